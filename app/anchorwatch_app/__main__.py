@@ -1,0 +1,3 @@
+from anchorwatch_app.cli import main
+
+main()

@@ -1,0 +1,69 @@
+"""The `anchorwatch` command. Each command's module is imported only when it runs."""
+
+import os
+import sys
+
+from cyclopts import App
+
+from anchorwatch.errors import AnchorwatchError
+from anchorwatch.text import printable
+from anchorwatch.version import __version__
+
+_COMMANDS = {
+    "Watch": {
+        "status": ("status:status", "List sessions, those that need you first."),
+        "log": ("log:log", "Print a session's anchors and their verdicts."),
+        "ack": ("acknowledge:ack", "Acknowledge divergences."),
+        "epochs": ("epochs:epochs", "Measure epochs, and compare A/B arms."),
+        "report": ("report:report", "Write a session up as Markdown or HTML."),
+        "check": ("check:check", "Exit non-zero if a session has loose ends."),
+        "demo": ("demo:demo", "Watch a scripted agent being supervised. Needs no key and no host."),
+    },
+    "Verify": {
+        "ledger": ("ledger:ledger", "Show verified progress, rejected claims and what is left."),
+        "verify": ("verify:verify", "Verify a claim by hand."),
+        "plan": ("plan:app", "Show or edit a workspace's plan and checks."),
+    },
+    "Recover": {
+        "adopt": ("adopt:adopt", "Judge a dead session from the disk, and take it over."),
+        "resume": ("resume:resume", "Adopt a session, then start its host on it."),
+        "restore": ("restore:restore", "Put files back as they were before an anchor."),
+        "processes": ("processes:processes", "List, or stop, the processes that a session left."),
+    },
+    "Set up": {
+        "install": ("install:install", "Add the plugin to a host."),
+        "uninstall": ("install:uninstall", "Remove the plugin from a host."),
+        "doctor": ("doctor:doctor", "Check the store, the settings and each host's plugin."),
+        "presets": ("presets:app", "Manage the A/B presets of the re-anchor experiment."),
+        "gc": ("gc:gc", "Drop the oldest unneeded file contents."),
+        "purge": ("gc:purge", "Delete a session, or every stored copy of one file."),
+    },
+    "For agents": {
+        "serve": ("serve:serve", "Speak JSON-RPC on stdio."),
+        "mcp": ("mcp:mcp", "Offer the ledger tools over MCP on stdio."),
+    },
+}
+
+
+def build_app() -> App:
+    from anchorwatch_app.cli.console import console
+
+    app = App(
+        name="anchorwatch",
+        version=__version__,
+        help="Supervise a coding agent by believing the disk, not the agent. With no command, open the console.",
+    )
+    app.default(console)
+    for group, commands in _COMMANDS.items():
+        for name, (target, summary) in commands.items():
+            app.command(f"{__name__}.{target}", name=name, help=summary, group=group)
+    return app
+
+
+def main() -> None:
+    try:
+        build_app()()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit complains too.
+    except (AnchorwatchError, OSError) as error:
+        sys.exit(f"anchorwatch: {printable(str(error))}")

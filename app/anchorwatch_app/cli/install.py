@@ -1,0 +1,62 @@
+"""`anchorwatch install` and `uninstall`."""
+
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from anchorwatch.diffs import diff_bytes
+from anchorwatch.errors import BadRequest
+from anchorwatch_app.cli.output import Yes, confirm, say, say_diff
+from anchorwatch_plugin.hosts.contract import HOST_NAMES, integration
+from anchorwatch_plugin.installing import Installation
+
+Host = Literal["dsh", "claude-code", "codex"]
+DryRun = Annotated[bool, Parameter(negative="", help="Show the change and stop.")]
+
+
+def install(host: Host | None = None, /, *, yes: Yes = False, dry_run: DryRun = False) -> int:
+    """Add the plugin to a host. Shows the change first, backs up what it edits, and is safe to repeat.
+
+    Parameters
+    ----------
+    host
+        Default: every host found on this machine.
+    """
+    hosts = {name: found for name in ([host] if host else HOST_NAMES) if (found := integration(name))}
+    plans = {name: found.plan_install() for name, found in hosts.items() if host or found.is_present()}
+    if not plans:
+        raise BadRequest(f"No host was found. Install one, or name it: anchorwatch install {'|'.join(HOST_NAMES)}")
+    return max(_carry_out(name, plan, "installed", yes, dry_run) for name, plan in plans.items())
+
+
+def uninstall(host: Host, /, *, yes: Yes = False, dry_run: DryRun = False) -> int:
+    """Remove the plugin from a host, and nothing else. Recorded sessions stay.
+
+    Parameters
+    ----------
+    host
+        The host to remove it from.
+    """
+    found = integration(host)
+    assert found is not None
+    return _carry_out(host, found.plan_uninstall(), "uninstalled", yes, dry_run)
+
+
+def _carry_out(host: str, plan: Installation, done: str, yes: bool, dry_run: bool) -> int:
+    for each in plan.pending:
+        verb = "remove" if each.after is None else "create" if each.before is None else "edit"
+        say(f"{host}: {verb} {each.path}", "bold")
+        if not each.ours:
+            say_diff(diff_bytes(each.before or b"", each.after or b""))
+    if plan.pending:
+        if dry_run:
+            return 0
+        if not confirm("Make these changes?", yes):
+            say("Nothing was changed.")
+            return 1
+        for backup in plan.apply():
+            say(f"Backup: {backup}", "dim")
+    say(f"{host}: {done}." if plan.pending else f"{host}: already {done}; nothing to change.", "green")
+    for note in plan.notes:
+        say(note)
+    return 0

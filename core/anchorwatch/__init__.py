@@ -1,0 +1,1 @@
+"""anchorwatch believes the disk, not the agent."""

@@ -1,0 +1,1 @@
+"""Anchoring actions and judging them against the disk."""

@@ -1,0 +1,26 @@
+"""Wall time for records, monotonic time for deadlines."""
+
+import math
+import time
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+class Deadline:
+    """A moment after which we stop looking, so that the agent is not held up."""
+
+    def __init__(self, seconds: float = math.inf) -> None:
+        self._at = time.monotonic() + seconds
+
+    @property
+    def passed(self) -> bool:
+        return time.monotonic() >= self._at
+
+    @property
+    def remaining(self) -> float:
+        return max(0.0, self._at - time.monotonic())
+
+
+NEVER = Deadline()

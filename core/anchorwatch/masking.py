@@ -1,0 +1,55 @@
+"""Keeping secrets out of the store."""
+
+import fnmatch
+import re
+
+MASK = "[masked]"
+
+_SECRET_NAMES = (
+    ".env*", "*.env", "*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.ppk", "*.kdbx", "*.tfvars",
+    "*.tfstate", "id_rsa", "id_dsa", "id_ecdsa*", "id_ed25519*", ".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass",
+    ".htpasswd", ".git-credentials", ".credentials*", "credentials", "credentials.json", "credentials.y*ml",
+    "credentials.toml", "secrets.json", "secrets.y*ml", "secrets.toml", "auth.json", "service-account*.json",
+    "client_secret*.json", "kubeconfig",
+)  # fmt: skip
+_SECRET_NAME = re.compile("|".join(map(fnmatch.translate, _SECRET_NAMES)), re.IGNORECASE)
+_SECRET_FOLDER = re.compile(r"(?:^|/)\.(?:ssh|aws|gnupg|kube|docker)/")
+_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:\\n|\s)+[A-Za-z0-9+/:-]{8}")
+
+_TOKEN = re.compile(
+    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,30}PRIVATE KEY-----|\Z)"
+    r"|\b(?:sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{16,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}"
+    r"|xox[abeprs]-[\w-]{10,}|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{30,}|hf_[A-Za-z0-9]{30,}|npm_[A-Za-z0-9]{30,}"
+    r"|pypi-[\w-]{40,}|eyJ[\w-]{8,4096}\.[\w-]{8,8192}\.[\w-]{8,})"
+)
+_LABEL = r"(?:token|secret|passw(?:or)?d|api[_-]?key|(?:access|secret|private)[_-]?key)"
+_QUOTED = r""""[^"\n$]{1,512}"|'[^'\n$]{1,512}'"""
+_VALUE = rf"""(?:{_QUOTED}|[^\s"'$&;,|(){{=-][^\s"'&;,|)]*)"""
+# After a colon, only what looks like a credential: "token: expired" is prose.
+_CREDENTIAL = rf"(?:{_QUOTED}|(?=[\w+/.-]{{0,64}}\d)[\w+/.=-]{{6,}})"
+_LABELLED = tuple(
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        rf"({_LABEL}=|--[a-z-]{{0,20}}{_LABEL} ){_VALUE}",
+        rf"""({_LABEL}["']? ?[:=] ?){_CREDENTIAL}""",
+        r"(\bbearer |authorization: (?:basic|token) )[\w+/.=~-]{8,}",
+        r"(://[^\s/:@]{0,128}:)[^\s/@]{1,512}(?=@)",
+        r"( (?:-u|--user) [^\s:]{1,128}:)(?!\d+\s)[^\s$]+",
+    )
+)
+
+
+def is_secret_path(path: str) -> bool:
+    return bool(_SECRET_NAME.match(path.rpartition("/")[2]) or _SECRET_FOLDER.search(path))
+
+
+def holds_private_key(content: bytes) -> bool:
+    return _PRIVATE_KEY.search(content) is not None
+
+
+def mask(text: str) -> str:
+    """The text with tokens, passwords and keys replaced."""
+    text = _TOKEN.sub(MASK, text)
+    for pattern in _LABELLED:
+        text = pattern.sub(rf"\g<1>{MASK}", text)
+    return text

@@ -1,0 +1,1 @@
+"""Settings. They come from config.toml in the store's home, never from a workspace."""

@@ -1,0 +1,44 @@
+"""Every setting and its default."""
+
+from typing import Literal
+
+from anchorwatch.settings.alerts import AlertSettings
+from anchorwatch.settings.values import Count, Megabytes, Seconds, Section
+
+
+class VerifierSettings(Section, frozen=True):
+    command: tuple[str, ...] = ()
+    checks: tuple[str, ...] = ()
+    scratch: tuple[str, ...] = ()
+    strict_tests: bool = False
+    verify_on_stop: bool = False
+    timeout: Seconds = 1800
+
+
+class EpochSettings(Section, frozen=True):
+    mode: Literal["handoff", "reanchor", "observe"] = "handoff"
+    facts: bool = True
+    tail_reasoning: bool = False
+    windows_shell: Literal["pwsh", "git-bash"] = "pwsh"
+    git_bash_path: str = "bash"
+
+
+class StoreSettings(Section, frozen=True):
+    quota_mb: Megabytes = 2048
+    max_file_mb: Megabytes = 8
+    min_free_mb: Megabytes = 256
+
+
+class Settings(Section, frozen=True):
+    enabled: bool = True
+    anchor_root: str = ""
+    sampling: Literal["default", "sparse"] = "default"
+    min_gap: Count = 7
+    deadline: Seconds = 2
+    feedback: bool = True
+    watcher: bool = True
+    verifier: VerifierSettings = VerifierSettings()
+    epoch: EpochSettings = EpochSettings()
+    store: StoreSettings = StoreSettings()
+    alerts: AlertSettings = AlertSettings()
+    keys: dict[str, str] = {}

@@ -1,0 +1,1 @@
+"""What anchorwatch keeps on disk."""

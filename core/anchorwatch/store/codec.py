@@ -1,0 +1,65 @@
+"""Records to JSON and back."""
+
+import codecs
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from anchorwatch.errors import NewerFormat
+
+FORMAT_VERSION = 1
+T = TypeVar("T")
+
+
+class Damaged(ValueError):
+    """These bytes are not the record that they should be."""
+
+
+def dumps(value: Any) -> str:
+    # The standard library's escapes carry the lone surrogates of file names that are not UTF-8; msgspec's refuse them.
+    return json.dumps(msgspec.to_builtins(value), separators=(",", ":"))
+
+
+def loads(text: str | bytes, kind: type[T]) -> T:
+    return msgspec.convert(json.loads(text), kind)
+
+
+def encode(record: msgspec.Struct) -> bytes:
+    return dumps({"schemaVersion": FORMAT_VERSION, **msgspec.to_builtins(record)}).encode()
+
+
+def decode(content: bytes, kind: type[T]) -> T:
+    try:
+        fields = json.loads(content.decode("utf-8-sig"))
+        version = fields.get("schemaVersion") if isinstance(fields, dict) else None
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise NewerFormat(f"a newer anchorwatch wrote this (format {version}); upgrade to open it")
+        return msgspec.convert(fields, kind)
+    except UnicodeDecodeError as error:
+        raise Damaged("not UTF-8 text") from error
+    except (ValueError, RecursionError) as error:
+        raise Damaged(str(error)) from error
+
+
+def read_lines(path: Path, kind: type[T], offset: int = 0) -> Iterator[tuple[int, T | Damaged]]:
+    """Each line from `offset` on, with the offset after it. A damaged line costs that line alone."""
+    try:
+        lines = path.open("rb")
+    except FileNotFoundError:
+        return
+    with lines:
+        lines.seek(offset)
+        for line in lines:
+            offset += len(line)
+            # A crash can leave a run of NULs, and whole records may stand on either side of it.
+            if b"\0" in line:
+                yield offset, Damaged("a run of NUL bytes")
+            for piece in line.split(b"\0"):
+                if piece.removeprefix(codecs.BOM_UTF8).strip():
+                    try:
+                        yield offset, decode(piece, kind)
+                    except (Damaged, NewerFormat) as error:
+                        yield offset, Damaged(str(error))

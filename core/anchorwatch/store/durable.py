@@ -1,0 +1,74 @@
+"""Every write to the store. Files are owner-only, and whole or absent after a crash.
+
+A sync can promise no more than the drive does: one that lies about its cache can still lose data.
+"""
+
+import contextlib
+import os
+import tempfile
+from pathlib import Path
+
+_BINARY = getattr(os, "O_BINARY", 0)
+TEMPORARY_PREFIX = ".tmp-"
+
+
+def make_folder(folder: Path, *, sync: bool = True) -> None:
+    if folder.is_dir():
+        return
+    make_folder(folder.parent, sync=sync)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    if sync:
+        sync_path(folder.parent)
+
+
+def write_file(path: Path, content: bytes, *, sync: bool = True) -> None:
+    """Replace the file in one step. Leave `sync` off only for a cache."""
+    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=TEMPORARY_PREFIX)
+    try:
+        try:
+            _write_all(descriptor, content)
+            if sync:
+                os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+        os.replace(temporary, path)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            os.unlink(temporary)
+        raise
+    if sync:
+        sync_path(path.parent)
+
+
+def append_line(path: Path, line: bytes) -> None:
+    """Append one synced line. The caller holds the lock that guards the file."""
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND | _BINARY, 0o600)
+    try:
+        size = os.lseek(descriptor, 0, os.SEEK_END)
+        if size:
+            os.lseek(descriptor, -1, os.SEEK_END)
+            if os.read(descriptor, 1) != b"\n":  # A torn line must not swallow this one.
+                line = b"\n" + line
+        _write_all(descriptor, line + b"\n")
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+    # Not only for a new file: the append that made it may have failed before this step.
+    sync_path(path.parent)
+
+
+def sync_path(path: Path) -> None:
+    """Sync a file or folder that is already written."""
+    if os.name == "nt" and path.is_dir():  # Windows cannot open a folder, and journals renames itself.
+        return
+    descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _write_all(descriptor: int, content: bytes) -> None:
+    rest = memoryview(content)
+    while rest:
+        rest = rest[os.write(descriptor, rest) :]

@@ -1,0 +1,157 @@
+"""How anchors and events become rows of the index."""
+
+import sqlite3
+from collections.abc import Iterable
+
+from msgspec import Struct, field
+
+from anchorwatch.store import codec
+from anchorwatch.store.records import Anchor, Change, Event, EventKind, Finding, Verdict
+from anchorwatch.store.summary import Summary
+from anchorwatch.text import one_line, plural
+
+SCHEMA_VERSION = 1
+SCHEMA = f"""
+PRAGMA journal_mode=WAL;
+BEGIN;
+CREATE TABLE state (body TEXT);
+CREATE TABLE rows (
+    seq INTEGER PRIMARY KEY, kind TEXT, at INT, anchor INT, tool TEXT DEFAULT '', text TEXT DEFAULT '',
+    note TEXT DEFAULT '', verdict TEXT, panic INT DEFAULT 0, agent TEXT, exit_code INT, changed INT DEFAULT 0,
+    acknowledged INT DEFAULT 0, findings TEXT DEFAULT '', search TEXT DEFAULT '', damage TEXT DEFAULT '',
+    folder TEXT, event TEXT
+);
+CREATE INDEX rows_by_kind ON rows (kind, anchor);
+CREATE INDEX rows_by_verdict ON rows (verdict, seq);
+CREATE INDEX events ON rows (seq) WHERE event IS NOT NULL;
+CREATE INDEX damaged ON rows (seq) WHERE damage != '';
+CREATE TABLE changes (id INTEGER PRIMARY KEY, path BLOB, seq INT, anchor INT, hash TEXT, body TEXT);
+CREATE INDEX changes_by_path ON changes (path, id);
+CREATE INDEX changes_by_anchor ON changes (anchor);
+CREATE TABLE files (
+    path BLOB PRIMARY KEY, state TEXT, first TEXT, authored INT, anchor INT, own_anchor INT, changes INT
+) WITHOUT ROWID;
+CREATE INDEX files_by_recency ON files (authored, anchor);
+CREATE TABLE processes (anchor INT, body TEXT);
+PRAGMA user_version={SCHEMA_VERSION};
+COMMIT;
+"""
+_SEVERITY = {Verdict.DIVERGED: 0, Verdict.UNCHECKED: 1, Verdict.OK: 2}
+_SEARCHABLE_PATHS = 50
+
+
+def path_key(path: str) -> bytes:
+    return path.encode("utf-8", "surrogatepass")
+
+
+def by_severity(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: _SEVERITY[finding.kind.verdict])
+
+
+class IndexState(Struct):
+    summary: Summary = field(default_factory=Summary)
+    stamp: str = ""
+    offsets: dict[str, int] = {}
+
+    @classmethod
+    def load(cls, connection: sqlite3.Connection) -> "IndexState":
+        row = connection.execute("SELECT body FROM state").fetchone()
+        return codec.loads(row[0], cls) if row else cls()
+
+
+class IndexWriter:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._run = connection.execute
+        self.state = IndexState.load(connection)
+        self.summary = self.state.summary
+
+    def save(self) -> None:
+        self.summary.revision += 1
+        self._run("REPLACE INTO state (rowid, body) VALUES (1, ?)", (codec.dumps(self.state),))
+
+    def add_anchor(self, anchor: Anchor) -> None:
+        self.summary.count_opened(anchor)
+        at = anchor.pre.at if anchor.pre else self.summary.last_at
+        self._add_row("anchor", at, anchor.number, folder=codec.dumps(anchor.folder))
+        self.update_anchor(anchor)
+
+    def update_anchor(self, anchor: Anchor) -> None:
+        """Write the row of an anchor that was open until now, and may still be."""
+        where = "WHERE kind = 'anchor' AND anchor = ?"
+        seq, was_damaged = self._run(f"SELECT seq, damage != '' FROM rows {where}", (anchor.number,)).fetchone()
+        self.summary.damaged += bool(anchor.damage) - was_damaged
+        intent, post, findings = anchor.intent, anchor.post, by_severity(anchor.findings)
+        tool, text = one_line(anchor.tool, 80), one_line(intent.summary, 400) if intent else ""
+        note = findings[0].message if findings else anchor.note
+        if len(findings) > 1:
+            note += f" (and {plural(len(findings) - 1, 'more finding')})"
+        note = one_line(f"damaged record: {anchor.damage}" if anchor.damage else note, 400)
+        kinds = " ".join(dict.fromkeys(finding.kind for finding in findings))
+        paths = " ".join(change.path for change in anchor.changes[:_SEARCHABLE_PATHS])
+        self._run(
+            "UPDATE rows SET tool = ?, text = ?, note = ?, verdict = ?, agent = ?, exit_code = ?, changed = ?,"
+            " findings = ?, search = ?, damage = ?, panic = ? WHERE seq = ?",
+            (
+                tool, text, note, anchor.verdict and anchor.verdict.value,
+                one_line(intent.agent) if intent and intent.agent else None,
+                post.exit_code % 2**32 if post and post.exit_code and post.exit_code > 0 else None,
+                len(anchor.changes), kinds,
+                one_line(f"{anchor.verdict or 'open'} {tool} {text} {note} {kinds} {paths}", 4000).casefold(),
+                one_line(anchor.damage, 400), post.panic if post else self.summary.panic, seq,
+            ),
+        )  # fmt: skip
+        if anchor.verdict is not None:
+            self._close(anchor, seq)
+
+    def add_event(self, event: Event) -> None:
+        self.summary.count_event(event)
+        kind, text = one_line(event.kind, 40), one_line(event.text, 400)
+        damage = text if event.data.get("damaged") else ""
+        self.summary.damaged += bool(damage)
+        seq = self._add_row(
+            f"event:{kind}" if kind in ("anchor", "panic") else kind, event.ts, event.after, text=text,
+            agent=event.agent and one_line(event.agent), changed=len(event.changes), damage=damage,
+            search=f"{kind} {text}".casefold(), panic=self.summary.panic, event=codec.dumps(event),
+        )  # fmt: skip
+        self._add_changes(event.changes, seq, event.after, by_action=False)
+        if event.kind == EventKind.ACKNOWLEDGED and isinstance(anchors := event.data.get("anchors"), list):
+            self.summary.unacknowledged -= self._run(
+                "UPDATE rows SET acknowledged = 1 WHERE verdict = 'DIVERGED' AND NOT acknowledged"
+                " AND anchor IN (SELECT value FROM json_each(?))",
+                (codec.dumps(anchors),),
+            ).rowcount
+
+    def _close(self, anchor: Anchor, seq: int) -> None:
+        was_in_panic = self.summary.panic
+        self.summary.count_closed(anchor)
+        self._add_changes(anchor.changes, seq, anchor.number, by_action=True)
+        if anchor.post is None:
+            return
+        for process in anchor.post.processes:
+            self._run("INSERT INTO processes VALUES (?, ?)", (anchor.number, codec.dumps(process)))
+        if anchor.post.panic != was_in_panic:
+            text = "PANIC on: every action is anchored" if anchor.post.panic else "Panic off: three OK in a row"
+            self._add_row(
+                "panic", anchor.post.at, anchor.number, text=text, search=text.casefold(), panic=anchor.post.panic
+            )
+
+    def _add_row(self, kind: str, at: int, anchor: int, **columns: object) -> int:
+        self.summary.rows += 1
+        values = {"seq": self.summary.rows, "kind": kind, "at": at, "anchor": anchor, **columns}
+        self._run(f"INSERT INTO rows ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})", [*values.values()])
+        return self.summary.rows
+
+    def _add_changes(self, changes: Iterable[Change], seq: int, anchor: int, by_action: bool) -> None:
+        for change in changes:
+            path = path_key(change.path)
+            own_anchor = anchor if by_action and not change.outside else 0
+            self._run(
+                "INSERT INTO changes (path, seq, anchor, hash, body) VALUES (?, ?, ?, ?, ?)",
+                (path, seq, anchor, one_line(change.after.hash), codec.dumps(change)),
+            )
+            self._run(
+                "INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, 1) ON CONFLICT (path) DO UPDATE SET"
+                " state = excluded.state, authored = max(authored, excluded.authored), anchor = excluded.anchor,"
+                " own_anchor = max(own_anchor, excluded.own_anchor), changes = changes + 1",
+                (path, codec.dumps(change.after), codec.dumps(change.before), change.authored, anchor, own_anchor),
+            )

@@ -1,0 +1,1 @@
+"""Looking at a workspace: fingerprints, ignore rules, git and the watcher."""

@@ -1,0 +1,53 @@
+"""Reading one file's state from the disk."""
+
+import os
+import stat
+
+from blake3 import blake3
+
+from anchorwatch.masking import holds_private_key, is_secret_path
+from anchorwatch.store.contents import content_hash
+from anchorwatch.store.records import ABSENT, FileState
+
+UNREADABLE = FileState("unreadable")
+# Hashing more than this would outlast an anchor's deadline, so size, time and inode stand in for the bytes.
+HASH_LIMIT = 256 * 1024 * 1024
+# The file may have turned into a pipe or a link since it was seen.
+_OPEN_FLAGS = sum(getattr(os, flag, 0) for flag in ("O_RDONLY", "O_NONBLOCK", "O_NOFOLLOW", "O_BINARY"))
+
+
+def read_file(workspace: str, path: str, content_limit: float = 0) -> tuple[FileState, bytes | None]:
+    """The file's state, and its bytes if there are at most `content_limit`. Bytes that are `withheld` stay unstored.
+
+    Links are recorded, not followed; pipes and devices are never opened; a folder counts as absent.
+    """
+    absolute = os.path.join(workspace, path)
+    try:
+        status = os.lstat(absolute)
+        mode = stat.S_IMODE(status.st_mode)
+        if stat.S_ISLNK(status.st_mode):
+            target = os.fsencode(os.readlink(absolute))
+            return FileState(content_hash(target), size=len(target), link=True), target
+        if stat.S_ISDIR(status.st_mode):
+            return ABSENT, None
+        if not stat.S_ISREG(status.st_mode):
+            return FileState("special", mode), None
+        if status.st_size > HASH_LIMIT:
+            stand_in = f"large:{status.st_size}:{status.st_mtime_ns}:{status.st_ino}"
+            return FileState(stand_in, mode, status.st_size, withheld="too-large"), None
+        with open(os.open(absolute, _OPEN_FLAGS), "rb") as stream:
+            if status.st_size <= content_limit:
+                content = stream.read()
+                secret = is_secret_path(path) or holds_private_key(content)
+                return FileState(
+                    content_hash(content), mode, len(content), withheld="secret" if secret else ""
+                ), content
+            hasher = blake3()
+            while chunk := stream.read(1 << 20):
+                hasher.update(chunk)
+        digest = f"blake3:{hasher.hexdigest()}"
+        return FileState(digest, mode, status.st_size, withheld="secret" if is_secret_path(path) else "too-large"), None
+    except (FileNotFoundError, NotADirectoryError):
+        return ABSENT, None
+    except (OSError, ValueError):
+        return UNREADABLE, None

@@ -1,0 +1,23 @@
+"""How records name files: relative with forward slashes inside the workspace, absolute outside it."""
+
+import os
+
+
+def record_path(workspace: str, absolute: str) -> str:
+    prefix = os.path.join(workspace, "")
+    return (absolute.removeprefix(prefix) if absolute.startswith(prefix) else absolute).replace(os.sep, "/")
+
+
+def resolve(workspace: str, path: str, cwd: str | None = None) -> str:
+    """The name of the file that a tool reaches through `path`, links followed."""
+    return record_path(workspace, os.path.realpath(os.path.join(workspace, cwd or "", path)))
+
+
+def is_inside(path: str) -> bool:
+    return not os.path.isabs(path)
+
+
+def is_too_broad(workspace: str) -> bool:
+    """A home or root folder is no project: sweeping it would be slow, and would copy private files."""
+    home = os.path.realpath(os.path.expanduser("~"))
+    return os.path.join(home, "").startswith(os.path.join(workspace, "")) or os.path.dirname(workspace) == workspace

@@ -1,0 +1,1 @@
+"""Connects agent hosts to the supervisor. Nothing in this package is public API."""
