@@ -1,0 +1,6 @@
+"""Which session needs the operator, why, and what is new since they last looked."""
+
+from anchorwatch.attention.assessing import Activity, Attention, assess, sort_key, span
+from anchorwatch.attention.marks import Mark, Marks, News, news_since
+
+__all__ = ["Activity", "Attention", "Mark", "Marks", "News", "assess", "news_since", "sort_key", "span"]
