@@ -1,0 +1,145 @@
+"""The guard's fingerprint: every entry of the workspace, whatever its size and whatever git ignores.
+
+A write cannot put a file's ctime back, so its status gives away even an edit that keeps size and mtime, or is undone.
+Bytes are hashed only where status cannot vouch for them: a timestamp as new as the look, or a system with no ctime.
+"""
+
+import contextlib
+import operator
+import os
+import stat
+import time
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+from blake3 import blake3
+
+from anchorwatch.workspace.git import Repository
+
+Status = tuple[int, int, int, int, int, int]
+MODE, INODE, SIZE, MTIME, CTIME, LINKS = range(6)
+status_of = operator.attrgetter("st_mode", "st_ino", "st_size", "st_mtime_ns", "st_ctime_ns", "st_nlink")
+
+_NOT_ENTERED: Status = (0, 0, 0, 0, 0, 0)
+_COARSEST_TICK_NS = 2 * 10**9
+_HAS_CTIME = os.name != "nt"
+
+
+@dataclass
+class Snapshot:
+    taken_ns: int
+    folders: dict[str, dict[str, Status]] = field(default_factory=dict)
+    """Each folder's entries. A key is "" or ends in a slash."""
+    root: Status = _NOT_ENTERED
+    hashes: dict[str, str] = field(default_factory=dict)
+    unreadable: dict[str, str] = field(default_factory=dict)
+
+    def status(self, path: str) -> Status | None:
+        name = path.rpartition("/")[2]
+        return self.folders.get(folder_of(path), {}).get(name) if path else self.root
+
+    def is_folder(self, path: str) -> bool:
+        return not path or f"{path}/" in self.folders
+
+
+@dataclass
+class Difference:
+    changed: set[str] = field(default_factory=set)
+    stirred: set[str] = field(default_factory=set)
+    """Folders whose time changed: an entry came or went, perhaps both."""
+    relinked: set[str] = field(default_factory=set)
+    """Hard-linked files with only a new ctime, which a package manager causes by linking them elsewhere."""
+
+
+def folder_of(path: str) -> str:
+    return path[: path.rfind("/") + 1]
+
+
+def take_snapshot(workspace: str, skip: Collection[str] = (), earlier: Snapshot | None = None) -> Snapshot:
+    """`skip` names folders to stay out of. With `earlier`, the same files are hashed as were then."""
+    snapshot = Snapshot(time.time_ns())
+    too_new = snapshot.taken_ns - _COARSEST_TICK_NS if _HAS_CTIME else 0
+    to_hash, waiting = list(earlier.hashes if earlier else ()), [""]
+    with contextlib.suppress(OSError):  # The listing fails too, and says why.
+        snapshot.root = status_of(os.stat(workspace))
+    while waiting:
+        folder = waiting.pop()
+        entries = snapshot.folders[folder] = {}
+        try:
+            with _listing(os.path.join(workspace, folder)) as listing:
+                for entry in listing:
+                    name = entry.name
+                    try:
+                        status = entries[name] = status_of(entry.stat(follow_symlinks=False))
+                    except FileNotFoundError:
+                        continue
+                    if stat.S_ISDIR(status[MODE]):
+                        if name == ".git" or folder + name in skip:
+                            entries[name] = _NOT_ENTERED
+                        else:
+                            waiting.append(f"{folder}{name}/")
+                    elif status[CTIME] >= too_new and not earlier and stat.S_ISREG(status[MODE]):
+                        to_hash.append(folder + name)
+        except OSError as error:
+            snapshot.unreadable[folder or "."] = error.strerror or str(error)
+    for path in to_hash:
+        if (found := snapshot.status(path)) and stat.S_ISREG(found[MODE]):
+            try:
+                snapshot.hashes[path] = _hash(os.path.join(workspace, path))
+            except OSError as error:
+                snapshot.unreadable[path] = error.strerror or str(error)
+    return snapshot
+
+
+def compare(before: Snapshot, after: Snapshot) -> Difference:
+    difference = Difference({path for path, digest in before.hashes.items() if after.hashes.get(path) != digest})
+    differing: list[tuple[str, Status | None, Status | None]] = [("", before.root, after.root)]
+    for folder in before.folders.keys() | after.folders.keys():
+        old, new = before.folders.get(folder, {}), after.folders.get(folder, {})
+        if old != new:
+            differing += [(folder + name, old.get(name), new.get(name)) for name in old.keys() | new.keys()]
+    for path, was, now in differing:
+        if was == now:
+            continue
+        if was and now and stat.S_ISDIR(was[MODE]) and was[:SIZE] == now[:SIZE]:
+            difference.stirred.add(path and f"{path}/")
+        elif was and now and was[:CTIME] == now[:CTIME] and was[LINKS] > 1:
+            difference.relinked.add(path)
+        else:
+            difference.changed.add(path or ".")
+    return difference
+
+
+def git_references(workspace: str) -> dict[str, str]:
+    """HEAD and the refs, by the names that a round gives them. The reflog shows a commit that was undone again."""
+    repository = Repository(workspace)
+    if (folders := repository.git_folders()) is None:
+        return {}
+    found = {".git/HEAD": str(repository.head())}
+    with contextlib.suppress(OSError):
+        found[".git/logs/HEAD"] = str((folders[0] / "logs" / "HEAD").stat().st_size)
+    listing = repository.run("for-each-ref", "--format=%(refname)%00%(objectname)%00%(HEAD)%00%(worktreepath)")
+    for line in (listing or b"").splitlines():
+        name, commit, is_current, work_tree = [*os.fsdecode(line).split("\0"), "", "", ""][:4]
+        # Another work tree's branch is that work tree's business, and `git maintenance` prefetches on a timer.
+        if (is_current == "*" or not work_tree) and not name.startswith("refs/prefetch/"):
+            found[f".git/{name}"] = commit
+    return found
+
+
+@contextlib.contextmanager
+def _listing(folder: str) -> Iterator[Iterator[os.DirEntry[str]]]:
+    with contextlib.ExitStack() as stack:
+        source: int | str = folder
+        if os.scandir in os.supports_fd:  # Saves the kernel resolving the whole path for each entry.
+            source = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+            stack.callback(os.close, source)
+        yield stack.enter_context(os.scandir(source))
+
+
+def _hash(path: str) -> str:
+    hasher = blake3()
+    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | getattr(os, "O_NONBLOCK", 0))) as stream:
+        while chunk := stream.read(1 << 18):
+            hasher.update(chunk)
+    return hasher.hexdigest()
