@@ -198,7 +198,7 @@ class Ledger:
             return [self.finish(entry) for entry in self._read()[1]]
 
     def write_state(self) -> None:
-        """state.json is for other programs. We never read it, so it is not synced, and failing to write it is no loss."""
+        """state.json is for other programs. We never read it, so it is not synced and a failure loses nothing."""
         with contextlib.suppress(OSError, StoreError):
             self.state()  # Reads whatever is not yet cached, before the agent can be kept waiting for the lock.
             with self.log.lock():

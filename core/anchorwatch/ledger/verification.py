@@ -1,10 +1,10 @@
 """One round from claim to ledger line: checks, fingerprint, verifier, fingerprint."""
 
 import contextlib
+import dataclasses
 import os
 import threading
 from collections.abc import Mapping
-from dataclasses import replace as replace_claim
 
 from msgspec.structs import replace
 
@@ -70,10 +70,11 @@ def _cleaned(claim: Claim, item: PlanItem | None, has_verifier: bool) -> Claim:
             raise BadRequest(f"`{name}` must be text of at most {MAX_CLAIM:,} characters. Nothing was verified.")
     if not claim.claim.strip():
         raise BadRequest("The claim is empty, so nothing was verified. Say in a sentence what is done.")
-    claim = replace_claim(claim, item=item and item.id, **{name: mask(text.strip()) for name, text in texts.items()})
+    masked = {name: mask(text.strip()) for name, text in texts.items()}
+    claim = Claim(**masked, item=item.id if item else None, source=claim.source)
     if item and not has_verifier and claim.claim != item.text:
         # A check vouches for the operator's item, not for whatever else the agent said about it.
-        return replace_claim(claim, claim=item.text, note=f"Claimed as: {claim.claim}\n{claim.note}".strip())
+        return dataclasses.replace(claim, claim=item.text, note=f"Claimed as: {claim.claim}\n{claim.note}".strip())
     return claim
 
 

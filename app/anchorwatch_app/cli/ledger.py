@@ -1,0 +1,149 @@
+"""`anchorwatch ledger`"""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from cyclopts import Parameter
+
+from anchorwatch.clock import now_ms
+from anchorwatch.diffs import diff_of
+from anchorwatch.errors import BadRequest, UnknownSession
+from anchorwatch.ledger import Ledger, LedgerState, Round, changes_of, makes_good, read_run
+from anchorwatch.ledger.judging import some
+from anchorwatch.store.home import Store
+from anchorwatch.text import one_line, plural
+from anchorwatch_app.cli.output import Json, print_json, say, say_diff
+
+
+def ledger(
+    session: Annotated[str, Parameter(help="A session's id or prefix, or the folder of a dsh-longhorizon run.")],
+    *,
+    number: Annotated[int | None, Parameter(name="--round", help="Show all about one round.")] = None,
+    rejected: Annotated[bool, Parameter(negative="", help="List only rejected rounds.")] = False,
+    search: Annotated[str, Parameter(help="List only rounds that mention this.")] = "",
+    json: Json = False,
+) -> None:
+    """Show verified progress, rejected claims and what is left."""
+    book = _open(session)
+    state, rounds = (book.state(), book.rounds()) if book else read_run(session)[:2]
+    shown = [
+        entry
+        for entry in rounds
+        if number in (None, entry.round) and not (rejected and entry.progress) and _mentions(entry, search)
+    ]
+    if number is not None and not any(entry.round == number for entry in rounds):
+        raise BadRequest(f"There is no finished round {number}. Leave out --round to list them.")
+    if json:
+        listed = [msgspec.to_builtins(entry) | {"progress": entry.progress} for entry in shown]
+        print_json(
+            {"state": state, "rounds": listed, "warnings": state.warnings, "running": book.running() if book else []}
+        )
+    elif number is None:
+        _overview(book, state, rounds, shown)
+    else:
+        for entry in shown:
+            _whole_round(book, entry, rounds)
+
+
+def say_round(entry: Round) -> None:
+    _heading(entry)
+    _list("Claim", entry.claim.splitlines(), bullet="")
+    say(f"Status: {entry.verdict}\nIntegrity: {entry.integrity}\nContract audit: {entry.contract}")
+    _list("Plan item", [f"[{entry.item}] {entry.item_text}"] if entry.item else [], bullet="")
+    _list("Acceptance", entry.acceptance.splitlines(), bullet="")
+    _list("Note", entry.note.splitlines(), bullet="")
+    _list("Why it is not progress", entry.reasons)
+    _list("Missing", entry.missing)
+    _list("Evidence", entry.evidence)
+    _list("Task state", entry.task_state.splitlines(), bullet="")
+    _list("Checks", [check.summary for check in entry.checks])
+    for check in entry.checks:
+        _list(f"Output of `{check.command}`", check.output.splitlines() if check.outcome != "passed" else [], bullet="")
+    _list("Flagged tests", [flag.key + " (accepted)" * flag.accepted for flag in entry.flagged_tests])
+    _list("Changed during the audit", map(one_line, entry.changed_paths))
+    _list("Changed during the audit, and excused", map(one_line, entry.excused_paths))
+    _list("Evidence gaps", entry.evidence_gaps)
+    _list("Remarks", entry.remarks)
+
+
+def _open(name: str) -> Ledger | None:
+    """None for a path that is read as it is."""
+    store, path = Store(), Path(name)
+    if log := store.find(name):
+        return Ledger(log)
+    if path.is_dir() and path.resolve().parent == store.sessions_dir.resolve():
+        published = store.published(path.resolve().name)
+        if published and published.info:
+            return Ledger(store.session(published.info.id))
+    if (path / "ledger.jsonl").is_file():
+        return None
+    try:
+        return Ledger(store.session(name))
+    except UnknownSession:
+        if name and path.exists():
+            return None
+        raise
+
+
+def _mentions(entry: Round, text: str) -> bool:
+    words = (entry.claim, entry.note, *entry.reasons, *entry.missing, *entry.evidence, *entry.changed_paths)
+    return text.casefold() in "\n".join(words).casefold()
+
+
+def _overview(book: Ledger | None, state: LedgerState, rounds: list[Round], shown: list[Round]) -> None:
+    stale, verified = book.stale() if book else {}, [entry for entry in rounds if entry.progress]
+    counts = f"{len(state.verified_rounds)} verified, {len(state.rejected_rounds)} rejected"
+    say(f"{one_line(state.run_id)}: {plural(state.rounds, 'round')}, {counts}", "bold")
+    for entry in shown:
+        _heading(entry, f"  {one_line(entry.claim)}")
+        notes = [one_line(reason, 400) for reason in entry.reasons]
+        if entry.round in stale:
+            notes.append(f"stale, changed since: {some(stale[entry.round])}")
+        if entry.progress and not entry.checks and book:
+            notes.append("no tests run")
+        notes += [f"flagged: {one_line(flag.key)}" for flag in entry.flagged_tests if not flag.accepted]
+        notes += [f"evidence gap: {one_line(gap)}" for gap in entry.evidence_gaps[:3]]
+        for note in (*notes, *_made_good(entry, verified)):
+            say(f"    {note}")
+    for running in book.running() if book else ():
+        elapsed = max(0, now_ms() - running.started) // 1000
+        say(
+            f"Round {running.round} RUNNING  {one_line(running.claim)}\n    {running.stage}, {elapsed} s so far", "cyan"
+        )
+    if book and (claim := book.unverified_claim()):
+        say(f"UNVERIFIED  {one_line(claim.text)}\n    changed: {some(book.unverified_paths())}", "yellow")
+    _list("Task state", state.task_state.splitlines(), bullet="")
+    _list("What is left", state.open_items)
+    _list("Warnings", state.warnings)
+
+
+def _whole_round(book: Ledger | None, entry: Round, rounds: list[Round]) -> None:
+    say_round(entry)
+    _list("Later", _made_good(entry, rounds))
+    if book is None:
+        return
+    _list("Changed since", map(one_line, book.stale().get(entry.round, [])))
+    if 0 < entry.first_anchor <= entry.last_anchor:
+        say(f"Anchors {entry.first_anchor} to {entry.last_anchor} of session {entry.session}")
+    _list("The verifier's report", book.report(entry).splitlines(), bullet="")
+    for change in changes_of(book.log, entry):
+        say(f"Since the last verified round: {one_line(change.path)}", "bold")
+        say_diff(diff_of(book.log.contents, change, max_lines=200))
+
+
+def _made_good(entry: Round, rounds: list[Round]) -> list[str]:
+    later = None if entry.progress else next((each for each in rounds if makes_good(each, entry)), None)
+    return [f"made good by round {later.round}"] if later else []
+
+
+def _heading(entry: Round, rest: str = "") -> None:
+    word = "VERIFIED" if entry.progress else "INTERRUPTED" if entry.interrupted else "REJECTED"
+    say(f"Round {entry.round} {word}{rest}", "green" if entry.progress else "red")
+
+
+def _list(title: str, items: Iterable[str], bullet: str = "- ") -> None:
+    if lines := [f"  {bullet}{item}" for item in items]:
+        say(f"{one_line(title)}:", "bold")
+        say("\n".join(lines))

@@ -1,0 +1,81 @@
+"""`anchorwatch verify`"""
+
+import dataclasses
+import signal
+import sys
+import threading
+from typing import Annotated
+
+import msgspec
+from cyclopts import Parameter
+
+from anchorwatch import ledger
+from anchorwatch.errors import BadRequest
+from anchorwatch.ledger import Claim, Ledger, Round
+from anchorwatch.store.home import Store
+from anchorwatch.store.session_log import SessionLog
+from anchorwatch_app.cli.ledger import say_round
+from anchorwatch_app.cli.output import Json, Session, Yes, confirm, print_json, say
+from anchorwatch_plugin.hosts.contract import integration
+
+
+def verify_by_hand(log: SessionLog, claim: Claim, cancel: threading.Event | None = None) -> Round:
+    """Verify from outside the session: with `[verifier] command`, or else the host's own. Prints and asks nothing."""
+    host = None if log.settings().verifier.command else integration(log.info.host)
+    verifier = host.standalone_verifier(log.info) if host else None
+    return ledger.verify(log, dataclasses.replace(claim, source="operator"), verifier=verifier, cancel=cancel)
+
+
+def verify(
+    session: Session,
+    claim: Annotated[str | None, Parameter(help="What is done. Default: the session's unverified claim.")] = None,
+    *,
+    acceptance: Annotated[str, Parameter(help="What has to be true for the claim to hold.")] = "",
+    evidence_hint: Annotated[str, Parameter(help="Where the verifier should look.")] = "",
+    note: str = "",
+    item: Annotated[str | None, Parameter(help="The plan item that the claim completes.")] = None,
+    again: Annotated[int | None, Parameter(help="Verify this round's claim again.")] = None,
+    accept_tests: Annotated[int | None, Parameter(help="Accept this round's flagged tests, and run nothing.")] = None,
+    yes: Yes = False,
+    json: Json = False,
+) -> int:
+    """Verify a claim by hand. Exits 0 only if the round is progress."""
+    log = Store().session(session)
+    book = Ledger(log)
+    if [claim if claim is not None else item, again, accept_tests].count(None) < 2:
+        raise BadRequest("Give only one of a claim, --again and --accept-tests. Nothing was verified.")
+    if accept_tests is not None:
+        flags = [flag.key for flag in book.round(accept_tests).flagged_tests if not flag.accepted]
+        if flags and not confirm("\n".join((*flags, "Accept these changes to the tests?")), yes):
+            say("Nothing was accepted.", stderr=True)
+            return 1
+        entry = ledger.accept_tests(log, accept_tests)
+    else:
+        stated = Claim(_default_claim(book, item) if claim is None and again is None else claim or "")
+        stated = dataclasses.replace(stated, acceptance=acceptance, evidence_hint=evidence_hint, note=note, item=item)
+        entry = _verify_until_stopped(log, stated if again is None else ledger.claim_of(book.round(again)))
+    if json:
+        print_json(msgspec.to_builtins(entry) | {"progress": entry.progress})
+    else:
+        say_round(entry)
+    return 0 if entry.progress else 1
+
+
+def _default_claim(book: Ledger, item: str | None) -> str:
+    if item is not None:
+        return book.plan.find(item).text
+    if unverified := book.unverified_claim():
+        return unverified.text
+    raise BadRequest(f"Session {book.log.id} has no unverified claim. Say what is done, or give --item or --again.")
+
+
+def _verify_until_stopped(log: SessionLog, claim: Claim) -> Round:
+    if sys.stderr.isatty():
+        say("Verifying in this terminal's environment. Ctrl-C cancels.", "dim", stderr=True)
+    cancel = threading.Event()
+    handlers = {each: signal.signal(each, lambda *_: cancel.set()) for each in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        return verify_by_hand(log, claim, cancel)
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
