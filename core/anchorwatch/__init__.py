@@ -1,1 +1,30 @@
-"""anchorwatch believes the disk, not the agent."""
+"""Supervise a coding agent by believing the disk. The names here are the public API; every submodule is internal."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from anchorwatch.version import __version__
+
+if TYPE_CHECKING:
+    from anchorwatch.actions import Action, Outcome
+    from anchorwatch.anchors.recorder import Judgement
+    from anchorwatch.errors import AnchorwatchError, BadRequest, SettingsError, StoreError, UnknownSession
+    from anchorwatch.ledger import Claim
+    from anchorwatch.store.home import Store
+    from anchorwatch.store.records import FindingKind, Verdict
+    from anchorwatch.supervisor import Started, Supervisor
+
+__all__ = [
+    "Action", "AnchorwatchError", "BadRequest", "Claim", "FindingKind", "Judgement", "Outcome", "SettingsError",
+    "Started", "Store", "StoreError", "Supervisor", "UnknownSession", "Verdict", "__version__",
+]  # fmt: skip
+
+# Loaded on first use, so that a command which only reads the store does not pay for the whole supervisor.
+_HOMES = ("errors", "actions", "store.records", "store.home", "supervisor")
+
+
+def __getattr__(name: str) -> Any:
+    for home in _HOMES if name in __all__ else ():
+        if found := getattr(importlib.import_module(f"{__name__}.{home}"), name, None):
+            return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -48,8 +48,8 @@ class Index:
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         with contextlib.suppress(sqlite3.DatabaseError), self._mutex:
-            if self._connection is not None:
-                return self._connection.execute(sql, parameters).fetchall()
+            if self._connection is not None or self._is_attached():
+                return self._open().execute(sql, parameters).fetchall()
         with self._guard(), self._mutex:
             self.refresh()
             try:

@@ -29,6 +29,13 @@ class Summary(Struct):
     jobs: list[int] = []
     """Anchors whose command went on in the background and has not been reported as ended."""
     verifying: list[int] = []
+    verified: int = 0
+    rejected: int = 0
+    rejected_in_a_row: int = 0
+    unverified: bool = False
+    """A turn ended with changes that no round covers. With the three above: by the timeline's markers."""
+    adopted: bool = False
+    waiting_for: str = ""
     panic: bool = False
     calm: int = 0
     repeats: int = 0
@@ -87,13 +94,20 @@ class Summary(Struct):
         self.head = event.head or self.head
         match event.kind:
             case EventKind.STARTED:
-                self.jobs, self.verifying, self.cut_short = [], [], False
+                self.jobs, self.verifying, self.cut_short, self.adopted = [], [], False, False
                 self._enter("idle", event.ts)
             case EventKind.PROMPT:
                 self.request = self.request or one_line(event.text, 300)
                 self.cut_short, self.repeats = False, 0
                 self._enter("working", event.ts)
+            case EventKind.ADOPTED:
+                self.adopted = True
+            case EventKind.CLAIM:
+                self.unverified = True
+            case EventKind.ACCEPTED:
+                self.rejected_in_a_row = 0
             case EventKind.WAITING:
+                self.waiting_for = one_line(event.text)
                 self._enter("waiting", event.ts)
             case EventKind.TURN_END:
                 self.turns += 1
@@ -109,8 +123,16 @@ class Summary(Struct):
                 others = [each for each in self.verifying if each != number]
                 self.verifying = [*others, number] if event.kind == EventKind.VERIFYING else others
                 self.last_at = event.ts
+                if event.kind == EventKind.ROUND:
+                    self._count_round(event.data.get("progress") is True)
             case EventKind.EPOCH if event.agent is None and isinstance(number := event.data.get("epoch"), int):
                 self.epoch, self.last_at = number, event.ts
+
+    def _count_round(self, progress: bool) -> None:
+        self.verified += progress
+        self.rejected += not progress
+        self.rejected_in_a_row = 0 if progress else self.rejected_in_a_row + 1
+        self.unverified &= not progress
 
     def _enter(self, phase: Phase, at: int) -> None:
         if phase != self.phase or not self.phase_since:

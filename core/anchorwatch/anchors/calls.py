@@ -1,0 +1,47 @@
+"""A tool call between its pre and its post."""
+
+from dataclasses import dataclass, field
+
+from anchorwatch.actions import Action, ActionKind
+from anchorwatch.anchors.evidence import Evidence
+from anchorwatch.anchors.naming import Naming
+from anchorwatch.store.records import Anchor, FileState, Head, Process, Target
+from anchorwatch.workspace.journal import Noticed
+
+
+@dataclass(eq=False)
+class Call:
+    id: str
+    action: Action
+    agent: str | None
+    cwd: str
+    naming: Naming
+    paths: list[str]
+    """What it declares it will change, or read."""
+    sampled: bool
+    """Due an anchor."""
+    anchor: Anchor | None = None
+    targets: list[Target] = field(default_factory=list)
+    predicted: dict[str, bytes] = field(default_factory=dict)
+    results: dict[str, FileState] = field(default_factory=dict)
+    evidence: Evidence = field(default_factory=Evidence)
+    claimed: dict[str, Noticed] = field(default_factory=dict)
+    """Changes made while it ran that are put down to it."""
+    contested: set[str] = field(default_factory=set)
+    """Those among them that another action could have made."""
+    head: Head | None = None
+    pids: set[int] = field(default_factory=set)
+    kill_targets: list[Process] = field(default_factory=list)
+    started_ns: int = 0
+
+    @property
+    def is_free_ranging(self) -> bool:
+        """It may change anything, and declares nothing."""
+        return self.action.kind in (ActionKind.COMMAND, ActionKind.OTHER)
+
+    def declares(self, path: str) -> bool:
+        return self.action.kind is ActionKind.FILES and path in self.paths
+
+    @property
+    def summary(self) -> str:
+        return self.action.command or ", ".join(dict.fromkeys(self.paths)) or self.action.detail

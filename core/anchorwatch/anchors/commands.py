@@ -1,0 +1,113 @@
+"""Commands and unknown tools: what they changed, left running, destroyed or killed."""
+
+import os
+import time
+from collections.abc import Collection
+
+import msgspec
+import psutil
+
+from anchorwatch.actions import ActionKind, Outcome
+from anchorwatch.anchors import destruction, kills
+from anchorwatch.anchors.baseline import Baseline
+from anchorwatch.anchors.calls import Call
+from anchorwatch.anchors.evidence import what_happened
+from anchorwatch.anchors.jobs import Job, ancestors, left_running
+from anchorwatch.anchors.survey import Survey
+from anchorwatch.clock import Deadline
+from anchorwatch.masking import mask
+from anchorwatch.processes import identify
+from anchorwatch.store.records import Change, Finding, FindingKind, Process
+from anchorwatch.text import one_line
+
+
+class Commands:
+    def __init__(self, baseline: Baseline, owner: int) -> None:
+        self._baseline, self._owner = baseline, owner
+        self._root = baseline.observer.root
+        # Generous on purpose: whatever appeared during a command may be killed without an alarm.
+        self._started = {process.pid: process.started for _, process in baseline.log.timeline.processes()}
+        self._had_background_job = False
+
+    def before(self, call: Call, running: Collection[Call]) -> None:
+        call.pids, call.head = set(psutil.pids()), self._baseline.head
+        earliest = min((each for each in running if each.pids), key=lambda each: each.started_ns, default=call)
+        call.kill_targets = kills.targets_of(
+            call.action.command,
+            os.path.join(self._root, call.cwd),
+            lambda process: process.pid not in earliest.pids or self._is_ours(process),
+        )
+
+    def after(
+        self, call: Call, outcome: Outcome, survey: Survey, overlapping: bool, all_seen: bool, deadline: Deadline
+    ) -> list[Process]:
+        """Judge the call, and return the processes that it left."""
+        base, evidence = self._baseline, call.evidence
+        own = self._own_changes(call, survey)
+        left = self._left_running(call, outcome, overlapping)
+        destruction.judge(call, own, base.log, base.observer, deadline)
+        for finding in kills.killed(call.kill_targets, deadline) if outcome.status != "refused" else ():
+            evidence.find(finding)
+        for process in left:
+            ports = f", listening on {', '.join(map(str, process.ports))}" if process.ports else ""
+            evidence.find(
+                Finding(FindingKind.PROCESS_LEFT, f"left process {process.pid} running: {process.command}{ports}")
+            )
+        ran = outcome.status == "ok" or (outcome.status == "error" and call.action.kind is ActionKind.COMMAND)
+        if not ran and not own and not left and all_seen:
+            why = "got no answer" if outcome.status == "interrupted" else "was turned down"
+            reason = one_line(mask(outcome.output), 160)
+            evidence.find(Finding(FindingKind.REFUSED, f"the call {why}, disk untouched" + (reason and f" ({reason})")))
+        evidence.changes += self._with_authorship(call, own)
+        base.past_commands.append((call.started_ns, time.time_ns(), call.naming, all_seen))
+        return left
+
+    def _own_changes(self, call: Call, survey: Survey) -> list[Change]:
+        own = []
+        for path, noticed in call.claimed.items():
+            change = Change(path, noticed.before, noticed.after, path in self._baseline.authored)
+            if change.authored and not call.naming.names(path):
+                if session := survey.peers.who_made(path, change.after, on_purpose=True):
+                    message = f"{path} {what_happened(change)} by session {session} after this session wrote it"
+                    call.evidence.find(Finding(FindingKind.DRIFT, message, path, session=session))
+                    call.evidence.changes.append(msgspec.structs.replace(change, outside=True))
+                    continue
+                if survey.a_job_may_have_written(path):
+                    call.contested.add(path)
+            own.append(change)
+        return own
+
+    def _left_running(self, call: Call, outcome: Outcome, overlapping: bool) -> list[Process]:
+        new = set(psutil.pids()) - call.pids
+        self._started |= {process.pid: process.started for process in map(identify, new) if process}
+        taken = {process.pid for job in self._baseline.jobs for process in job.processes}
+        new = {pid for pid in new if pid not in taken and (not taken or taken.isdisjoint(ancestors(pid)))}
+        left = left_running(new, self._owner, self._root, orphans_only=overlapping and not outcome.running)
+        self._had_background_job |= outcome.running
+        if left or outcome.running:
+            self._baseline.jobs.append(Job(call.id, call.naming, left, outcome.running))
+        return left
+
+    def _with_authorship(self, call: Call, changes: list[Change]) -> list[Change]:
+        base = self._baseline
+        moved = {each.before.hash for each in changes if each.authored and not each.after.exists and each.before.size}
+        deliberate = {
+            each.path
+            for each in changes
+            if each.after.exists
+            and call.action.kind is ActionKind.COMMAND
+            and (call.naming.names_itself(each.path) or (not each.before.exists and each.after.hash in moved))
+        }
+        for job in base.jobs if deliberate else ():
+            deliberate -= job.written_files(self._root)
+        for path in deliberate:
+            base.author(path)
+        return [msgspec.structs.replace(each, authored=each.path in base.authored) for each in changes]
+
+    def _is_ours(self, process: Process) -> bool:
+        above = ancestors(process.pid)
+        line = filter(None, [process, *map(identify, above)])
+        # A host may start a background job only after it has answered, out of our sight.
+        return any(self._started.get(each.pid) == each.started for each in line) or (
+            self._had_background_job and self._owner in above
+        )

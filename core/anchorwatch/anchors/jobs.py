@@ -1,0 +1,117 @@
+"""Processes that the session's commands left running, and what they may have done since."""
+
+import contextlib
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import psutil
+
+from anchorwatch.anchors.naming import Naming
+from anchorwatch.processes import identify, is_alive, listening_ports
+from anchorwatch.store.records import Process
+from anchorwatch.workspace.paths import record_path
+
+_ADOPTS_ORPHANS = {"systemd", "init", "tini", "launchd"}
+_OUR_OWN = ("anchorwatch_plugin", "anchorwatch.alerts")
+_PROGRAMS = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".php", ".go", ".sh", ".jar")
+_MOST_PROCESSES = 50
+
+
+def ancestors(pid: int) -> list[int]:
+    try:
+        return [parent.pid for parent in psutil.Process(pid).parents()]
+    except psutil.Error:
+        return []
+
+
+def left_running(new_pids: set[int], owner: int, workspace: str, orphans_only: bool) -> list[Process]:
+    """Of the processes that appeared during a command: the owner's descendants, and orphans in the workspace."""
+    left = []
+    for pid in sorted(new_pids):
+        with contextlib.suppress(psutil.Error):
+            process, above = psutil.Process(pid), ancestors(pid)
+            if pid == os.getpid() or (owner != os.getpid() and os.getpid() in above):
+                continue
+            if owner in above:
+                ours = not orphans_only
+            else:
+                adopter = next((each for each in above if each not in new_pids), 1)
+                ours = adopter == 1 or psutil.Process(adopter).name() in _ADOPTS_ORPHANS
+                ours = ours and os.path.join(process.cwd(), "").startswith(os.path.join(workspace, ""))
+            found = identify(pid, describe=True) if ours else None
+            if found and not any(name in part for name in _OUR_OWN for part in process.cmdline()):
+                left.append(found)
+    return left[:_MOST_PROCESSES]
+
+
+@dataclass
+class Job:
+    call: str
+    naming: Naming
+    processes: list[Process]
+    reported: bool
+    """The host says that the command is still running."""
+    ended: bool = False
+    _activity: dict[int, float] = field(default_factory=dict)
+
+    def mark(self) -> bool:
+        """Remember how much it has done so far. False once it is over."""
+        known = bool(self.processes)
+        self.processes = [process for process in self.processes if is_alive(process)]
+        self._activity = _activity(self._running())
+        return bool(self.processes) or (self.reported and not known and not self.ended)
+
+    def written_files(self, workspace: str) -> set[str]:
+        """The files that it holds open for writing."""
+        held = set()
+        for process in self._running(with_children=True):
+            with contextlib.suppress(psutil.Error):
+                held |= {file.path for file in process.open_files() if getattr(file, "mode", "w") != "r"}
+        return {record_path(workspace, path) for path in held}
+
+    def observe(self, workspace: str) -> "Conduct":
+        running = self._running(with_children=True)
+        busy = self.ended or not running or _activity(running) != self._activity
+        serving = any(listening_ports(process) for process in running)
+        return Conduct(self, self.written_files(workspace), busy, serving)
+
+    def _running(self, with_children: bool = False) -> list[psutil.Process]:
+        found: dict[int, psutil.Process] = {}
+        for process in filter(is_alive, self.processes):
+            with contextlib.suppress(psutil.Error):
+                found[process.pid] = psutil.Process(process.pid)
+                if with_children:
+                    found |= {child.pid: child for child in found[process.pid].children(recursive=True)}
+        return list(found.values())
+
+
+@dataclass(frozen=True)
+class Conduct:
+    """What a job has been doing since the last look."""
+
+    job: Job
+    written: set[str]
+    busy: bool
+    serving: bool
+
+    def owns(self, path: str) -> bool:
+        if path in self.written:
+            return True
+        if self.serving:  # A server names the code that it serves, and does not write it.
+            return self.busy and self.job.naming.names_itself(path) and not path.endswith(_PROGRAMS)
+        return self.busy and self.job.naming.names(path)
+
+    @property
+    def could_have_written(self) -> bool:
+        return self.busy and not self.serving
+
+
+def _activity(processes: Iterable[psutil.Process]) -> dict[int, float]:
+    activity: dict[int, float] = {}
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            counters = process.io_counters() if hasattr(process, "io_counters") else None
+            # Linux adds a finished child's counts to its parent's. Deleting writes no bytes, hence the reads.
+            activity[process.pid] = counters.write_count + counters.read_count if counters else sum(process.cpu_times())
+    return activity

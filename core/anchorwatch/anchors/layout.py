@@ -1,0 +1,82 @@
+"""Whether two versions of a file differ only in layout: white space, quote style and trailing commas."""
+
+import ast
+import re
+import warnings
+from collections.abc import Callable
+from pathlib import PurePosixPath
+
+from anchorwatch.store.contents import Contents
+from anchorwatch.store.records import FileState
+
+_LARGEST = 1_000_000
+_TOKEN = re.compile(r""""(?:[^"\\\n]|\\.){0,2000}"|(?<!\w)'(?:[^'\\\n]|\\.){0,2000}'|\w+|[-+<>=!&|]+|\S""")
+_INDENTED = {".yaml", ".yml", ".mk", ".coffee", ".pug", ".haml", ".sass", ".nim", ".hs", ".fs", ".elm", ".pyx", ".gd"}
+_MAKEFILES = {"makefile", "gnumakefile", "justfile"}
+# Here a space, a line break or the kind of quote changes the meaning.
+_BY_WORDS = {".sh", ".bash", ".zsh", ".ps1", ".bat", ".csv", ".tsv"}
+
+
+def only_layout(path: str, old: bytes, new: bytes) -> bool:
+    if max(len(old), len(new)) > _LARGEST or b"\0" in old or b"\0" in new:
+        return False
+    meaning = _reader(PurePosixPath(path))
+    old_text, new_text = (
+        content.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n") for content in (old, new)
+    )
+    return meaning(old_text) == meaning(new_text)
+
+
+def stored_only_layout(contents: Contents, path: str, old: FileState, new: FileState) -> bool:
+    if old.link or new.link or max(old.size, new.size) > _LARGEST:
+        return False
+    before, after = contents.get(old.hash), contents.get(new.hash)
+    return before is not None and after is not None and only_layout(path, before, after)
+
+
+def _reader(path: PurePosixPath) -> Callable[[str], object]:
+    suffix = path.suffix.lower()
+    if suffix in (".py", ".pyi", ".pyw"):
+        return _python
+    if suffix in _INDENTED:
+        return lambda text: _by_lines(text, _tokens)
+    if path.name.lower() in _MAKEFILES:
+        return lambda text: _by_lines(text, str.split)
+    if suffix in _BY_WORDS:
+        return lambda text: [line.split() for line in text.split("\n") if line.strip()]
+    return _TOKEN.findall if suffix == ".json" else _tokens
+
+
+def _tokens(text: str) -> list[str]:
+    tokens: list[str] = []
+    for token in _TOKEN.findall(text):
+        if len(token) > 1 and token[0] in "\"'":
+            token = '"' + re.sub(r"\\([\"'])", r"\1", token[1:-1])
+        elif token in ")]}" and tokens[-1:] == [","]:
+            tokens.pop()
+        tokens.append(token)
+    return tokens
+
+
+def _by_lines(text: str, split: Callable[[str], list[str]]) -> list[tuple[str, list[str]]]:
+    return [(line[: len(line) - len(line.lstrip())], split(line)) for line in text.split("\n") if line.strip()]
+
+
+def _python(text: str) -> object:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(text)
+        indents = []
+        for node in ast.walk(tree):
+            if isinstance(node, ast.stmt):
+                indents.append(node.col_offset)
+            if (
+                isinstance(node, ast.Expr)
+                and isinstance(node.value, ast.Constant)
+                and isinstance(node.value.value, str)
+            ):
+                node.value.value = " ".join(node.value.value.split())
+        # The tree has no comments; the words of the file do.
+        return ast.dump(tree), indents, re.findall(r"[^\W\d]\w*", text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return _by_lines(text, _tokens)

@@ -1,0 +1,36 @@
+"""Hashes by size, times, inode and mode, so that the next session's first look reads only what changed."""
+
+import contextlib
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+import zstandard
+
+from anchorwatch.store import durable
+from anchorwatch.store.contents import Contents
+from anchorwatch.store.index_writer import path_key
+from anchorwatch.store.records import FileState
+from anchorwatch.workspace.tree import Seen
+
+_Entries = list[tuple[bytes, int, FileState]]
+
+
+def load(path: Path, contents: Contents) -> dict[str, Seen]:
+    """Only files whose content is still stored: the others must be read again to be kept."""
+    try:
+        entries = msgspec.msgpack.decode(zstandard.decompress(path.read_bytes()), type=_Entries)
+    except (OSError, zstandard.ZstdError, msgspec.DecodeError, MemoryError):
+        return {}
+    return {
+        key.decode("utf-8", "surrogatepass"): Seen(signature, state)
+        for key, signature, state in entries
+        if state.withheld in ("secret", "too-large") or contents.has(state.hash)
+    }
+
+
+def save(path: Path, files: Iterable[tuple[str, Seen]]) -> None:
+    entries = [(path_key(name), seen.signature, seen.state) for name, seen in files if seen.signature]
+    packed = zstandard.ZstdCompressor(level=1, write_checksum=True).compress(msgspec.msgpack.encode(entries))
+    with contextlib.suppress(OSError):
+        durable.write_file(path, packed, sync=False)

@@ -1,0 +1,95 @@
+"""Git's ignore rules. Each file is read once, so the rules stand still until they are loaded afresh."""
+
+import contextlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from pathspec import GitIgnoreSpec
+
+from anchorwatch.workspace.git import Repository
+
+RULES_FILE = ".gitignore"
+# Tools rebuild these at will, and young projects often have no .gitignore yet. Tracked files stay followed.
+_REBUILT = ("node_modules/", "__pycache__/", ".venv/", ".tox/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/")
+
+
+class IgnoreRules:
+    def __init__(self, repository: Repository, own_folders: Iterable[str] = ()) -> None:
+        """`own_folders` are never followed: the store may lie inside the workspace."""
+        self._root = Path(repository.workspace)
+        self._never = set(own_folders)
+        self._by_folder: dict[str, GitIgnoreSpec | None] = {}
+        self._folders: dict[str, bool] = {"": False}
+        self._outer = [*_outer_rules(repository), ("", GitIgnoreSpec.from_lines(_REBUILT))]
+        excludes = [f"--exclude={pattern}" for pattern in _REBUILT]
+        listed = repository.run("ls-files", "-z", "--cached", "--ignored", "--exclude-standard", *excludes)
+        self._tracked = set(os.fsdecode(listed or b"").split("\0")) - {""}
+        self._holding_tracked = {path[:at] for path in self._tracked for at, c in enumerate(path) if c == "/"}
+
+    def ignores(self, path: str) -> bool:
+        if path in self._tracked:
+            return False
+        folder, _, name = path.rpartition("/")
+        return os.path.isabs(path) or name == ".git" or self._ignores_folder(folder) or self._matches(path, "")
+
+    def walks(self, folder: str) -> bool:
+        return folder in self._holding_tracked or not self._ignores_folder(folder)
+
+    def load(self, folder: str) -> GitIgnoreSpec | None:
+        if folder not in self._by_folder:
+            self._by_folder[folder] = _read(self._root / folder / RULES_FILE)
+        return self._by_folder[folder]
+
+    def _ignores_folder(self, folder: str) -> bool:
+        if folder not in self._folders:
+            parts = folder.split("/")
+            above = False
+            for depth, name in enumerate(parts, 1):
+                path = "/".join(parts[:depth])
+                if path not in self._folders:
+                    self._folders[path] = above or name == ".git" or path in self._never or self._matches(path, "/")
+                above = self._folders[path]
+        return self._folders[folder]
+
+    def _matches(self, path: str, suffix: str) -> bool:
+        folder = path
+        while folder:
+            folder = folder.rpartition("/")[0]
+            spec = self.load(folder)
+            if spec and (decision := spec.check_file(path[len(folder) :].lstrip("/") + suffix).include) is not None:
+                return decision
+        for prefix, spec in self._outer:
+            if (decision := spec.check_file(prefix + path + suffix).include) is not None:
+                return decision
+        return False
+
+
+def _outer_rules(repository: Repository) -> list[tuple[str, GitIgnoreSpec]]:
+    """Rules from above the workspace, strongest first, each with the workspace's path from where it applies."""
+    root, top, git_folders = Path(repository.workspace), repository.top(), repository.git_folders()
+    # A project inside another repository's ignored folder is not that repository's business.
+    if top is None or git_folders is None or (top != root and repository.run("check-ignore", "-q", ".") is not None):
+        return []
+    configured = os.fsdecode(repository.run("config", "--path", "core.excludesFile") or b"").strip()
+    default = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git", "ignore")
+    files = [(folder, folder / RULES_FILE) for folder in root.parents if folder.is_relative_to(top)]
+    files += [(top, git_folders[1] / "info" / "exclude"), (top, top / (configured or default))]
+    return [
+        ("".join(f"{part}/" for part in root.relative_to(base).parts), spec)
+        for base, file in files
+        if (spec := _read(file))
+    ]
+
+
+def _read(file: Path) -> GitIgnoreSpec | None:
+    try:
+        text = file.read_text("utf-8-sig", "surrogateescape") if file.is_file() else ""
+    except OSError:
+        return None
+    valid: list[Any] = []
+    for line in text.splitlines():
+        with contextlib.suppress(ValueError):  # Git skips a malformed pattern too.
+            valid += GitIgnoreSpec.from_lines([line]).patterns
+    return GitIgnoreSpec(valid) if valid else None

@@ -1,0 +1,38 @@
+"""One observer for each workspace, however many sessions work in it."""
+
+import threading
+from collections import Counter
+
+from anchorwatch.clock import Deadline
+from anchorwatch.housekeeping import collect_if_due
+from anchorwatch.store import durable
+from anchorwatch.store.home import Store
+from anchorwatch.workspace.observer import Observer
+
+
+class Observers:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._observers: dict[str, Observer] = {}
+        self._users: Counter[str] = Counter()
+        self._mutex = threading.Lock()
+
+    def acquire(self, root: str) -> Observer:
+        """Waits for the first look until the deadline; past it, the look goes on in the background."""
+        with self._mutex:
+            if root not in self._observers:
+                durable.make_folder(self._store.workspace_dir(root))
+                self._observers[root] = Observer(self._store, root, lambda: collect_if_due(self._store))
+            self._users[root] += 1
+            observer = self._observers[root]
+        deadline = Deadline(observer.last_settings.deadline)
+        if observer.wait_until_ready(deadline.remaining):
+            observer.sweep(deadline)  # What happened before a session began is no news to it.
+        return observer
+
+    def release(self, root: str) -> None:
+        with self._mutex:
+            self._users[root] -= 1
+            unused = None if self._users[root] else self._observers.pop(root)
+        if unused:
+            unused.close()

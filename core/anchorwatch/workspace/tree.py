@@ -1,0 +1,239 @@
+"""The last known state of every followed file. Not thread-safe: the observer holds the lock."""
+
+import os
+import stat
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from anchorwatch.clock import NEVER, Deadline
+from anchorwatch.store.records import ABSENT, FileState
+from anchorwatch.workspace.ignore import RULES_FILE, IgnoreRules
+from anchorwatch.workspace.journal import Journal, Noticed, merge
+
+_SECOND_NS = 1_000_000_000
+CLOCK_TICK_NS = 20_000_000
+_DISTRUSTED = 0
+
+
+class Seen(NamedTuple):
+    signature: int
+    state: FileState
+
+
+@dataclass(slots=True)
+class Folder:
+    files: dict[str, Seen] = field(default_factory=dict)
+    folders: set[str] = field(default_factory=set)
+
+
+class OutOfTime(Exception):
+    """The deadline passed. What was seen until then is kept."""
+
+
+def signature_of(status: os.stat_result) -> int:
+    return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino, status.st_mode))
+
+
+def _is_racy(status: os.stat_result) -> bool:
+    """A second write within the file system's tick would leave the same timestamps."""
+    now = time.time_ns()
+    times = status.st_mtime_ns, status.st_ctime_ns
+    return any(abs(now - at) < (CLOCK_TICK_NS if at % _SECOND_NS else 2 * _SECOND_NS) for at in times)
+
+
+def _join(folder: str, name: str) -> str:
+    return f"{folder}/{name}" if folder else name
+
+
+class Tree:
+    def __init__(self, root: str, capture: Callable[[str], FileState], rules: IgnoreRules | None) -> None:
+        """Without rules, nothing is followed but what is pinned."""
+        self.root, self.rules = root, rules
+        self.journals: list[Journal] = []
+        self.folders = {"": Folder()}
+        self.extras: dict[str, Seen] = {}
+        """Pinned files that no sweep walks past: ignored ones, and those outside the workspace."""
+        self.cached: dict[str, Seen] = {}
+        self.complete = False
+        """Until the first look is done, a file seen for the first time is not a new file."""
+        self.unwatched = {""}
+        self.unwatchable: set[str] = set()
+        self.rules_changed = False
+        self.former_rules: IgnoreRules | None = None
+        """Set while new rules are being applied: what these ignored is not new either."""
+        self.late_before_ns = 0
+        self._capture = capture
+        self._pinned: set[str] = set()
+        self._unreadable: set[str] = set()
+
+    def pin(self, path: str) -> FileState:
+        """Look at the file, and follow it from now on wherever it lives."""
+        self._pinned.add(path)
+        if path not in self.extras and self._known(path) is None and self.ignores(path):
+            self.extras[path] = self._read(path, self._lstat(path))
+        return self.look(path)
+
+    def ignores(self, path: str) -> bool:
+        return self.rules is None or self.rules.ignores(path)
+
+    def look(self, path: str) -> FileState:
+        """Look at one file, if it is followed."""
+        if path in self.extras:
+            return self._update(self.extras, path, path, self._lstat(path))
+        folder, _, name = path.rpartition("/")
+        if (self._known(path) is None and self.ignores(path)) or not self._reach(folder):
+            return ABSENT
+        return self._update(self.folders[folder].files, name, path, self._lstat(path))
+
+    def scan(self, folder: str, deadline: Deadline = NEVER, unseen: list[str] | None = None) -> list[str]:
+        """Look at one folder's files, or only list them in `unseen`. Returns its subfolders."""
+        known = self.folders.get(folder)
+        if known is None or self.rules is None or (entries := self._list(folder)) is None:
+            return []
+        self.rules.load(folder)
+        names, subfolders = set(), set()
+        for entry in entries:
+            name = entry.name
+            seen = known.files.get(name)
+            try:
+                if entry.is_dir(follow_symlinks=False):
+                    subfolders.add(name)
+                    continue
+                status = entry.stat(follow_symlinks=False)
+            except OSError:
+                continue
+            names.add(name)
+            if seen and seen.signature == signature_of(status) and self.former_rules is None:
+                continue
+            path = _join(folder, name)
+            if path in self.extras:
+                continue
+            if (seen is None or self.former_rules) and self.rules.ignores(path):
+                self._let_go(path, known.files.pop(name, None))
+            elif unseen is not None:
+                unseen.append(path)
+            elif deadline.passed:
+                raise OutOfTime
+            else:
+                self._update(known.files, name, path, status)
+        for name in known.files.keys() - names:
+            self._update(known.files, name, _join(folder, name), self._lstat(_join(folder, name)))
+        return self._update_subfolders(folder, subfolders)
+
+    def sweep(self, folder: str, deadline: Deadline) -> None:
+        pending = [folder]
+        while pending:
+            if deadline.passed:
+                raise OutOfTime
+            pending += self.scan(pending.pop(), deadline)
+
+    def below(self, folder: str) -> list[str]:
+        """The folder and every known folder in it."""
+        found = [folder] if folder in self.folders else []
+        for each in found:
+            found += [_join(each, name) for name in self.folders[each].folders]
+        return found
+
+    def files(self) -> Iterator[tuple[str, Seen]]:
+        yield from self.extras.items()
+        for folder, known in self.folders.items():
+            for name, seen in known.files.items():
+                yield _join(folder, name), seen
+
+    def _known(self, path: str) -> Seen | None:
+        folder, _, name = path.rpartition("/")
+        return self.folders[folder].files.get(name) if folder in self.folders else None
+
+    def _lstat(self, path: str) -> os.stat_result | None:
+        try:
+            status = os.lstat(f"{self.root}/{path}" if not os.path.isabs(path) else path)
+        except (OSError, ValueError):
+            return None
+        return None if stat.S_ISDIR(status.st_mode) else status
+
+    def _list(self, folder: str) -> list[os.DirEntry[str]] | None:
+        try:
+            with os.scandir(os.path.join(self.root, folder)) as listing:
+                entries = list(listing)
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        except OSError:
+            if folder not in self._unreadable:
+                self._unreadable.add(folder)
+                for journal in self.journals:
+                    journal.unreadable_folders.append(folder or ".")
+            return None
+        self._unreadable.discard(folder)
+        try:
+            "".join([folder, *(entry.name for entry in entries)]).encode()
+        except UnicodeEncodeError:  # One event about such a name would end the watcher.
+            self.unwatchable.add(folder)
+        return entries
+
+    def _read(self, path: str, status: os.stat_result | None) -> Seen:
+        if status is None:
+            return Seen(_DISTRUSTED, self._capture(path))
+        signature = _DISTRUSTED if _is_racy(status) else signature_of(status)
+        cached = self.cached.pop(path, None)
+        if cached and signature and cached.signature == signature:
+            return cached
+        return Seen(signature, self._capture(path))
+
+    def _update(self, table: dict[str, Seen], key: str, path: str, status: os.stat_result | None) -> FileState:
+        old = table.get(key)
+        if old and status and old.signature == signature_of(status):
+            return old.state
+        new = table[key] = self._read(path, status)
+        if not new.state.exists and table is not self.extras:
+            del table[key]
+        if old or (self.complete and not (self.former_rules and self.former_rules.ignores(path))):
+            self._publish(path, old.state if old else ABSENT, new.state, status.st_ctime_ns if status else 0)
+        return new.state
+
+    def _publish(self, path: str, before: FileState, after: FileState, changed_ns: int) -> None:
+        if before.same_as(after):
+            return
+        self.rules_changed |= path.rpartition("/")[2] == RULES_FILE
+        for journal in self.journals:
+            merge(journal.changes, path, Noticed(before, after, changed_ns, changed_ns < self.late_before_ns))
+
+    def _reach(self, folder: str) -> bool:
+        """Whether this is a real folder, reached through no link. A new one is taken in."""
+        if folder in self.folders:
+            return True
+        absolute = os.path.normpath(os.path.join(self.root, folder))
+        if not os.path.isdir(absolute) or os.path.realpath(absolute) != absolute:
+            return False
+        parent = ""
+        for name in folder.split("/"):
+            parent = self._add_folder(parent, name)
+        return True
+
+    def _add_folder(self, parent: str, name: str) -> str:
+        path = _join(parent, name)
+        if path not in self.folders:
+            self.folders[path] = Folder()
+            self.folders[parent].folders.add(name)
+            self.unwatched.add(path)
+        return path
+
+    def _update_subfolders(self, folder: str, present: set[str]) -> list[str]:
+        assert self.rules is not None
+        known = self.folders[folder].folders
+        walked = {name for name in present if self.rules.walks(_join(folder, name))}
+        for name in known - walked:
+            for each in self.below(_join(folder, name)):
+                self.unwatched.discard(each)
+                for file, seen in self.folders.pop(each).files.items():
+                    if name in present:
+                        self._let_go(_join(each, file), seen)
+                    else:
+                        self._publish(_join(each, file), seen.state, ABSENT, 0)
+            known.remove(name)
+        return [self._add_folder(folder, name) for name in walked]
+
+    def _let_go(self, path: str, seen: Seen | None) -> None:
+        if seen and path in self._pinned:
+            self.extras[path] = seen
