@@ -2,7 +2,7 @@
 
 from cyclopts import App
 
-from anchorwatch_app.cli.install import DryRun, _carry_out
+from anchorwatch_app.cli.install import DryRun, carry_out
 from anchorwatch_app.cli.output import Json, Yes, print_json, say
 from anchorwatch_plugin.hosts.dsh.epochs import presets
 from anchorwatch_plugin.hosts.dsh.setup import bridge_folder, dsh_home
@@ -15,7 +15,7 @@ app = App(
 @app.command
 def install(*, yes: Yes = False, dry_run: DryRun = False) -> int:
     """Offer both presets to new DSH sessions. Safe to repeat."""
-    code = _carry_out("presets", presets.plan_install(dsh_home()), "installed", yes, dry_run)
+    code = carry_out("presets", presets.plan_install(dsh_home()), "installed", yes, dry_run)
     _warn_without_plugin()
     return code
 
@@ -23,7 +23,7 @@ def install(*, yes: Yes = False, dry_run: DryRun = False) -> int:
 @app.command
 def remove(*, yes: Yes = False, dry_run: DryRun = False) -> int:
     """Remove both presets. A session keeps the arm that it started with."""
-    return _carry_out("presets", presets.plan_remove(dsh_home()), "removed", yes, dry_run)
+    return carry_out("presets", presets.plan_remove(dsh_home()), "removed", yes, dry_run)
 
 
 @app.default

@@ -93,7 +93,7 @@ def measure_epochs(log: SessionLog) -> SessionEpochs:
                     conditions.setdefault(name, set()).add(value)
     reanchored = any(epoch.mode == "reanchor" for epoch in epochs)
     arm = "observe" if settings.mode == "observe" else "handoff"
-    arm = ("reanchor+reasoning" if settings.tail_reasoning else "reanchor") if reanchored else arm
+    arm = ("reanchor-reasoning" if settings.tail_reasoning else "reanchor") if reanchored else arm
     return SessionEpochs(log.id, arm, {name: sorted(values) for name, values in conditions.items()}, epochs, warnings)
 
 

@@ -2,9 +2,9 @@
 
 import os
 import re
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
-from anchorwatch.supervisor import Supervisor
 from msgspec import Struct
 
 from anchorwatch.epochs import Reply, begin_epoch, epoch_settings, has_epochs, open_first_epoch, record_reply
@@ -17,6 +17,9 @@ from anchorwatch_plugin.hosts.dsh.epochs.room import Room
 from anchorwatch_plugin.hosts.dsh.epochs.tail import image_label, read_tail
 from anchorwatch_plugin.hosts.dsh.setup import dsh_home
 from anchorwatch_plugin.server.methods import Method, Params, SessionParams
+
+if TYPE_CHECKING:
+    from anchorwatch.supervisor import Supervisor
 
 
 class AgentParams(SessionParams, frozen=True, kw_only=True):
@@ -62,8 +65,8 @@ class Failed(AgentParams, frozen=True, kw_only=True):
     error: str
 
 
-def methods(supervisor: Supervisor) -> dict[str, Method]:
-    def for_session(params: type[AgentParams], handle: Any) -> Method:
+def methods(supervisor: "Supervisor") -> dict[str, Method]:
+    def for_session(params: type[AgentParams], handle: Callable[[SessionLog, Any], Any]) -> Method:
         return Method(params, lambda given, _: handle(log, given) if (log := supervisor.log(given.session)) else None)
 
     return {

@@ -1,0 +1,19 @@
+import pytest
+
+from anchorwatch.clock import now_ms
+from anchorwatch.settings.schema import EpochSettings
+from anchorwatch.store.records import SessionInfo
+
+
+@pytest.fixture
+def new_log(store, workspace):
+    def make(session="s", *, earlier=(), host="generic", **epoch):
+        info = SessionInfo(session, host, str(workspace), now_ms(), earlier=earlier, epoch=EpochSettings(**epoch))
+        return store.create(info)
+
+    return make
+
+
+@pytest.fixture
+def log(new_log):
+    return new_log()
