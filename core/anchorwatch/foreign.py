@@ -53,7 +53,8 @@ class _ForeignTree(AnchorTree):
         if intent:
             summary = "" if intent.expect == "ok" else "(file unknown)"
             intent = replace(intent, tool=intent.action.rpartition("#")[0], summary=summary)
-        note = anchor.note or ("diverged; the record does not say why" if anchor.verdict is Verdict.DIVERGED else "")
+        unexplained = anchor.verdict is Verdict.DIVERGED and not (post and post.findings)
+        note = anchor.note or ("the record does not say why" if unexplained else "")
         return replace(anchor, intent=intent, post=post, note=mask(note))
 
     @staticmethod

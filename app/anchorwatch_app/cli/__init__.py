@@ -3,7 +3,7 @@
 import os
 import sys
 
-from cyclopts import App
+from cyclopts import App, Group
 
 from anchorwatch.errors import AnchorwatchError
 from anchorwatch.text import printable
@@ -34,6 +34,7 @@ _COMMANDS = {
         "install": ("install:install", "Add the plugin to a host."),
         "uninstall": ("install:uninstall", "Remove the plugin from a host."),
         "doctor": ("doctor:doctor", "Check the store, the settings and each host's plugin."),
+        "completion": ("completion:completion", "Print the completion script for a shell."),
         "presets": ("presets:app", "Manage the A/B presets of the re-anchor experiment."),
         "gc": ("gc:gc", "Drop the oldest unneeded file contents."),
         "purge": ("gc:purge", "Delete a session, or every stored copy of one file."),
@@ -48,21 +49,26 @@ _COMMANDS = {
 def build_app() -> App:
     from anchorwatch_app.cli.console import console
 
+    options = Group("Options", sort_key=len(_COMMANDS) + 1)
     app = App(
         name="anchorwatch",
         version=__version__,
         help="Supervise a coding agent by believing the disk, not the agent. With no command, open the console.",
+        group_arguments=Group("Arguments", sort_key=len(_COMMANDS)),
+        group_parameters=options,
     )
     app.default(console)
-    for group, commands in _COMMANDS.items():
-        for name, (target, summary) in commands.items():
-            app.command(f"{__name__}.{target}", name=name, help=summary, group=group)
+    app["--help"].group = app["--version"].group = options
+    for place, (title, commands) in enumerate(_COMMANDS.items()):
+        group = Group(title, sort_key=place)
+        for order, (name, (target, summary)) in enumerate(commands.items()):
+            app.command(f"{__name__}.{target}", name=name, help=summary, group=group, sort_key=order)
     return app
 
 
 def main() -> None:
     try:
-        build_app()()
+        build_app()(sys.argv[1:])
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit complains too.
     except (AnchorwatchError, OSError) as error:

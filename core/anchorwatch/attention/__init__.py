@@ -2,5 +2,18 @@
 
 from anchorwatch.attention.assessing import Activity, Attention, assess, sort_key, span
 from anchorwatch.attention.marks import Mark, Marks, News, news_since
+from anchorwatch.attention.surveying import Entry, survey
 
-__all__ = ["Activity", "Attention", "Mark", "Marks", "News", "assess", "news_since", "sort_key", "span"]
+__all__ = [
+    "Activity",
+    "Attention",
+    "Entry",
+    "Mark",
+    "Marks",
+    "News",
+    "assess",
+    "news_since",
+    "sort_key",
+    "span",
+    "survey",
+]

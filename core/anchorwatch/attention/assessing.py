@@ -31,7 +31,7 @@ class _Rank(IntEnum):
     STUCK = 2
     DIVERGED = 3
     STOPPED_EARLY = 4
-    REVIEW = 5
+    SEEN_CRASH = 5
     WORKING = 6
     IDLE = 7
     OVER = 8
@@ -68,7 +68,8 @@ _CALM = {Activity.WORKING: _Rank.WORKING, Activity.IDLE: _Rank.IDLE}
 def assess(summary: Summary, settings: Settings, now: int, *, open_items: int = 0, looked_at: int = 0) -> Attention:
     """`open_items` is what is left of the workspace's plan.
 
-    `looked_at` is when the operator last opened the session: an early stop that they have seen is no longer a reason.
+    `looked_at` is when the operator last opened the session. An early stop that they have seen is no longer a reason,
+    and a crash gives way to what they have not seen.
     """
     live = summary.info is not None and summary.phase != "ended" and is_alive(summary.info.owner)
     if summary.info is None:
@@ -79,8 +80,9 @@ def assess(summary: Summary, settings: Settings, now: int, *, open_items: int = 
         activity, since, detail = _once_over(summary, open_items)
 
     needs: list[tuple[_Rank, str]] = []
-    if activity in _URGENT and not (activity is Activity.STOPPED_EARLY and looked_at > since):
-        needs.append((_URGENT[activity], detail))
+    seen = looked_at > since
+    if activity in _URGENT and not (seen and activity is Activity.STOPPED_EARLY):
+        needs.append((_Rank.SEEN_CRASH if seen and activity is Activity.CRASHED else _URGENT[activity], detail))
     if summary.unacknowledged:
         needs.append((_Rank.DIVERGED, plural(summary.unacknowledged, "unacknowledged divergence")))
     needs.sort()
@@ -120,15 +122,13 @@ def _while_live(summary: Summary, limits: AlertSettings, now: int, open_items: i
 
 
 def _once_over(summary: Summary, open_items: int) -> tuple[Activity, int, str]:
-    closed = summary.phase == "ended"
-    since = summary.phase_since if closed else summary.last_at
-    # Some hosts exit without a word. After a finished turn that loses nothing, and is no crash.
-    if not closed and (summary.phase != "idle" or summary.open or summary.verifying or not summary.turns):
-        during = f" during action #{summary.open[0]}" if summary.open else " in mid-turn"
-        return Activity.CRASHED, since, "its host died" + (during if summary.open or summary.phase != "idle" else "")
+    if summary.phase != "ended":
+        when = "between turns" if summary.phase == "idle" else "in mid-turn"
+        when = f"during action #{summary.open[0]}" if summary.open else when
+        return Activity.CRASHED, summary.last_at, f"its host died {when}"
     if why := _unfinished(summary, open_items):
-        return Activity.STOPPED_EARLY, since, f"ended {why}"
-    return Activity.ENDED, since, "finished" if closed else "its host exited between turns"
+        return Activity.STOPPED_EARLY, summary.phase_since, f"ended {why}"
+    return Activity.ENDED, summary.phase_since, "finished"
 
 
 def _unfinished(summary: Summary, open_items: int) -> str:

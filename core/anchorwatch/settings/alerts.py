@@ -19,7 +19,8 @@ class AlertSettings(Section, frozen=True):
     command: tuple[str, ...] = ()
     urls: tuple[str, ...] = ()
     timeout: Seconds = 20
-    max_per_hour: Count = 12
+    max_per_hour: Count = 4
+    """For each kind of alert, in each session."""
 
     stall_after: Seconds = 900
     waiting_after: Delay = 30

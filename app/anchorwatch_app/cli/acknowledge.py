@@ -1,0 +1,33 @@
+"""`anchorwatch ack`."""
+
+from anchorwatch.errors import BadRequest
+from anchorwatch.store.home import Store
+from anchorwatch.store.records import Verdict
+from anchorwatch.text import plural
+from anchorwatch_app.cli.output import Json, Session, print_json, say
+
+
+def ack(session: Session, /, *anchors: int, json: Json = False) -> None:
+    """Acknowledge divergences: they stay on record, and stop asking for attention.
+
+    Parameters
+    ----------
+    anchors
+        The numbers of the anchors. Default: every divergence of the session.
+    """
+    log = Store().session(session)
+    last = log.summary().last_anchor
+    for number in anchors:
+        anchor = log.timeline.anchor(number) if 0 < number <= last else None
+        if anchor is None or anchor.verdict is not Verdict.DIVERGED:
+            problem = "does not exist" if anchor is None else f"is {anchor.verdict or 'still open'}, not DIVERGED"
+            raise BadRequest(
+                f"Anchor {number} {problem}. Nothing was acknowledged; `anchorwatch log --verdict diverged` lists them."
+            )
+    numbers = log.acknowledge(anchors or None)
+    left = log.summary().unacknowledged
+    if json:
+        print_json({"session": log.id, "acknowledged": numbers, "unacknowledged": left})
+    else:
+        done = f"Acknowledged {plural(len(numbers), 'divergence')}" if numbers else "Nothing new to acknowledge"
+        say(f"{done}; {left or 'none'} left.")

@@ -1,0 +1,105 @@
+"""`anchorwatch doctor`."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from anchorwatch.alerts import diagnose_alerts, send_test_alert
+from anchorwatch.diagnosis import Diagnosis
+from anchorwatch.errors import AnchorwatchError, SettingsError
+from anchorwatch.housekeeping import diagnose_store
+from anchorwatch.ledger import diagnose_checks
+from anchorwatch.store.home import Store
+from anchorwatch.text import plural
+from anchorwatch_app.cli.output import Json, print_json, say
+from anchorwatch_plugin.hosts.contract import HOST_NAMES, integration
+
+_STYLES = {"ok": "green", "note": "", "warning": "yellow", "problem": "bold red"}
+
+
+def doctor(*, test_alert: Annotated[bool, Parameter(negative="")] = False, json: Json = False) -> int:
+    """Check the settings, the store, this folder's checks, alerts and each host's plugin. Exits 1 on a problem.
+
+    Parameters
+    ----------
+    test_alert
+        Also send a test alert on every channel that is set.
+    """
+    found = []
+    for diagnosis in examine(Store(), os.path.realpath(os.getcwd()), test_alert=test_alert):
+        found.append(diagnosis)
+        if not json:
+            _print(diagnosis)
+    problems, warnings = (sum(each.level == level for each in found) for level in ("problem", "warning"))
+    if json:
+        print_json(found)
+    else:
+        say(f"\n{plural(problems, 'problem')}, {plural(warnings, 'warning')}.", "bold")
+    return int(bool(problems))
+
+
+def examine(store: Store, workspace: str, *, test_alert: bool = False) -> Iterator[Diagnosis]:
+    """A part that fails costs only itself: this is the command that people run when things are broken."""
+    try:
+        store.settings(workspace)
+    except SettingsError as error:
+        yield Diagnosis("problem", "settings", str(error), "No new session is recorded until this is mended.")
+    else:
+        yield from _settings(store, workspace)
+    parts: list[tuple[str, Callable[[], list[Diagnosis]]]] = [
+        ("store", partial(diagnose_store, store)),
+        ("checks", partial(diagnose_checks, store, workspace)),
+        ("watcher", partial(_watcher, store, workspace)),
+        *([("alerts", partial(send_test_alert, store, workspace))] if test_alert else []),
+        ("alerts", partial(diagnose_alerts, store, workspace)),
+        *((host, partial(_host, store, host)) for host in HOST_NAMES),
+    ]
+    for subject, diagnose in parts:
+        try:
+            yield from diagnose()
+        except SettingsError:
+            yield Diagnosis("note", subject, "Not checked, because the settings are wrong.")
+        except (AnchorwatchError, OSError) as error:
+            yield Diagnosis("problem", subject, str(error))
+        except Exception as error:
+            yield Diagnosis("problem", subject, f"The check itself failed: {error!r}", "This is a bug in anchorwatch.")
+
+
+def _settings(store: Store, workspace: str) -> Iterator[Diagnosis]:
+    path = store.config.path
+    yield Diagnosis("ok", "settings", f"{path} is valid." if path.exists() else f"Defaults: there is no {path}.")
+    if not store.is_enabled(workspace):
+        cause = "ANCHORWATCH_OFF is set" if store.settings(workspace).enabled else "enabled = false"
+        yield Diagnosis("warning", "settings", f"Nothing is recorded in {workspace}: {cause}.")
+
+
+def _watcher(store: Store, workspace: str) -> list[Diagnosis]:
+    instead = "Sweeps find the same changes, at a cost that grows with the workspace."
+    if sys.platform != "linux":
+        return [Diagnosis("note", "watcher", "The file watcher runs on Linux only.", instead)]
+    if not store.settings(workspace).watcher:
+        return [Diagnosis("note", "watcher", "Turned off by watcher = false.", instead)]
+    with open("/proc/sys/fs/inotify/max_user_watches") as stream:
+        limit = int(stream.read())
+    message = f"inotify allows {limit:,} watches; a workspace takes one for each folder."
+    if limit <= 8192:
+        return [Diagnosis("note", "watcher", message, f"Raise fs.inotify.max_user_watches for large ones. {instead}")]
+    return [Diagnosis("ok", "watcher", message)]
+
+
+def _host(store: Store, host: str) -> list[Diagnosis]:
+    found = integration(host)
+    assert found is not None
+    if found.is_present() or found.plan_uninstall().pending:
+        return found.diagnose(store)
+    return [Diagnosis("note", host, "Not found on this machine.")]
+
+
+def _print(diagnosis: Diagnosis) -> None:
+    say(f"{diagnosis.level:8} {diagnosis.subject:12} {diagnosis.message}", _STYLES[diagnosis.level])
+    if diagnosis.advice:
+        say(f"{'':21} {diagnosis.advice}", "dim")

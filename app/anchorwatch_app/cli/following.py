@@ -1,0 +1,55 @@
+"""Reading a timeline in pages, and then as it grows."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from anchorwatch.foreign import ForeignFolder
+from anchorwatch.store.session_log import SessionLog
+from anchorwatch.store.timeline import Row
+
+Source = SessionLog | ForeignFolder
+_PAGE = 500
+_POLL_SECONDS = 0.2
+
+
+@dataclass
+class Filter:
+    """Conditions on the index's rows. They must all hold."""
+
+    conditions: list[str] = field(default_factory=lambda: ["1"])
+    values: list[Any] = field(default_factory=list)
+
+    def add(self, condition: str, *values: Any) -> None:
+        self.conditions.append(f"({condition})")
+        self.values.extend(values)
+
+    def rows(self, source: Source, also: str, *, limit: int = -1, newest_first: bool = False) -> list[Row]:
+        where = " AND ".join([*self.conditions, also])
+        return source.timeline.rows(where, *self.values, limit=limit, newest_first=newest_first)
+
+
+def read_pages(source: Source, wanted: Filter, *, last: int | None, follow: bool) -> Iterator[list[Row]]:
+    """With `follow`, until the session ends; an action that is open then comes once, when it has its verdict."""
+    summary = source.summary()
+    done = 0
+    if last is not None:
+        latest = wanted.rows(source, f"seq <= {summary.rows}", limit=last, newest_first=True)
+        done = latest[-1].seq - 1 if latest else summary.rows
+    awaited: set[int] = set()
+    while True:
+        following = follow and summary.phase != "ended"
+        still_open = set(summary.open) if following else set()
+        # The index is shared, and may be ahead of `summary`. What was open then counts as open for this pass.
+        if closed := awaited - still_open:
+            yield wanted.rows(source, f"kind = 'anchor' AND anchor IN ({', '.join(map(str, closed))})")
+        awaited = still_open
+        while page := wanted.rows(source, f"seq > {done} AND seq <= {summary.rows}", limit=_PAGE):
+            yield [row for row in page if not (row.kind == "anchor" and row.anchor in still_open)]
+            done = page[-1].seq
+        done = summary.rows
+        if not following:
+            return
+        time.sleep(_POLL_SECONDS)
+        summary = source.summary()

@@ -1,0 +1,180 @@
+"""`anchorwatch log`."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter, validators
+from rich.text import Text
+
+from anchorwatch import foreign
+from anchorwatch.diffs import diff_of
+from anchorwatch.errors import UnknownSession
+from anchorwatch.ledger import read_run
+from anchorwatch.store import codec
+from anchorwatch.store.home import Store
+from anchorwatch.store.index_writer import path_key
+from anchorwatch.store.session_log import SessionLog
+from anchorwatch.store.timeline import Row
+from anchorwatch.text import one_line, plural, printable
+from anchorwatch_app.cli.completion import session_ids
+from anchorwatch_app.cli.following import Filter, Source, read_pages
+from anchorwatch_app.cli.output import Json, print_json, say, say_diff, terminal
+from anchorwatch_app.cli.rows import anchor_json, format_row, local_time
+
+Number = Annotated[int | None, Parameter(validator=validators.Number(gte=0, lte=2**47))]
+Switch = Annotated[bool, Parameter(negative="")]
+Verdicts = Annotated[
+    tuple[Literal["ok", "diverged", "unchecked", "open"], ...], Parameter(negative="", show_default=False)
+]
+
+
+def log(
+    session: Annotated[str, Parameter(completer=session_ids)],
+    /,
+    *,
+    follow: Annotated[Switch, Parameter(alias="-f")] = False,
+    verdict: Verdicts = (),
+    tool: str | None = None,
+    path: str | None = None,
+    grep: str | None = None,
+    after: Number = None,
+    last: Annotated[Number, Parameter(alias="-n")] = None,
+    diff: Switch = False,
+    json: Json = False,
+) -> None:
+    """Print a session's anchors and their verdicts, with its events in between.
+
+    Parameters
+    ----------
+    session
+        A session's id or a unique prefix of it, a dsh-anchor tree or a dsh-longhorizon run.
+    follow
+        Go on printing until the session ends. With --json, one object a line.
+    verdict
+        Only anchors with this verdict. May be repeated.
+    tool
+        Only calls of this tool.
+    path
+        Only what changed this file, or declared that it would.
+    grep
+        Only rows that hold this text, in any letter case.
+    after
+        Only what came after this anchor.
+    last
+        Only this many of the latest rows.
+    diff
+        Show each change's diff.
+    """
+    source = open_source(session)
+    wanted = Filter()
+    if json:
+        wanted.add("kind = 'anchor'")
+    if verdict:
+        choices = codec.dumps([each.upper() for each in verdict])
+        wanted.add("kind = 'anchor' AND coalesce(verdict, 'OPEN') IN (SELECT value FROM json_each(?))", choices)
+    if tool:
+        wanted.add("tool = ? COLLATE NOCASE", one_line(tool))
+    if path:
+        name = _recorded_name(source, path)
+        changed = "seq IN (SELECT seq FROM changes WHERE path = ?)"
+        wanted.add(f"{changed} OR (kind = 'anchor' AND text = ?)", path_key(name), one_line(name, 400))
+    if grep:
+        wanted.add("instr(search, ?)", printable(grep).casefold())
+    if after is not None:
+        wanted.add("anchor + (kind != 'anchor') > ?", after)
+
+    pages = read_pages(source, wanted, last=last, follow=follow)
+    if json:
+        _print_json(_anchors(source, pages), follow)
+    else:
+        _print_rows(source, pages, diff, path and _recorded_name(source, path))
+    if isinstance(source, foreign.ForeignFolder):
+        for warning in source.warnings():
+            say(warning, "yellow", stderr=True)
+
+
+def open_source(name: str) -> Source:
+    """A session comes first, so that a folder which shares its name does not hide it."""
+    if os.path.basename(name) != name and foreign.is_folder(name):
+        return foreign.open_folder(name)
+    try:
+        return Store().session(name)
+    except UnknownSession:
+        if name and foreign.is_folder(name):
+            return foreign.open_folder(name)
+        raise
+
+
+def _recorded_name(source: Source, path: str) -> str:
+    given = Path(os.path.normpath(path))
+    if isinstance(source, SessionLog) and given.is_relative_to(source.workspace):
+        given = given.relative_to(source.workspace)
+    return given.as_posix()
+
+
+def _anchors(source: Source, pages: Iterable[list[Row]]) -> Iterator[dict[str, Any]]:
+    for page in pages:
+        for row in page:
+            if anchor := source.timeline.anchor(row.anchor):
+                yield anchor_json(row, anchor, foreign=not isinstance(source, SessionLog))
+
+
+def _print_json(anchors: Iterable[dict[str, Any]], follow: bool) -> None:
+    if follow:
+        for anchor in anchors:
+            print_json(anchor, one_line=True)
+        return
+    separator = "\n"
+    print("[", end="")
+    for anchor in anchors:  # One at a time: a session can hold more than fits in memory.
+        print(separator + codec.dumps(anchor), end="")
+        separator = ",\n"
+    print("\n]", flush=True)
+
+
+def _print_rows(source: Source, pages: Iterable[list[Row]], diff: bool, only_path: str | None) -> None:
+    if isinstance(source, foreign.ForeignFolder):
+        if not source.has_anchors:
+            _print_run(source)
+            return
+        say(f"A {source.format} tree, read-only. Unknown in this format: {', '.join(foreign.UNKNOWN)}.", "dim")
+    screen, day, shown = terminal(), "", 0
+    for page in pages:
+        for row in page:
+            shown += 1
+            line = format_row(row)
+            if row.at and day != (day := local_time(row.at, "%Y-%m-%d")):
+                line = Text.assemble((day + "\n", "dim"), line)
+            if screen.is_terminal:
+                screen.print(line, soft_wrap=True)
+            else:
+                print(line.plain)
+            if diff and row.changed and isinstance(source, SessionLog):
+                _print_diffs(source, row, only_path)
+        screen.file.flush()
+    if not shown:
+        say(f"Nothing to show, out of {plural(source.summary().anchors, 'anchor')}.", "dim", stderr=True)
+
+
+def _print_diffs(log: SessionLog, row: Row, only_path: str | None) -> None:
+    record = log.timeline.anchor(row.anchor) if row.kind == "anchor" else log.timeline.event(row.seq)
+    for change in record.changes if record else ():
+        if only_path in (None, change.path):
+            say(f"=== {one_line(change.path, 400)}", "bold")
+            say_diff(diff_of(log.contents, change))
+
+
+def _print_run(source: foreign.ForeignFolder) -> None:
+    assert source.run is not None
+    _, rounds, warnings = read_run(source.run)
+    say(
+        "A dsh-longhorizon run, read-only. It records claims and no actions; `anchorwatch ledger` has the evidence.",
+        "dim",
+    )
+    for each in rounds:
+        word, style = ("verified", "green") if each.progress else ("REJECTED", "red")
+        say(f"{local_time(each.ts)}  round {each.round}  {word}  {one_line(each.claim)}", style)
+    for warning in warnings:
+        say(warning, "yellow", stderr=True)

@@ -1,0 +1,49 @@
+"""`anchorwatch report`."""
+
+import dataclasses
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from anchorwatch.store.home import Store
+from anchorwatch_app.cli.output import Session, say
+from anchorwatch_app.reports.composing import compose
+from anchorwatch_app.reports.extent import Extent
+from anchorwatch_app.reports.markdown import as_markdown
+from anchorwatch_app.reports.page import as_html
+
+
+def report(
+    session: Session,
+    /,
+    *,
+    format: Literal["markdown", "html"] | None = None,
+    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    diffs: bool = True,
+    full: Annotated[bool, Parameter(negative="")] = False,
+) -> None:
+    """Write a session up: the request, what was verified and on what evidence, what went wrong, and what is left.
+
+    Parameters
+    ----------
+    format
+        Markdown for a pull request, or one self-contained page. Default: html for an --output that ends in .html.
+    output
+        Write to this file instead of standard output.
+    diffs
+        Show each divergence's diffs, which quote the files.
+    full
+        Leave nothing out, however long the session.
+    """
+    extent = Extent.whole() if full else Extent()
+    document = compose(Store().session(session), extent if diffs else dataclasses.replace(extent, max_diffs=0))
+    is_page = format == "html" if format else bool(output and output.suffix.lower() in (".html", ".htm"))
+    content = (as_html if is_page else as_markdown)(document).encode()
+    if output:
+        output.write_bytes(content)
+        say(f"Wrote {output}", stderr=True)
+    else:
+        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.flush()

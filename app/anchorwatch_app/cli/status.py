@@ -1,0 +1,151 @@
+"""`anchorwatch status`."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+from rich.table import Table
+from rich.text import Text
+
+from anchorwatch.adoption import session_state
+from anchorwatch.alerts import ensure_monitor
+from anchorwatch.attention import Activity, Entry, Marks, span, survey
+from anchorwatch.clock import now_ms
+from anchorwatch.errors import AnchorwatchError
+from anchorwatch.store.home import Store
+from anchorwatch.text import one_line, plural
+from anchorwatch_app.cli.output import Json, print_json, say, terminal
+
+Switch = Annotated[bool, Parameter(negative="")]
+_SHOWN = 15
+_NEXT_COMMAND = {Activity.CRASHED: "resume {}", Activity.STOPPED_EARLY: "ledger {}"}
+
+
+def status(*, all: Switch = False, seen: Switch = False, json: Json = False) -> None:
+    """List sessions, those that need you first.
+
+    Parameters
+    ----------
+    all
+        List every session, however many are over. JSON always does.
+    seen
+        Afterwards, count every session as looked at.
+    """
+    store, now, problems = Store(), now_ms(), list[str]()
+    entries = survey(store, now, problems)
+    if any(entry.attention.live for entry in entries):
+        ensure_monitor(store)
+    if json:
+        print_json([_as_json(store, entry, problems) for entry in entries])
+    elif entries:
+        _print_sessions(entries, now, len(entries) if all else _SHOWN)
+        say(f"Since you last looked: {Marks(store).news(entry.summary for entry in entries)}.")
+        say(_store_line(store), "dim")
+    else:
+        say(f"No sessions in {store.sessions_dir}.")
+        say("`anchorwatch install` adds the plugin to your agent's host; `anchorwatch demo` shows a scripted one.")
+    for problem in problems:
+        say(problem, "yellow", stderr=True)
+    if seen:
+        Marks(store).mark(entry.summary for entry in entries)
+
+
+def _as_json(store: Store, entry: Entry, problems: list[str]) -> dict[str, Any]:
+    info, summary, attention = entry.info, entry.summary, entry.attention
+    return {
+        "session": info.id,
+        "host": info.host,
+        "workspace": info.workspace,
+        "state": _state(store, entry, problems),
+        "anchors": summary.anchors,
+        "diverged": summary.diverged,
+        "panic": summary.panic,
+        "epoch": summary.epoch,
+        "activity": attention.activity,
+        "since": attention.since,
+        "reasons": attention.reasons,
+        "request": summary.request,
+        "unchecked": summary.unchecked,
+        "unacknowledged": summary.unacknowledged,
+        "planned": entry.plan.planned,
+        "done": entry.plan.done,
+    }
+
+
+def _state(store: Store, entry: Entry, problems: list[str]) -> str:
+    """The adoption state. Only a dead session has to be opened for it."""
+    if entry.attention.live or entry.summary.phase == "ended":
+        return "live" if entry.attention.live else "ended"
+    try:
+        return session_state(store.session(entry.info.id))
+    except (AnchorwatchError, OSError) as error:
+        problems.append(str(error))
+        return "unknown"
+
+
+def _print_sessions(entries: Sequence[Entry], now: int, limit: int) -> None:
+    names = _short_names([entry.info.id for entry in entries])
+    needy = [entry for entry in entries if entry.attention.needs_operator]
+    others = [entry for entry in entries if not entry.attention.needs_operator]
+    shown = [entry for place, entry in enumerate(others) if place < limit or entry.attention.live]
+    say(f"{len(needy) or 'None'} of {plural(len(entries), 'session')} need{'s' * (len(needy) <= 1)} you.\n", "bold")
+    for entry in needy[:limit]:
+        _print_need(entry, names[entry.info.id], now)
+    if shown:
+        table = Table("SESSION", "STATE", "HOST", "WORKSPACE", "SO FAR", box=None, pad_edge=False, header_style="dim")
+        for column in table.columns:
+            column.overflow = "fold"
+        for entry in shown:
+            folder = one_line(os.path.basename(entry.info.workspace), 24)
+            cells = (names[entry.info.id], _activity(entry, now), one_line(entry.info.host, 16), folder, _counts(entry))
+            table.add_row(*map(Text, cells))
+        terminal().print(table)
+    if hidden := len(entries) - len(shown) - len(needy[:limit]):
+        say(f"… and {hidden:,} more; --all lists them.", "dim")
+    if shown or hidden:
+        say()
+
+
+def _print_need(entry: Entry, name: str, now: int) -> None:
+    where, home = Path(entry.info.workspace), Path.home()
+    folder = str("~" / where.relative_to(home) if where.is_relative_to(home) else where)
+    heading = f"{name}  {_activity(entry, now)}  {one_line(entry.info.host, 16)}  {one_line(folder)}"
+    say(heading, "bold")
+    for reason in entry.attention.reasons:
+        say(f"  ! {reason}", "red")
+    if entry.summary.request:
+        say(f"    {one_line(entry.summary.request, 74)}")
+    fallback = "log {} --verdict diverged" if entry.summary.unacknowledged else "log {} --last 10"
+    command = _NEXT_COMMAND.get(entry.attention.activity) if entry.attention.detail in entry.attention.reasons else None
+    say(f"    {_counts(entry)} · anchorwatch {(command or fallback).format(shlex.quote(name))}\n", "dim")
+
+
+def _activity(entry: Entry, now: int) -> str:
+    return f"{entry.attention.activity} {span(now - entry.attention.since)}"
+
+
+def _counts(entry: Entry) -> str:
+    summary, plan = entry.summary, entry.plan
+    parts = [
+        plural(summary.anchors, "anchor"),
+        summary.diverged and f"{summary.diverged:,} DIVERGED",
+        summary.unchecked and f"{summary.unchecked:,} UNCHECKED",
+        summary.panic and "PANIC",
+        summary.epoch > 1 and f"epoch {summary.epoch}",
+        plan.planned and f"plan {plan.done}/{plan.planned}",
+        summary.unverified and "unverified claim",
+    ]
+    return ", ".join(part for part in parts if part)
+
+
+def _short_names(ids: Sequence[str]) -> dict[str, str]:
+    """A long id is cut to a prefix that still names it alone."""
+    ordered = ["", *sorted(ids), ""]
+    names = {}
+    for before, name, after in zip(ordered, ordered[1:], ordered[2:], strict=False):
+        shared = max(len(os.path.commonprefix([name, other])) for other in (before, after))
+        names[name] = one_line(name if len(name) <= 20 else name[: max(13, shared + 1)])
+    return names

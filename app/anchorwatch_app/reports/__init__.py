@@ -1,0 +1,1 @@
+"""A session written up for people who were not watching."""

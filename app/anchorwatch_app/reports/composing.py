@@ -1,0 +1,120 @@
+"""From a session's records to its report."""
+
+import os
+from collections.abc import Sequence
+
+from anchorwatch.attention import assess, span
+from anchorwatch.clock import now_ms
+from anchorwatch.epochs import measure_epochs
+from anchorwatch.ledger import Ledger
+from anchorwatch.store.records import EventKind
+from anchorwatch.store.session_log import SessionLog
+from anchorwatch.store.summary import Summary
+from anchorwatch.text import plural
+from anchorwatch.version import __version__
+from anchorwatch_app.reports.divergences import divergence_section
+from anchorwatch_app.reports.document import (
+    Block,
+    Bullets,
+    Card,
+    Code,
+    Document,
+    Line,
+    Paragraph,
+    Section,
+    Table,
+    Verbatim,
+)
+from anchorwatch_app.reports.extent import Extent, utc_time
+from anchorwatch_app.reports.loose_ends import caveats, loose_ends
+from anchorwatch_app.reports.progress import progress_sections
+
+_UPSETS = (EventKind.CRASHED, EventKind.ADOPTED, EventKind.RESTORED, EventKind.STOPPED, EventKind.GAP)
+
+
+def compose(log: SessionLog, extent: Extent) -> Document:
+    """It covers the sessions that this one continues too."""
+    ledger = Ledger(log)
+    lineage = ledger.lineage()
+    summaries = [each.summary() for each in lineage]
+    began = lineage[0].info.created
+    lasted = span(summaries[-1].last_at - began)
+    subtitle = (
+        "Session ",
+        Code(log.id),
+        f" · {log.info.host} · began {utc_time(began)} · {lasted} · anchorwatch {__version__}",
+    )
+    sections = [
+        Section("Request", _request(lineage, extent)),
+        *progress_sections(ledger, extent),
+        divergence_section(lineage, extent),
+        Section("Epochs", _epochs(lineage, extent)),
+        Section("Crashes and recovery", _upsets(lineage, extent)),
+    ]
+    title = f"Session report: {os.path.basename(log.workspace) or log.workspace}"
+    return Document(title, subtitle, [_outcome(log, summaries)], sections)
+
+
+def _outcome(log: SessionLog, summaries: Sequence[Summary]) -> Card:
+    attention = assess(summaries[-1], log.settings(), now_ms())
+    state = "The session is still running" if attention.live else f"Session {attention.activity}"
+    if attention.activity in ("crashed", "stopped early"):
+        state += f": {attention.detail}"
+    tally, ends = Ledger(log).tally(), loose_ends(log)
+    ok, diverged, unchecked = (
+        sum(getattr(each, name) for each in summaries) for name in ("ok", "diverged", "unchecked")
+    )
+    anchors = plural(sum(each.anchors for each in summaries), "anchor")
+    blocks: list[Block] = [
+        Paragraph(
+            f"{anchors}: {ok:,} OK, {diverged:,} DIVERGED, {unchecked:,} UNCHECKED. "
+            f"Claims: {tally.verified:,} verified, {tally.rejected:,} rejected."
+        ),
+        Bullets("", [end.message for end in ends]),
+        Bullets("Bear in mind", caveats(log)),
+    ]
+    if ends:
+        return Card("LOOSE ENDS", "bad", state, blocks)
+    return Card("NO LOOSE ENDS", "good" if tally.verified else "plain", state, blocks)
+
+
+def _request(lineage: Sequence[SessionLog], extent: Extent) -> list[Block]:
+    prompts = [event for log in lineage for event in log.timeline.events(EventKind.PROMPT)]
+    if not prompts:
+        return [Paragraph("The host reported no prompt.")]
+    later = extent.cards(prompts[1:], lambda each: Verbatim(extent.head(each.text), utc_time(each.ts)), "later prompt")
+    return [Verbatim(extent.head(prompts[0].text)), *later]
+
+
+def _epochs(lineage: Sequence[SessionLog], extent: Extent) -> list[Block]:
+    epochs = [(log, epoch) for log in lineage for epoch in measure_epochs(log).main]
+    if len(epochs) == len(lineage):
+        return [Paragraph("The context was never compacted.")]
+    rows = [
+        (
+            f"{each.epoch} ({log.id})" if len(lineage) > 1 else str(each.epoch),
+            utc_time(each.began),
+            each.trigger or "unknown",
+            each.mode,
+            *(f"{count:,}" for count in (each.actions, each.divergences, each.verified)),
+        )
+        for log, each in epochs[-extent.max_cards :]
+    ]
+    table = Table(("Epoch", "Began", "Trigger", "Mode", "Anchors", "Divergences", "Verified"), rows)
+    hidden = len(epochs) - len(rows)
+    return [Paragraph(f"Left out: {plural(hidden, 'earlier epoch')}."), table] if hidden else [table]
+
+
+def _upsets(lineage: Sequence[SessionLog], extent: Extent) -> list[Block]:
+    events = [event for log in lineage for event in log.timeline.events(*_UPSETS)]
+    if len(events) > extent.max_items:  # Many gaps must not push a crash out of the list.
+        events.sort(key=lambda event: event.kind == EventKind.GAP)
+    lines: list[Line] = [
+        (f"{utc_time(event.ts)}, after anchor {event.after}: ", Code(event.kind), f" {event.text}") for event in events
+    ]
+    summary = lineage[-1].summary()
+    if not any(event.kind == EventKind.CRASHED for event in events):
+        attention = assess(summary, lineage[-1].settings(), now_ms())
+        if attention.activity == "crashed":  # No monitor was there to record it.
+            lines.append((f"Last seen {utc_time(attention.since)}: ", Code(EventKind.CRASHED), f" {attention.detail}"))
+    return [Bullets("", extent.lines(lines)) if lines else Paragraph("None.")]
