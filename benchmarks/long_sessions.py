@@ -12,12 +12,12 @@ from anchorwatch.workspace.keeper import Keeper
 AUTHORED_FILES = 50
 
 
-def long_session(scratch: Path, anchors: int) -> SessionLog:
-    """Fifty writes, then commands, one in a thousand DIVERGED; no owner. Made once and shared between benchmarks."""
-    store = Store(scratch / f"store-{anchors}-anchors")
+def long_session(scratch: Path, anchors: int, name: str = "shared") -> SessionLog:
+    """Fifty writes, then commands, one in a thousand DIVERGED; no owner. Made once for each name."""
+    store = Store(scratch / f"store-{name}-{anchors}")
     if log := store.find("long"):
         return log
-    workspace = scratch / f"workspace-{anchors}-anchors"
+    workspace = scratch / f"workspace-{name}-{anchors}"
     workspace.mkdir()
     log = store.create(SessionInfo("long", "generic", str(workspace), now_ms()))
     log.record(EventKind.PROMPT, "Port the parser, and keep the tests green.")

@@ -1,0 +1,48 @@
+import pytest
+import zstandard
+
+from anchorwatch import Action
+from anchorwatch.masking import mask
+from support.worker import told
+
+TOKEN = "ghp_" + "a1B2" * 9
+KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\n" + "b3BlbnNzaC1r" * 5 + "\n-----END OPENSSH PRIVATE KEY-----\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "export API_KEY={}",
+        "curl -H 'Authorization: Bearer {}' localhost",
+        "psql postgres://admin:{}@localhost/db",
+        "tool --password {}",
+        '{{"client_secret": "{}"}}',
+        "curl -u admin:{} localhost",
+    ],
+)
+def test_labelled_secrets_are_masked(text):
+    assert "hunter2hunter2" not in mask(text.format("hunter2hunter2"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["git checkout 0a1b2c3d4e5f60718293a4b5c6d7e8f901234567", "token: expired", "TOKEN=$TOKEN make", "pytest -k token"],
+)
+def test_ordinary_text_is_not_masked(text):
+    assert mask(text) == text
+
+
+def test_no_secret_reaches_the_store_yet_secret_files_are_followed(agent, supervisor, store):
+    supervisor.prompt("night", f"Use {TOKEN}")
+    agent.write(".env", f"GITHUB={TOKEN}\n")
+    agent.write(".env.local", f"GITHUB={TOKEN}\n", lands="")
+    agent.write("deploy", KEY)
+    agent.finish(agent.begin(Action.shell(f"login {TOKEN}")), output=f"logged in with {TOKEN}")
+    agent.put(".env", f"OTHER={TOKEN}\n")
+    assert told(agent.bash("true")) == "DIVERGED drift"
+    supervisor.turn_end("night", f"I used {TOKEN}")
+    supervisor.end("night")
+    files = [path.read_bytes() for path in store.home.rglob("*") if path.is_file()]
+    stored = b"".join(zstandard.decompress(each) if each.startswith(zstandard.FRAME_HEADER) else each for each in files)
+    assert b"A project." in stored and b"logged in with" in stored
+    assert TOKEN.encode() not in stored and b"b3BlbnNzaC1r" not in stored
