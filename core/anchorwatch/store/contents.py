@@ -1,9 +1,11 @@
 """File contents by BLAKE3, compressed, shared by the sessions of a workspace."""
 
+import contextlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import zstandard
 from blake3 import blake3
@@ -11,10 +13,24 @@ from blake3 import blake3
 from anchorwatch.store import durable
 
 _HASH = re.compile(r"blake3:([0-9a-f]{2})([0-9a-f]{62})")
+BLOCK = 4096
 
 
 def content_hash(content: bytes) -> str:
     return f"blake3:{blake3(content).hexdigest()}"
+
+
+def on_disk(size: int) -> int:
+    """A small file takes a whole block, and most source files are small."""
+    return -(-size // BLOCK) * BLOCK
+
+
+class Copy(NamedTuple):
+    used_ns: int
+    digest: str
+    """Empty for a temporary file."""
+    size: int
+    path: str
 
 
 class Contents:
@@ -37,14 +53,14 @@ class Contents:
             return False
 
     def put(self, content: bytes, digest: str) -> int:
-        """Store the content, unsynced, and return the bytes that this took. Call `secure` before referring to it."""
+        """Store the content anew, unsynced, and return the bytes that this took. `secure` it before referring to it."""
         path = self.path(digest)
-        if path is None or self.has(digest):
+        if path is None:
             return 0
         packed = zstandard.compress(content, 3)
         durable.make_folder(path.parent)
         durable.write_file(path, packed, sync=False)
-        return len(packed)
+        return on_disk(len(packed))
 
     def secure(self, digests: Iterable[str]) -> None:
         """Sync these contents. A first look stores far more than any record will refer to, so it syncs none."""
@@ -62,3 +78,30 @@ class Contents:
         except (OSError, zstandard.ZstdError, MemoryError):
             return None
         return content if content_hash(content) == digest else None
+
+    def copies(self) -> Iterator[Copy]:
+        for folder, _, names in os.walk(self.folder):
+            for name in names:
+                path, digest = os.path.join(folder, name), f"blake3:{os.path.basename(folder)}{name}"
+                with contextlib.suppress(FileNotFoundError):
+                    status = os.lstat(path)
+                    known = digest if _HASH.fullmatch(digest) else ""
+                    yield Copy(status.st_mtime_ns, known, on_disk(status.st_size), path)
+
+
+def drop(copy: Copy) -> bool:
+    """Delete the copy, unless it was asked for since it was listed. This needs no lock.
+
+    It is moved aside before its time is checked, so a writer either marked it in time or finds it gone and stores it.
+    """
+    folder, name = os.path.split(copy.path)
+    aside = os.path.join(folder, durable.TEMPORARY_PREFIX + name) if copy.digest else copy.path
+    try:
+        os.replace(copy.path, aside)
+        if os.lstat(aside).st_mtime_ns != copy.used_ns:
+            os.replace(aside, copy.path)
+            return False
+        os.unlink(aside)
+    except FileNotFoundError:
+        return False
+    return True

@@ -1,0 +1,100 @@
+"""`anchorwatch adopt`."""
+
+import contextlib
+import shlex
+from collections.abc import Iterator, Sequence
+
+import msgspec
+from msgspec.structs import replace
+from rich.progress import Progress as Bars
+
+from anchorwatch import adoption
+from anchorwatch.adoption import AdoptionReport
+from anchorwatch.store.home import Store
+from anchorwatch.store.index import Progress
+from anchorwatch.store.session_log import SessionLog
+from anchorwatch.text import one_line, plural
+from anchorwatch_app.cli.output import Json, Session, Switch, Yes, print_json, say, terminal
+
+_MEANINGS = {
+    "live": "its host still runs, so it cannot be adopted",
+    "fresh": "it has no anchors",
+    "dirty": "it stopped in the middle of an action",
+    "contaminated": "the workspace differs from its last record",
+    "clean": "every anchor is closed, and the disk agrees",
+}
+_LISTED = 20
+
+
+def adopt(
+    session: Session, /, *, dry_run: Switch = False, brief: Switch = False, json: Json = False, yes: Yes = False
+) -> None:
+    """Judge a dead session from the disk, and take it over. Nothing is restored or stopped, so nothing is asked.
+
+    The workspace's next new session continues it. Adopting twice changes nothing.
+
+    Parameters
+    ----------
+    dry_run
+        Only show the report.
+    brief
+        Also show what the agent will be told.
+    """
+    log = Store().session(session)
+    with progress_bar() as progress:
+        report = adoption.assess(log, progress) if dry_run else adoption.adopt(log, progress)
+    if json:
+        extra = {"brief": adoption.preview_brief(log, report)} if brief else {}
+        print_json(msgspec.to_builtins(replace(report, chain=adoption.fingerprint_chain(log))) | extra)
+        return
+    print_report(report)
+    if brief:
+        say(f"\n{adoption.preview_brief(log, report)}\n")
+    if not dry_run:
+        say(f"{'Adopted' if report.adopted else 'Already adopted'}. The workspace's next new session continues it.")
+    _print_next_steps(log, report)
+
+
+@contextlib.contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """Shown on a terminal, and only while a session's index is being rebuilt."""
+    console = terminal(stderr=True)
+    with Bars(console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False) as bars:
+        task = bars.add_task("Reading anchors", visible=False)
+        yield lambda done, total: bars.update(task, completed=done, total=total, visible=True, refresh=True)
+
+
+def print_report(report: AdoptionReport) -> None:
+    closed = " Its host closed it." if report.ended else ""
+    say(f"{one_line(report.session)} is {report.state}: {_MEANINGS[report.state]}.{closed}", "bold")
+    if report.resume_from:
+        say(f"It resumes from anchor {report.resume_from}.")
+    unanswered = [f"#{each.anchor} {each.tool} {one_line(each.summary, 100)}: {each.settled}" for each in report.open]
+    changed = [f"{change.path}: {adoption.what_happened(change)}" for change in report.changed]
+    _print_list("Open", unanswered)
+    _print_list("Changed since the last record", [str(report.head), *changed] if report.head else changed)
+    _print_list("Still running", [str(process) for process in report.processes])
+    _print_list("Damaged", [f"#{each.anchor}: {each.problem}" for each in report.damaged])
+
+
+def _print_list(title: str, lines: Sequence[str]) -> None:
+    if lines:
+        say(f"{title}:", "yellow")
+    for line in lines[:_LISTED]:
+        say(f"  {one_line(line, 500)}")
+    if lines[_LISTED:]:
+        say(f"  … and {len(lines) - _LISTED:,} more; --json lists them.", "dim")
+
+
+def _print_next_steps(log: SessionLog, report: AdoptionReport) -> None:
+    if report.state == "live":
+        return
+    if successor := adoption.successor_of(log):
+        say(f"Session {one_line(successor.id)} has continued it.")
+        return
+    name = shlex.quote(one_line(log.id))
+    if report.changed:
+        say(f"To put back {plural(len(report.changed), 'file')}: anchorwatch restore {name} --recorded", "dim")
+    if report.processes:
+        say(f"To stop what is running: anchorwatch processes {name} --stop", "dim")
+    say(f"To carry on: anchorwatch resume {name}", "dim")

@@ -1,0 +1,100 @@
+"""`anchorwatch gc` and `purge`."""
+
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+from anchorwatch import housekeeping
+from anchorwatch.errors import BadRequest
+from anchorwatch.housekeeping import Collected, Purge, megabytes
+from anchorwatch.store.home import Store
+from anchorwatch.store.space import MEGABYTE
+from anchorwatch.text import one_line, plural
+from anchorwatch_app.cli.output import Json, Switch, Yes, confirm, print_json, say, session_ids
+
+Size = Annotated[float | None, Parameter(validator=validators.Number(gte=0, lte=1e9))]
+
+
+def gc(*, down_to: Size = None, dry_run: Switch = False, json: Json = False, yes: Yes = False) -> None:
+    """Drop the oldest unneeded file contents, as sessions do by themselves near the quota. It asks nothing.
+
+    Verdicts and ledgers are never touched, and running sessions are safe.
+
+    Parameters
+    ----------
+    down_to
+        The size to reach, in megabytes. Default: three quarters of the quota.
+    dry_run
+        Only say what would go.
+    """
+    target = None if down_to is None else int(down_to * MEGABYTE)
+    collected = housekeeping.collect(Store(), dry_run=dry_run, down_to=target)
+    if json:
+        print_json(collected)
+    else:
+        _print_collected(collected, dry_run)
+
+
+def purge(
+    session: Annotated[str | None, Parameter(completer=session_ids)] = None,
+    /,
+    *,
+    path: str | None = None,
+    dry_run: Switch = False,
+    json: Json = False,
+    yes: Yes = False,
+) -> int:
+    """Delete a session, or every stored copy of one file, for good. The workspace is not touched.
+
+    Parameters
+    ----------
+    session
+        The session to delete, with the contents that only it uses.
+    path
+        The file whose copies to delete, from every session.
+    dry_run
+        Only say what would go.
+    """
+    if bool(session) == bool(path):
+        raise BadRequest("Name either a session or a --path. Nothing was deleted.")
+    store = Store()
+    plan = (
+        housekeeping.plan_session_purge(store, session) if session else housekeeping.plan_path_purge(store, path or "")
+    )
+    if plan.session is None and not plan.copies:
+        say(f"The store holds no copy of {one_line(plan.path or '', 500)}.", stderr=json)
+    else:
+        say(f"This deletes {_described(plan)}.", "bold", stderr=json)
+        for note in plan.notes:
+            say(note, stderr=json)
+        if not dry_run:
+            if not confirm("It cannot be undone. Delete?", yes):
+                say("Nothing was deleted.", stderr=json)
+                return 1
+            plan = housekeeping.purge(store, plan)
+            say("Deleted.", "green", stderr=json)
+    if json:
+        print_json({"session": plan.session, "path": plan.path, "dropped": len(plan.copies), "freed": plan.size})
+    return 0
+
+
+def _print_collected(collected: Collected, dry_run: bool) -> None:
+    if collected.dropped:
+        what = f"{plural(collected.dropped, 'copy', 'copies')}, {megabytes(collected.freed)}"
+        history = f" Of those, {collected.history:,} are past versions that restores and diffs use."
+        say(f"{'Would drop' if dry_run else 'Dropped'} {what}.{history if collected.history else ''}")
+    else:
+        say("Nothing to drop.")
+    if collected.excess:
+        advice = "`anchorwatch purge SESSION` frees a session's share."
+        say(f"{megabytes(collected.excess)} over the target stay: running or recent sessions need them. {advice}")
+    for warning in collected.warnings:
+        say(warning, "yellow", stderr=True)
+    say(str(collected.usage), "dim")
+
+
+def _described(plan: Purge) -> str:
+    copies = f"{plural(len(plan.copies), 'stored copy', 'stored copies')} ({megabytes(plan.size)})"
+    if plan.session:
+        return f"session {one_line(plan.session)}: its anchors, its ledger and {copies}"
+    return f"{copies}: every version of {one_line(plan.path or '', 500)}, and any that no record names"

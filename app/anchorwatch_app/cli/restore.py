@@ -1,0 +1,143 @@
+"""`anchorwatch restore`."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from typing import Any
+
+from anchorwatch import restore as restoring
+from anchorwatch.errors import BadRequest
+from anchorwatch.restore import Restored, RestorePlan, Skipped
+from anchorwatch.store.home import Store
+from anchorwatch.store.session_log import SessionLog
+from anchorwatch.text import one_line, plural
+from anchorwatch.workspace.paths import record_path
+from anchorwatch_app.cli.adopt import progress_bar
+from anchorwatch_app.cli.output import Json, Session, Switch, Yes, confirm, print_json, say, say_diff
+
+_DIFFS_SHOWN, _DIFF_LINES = 30, 200
+
+
+def restore(
+    session: Session,
+    /,
+    *paths: str,
+    anchor: int | None = None,
+    verified: Switch = False,
+    recorded: Switch = False,
+    undo: Switch = False,
+    number: int | None = None,
+    force: Switch = False,
+    dry_run: Switch = False,
+    json: Json = False,
+    yes: Yes = False,
+) -> int:
+    """Put files back as they were. Shows the diffs and asks first, and keeps a safety copy so that it can be undone.
+
+    Exits 1 if any file was not put back.
+
+    Parameters
+    ----------
+    paths
+        Files or folders: from here if you are in the workspace, else from its root. Default: all that are concerned.
+    anchor
+        As before this anchor. With no paths, the files that it changed.
+    verified
+        As at the last verified round.
+    recorded
+        As last recorded: undo what changed while the session was down.
+    undo
+        As before the last restore. Repeat it to go further back.
+    number
+        With --undo: as before this restore. An undo is a restore too.
+    force
+        Also replace files that have changed since the session last recorded them. --yes does not.
+    dry_run
+        Only show the preview.
+    """
+    if (anchor is not None) + verified + recorded + undo != 1 or (number is not None and not undo):
+        raise BadRequest("Say how far back, with one of --anchor N, --verified, --recorded and --undo [--number N].")
+    log = Store().session(session)
+    with progress_bar() as progress:
+        log.summary(progress)
+    names = [_as_recorded(log, path) for path in paths]
+    if anchor is not None:
+        plan = restoring.plan_before(log, anchor, names)
+    elif undo:
+        plan = restoring.plan_undo(log, number, names)
+    else:
+        plan = restoring.plan_to_verified(log, names) if verified else restoring.plan_to_recorded(log, names)
+    if not json or not (yes or dry_run):
+        _print_preview(log, plan, stderr=json)
+    refused = bool(plan.conflicts) and not force
+    if dry_run:
+        if json:
+            print_json(_as_json(log, plan, None))
+        return int(refused or bool(plan.skipped))
+    if plan.steps and not refused and not confirm(f"Restore {plural(len(plan.steps), 'file')}?", yes):
+        say("Nothing was changed.", stderr=json)
+        return 1
+    done = restoring.apply(log, plan, force=force)
+    if json:
+        print_json(_as_json(log, plan, done))
+    else:
+        _print_result(log, plan, done)
+    return int(bool(done.skipped))
+
+
+def _as_recorded(log: SessionLog, path: str) -> str:
+    """The name that the records use. A link is not followed: it is itself a file that can be restored."""
+    if not path:
+        raise BadRequest("A path is empty. Nothing was changed.")
+    here = os.path.realpath(os.getcwd())
+    is_inside = not os.path.isabs(record_path(log.workspace, os.path.join(here, "")))
+    absolute = os.path.normpath(os.path.join(here if is_inside else log.workspace, path))
+    folder, name = os.path.split(absolute)
+    if os.path.isabs(record_path(log.workspace, absolute)):  # It may still reach the workspace, through a link to it.
+        absolute = os.path.join(os.path.realpath(folder), name)
+    return "." if absolute == log.workspace else record_path(log.workspace, absolute)
+
+
+def _print_preview(log: SessionLog, plan: RestorePlan, stderr: bool) -> None:
+    if plan.steps:
+        say(f"In {one_line(log.workspace, 500)}, as {plan.goal}:", "bold", stderr=stderr)
+    for place, step in enumerate(plan.steps):
+        conflict = f"  CONFLICT: {step.conflict}" if step.conflict else ""
+        say(f"{step.verb} {one_line(step.path, 500)}{conflict}", "bold red" if conflict else "bold", stderr=stderr)
+        if place < _DIFFS_SHOWN or step.conflict:
+            say_diff(restoring.diff_of_step(log, step, _DIFF_LINES), stderr=stderr)
+    if plan.steps[_DIFFS_SHOWN:]:
+        say(f"Diffs stop after {_DIFFS_SHOWN} files. Name a path to see its own.", "dim", stderr=stderr)
+    _print_skipped(plan.skipped, stderr)
+    if not plan.steps and not plan.skipped:
+        say(f"Nothing to put back: no file concerned differs from how it was {plan.goal}.", stderr=stderr)
+
+
+def _print_skipped(skipped: Sequence[Skipped], stderr: bool = False) -> None:
+    for each in skipped:
+        say(f"cannot restore {one_line(each.path, 500)}: {one_line(each.reason, 500)}", "yellow", stderr=stderr)
+
+
+def _print_result(log: SessionLog, plan: RestorePlan, done: Restored) -> None:
+    _print_skipped(done.skipped[len(plan.skipped) :])
+    if done.number:
+        say(f"Restored {plural(len(done.changes), 'file')}.", "green")
+        say(f"To undo it: anchorwatch restore {shlex.quote(one_line(log.id))} --undo --number {done.number}", "dim")
+    if done.skipped:
+        say(f"{plural(len(done.skipped), 'file')} could not be restored.", "yellow")
+
+
+def _as_json(log: SessionLog, plan: RestorePlan, done: Restored | None) -> dict[str, Any]:
+    steps = [
+        {"path": step.path, "action": step.verb, "conflict": step.conflict or None}
+        | ({} if done else {"diff": restoring.diff_of_step(log, step)})
+        for step in plan.steps
+    ]
+    return {
+        "session": log.id,
+        "goal": plan.goal,
+        "steps": steps,
+        "restore": done.number if done else None,
+        "restored": [{"path": change.path} for change in done.changes] if done else [],
+        "skipped": (done or plan).skipped,
+    }

@@ -1,0 +1,19 @@
+"""Keeping the store within its bounds, and deleting from it what the operator wants gone."""
+
+from anchorwatch.housekeeping.collecting import Collected, collect, collect_if_due
+from anchorwatch.housekeeping.measuring import Usage, diagnose_store, megabytes, usage
+from anchorwatch.housekeeping.purging import Purge, plan_path_purge, plan_session_purge, purge
+
+__all__ = [
+    "Collected",
+    "Purge",
+    "Usage",
+    "collect",
+    "collect_if_due",
+    "diagnose_store",
+    "megabytes",
+    "plan_path_purge",
+    "plan_session_purge",
+    "purge",
+    "usage",
+]
