@@ -59,6 +59,8 @@ def _replace(replacement: Replacement) -> Path | None:
         durable.write_file(backup, replacement.before)
     if replacement.after is None and not replacement.path.is_symlink():
         path.unlink()
+        if replacement.ours and path.parent.name == "anchorwatch" and not any(path.parent.iterdir()):
+            path.parent.rmdir()
         return backup
     mode = None if replacement.before is None else stat.S_IMODE(path.stat().st_mode)
     durable.make_folder(path.parent)

@@ -26,7 +26,7 @@ def install(host: Host | None = None, /, *, yes: Yes = False, dry_run: DryRun = 
     plans = {name: found.plan_install() for name, found in hosts.items() if host or found.is_present()}
     if not plans:
         raise BadRequest(f"No host was found. Install one, or name it: anchorwatch install {'|'.join(HOST_NAMES)}")
-    return max(_carry_out(name, plan, "installed", yes, dry_run) for name, plan in plans.items())
+    return max(carry_out(name, plan, "installed", yes, dry_run) for name, plan in plans.items())
 
 
 def uninstall(host: Host, /, *, yes: Yes = False, dry_run: DryRun = False) -> int:
@@ -39,10 +39,10 @@ def uninstall(host: Host, /, *, yes: Yes = False, dry_run: DryRun = False) -> in
     """
     found = integration(host)
     assert found is not None
-    return _carry_out(host, found.plan_uninstall(), "uninstalled", yes, dry_run)
+    return carry_out(host, found.plan_uninstall(), "uninstalled", yes, dry_run)
 
 
-def _carry_out(host: str, plan: Installation, done: str, yes: bool, dry_run: bool) -> int:
+def carry_out(host: str, plan: Installation, done: str, yes: bool, dry_run: bool) -> int:
     for each in plan.pending:
         verb = "remove" if each.after is None else "create" if each.before is None else "edit"
         say(f"{host}: {verb} {each.path}", "bold")

@@ -1,0 +1,1 @@
+"""DeepSeek Harness: a JavaScript bridge inside the host, and the methods that it calls on the server."""

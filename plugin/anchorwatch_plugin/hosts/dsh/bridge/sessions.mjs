@@ -1,0 +1,57 @@
+// A session's life: its start, prompts, turns and end.
+import { providersOf } from './ledger.mjs'
+import { textOf } from './link.mjs'
+
+// Each rebuke makes the turn stop again, and that could bring another.
+const MAX_REBUKES_PER_TURN = 2
+
+export function applySessions(ctx, link) {
+  const turns = new WeakMap() // DSH session -> the turn in progress
+
+  ctx.on('agent/created', async ({ agent }) => {
+    if (!link.isVerifier(agent)) await link.opened(agent)
+  })
+
+  ctx.on('agent/disposed', ({ agent }) => {
+    if (link.rootAgent(agent.id) === agent) link.end(agent.id)
+  })
+
+  ctx.on('agent/turn-stopping', async ({ agent, signal }) => {
+    const turn = turns.get(agent.session)
+    if (!turn) return
+    const params = { session: agent.id, message: turn.message, providers: providersOf(ctx) }
+    const answer = await link.ask('dsh.stopping', params, { slow: true, signal })
+    if (answer?.feedback && turn.rebukes++ < MAX_REBUKES_PER_TURN) agent.steer(link.note(answer.feedback))
+  })
+
+  ctx.on('session/event', (dshSession, { type, data }) => {
+    if (link.isVerifier(dshSession)) return
+    const { session, agent } = link.identify(dshSession)
+    if (type === 'approval/asked') link.ask('dsh.waiting', { session, tool: data.toolName, reason: data.reason })
+    if (agent) return
+    switch (type) {
+      case 'turn/start':
+        turns.set(dshSession, { rebukes: 0 })
+        break
+      case 'user/message':
+        if (data.source.kind === 'user') link.ask('session.prompt', { session, text: textOf(data.content) })
+        break
+      case 'assistant/message':
+        if (turns.has(dshSession)) turns.get(dshSession).message = textOf(data.message.content)
+        break
+      case 'request/header':
+      case 'sandbox/mode':
+        link.ask('dsh.launch', { session, ...launchOf(dshSession) })
+        break
+      case 'turn/end':
+        turns.delete(dshSession)
+        if (data.reason?.kind !== 'completed') link.ask('dsh.interrupted', { session, reason: data.reason?.error?.message ?? data.reason?.kind })
+    }
+  })
+}
+
+function launchOf(dshSession) {
+  const latest = type => dshSession.snapshotEvents().findLast(event => event.type === type)?.data
+  const { provider, model } = latest('request/header')?.header.config ?? {}
+  return { provider, model, permission: latest('sandbox/mode')?.mode }
+}

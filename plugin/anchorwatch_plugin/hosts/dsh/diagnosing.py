@@ -1,0 +1,90 @@
+"""`doctor` for DSH. DSH runs on without a plugin that fails to load, so only traces of a real load count."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from anchorwatch.diagnosis import Diagnosis
+from anchorwatch.store.home import Store
+from anchorwatch.text import one_line
+from anchorwatch_plugin.hosts.dsh import notes, setup
+
+TESTED_VERSION = "0.2.1-rc.2"
+_SUBJECT = "dsh"
+_INSTALL = "Run `anchorwatch install dsh`."
+_SLACK_MS = 60_000  # DSH writes to its log a little after our last event.
+
+
+def diagnose(store: Store, home: Path, program: str | None) -> list[Diagnosis]:
+    bridge = setup.bridge_folder(home)
+    load = notes.last_load(bridge)
+    found = [_version((load and load.version) or _reported_version(program, home))]
+    if (python := setup.installed_python(home)) is None:
+        return [*found, Diagnosis("warning", _SUBJECT, f"The plugin is not installed in {home}.", _INSTALL)]
+    found += [_installation(home, python), *_activity(store, home, load)]
+    for gap in notes.gaps(bridge).values():
+        message = f"In session {one_line(gap.session)}, since {_when(gap.since)}, {gap}."
+        found.append(Diagnosis("warning", _SUBJECT, message, "The session's record gets this gap when it is resumed."))
+    return found
+
+
+def _reported_version(program: str | None, home: Path) -> str:
+    if program is None:
+        return ""
+    env = os.environ | {"DSH_HOME": str(home)}
+    try:
+        done = subprocess.run([program, "--version"], env=env, capture_output=True, check=True, timeout=30)
+    except (OSError, subprocess.SubprocessError):
+        return ""
+    return done.stdout.decode(errors="replace").strip()
+
+
+def _version(version: str) -> Diagnosis:
+    if version == TESTED_VERSION:
+        return Diagnosis("ok", _SUBJECT, f"DSH {version} is the tested version.")
+    what = f"DSH {one_line(version, 40)} is not a tested version" if version else "DSH's version is unknown"
+    return Diagnosis("warning", _SUBJECT, f"{what}.", f"Its plugin API changes often; {TESTED_VERSION} is tested.")
+
+
+def _installation(home: Path, python: str) -> Diagnosis:
+    if not shutil.which(python):
+        return Diagnosis("problem", _SUBJECT, f"The plugin starts {one_line(python)}, which is gone.", _INSTALL)
+    if any(each.before != each.after for each in setup.bridge_files(home)):
+        message = f"The plugin's files in {setup.bridge_folder(home)} are missing, changed or from another release."
+        return Diagnosis("problem", _SUBJECT, message, _INSTALL)
+    if python != sys.executable:
+        message = f"The plugin starts {one_line(python)}, and this anchorwatch runs on {sys.executable}."
+        return Diagnosis("warning", _SUBJECT, message, _INSTALL)
+    return Diagnosis("ok", _SUBJECT, f"The plugin is installed in {setup.patch_path(home)}.")
+
+
+def _activity(store: Store, home: Path, load: notes.Load | None) -> Iterator[Diagnosis]:
+    if load is None:
+        yield Diagnosis("note", _SUBJECT, "DSH has not loaded the plugin yet.", f"Start DSH with DSH_HOME={home}.")
+    elif load.problem:
+        message = f"DSH loaded the plugin at {_when(load.at)}, but {one_line(load.problem, 400)}."
+        yield Diagnosis("problem", _SUBJECT, message, f"{_INSTALL} Then start DSH again.")
+    else:
+        yield Diagnosis("ok", _SUBJECT, f"DSH loaded the plugin at {_when(load.at)}, and the server answered.")
+    events = [(each.last_at, each.info.id) for each in store.summaries() if each.info and each.info.host == "dsh"]
+    last_event, session = max(events, default=(0, ""))
+    if last_event:
+        yield Diagnosis("ok", _SUBJECT, f"The last event arrived at {_when(last_event)}, from {one_line(session)}.")
+    else:
+        yield Diagnosis("note", _SUBJECT, f"No event from DSH has arrived in {store.home}.")
+    last_run = max(map(_modified, (home / "sessions").glob("*/*/session.v*")), default=0)
+    if last_run > max(_modified(setup.patch_path(home)), last_event and last_event + _SLACK_MS):
+        advice = "Unless you turned supervision off, look for a warning about anchorwatch when DSH starts."
+        yield Diagnosis("warning", _SUBJECT, f"DSH worked unsupervised at {_when(last_run)}.", advice)
+
+
+def _modified(path: Path) -> int:
+    return path.stat().st_mtime_ns // 1_000_000
+
+
+def _when(at: int) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at / 1000))

@@ -1,0 +1,48 @@
+"""DSH as the command line sees it."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from anchorwatch.diagnosis import Diagnosis
+from anchorwatch.ledger import Verifier
+from anchorwatch.store.home import Store
+from anchorwatch.store.records import SessionInfo
+from anchorwatch_plugin.hosts.contract import Launch
+from anchorwatch_plugin.hosts.dsh import diagnosing, launching, setup
+from anchorwatch_plugin.installing import Installation
+
+
+def is_present() -> bool:
+    return _program() is not None or setup.dsh_home().is_dir()
+
+
+def plan_install() -> Installation:
+    return setup.plan_install(setup.dsh_home())
+
+
+def plan_uninstall() -> Installation:
+    return setup.plan_uninstall(setup.dsh_home())
+
+
+def diagnose(store: Store) -> list[Diagnosis]:
+    return diagnosing.diagnose(store, setup.dsh_home(), _program())
+
+
+def can_resume(info: SessionInfo) -> bool:
+    return launching.has_log(info)
+
+
+def launch(info: SessionInfo, prompt: str, fresh: bool) -> Launch:
+    arguments, env = launching.command(info, prompt, fresh)
+    return Launch((_program() or "dsh", *arguments), info.workspace, env)
+
+
+def standalone_verifier(info: SessionInfo) -> Verifier | None:
+    return None
+
+
+def _program() -> str | None:
+    # Beside our Python too: the SDK may share an environment that is not activated.
+    return shutil.which("dsh") or shutil.which("dsh", path=os.fspath(Path(sys.executable).parent))

@@ -1,0 +1,78 @@
+"""How DSH was started, and the command that starts it in that way again."""
+
+import itertools
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from anchorwatch.store.records import Record, SessionInfo
+from anchorwatch_plugin.hosts.dsh import setup
+
+# Headless DSH has no flag for its model, so this overlay takes one from the environment.
+MODEL_OVERLAY = Path(__file__).with_name("model.patch.yml")
+
+
+class LaunchRecord(Record, frozen=True):
+    """`launch` in session.json. Only these named facts are kept: a command line can hold a task, and a secret."""
+
+    home: str = ""
+    profile: str = ""
+    app: str = ""
+    """What drives the profile: `headless`, `web`, or empty for a program such as the SDK."""
+    patches: tuple[str, ...] = ()
+    tools_mode: str = ""
+    provider: str = ""
+    model: str = ""
+    permission: str = ""
+
+
+def record_of(info: SessionInfo) -> LaunchRecord:
+    try:
+        return msgspec.convert(info.launch, LaunchRecord)
+    except msgspec.ValidationError:
+        return LaunchRecord()
+
+
+def observe(home: Path, profile: str, app: str, argv: Sequence[str], cwd: str) -> dict[str, Any]:
+    words = [part for word in argv for part in (word.split("=", 1) if word.startswith("--patch=") else [word])]
+    named = [os.path.join(cwd, path) for flag, path in itertools.pairwise(words) if flag == "--patch"]
+    patches = tuple(path for path in named if os.path.isfile(path) and Path(path) != MODEL_OVERLAY)
+    record = LaunchRecord(str(home), profile, app, patches, os.environ.get("DSH_TOOLS_MODE", ""))
+    return dict(msgspec.to_builtins(record))
+
+
+def has_log(info: SessionInfo) -> bool:
+    """Whether the profile that `command` starts can read DSH's own log of the session."""
+    record = record_of(info)
+    # DSH's folder name for an id. `headless` stands in for the SDK's profiles, and reads compressed logs only.
+    folder = re.sub(r"[^A-Za-z0-9._-]", lambda found: f"~{ord(found[0]):04X}", info.id)
+    name = "session.v*.jsonl*" if record.app else "session.v*.jsonl.zstd"
+    return any((_home(record) / "sessions").glob(f"*/{folder}/{name}"))
+
+
+def command(info: SessionInfo, prompt: str, fresh: bool) -> tuple[list[str], dict[str, str]]:
+    """The arguments after `dsh`, and the environment to add."""
+    record = record_of(info)
+    env = {
+        "DSH_HOME": str(_home(record)),
+        "DSH_PERMISSION_MODE": record.permission,
+        "DSH_TOOLS_MODE": record.tools_mode,
+    }
+    patches = list(record.patches)
+    if record.provider and record.model and record.app != "web":
+        patches.append(str(MODEL_OVERLAY))
+        env |= {"ANCHORWATCH_DSH_PROVIDER": record.provider, "ANCHORWATCH_DSH_MODEL": record.model}
+    arguments = ["--profile", (record.app and record.profile) or "headless"]
+    arguments += [word for path in patches for word in ("--patch", path)]
+    if record.app != "web":  # There the person picks the session, and DSH restores its model.
+        arguments += [] if fresh else [f"--session-id={info.id}"]
+        arguments.append(f" {prompt}" if prompt.startswith("-") else prompt)
+    return arguments, {name: value for name, value in env.items() if value}
+
+
+def _home(record: LaunchRecord) -> Path:
+    return Path(record.home) if record.home else setup.dsh_home()

@@ -1,0 +1,49 @@
+"""What the bridge writes down beside itself, because it must be known even when there is no server."""
+
+from pathlib import Path
+from typing import TypeVar
+
+from anchorwatch.errors import NewerFormat
+from anchorwatch.store import codec
+from anchorwatch.store.records import Natural, Record
+from anchorwatch.text import one_line, plural
+
+T = TypeVar("T")
+
+
+class Load(Record, frozen=True):
+    """The last time that DSH loaded the bridge."""
+
+    at: Natural
+    version: str = ""
+    problem: str = ""
+    """Why the server did not start."""
+
+
+class Gap(Record, frozen=True):
+    """It lies there until its session has a server again."""
+
+    session: str
+    since: Natural
+    missed: Natural
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{plural(self.missed, 'event')} of DSH went unrecorded: {one_line(self.reason, 400)}"
+
+
+def last_load(bridge: Path) -> Load | None:
+    return _read(bridge / "loaded.json", Load)
+
+
+def gaps(bridge: Path) -> dict[Path, Gap]:
+    """Oldest first."""
+    found = {path: gap for path in bridge.glob("gap-*.json") if (gap := _read(path, Gap))}
+    return dict(sorted(found.items(), key=lambda item: item[1].since))
+
+
+def _read(path: Path, kind: type[T]) -> T | None:
+    try:
+        return codec.decode(path.read_bytes(), kind)
+    except (OSError, codec.Damaged, NewerFormat):  # Another DSH may be half way through it.
+        return None

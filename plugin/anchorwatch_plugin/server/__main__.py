@@ -1,0 +1,3 @@
+from anchorwatch_plugin.server.stdio import serve
+
+serve()

@@ -1,0 +1,46 @@
+"""What a method table is made of."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+Name = Annotated[str, Meta(min_length=1, max_length=1024)]
+PathName = Annotated[str, Meta(pattern=r"^[^\x00]+\Z", max_length=32_768)]
+Pid = Annotated[int, Meta(ge=1, le=2**32)]
+
+
+class Params(Struct, frozen=True, rename="camel", kw_only=True):
+    def lane(self) -> str | None:
+        """Requests of one lane are handled in the order they came. None: this one waits for no other."""
+        return None
+
+
+class SessionParams(Params, frozen=True):
+    session: Name
+
+    def lane(self) -> str:
+        return self.session
+
+
+@dataclass(frozen=True)
+class Call:
+    """A request in progress, as its handler sees it."""
+
+    step_aside: Callable[[], None]
+    """Let the rest of the lane go ahead. A handler calls it before slow work."""
+    wait_for_slow: Callable[[], None]
+    """Wait for the lane's requests that stepped aside."""
+    notify: Callable[[str, dict[str, Any]], None]
+    cancel: threading.Event
+
+
+@dataclass(frozen=True)
+class Method:
+    params: type[Params]
+    handle: Callable[[Any, Call], Any]
+    """Returns the result; None is `{}`."""
+    dies_with_client: bool = False
+    """The end of input cancels it."""

@@ -1,0 +1,103 @@
+"""Reading requests: one JSON object a line, within limits that are checked before anything is parsed."""
+
+import codecs
+import itertools
+import json
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import IO, Any
+
+MAX_REQUEST_BYTES = 32 * 2**20
+MAX_DEPTH = 100
+MAX_VALUES = 500_000
+_BYTES_PER_VALUE = 80  # About what a parsed value costs beyond its text.
+
+RequestId = str | int | float | None
+_LEADING_ID = re.compile(rb'\s*\{\s*(?:"jsonrpc"\s*:\s*"2\.0"\s*,\s*)?"id"\s*:\s*(0|[1-9]\d{0,17}|"[\w .:-]*")\s*,')
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+
+
+class Code(IntEnum):
+    PARSE_ERROR = -32700
+    INVALID_REQUEST = -32600
+    UNKNOWN_METHOD = -32601
+    INVALID_PARAMS = -32602
+    INTERNAL_ERROR = -32603
+    FAILED = -32000
+    UNKNOWN_SESSION = -32001
+    OVER_LIMIT = -32002
+
+
+class Refusal(Exception):
+    def __init__(self, code: Code, message: str, request_id: RequestId = None) -> None:
+        super().__init__(message)
+        self.code, self.request_id = code, request_id
+
+
+@dataclass(frozen=True)
+class Request:
+    id: RequestId
+    wants_reply: bool
+    method: str
+    params: Any
+    weight: int
+    """Roughly the bytes of memory that it holds."""
+
+
+def read_lines(stream: IO[bytes]) -> Iterator[bytes]:
+    """The lines that are not blank. Of one that is too long, only enough to refuse it is kept."""
+    while line := stream.readline(MAX_REQUEST_BYTES + 1):
+        is_cut = len(line) > MAX_REQUEST_BYTES
+        if is_cut or (line := line.removeprefix(codecs.BOM_UTF8).strip()):
+            yield line
+        while is_cut and line and not line.endswith(b"\n"):
+            line = stream.readline(2**20)
+
+
+def parse(line: bytes) -> Request:
+    values = _count_values(line)
+    try:
+        message = json.loads(line.decode(), parse_constant=_not_json)
+    except UnicodeDecodeError as error:
+        raise Refusal(Code.PARSE_ERROR, "The request is not UTF-8 text.") from error
+    except ValueError as error:
+        raise Refusal(Code.PARSE_ERROR, f"The request is not JSON: {error}. Send one object a line.") from error
+    if not isinstance(message, dict):
+        raise Refusal(Code.INVALID_REQUEST, "A request is one JSON object on a line of its own; there are no batches.")
+    request_id = message.get("id")
+    if type(request_id) not in (str, int, float, type(None)) or request_id in (math.inf, -math.inf):
+        raise Refusal(Code.INVALID_REQUEST, "`id` must be a string or a number.")
+    if message.get("jsonrpc") != "2.0" or not isinstance(message.get("method"), str):
+        raise Refusal(Code.INVALID_REQUEST, 'A request needs `"jsonrpc": "2.0"` and a `method`.', request_id)
+    weight = len(line) + values * _BYTES_PER_VALUE
+    return Request(request_id, "id" in message, message["method"], message.get("params", {}), weight)
+
+
+def _count_values(line: bytes) -> int:
+    if len(line) > MAX_REQUEST_BYTES:
+        raise _over_limit(line, f"is longer than {MAX_REQUEST_BYTES // 2**20} MiB")
+    unescaped = line.replace(b"\\\\", b"").replace(b'\\"', b"")
+    if unescaped.count(b'"') > 4 * MAX_VALUES:  # A member has at most two strings.
+        raise _over_limit(line, f"holds more than {MAX_VALUES:,} values")
+    structure = b"".join(unescaped.split(b'"')[::2])
+    values = sum(structure.count(mark) for mark in (b",", b"[", b"{"))
+    brackets = structure.translate(None, _NOT_BRACKETS)[: 2 * MAX_VALUES]
+    if any(depth > MAX_DEPTH for depth in itertools.accumulate(1 if each in b"[{" else -1 for each in brackets)):
+        raise _over_limit(line, f"is nested more than {MAX_DEPTH} deep")
+    if values > MAX_VALUES:
+        raise _over_limit(line, f"holds more than {MAX_VALUES:,} values")
+    return values
+
+
+def _over_limit(line: bytes, problem: str) -> Refusal:
+    # The line is never parsed, but a client that puts its id first can still match the refusal to its request.
+    found = _LEADING_ID.match(line[:200])
+    message = f"The request {problem}. Nothing of it was recorded."
+    return Refusal(Code.OVER_LIMIT, message, json.loads(found[1]) if found else None)
+
+
+def _not_json(word: str) -> None:
+    raise ValueError(f"{word} is not a JSON value")
