@@ -41,4 +41,5 @@ class Settings(Section, frozen=True):
     epoch: EpochSettings = EpochSettings()
     store: StoreSettings = StoreSettings()
     alerts: AlertSettings = AlertSettings()
+    theme: Literal["dark", "light"] = "dark"
     keys: dict[str, str] = {}

@@ -1,0 +1,161 @@
+"""The console: its screens, and the clocks and the watch that keep them current."""
+
+import functools
+from collections.abc import Iterable
+from typing import Any
+
+from textual.app import App, SystemCommand
+from textual.message import Message
+from textual.screen import Screen
+
+from anchorwatch.foreign import ForeignFolder
+from anchorwatch.store.home import Store
+from anchorwatch.store.session_log import SessionLog
+from anchorwatch.text import one_line
+from anchorwatch_app.console.dialogs.adopt import AdoptDialog
+from anchorwatch_app.console.dialogs.frame import Dialog
+from anchorwatch_app.console.dialogs.help import Help
+from anchorwatch_app.console.keys import GROUPS, KEYS, bind, key_for, read_keymap
+from anchorwatch_app.console.ledger.verifying import Verifications
+from anchorwatch_app.console.look import DARK, LIGHT
+from anchorwatch_app.console.overview.roster import Roster, Survey, incidents
+from anchorwatch_app.console.overview.screen import OverviewScreen
+from anchorwatch_app.console.pulse import Pulse
+from anchorwatch_app.console.requests import AdoptSession, OpenSession, ResumeSession, VerifyClaim
+from anchorwatch_app.console.resuming import Resume, resume_on_terminal
+from anchorwatch_app.console.session.screen import SessionScreen
+from anchorwatch_app.console.target import find_target
+from anchorwatch_app.console.widgets.loader import Loader
+from anchorwatch_app.console.widgets.page import Page
+
+_TOASTS_AT_ONCE = 3
+_NOT_IN_PALETTE = {"command_palette", "back", "down", "up", "page_down", "page_up"}
+
+
+class Console(App[None]):
+    TITLE = "anchorwatch"
+    CSS_PATH = "console.tcss"
+    BINDINGS = bind("help", "quit", "switch_theme", "command_palette")
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (140, "-wide")]
+
+    class Pulsed(Message):
+        """Some session's files changed."""
+
+    def __init__(
+        self, store: Store, target: str | None = None, *, read_only: bool = False, resume: Resume | None = None
+    ) -> None:
+        super().__init__()
+        self.keymap = read_keymap(store)
+        self._store, self._read_only, self._resume = store, read_only, resume
+        self._target = find_target(store, target)
+        self.overview = OverviewScreen(store, read_only=read_only, workspace=self._target.workspace)
+        self._roster = Roster(self, store, self._surveyed)
+        self._pulse = Pulse(store.pulse_dir, lambda: self.post_message(self.Pulsed()))
+        self._verifications, self._opener = Verifications(self), Loader(self)
+        self.animation_level = "none"
+        for theme in (DARK, LIGHT):
+            self.register_theme(theme)
+        self.theme = LIGHT.name if store.settings().theme == "light" else DARK.name
+
+    @property
+    def session_screen(self) -> SessionScreen | None:
+        return next((each for each in self.screen_stack if isinstance(each, SessionScreen)), None)
+
+    def get_default_screen(self) -> Screen[Any]:
+        if isinstance(subject := self._target.subject, ForeignFolder):
+            return SessionScreen(subject, read_only=True)
+        return self.overview
+
+    def on_mount(self) -> None:
+        self.set_keymap({name: keys for name, keys in self.keymap.items() if keys != KEYS[name].default})
+        self.set_interval(1, self._tick)
+        if isinstance(subject := self._target.subject, ForeignFolder):
+            return
+        if subject:
+            self.push_screen(SessionScreen(subject, read_only=self._read_only), self._back_in_overview)
+            self._roster.survey_soon()
+        else:
+            self._roster.survey_now()
+        self._pulse.start()
+
+    def on_unmount(self) -> None:
+        self._verifications.cancel()
+        self._pulse.stop()
+
+    def on_console_pulsed(self) -> None:
+        names = self._pulse.take()
+        if (screen := self.session_screen) and (names is None or screen.subject.dir.name in names):
+            screen.look_again()
+        self._roster.survey_soon()
+
+    def on_open_session(self, message: OpenSession) -> None:
+        def opened(log: SessionLog) -> None:
+            if self.screen is self.overview:
+                self.push_screen(SessionScreen(log, read_only=self._read_only), self._back_in_overview)
+
+        self._opener.request(lambda: self._store.session(message.session), opened)
+
+    def on_adopt_session(self, message: AdoptSession) -> None:
+        def found(log: SessionLog) -> None:
+            if not self.screen.is_modal:
+                self.push_screen(AdoptDialog(log, launches=self._resume is None))
+
+        self._opener.request(lambda: self._store.session(message.session), found)
+
+    def on_verify_claim(self, message: VerifyClaim) -> None:
+        self._verifications.start(message.log, message.claim)
+
+    def on_resume_session(self, message: ResumeSession) -> None:
+        if resume := self._resume:
+            Loader(self).request(lambda: resume(message.log))
+        else:
+            resume_on_terminal(self, message.log, message.resumption)
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        """The palette offers what the keys can do right now."""
+        nodes = {each.binding.id: each.node for each in screen.active_bindings.values()}
+        for group, keys in GROUPS.items():
+            for name, key in keys.items():
+                if name in nodes and name not in _NOT_IN_PALETTE:
+                    run = functools.partial(self.run_action, name, nodes[name])
+                    yield SystemCommand(key.meaning, f"{group} · key {key_for(self, name)} ".replace("[", r"\["), run)
+
+    def action_help(self) -> None:
+        self.push_screen(Help((self.session_screen or self.overview).view.ABOUT, self.keymap))
+
+    def action_switch_theme(self) -> None:
+        self.theme = LIGHT.name if self.current_theme.dark else DARK.name
+
+    async def action_quit(self) -> None:
+        if not self._verifications.are_running:
+            self.exit()
+            return
+        page = Page()
+        page.text("A verification that you started is still running. Quitting cancels it, and it certifies nothing.")
+        self.push_screen(Dialog("Quit", {"quit": "Quit"}, page, brief=True), lambda button: button and self.exit())
+
+    def action_help_quit(self) -> None:
+        """Ctrl-C, with no text selected."""
+        self.call_next(self.action_quit)
+
+    def _tick(self) -> None:
+        if screen := self.session_screen:
+            screen.look_again()
+        else:
+            self.overview.view.tick()
+        self._roster.tick()
+
+    def _back_in_overview(self, _: None) -> None:
+        if self._roster.latest:
+            self.overview.show(self._roster.latest)
+        self._roster.survey_soon()
+
+    def _surveyed(self, found: Survey, earlier: Survey | None) -> None:
+        if self.session_screen is None:
+            self.overview.show(found)
+        if new := incidents(found, earlier) if earlier else []:
+            self.bell()
+        # What goes wrong in the open session is already on screen, and a toast would cover it.
+        shown = self.session_screen.subject.id if self.session_screen else None
+        for session, what in [each for each in new if each[0] != shown][:_TOASTS_AT_ONCE]:
+            self.notify(one_line(what), title=one_line(session, 50), severity="warning", timeout=8, markup=False)

@@ -1,0 +1,69 @@
+"""Diffs on a page: numbered, with the syntax of the file's language."""
+
+import functools
+import posixpath
+import re
+from collections.abc import Sequence
+
+from rich.syntax import Syntax
+from textual.content import Content
+from textual.highlight import highlight
+
+from anchorwatch.adoption import what_happened
+from anchorwatch.diffs import diff_of
+from anchorwatch.store.contents import Contents
+from anchorwatch.store.records import Change
+from anchorwatch.text import plural, printable
+from anchorwatch_app.console.look import BAD, FAINT, GOOD, MUTED
+from anchorwatch_app.console.widgets.page import Page
+
+_HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
+_SIGNS = {"+": (f"bold {GOOD}", f"on {GOOD} 14%"), "-": (f"bold {BAD}", f"on {BAD} 14%")}
+DIFFED_FILES, _NAMED_FILES = 12, 500
+_DIFF_LINES, _HIGHLIGHTED_LINES = 1000, 400
+
+
+def add_changes(page: Page, contents: Contents | None, changes: Sequence[Change]) -> None:
+    """The first few with their diffs, the rest by name."""
+    for change in changes[:DIFFED_FILES]:
+        how = what_happened(change) + " from outside" * change.outside + ", found late" * change.late
+        page.heading(f"{change.path} · {how}")
+        if contents:
+            add_diff(page, diff_of(contents, change, _DIFF_LINES), change.path)
+    rest = changes[DIFFED_FILES:]
+    names = [f"{change.path} · {what_happened(change)}" for change in rest[:_NAMED_FILES]]
+    page.bullets(plural(len(rest), "more file"), names + ["…"] * (len(rest) > _NAMED_FILES))
+
+
+def add_diff(page: Page, diff: str, path: str) -> None:
+    if not diff.startswith("@@"):
+        page.text(diff, MUTED)
+        return
+    lines = printable(diff).split("\n")
+    bodies = _highlighted(["" if line[:1] in "@…" else line[1:].expandtabs(4) for line in lines], path)
+    old = new = 0
+    for index, (line, body) in enumerate(zip(lines, bodies, strict=True)):
+        sign = line[:1]
+        if hunk := _HUNK.match(line):
+            old, new = int(hunk[1]), int(hunk[2])
+            if index:
+                page.line(Content.styled("   ⋮", FAINT))
+        elif sign == "…":
+            page.text(line, MUTED)
+        else:
+            style, tint = _SIGNS.get(sign, ("", ""))
+            page.code(Content.assemble((f"{old if sign == '-' else new:>4} ", MUTED), (f"{sign} ", style)), body, tint)
+            old, new = old + (sign != "+"), new + (sign != "-")
+
+
+def _highlighted(lines: list[str], path: str) -> list[Content]:
+    name = posixpath.basename(path)
+    language = _language("file" + suffix if (suffix := posixpath.splitext(name)[1]) else name)
+    head = lines[:_HIGHLIGHTED_LINES]
+    coloured = highlight("\n".join(head), language=language).split("\n", allow_blank=True)[: len(head)]
+    return [*coloured, *map(Content, lines[len(coloured) :])]
+
+
+@functools.lru_cache(256)
+def _language(name: str) -> str:
+    return Syntax.guess_lexer(name)

@@ -1,0 +1,104 @@
+"""Every key, as data. A name here is an action, a binding's id and an entry of the [keys] setting."""
+
+import re
+from typing import NamedTuple, Protocol, cast
+
+from textual.binding import Binding, BindingType
+from textual.dom import DOMNode
+from textual.keys import Keys
+
+from anchorwatch.errors import SettingsError
+from anchorwatch.store.home import Store
+
+
+class Key(NamedTuple):
+    default: str
+    meaning: str
+    label: str = ""
+    """With a label, the key is offered at the foot of the screen, in the order of this table."""
+
+
+GROUPS = {
+    "Act": {
+        "adopt": Key("c", "Carry on: adopt the session, and resume it", "adopt"),
+        "acknowledge": Key("a", "Acknowledge this divergence", "acknowledge"),
+        "acknowledge_all": Key("A", "Acknowledge all of the session's divergences", "acknowledge all"),
+        "restore": Key("r", "Restore files to before this row, or undo a restore", "restore"),
+        "restore_verified": Key("R", "Restore files to the last verified round"),
+        "verify": Key("v", "Verify this claim", "verify"),
+        "accept": Key("x", "Accept the round's flagged tests", "accept tests"),
+        "copy": Key("y", "Copy the details to the clipboard"),
+    },
+    "Find": {
+        "open": Key("enter", "Open the selected row", "open"),
+        "next_divergence": Key("e", "Next divergence", "divergence"),
+        "previous_divergence": Key("E", "Previous divergence"),
+        "jump": Key("o", "Show this on the timeline, or a round in the ledger", "go to"),
+        "filter": Key("f", "Filter by words; !word leaves out", "filter"),
+        "search": Key("/", "Search; #27 goes to anchor 27", "search"),
+        "next_match": Key("n", "Next match"),
+        "previous_match": Key("N", "Previous match"),
+        "trouble": Key("!", "Show only the trouble", "trouble"),
+        "follow": Key("p,=", "Pause, or follow new rows", "pause"),
+    },
+    "Move": {
+        "down": Key("j,down", "Down"),
+        "up": Key("k,up", "Up"),
+        "page_down": Key("pagedown,ctrl+d", "A page down"),
+        "page_up": Key("pageup,ctrl+u", "A page up"),
+        "top": Key("g,home", "To the first row"),
+        "bottom": Key("G,end", "To the last row"),
+        "timeline": Key("1", "The timeline"),
+        "ledger": Key("2", "The ledger"),
+        "files": Key("3", "The files"),
+        "epochs": Key("4", "The epochs"),
+        "next_view": Key("]", "Next view"),
+        "previous_view": Key("[", "Previous view"),
+    },
+    "Console": {
+        "back": Key("escape", "Back: leave the details, the filter, then the session", "back"),
+        "command_palette": Key(":,ctrl+p", "The command palette"),
+        "switch_theme": Key("t", "Switch between dark and light"),
+        "help": Key("?", "Help", "help"),
+        "quit": Key("q", "Quit. Recording goes on without the console", "quit"),
+    },
+}
+KEYS = {name: key for group in GROUPS.values() for name, key in group.items()}
+_NAMED = {key.value for key in Keys}
+_CHARACTER = re.compile(r"((ctrl|alt|shift)\+)*\S")
+
+
+class _HasKeymap(Protocol):
+    keymap: dict[str, str]
+
+
+def bind(*names: str) -> list[BindingType]:
+    return [Binding(KEYS[name].default, name, KEYS[name].meaning, id=name) for name in names]
+
+
+def read_keymap(store: Store) -> dict[str, str]:
+    """The keys of every action, with the [keys] setting applied."""
+    where = f"{store.config.path}: keys"
+    keymap = {name: key.default for name, key in KEYS.items()}
+    for name, chosen in store.settings().keys.items():
+        if name not in KEYS:
+            raise SettingsError(f"{where}.{name} is not an action. Allowed: {', '.join(KEYS)}.")
+        keys = [key.strip() for key in chosen.split(",")]
+        if not all(key in _NAMED or _CHARACTER.fullmatch(key) for key in keys):
+            raise SettingsError(f'{where}.{name} = {chosen!r} is wrong. Allowed: keys such as "d", "f5" or "d,ctrl+n".')
+        keymap[name] = ",".join(keys)
+    owners: dict[str, str] = {}
+    for name, chosen in keymap.items():
+        for key in chosen.split(","):
+            if owners.setdefault(key, name) != name:
+                raise SettingsError(f"{where}: {key!r} is given to both {owners[key]} and {name}. Move one of them.")
+    return keymap
+
+
+def key_name(key: str) -> str:
+    return {"escape": "esc", "down": "↓", "up": "↑", "pagedown": "pgdn", "pageup": "pgup"}.get(key, key)
+
+
+def key_for(node: DOMNode, name: str) -> str:
+    """The first key of that action, as the operator has it."""
+    return key_name(cast(_HasKeymap, node.app).keymap[name].split(",")[0])

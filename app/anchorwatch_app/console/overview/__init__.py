@@ -1,0 +1,1 @@
+"""Every session of the store, those that need the operator first."""

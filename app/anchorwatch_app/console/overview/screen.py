@@ -1,0 +1,168 @@
+"""The overview screen."""
+
+from collections.abc import Sequence
+
+from textual.app import ComposeResult
+from textual.content import Content
+from textual.screen import Screen
+
+from anchorwatch.adoption import is_adopted, session_state
+from anchorwatch.attention import Activity, News, span
+from anchorwatch.attention.surveying import Entry
+from anchorwatch.clock import now_ms
+from anchorwatch.store.home import Store
+from anchorwatch.text import plural
+from anchorwatch_app.console.keys import bind
+from anchorwatch_app.console.look import GOOD, INFO, MUTED, WARN
+from anchorwatch_app.console.overview.lines import Glance, glance_page, lines_of
+from anchorwatch_app.console.overview.roster import Survey
+from anchorwatch_app.console.requests import AdoptSession, OpenSession
+from anchorwatch_app.console.widgets.bars import Bar, KeyBar
+from anchorwatch_app.console.widgets.browser import Browser
+from anchorwatch_app.console.widgets.cells import joined, words
+from anchorwatch_app.console.widgets.line_list import Listing
+from anchorwatch_app.console.widgets.loader import Loader
+from anchorwatch_app.console.widgets.page import Page
+from anchorwatch_app.console.widgets.query import Query
+
+
+class SessionsView(Browser[Glance]):
+    BINDINGS = bind("adopt", "acknowledge_all")
+    ROW_HEIGHT = 2
+    ABOUT = (
+        "Every session, those that need you first. At the right of each: ✗ unacknowledged divergences, ★ plan items "
+        "verified, ║ its epoch, and its last hour of activity."
+    )
+
+    def __init__(self, store: Store, read_only: bool) -> None:
+        super().__init__()
+        self._store, self._read_only = store, read_only
+        self.entries: Sequence[Entry] = ()
+        self._states: dict[tuple[str, int], str] = {}
+        self._state_loader, self._actor = Loader(self), Loader(self)
+
+    def read(self, query: Query) -> Listing[Glance]:
+        kept = {
+            each.info.id: each
+            for each in self.entries
+            if not query or query.admits(_searchable(each), each.attention.needs_operator)
+        }
+        return Listing(list(kept), lambda ids: {each: self._glance(kept[each]) for each in ids})
+
+    def draw(self, item: Glance, width: int) -> Sequence[Content]:
+        return lines_of(item, width)
+
+    def describe(self, item: Glance) -> Page:
+        return glance_page(item, self._store.find(item.entry.info.id))
+
+    def describe_nothing(self) -> Page:
+        page = Page()
+        page.text("No sessions yet.", "bold")
+        page.gap()
+        page.text("Add the plugin to your agent's host, then start the agent as usual. It appears here at once.")
+        page.gap()
+        for host in ("dsh", "claude-code", "codex"):
+            page.text(f"  anchorwatch install {host}", INFO)
+        page.gap()
+        page.text("To see it work first, with no key and no host:")
+        page.gap()
+        page.text("  anchorwatch demo", INFO)
+        return page
+
+    def tick(self) -> None:
+        """Draw again only when an age on screen has moved on."""
+        if any(each.age != self._glance(each.entry).age for each in self.rows.in_sight()):
+            self.reload()
+
+    def forget_states(self) -> None:
+        self._states.clear()
+
+    def on_line_list_changed(self) -> None:
+        # Judging the disk reads files, so it is done only for the rows in sight, and after they are drawn.
+        dead = [each.entry for each in self.rows.in_sight() if not each.entry.attention.live]
+        if unread := [each for each in dead if each.summary.phase != "ended" and _version(each) not in self._states]:
+            self._state_loader.request(lambda: self._read_states(unread), lambda _: self.reload())
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        entry = self.rows.selected.entry if self.rows.selected and not self._read_only else None
+        if action == "adopt" and not (entry and _is_cut_off(entry)):
+            return False
+        if action == "acknowledge_all" and not (entry and entry.summary.unacknowledged):
+            return False
+        return super().check_action(action, parameters)
+
+    def action_open(self) -> None:
+        self.post_message(OpenSession(self.rows.selected_key))
+
+    def action_adopt(self) -> None:
+        self.post_message(AdoptSession(self.rows.selected_key))
+
+    def action_acknowledge_all(self) -> None:
+        if glance := self.rows.selected:
+            known = range(glance.entry.summary.last_anchor + 1)
+            self._actor.request(lambda: self._store.session(glance.entry.info.id).acknowledge(known))
+
+    def _glance(self, entry: Entry) -> Glance:
+        age = now_ms() - entry.attention.since
+        state = "live" if entry.attention.live else self._states.get(_version(entry), "")
+        return Glance(entry, span(age) if age >= 60_000 else "<1m", state)
+
+    def _read_states(self, entries: Sequence[Entry]) -> None:
+        for entry in entries:
+            self._states[_version(entry)] = ""  # If it cannot be read, that is said once.
+            log = self._store.session(entry.info.id)
+            self._states[_version(entry)] = "adopted" if is_adopted(log) else session_state(log)
+
+
+class OverviewScreen(Screen[None]):
+    AUTO_FOCUS = "LineList"
+
+    def __init__(self, store: Store, *, read_only: bool, workspace: str = "") -> None:
+        super().__init__()
+        self.view = SessionsView(store, read_only)
+        self._read_only, self._workspace = read_only, workspace
+        self._title, self._news, self._banner = Bar(id="title"), Bar(id="figures"), Bar(id="banner")
+        self._banner.display = False
+        self._keys = KeyBar()
+
+    def compose(self) -> ComposeResult:
+        yield from (self._title, self._news, self._banner, self.view, self._keys)
+
+    def show(self, found: Survey) -> None:
+        self.view.entries = [each for each in found.entries if self._workspace in ("", each.info.workspace)]
+        self.view.reload()
+        self._banner.display = bool(found.problems)
+        more = f" (and {len(found.problems) - 1} more)" * (len(found.problems) > 1)
+        self._banner.show(words(found.problems[0] if found.problems else "", WARN), words(more))
+
+    def on_screen_resume(self) -> None:
+        self.view.forget_states()
+
+    def on_browser_changed(self) -> None:
+        entries = self.view.entries
+        needing, live = (
+            sum(each.attention.needs_operator for each in entries),
+            sum(each.attention.live for each in entries),
+        )
+        need = words(f"{needing} need{'s' * (needing == 1)} you", f"bold {WARN}") if needing else None
+        counts = [words(plural(len(entries), "session")), words(f"{live} live", GOOD) if live else None]
+        calm = words("none needs you", MUTED) if entries else None
+        left = words("anchorwatch  ", f"bold {INFO}") + joined([need or calm, *counts])
+        self._title.show(left, joined([self.view.status(), words("read-only" * self._read_only, MUTED)]))
+        news = News(*map(sum, zip(*(each.news for each in entries), strict=True)))
+        self._news.display = bool(entries)
+        self._news.show(words("Since you last looked: ", MUTED) + words(str(news)))
+        self._keys.update_keys()
+
+
+def _is_cut_off(entry: Entry) -> bool:
+    return not entry.attention.live and entry.attention.activity is not Activity.ENDED
+
+
+def _version(entry: Entry) -> tuple[str, int]:
+    return entry.info.id, entry.summary.revision
+
+
+def _searchable(entry: Entry) -> str:
+    info, attention = entry.info, entry.attention
+    return " ".join((info.id, info.host, info.workspace, entry.summary.request, attention.activity, *attention.reasons))

@@ -1,0 +1,31 @@
+"""What screens ask of the console."""
+
+from dataclasses import dataclass
+
+from textual.message import Message
+
+from anchorwatch.ledger import Claim
+from anchorwatch.store.session_log import SessionLog
+from anchorwatch_plugin.resuming import Resumption
+
+
+@dataclass
+class OpenSession(Message):
+    session: str
+
+
+@dataclass
+class AdoptSession(Message):
+    session: str
+
+
+@dataclass
+class ResumeSession(Message):
+    log: SessionLog
+    resumption: Resumption
+
+
+@dataclass
+class VerifyClaim(Message):
+    log: SessionLog
+    claim: Claim

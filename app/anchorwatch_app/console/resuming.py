@@ -1,0 +1,36 @@
+"""Handing the terminal to a session's host, and taking it back when the host exits."""
+
+import signal
+from collections.abc import Callable
+
+from textual.app import App, SuspendNotSupported
+
+from anchorwatch.errors import AnchorwatchError
+from anchorwatch.store.session_log import SessionLog
+from anchorwatch.text import printable
+from anchorwatch_app.console.widgets.loader import report
+from anchorwatch_plugin import resuming
+
+Resume = Callable[[SessionLog], object]
+"""Carries an adopted session on in the background, in place of its host. It is called in a worker."""
+
+
+def resume_on_terminal(app: App[None], log: SessionLog, resumption: resuming.Resumption) -> None:
+    outcome: int | Exception
+    # Ctrl-C is for the host. A handler, unlike SIG_IGN, is not inherited.
+    handler = signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        with app.suspend():
+            print(printable(f"anchorwatch: the console returns when this exits.\n$ {resumption.line}"), flush=True)
+            try:
+                outcome = resuming.resume(log, resumption)
+            except (AnchorwatchError, OSError) as error:  # Raised through `suspend`, it would leave the screen blank.
+                outcome = error
+    except SuspendNotSupported:
+        outcome = AnchorwatchError(f"Adopted, but this terminal cannot be handed over. Run: {resumption.line}")
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if isinstance(outcome, Exception):
+        report(app, outcome)
+    else:
+        app.notify(f"The host exited with code {outcome}.", severity="warning" if outcome else "information")

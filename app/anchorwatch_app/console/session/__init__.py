@@ -1,0 +1,1 @@
+"""One session: its header, and the views of it."""

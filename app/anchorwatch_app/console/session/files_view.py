@@ -1,0 +1,123 @@
+"""Each file's history: which action changed it, the diff, and the round that covers it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from textual.content import Content
+
+from anchorwatch.adoption import what_happened
+from anchorwatch.diffs import diff_of
+from anchorwatch.ledger import Ledger
+from anchorwatch.store.index_writer import path_key
+from anchorwatch.store.records import Verdict
+from anchorwatch.store.timeline import FileRecord
+from anchorwatch.text import plural
+from anchorwatch_app.console.dialogs.restore import RestoreDialog
+from anchorwatch_app.console.diff_page import add_diff
+from anchorwatch_app.console.keys import bind
+from anchorwatch_app.console.look import BAD, GOOD, MUTED, WARN
+from anchorwatch_app.console.session.view import Jump, Place, View
+from anchorwatch_app.console.timeline.lines import label_of
+from anchorwatch_app.console.timeline.reading import Entry
+from anchorwatch_app.console.widgets.cells import joined, spread, tail, time_of, words
+from anchorwatch_app.console.widgets.line_list import Listing
+from anchorwatch_app.console.widgets.page import Page
+from anchorwatch_app.console.widgets.query import Query
+
+_SHOWN_CHANGES, _DIFF_LINES = 20, 300
+_DIVERGED = (
+    "SELECT DISTINCT path FROM rows JOIN changes ON changes.anchor = rows.anchor AND changes.seq = rows.seq"
+    " WHERE verdict = 'DIVERGED'"
+)
+
+
+class File(NamedTuple):
+    record: FileRecord
+    last_seq: int
+    diverged: bool
+    """One of its changes was recorded by a DIVERGED anchor."""
+    covered_by: int | None
+    """The verified round that rests on it as it was last recorded."""
+
+
+class FilesView(View[File]):
+    BINDINGS = bind("restore", "jump")
+    ABOUT = (
+        "Every file that changed, the agent's own first. The details are the file's history, the latest change "
+        "first: the action that made it, its diff, and the verified round that covers it."
+    )
+
+    def read(self, query: Query) -> Listing[File]:
+        ask = self.subject.timeline.index.query
+        diverged = {key for (key,) in ask(_DIVERGED)}
+        keys = [key for (key,) in ask("SELECT path FROM files ORDER BY authored DESC, anchor DESC")]
+        paths = [_path(key) for key in keys if not query or query.admits(_path(key), key in diverged)]
+
+        def fetch(wanted: Sequence[str]) -> dict[str, File]:
+            covering, files = Ledger(self.session).projection().covering if self.session else {}, {}
+            for path in wanted:
+                if record := self.subject.timeline.file(path):
+                    entry = covering.get(path)
+                    covered_by = entry.round if entry and entry.rests_on[path] == record.state.hash else None
+                    last = self.subject.timeline.history(path, 1)[0]
+                    files[path] = File(record, last.seq, path_key(path) in diverged, covered_by)
+            return files
+
+        return Listing(paths, fetch)
+
+    def draw(self, item: File, width: int) -> Sequence[Content]:
+        record = item.record
+        if item.covered_by:
+            cover = f"★ round {item.covered_by}", GOOD
+        else:
+            cover = ("? unverified", WARN) if record.authored else ("not authored", MUTED)
+        right = words(f"{plural(record.changes, 'change'):>11} {f'#{record.anchor}':>6}  ", MUTED)
+        right += words(f"{cover[0]:<12}", cover[1])
+        gone = words("" if record.state.exists else " deleted", MUTED)
+        path = words(tail(record.path, width - right.cell_length - gone.cell_length - 3))
+        return [spread(words("✗ " if item.diverged else "  ", BAD) + path + gone, right, width)]
+
+    def describe(self, item: File) -> Page:
+        page, record, timeline = Page(), item.record, self.subject.timeline
+        page.text(record.path, "bold")
+        if (log := self.session) is None:
+            return page
+        verified = [each for each in Ledger(log).rounds() if each.progress and record.path in each.rests_on]
+        for seq, anchor, change in reversed(timeline.history(record.path, _SHOWN_CHANGES)):
+            [row] = timeline.rows("seq = ?", seq)
+            how = what_happened(change) + " from outside" * change.outside
+            finder = "found by" if change.outside else "by"
+            page.heading(f"{how}, {finder} #{anchor} {row.tool}" if row.kind == "anchor" else f"{how}: {row.kind}")
+            rounds = (each.round for each in verified if each.rests_on[record.path] == change.after.hash)
+            cover = next((words(f"★ covered by round {number}", GOOD) for number in rounds), None)
+            page.line(joined([words(*label_of(Entry(row))), words(time_of(row.at), MUTED), cover]))
+            page.field("action", "" if row.text == record.path else row.text)
+            page.field("finding", row.note if row.verdict is not Verdict.OK else "")
+            add_diff(page, diff_of(log.contents, change, _DIFF_LINES), record.path)
+        if record.changes > _SHOWN_CHANGES:
+            page.gap()
+            earlier = plural(record.changes - _SHOWN_CHANGES, "earlier change")
+            page.text(f"{earlier}: filter the timeline by this path to see them.", MUTED)
+        return page
+
+    def describe_nothing(self) -> Page:
+        page = Page()
+        page.text("No file has changed in this session.", MUTED)
+        return page
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action in ("restore", "jump") and not (self.rows.selected and (self.writable or action == "jump")):
+            return False
+        return super().check_action(action, parameters)
+
+    def action_jump(self) -> None:
+        if file := self.rows.selected:
+            self.post_message(Jump(Place("timeline", "row", file.last_seq)))
+
+    def action_restore(self) -> None:
+        if self.writable and (file := self.rows.selected):
+            self.app.push_screen(RestoreDialog.before_anchor(self.writable, file.record.anchor, [file.record.path]))
+
+
+def _path(key: bytes) -> str:
+    return key.decode("utf-8", "surrogatepass")

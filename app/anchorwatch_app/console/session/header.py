@@ -1,0 +1,106 @@
+"""The lines above a session's views: who it is, its counts, and what it needs."""
+
+from textual.app import ComposeResult
+from textual.containers import VerticalGroup
+from textual.content import Content
+
+from anchorwatch.anchors.verdicts import OKS_TO_END_PANIC
+from anchorwatch.attention import Activity, span
+from anchorwatch.clock import now_ms
+from anchorwatch.epochs import STUCK_AFTER
+from anchorwatch.foreign import UNKNOWN, ForeignFolder
+from anchorwatch.store.summary import Summary
+from anchorwatch_app.console.look import ACCENT, ACTIVITIES, BAD, GOOD, INFO, MUTED, WARN, badge
+from anchorwatch_app.console.session.standing import Figures, Standing, Subject
+from anchorwatch_app.console.widgets.bars import Bar
+from anchorwatch_app.console.widgets.cells import clip, from_home, joined, progress_line, tail, words
+
+_NEEDS_A_PERSON = (Activity.WAITING, Activity.STALLED, Activity.LOOPING, Activity.CRASHED, Activity.STOPPED_EARLY)
+
+
+class Header(VerticalGroup):
+    def __init__(self, subject: Subject, read_only: bool) -> None:
+        super().__init__()
+        self._subject, self._read_only = subject, read_only
+        self._title, self._figures, self._banner = Bar(id="title"), Bar(id="figures"), Bar(id="banner")
+        self._banner.display = False
+
+    def compose(self) -> ComposeResult:
+        yield from (self._title, self._figures, self._banner)
+
+    def show_progress(self, done: int, total: int) -> None:
+        self._title.show(words(self._subject.id, "bold"))
+        self._figures.show(words(progress_line(done, total), INFO))
+
+    def show(self, standing: Standing, figures: Figures, adopt_key: str | None) -> None:
+        subject, summary, width = self._subject, standing.summary, self.app.size.width - 2
+        word, style = ACTIVITIES[standing.attention.activity]
+        right = joined(
+            [
+                words("read-only", MUTED) if self._read_only else None,
+                words(f"{word} {span(now_ms() - standing.attention.since)}", style) if summary.info else None,
+                words(figures.state, MUTED) if figures.state not in ("live", "ended") else None,
+            ]
+        )
+        if isinstance(subject, ForeignFolder):
+            host, place = subject.format, str(subject.dir)
+        else:
+            host, place = summary.info.host if summary.info else "", subject.workspace
+        left = joined([clip(words(subject.id, f"bold {INFO}"), max(13, width // 4)), words(host)])
+        room = width - left.cell_length - right.cell_length - 5
+        self._title.show(joined([left, words(tail(from_home(place), room), MUTED) if room > 5 else None]), right)
+        self._figures.show(self._counts(summary), _progress(summary, figures, brief=width < 100))
+        banner = self._needs(standing, figures, adopt_key)
+        self._banner.display = bool(banner)
+        self._banner.set_class(standing.attention.activity is Activity.CRASHED and not figures.is_adopted, "-alarm")
+        if banner:
+            self._banner.show(*banner)
+
+    def _counts(self, summary: Summary) -> Content:
+        if isinstance(self._subject, ForeignFolder) and not self._subject.has_anchors:
+            return words("no anchors in this format", MUTED)
+        mode = words("normal" if summary.info else "mode unknown", MUTED)
+        counts = [
+            badge(f"PANIC {summary.calm}/{OKS_TO_END_PANIC}", BAD) if summary.panic else mode,
+            words(f"✓ {summary.ok:,} OK", GOOD),
+            words(f"✗ {summary.diverged:,} DIVERGED", f"bold {BAD}" if summary.unacknowledged else MUTED),
+            words(f"? {summary.unchecked:,} unchecked", WARN),
+            words(f"{summary.damaged:,} damaged", WARN),
+        ]
+        shown = (True, True, summary.diverged, summary.unchecked, summary.damaged)
+        return joined((count for count, applies in zip(counts, shown, strict=True) if applies), "  ")
+
+    def _needs(self, standing: Standing, figures: Figures, adopt_key: str | None) -> tuple[Content, Content] | None:
+        attention = standing.attention
+        press = Content.assemble((adopt_key, f"bold {INFO}"), " adopt and resume") if adopt_key else Content()
+        if isinstance(self._subject, ForeignFolder):
+            unknown = f"Unknown in this format: {', '.join(UNKNOWN)}" * self._subject.has_anchors
+            text = figures.warnings[0] if figures.warnings else unknown
+            return (words(text, MUTED), Content()) if text else None
+        if figures.successor:
+            return words(f"Continued by session {figures.successor}"), Content()
+        if figures.is_adopted and not attention.live:
+            resume = Content.assemble((adopt_key, f"bold {INFO}"), " resume") if adopt_key else Content()
+            return words("Adopted. The next session in this workspace carries it on."), resume
+        if standing.running:
+            each = standing.running[-1]
+            return words(f"… Verifying round {each.round}: {each.stage}"), words(span(now_ms() - each.started))
+        if attention.activity in _NEEDS_A_PERSON:
+            return words(attention.detail[:1].upper() + attention.detail[1:], "bold"), press
+        if figures.barren_epochs >= STUCK_AFTER:
+            return words(f"{figures.barren_epochs} epochs in a row with nothing newly verified", "bold"), Content()
+        return None
+
+
+def _progress(summary: Summary, figures: Figures, *, brief: bool) -> Content:
+    tally = figures.tally
+    verified = f"{tally.done}/{tally.planned}" if tally.planned else f"{tally.verified}"
+    gate = {"pair": " gated", "full": " ungated"}.get(figures.gate or "", "")
+    return joined(
+        [
+            words(f"★ {verified} verified", GOOD) if tally.planned or tally.verified else None,
+            words(f"⊘ {tally.rejected}" + " rejected" * (not brief), WARN) if tally.rejected else None,
+            words(f"epoch {summary.epoch}{gate}", ACCENT) if summary.info else None,
+        ],
+        "  ",
+    )

@@ -1,0 +1,189 @@
+"""The screen of one session, or of one foreign folder."""
+
+import contextlib
+import functools
+import time
+from typing import Any
+
+from textual.app import ComposeResult
+from textual.content import Content
+from textual.screen import Screen
+
+from anchorwatch.attention import Marks
+from anchorwatch.errors import AnchorwatchError
+from anchorwatch.foreign import ForeignFolder
+from anchorwatch.store.session_log import SessionLog
+from anchorwatch_app.console.dialogs.restore import RestoreDialog
+from anchorwatch_app.console.keys import bind, key_for
+from anchorwatch_app.console.ledger.view import LedgerView
+from anchorwatch_app.console.look import INFO, MUTED
+from anchorwatch_app.console.requests import AdoptSession
+from anchorwatch_app.console.session.epochs_view import EpochsView
+from anchorwatch_app.console.session.files_view import FilesView
+from anchorwatch_app.console.session.header import Header
+from anchorwatch_app.console.session.standing import Figures, Standing, Subject, read_figures, read_standing
+from anchorwatch_app.console.session.view import Jump, View
+from anchorwatch_app.console.timeline.view import TimelineView
+from anchorwatch_app.console.widgets.bars import Bar, KeyBar
+from anchorwatch_app.console.widgets.cells import words
+from anchorwatch_app.console.widgets.loader import Loader, report
+
+_VIEWS: dict[str, type[View[Any]]] = {
+    "timeline": TimelineView,
+    "ledger": LedgerView,
+    "files": FilesView,
+    "epochs": EpochsView,
+}
+
+
+class SessionScreen(Screen[None]):
+    BINDINGS = bind(*_VIEWS, "next_view", "previous_view", "adopt", "acknowledge_all", "restore_verified", "back")
+    AUTO_FOCUS = ""
+
+    def __init__(self, subject: Subject, *, read_only: bool) -> None:
+        super().__init__()
+        self.subject = subject
+        self._writable = subject if isinstance(subject, SessionLog) and not read_only else None
+        self._names = list(_VIEWS)
+        if isinstance(subject, ForeignFolder):
+            self._names = ["timeline"] * subject.has_anchors + ["ledger"] * bool(subject.run)
+        self._current = self._names[0]
+        self._views = {self._current: _VIEWS[self._current](subject, self._writable is None)}
+        self._header, self._tabs, self._keys = Header(subject, self._writable is None), Bar(id="tabs"), KeyBar()
+        self._standing: Standing | None = None
+        self._figures, self._figures_version, self._figures_due = Figures(), object(), 0.0
+        self._last_error = ""
+        self._standing_loader, self._figures_loader = Loader(self, self._failed), Loader(self, self._failed)
+        self._actor = Loader(self)
+
+    @property
+    def view(self) -> View[Any]:
+        return self._views[self._current]
+
+    def compose(self) -> ComposeResult:
+        yield from (self._header, self._tabs, self.view, self._keys)
+
+    def on_mount(self) -> None:
+        self.view.take_focus()
+        self.look_again()
+
+    def on_screen_resume(self) -> None:
+        self._figures_due = 0
+        self.look_again()
+
+    def on_resize(self) -> None:
+        self._draw_frame()
+
+    def on_unmount(self) -> None:
+        if self._writable and self._standing:
+            with contextlib.suppress(OSError, AnchorwatchError):  # Losing a mark only makes old news look new.
+                Marks(self._writable.store).mark([self._standing.summary])
+
+    def look_again(self) -> None:
+        self._standing_loader.request(lambda: read_standing(self.subject, self._indexing), self._arrived)
+
+    def on_browser_changed(self) -> None:
+        self._draw_frame()
+
+    async def on_jump(self, message: Jump) -> None:
+        await self._switch_to(message.place.view)
+        self.view.go_to(message.place)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        standing = self._standing
+        if action in _VIEWS:
+            return action in self._names
+        if action == "back":
+            return isinstance(self.subject, SessionLog)
+        if action in ("adopt", "acknowledge_all", "restore_verified") and not (self._writable and standing):
+            return False
+        if action == "adopt" and standing:
+            return not standing.attention.live and not self._figures.successor
+        if action == "acknowledge_all" and standing:
+            return standing.summary.unacknowledged > 0
+        return action != "restore_verified" or self._figures.tally.verified > 0
+
+    def action_back(self) -> None:
+        self.dismiss()
+
+    def action_adopt(self) -> None:
+        self.post_message(AdoptSession(self.subject.id))
+
+    def action_acknowledge_all(self) -> None:
+        if (log := self._writable) and self._standing:
+            known = range(self._standing.summary.last_anchor + 1)  # One that arrives meanwhile has not been seen.
+            self._actor.request(lambda: log.acknowledge(known), lambda _: self.look_again())
+
+    def action_restore_verified(self) -> None:
+        if self._writable:
+            self.app.push_screen(RestoreDialog.to_verified(self._writable))
+
+    async def action_timeline(self) -> None:
+        await self._switch_to("timeline")
+
+    async def action_ledger(self) -> None:
+        await self._switch_to("ledger")
+
+    async def action_files(self) -> None:
+        await self._switch_to("files")
+
+    async def action_epochs(self) -> None:
+        await self._switch_to("epochs")
+
+    async def action_next_view(self) -> None:
+        await self._switch_to(self._names[(self._names.index(self._current) + 1) % len(self._names)])
+
+    async def action_previous_view(self) -> None:
+        await self._switch_to(self._names[self._names.index(self._current) - 1])
+
+    async def _switch_to(self, name: str) -> None:
+        if name not in self._views:
+            self._views[name] = _VIEWS[name](self.subject, self._writable is None)
+            await self.mount(self._views[name], before=self._keys)
+        self._current = name
+        for view in self._views.values():
+            view.display = view is self.view
+        self.view.take_focus()
+        if self._standing:
+            self.view.update(self._standing)
+        self._draw_frame()
+
+    def _arrived(self, standing: Standing) -> None:
+        earlier, self._standing = self._standing, standing
+        self.view.update(standing)
+        is_news = standing.version != self._figures_version or not self._figures_due
+        if is_news and time.monotonic() >= self._figures_due:
+            self._figures_version, self._figures_due = standing.version, time.monotonic() + 0.5
+            self._figures_loader.request(lambda: read_figures(self.subject), self._figures_arrived)
+        if earlier is None or earlier.version != standing.version:
+            self._draw_frame()
+        else:
+            self._draw_header()
+
+    def _figures_arrived(self, figures: Figures) -> None:
+        self._figures = figures
+        self._draw_frame()
+
+    def _indexing(self, done: int, total: int) -> None:
+        if done:
+            self.app.call_from_thread(self._header.show_progress, done, total)  # Once the app is gone, this raises.
+
+    def _failed(self, error: Exception) -> None:
+        if str(error) != self._last_error:  # It would otherwise be said again every second.
+            self._last_error = str(error)
+            report(self, error)
+
+    def _draw_header(self) -> None:
+        if self._standing:
+            adopt_key = key_for(self, "adopt") if self.check_action("adopt", ()) else None
+            self._header.show(self._standing, self._figures, adopt_key)
+
+    def _draw_frame(self) -> None:
+        self._draw_header()
+        tabs = []
+        for name in self._names:
+            style = f"bold underline {INFO}" if name == self._current else MUTED
+            label = Content.assemble(" ", words(key_for(self, name), MUTED), " ", (name.title(), style), " ")
+            tabs.append((label, functools.partial(self.call_next, self._switch_to, name)))
+        self._tabs.show_buttons(tabs, self.view.status())
+        self._keys.update_keys()

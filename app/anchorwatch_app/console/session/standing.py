@@ -1,0 +1,76 @@
+"""How a session stands, as workers read it."""
+
+import contextlib
+from typing import NamedTuple
+
+from anchorwatch import adoption, epochs
+from anchorwatch.attention import Attention, assess
+from anchorwatch.clock import now_ms
+from anchorwatch.errors import SettingsError
+from anchorwatch.foreign import ForeignFolder
+from anchorwatch.ledger import Ledger, Running, Tally, read_run
+from anchorwatch.settings.schema import Settings
+from anchorwatch.store.index import Progress
+from anchorwatch.store.session_log import SessionLog
+from anchorwatch.store.summary import Summary
+
+Subject = SessionLog | ForeignFolder
+
+
+class Standing(NamedTuple):
+    """Cheap enough to read on every change, and once a second."""
+
+    summary: Summary
+    attention: Attention
+    running: tuple[Running, ...] = ()
+    ledger_stamp: tuple[int, ...] = ()
+    """Of the one file that can change without the timeline changing: the plan, or a foreign ledger."""
+
+    @property
+    def version(self) -> object:
+        return self.summary.revision, self.summary.rows, self.attention.live, self.running, self.ledger_stamp
+
+
+class Figures(NamedTuple):
+    """What takes longer to find out, and may lag a second."""
+
+    tally: Tally = Tally(0, 0, 0, 0)
+    state: str = ""
+    """The adoption state."""
+    successor: str = ""
+    is_adopted: bool = False
+    gate: str | None = None
+    barren_epochs: int = 0
+    warnings: tuple[str, ...] = ()
+
+
+def read_standing(subject: Subject, progress: Progress | None = None) -> Standing:
+    summary, settings, running = subject.summary(progress), Settings(), []
+    if isinstance(subject, SessionLog):
+        with contextlib.suppress(SettingsError):  # The overview reports it.
+            settings = subject.settings()
+        ledger = Ledger(subject)
+        watched, running = ledger.plan.path, ledger.running() if summary.verifying else []
+    else:
+        watched = subject.dir / "ledger.jsonl"
+    stamp: tuple[int, ...] = ()
+    with contextlib.suppress(OSError):
+        status = watched.stat()
+        stamp = status.st_mtime_ns, status.st_size
+    return Standing(summary, assess(summary, settings, now_ms()), tuple(running), stamp)
+
+
+def read_figures(subject: Subject) -> Figures:
+    if isinstance(subject, ForeignFolder):
+        rounds = read_run(subject.run)[1] if subject.run else []
+        verified = sum(each.progress for each in rounds)
+        return Figures(Tally(verified, len(rounds) - verified, 0, 0), warnings=tuple(subject.warnings()))
+    successor = adoption.successor_of(subject)
+    return Figures(
+        Ledger(subject).tally(),
+        adoption.session_state(subject),
+        successor.id if successor else "",
+        adoption.is_adopted(subject),
+        epochs.current_gate(subject),
+        epochs.epochs_without_progress(subject),
+    )

@@ -1,0 +1,35 @@
+"""What the argument of `anchorwatch` names."""
+
+import os
+from typing import NamedTuple
+
+from anchorwatch import foreign
+from anchorwatch.errors import BadRequest, UnknownSession
+from anchorwatch.store.home import Store
+from anchorwatch_app.console.session.standing import Subject
+
+
+class Target(NamedTuple):
+    subject: Subject | None = None
+    """Opened at once."""
+    workspace: str = ""
+    """The overview lists only the sessions of this workspace."""
+
+
+def find_target(store: Store, name: str | None) -> Target:
+    if not name:
+        return Target()
+    if log := store.find(name):
+        return Target(log)
+    if not foreign.is_folder(name):
+        return Target(store.session(name))
+    folder = os.path.realpath(os.path.expanduser(name))
+    if logs := store.sessions_in(folder):
+        return Target(logs[0] if len(logs) == 1 else None, folder)
+    try:
+        return Target(foreign.open_folder(name))
+    except BadRequest as error:
+        try:
+            return Target(store.session(name))
+        except UnknownSession:
+            raise BadRequest(f"{error} No session has worked in it either.") from None

@@ -1,0 +1,1 @@
+"""The timeline: a session's actions and events as one stream."""

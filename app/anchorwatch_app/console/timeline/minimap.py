@@ -1,0 +1,68 @@
+"""The whole session on one line."""
+
+from collections.abc import Sequence
+
+from textual import events
+from textual.content import Content
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from anchorwatch_app.console.look import ACCENT, BAD, FAINT, GOOD, INFO, MUTED, WARN
+from anchorwatch_app.console.widgets.cells import paint
+
+# Where several share a cell, the last of these is shown.
+_SYMBOLS = {
+    "round": ("★", GOOD),
+    "epoch": ("║", ACCENT),
+    "acknowledged": ("×", MUTED),
+    "unchecked": ("?", WARN),
+    "rejected": ("⊘", WARN),
+    "crashed": ("†", f"bold {BAD}"),
+    "diverged": ("✗", f"bold {BAD}"),
+}
+_WEIGHT = {name: weight for weight, name in enumerate(_SYMBOLS)}
+
+
+class Minimap(Widget):
+    ALLOW_SELECT = False
+
+    class Picked(Message):
+        def __init__(self, seq: int) -> None:
+            super().__init__()
+            self.seq = seq
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._rows, self._seq = 0, 0
+        self._landmarks: Sequence[tuple[int, str]] = ()
+
+    def show(self, rows: int, landmarks: Sequence[tuple[int, str]]) -> None:
+        self._rows, self._landmarks = rows, sorted(landmarks, key=lambda each: _WEIGHT[each[1]])
+        self.refresh()
+
+    def point_at(self, seq: int) -> None:
+        if seq != self._seq:
+            self._seq = seq
+            self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        cells = [("─", FAINT)] * self.size.width
+        if self._rows and cells:
+            here = self._column(self._seq)
+            cells[here] = "●", INFO
+            for column, (_, name) in self._by_column().items():
+                symbol, style = _SYMBOLS[name]
+                cells[column] = symbol, f"reverse {style}" if column == here else style
+        return paint(self, Content.assemble(*cells).simplify(), self.size.width, self.visual_style)
+
+    def on_click(self, event: events.Click) -> None:
+        if self._rows and (offset := event.get_content_offset(self)) is not None:
+            between = 1 + round(offset.x * (self._rows - 1) / max(1, self.size.width - 1))
+            self.post_message(self.Picked(self._by_column().get(offset.x, (between,))[0]))
+
+    def _by_column(self) -> dict[int, tuple[int, str]]:
+        return {self._column(each[0]): each for each in self._landmarks}
+
+    def _column(self, seq: int) -> int:
+        return round((max(1, min(seq, self._rows)) - 1) * (self.size.width - 1) / max(1, self._rows - 1))

@@ -1,0 +1,121 @@
+"""Reading the timeline from a session's index. All of this runs in workers."""
+
+import json
+import threading
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from anchorwatch.store.records import EventKind
+from anchorwatch.store.summary import Summary
+from anchorwatch.store.timeline import Row, Timeline
+from anchorwatch_app.console.widgets.line_list import Listing
+from anchorwatch_app.console.widgets.query import Query, anchor_named
+
+_FIRST_MATCHES = 200
+_MAP_STEPS = 400
+_IS_REJECTED = "kind = 'round' AND NOT ifnull(json_extract(event, '$.data.progress'), 0)"
+_TROUBLE = (
+    f"(verdict IN ('DIVERGED', 'UNCHECKED') OR kind IN ('panic', 'crashed', 'gap') OR damage != '' OR {_IS_REJECTED})"
+)
+# One hop along the index for each step of the map, however many rows lie between.
+_SAMPLED = """
+WITH RECURSIVE hop(seq) AS (
+    SELECT -:step UNION ALL
+    SELECT (SELECT min(seq) FROM rows WHERE verdict = :verdict AND acknowledged = :seen AND seq >= hop.seq + :step)
+    FROM hop WHERE seq IS NOT NULL
+) SELECT seq FROM hop WHERE seq > 0
+"""
+
+
+class Entry(NamedTuple):
+    """A row, with what its line needs besides."""
+
+    row: Row
+    path: str = ""
+    """The first file that it changed."""
+    data: Mapping[str, Any] = {}
+    """An event's."""
+
+
+class TimelineReader:
+    def __init__(self, timeline: Timeline) -> None:
+        self._timeline, self._query = timeline, timeline.index.query
+        self._mutex = threading.Lock()
+        self._scanned: tuple[Query, int, int, list[int]] = Query(), 0, 0, []
+
+    def listing(self, summary: Summary, query: Query) -> Listing[Entry]:
+        return Listing(self._matches(summary, query) if query else range(1, summary.rows + 1), self._entries)
+
+    def latest_matches(self, query: Query) -> Listing[Entry]:
+        """A screenful, found from the end, so that a filter answers as fast in a long session as in a short one."""
+        where, values = _condition(query)
+        sql = f"SELECT seq FROM rows NOT INDEXED WHERE {where} ORDER BY seq DESC LIMIT {_FIRST_MATCHES}"
+        found = [seq for (seq,) in reversed(self._query(sql, values))]
+        return Listing(found, self._entries, partial=len(found) == _FIRST_MATCHES)
+
+    def divergence_from(self, seq: int, step: int) -> int | None:
+        """The next one in that direction, going round at the ends."""
+        nearest, beyond = ("min", ">") if step > 0 else ("max", "<")
+        sql = f"SELECT {nearest}(seq) FROM rows WHERE verdict = 'DIVERGED'"
+        found: int | None = self._query(f"{sql} AND seq {beyond} ?", (seq,))[0][0] or self._query(sql)[0][0]
+        return found
+
+    def seq_of_anchor(self, number: int) -> int | None:
+        rows = self._timeline.rows("kind = 'anchor' AND anchor = ?", number)
+        return rows[0].seq if rows else None
+
+    def seq_of_event(self, kind: EventKind, field: str, number: int) -> int | None:
+        sql = "SELECT max(seq) FROM rows INDEXED BY rows_by_kind WHERE kind = ? AND json_extract(event, ?) = ?"
+        found: int | None = self._query(sql, (str(kind), f"$.data.{field}", number))[0][0]
+        return found
+
+    def landmarks(self, summary: Summary) -> list[tuple[int, str]]:
+        """Where the trouble and the boundaries are, sampled finely enough for any terminal."""
+        step = summary.rows // _MAP_STEPS + 1
+        sql = f"SELECT seq, CASE WHEN {_IS_REJECTED} THEN 'rejected' ELSE kind END FROM rows INDEXED BY rows_by_kind"
+        found = self._query(f"{sql} WHERE kind IN ('round', 'epoch', 'crashed')")
+        for name, verdict, seen, count in (
+            ("unchecked", "UNCHECKED", 0, summary.unchecked),
+            ("acknowledged", "DIVERGED", 1, summary.diverged - summary.unacknowledged),
+            ("diverged", "DIVERGED", 0, summary.unacknowledged),
+        ):
+            values: Any = {"step": step, "verdict": verdict, "seen": seen}
+            found += [(seq, name) for (seq,) in self._query(_SAMPLED, values)] if count else []
+        return found
+
+    def _matches(self, summary: Summary, query: Query) -> list[int]:
+        """Only rows that are new, or were still open, are scanned again for the same query."""
+        with self._mutex:
+            earlier, revision, start, found = self._scanned
+            if earlier != query or summary.revision < revision:
+                start, found = 0, []
+            first_open = self.seq_of_anchor(min(summary.open)) if summary.open else None
+            where, values = _condition(query)
+            sql = f"SELECT json_group_array(seq) FROM rows NOT INDEXED WHERE seq >= ? AND {where}"
+            found = found[: bisect_left(found, start)] + json.loads(self._query(sql, (start, *values))[0][0])
+            self._scanned = query, summary.revision, first_open or summary.rows + 1, found
+            return found
+
+    def _entries(self, seqs: Sequence[int]) -> dict[int, Entry]:
+        rows = self._timeline.rows("seq IN (SELECT value FROM json_each(?))", json.dumps(list(seqs)))
+        return {row.seq: self._entry(row) for row in rows}
+
+    def _entry(self, row: Row) -> Entry:
+        if row.kind != "anchor":
+            event = self._timeline.event(row.seq)
+            return Entry(row, data=event.data if event else {})
+        sql = "SELECT path FROM changes WHERE anchor = ? AND seq = ? LIMIT 1"
+        found = self._query(sql, (row.anchor, row.seq)) if row.changed else []
+        return Entry(row, found[0][0].decode("utf-8", "surrogatepass") if found else "")
+
+
+def _condition(query: Query) -> tuple[str, list[str | int]]:
+    conditions = [_TROUBLE if query.trouble_only else "1"]
+    values: list[str | int] = []
+    for word, wanted in query.terms:
+        number = anchor_named(word)
+        test = "instr(search, ?)" if number is None else "(kind = 'anchor' AND anchor = ?)"
+        conditions.append(test if wanted else f"NOT {test}")
+        values.append(word if number is None else number)
+    return " AND ".join(conditions), values

@@ -1,0 +1,169 @@
+"""The live stream of verdicts and events."""
+
+from collections.abc import Sequence
+
+from textual.content import Content
+from textual.widget import Widget
+
+from anchorwatch.ledger import Claim
+from anchorwatch.store.records import EventKind, Verdict
+from anchorwatch.text import plural
+from anchorwatch_app.console.dialogs.restore import RestoreDialog
+from anchorwatch_app.console.keys import bind
+from anchorwatch_app.console.look import GOOD, MUTED, WARN
+from anchorwatch_app.console.requests import VerifyClaim
+from anchorwatch_app.console.session.standing import Standing, Subject
+from anchorwatch_app.console.session.view import Jump, Place, View
+from anchorwatch_app.console.timeline.lines import line_of
+from anchorwatch_app.console.timeline.minimap import Minimap
+from anchorwatch_app.console.timeline.reading import Entry, TimelineReader
+from anchorwatch_app.console.timeline.row_page import row_page
+from anchorwatch_app.console.widgets.cells import joined, words
+from anchorwatch_app.console.widgets.line_list import Listing
+from anchorwatch_app.console.widgets.loader import Loader
+from anchorwatch_app.console.widgets.page import Page
+from anchorwatch_app.console.widgets.query import Query
+
+
+class TimelineView(View[Entry]):
+    BINDINGS = bind("next_divergence", "previous_divergence", "follow", "acknowledge", "restore", "verify", "jump")
+    ABOUT = (
+        "The timeline tells the session's story in order: each action with its verdict, and the panic switches, "
+        "claims, epochs, crashes and restores between them. The line above it is a map of the whole session."
+    )
+
+    def __init__(self, subject: Subject, read_only: bool) -> None:
+        super().__init__(subject, read_only)
+        self._reader, self._minimap = TimelineReader(subject.timeline), Minimap()
+        self._map_loader, self._actor = Loader(self), Loader(self)
+        self.rows.following = self.rows.can_follow = True
+        self._rows_seen = 0
+
+    def above_rows(self) -> list[Widget]:
+        return [self._minimap]
+
+    def update(self, standing: Standing) -> None:
+        summary, is_first = standing.summary, self.standing is None
+        if len(str(summary.last_anchor)) != len(str(self.summary.last_anchor)):
+            self.rows.redraw()
+        super().update(standing)
+        if is_first and summary.unacknowledged and summary.phase in ("idle", "ended"):
+            # Nothing is happening, so start where the operator is needed.
+            self.finder.request(lambda: self.subject.timeline.open_divergences(1)[0].seq, self.select)
+
+    def read(self, query: Query) -> Listing[Entry]:
+        return self._reader.listing(self.summary, query)
+
+    def read_first(self, query: Query) -> Listing[Entry]:
+        return self._reader.latest_matches(query) if query else self.read(query)
+
+    def listed(self) -> None:
+        summary = self.summary
+        self._map_loader.request(
+            lambda: self._reader.landmarks(summary), lambda found: self._minimap.show(summary.rows, found)
+        )
+
+    def draw(self, item: Entry, width: int) -> Sequence[Content]:
+        return [line_of(item, width, self.summary.last_anchor)]
+
+    def describe(self, item: Entry) -> Page:
+        return row_page(self.subject, item)
+
+    def describe_nothing(self) -> Page:
+        page = Page()
+        page.text("Nothing has been recorded yet. Each action appears here as soon as it is anchored.", MUTED)
+        return page
+
+    def status(self) -> Content:
+        if self.rows.following or not self._rows_seen:
+            self._rows_seen = self.summary.rows
+        unseen = self.summary.rows - self._rows_seen
+        paused = "paused" + f", {plural(unseen, 'new row')}" * (unseen > 0)
+        mode = words("▸ following", GOOD) if self.rows.following else words(paused, WARN if unseen else MUTED)
+        is_over = self.session and self.standing and not self.standing.attention.live and not unseen
+        return joined([super().status(), None if is_over else mode])
+
+    def go_to(self, place: Place) -> None:
+        def find() -> int | None:
+            if place.kind == "row":
+                return place.number
+            if place.kind == "anchor":
+                return self._reader.seq_of_anchor(place.number)
+            return self._reader.seq_of_event(EventKind(place.kind), place.kind, place.number)
+
+        self.finder.request(find, lambda seq: self._found(seq, f"That {place.kind} is not on this timeline."))
+
+    def on_line_list_changed(self) -> None:
+        self._minimap.point_at(self.rows.selected_key or 0)
+
+    def on_minimap_picked(self, message: Minimap.Picked) -> None:
+        self.select(message.seq)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        row = self.rows.selected.row if self.rows.selected else None
+        match action:
+            case "next_divergence" | "previous_divergence":
+                applies = self.summary.diverged > 0
+            case "acknowledge":
+                applies = bool(self.writable and row and row.verdict is Verdict.DIVERGED and not row.acknowledged)
+            case "restore":
+                is_undoable = row and (row.kind in ("anchor", "panic", EventKind.RESTORED))
+                applies = bool(self.writable and row and (is_undoable or row.anchor < self.summary.last_anchor))
+            case "verify":
+                applies = bool(self.writable and row and row.kind == EventKind.CLAIM)
+            case "jump":
+                applies = self._place() is not None
+            case _:
+                applies = True
+        return applies and super().check_action(action, parameters)
+
+    def action_next_divergence(self) -> None:
+        self._to_divergence(-1 if self.rows.following else 1)  # From the live end, the latest one is the nearest.
+
+    def action_previous_divergence(self) -> None:
+        self._to_divergence(-1)
+
+    def action_follow(self) -> None:
+        if self.rows.following:
+            self.rows.move(self.rows.cursor)
+        else:
+            self.rows.action_bottom()
+
+    def action_acknowledge(self) -> None:
+        if (log := self.writable) and (entry := self.rows.selected):
+            self._actor.request(lambda: log.acknowledge([entry.row.anchor]))
+
+    def action_restore(self) -> None:
+        if self.writable and (entry := self.rows.selected):
+            self.app.push_screen(RestoreDialog.for_row(self.writable, entry))
+
+    def action_verify(self) -> None:
+        if (log := self.writable) and (entry := self.rows.selected):
+            self._actor.request(
+                lambda: log.timeline.event(entry.row.seq),
+                lambda event: event and self.post_message(VerifyClaim(log, Claim(event.text, source="turn-end"))),
+            )
+
+    def action_jump(self) -> None:
+        if place := self._place():
+            self.post_message(Jump(place))
+
+    def _place(self) -> Place | None:
+        """Where else the selected row is told of."""
+        if self.session is None or (entry := self.rows.selected) is None:
+            return None
+        if isinstance(number := entry.data.get("round"), int):
+            return Place("ledger", "round", number)
+        if isinstance(number := entry.data.get("epoch"), int) and not entry.row.agent:
+            return Place("epochs", "epoch", number)
+        return None
+
+    def _to_divergence(self, step: int) -> None:
+        start = (self.rows.selected_key or 0) + self.rows.following
+        self.finder.request(lambda: self._reader.divergence_from(start, step), self._found)
+
+    def _found(self, seq: int | None, otherwise: str = "There is no divergence.") -> None:
+        if seq is None:
+            self.notify(otherwise, timeout=3)
+        else:
+            self.select(seq)
