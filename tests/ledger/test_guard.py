@@ -97,7 +97,8 @@ def test_a_file_made_and_removed(session, configure):
         ("git tag v1", [".git/refs/tags/v1"]),
     ],
 )
-def test_what_voids_a_round(session, workspace, command, paths):
+@pytest.mark.parametrize("means", ["status", "everything"], indirect=True)
+def test_what_voids_a_round(session, workspace, means, command, paths):
     assert_voided(session.verify(does=lambda: subprocess.run(command, shell=True, cwd=workspace, check=True)), *paths)
 
 
@@ -202,14 +203,14 @@ def test_a_busy_workspace_does_not_cover_for_a_forgery(session, store, workspace
 
 
 def test_an_unreadable_folder_is_a_gap_that_matters_only_if_cited(session, workspace, monkeypatch):
-    listing = snapshot._listing
+    statuses = snapshot._statuses
 
-    def refusing(folder):  # Permissions do not stop the superuser, whom tests may run as.
+    def refusing(folder, names):  # Permissions do not stop the superuser, whom tests may run as.
         if folder.endswith("dist/"):
             raise PermissionError(13, "Permission denied")
-        return listing(folder)
+        return statuses(folder, names)
 
-    monkeypatch.setattr(snapshot, "_listing", refusing)
+    monkeypatch.setattr(snapshot, "_statuses", refusing)
     entry = session.verify()
     assert (entry.progress, entry.evidence_gaps) == (True, ("dist/ could not be read: Permission denied",))
     assert session.verify(text=report(evidence="dist/bundle.js is right")).integrity == "suspect"

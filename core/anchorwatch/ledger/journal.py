@@ -53,9 +53,13 @@ def last_numbers(path: Path) -> tuple[int, int]:
 
 def append(path: Path, run: str, line: Line) -> None:
     """The caller holds the session's lock."""
+    durable.append_line(path, encode(run, last_numbers(path)[0] + 1, line))
+
+
+def encode(run: str, serial: int, line: Line) -> bytes:
     kind = {"type": "round"} if isinstance(line, Round) else {"type": "event", "event": "verify_started"}
-    opening = {"schemaVersion": codec.FORMAT_VERSION, "eventId": f"{run}:{last_numbers(path)[0] + 1:06d}"}
-    durable.append_line(path, codec.dumps(opening | {"ts": line.ts} | kind | msgspec.to_builtins(line)).encode())
+    opening = {"schemaVersion": codec.FORMAT_VERSION, "eventId": f"{run}:{serial:06d}", "ts": line.ts}
+    return codec.dumps(opening | kind | msgspec.to_builtins(line)).encode()
 
 
 def _convert(fields: dict[str, Any]) -> Line | None:

@@ -9,7 +9,7 @@ import operator
 import os
 import stat
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 from blake3 import blake3
@@ -33,6 +33,16 @@ class Snapshot:
     root: Status = _NOT_ENTERED
     hashes: dict[str, str] = field(default_factory=dict)
     unreadable: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def too_new(self) -> int:
+        """What has this ctime, or a later one, could change again and keep it."""
+        return self.taken_ns - _COARSEST_TICK_NS if _HAS_CTIME else 0
+
+    def entries_if_still(self, folder: str, now: Status | None) -> dict[str, Status] | None:
+        """The folder's entries, if its status `now` shows that none has come or gone. That saves listing it."""
+        is_still = now and now == self.status(folder[:-1]) and now[CTIME] < self.too_new
+        return self.folders.get(folder) if is_still else None
 
     def status(self, path: str) -> Status | None:
         name = path.rpartition("/")[2]
@@ -58,30 +68,26 @@ def folder_of(path: str) -> str:
 def take_snapshot(workspace: str, skip: Collection[str] = (), earlier: Snapshot | None = None) -> Snapshot:
     """`skip` names folders to stay out of. With `earlier`, the same files are hashed as were then."""
     snapshot = Snapshot(time.time_ns())
-    too_new = snapshot.taken_ns - _COARSEST_TICK_NS if _HAS_CTIME else 0
+    too_new = snapshot.too_new
     to_hash, waiting = list(earlier.hashes if earlier else ()), [""]
     with contextlib.suppress(OSError):  # The listing fails too, and says why.
         snapshot.root = status_of(os.stat(workspace))
     while waiting:
         folder = waiting.pop()
-        entries = snapshot.folders[folder] = {}
+        known = earlier and earlier.entries_if_still(folder, snapshot.status(folder[:-1]))
         try:
-            with _listing(os.path.join(workspace, folder)) as listing:
-                for entry in listing:
-                    name = entry.name
-                    try:
-                        status = entries[name] = status_of(entry.stat(follow_symlinks=False))
-                    except FileNotFoundError:
-                        continue
-                    if stat.S_ISDIR(status[MODE]):
-                        if name == ".git" or folder + name in skip:
-                            entries[name] = _NOT_ENTERED
-                        else:
-                            waiting.append(f"{folder}{name}/")
-                    elif status[CTIME] >= too_new and not earlier and stat.S_ISREG(status[MODE]):
-                        to_hash.append(folder + name)
+            entries = _statuses(os.path.join(workspace, folder), known)
         except OSError as error:
-            snapshot.unreadable[folder or "."] = error.strerror or str(error)
+            snapshot.unreadable[folder or "."], entries = error.strerror or str(error), {}
+        for name, status in entries.items():
+            if stat.S_ISDIR(status[MODE]):
+                if name == ".git" or folder + name in skip:
+                    entries[name] = _NOT_ENTERED
+                else:
+                    waiting.append(f"{folder}{name}/")
+            elif status[CTIME] >= too_new and not earlier:
+                to_hash.append(folder + name)
+        snapshot.folders[folder] = known if known and known == entries else entries  # Shared, so held in memory once.
     for path in to_hash:
         if (found := snapshot.status(path)) and stat.S_ISREG(found[MODE]):
             try:
@@ -96,7 +102,7 @@ def compare(before: Snapshot, after: Snapshot) -> Difference:
     differing: list[tuple[str, Status | None, Status | None]] = [("", before.root, after.root)]
     for folder in before.folders.keys() | after.folders.keys():
         old, new = before.folders.get(folder, {}), after.folders.get(folder, {})
-        if old != new:
+        if old is not new and old != new:
             differing += [(folder + name, old.get(name), new.get(name)) for name in old.keys() | new.keys()]
     for path, was, now in differing:
         if was == now:
@@ -127,14 +133,20 @@ def git_references(workspace: str) -> dict[str, str]:
     return found
 
 
-@contextlib.contextmanager
-def _listing(folder: str) -> Iterator[Iterator[os.DirEntry[str]]]:
-    with contextlib.ExitStack() as stack:
-        source: int | str = folder
-        if os.scandir in os.supports_fd:  # Saves the kernel resolving the whole path for each entry.
-            source = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-            stack.callback(os.close, source)
-        yield stack.enter_context(os.scandir(source))
+def _statuses(folder: str, names: Iterable[str] | None) -> dict[str, Status]:
+    # A descriptor saves the kernel resolving the whole path for each entry.
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY) if os.stat in os.supports_dir_fd else None
+    prefix, entries = folder if descriptor is None else "", {}
+    try:
+        for name in names or os.listdir(folder if descriptor is None else descriptor):
+            try:
+                entries[name] = status_of(os.lstat(prefix + name, dir_fd=descriptor))
+            except FileNotFoundError:
+                continue
+    finally:
+        if descriptor is not None:
+            os.close(descriptor)
+    return entries
 
 
 def _hash(path: str) -> str:

@@ -1,9 +1,11 @@
 """The guard's watcher. Nothing else can name a file that was made and removed again."""
 
+import contextlib
 import os
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 import watchfiles
 
@@ -38,13 +40,14 @@ class Witness:
             force_polling=False,
             ignore_permission_denied=True,
         )
-        self._collect()
+        with _on_one_processor():
+            self._collect()
 
     def paths(self) -> set[str]:
         """Every path that an event named, once the sentinel shows that the queue has drained."""
-        with open(self._sentinel, "wb"):
-            give_up = Deadline(_DRAIN_SECONDS)
+        give_up = Deadline(_DRAIN_SECONDS)
         while self._sentinel not in self._seen and not self.problem:
+            Path(self._sentinel).touch()  # Each time, since watchfiles can drop an event as it hands a batch over.
             self._collect()
             if give_up.passed:
                 self.problem = "its events did not all arrive"
@@ -60,3 +63,15 @@ class Witness:
             self._seen.update(path for _, path in next(self._events))
         except (OSError, RuntimeError, ValueError) as error:
             self.problem = one_line(str(error))
+
+
+@contextlib.contextmanager
+def _on_one_processor() -> Iterator[None]:
+    """Each watch is a round trip to the watcher's thread, and waking another processor is most of what that costs."""
+    with contextlib.ExitStack() as stack:
+        if sys.platform == "linux":
+            with contextlib.suppress(OSError):
+                allowed = os.sched_getaffinity(0)  # Of this thread alone, and of those that it starts.
+                os.sched_setaffinity(0, {max(allowed)})
+                stack.callback(os.sched_setaffinity, 0, allowed)
+        yield
