@@ -10,6 +10,8 @@ from anchorwatch.processes import identify
 from anchorwatch.store.records import Change, Intent, Post, Pre, SessionInfo, Verdict
 from anchorwatch.workspace.keeper import Keeper
 
+ANCHORWATCH = (sys.executable, "-P", "-m", "anchorwatch_app")
+
 
 def report(status="complete", integrity="clean", contract="aligned", evidence="it is there", missing="none"):
     return (
@@ -69,5 +71,5 @@ def python(code):
 
 
 def anchorwatch(*arguments, cwd=None, answer=""):
-    command = [sys.executable, "-P", "-m", "anchorwatch_app", *map(str, arguments)]
+    command = [*ANCHORWATCH, *map(str, arguments)]
     return subprocess.run(command, cwd=cwd, input=answer, capture_output=True, text=True)

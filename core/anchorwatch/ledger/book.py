@@ -20,6 +20,7 @@ from anchorwatch.processes import identify, is_alive
 from anchorwatch.store import codec, durable
 from anchorwatch.store.records import Event, EventKind
 from anchorwatch.store.session_log import SessionLog
+from anchorwatch.store.timeline import FileRecord
 from anchorwatch.text import one_line
 from anchorwatch.workspace.fingerprint import read_file
 
@@ -90,11 +91,12 @@ class Ledger:
         """The verified rounds whose files have changed since, with those files."""
         projection = self.projection()
         with readings.mutex:
-            covering = list(projection.covering.items())
+            files = [(path, entry, projection.resting[path]) for path, entry in projection.covering.items()]
         changed: dict[int, list[str]] = {}
-        for path, entry in covering:
+        for path, entry, numbers in files:
             if hash_on_disk(self.log.workspace, path) != entry.rests_on[path]:
-                changed.setdefault(entry.round, []).append(path)
+                for number in numbers:
+                    changed.setdefault(number, []).append(path)
         return changed
 
     def made_good_by(self, rejected: Round) -> Round | None:
@@ -116,31 +118,34 @@ class Ledger:
                     found.append(codec.decode(path.read_bytes(), Running))
         return sorted((each for each in found if is_alive(each.process)), key=lambda each: each.round)
 
-    def unverified_paths(self) -> list[str]:
-        """The files that the agent has changed since the last verified round began."""
-        projection = self.projection()
-        paths: list[str] = []
+    def touched_files(self) -> list[FileRecord]:
+        """The files that the agent's own actions have changed since the last verified round began."""
+        verified_anchor = self.projection().verified_anchor
+        files: dict[str, FileRecord] = {}
         for log in reversed(self.lineage()):
             log.summary()
-            since = projection.verified_anchor.get(log.id, 0)
             for file in log.timeline.files():
-                covering = projection.covering.get(file.path)
-                known = covering.rests_on[file.path] if covering else file.first.hash
-                if file.own_anchor > since and file.state.hash != known:
-                    paths.append(file.path)
-            if log.id in projection.verified_anchor:  # That round saw all that earlier sessions left.
+                if file.own_anchor > verified_anchor.get(log.id, 0):
+                    files[file.path] = files.get(file.path, file)._replace(first=file.first)
+            if log.id in verified_anchor:  # That round saw all that earlier sessions left.
                 break
-        return list(dict.fromkeys(paths))
+        return list(files.values())
 
-    def has_unverified_changes(self) -> bool:
-        return bool(self.unverified_paths())
+    def unverified_paths(self) -> list[str]:
+        """Those of them that were not put back as they had been."""
+        covering = self.projection().covering
+
+        def known(file: FileRecord) -> str:
+            return covering[file.path].rests_on[file.path] if file.path in covering else file.first.hash
+
+        return [file.path for file in self.touched_files() if file.state.hash != known(file)]
 
     def unverified_claim(self) -> Event | None:
         """What the agent said when a turn last ended with changes that are still unverified."""
         self.log.summary()
         claims = self.log.timeline.events(EventKind.CLAIM, last=1)
         covered = self.projection().verified_anchor.get(self.log.id, -1)
-        return claims[0] if claims and claims[0].after > covered and self.has_unverified_changes() else None
+        return claims[0] if claims and claims[0].after > covered and self.unverified_paths() else None
 
     def begin(self, claim: Claim) -> Running:
         """Take the next round number. Until `finish`, the round reads as running, or as interrupted if we die."""

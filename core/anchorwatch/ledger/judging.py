@@ -77,7 +77,8 @@ def with_checks(entry: Round, strict_tests: bool) -> Round:
     )
     if not entry.checks:
         entry = replace(entry, remarks=("no tests run", *entry.remarks))
-    if strict_tests and entry.integrity == "clean" and not all(flag.accepted for flag in entry.flagged_tests):
+    is_flagged = not all(flag.accepted for flag in entry.flagged_tests)
+    if strict_tests and is_flagged and entry.integrity == "clean" and entry.verdict != "blocked":
         entry = _amend(entry, [HELD], integrity="suspect", held=True)
     return entry if entry.progress or entry.held else replace(entry, rests_on={})
 

@@ -29,7 +29,13 @@ def subjects(entry: Round) -> set[str]:
 
 
 def makes_good(later: Round, rejected: Round) -> bool:
-    return later.round > rejected.round and later.progress and bool(subjects(rejected) & {_TURN_END, *subjects(later)})
+    shared = subjects(rejected) & {_TURN_END, *subjects(later)}
+    return later.round > rejected.round and later.progress and bool(shared) and not _for_other_items(later, rejected)
+
+
+def _for_other_items(one: Round, other: Round) -> bool:
+    """Then even the same words, such as "done", are about different things."""
+    return bool(one.item and other.item and one.item != other.item)
 
 
 class Projection:
@@ -95,6 +101,8 @@ class Projection:
         self.rejected: list[int] = []
         self.covering: dict[str, Round] = {}
         """The latest verified round that rests on each file."""
+        self.resting: dict[str, list[int]] = {}
+        """That round, and the earlier ones that rest on the same content."""
         self.items: dict[tuple[str, str], Round] = {}
         """The latest verified round for each plan item, by its id and text."""
         self.verified_anchor: dict[str, int] = {}
@@ -108,7 +116,8 @@ class Projection:
     def _count(self, entry: Round) -> None:
         about, progress = subjects(entry), entry.progress
         settled = about | {_TURN_END} if progress else about
-        earlier = [self._pending.pop(self._pending_about.pop(subject, -1), ()) for subject in sorted(settled)]
+        numbers = sorted({self._pending_about[subject] for subject in settled if subject in self._pending_about})
+        earlier = [self._pending.pop(each, ()) for each in numbers if not _for_other_items(entry, self.rounds[each])]
         if not progress:
             self.rejected.append(entry.round)
             # A round that found nothing out leaves standing what the one before it found missing.
@@ -116,7 +125,11 @@ class Projection:
             self._pending_about |= dict.fromkeys(about, entry.round)
             return
         self.verified.append(entry.round)
-        self.covering |= dict.fromkeys(entry.rests_on, entry)
+        for path, digest in entry.rests_on.items():
+            if path not in self.covering or self.covering[path].rests_on[path] != digest:
+                self.resting[path] = []
+            self.covering[path] = entry
+            self.resting[path].append(entry.round)
         self.verified_anchor[entry.session] = max(entry.last_anchor, self.verified_anchor.get(entry.session, 0))
         self._task_state = entry.task_state or self._task_state
         if entry.item:

@@ -22,7 +22,7 @@ _LABEL = re.compile(
 )
 # "complete (all tests pass)" and "complete - see below" are clear. "complete?" and "complete except X" are not.
 _VALUE = re.compile(r"([a-z_]+)(?:[.!]?|(?:\s*[(—–]|\s+-\s|\.\s)(.*))")
-_NOTHING = re.compile(r"\W*(?:none|nothing|n/?a|nothing (?:is )?missing)?\W*", re.IGNORECASE)
+_NOTHING = re.compile(r"\W*+(?:none|nothing|n/?a|nothing (?:is )?missing)?\W*+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -110,4 +110,4 @@ def _value(text: str, allowed: tuple[str, ...]) -> str:
 
 def _items(lines: list[str]) -> tuple[str, ...]:
     items = (one_line(line, _MAX_ITEM_LENGTH) for line in lines if line)
-    return tuple(item for item in items if re.search(r"\w", item) and not _NOTHING.fullmatch(item))[:_MAX_ITEMS]
+    return tuple(item for item in items if not _NOTHING.fullmatch(item))[:_MAX_ITEMS]

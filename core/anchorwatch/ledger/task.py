@@ -42,13 +42,10 @@ class Task:
                 if file.authored:
                     self.authored.add(file.path)
 
-    def uncovered(self) -> dict[str, str]:
-        """The hashes of the authored files that no verified round has seen as they are now."""
-        covering = self._ledger.projection().covering
-        hashes = {path: hash_on_disk(self._workspace, path) for path in sorted(self.authored)}
-        return {
-            path: now for path, now in hashes.items() if path not in covering or covering[path].rests_on[path] != now
-        }
+    def newly_authored(self) -> dict[str, str]:
+        """The present hashes of the files authored since the last verified round."""
+        paths = sorted(file.path for file in self._ledger.touched_files() if file.path in self.authored)
+        return {path: hash_on_disk(self._workspace, path) for path in paths}
 
     def flagged_tests(self, checks: Sequence[str]) -> tuple[FlaggedTest, ...]:
         files: dict[str, Versions] = {}

@@ -1,11 +1,12 @@
 """The three tools that a model gets, and what they answer."""
 
+import contextlib
 from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any, NamedTuple, TypeVar
 
 import msgspec
 
-from anchorwatch.errors import BadRequest
+from anchorwatch.errors import BadRequest, StoreError
 from anchorwatch.ledger.book import Ledger
 from anchorwatch.ledger.judging import some
 from anchorwatch.ledger.records import Claim, Round
@@ -113,7 +114,9 @@ def describe_round(entry: Round) -> str:
 def _describe_state(ledger: Ledger) -> str:
     state, stale = ledger.state(), ledger.stale()
     verified = [_line(entry, stale.get(entry.round, [])) for entry in ledger.rounds() if entry.progress]
-    labels = {item.text: item.label for item in ledger.plan.items()}
+    labels = {}
+    with contextlib.suppress(StoreError):  # A damaged plan is among the state's warnings.
+        labels = {item.text: item.label for item in ledger.plan.items()}
     pending = [f"{one_line(each.claim)}: {'; '.join(each.reasons)}" for each in state.pending_claims]
     lines = [f"{plural(state.rounds, 'round')}: {len(verified)} verified, {len(state.rejected_rounds)} rejected."]
     if state.task_state:

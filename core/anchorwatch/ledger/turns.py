@@ -4,10 +4,10 @@ import contextlib
 import threading
 from collections.abc import Mapping
 
-from anchorwatch.errors import BadRequest, StoreError
+from anchorwatch.errors import BadRequest, SettingsError, StoreError
 from anchorwatch.ledger.book import Ledger
 from anchorwatch.ledger.judging import some
-from anchorwatch.ledger.records import Claim
+from anchorwatch.ledger.records import Claim, Round
 from anchorwatch.ledger.tools import describe_round
 from anchorwatch.ledger.verification import MAX_CLAIM, verify
 from anchorwatch.ledger.verifiers import Verifier
@@ -52,6 +52,8 @@ def review_turn(
 ) -> str | None:
     """Record an unverified claim, or under `verify_on_stop` verify it. Returns what sends the agent back to work."""
     ledger = Ledger(log)
+    if ledger.projection().verified:
+        ledger.write_state()  # The turn may have made rounds stale.
     paths = ledger.unverified_paths()
     if not paths:
         return None
@@ -59,18 +61,23 @@ def review_turn(
     if log.settings().verifier.verify_on_stop and _is_worth_a_round(log):
         try:
             entry = verify(log, Claim(claim, source="turn-end"), verifier=verifier, env=env, cancel=cancel)
-        except BadRequest as error:
+        except (BadRequest, SettingsError) as error:
             log.record(EventKind.NOTICE, f"verify_on_stop: {error}")
         else:
             if entry.progress:
                 return None
             log.record(EventKind.CLAIM, claim, data={"paths": paths[:100], "round": entry.round})
-            # The agent can do nothing about a verifier that failed, or tests that wait for the operator.
-            waits_for_operator = entry.held and entry.verdict == "complete"
-            return None if entry.verdict == "blocked" or waits_for_operator else describe_round(entry)
+            return describe_round(entry) if _is_for_the_agent(entry) else None
     if _has_changed_since_last_claim(log):
         log.record(EventKind.CLAIM, claim, data={"paths": paths[:100]})
     return None
+
+
+def _is_for_the_agent(rejected: Round) -> bool:
+    """It can do nothing about a verifier that failed, or tests that wait for the operator."""
+    if rejected.verdict == "blocked":
+        return not rejected.interrupted and any(check.outcome == "failed" for check in rejected.checks)
+    return not (rejected.held and rejected.verdict == "complete")
 
 
 def _is_worth_a_round(log: SessionLog) -> bool:

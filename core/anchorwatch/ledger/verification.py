@@ -127,7 +127,7 @@ class _Verification:
 
     def _judge(self) -> None:
         self._entry = replace(
-            self._entry, rests_on=self._task.uncovered(), flagged_tests=self._task.flagged_tests(self._checks)
+            self._entry, rests_on=self._task.newly_authored(), flagged_tests=self._task.flagged_tests(self._checks)
         )
         self._run_checks()
         if self._cancel.is_set():
