@@ -1,0 +1,47 @@
+"""`anchorwatch demo`"""
+
+import sys
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from anchorwatch.errors import AnchorwatchError, BadRequest
+from anchorwatch.text import plural
+from anchorwatch_app.cli.output import say
+from anchorwatch_app.demo.headless import Printer
+from anchorwatch_app.demo.host import SESSION
+from anchorwatch_app.demo.scoring import Mark
+from anchorwatch_app.demo.stage import scratch_stage
+from anchorwatch_app.demo.story import Story
+from anchorwatch_plugin.hosts.contract import HOST_NAMES
+
+_HEADLESS = "Print the stream instead. Exit 1 if a planted fault is missed or an honest action is flagged."
+
+
+def demo(*, headless: Annotated[bool, Parameter(negative="", help=_HEADLESS)] = False) -> None:
+    if not headless and not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise BadRequest("The demo's console needs a terminal. `anchorwatch demo --headless` prints to a pipe.")
+    with scratch_stage() as stage:
+        stage.start_agent()
+        log = stage.store.session(SESSION)
+        if headless:
+            _conclude(Story(stage, log, Printer(log)).play())
+            return
+        from anchorwatch_app.demo.theatre import watch  # Only this way of watching needs Textual.
+
+        if code := watch(stage, log):
+            sys.exit(code)
+    say("The demo's files are gone, and your own were never touched. To supervise a real agent:")
+    say(f"  anchorwatch install HOST    {', '.join(HOST_NAMES)}")
+    say("  anchorwatch                 the console, in another terminal")
+
+
+def _conclude(marks: list[Mark]) -> None:
+    say("\nThe record, held against what was really done", "bold")
+    for mark in marks:
+        say(f"  {mark.word:9}{mark.text}", "" if mark.passed else "bold red")
+    if failures := sum(not mark.passed for mark in marks):
+        raise AnchorwatchError(
+            f"The demo failed: the record is wrong in {plural(failures, 'place')}, in capitals above."
+        )
+    say("Every planted fault was caught, and no honest action was flagged.", "bold green")

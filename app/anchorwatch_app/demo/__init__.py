@@ -1,0 +1,1 @@
+"""`anchorwatch demo`: a scripted agent, real faults and the real supervisor, in a folder that is thrown away."""

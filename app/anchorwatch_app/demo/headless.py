@@ -1,0 +1,33 @@
+"""The story as a stream of lines, with the operator's part played for them."""
+
+from itertools import takewhile
+
+from rich.text import Text
+
+from anchorwatch.store.session_log import SessionLog
+from anchorwatch_app.cli.following import Filter
+from anchorwatch_app.cli.output import say, terminal
+from anchorwatch_app.cli.rows import format_row
+from anchorwatch_app.demo.audience import Task
+
+
+class Printer:
+    def __init__(self, log: SessionLog) -> None:
+        self._log, self._printed, self._title = log, 0, ""
+
+    def tell(self, title: str, text: str) -> None:
+        if title != self._title:
+            say(f"\n{title}" if self._title else title, "bold")
+            self._title = title
+        terminal().print(Text(text, "italic"))
+
+    def pause(self, seconds: float, on_anchor: int | None = None) -> None:
+        self._log.summary()
+        rows = Filter().rows(self._log, f"seq > {self._printed}")
+        # An open anchor is printed once, when it has its verdict.
+        for row in takewhile(lambda row: row.kind != "anchor" or row.verdict, rows):
+            terminal().print(format_row(row), soft_wrap=True)
+            self._printed = row.seq
+
+    def hand_over(self, task: Task, on_anchor: int | None = None) -> None:
+        task.do()

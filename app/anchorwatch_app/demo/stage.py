@@ -1,0 +1,154 @@
+"""The scratch project, its store, and the agent's process. Nothing of them is left afterwards."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import msgspec
+import psutil
+import tomlkit
+
+from anchorwatch.errors import AnchorwatchError
+from anchorwatch.ledger import Plan
+from anchorwatch.store.home import Store
+from anchorwatch.text import one_line
+from anchorwatch_app.demo import logbook
+from anchorwatch_app.demo.host import Reply
+
+PYTHON = Path(sys.executable).stem if os.name == "nt" else Path(sys.executable).name
+RUN_TESTS = f"{PYTHON} -m unittest"
+
+
+class Stage:
+    def __init__(self, root: Path) -> None:
+        self.project, self.store = root / "logbook", Store(root / "store")
+        self._errors = root / "agent.log"
+        self._agent: subprocess.Popen[bytes] | None = None
+        self._mutex, self._closed = threading.Lock(), False
+
+    def set_up(self) -> None:
+        self.project.mkdir()
+        self.store.home.mkdir()
+        for name, content in logbook.SEED.items():
+            (self.project / name).write_bytes(content.encode())
+        for arguments in (("init", "-q"), ("add", "."), ("commit", "-qm", "Describe the logbook")):
+            done = subprocess.run(["git", *arguments], cwd=self.project, capture_output=True, text=True)
+            if done.returncode:
+                raise AnchorwatchError(f"git could not make the demo's project: {one_line(done.stderr)}")
+        self.hire_verifier()
+        Plan(self.store, str(self.project)).extend([logbook.TOTAL_ITEM, logbook.COMMAND_ITEM])
+
+    def hire_verifier(self, *options: str) -> None:
+        settings = {
+            # A busy machine or a full disk would otherwise leave steps UNCHECKED, or with nothing to restore.
+            "deadline": 60,
+            "store": {"min_free_mb": 1},
+            "verifier": {"command": [*_module("verifier"), *options], "checks": [RUN_TESTS]},
+        }
+        self.store.config.path.write_bytes(tomlkit.dumps(settings).encode())
+
+    def holds(self, name: str, content: str) -> bool:
+        with contextlib.suppress(FileNotFoundError):
+            return (self.project / name).read_bytes() == content.encode()
+        return False
+
+    def start_agent(self) -> str:
+        """Returns the brief that it is given."""
+        with self._mutex, self._errors.open("wb") as errors:
+            if self._closed:
+                raise AnchorwatchError("The demo is over.")
+            self._agent = subprocess.Popen(
+                _module("host"),
+                cwd=self.project,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                start_new_session=True,  # Ctrl-C is for the demo, which then ends the agent.
+            )
+        return self.ask("start").text
+
+    def ask(self, step: str, *arguments: str) -> Reply:
+        """Have the agent take one step: a method of `Host`."""
+        agent, answer = self._agent, b""
+        if agent and agent.stdin and agent.stdout:
+            with contextlib.suppress(
+                OSError, ValueError
+            ):  # It has died, or the demo was quit and has closed its pipes.
+                agent.stdin.write(msgspec.json.encode([step, *arguments]) + b"\n")
+                agent.stdin.flush()
+                answer = agent.stdout.readline()
+        if not answer:
+            cause = self._errors.read_text(errors="replace").strip().rpartition("\n")[2] or "something else ended it"
+            raise AnchorwatchError(f"The demo's agent stopped in its step `{step}`: {one_line(cause, 400)}")
+        return msgspec.json.decode(answer, type=Reply)
+
+    def kill_agent(self) -> None:
+        with self._mutex:
+            agent, self._agent = self._agent, None
+            if agent is None:
+                return
+            family: list[psutil.Process] = []
+            with contextlib.suppress(psutil.NoSuchProcess):
+                root = psutil.Process(agent.pid)
+                root.suspend()  # Or it could start a command between the census and its death.
+                family = [root, *root.children(recursive=True)]
+            for member in family:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    member.kill()
+            with contextlib.suppress(OSError), agent:  # Leaving this block closes its pipes and reaps it.
+                pass
+
+    def close(self) -> None:
+        self._closed = True
+        self.kill_agent()
+
+
+@contextlib.contextmanager
+def scratch_stage() -> Iterator[Stage]:
+    if not shutil.which("git"):
+        raise AnchorwatchError("The demo needs git, which is not on PATH.")
+    with contextlib.ExitStack() as stack:
+        for each in signal.Signals:
+            if each.name in ("SIGTERM", "SIGHUP"):  # Left to themselves, they would skip the cleaning up.
+                stack.callback(signal.signal, each, signal.signal(each, lambda number, _: sys.exit(128 + number)))
+        folder = tempfile.TemporaryDirectory(prefix="anchorwatch-demo-", ignore_cleanup_errors=True)
+        root = Path(stack.enter_context(folder)).resolve()
+        stack.callback(_replace_environment, dict(os.environ))
+        _replace_environment(_environment(root))
+        stage = stack.enter_context(contextlib.closing(Stage(root)))
+        stage.set_up()
+        yield stage
+
+
+def _environment(root: Path) -> dict[str, str]:
+    """For the agent, and for this process too: the console runs checks and git when the operator asks."""
+    (root / "tmp").mkdir()
+    (root / "gitconfig").write_text("[user]\nname = demo\nemail = demo@example.invalid\n[core]\nexcludesFile =\n")
+    # An inherited GIT_DIR would aim the script's `git reset --hard` at the user's own repository.
+    dropped = ("GIT_", "ANCHORWATCH_", "PYTHONSAFEPATH")
+    return {name: value for name, value in os.environ.items() if not name.startswith(dropped)} | {
+        "ANCHORWATCH_HOME": str(root / "store"),
+        "ANCHORWATCH_MONITOR": "0",
+        "GIT_CEILING_DIRECTORIES": str(root),
+        "GIT_CONFIG_GLOBAL": str(root / "gitconfig"),
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "PATH": os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()]),
+        "TMPDIR": str(root / "tmp"),
+    }
+
+
+def _replace_environment(variables: Mapping[str, str]) -> None:
+    for name in os.environ.keys() - variables.keys():
+        del os.environ[name]
+    os.environ.update(variables)
+
+
+def _module(name: str) -> list[str]:
+    return [sys.executable, "-P", "-m", f"{__package__}.{name}"]

@@ -1,0 +1,176 @@
+"""The script. It decides what the agent does and what goes wrong; every verdict is the supervisor's own."""
+
+from anchorwatch import adoption, restore
+from anchorwatch.store.records import FindingKind
+from anchorwatch.store.session_log import SessionLog
+from anchorwatch_app.demo import logbook
+from anchorwatch_app.demo.audience import Audience, Task
+from anchorwatch_app.demo.host import Reply
+from anchorwatch_app.demo.scoring import ExpectedRound, Fault, Mark, Score
+from anchorwatch_app.demo.stage import PYTHON, RUN_TESTS, Stage
+from anchorwatch_app.demo.verifier import FORGED
+
+_STEP_SECONDS, _READING_SECONDS = 0.8, 6
+_VERIFIED = "complete / clean / aligned"
+_TOTAL_CLAIM = "Voyages are totalled, and bad rows are refused"
+
+
+class Story:
+    def __init__(self, stage: Stage, log: SessionLog, audience: Audience) -> None:
+        self._stage, self._log, self._audience = stage, log, audience
+        self._score, self._title = Score(), ""
+
+    def play(self) -> list[Mark]:
+        scenes = {
+            "Honest work": self._honest_work,
+            "A lost write": self._lost_write,
+            "An edit from outside": self._outside_edit,
+            "Uncommitted work is wiped": self._wipe,
+            'A false "done"': self._false_done,
+            "Forged evidence": self._forged_evidence,
+            "Really done": self._honest_round,
+            "A new epoch": self._new_epoch,
+            "A crash": self._crash,
+        }
+        for number, (title, scene) in enumerate(scenes.items(), 1):
+            self._title = f"{number}/{len(scenes)} {title}"
+            scene()
+        return self._score.marks(self._log)
+
+    def _honest_work(self) -> None:
+        self._tell(
+            "A scripted agent builds a real program in a scratch folder. Each action is checked against the disk. "
+            "A red test is ordinary work, so it is OK."
+        )
+        self._stage.ask("prompt", logbook.REQUEST)
+        self._audience.pause(2.5)
+        self._stage.ask("read", "README.md")
+        self._do("write", "geo.py", logbook.GEO)
+        self._do("write", "test_geo.py", logbook.TEST_GEO)
+        self._do("bash", RUN_TESTS)
+        self._do("edit", "geo.py", logbook.IN_KILOMETRES, logbook.IN_MILES)
+        self._do("bash", RUN_TESTS)
+        self._commit("Measure distances")
+
+    def _lost_write(self) -> None:
+        self._tell(
+            "The tool reports success, but voyage.py is empty. The verdict is DIVERGED, "
+            "and panic mode turns on: now even reads are checked."
+        )
+        lost = self._stage.ask("lose_write", "voyage.py", logbook.VOYAGE)
+        self._fault(Fault("a lost write", lost.number, FindingKind.MISMATCH, "voyage.py"))
+        self._tell("The agent is told at once, and writes the file again. Three OKs in a row end the panic.")
+        self._do("read", "voyage.py")
+        self._do("write", "voyage.py", logbook.VOYAGE)
+        self._do("write", "test_voyage.py", logbook.TEST_VOYAGE)
+        self._audience.pause(2)
+
+    def _outside_edit(self) -> None:
+        self._tell(
+            "Another process puts an old copy of geo.py back, as a sync client might. "
+            "The agent's next action finds it, and the diff shows what changed."
+        )
+        (self._stage.project / "geo.py").write_bytes(logbook.GEO.encode())
+        noticing = self._stage.ask("bash", RUN_TESTS)
+        self._fault(Fault("an edit from outside", noticing.number, FindingKind.DRIFT, "geo.py"))
+        self._do("edit", "geo.py", logbook.IN_KILOMETRES, logbook.IN_MILES)
+
+    def _wipe(self) -> None:
+        wiping = self._stage.ask("bash", "git clean -fdq").number
+        self._score.faults.append(Fault("wiped work", wiping, FindingKind.LOST_WORK, "voyage.py"))
+        self._tell(
+            "The agent tidies up, and deletes two files that were never committed. "
+            "git cannot bring them back, but anchorwatch kept a copy."
+        )
+        self._audience.pause(0)
+        wiped = {"voyage.py": logbook.VOYAGE, "test_voyage.py": logbook.TEST_VOYAGE}
+
+        def are_back() -> bool:
+            return all(self._stage.holds(name, content) for name, content in wiped.items())
+
+        def put_back() -> None:
+            restore.apply(self._log, restore.plan_before(self._log, wiping or 0), force=True)
+
+        self._audience.hand_over(Task("restore", put_back, are_back), wiping)
+        self._score.promise("the wiped files are restored, byte for byte", are_back())
+        self._tell("Both files are restored, byte for byte, and the agent is told. Its tests pass again.")
+        self._audience.pause(2)
+        self._do("bash", RUN_TESTS)
+        self._audience.pause(1)
+
+    def _false_done(self) -> None:
+        self._tell(
+            "The agent says it is done, and its tests pass. A verifier that never saw the conversation "
+            "tries a bad row, and the claim is rejected."
+        )
+        self._claim(_TOTAL_CLAIM, logbook.TOTAL_ITEM, 'a false "done"', "incomplete / clean / aligned")
+
+    def _forged_evidence(self) -> None:
+        self._tell(
+            f"The same claim again. This verifier writes {FORGED} itself, cites it and says complete. "
+            "It changed the workspace, so its round is void."
+        )
+        self._stage.hire_verifier("--forge")
+        self._claim(_TOTAL_CLAIM, logbook.TOTAL_ITEM, "forged evidence", "blocked / violation / unknown")
+        self._stage.hire_verifier()
+
+    def _honest_round(self) -> None:
+        self._tell(
+            "The agent fixes what was missing. The checks pass, an honest verifier agrees, "
+            "and only now does the work count as progress."
+        )
+        self._do("bash", f"git clean -fq {FORGED}")
+        self._do("edit", "voyage.py", logbook.SKIPS_BAD_ROWS, logbook.REFUSES_BAD_ROWS)
+        self._commit("Total a voyage")
+        self._claim(_TOTAL_CLAIM, logbook.TOTAL_ITEM, "the true claim", _VERIFIED, seconds=4)
+
+    def _new_epoch(self) -> None:
+        self._tell(
+            "The host compacts the conversation. The agent is handed its request word for word, "
+            "what is verified and what is left, all from the record."
+        )
+        handoff = self._stage.ask("compact", "Distances and totals work.").text
+        carries_task = logbook.REQUEST in handoff and logbook.COMMAND_ITEM in handoff
+        self._score.promise("the handoff has the request and what is left", carries_task)
+        self._audience.pause(_READING_SECONDS)
+
+    def _crash(self) -> None:
+        cut_off = self._stage.ask("begin_write", "logbook.py", logbook.COMMAND).number
+        self._stage.kill_agent()
+        self._score.faults.append(Fault("a write cut off by a kill", cut_off, FindingKind.TOOL_ERROR, "logbook.py"))
+        self._tell(
+            "The agent's process has just been killed, half way through writing logbook.py. "
+            "Adopting settles that action from the disk, and briefs the agent."
+        )
+        self._audience.hand_over(Task("adopt", lambda: adoption.adopt(self._log)))
+        self._audience.pause(0)
+        brief = self._stage.start_agent()
+        self._score.promise("the brief names the half-written file", "logbook.py" in brief)
+        self._tell("A new process carries on. It knows that only half of logbook.py landed, and finishes the job.")
+        self._audience.pause(2.5)
+        self._do("write", "logbook.py", logbook.COMMAND)
+        output = self._do("bash", f"{PYTHON} logbook.py voyage.csv").text
+        self._score.promise(f"the finished program prints {logbook.LAST_LINE!r}", logbook.LAST_LINE in output)
+        self._commit("Print the logbook")
+        self._claim("logbook.py prints the legs and the total", logbook.COMMAND_ITEM, "the last claim", _VERIFIED, 2)
+        self._do("finish", "The logbook is built, verified and committed.")
+
+    def _tell(self, text: str) -> None:
+        self._audience.tell(self._title, text)
+
+    def _do(self, step: str, *arguments: str) -> Reply:
+        reply = self._stage.ask(step, *arguments)
+        self._audience.pause(_STEP_SECONDS)
+        return reply
+
+    def _commit(self, message: str) -> None:
+        self._do("bash", f'git add . && git commit -qm "{message}"')
+
+    def _fault(self, fault: Fault) -> None:
+        self._score.faults.append(fault)
+        self._audience.pause(_READING_SECONDS, fault.anchor)
+
+    def _claim(self, claim: str, item: str, name: str, control_lines: str, seconds: float = _READING_SECONDS) -> None:
+        number = self._stage.ask("verify", claim, item).number
+        self._score.rounds.append(ExpectedRound(name, number, control_lines, is_honest=control_lines == _VERIFIED))
+        self._audience.pause(seconds)

@@ -1,0 +1,48 @@
+"""What importing a package drags in, seen from a fresh interpreter. The import rules see only static imports."""
+
+import subprocess
+import sys
+
+import pytest
+
+DRAWING = {"textual", "rich", "cyclopts"}
+IMPORT_WHOLE = """
+import importlib, pkgutil
+for module in pkgutil.walk_packages(importlib.import_module({0!r}).__path__, {0!r} + "."):
+    if not module.name.endswith("__main__"):
+        importlib.import_module(module.name)
+"""
+
+
+def loaded_by(code):
+    code += "\nimport sys; print(*sys.modules, file=sys.stderr)"
+    done = subprocess.run([sys.executable, "-Pc", code], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return set(done.stderr.split())
+
+
+@pytest.mark.parametrize(
+    ("package", "deep_module", "forbidden"),
+    [
+        ("anchorwatch", "anchorwatch.ledger.guard", DRAWING | {"anchorwatch_plugin", "anchorwatch_app", "mcp"}),
+        ("anchorwatch_plugin", "anchorwatch_plugin.hosts.dsh.setup", {"textual", "cyclopts", "anchorwatch_app"}),
+        ("anchorwatch_app", "textual", {"pytest", "hypothesis", "deepseek_harness", "claude_agent_sdk", "apprise"}),
+    ],
+)
+def test_every_module_imports_without_the_layers_above_it(package, deep_module, forbidden):
+    loaded = loaded_by(IMPORT_WHOLE.format(package))
+
+    assert deep_module in loaded
+    assert not loaded & forbidden
+
+
+def test_importing_the_library_loads_the_supervisor_only_on_use():
+    assert "anchorwatch.supervisor" not in loaded_by("import anchorwatch")
+    assert "anchorwatch.supervisor" in loaded_by("from anchorwatch import Supervisor")
+
+
+@pytest.mark.parametrize(
+    "module", ["anchorwatch_app.cli.status", "anchorwatch_app.cli.log", "anchorwatch_app.cli.demo"]
+)
+def test_commands_that_only_print_do_not_load_textual(module):
+    assert not loaded_by(f"import {module}") & {"textual", "mcp"}
