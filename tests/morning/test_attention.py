@@ -8,6 +8,7 @@ from anchorwatch.clock import now_ms
 from anchorwatch.ledger import Plan
 from anchorwatch.store.records import EventKind
 from support.mornings import MINUTE
+from support.waiting import wait_until
 
 
 def judged(store, after_minutes=0, name="one"):
@@ -82,8 +83,16 @@ def test_an_owner_that_exits_after_closing_the_session_has_not_crashed(store, ni
 def test_ending_in_mid_turn_is_an_early_stop_until_it_is_seen(store, night):
     session = night().prompt().end()
     assert judged(store).reasons == ("ended in mid-turn",)
+    wait_until(lambda: now_ms() > session.log.summary().last_at)
     Marks(store).mark([session.log.summary()])
     assert (judged(store).activity, judged(store).reasons) == (Activity.STOPPED_EARLY, ())
+
+
+def test_being_listed_clears_the_news_and_not_the_need(store, night):
+    night().prompt().run().end()
+    Marks(store).mark(store.summaries(), opened=False)
+    assert not Marks(store).news(store.summaries())
+    assert judged(store).reasons == ("ended in mid-turn",)
 
 
 def test_a_person_has_time_to_prompt_again_after_interrupting(store, night):
@@ -106,6 +115,20 @@ def test_a_plan_written_afterwards_is_not_held_against_a_session(store, night, w
     plan.add("Tomorrow's work")
     os.utime(plan.path, (0, now_ms() / 1000 + 60))
     assert judged(store).activity is Activity.ENDED
+
+
+def test_a_run_of_rejections_is_a_reason_until_it_is_seen_or_made_good(store, night):
+    session = night().prompt().round(verdict="incomplete").round(verdict="incomplete")
+    assert judged(store).reasons == ()
+    session.round(verdict="incomplete")
+    assert judged(store).reasons == ("3 claims in a row rejected",)
+    wait_until(lambda: now_ms() > session.log.summary().last_at)
+    Marks(store).mark([session.log.summary()])
+    assert judged(store).reasons == ()
+    session.round(verdict="incomplete")
+    assert judged(store).reasons == ("4 claims in a row rejected",)
+    session.round()
+    assert judged(store).reasons == ()
 
 
 def test_the_order_is_by_need(store, night):

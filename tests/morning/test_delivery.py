@@ -147,3 +147,13 @@ def test_one_detached_monitor_tells_each_incident_once_and_leaves(store, night, 
     wait_until(lambda: "crash" in inbox.kinds() and not monitors(), "the crash to be told, and the monitor to leave")
     assert inbox.kinds() == ["divergence", "crash"]
     assert (store.home / "alerts" / "monitor.log").read_text() == ""
+
+
+def test_a_session_starts_the_monitor_and_a_hung_channel_holds_up_nothing(monitors, agent, configure, inbox):
+    with receiver(hang=True) as hung:
+        configure(f'{inbox.setting}urls = ["json://{hung.address}/?rto=600"]\ntimeout = 600\n')
+        one = agent().prompt().write("a.py", "a = 1\n", lands="")
+        wait_until(lambda: hung.requests, "the first alert to hang")
+        one.write("b.py", "b = 1\n", lands="").turn_end().end()
+        wait_until(lambda: inbox.kinds() == ["divergence"] * 2, "the second alert")
+    wait_until(lambda: not monitors(), "the monitor to leave")

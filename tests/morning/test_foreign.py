@@ -2,6 +2,8 @@ import codecs
 import json
 import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -145,6 +147,43 @@ def test_a_run_is_recognised_and_read_under_our_rule(tmp_path):
     put_run(run.with_name("s-y"))
     with pytest.raises(BadRequest, match=r"holds 2 runs.*s-y"):
         open_folder(tmp_path / "state")
+
+
+def test_log_follows_a_run_and_tells_each_round_once(tmp_path):
+    ledger = put_run(tmp_path / "run") / "ledger.jsonl"
+    first = json.loads(ledger.read_text())
+    command = [sys.executable, "-P", "-m", "anchorwatch_app", "log", ledger.parent, "--follow"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as follower:
+        try:
+            assert "read-only" in follower.stdout.readline()
+            assert "round 1  VERIFIED" in follower.stdout.readline()
+            with ledger.open("a") as lines:
+                print(json.dumps(first | {"type": "event", "event": "verify_started", "round": 3}), file=lines)
+                print(json.dumps(first | {"round": 2, "integrity": "violation"}), file=lines)
+            assert "round 2  REJECTED" in follower.stdout.readline()
+            with ledger.open("a") as lines:
+                print(json.dumps(first | {"round": 3}), file=lines)
+            assert "round 3  VERIFIED" in follower.stdout.readline()
+        finally:
+            follower.kill()
+
+
+def test_a_ledger_saved_on_windows_reads_the_same_and_a_mangled_one_says_why(tmp_path):
+    ledger = put_run(tmp_path / "run") / "ledger.jsonl"
+    text, clean = ledger.read_text(), cli("ledger", ledger.parent, "--json").json
+    ledger.write_text(text, "utf-8-sig", newline="\r\n")
+    assert cli("ledger", ledger.parent, "--json").json["rounds"] == clean["rounds"] != []
+    ledger.write_text(text, "utf-16")
+    assert "line 1 is damaged" in cli("log", ledger.parent).err
+
+
+def test_ledger_takes_the_same_folders_as_log(tmp_path, tree):
+    put_run(tmp_path / "state" / "longhorizon" / "runs" / "s-x", contract="unknown")
+    state = cli("ledger", tmp_path / "state", "--json").json["state"]
+    assert (state["verifiedRounds"], state["rejectedRounds"]) == ([], [1])
+    of_tree = cli("ledger", tree, "--json").json
+    assert of_tree["rounds"] == []
+    assert "unknown" in of_tree["warnings"][0]
 
 
 def test_any_other_folder_is_refused(tmp_path):

@@ -1,5 +1,6 @@
 """The monitor's judgement, with the clock in the test's hands. Every look is by a new monitor, and by an old one."""
 
+import random
 import shutil
 
 import pytest
@@ -7,9 +8,11 @@ import pytest
 from anchorwatch.adoption import adopt
 from anchorwatch.alerts.monitor import Monitor
 from anchorwatch.clock import now_ms
+from anchorwatch.housekeeping import usage
 from anchorwatch.ledger import Plan
 from anchorwatch.processes import identify
 from anchorwatch.store import durable
+from anchorwatch.store.contents import content_hash
 from anchorwatch.store.records import EventKind
 from support.mornings import MINUTE
 
@@ -19,12 +22,12 @@ class Watch:
         self._store, self._restarting, self._monitor, self.alerts = store, restarting, None, []
 
     def __call__(self, after_minutes=0):
-        """The kinds of alert that two looks in a row send."""
+        """The kinds of alert that two looks, ten seconds apart, send."""
         before = len(self.alerts)
-        for _ in range(2):
+        for later in (0, 10_000):
             if self._restarting or self._monitor is None:
                 self._monitor = Monitor(self._store, lambda alert, _: self.alerts.append(alert))
-            self.goes_on = self._monitor.look(now_ms() + after_minutes * MINUTE)
+            self.goes_on = self._monitor.look(now_ms() + after_minutes * MINUTE + later)
         return [alert.kind for alert in self.alerts[before:]]
 
 
@@ -134,6 +137,15 @@ def test_each_death_is_told_and_recorded_once(night, watch):
     assert len(session.log.timeline.events(EventKind.CRASHED)) == 2
 
 
+def test_an_end_that_is_recorded_just_after_the_host_exits_is_no_crash(store, night, watch):
+    session = night(mortal=True).prompt().turn_end().crash()
+    assert Monitor(store, lambda alert, _: watch.alerts.append(alert)).look(now_ms())
+    session.end()
+    watch()
+    assert watch.alerts == []
+    assert session.log.timeline.events(EventKind.CRASHED) == []
+
+
 def test_last_weeks_crash_is_recorded_and_wakes_nobody(night, watch):
     session = night(mortal=True).prompt().drift().crash()
     assert watch(7 * 24 * 60) == []
@@ -156,7 +168,7 @@ def test_the_rate_limit_holds_back_one_kind_of_one_session_and_loses_nothing(nig
     assert told == [["divergence"], ["divergence"], [], [], []]
     night("two").prompt().drift("b.py").turn_end().end()
     session.crash()
-    assert watch() == ["crash", "divergence"]
+    assert watch() == ["divergence", "crash"]
     assert watch.goes_on
     assert watch(61) == ["divergence"]
     assert "after 2 other divergences" in watch.alerts[-1].message
@@ -194,14 +206,27 @@ def test_a_nearly_full_store_is_told_once_until_it_recovers(night, watch, config
         assert watch(minutes + 20) == []
 
 
+def test_a_full_quota_is_told_only_if_gc_cannot_make_room(store, night, watch, configure, workspace):
+    configure("[store]\nquota_mb = 0.11\n")
+    night(folder=workspace.with_name("elsewhere"))
+    junk = random.Random(1).randbytes(110_000)
+    store.contents(str(workspace)).put(junk, content_hash(junk))
+    assert usage(store).is_nearly_full
+    assert watch() == []
+    configure("")
+    night("needs it").write("big.txt", junk.hex())
+    configure("[store]\nquota_mb = 0.11\n")
+    assert watch(10) == ["store"]
+
+
 def test_a_slip_in_the_settings_or_a_damaged_session_silences_nothing(store, night, configure):
     configure("[alerts]\nstall_after = 60\n")
     watch = Watch(store, restarting=False)
     broken = night("broken").prompt()
     night().prompt()
     assert watch() == []
-    configure("[alerts\n")
     broken.drift()
+    configure("[alerts\n")
     (broken.log.dir / "session.json").write_text("{")
     watch(2)
     assert ("one", "stall") in [(alert.session, alert.kind) for alert in watch.alerts]

@@ -1,11 +1,14 @@
 """The `anchorwatch` command. Each command's module is imported only when it runs."""
 
+import difflib
+import io
 import os
 import sys
+from typing import Any
 
-from cyclopts import App, Group
+from cyclopts import App, Group, Parameter
 
-from anchorwatch.errors import AnchorwatchError
+from anchorwatch.errors import AnchorwatchError, UnknownSession
 from anchorwatch.text import printable
 from anchorwatch.version import __version__
 
@@ -44,20 +47,28 @@ _COMMANDS = {
         "mcp": ("mcp:mcp", "Offer the ledger tools over MCP on stdio."),
     },
 }
+_NAMES = [name for commands in _COMMANDS.values() for name in commands]
+_FIRST_STEPS = (
+    "New here? `anchorwatch demo` shows it at work, and `anchorwatch install` adds it to your agent. "
+    "`anchorwatch COMMAND --help` explains a command."
+)
 
 
-def build_app() -> App:
-    from anchorwatch_app.cli.console import console
-
+def build_app(*, with_console: bool = True) -> App:
     options = Group("Options", sort_key=len(_COMMANDS) + 1)
     app = App(
         name="anchorwatch",
         version=__version__,
         help="Supervise a coding agent by believing the disk, not the agent. With no command, open the console.",
+        help_epilogue=_FIRST_STEPS if with_console else "",
+        default_parameter=Parameter(show_default=_shown_default),
         group_arguments=Group("Arguments", sort_key=len(_COMMANDS)),
         group_parameters=options,
     )
-    app.default(console)
+    if with_console:
+        from anchorwatch_app.cli.console import console
+
+        app.default(console)
     app["--help"].group = app["--version"].group = options
     for place, (title, commands) in enumerate(_COMMANDS.items()):
         group = Group(title, sort_key=place)
@@ -66,10 +77,21 @@ def build_app() -> App:
     return app
 
 
+def _shown_default(value: object) -> Any:
+    """That a flag is off, or an option empty, goes without saying."""
+    return str(value) if value else None
+
+
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A path that the terminal cannot show must not end the listing.
+    first = sys.argv[1] if sys.argv[1:] else ""
     try:
-        build_app()(sys.argv[1:])
+        build_app(with_console=first not in (*_NAMES, "--version"))(sys.argv[1:])
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit complains too.
     except (AnchorwatchError, OSError) as error:
-        sys.exit(f"anchorwatch: {printable(str(error))}")
+        is_typo = isinstance(error, UnknownSession) and first not in _NAMES
+        meant = difflib.get_close_matches(first, _NAMES, n=1) if is_typo else []
+        hint = f"\nDid you mean `anchorwatch {meant[0]}`?" if meant else ""
+        sys.exit(f"anchorwatch: {printable(str(error))}{hint}")

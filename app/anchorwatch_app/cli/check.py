@@ -1,5 +1,7 @@
 """`anchorwatch check`."""
 
+import shlex
+
 from anchorwatch.errors import AnchorwatchError
 from anchorwatch.store.home import Store
 from anchorwatch.text import one_line
@@ -36,7 +38,10 @@ def check(session: Session, /, *, json: Json = False) -> int:
         if len(end.items) > _SHOWN:
             shown.append(f"and {len(end.items) - _SHOWN:,} more")
         say("      " + (", " if isinstance(end.items[0], int) else "\n      ").join(shown))
-        say("      " + _NEXT_STEPS[end.kind].format(one_line(end.session)), "dim")
+        say(
+            "      " + _NEXT_STEPS[end.kind].format(shlex.quote(session if end.session == log.id else end.session)),
+            "dim",
+        )
     if not ends:
         say("OK    no unacknowledged divergence, unverified change or open plan item", "green")
     for note in notes:

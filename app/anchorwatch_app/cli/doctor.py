@@ -4,9 +4,6 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Annotated
-
-from cyclopts import Parameter
 
 from anchorwatch.alerts import diagnose_alerts, send_test_alert
 from anchorwatch.diagnosis import Diagnosis
@@ -15,13 +12,13 @@ from anchorwatch.housekeeping import diagnose_store
 from anchorwatch.ledger import diagnose_checks
 from anchorwatch.store.home import Store
 from anchorwatch.text import plural
-from anchorwatch_app.cli.output import Json, print_json, say
+from anchorwatch_app.cli.output import Json, Switch, print_json, say
 from anchorwatch_plugin.hosts.contract import HOST_NAMES, integration
 
 _STYLES = {"ok": "green", "note": "", "warning": "yellow", "problem": "bold red"}
 
 
-def doctor(*, test_alert: Annotated[bool, Parameter(negative="")] = False, json: Json = False) -> int:
+def doctor(*, test_alert: Switch = False, json: Json = False) -> int:
     """Check the settings, the store, this folder's checks, alerts and each host's plugin. Exits 1 on a problem.
 
     Parameters

@@ -1,11 +1,16 @@
-"""Reading a timeline in pages, and then as it grows."""
+"""Finding a timeline, reading it in pages, and then as it grows."""
 
+import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from anchorwatch.foreign import ForeignFolder
+from anchorwatch.errors import UnknownSession
+from anchorwatch.foreign import ForeignFolder, is_folder, open_folder
+from anchorwatch.ledger import Round, read_run
+from anchorwatch.store.home import Store
 from anchorwatch.store.session_log import SessionLog
 from anchorwatch.store.timeline import Row
 
@@ -28,6 +33,18 @@ class Filter:
     def rows(self, source: Source, also: str, *, limit: int = -1, newest_first: bool = False) -> list[Row]:
         where = " AND ".join([*self.conditions, also])
         return source.timeline.rows(where, *self.values, limit=limit, newest_first=newest_first)
+
+
+def open_source(name: str) -> Source:
+    """A session comes first, so that a folder which shares its name does not hide it."""
+    if os.path.basename(name) != name and is_folder(name):
+        return open_folder(name)
+    try:
+        return Store().session(name)
+    except UnknownSession:
+        if name and is_folder(name):
+            return open_folder(name)
+        raise
 
 
 def read_pages(source: Source, wanted: Filter, *, last: int | None, follow: bool) -> Iterator[list[Row]]:
@@ -53,3 +70,23 @@ def read_pages(source: Source, wanted: Filter, *, last: int | None, follow: bool
             return
         time.sleep(_POLL_SECONDS)
         summary = source.summary()
+
+
+def read_rounds(run: Path, *, follow: bool) -> Iterator[Round | str]:
+    """A foreign run's rounds and warnings. With `follow`, for ever: the format has no end."""
+    rounds_given: dict[int, Round] = {}
+    warnings_given: set[str] = set()
+    size = -1
+    while True:
+        if size != (size := (run / "ledger.jsonl").stat().st_size):
+            _, rounds, warnings = read_run(run)
+            for each in rounds:
+                # A round that has only begun reads as interrupted, and may yet finish.
+                if rounds_given.get(each.round) != each and not (follow and each.interrupted):
+                    rounds_given[each.round] = each
+                    yield each
+            yield from (warning for warning in warnings if warning not in warnings_given)
+            warnings_given.update(warnings)
+        if not follow:
+            return
+        time.sleep(_POLL_SECONDS)

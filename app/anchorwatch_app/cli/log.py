@@ -10,21 +10,16 @@ from rich.text import Text
 
 from anchorwatch import foreign
 from anchorwatch.diffs import diff_of
-from anchorwatch.errors import UnknownSession
-from anchorwatch.ledger import read_run
 from anchorwatch.store import codec
-from anchorwatch.store.home import Store
 from anchorwatch.store.index_writer import path_key
 from anchorwatch.store.session_log import SessionLog
 from anchorwatch.store.timeline import Row
 from anchorwatch.text import one_line, plural, printable
-from anchorwatch_app.cli.completion import session_ids
-from anchorwatch_app.cli.following import Filter, Source, read_pages
-from anchorwatch_app.cli.output import Json, print_json, say, say_diff, terminal
+from anchorwatch_app.cli.following import Filter, Source, open_source, read_pages, read_rounds
+from anchorwatch_app.cli.output import Json, Switch, print_json, say, say_diff, session_ids, terminal
 from anchorwatch_app.cli.rows import anchor_json, format_row, local_time
 
 Number = Annotated[int | None, Parameter(validator=validators.Number(gte=0, lte=2**47))]
-Switch = Annotated[bool, Parameter(negative="")]
 Verdicts = Annotated[
     tuple[Literal["ok", "diverged", "unchecked", "open"], ...], Parameter(negative="", show_default=False)
 ]
@@ -68,6 +63,9 @@ def log(
         Show each change's diff.
     """
     source = open_source(session)
+    if isinstance(source, foreign.ForeignFolder) and source.run and not source.has_anchors:
+        _print_run(source.run, follow, json)
+        return
     wanted = Filter()
     if json:
         wanted.add("kind = 'anchor'")
@@ -93,18 +91,6 @@ def log(
     if isinstance(source, foreign.ForeignFolder):
         for warning in source.warnings():
             say(warning, "yellow", stderr=True)
-
-
-def open_source(name: str) -> Source:
-    """A session comes first, so that a folder which shares its name does not hide it."""
-    if os.path.basename(name) != name and foreign.is_folder(name):
-        return foreign.open_folder(name)
-    try:
-        return Store().session(name)
-    except UnknownSession:
-        if name and foreign.is_folder(name):
-            return foreign.open_folder(name)
-        raise
 
 
 def _recorded_name(source: Source, path: str) -> str:
@@ -136,9 +122,6 @@ def _print_json(anchors: Iterable[dict[str, Any]], follow: bool) -> None:
 
 def _print_rows(source: Source, pages: Iterable[list[Row]], diff: bool, only_path: str | None) -> None:
     if isinstance(source, foreign.ForeignFolder):
-        if not source.has_anchors:
-            _print_run(source)
-            return
         say(f"A {source.format} tree, read-only. Unknown in this format: {', '.join(foreign.UNKNOWN)}.", "dim")
     screen, day, shown = terminal(), "", 0
     for page in pages:
@@ -166,15 +149,16 @@ def _print_diffs(log: SessionLog, row: Row, only_path: str | None) -> None:
             say_diff(diff_of(log.contents, change))
 
 
-def _print_run(source: foreign.ForeignFolder) -> None:
-    assert source.run is not None
-    _, rounds, warnings = read_run(source.run)
-    say(
-        "A dsh-longhorizon run, read-only. It records claims and no actions; `anchorwatch ledger` has the evidence.",
-        "dim",
-    )
-    for each in rounds:
-        word, style = ("verified", "green") if each.progress else ("REJECTED", "red")
-        say(f"{local_time(each.ts)}  round {each.round}  {word}  {one_line(each.claim)}", style)
-    for warning in warnings:
-        say(warning, "yellow", stderr=True)
+def _print_run(run: Path, follow: bool, json: bool) -> None:
+    note = "A dsh-longhorizon run, read-only. It records claims and no actions; `anchorwatch ledger` has the evidence."
+    say(note, "dim", stderr=json)
+    if json:
+        _print_json((), follow)
+        return
+    for each in read_rounds(run, follow=follow):
+        if isinstance(each, str):
+            say(each, "yellow", stderr=True)
+            continue
+        word = "VERIFIED" if each.progress else "UNFINISHED" if each.interrupted else "REJECTED"
+        line = f"{local_time(each.ts)}  round {each.round}  {word}  {one_line(each.claim)}"
+        say(line, "green" if each.progress else "red")

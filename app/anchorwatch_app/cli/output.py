@@ -10,9 +10,18 @@ from rich.console import Console
 from rich.text import Text
 
 from anchorwatch.errors import BadRequest
-from anchorwatch.text import printable
+from anchorwatch.store.home import Store
+from anchorwatch.text import one_line, printable
 
-Session = Annotated[str, Parameter(help="A session's id, or a unique prefix of it.")]
+
+def session_ids(_: object) -> list[str]:
+    """What the shell offers for a session. An id that could not be shown as it is, is left out."""
+    ids = (summary.info.id for summary in Store().summaries() if summary.info)
+    return [each for each in ids if each == one_line(each)]
+
+
+Session = Annotated[str, Parameter(help="A session's id, or a unique prefix of it.", completer=session_ids)]
+Switch = Annotated[bool, Parameter(negative="")]
 Json = Annotated[bool, Parameter(name="--json", negative="", help="Print JSON.")]
 Yes = Annotated[bool, Parameter(name=["--yes", "-y"], negative="", help="Answer the confirmation with yes.")]
 

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from anchorwatch.store.home import Store
-from anchorwatch_app.cli.output import Session, say
+from anchorwatch_app.cli.output import Session, Switch, say
 from anchorwatch_app.reports.composing import compose
 from anchorwatch_app.reports.extent import Extent
 from anchorwatch_app.reports.markdown import as_markdown
@@ -22,7 +22,7 @@ def report(
     format: Literal["markdown", "html"] | None = None,
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
     diffs: bool = True,
-    full: Annotated[bool, Parameter(negative="")] = False,
+    full: Switch = False,
 ) -> None:
     """Write a session up: the request, what was verified and on what evidence, what went wrong, and what is left.
 

@@ -17,6 +17,8 @@ _EVENT_STYLES: dict[str, str] = {
     EventKind.CLAIM: "yellow",
     EventKind.PROMPT: "bold",
 }
+# Their text is a person's or an agent's, and must not pass for one of our own lines.
+_QUOTING = (EventKind.PROMPT, EventKind.CLAIM, EventKind.TURN_END, EventKind.WAITING)
 INDENT = " " * 16
 
 
@@ -34,7 +36,8 @@ def format_row(row: Row) -> Text:
     if row.kind == "panic":
         return line.append(f"{'--':>7} {row.text}", "bold magenta" if row.panic else "magenta")
     if row.kind != "anchor":
-        text = f"{row.kind}: {row.text}" if row.text else row.kind
+        names_itself = row.kind not in _QUOTING and row.text.casefold().startswith(row.kind)
+        text = row.text if names_itself else ": ".join(filter(None, (row.kind, row.text)))
         return line.append(f"{'--':>7} {agent}{text}", _EVENT_STYLES.get(row.kind, "cyan"))
 
     style = _VERDICT_STYLES[row.verdict]

@@ -4,22 +4,20 @@ import os
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from cyclopts import Parameter
-from rich.table import Table
-from rich.text import Text
+from rich.cells import cell_len, set_cell_size
 
 from anchorwatch.adoption import session_state
 from anchorwatch.alerts import ensure_monitor
 from anchorwatch.attention import Activity, Entry, Marks, span, survey
 from anchorwatch.clock import now_ms
 from anchorwatch.errors import AnchorwatchError
+from anchorwatch.housekeeping import usage
 from anchorwatch.store.home import Store
 from anchorwatch.text import one_line, plural
-from anchorwatch_app.cli.output import Json, print_json, say, terminal
+from anchorwatch_app.cli.output import Json, Switch, print_json, say
 
-Switch = Annotated[bool, Parameter(negative="")]
 _SHOWN = 15
 _NEXT_COMMAND = {Activity.CRASHED: "resume {}", Activity.STOPPED_EARLY: "ledger {}"}
 
@@ -43,7 +41,7 @@ def status(*, all: Switch = False, seen: Switch = False, json: Json = False) -> 
     elif entries:
         _print_sessions(entries, now, len(entries) if all else _SHOWN)
         say(f"Since you last looked: {Marks(store).news(entry.summary for entry in entries)}.")
-        say(_store_line(store), "dim")
+        say(str(usage(store)), "dim")
     else:
         say(f"No sessions in {store.sessions_dir}.")
         say("`anchorwatch install` adds the plugin to your agent's host; `anchorwatch demo` shows a scripted one.")
@@ -95,18 +93,24 @@ def _print_sessions(entries: Sequence[Entry], now: int, limit: int) -> None:
     for entry in needy[:limit]:
         _print_need(entry, names[entry.info.id], now)
     if shown:
-        table = Table("SESSION", "STATE", "HOST", "WORKSPACE", "SO FAR", box=None, pad_edge=False, header_style="dim")
-        for column in table.columns:
-            column.overflow = "fold"
-        for entry in shown:
-            folder = one_line(os.path.basename(entry.info.workspace), 24)
-            cells = (names[entry.info.id], _activity(entry, now), one_line(entry.info.host, 16), folder, _counts(entry))
-            table.add_row(*map(Text, cells))
-        terminal().print(table)
+        _print_table(shown, names, now)
     if hidden := len(entries) - len(shown) - len(needy[:limit]):
         say(f"… and {hidden:,} more; --all lists them.", "dim")
     if shown or hidden:
         say()
+
+
+def _print_table(entries: Sequence[Entry], names: dict[str, str], now: int) -> None:
+    """One line for each session at any width, so that it can be searched."""
+    rows = [("SESSION", "STATE", "HOST", "WORKSPACE", "SO FAR")]
+    for entry in entries:
+        folder = one_line(os.path.basename(entry.info.workspace), 24)
+        rows.append(
+            (names[entry.info.id], _activity(entry, now), one_line(entry.info.host, 16), folder, _counts(entry))
+        )
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for place, row in enumerate(rows):
+        say("  ".join(map(set_cell_size, row, widths)).rstrip(), "" if place else "dim")
 
 
 def _print_need(entry: Entry, name: str, now: int) -> None:
@@ -118,9 +122,15 @@ def _print_need(entry: Entry, name: str, now: int) -> None:
         say(f"  ! {reason}", "red")
     if entry.summary.request:
         say(f"    {one_line(entry.summary.request, 74)}")
-    fallback = "log {} --verdict diverged" if entry.summary.unacknowledged else "log {} --last 10"
-    command = _NEXT_COMMAND.get(entry.attention.activity) if entry.attention.detail in entry.attention.reasons else None
-    say(f"    {_counts(entry)} · anchorwatch {(command or fallback).format(shlex.quote(name))}\n", "dim")
+    say(f"    {_counts(entry)}", "dim")
+    say(f"    $ anchorwatch {_next_command(entry).format(shlex.quote(name))}\n", "cyan")
+
+
+def _next_command(entry: Entry) -> str:
+    attention, summary = entry.attention, entry.summary
+    if attention.detail in attention.reasons:
+        return _NEXT_COMMAND.get(attention.activity, "log {} --last 10")
+    return "log {} --verdict diverged --diff" if summary.unacknowledged else "ledger {} --rejected"
 
 
 def _activity(entry: Entry, now: int) -> str:
@@ -135,6 +145,8 @@ def _counts(entry: Entry) -> str:
         summary.unchecked and f"{summary.unchecked:,} UNCHECKED",
         summary.panic and "PANIC",
         summary.epoch > 1 and f"epoch {summary.epoch}",
+        summary.verified and f"{summary.verified:,} verified",
+        summary.rejected and f"{summary.rejected:,} rejected",
         plan.planned and f"plan {plan.done}/{plan.planned}",
         summary.unverified and "unverified claim",
     ]
@@ -146,6 +158,6 @@ def _short_names(ids: Sequence[str]) -> dict[str, str]:
     ordered = ["", *sorted(ids), ""]
     names = {}
     for before, name, after in zip(ordered, ordered[1:], ordered[2:], strict=False):
-        shared = max(len(os.path.commonprefix([name, other])) for other in (before, after))
+        shared = max(len(os.path.commonprefix([name, other])) for other in (before, after))  # noqa: RUF071
         names[name] = one_line(name if len(name) <= 20 else name[: max(13, shared + 1)])
     return names

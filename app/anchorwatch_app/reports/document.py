@@ -72,7 +72,7 @@ class Document:
 
 def pieces(line: Line) -> list[tuple[str, bool]]:
     """The line's parts, masked and printable, each with whether it is code."""
-    found = []
+    found: list[tuple[str, bool]] = []
     for part in (line,) if isinstance(line, str) else line:
         text = part.text if isinstance(part, Code) else part
         cleaned = one_line(mask(text), _LONGEST_LINE)

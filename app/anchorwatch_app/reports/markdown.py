@@ -19,7 +19,7 @@ from anchorwatch_app.reports.document import (
 # Forges make links, mentions, emoji and mathematics after they have read the escapes. Only a code span stops that.
 _LIVE_WORD = re.compile(r"://|www\.|@|#\d|\bgh-\d|![0-9]|:[\w+-]+:|\$", re.IGNORECASE)
 _MARKUP = re.compile(r"[\\`*_\[\]<>&|~#]")
-_BLOCK_START = re.compile(r"^(\d*)([-+=.)])")
+_BLOCK_START = re.compile(r"^(\d+(?=[.)])|(?=[-+=]))")
 
 
 def as_markdown(document: Document) -> str:
@@ -59,7 +59,7 @@ def _inline(line: Line) -> str:
     for text, is_code in pieces(line):
         part = _code(text) if is_code else " ".join(map(_word, text.split(" ")))
         written += " " + part if written.endswith("`") and part.startswith("`") else part  # Or two fences would join.
-    return _BLOCK_START.sub(r"\1\\\2", written.strip())
+    return _BLOCK_START.sub(r"\1\\", written.strip())
 
 
 def _word(word: str) -> str:

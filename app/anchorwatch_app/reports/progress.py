@@ -7,6 +7,7 @@ from anchorwatch.ledger.projection import makes_good
 from anchorwatch_app.reports.document import Block, Bullets, Card, Code, Line, Paragraph, Section, Verbatim
 from anchorwatch_app.reports.extent import Extent, utc_time
 
+_NO_TESTS = "no tests run"
 _ASKED_BY = {
     "agent": "claimed by the agent",
     "operator": "claimed by the operator",
@@ -59,7 +60,7 @@ def _about(entry: Round, extent: Extent) -> list[Block]:
         _ASKED_BY[entry.source],
         entry.verifier_provider and f"verifier: {entry.verifier_provider}",
         entry.item and f"plan item {entry.item}",
-        not entry.checks and "no tests run",
+        not entry.checks and _NO_TESTS,
     ]
     checks: list[Line] = [(Code(check.command), f" {check.outcome.replace('-', ' ')}") for check in entry.checks]
     flagged: list[Line] = [
@@ -74,7 +75,7 @@ def _about(entry: Round, extent: Extent) -> list[Block]:
         Bullets("Missing", extent.lines(entry.missing)),
         Bullets("Gaps in the evidence", extent.lines(entry.evidence_gaps)),
         Bullets("Weakened tests", extent.lines(flagged)),
-        Bullets("Remarks", extent.lines(entry.remarks)),
+        Bullets("Remarks", extent.lines([each for each in entry.remarks if each != _NO_TESTS])),
     ]
 
 

@@ -3,12 +3,12 @@
 import os
 import shutil
 
+from anchorwatch.adoption.assessing import is_live
 from anchorwatch.alerts.channels import Alert, channels, deliver, desktop_command, url_problem
 from anchorwatch.alerts.launching import alerts_dir, is_monitor_allowed, is_monitor_running
 from anchorwatch.alerts.memory import Delivery, load_delivery, save_delivery
 from anchorwatch.clock import now_ms
 from anchorwatch.diagnosis import Diagnosis
-from anchorwatch.processes import is_alive
 from anchorwatch.settings.alerts import AlertSettings
 from anchorwatch.store.home import Store
 from anchorwatch.text import plural
@@ -74,7 +74,7 @@ def _diagnose_monitor(store: Store) -> Diagnosis:
         return Diagnosis("ok", _SUBJECT, "The monitor is running.")
     if not is_monitor_allowed():
         return Diagnosis("note", _SUBJECT, "ANCHORWATCH_MONITOR=0 keeps the monitor from starting.")
-    live = sum(each.phase != "ended" and is_alive(each.info and each.info.owner) for each in store.summaries())
+    live = sum(map(is_live, store.summaries()))
     if not live:
         return Diagnosis("ok", _SUBJECT, "The monitor is not needed now; the next session starts it.")
     advice = f"`anchorwatch status` starts it again. Its errors are in {alerts_dir(store) / 'monitor.log'}."

@@ -33,6 +33,8 @@ class Incident(NamedTuple):
 def activity_incident(summary: Summary, attention: Attention, limits: AlertSettings, now: int) -> Incident | None:
     """`attention.detail` can quote a command, and a command can hold a file, so it is used only where it cannot."""
     assert summary.info is not None
+    if summary.adopted:  # Whoever adopted it knows how it ended.
+        return None
     lasted = now - attention.since
     # Falling idle and then being closed is one stop.
     stop = f"{summary.turns}:{summary.anchors}"

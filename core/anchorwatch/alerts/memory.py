@@ -21,6 +21,8 @@ class Told(Struct, rename="camel", omit_defaults=True):
     """The identity of the latest incident of each kind."""
     times: dict[str, list[int]] = {}
     """When each kind was sent, within the last hour."""
+    found_dead: int = 0
+    """When its owner was first seen to be gone."""
     over: str = ""
     """Names the run of the session that is over, and of which all has been said."""
 
@@ -58,6 +60,7 @@ def load_memory(store: Store) -> Memory:
 
 def save_memory(store: Store, memory: Memory) -> None:
     with contextlib.suppress(OSError):  # A full disk is itself an incident, and must still be told.
+        durable.make_folder(alerts_dir(store))
         durable.write_file(alerts_dir(store) / "told.json", codec.encode(memory))
 
 
@@ -70,4 +73,5 @@ def load_delivery(store: Store) -> Delivery | None:
 
 def save_delivery(store: Store, delivery: Delivery) -> None:
     with contextlib.suppress(OSError):
+        durable.make_folder(alerts_dir(store))
         durable.write_file(alerts_dir(store) / "last.json", codec.encode(delivery), sync=False)

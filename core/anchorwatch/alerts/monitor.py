@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 import filelock
 
+from anchorwatch.adoption.assessing import is_live
 from anchorwatch.alerts.channels import Alert, deliver
 from anchorwatch.alerts.incidents import Incident, activity_incident, recorded_incidents
 from anchorwatch.alerts.launching import monitor_lock
@@ -16,10 +17,9 @@ from anchorwatch.alerts.memory import Delivery, Told, load_memory, save_delivery
 from anchorwatch.alerts.pulses import Pulses
 from anchorwatch.alerts.space import space_problem
 from anchorwatch.attention import Activity, Attention, assess
-from anchorwatch.attention.surveying import latest_activity, plan_progress
+from anchorwatch.attention.surveying import PlanProgress, latest_activity, plan_progress
 from anchorwatch.clock import now_ms
-from anchorwatch.errors import SettingsError, StoreError
-from anchorwatch.processes import is_alive
+from anchorwatch.errors import SettingsError
 from anchorwatch.settings.alerts import AlertSettings
 from anchorwatch.settings.schema import Settings
 from anchorwatch.store.home import Store
@@ -29,6 +29,8 @@ from anchorwatch.store.session_log import SessionLog
 from anchorwatch.store.summary import Summary
 
 _PAUSE_SECONDS = 1
+# A host that exits in good order may be gone a moment before its plugin has recorded the end.
+_DEATH_GRACE = 5_000
 _SPACE_EVERY = 300_000
 # A monitor that starts on an old store has no business waking anyone over last week.
 _STALE_AFTER = 86_400_000
@@ -63,6 +65,7 @@ class Monitor:
         self._settings: dict[str, Settings] = {}
         self._pulses = Pulses(store)
         self._read_up_to: dict[str, int] = {}
+        self._plans: dict[str, tuple[int, PlanProgress]] = {}
         self._complaints: set[str] = set()
         self._space_checked: int | None = None
         self._outbox: list[tuple[Alert, AlertSettings]] = []
@@ -80,7 +83,7 @@ class Monitor:
                 watching |= self._look_at(summary, now, is_latest=summary.last_at == latest[summary.info.workspace])
             except Exception as error:  # One session's trouble must not silence the others.
                 self._complain(f"session {summary.info.id!r}: {error!r}")
-                watching |= summary.phase != "ended" and is_alive(summary.info.owner)
+                watching |= is_live(summary)
         if watching:
             self._look_at_space(now)
         # Remembered before it is sent: a monitor that is killed in between loses an alert, and never repeats one.
@@ -93,7 +96,7 @@ class Monitor:
         return watching
 
     def has_new_work(self) -> bool:
-        return any(each.info and each.phase != "ended" and is_alive(each.info.owner) for each in self._pulses.read())
+        return any(map(is_live, self._pulses.read()))
 
     def _is_settled(self, summary: Summary) -> bool:
         told = self._memory.sessions.get(summary.info.id) if summary.info else None
@@ -105,6 +108,12 @@ class Monitor:
         settings = self._settings_for(info.workspace)
         told = self._memory.sessions.setdefault(info.id, Told())
         attention = self._assess(summary, settings, now, is_latest)
+        if attention.activity is not Activity.CRASHED:
+            told.found_dead = 0
+        else:
+            told.found_dead = told.found_dead or now
+            if 0 <= now - told.found_dead < _DEATH_GRACE:
+                return True
         incidents: list[Incident] = []
         has_records = self._read_up_to.get(info.id) != summary.rows
         if (has_records or not attention.live) and (log := self._store.find(info.id)):
@@ -129,9 +138,13 @@ class Monitor:
         return not told.over
 
     def _assess(self, summary: Summary, settings: Settings, now: int, is_latest: bool) -> Attention:
-        owed = 0
-        if summary.info and summary.phase in ("idle", "ended"):
-            owed = plan_progress(self._store, summary.info.workspace).owed_by(summary, is_latest=is_latest)
+        info, owed = summary.info, 0
+        has_stopped = summary.phase == "idle" and now - summary.last_at >= settings.alerts.idle_after * 1000
+        if info and is_latest and (has_stopped or summary.phase == "ended"):
+            # A session may sit idle for days, and the plan's progress is read from every ledger of the workspace.
+            if self._plans.get(info.id, (-1,))[0] != summary.rows:
+                self._plans[info.id] = summary.rows, plan_progress(self._store, info.workspace)
+            owed = self._plans[info.id][1].owed_by(summary, is_latest=is_latest)
         return assess(summary, settings, now, open_items=owed)
 
     def _tell(self, told: Told, incident: Incident, alert: Alert, limits: AlertSettings) -> bool:
@@ -153,9 +166,9 @@ class Monitor:
         told = self._memory.store = self._memory.store or Told()
         settings = self._settings_for("")
         try:
-            problem = space_problem(self._store, settings.store, already_told="store" in told.incidents)
-        except (OSError, StoreError, SettingsError) as error:
-            self._complain(f"the store cannot be measured: {error}")
+            problem = space_problem(self._store, already_told="store" in told.incidents)
+        except Exception as error:  # It must not silence the sessions.
+            self._complain(f"the store cannot be measured: {type(error).__name__}")
             return
         if problem:
             alert = Alert("store", "anchorwatch: the store is nearly full", problem, now)
@@ -197,5 +210,5 @@ def _record_crash(log: SessionLog) -> None:
         summary = log.summary()
         latest = log.timeline.events(EventKind.STARTED, EventKind.CRASHED, EventKind.ADOPTED, last=1)
         recorded = latest and latest[0].kind != EventKind.STARTED and "continues" not in latest[0].data
-        if summary.phase != "ended" and not is_alive(log.info.owner) and not recorded:
+        if summary.phase != "ended" and not is_live(summary) and not recorded:
             log.record(EventKind.CRASHED, "The host died without closing the session")

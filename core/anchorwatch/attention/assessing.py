@@ -30,11 +30,12 @@ class _Rank(IntEnum):
     CRASHED = 1
     STUCK = 2
     DIVERGED = 3
-    STOPPED_EARLY = 4
-    SEEN_CRASH = 5
-    WORKING = 6
-    IDLE = 7
-    OVER = 8
+    REJECTED = 4
+    STOPPED_EARLY = 5
+    SEEN_CRASH = 6
+    WORKING = 7
+    IDLE = 8
+    OVER = 9
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,8 @@ _CALM = {Activity.WORKING: _Rank.WORKING, Activity.IDLE: _Rank.IDLE}
 def assess(summary: Summary, settings: Settings, now: int, *, open_items: int = 0, looked_at: int = 0) -> Attention:
     """`open_items` is what is left of the workspace's plan.
 
-    `looked_at` is when the operator last opened the session. An early stop that they have seen is no longer a reason,
-    and a crash gives way to what they have not seen.
+    `looked_at` is when the operator last opened the session. An early stop or a run of rejections that they have seen
+    is no longer a reason, and a crash gives way to what they have not seen.
     """
     live = summary.info is not None and summary.phase != "ended" and is_alive(summary.info.owner)
     if summary.info is None:
@@ -81,10 +82,12 @@ def assess(summary: Summary, settings: Settings, now: int, *, open_items: int = 
 
     needs: list[tuple[_Rank, str]] = []
     seen = looked_at > since
-    if activity in _URGENT and not (seen and activity is Activity.STOPPED_EARLY):
+    if activity in _URGENT and not summary.adopted and not (seen and activity is Activity.STOPPED_EARLY):
         needs.append((_Rank.SEEN_CRASH if seen and activity is Activity.CRASHED else _URGENT[activity], detail))
     if summary.unacknowledged:
         needs.append((_Rank.DIVERGED, plural(summary.unacknowledged, "unacknowledged divergence")))
+    if summary.rejected_in_a_row >= settings.alerts.rejected_claims and looked_at <= summary.last_at:
+        needs.append((_Rank.REJECTED, f"{plural(summary.rejected_in_a_row, 'claim')} in a row rejected"))
     needs.sort()
     rank = needs[0][0] if needs else _CALM.get(activity, _Rank.OVER)
     return Attention(activity, since, detail, tuple(reason for _, reason in needs), rank, live)
@@ -107,7 +110,7 @@ def span(milliseconds: float) -> str:
 def _while_live(summary: Summary, limits: AlertSettings, now: int, open_items: int) -> tuple[Activity, int, str]:
     since, quiet_for = summary.phase_since, (now - summary.last_at) / 1000
     if summary.phase == "waiting":
-        return Activity.WAITING, since, "waiting for permission"
+        return Activity.WAITING, since, ": ".join(filter(None, ("waiting for permission", summary.waiting_for)))
     if summary.verifying:
         return Activity.WORKING, since, f"verifying round {summary.verifying[-1]}"
     if summary.phase == "idle":
@@ -125,7 +128,7 @@ def _once_over(summary: Summary, open_items: int) -> tuple[Activity, int, str]:
     if summary.phase != "ended":
         when = "between turns" if summary.phase == "idle" else "in mid-turn"
         when = f"during action #{summary.open[0]}" if summary.open else when
-        return Activity.CRASHED, summary.last_at, f"its host died {when}"
+        return Activity.CRASHED, summary.last_at, f"its host died {when}{'; adopted since' * summary.adopted}"
     if why := _unfinished(summary, open_items):
         return Activity.STOPPED_EARLY, summary.phase_since, f"ended {why}"
     return Activity.ENDED, summary.phase_since, "finished"

@@ -13,7 +13,7 @@ from anchorwatch.text import plural
 
 
 class Mark(Record, frozen=True):
-    """The default is a session that was never looked at."""
+    """After `at`, the summary's counts of the same names. The default is a session that was never looked at."""
 
     at: int = 0
     anchors: int = 0
@@ -21,6 +21,8 @@ class Mark(Record, frozen=True):
     diverged: int = 0
     turns: int = 0
     epoch: int = 1
+    verified: int = 0
+    rejected: int = 0
 
 
 class _Seen(Record, frozen=True):
@@ -33,6 +35,8 @@ class News(NamedTuple):
     sessions: int = 0
     actions: int = 0
     divergences: int = 0
+    verified: int = 0
+    rejected: int = 0
     turns: int = 0
     epochs: int = 0
 
@@ -43,6 +47,8 @@ class News(NamedTuple):
         counts = {
             "action": self.actions,
             "divergence": self.divergences,
+            "verified claim": self.verified,
+            "rejected claim": self.rejected,
             "finished turn": self.turns,
             "new epoch": self.epochs,
         }
@@ -50,10 +56,16 @@ class News(NamedTuple):
         return f"{text} in {self.sessions} sessions" if self.sessions > 1 else text
 
 
+def _mark_of(summary: Summary, now: int) -> Mark:
+    return Mark(now, *(getattr(summary, name) for name in Mark.__struct_fields__[1:]))
+
+
 def news_since(summary: Summary, mark: Mark) -> News:
     grown = (
         summary.anchors - mark.anchors,
         summary.diverged - mark.diverged,
+        summary.verified - mark.verified,
+        summary.rejected - mark.rejected,
         summary.turns - mark.turns,
         summary.epoch - mark.epoch,
     )
@@ -76,18 +88,18 @@ class Marks:
         each = [news_since(summary, self.of(summary)) for summary in summaries]
         return News(*map(sum, zip(*each, strict=True)))
 
-    def mark(self, summaries: Iterable[Summary]) -> None:
-        """The operator has now seen these sessions, as they stand in these summaries."""
-        now = now_ms()
-        seen = {
-            each.info.id: Mark(now, each.anchors, each.last_anchor, each.diverged, each.turns, each.epoch)
-            for each in summaries
-            if each.info
-        }
-        if seen:
+    def mark(self, summaries: Iterable[Summary], *, opened: bool = True) -> None:
+        """The operator has now seen these sessions, as they stand in these summaries.
+
+        Without `opened` they were only listed: the news starts afresh, and what needs the operator still does.
+        """
+        if seen := {each.info.id: each for each in summaries if each.info}:
             durable.make_folder(self._path.parent)
             with self._lock.held():
-                self._marks = self._read() | seen
+                marks, now = self._read(), now_ms()
+                for name, summary in seen.items():
+                    marks[name] = _mark_of(summary, now if opened else marks.get(name, Mark()).at)
+                self._marks = marks
                 durable.write_file(self._path, codec.encode(_Seen(self._marks)), sync=False)
 
     def _read(self) -> dict[str, Mark]:
