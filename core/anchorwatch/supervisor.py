@@ -151,6 +151,7 @@ class Supervisor:
         self, session: str, claim: Claim, *, verifier: Verifier | None = None, cancel: threading.Event | None = None
     ) -> Round:
         found = self._enabled(session)
+        found.recorder.look_now()
         return ledger.verify(found.recorder.log, claim, verifier=verifier, env=found.env, cancel=cancel)
 
     def ledger_state(self, session: str) -> LedgerState:

@@ -4,10 +4,12 @@ import mmap
 import os
 import random
 import shutil
+import time
 from pathlib import Path
 
 import pytest
 
+from anchorwatch import Action
 from anchorwatch.clock import NEVER
 from anchorwatch.store import durable
 from anchorwatch.store.contents import content_hash
@@ -99,7 +101,7 @@ def test_random_bursts_new_trees_renames_and_mmap_writes(compare, workspace, see
     for step in range(25):
         for part in range(chance.randint(1, 3)):
             disturb(workspace, chance, f"s{step}p{part}")
-        comparison.check(corrected=True)
+        comparison.check(corrected=step % 2)
 
 
 def test_ordinary_changes_need_no_correction(compare, workspace):
@@ -117,6 +119,15 @@ def test_ordinary_changes_need_no_correction(compare, workspace):
     for step in steps:
         step()
         assert comparison.check()
+
+
+def test_the_correction_finds_writes_that_send_no_event(compare, workspace, tmp_path):
+    os.link(workspace / "d0" / "f0", tmp_path / "second-name")
+    comparison = compare()
+    with (workspace / "d2" / "f2").open("r+b") as stream, mmap.mmap(stream.fileno(), 0) as memory:
+        memory[0] ^= 1
+        (tmp_path / "second-name").write_text("through a hard link")
+        assert sorted(comparison.check(corrected=True)) == ["d0/f0", "d2/f2"]
 
 
 def test_more_events_than_the_kernel_queues(compare, workspace):
@@ -142,6 +153,21 @@ def test_an_exhausted_watch_budget_falls_back_to_sweeps_and_says_so(compare, wor
 def test_what_the_watcher_misses_is_found_late_by_itself(agent, workspace):
     for number in range(70):
         agent.write(f"f{number}", "text")
-    write_by_mmap(workspace / "f0")
-    judged = wait_until(lambda: (judged := agent.write("next", "")).findings and judged)
-    assert told(judged) == "DIVERGED drift" and judged.findings[0].late and judged.changed[0].late
+    # While the mapping stays open, the kernel sends no event at all.
+    with (workspace / "f0").open("r+b") as stream, mmap.mmap(stream.fileno(), 0) as memory:
+        memory[0] ^= 1
+        judged = wait_until(lambda: (judged := agent.write("next", "")).findings and judged)
+    assert told(judged) == "DIVERGED drift"
+    assert judged.findings[0].late and judged.changed[0].late
+
+
+@pytest.mark.parametrize("watching", ["true", "false"])
+def test_a_correction_during_a_command_leaves_its_changes_its_own(agent, configure, supervisor, workspace, watching):
+    configure(f"watcher = {watching}\n")
+    agent.write("old.py", "a = 1\n")
+    call = agent.begin(Action.shell("rm old.py; sleep 600"))
+    (workspace / "old.py").unlink()
+    wait_until(lambda: time.time() - workspace.stat().st_ctime > 0.1)
+    supervisor._observers._observers[str(workspace)].correct()
+    judged = agent.finish(call)
+    assert told(judged) == "OK" and not judged.changed[0].late

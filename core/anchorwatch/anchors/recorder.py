@@ -141,6 +141,11 @@ class Recorder:
                     self._carried.told = call.evidence.told
                 return feedback if can_tell else None
 
+    def look_now(self) -> None:
+        """Bring the record of changes up to date, for a verification that is about to read it."""
+        with self._turn() as deadline:
+            self._look_between(deadline)
+
     def hand_to_person(self, message: str, interrupted: bool) -> None:
         with self._turn():
             self._baseline.persons_turn = True
@@ -185,7 +190,7 @@ class Recorder:
         if observer.too_broad:
             notices.append("The workspace is a home or root folder: only files written with a file tool are followed.")
         elif observer.no_watcher_because:
-            notices.append(f"No file watcher ({observer.no_watcher_because}): full sweeps are used, which is slower.")
+            notices.append(f"Changes are found by slower sweeps, with no watcher: {observer.no_watcher_because}.")
         for notice in notices:
             if notice not in self._notices:
                 self._notices.add(notice)

@@ -33,10 +33,7 @@ class AnchorTree:
 
     def begin(self, number: int, intent: Intent, pre: Pre) -> Anchor:
         name = f"{number:05}-{slug(intent.tool)}#{number}"
-        folder = self.path / name
-        durable.make_folder(folder)
-        durable.write_file(folder / "intent.json", codec.encode(intent))
-        durable.write_file(folder / "pre.json", codec.encode(pre))
+        durable.write_folder(self.path / name, {"intent.json": codec.encode(intent), "pre.json": codec.encode(pre)})
         return Anchor(number, name, intent, pre)
 
     def finish(self, anchor: Anchor, post: Post, verdict: Verdict) -> Anchor:

@@ -6,6 +6,7 @@ A sync can promise no more than the drive does: one that lies about its cache ca
 import contextlib
 import os
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 _BINARY = getattr(os, "O_BINARY", 0)
@@ -38,6 +39,22 @@ def write_file(path: Path, content: bytes, *, sync: bool = True) -> None:
         raise
     if sync:
         sync_path(path.parent)
+
+
+def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Make a new folder with its files in one step. The caller holds the lock that guards its parent."""
+    temporary = folder.with_name(f"{TEMPORARY_PREFIX}folder")
+    temporary.mkdir(mode=0o700, exist_ok=True)  # A crash may have left it, with these same names in it.
+    for name, content in files.items():
+        descriptor = os.open(temporary / name, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | _BINARY, 0o600)
+        try:
+            _write_all(descriptor, content)
+        finally:
+            os.close(descriptor)
+    for path in (*(temporary / name for name in files), temporary):
+        sync_path(path)
+    os.replace(temporary, folder)
+    sync_path(folder.parent)
 
 
 def append_line(path: Path, line: bytes) -> None:

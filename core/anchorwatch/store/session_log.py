@@ -100,7 +100,8 @@ class SessionLog:
         with self.lock():
             if anchor.number not in self.timeline.summary().open:
                 raise StoreError(f"Anchor {anchor.number} already has its verdict, and verdicts are never rewritten.")
-            self.contents.secure(_hashes(post.changes))
+            secured = {target.before.hash for target in anchor.intent.targets} if anchor.intent else set()
+            self.contents.secure(set(_hashes(post.changes)) - secured)
             closed = self._tree.finish(anchor, post, verdict)
             self._publish(self._index.update(lambda writer: writer.update_anchor(closed)).summary)
             return closed

@@ -16,21 +16,26 @@ from anchorwatch.workspace.tree import Seen
 _Entries = list[tuple[bytes, int, FileState]]
 
 
+def entries(path: Path) -> dict[str, Seen] | None:
+    """None if the cache is missing or damaged."""
+    try:
+        listed = msgspec.msgpack.decode(zstandard.decompress(path.read_bytes()), type=_Entries)
+    except (OSError, zstandard.ZstdError, msgspec.DecodeError, MemoryError):
+        return None
+    return {key.decode("utf-8", "surrogatepass"): Seen(signature, state) for key, signature, state in listed}
+
+
 def load(path: Path, contents: Contents) -> dict[str, Seen]:
     """Only files whose content is still stored: the others must be read again to be kept."""
-    try:
-        entries = msgspec.msgpack.decode(zstandard.decompress(path.read_bytes()), type=_Entries)
-    except (OSError, zstandard.ZstdError, msgspec.DecodeError, MemoryError):
-        return {}
     return {
-        key.decode("utf-8", "surrogatepass"): Seen(signature, state)
-        for key, signature, state in entries
-        if state.withheld in ("secret", "too-large") or contents.has(state.hash)
+        name: seen
+        for name, seen in (entries(path) or {}).items()
+        if seen.state.withheld in ("secret", "too-large") or contents.has(seen.state.hash)
     }
 
 
 def save(path: Path, files: Iterable[tuple[str, Seen]]) -> None:
-    entries = [(path_key(name), seen.signature, seen.state) for name, seen in files if seen.signature]
-    packed = zstandard.ZstdCompressor(level=1, write_checksum=True).compress(msgspec.msgpack.encode(entries))
+    listed = [(path_key(name), seen.signature, seen.state) for name, seen in files]
+    packed = zstandard.ZstdCompressor(level=1, write_checksum=True).compress(msgspec.msgpack.encode(listed))
     with contextlib.suppress(OSError):
         durable.write_file(path, packed, sync=False)

@@ -17,11 +17,12 @@ from anchorwatch.workspace.ignore import IgnoreRules
 from anchorwatch.workspace.journal import Journal, Noticed
 from anchorwatch.workspace.keeper import Keeper
 from anchorwatch.workspace.paths import is_too_broad, record_path
-from anchorwatch.workspace.tree import CLOCK_TICK_NS, OutOfTime, Tree
-from anchorwatch.workspace.watcher import Hints, Watcher, WatcherUnavailable
+from anchorwatch.workspace.tree import OutOfTime, Tree
+from anchorwatch.workspace.watcher import Watcher, WatcherUnavailable
 
 # Background work holds the lock in slices, and takes a small share of the time, so an agent hardly meets it.
 _SLICE_SECONDS = 0.004
+_LONGEST_SLICE_SECONDS = 0.5
 _REST_SECONDS = 3.0
 _REST_PER_SECOND_WORKED = 30
 
@@ -31,14 +32,13 @@ class Observer:
         """`chores` runs in the background after each correcting sweep."""
         self.root, self.repository = root, Repository(root)
         self.too_broad = is_too_broad(root)
-        self.no_watcher_because = ""
         self._store, self._chores = store, chores
         self._settings = store.settings(root)
+        self._cache = store.workspace_dir(root) / "fingerprints"
         self.keeper = Keeper(store, root, lambda: self._settings.store)
         self._tree = Tree(root, self.keeper.capture, None if self.too_broad else self._load_rules())
-        self._watcher: Watcher | None = None
-        self._behind = False
-        self._lock, self._correcting = threading.RLock(), threading.Lock()
+        self._unavailable = ""
+        self._lock = threading.RLock()
         self._ready, self._wanted, self._urgent = threading.Event(), threading.Event(), threading.Event()
         self._closed = False
         self._thread = threading.Thread(target=self._work, name="anchorwatch-observer", daemon=True)
@@ -55,7 +55,15 @@ class Observer:
 
     @property
     def sweeps_are_cheap(self) -> bool:
-        return self._watcher is not None and not self._behind and self._ready.is_set()
+        return self._ready.is_set() and not self.no_watcher_because and not self._tree.stale
+
+    @property
+    def no_watcher_because(self) -> str:
+        if not self._settings.watcher:
+            return "`watcher = false` is set"
+        watcher = self._tree.watcher
+        ran_out = watcher and watcher.ran_out and self._tree.unwatched
+        return "there are more folders than inotify watches to spare" if ran_out else self._unavailable
 
     def wait_until_ready(self, seconds: float | None = None) -> bool:
         return self._ready.wait(seconds)
@@ -117,39 +125,37 @@ class Observer:
         """
         if not self._ready.is_set():
             return "the first look at the workspace is still running"
+        tree = self._tree
         with self._lock:
+            self._fit_watcher()
             try:
-                self._catch_up(deadline)
-                if new_rules and self._tree.rules_changed and self._tree.rules:
-                    self._tree.former_rules = self._tree.former_rules or self._tree.rules
-                    self._tree.rules, self._tree.rules_changed, self._behind = self._load_rules(), False, True
-                    self._catch_up(deadline)
+                tree.stale |= tree.unwatched
+                tree.catch_up(deadline)
+                if new_rules and tree.rules_changed and tree.rules:
+                    tree.former_rules, tree.rules, tree.rules_changed = tree.rules, self._load_rules(), False
+                    tree.stale.update(tree.folders)
+                    tree.catch_up(deadline)
             except OutOfTime:
-                self._behind = True
                 self._urgent.set()
                 return "the deadline passed before the whole workspace was looked at"
             finally:
                 self._wanted.set()
+            for path in list(tree.extras):
+                tree.look(path)
             return ""
 
     def correct(self) -> None:
         """A full sweep, off the agent's path, for whatever the watcher missed or a deadline cut off."""
-        with self._correcting:
-            self._renew_watcher()
-            with self._lock:
-                rules, watcher, was_behind, self._behind = self._tree.rules, self._watcher, self._behind, False
-                pending = [""]
-            while pending and not self._closed:
-                with self._lock:
-                    with contextlib.suppress(OutOfTime):
-                        self._follow_hints(Deadline(_SLICE_SECONDS * 50))
-                    self._scan_slice(pending)
-                    was_behind |= self._behind
-                    self._behind = was_behind
-                time.sleep(0.001)  # Python's locks are not fair; this lets a waiting anchor in.
-            with self._lock:
-                if (rules, watcher) == (self._tree.rules, self._watcher) and not self._urgent.is_set():
-                    self._tree.former_rules, self._behind = None, False
+        pending = [""]
+        while pending and not self._closed:
+            # Out of time, a folder stays pending, and what was read in it is not read again.
+            with self._lock, contextlib.suppress(OutOfTime):
+                drained_ns = time.time_ns()
+                self._tree.catch_up(Deadline(_LONGEST_SLICE_SECONDS))
+                turn = Deadline(_SLICE_SECONDS)
+                while pending and not turn.passed:
+                    pending[-1:] = self._tree.recheck(pending[-1], drained_ns, Deadline(_LONGEST_SLICE_SECONDS))
+            time.sleep(0.001)  # Python's locks are not fair; this lets a waiting anchor in.
 
     def close(self) -> None:
         self._closed = True
@@ -157,71 +163,12 @@ class Observer:
         self._urgent.set()
         self._thread.join()
         with self._lock:
-            self._drop_watcher("")
+            self._fit_watcher()
             self._save_cache()
 
     def _load_rules(self) -> IgnoreRules:
         own = (self._store.home, self._store.sessions_dir)
         return IgnoreRules(self.repository, [record_path(self.root, os.path.realpath(folder)) for folder in own])
-
-    def _catch_up(self, deadline: Deadline) -> None:
-        if not self._follow_hints(deadline):
-            self._tree.sweep("", deadline)
-            self._tree.former_rules, self._behind = None, False
-        for path in list(self._tree.extras):
-            self._tree.look(path)
-
-    def _follow_hints(self, deadline: Deadline) -> bool:
-        """Look where the watcher points, and where it cannot see. False: only a full sweep will do."""
-        if self._watcher is None:
-            return False
-        try:
-            hints = self._watcher.drain()
-        except WatcherUnavailable as error:
-            self._drop_watcher(str(error))
-            return False
-        tree = self._tree
-        # A folder that was replaced has lost its watch, and lost events may hide that.
-        for path in [path for path, replaced in hints.items() if replaced] if hints.trusted else [""]:
-            tree.unwatched.update(tree.below(path))
-        if self._behind or not hints.trusted:
-            self._behind = True
-            return False
-        self._behind = True
-        self._look_at_hints(hints, deadline)
-        self._behind = False
-        return True
-
-    def _look_at_hints(self, hints: Hints, deadline: Deadline) -> None:
-        tree = self._tree
-        folders = set(tree.unwatched)
-        for path in hints:
-            if deadline.passed:
-                raise OutOfTime
-            if path in tree.folders or os.path.isdir(os.path.join(self.root, path)):
-                folders.update((path.rpartition("/")[0], path))
-            else:
-                tree.look(path)
-        pending = sorted(folders, reverse=True)  # Parents first: they notice that a folder became a link.
-        while pending:
-            if deadline.passed:
-                raise OutOfTime
-            new = [
-                each for each in tree.scan(pending.pop(), deadline) if each in tree.unwatched and each not in folders
-            ]
-            pending += new
-
-    def _scan_slice(self, pending: list[str]) -> None:
-        self._tree.late_before_ns = time.time_ns() - CLOCK_TICK_NS if self._ready.is_set() else 0
-        turn = Deadline(_SLICE_SECONDS)
-        try:
-            while pending and not turn.passed:
-                subfolders = self._tree.scan(pending[-1], Deadline(_SLICE_SECONDS * 50))
-                pending[-1:] = subfolders
-        except OutOfTime:
-            pass  # The folder stays pending, and what was read in it is not read again.
-        finally:
-            self._tree.late_before_ns = 0
 
     def _work(self) -> None:
         self._first_look()
@@ -241,13 +188,12 @@ class Observer:
     def _first_look(self) -> None:
         tree = self._tree
         if not self.too_broad:
-            tree.cached = fingerprint_cache.load(
-                self._store.workspace_dir(self.root) / "fingerprints", self.keeper.contents
-            )
+            tree.cached = fingerprint_cache.load(self._cache, self.keeper.contents)
             unseen: list[str] = []
             pending = [""]
             while pending and not self._closed:
                 with self._lock:
+                    self._fit_watcher()
                     pending += tree.scan(pending.pop(), NEVER, unseen)
             tracked = self.repository.tracked()
             # Untracked files first: if room runs out, git still has the others.
@@ -258,39 +204,26 @@ class Observer:
                 if count % 32 == 31:
                     time.sleep(0.0001)
         with self._lock:
+            if self._closed:
+                return
+            tree.catch_up(NEVER)
             tree.cached, tree.complete = {}, True
-        self.correct()
         self._ready.set()
-        with self._lock:
-            files = list(tree.files())
-        fingerprint_cache.save(self._store.workspace_dir(self.root) / "fingerprints", files)
+        self._save_cache()
 
-    def _renew_watcher(self) -> None:
-        """Watch the folders that appeared since. The full sweep that follows covers the change-over."""
-        with self._lock:
-            if self.too_broad or not self._settings.watcher:
-                return self._drop_watcher("" if self.too_broad else "`watcher = false` is set")
-            folders = self._tree.folders.keys() - self._tree.unwatchable
-            if self._watcher and not folders & self._tree.unwatched:
-                return None
-        try:
-            watcher = Watcher(self.root, folders, self._store.workspace_dir(self.root))
-        except WatcherUnavailable as error:
-            if self._watcher is None:
-                self.no_watcher_because = str(error)
-            return None
-        with self._lock:
-            with contextlib.suppress(OutOfTime):
-                self._behind |= not self._follow_hints(Deadline(_SLICE_SECONDS * 50))
-            self._drop_watcher("")
-            self._watcher, self._tree.unwatched = watcher, self._tree.folders.keys() - folders
-        return None
-
-    def _drop_watcher(self, reason: str) -> None:
-        if self._watcher:
-            self._watcher.close()
-        self._watcher, self.no_watcher_because = None, reason
+    def _fit_watcher(self) -> None:
+        tree, wanted = self._tree, self._settings.watcher and not self.too_broad and not self._closed
+        if tree.watcher and not wanted:
+            tree.watcher.close()
+            tree.watcher, tree.unwatched = None, set(tree.folders)
+        elif wanted and not tree.watcher:
+            try:
+                tree.watcher, self._unavailable = Watcher(self.root), ""
+            except WatcherUnavailable as error:
+                self._unavailable = str(error)
 
     def _save_cache(self) -> None:
         if self._ready.is_set():
-            fingerprint_cache.save(self._store.workspace_dir(self.root) / "fingerprints", self._tree.files())
+            with self._lock:
+                files = list(self._tree.files())
+            fingerprint_cache.save(self._cache, files)

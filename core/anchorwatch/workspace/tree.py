@@ -1,5 +1,6 @@
 """The last known state of every followed file. Not thread-safe: the observer holds the lock."""
 
+import contextlib
 import os
 import stat
 import time
@@ -11,6 +12,7 @@ from anchorwatch.clock import NEVER, Deadline
 from anchorwatch.store.records import ABSENT, FileState
 from anchorwatch.workspace.ignore import RULES_FILE, IgnoreRules
 from anchorwatch.workspace.journal import Journal, Noticed, merge
+from anchorwatch.workspace.watcher import Watcher
 
 _SECOND_NS = 1_000_000_000
 CLOCK_TICK_NS = 20_000_000
@@ -43,6 +45,11 @@ def _is_racy(status: os.stat_result) -> bool:
     return any(abs(now - at) < (CLOCK_TICK_NS if at % _SECOND_NS else 2 * _SECOND_NS) for at in times)
 
 
+def _check(deadline: Deadline) -> None:
+    if deadline.passed:
+        raise OutOfTime
+
+
 def _join(folder: str, name: str) -> str:
     return f"{folder}/{name}" if folder else name
 
@@ -58,12 +65,14 @@ class Tree:
         self.cached: dict[str, Seen] = {}
         self.complete = False
         """Until the first look is done, a file seen for the first time is not a new file."""
+        self.watcher: Watcher | None = None
         self.unwatched = {""}
-        self.unwatchable: set[str] = set()
+        self.stale = {""}
+        """Folders that must be scanned before a sweep is whole."""
         self.rules_changed = False
         self.former_rules: IgnoreRules | None = None
         """Set while new rules are being applied: what these ignored is not new either."""
-        self.late_before_ns = 0
+        self._late_before_ns = 0
         self._capture = capture
         self._pinned: set[str] = set()
         self._unreadable: set[str] = set()
@@ -90,7 +99,10 @@ class Tree:
     def scan(self, folder: str, deadline: Deadline = NEVER, unseen: list[str] | None = None) -> list[str]:
         """Look at one folder's files, or only list them in `unseen`. Returns its subfolders."""
         known = self.folders.get(folder)
+        if known and self.watcher and folder in self.unwatched and self.watcher.add(folder):
+            self.unwatched.remove(folder)
         if known is None or self.rules is None or (entries := self._list(folder)) is None:
+            self.stale.discard(folder)
             return []
         self.rules.load(folder)
         names, subfolders = set(), set()
@@ -114,20 +126,46 @@ class Tree:
                 self._let_go(path, known.files.pop(name, None))
             elif unseen is not None:
                 unseen.append(path)
-            elif deadline.passed:
-                raise OutOfTime
             else:
+                _check(deadline)
                 self._update(known.files, name, path, status)
         for name in known.files.keys() - names:
             self._update(known.files, name, _join(folder, name), self._lstat(_join(folder, name)))
+        self.stale.discard(folder)
         return self._update_subfolders(folder, subfolders)
 
-    def sweep(self, folder: str, deadline: Deadline) -> None:
-        pending = [folder]
-        while pending:
-            if deadline.passed:
-                raise OutOfTime
-            pending += self.scan(pending.pop(), deadline)
+    def recheck(self, folder: str, drained_ns: int, deadline: Deadline) -> list[str]:
+        """Scan a folder for what the watcher missed. What changed before its queue was drained is `late`."""
+        before = drained_ns - CLOCK_TICK_NS
+        with contextlib.suppress(OSError):
+            # A deleted file has no time of its own, so the folder's stands for it.
+            quiet = os.lstat(os.path.join(self.root, folder)).st_ctime_ns < before
+            self._late_before_ns = before if quiet and folder not in self.stale and folder not in self.unwatched else 0
+        try:
+            return self.scan(folder, deadline)
+        finally:
+            self._late_before_ns = 0
+
+    def catch_up(self, deadline: Deadline) -> None:
+        """Look where the watcher points, and at every stale folder."""
+        files: set[str] = set()
+        if self.watcher:
+            hints = self.watcher.drain()
+            lost = [each for folder in hints.lost for each in self.below(folder)]
+            self.unwatched.update(lost)
+            self.stale.update(lost, hints.folders)
+            files = hints.files
+        try:
+            while self.stale:
+                for folder in sorted(self.stale):  # Parents first: they notice that a folder became a link.
+                    _check(deadline)
+                    self.scan(folder, deadline)
+            self.former_rules = None
+            while files:
+                _check(deadline)
+                self.look(files.pop())
+        finally:
+            self.stale.update(path.rpartition("/")[0] for path in files)
 
     def below(self, folder: str) -> list[str]:
         """The folder and every known folder in it."""
@@ -166,10 +204,6 @@ class Tree:
                     journal.unreadable_folders.append(folder or ".")
             return None
         self._unreadable.discard(folder)
-        try:
-            "".join([folder, *(entry.name for entry in entries)]).encode()
-        except UnicodeEncodeError:  # One event about such a name would end the watcher.
-            self.unwatchable.add(folder)
         return entries
 
     def _read(self, path: str, status: os.stat_result | None) -> Seen:
@@ -197,7 +231,7 @@ class Tree:
             return
         self.rules_changed |= path.rpartition("/")[2] == RULES_FILE
         for journal in self.journals:
-            merge(journal.changes, path, Noticed(before, after, changed_ns, changed_ns < self.late_before_ns))
+            merge(journal.changes, path, Noticed(before, after, changed_ns, changed_ns < self._late_before_ns))
 
     def _reach(self, folder: str) -> bool:
         """Whether this is a real folder, reached through no link. A new one is taken in."""
@@ -217,6 +251,7 @@ class Tree:
             self.folders[path] = Folder()
             self.folders[parent].folders.add(name)
             self.unwatched.add(path)
+            self.stale.add(path)
         return path
 
     def _update_subfolders(self, folder: str, present: set[str]) -> list[str]:
@@ -226,6 +261,8 @@ class Tree:
         for name in known - walked:
             for each in self.below(_join(folder, name)):
                 self.unwatched.discard(each)
+                if self.watcher:
+                    self.watcher.remove(each)
                 for file, seen in self.folders.pop(each).files.items():
                     if name in present:
                         self._let_go(_join(each, file), seen)

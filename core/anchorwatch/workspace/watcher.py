@@ -1,97 +1,98 @@
-"""Hints about where to look. They narrow a sweep, and are never evidence."""
+"""Hints about where to look. They narrow a sweep, and are never evidence.
 
+This reads inotify itself. The kernel queues an event before the call that caused it returns, and says when its queue
+overflowed, so nothing has to be waited for; watchfiles, with its thread in between, keeps neither promise.
+"""
+
+import contextlib
+import errno
 import os
-import shutil
 import sys
-import tempfile
-import time
-from collections.abc import Collection
+from dataclasses import dataclass, field
 from pathlib import Path
 
-import watchfiles
+if sys.platform == "linux":
+    from inotify_simple import INotify, flags
 
-from anchorwatch.clock import Deadline
-from anchorwatch.store import durable
-
-_BARRIER_SECONDS = 0.25
-# watchfiles reports no overflow of the kernel's queue (16,384 events), and a file makes several.
-_FLOOD = 2000
-# watchfiles drops events that arrive while it hands a batch over, which is likely only during a burst.
-_BURST = 64
+    _RELINKED = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO
+    _GONE = flags.DELETE_SELF | flags.MOVE_SELF
+    _WANTED = _RELINKED | _GONE | flags.MODIFY | flags.CLOSE_WRITE | flags.ATTRIB
+    _HOW = flags.ONLYDIR | flags.DONT_FOLLOW | flags.EXCL_UNLINK
 
 
 class WatcherUnavailable(Exception):
     """The message says why."""
 
 
-class Hints(dict[str, bool]):
-    """Paths with events, each with whether it was created or deleted."""
-
-    trusted = True
+@dataclass
+class Hints:
+    files: set[str] = field(default_factory=set)
+    folders: set[str] = field(default_factory=set)
+    """Their subfolders have changed."""
+    lost: set[str] = field(default_factory=set)
+    """Nothing is known any more about these folders, or any below them."""
 
 
 class Watcher:
-    """One non-recursive watch for each followed folder: a recursive one would also pay for every ignored folder."""
+    """One watch for each followed folder: a recursive one would also pay for every ignored folder."""
 
-    def __init__(self, root: str, folders: Collection[str], own_folder: Path) -> None:
-        # The barrier rests on inotify's single ordered queue; other platforms promise no such order.
+    def __init__(self, root: str) -> None:
         if sys.platform != "linux":
             raise WatcherUnavailable("it runs on Linux only")
-        self._prefix = os.path.join(root, "")
-        self._count = 0
-        self._folder = ""
         try:
-            if len(folders) > watch_budget():
-                raise WatcherUnavailable(f"{len(folders):,} folders need more of the inotify watches than we take")
-            self._folder = tempfile.mkdtemp(prefix=durable.TEMPORARY_PREFIX, dir=own_folder)
-            Path(self._sentinel).touch(0o600)
-            self._batches = watchfiles.watch(
-                self._folder,
-                *(self._prefix + folder for folder in folders),
-                watch_filter=None,
-                recursive=False,
-                force_polling=False,
-                ignore_permission_denied=True,
-                debounce=0,
-                step=0,
-                rust_timeout=2,
-                yield_on_timeout=True,
-            )
-            next(self._batches)
-        except (OSError, RuntimeError, ValueError) as error:
-            shutil.rmtree(self._folder, ignore_errors=True)
-            raise WatcherUnavailable(str(error)) from error
+            self._budget, self._queue = watch_budget(), INotify()
+        except OSError as error:
+            raise WatcherUnavailable(f"inotify: {error.strerror}") from error
+        self.ran_out = False
+        self._root = root
+        self._folders: dict[int, str] = {}
+        self._watches: dict[str, int] = {}
 
-    @property
-    def _sentinel(self) -> str:
-        return os.path.join(self._folder, str(self._count))
+    def add(self, folder: str) -> bool:
+        """Call this before listing the folder, so that no change falls between the two."""
+        try:
+            if folder not in self._watches and len(self._watches) >= self._budget:
+                raise OSError(errno.ENOSPC, "over our share of watches")
+            watch = self._queue.add_watch(os.path.join(self._root, folder).rstrip("/"), _WANTED | _HOW)
+        except OSError as error:
+            self.ran_out |= error.errno == errno.ENOSPC
+            return False
+        if self._watches.get(folder) != watch:
+            self.remove(folder)
+        self._folders[watch], self._watches[folder] = folder, watch
+        return True
+
+    def remove(self, folder: str) -> None:
+        watch = self._watches.pop(folder, -1)
+        if self._folders.get(watch) == folder:  # Otherwise it was moved, and is watched under its new name.
+            del self._folders[watch]
+            with contextlib.suppress(OSError):
+                self._queue.rm_watch(watch)
 
     def drain(self) -> Hints:
-        """Everything that happened before this call: a sentinel of our own shows when the queue has run dry."""
-        hints, batches, patience = Hints(), 0, Deadline(_BARRIER_SECONDS)
-        try:
-            previous = self._sentinel
-            self._count += 1
-            os.rename(previous, self._sentinel)
-            time.sleep(0.0001)
-            arrived = False
-            while not arrived and not patience.passed:
-                batches += 1
-                for change, path in next(self._batches):
-                    arrived |= path == self._sentinel
-                    if not path.startswith(self._folder):
-                        name = os.path.join(path, "").removeprefix(self._prefix).rstrip("/")
-                        hints[name] = hints.get(name, False) or change != watchfiles.Change.modified
-        except (OSError, RuntimeError, StopIteration) as error:
-            raise WatcherUnavailable(str(error)) from error
-        hints.trusted = arrived and len(hints) < (_FLOOD if batches == 1 else _BURST)
+        """Everything that happened before this call."""
+        hints = Hints()
+        for event in self._queue.read(timeout=0):
+            if event.mask & flags.Q_OVERFLOW:
+                hints.lost.add("")
+            elif (folder := self._folders.get(event.wd)) is None:
+                continue
+            elif not event.name:
+                (hints.folders if event.mask & flags.ATTRIB else hints.lost).add(folder)
+            elif not event.mask & flags.ISDIR:
+                hints.files.add(f"{folder}/{event.name}".lstrip("/"))
+            elif event.mask & _RELINKED:
+                hints.folders.add(folder)
+                hints.lost.add(f"{folder}/{event.name}".lstrip("/"))
+        root_watch = self._watches.get("")
+        if not self.add("") or self._watches[""] != root_watch:  # Moving a folder above the root sends no event.
+            hints.lost.add("")
         return hints
 
     def close(self) -> None:
-        self._batches.close()
-        shutil.rmtree(self._folder, ignore_errors=True)
+        self._queue.close()
 
 
 def watch_budget() -> int:
-    """A quarter of the user's watches: editors and dev servers need theirs, and renewing ours doubles it briefly."""
-    return int(Path("/proc/sys/fs/inotify/max_user_watches").read_text()) // 4
+    """Half of the user's watches: editors and dev servers need theirs."""
+    return int(Path("/proc/sys/fs/inotify/max_user_watches").read_text()) // 2
