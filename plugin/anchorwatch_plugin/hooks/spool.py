@@ -1,0 +1,52 @@
+"""Events that no server took, one file each, until a server puts them on the session's timeline.
+
+A tool's arguments are left out: they may hold secrets, and the disk will have moved on before anyone can check them.
+"""
+
+import contextlib
+import json
+import os
+import re
+import time
+from pathlib import Path
+from typing import Any
+
+from anchorwatch.masking import mask
+from anchorwatch.store import durable
+
+_FIELDS = ("session_id", "cwd", "hook_event_name", "tool_name", "tool_use_id", "agent_id")
+_FOLDER_VARIABLES = (b"CLAUDE_PROJECT_DIR",)
+EDGE = 1 << 16
+
+
+def add(folder: Path, request: dict[str, Any], reason: str, rest: bytes = b"") -> None:
+    """`rest` is the end of a payload that was too large to hold."""
+    record = {
+        "schemaVersion": 1,
+        "host": request["host"],
+        "owner": request["owner"],
+        "env": {name.decode(): os.fsdecode(value) for name in _FOLDER_VARIABLES if (value := request["env"].get(name))},
+        "event": _outline(request["payload"], rest),
+        "reason": reason,
+    }
+    durable.make_folder(folder / "spool")
+    durable.write_file(folder / "spool" / f"{time.time_ns()}-{os.getpid()}.json", json.dumps(record).encode())
+
+
+def waiting(folder: Path) -> list[Path]:
+    try:
+        return [folder / "spool" / name for name in sorted(os.listdir(folder / "spool")) if name.endswith(".json")]
+    except FileNotFoundError:
+        return []
+
+
+def _outline(payload: bytes, rest: bytes) -> dict[str, str]:
+    """What says whose event this is, even from a payload that is cut short or does not parse."""
+    edges = (payload[:EDGE] + (payload[-EDGE:] + rest)[-EDGE:]).decode(errors="replace")
+    found = {}
+    for name in (*_FIELDS, "prompt"):
+        if match := re.search(rf'"{name}":\s*("(?:[^"\\]|\\.)*+")', edges):
+            with contextlib.suppress(ValueError):
+                found[name] = json.loads(match[1])
+    prompt = found.pop("prompt", "")
+    return found | {"prompt": mask(prompt)} if found.get("hook_event_name") == "UserPromptSubmit" else found

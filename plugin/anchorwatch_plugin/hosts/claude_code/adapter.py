@@ -1,0 +1,69 @@
+"""How Claude Code's hook events pair up."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from anchorwatch.actions import Action, ActionKind, Outcome
+from anchorwatch.supervisor import OpenCall
+from anchorwatch_plugin.hooks.events import BATCH, POST, PRE, PROMPT, START, Event, text_of
+from anchorwatch_plugin.hooks.launching import LaunchRecord
+from anchorwatch_plugin.hosts.claude_code import launching, tool_calls
+
+_NOTICES = ("<task-notification>", "<system-reminder>", "<teammate-message", "<local-command-")
+_FINISHED_JOB = re.compile(r"<tool-use-id>([^<]+)</tool-use-id>(?:(?!</task-notification>).)*?<status>", re.DOTALL)
+
+
+class Adapter:
+    def __init__(self, owner: int) -> None:
+        self._jobs: dict[str, str] = {}
+        """The call that started each background command, by the host's id for the job."""
+
+    def workspace(self, event: Event, env: Mapping[str, str]) -> str:
+        return env.get("CLAUDE_PROJECT_DIR") or event.cwd  # `cwd` follows the shell's.
+
+    def launch(self, command: Sequence[str], cwd: str, env: Mapping[str, str]) -> LaunchRecord:
+        return launching.observe(command, cwd, env)
+
+    def observe(self, event: Event) -> list[str]:
+        if event.name == PROMPT and self.is_from_host(event.prompt):
+            return _FINISHED_JOB.findall(event.prompt)
+        match event.name == POST and event.tool_response:
+            case {"backgroundTaskId": str(job)} | {"taskId": str(job)} if "command" in event.arguments:
+                self._jobs[job] = event.call
+            case {"task_id": str(job)} if event.tool_name == "TaskStop" and job in self._jobs:
+                return [self._jobs.pop(job)]
+        return []
+
+    def action(self, event: Event) -> tuple[Action, str]:
+        return tool_calls.to_action(event.tool_name, event.arguments), event.cwd
+
+    def outcome(self, event: Event, action: Action) -> Outcome:
+        return tool_calls.to_outcome(event, action)
+
+    def unanswered(self, event: Event, call: OpenCall, turn_is_over: bool) -> Outcome | None:
+        if event.name == BATCH and isinstance(event.tool_calls, list):
+            for each in event.tool_calls:
+                if isinstance(each, dict) and each.get("tool_use_id") == call.call:
+                    return Outcome("refused", output=text_of(each.get("tool_response")))
+        # A file tool runs alone. This does not wait for the batch, which is delivered in the background.
+        runs_alone = call.action.kind is ActionKind.FILES or event.tool_name in tool_calls.FILE_TOOLS
+        if event.name == PRE and runs_alone and call.action.kind is not ActionKind.WRAPPER:
+            return Outcome("interrupted")
+        return None
+
+    def is_from_host(self, prompt: str) -> bool:
+        return prompt.lstrip().startswith(_NOTICES)
+
+    def task_of(self, event: Event) -> str | None:
+        """No event ties a subagent to its task while it runs, but its transcript opens with it."""
+        try:
+            path = Path(event.transcript_path.removesuffix(".jsonl"), "subagents", f"agent-{event.agent_id}.jsonl")
+            with path.open("rb") as transcript:
+                return text_of(json.loads(transcript.readline())["message"]["content"]) or None
+        except (OSError, ValueError, LookupError, TypeError):
+            return None
+
+    def has_compacted(self, event: Event) -> bool:
+        return event.name == START and event.source == "compact"

@@ -1,0 +1,64 @@
+"""Claude Code's command lines: the one that started a session, and those that resume and verify it."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from anchorwatch.ledger import CommandVerifier
+from anchorwatch.masking import mask
+from anchorwatch.store.records import SessionInfo
+from anchorwatch_plugin.hooks.launching import MANY, LaunchRecord, Option, find_program, options_in, record_of
+from anchorwatch_plugin.hosts.contract import Launch
+
+_PATHS = {"--add-dir": MANY, "--mcp-config": MANY, "--plugin-dir": 1, "--settings": 1}
+_KEPT = {
+    **_PATHS,
+    **dict.fromkeys(("--allowedTools", "--disallowedTools", "--tools"), MANY),
+    **dict.fromkeys(("--model", "--fallback-model", "--effort", "--agent", "--permission-mode", "--autocompact"), 1),
+    **dict.fromkeys(("--setting-sources", "--max-budget-usd", "--max-turns", "--permission-prompts"), 1),
+    **dict.fromkeys(("--dangerously-skip-permissions", "--allow-dangerously-skip-permissions"), 0),
+    **dict.fromkeys(("--strict-mcp-config", "--restricted"), 0),
+}
+_ALIASES = {"--allowed-tools": "--allowedTools", "--disallowed-tools": "--disallowedTools"}
+# No hook, plugin, MCP server or CLAUDE.md; no tool that writes; no transcript.
+_ISOLATED = ("--safe-mode", "--strict-mcp-config", "--tools", "Read,Grep,Glob", "--permission-mode", "dontAsk")
+
+
+def observe(command: Sequence[str], cwd: str, env: Mapping[str, str]) -> LaunchRecord:
+    program, *words = command
+    options = tuple(kept for option in options_in(words, _KEPT, _ALIASES) if (kept := _storable(option, cwd)))
+    headless = bool({"-p", "--print", "--input-format", "--output-format"}.intersection(words))
+    is_script = os.path.basename(program) in ("node", "bun")
+    return LaunchRecord("" if is_script else program, env.get("CLAUDE_CONFIG_DIR", ""), headless, options)
+
+
+def _storable(option: Option, cwd: str) -> Option | None:
+    flag, *values = option
+    if flag not in _PATHS:
+        return (flag, *map(mask, values))
+    # These also take JSON, which may hold a key.
+    paths = [path for value in values if os.path.exists(path := os.path.join(cwd, value))]
+    return (flag, *paths) if paths else None
+
+
+def launch(info: SessionInfo, prompt: str, fresh: bool) -> Launch:
+    record = record_of(info)
+    words = record.words(without=["--permission-mode"] if record.permission else [])
+    words += ["--permission-mode", record.permission] if record.permission else []
+    words += ["--print"] if record.headless else []
+    words += [] if fresh else [f"--resume={info.id}"]
+    return Launch((_program(record), *words, "--", prompt), info.workspace, _home(record))
+
+
+def verifier(info: SessionInfo) -> CommandVerifier:
+    record = record_of(info)
+    words = [*record.words(only=["--model", "--settings"]), *_ISOLATED, "--no-session-persistence", "--print"]
+    home = [f"{name}={value}" for name, value in _home(record).items()]
+    return CommandVerifier(["env", *home, _program(record), *words], "claude-code")
+
+
+def _program(record: LaunchRecord) -> str:
+    return find_program("claude", "claude_agent_sdk", "_bundled/claude", record.program) or "claude"
+
+
+def _home(record: LaunchRecord) -> dict[str, str]:
+    return {"CLAUDE_CONFIG_DIR": record.home} if record.home else {}

@@ -1,0 +1,127 @@
+"""Codex's tool calls as neutral actions, and how its hook events pair up.
+
+Only a success gets a Post, and not even that if it is a patch inside a shell call or a command that nobody polls.
+"""
+
+import contextlib
+import os
+from collections.abc import Mapping, Sequence
+
+import psutil
+
+from anchorwatch.actions import Action, ActionKind, Outcome
+from anchorwatch.supervisor import OpenCall
+from anchorwatch_plugin.hooks.events import POST, PRE, PROMPT, START, Event, text_of
+from anchorwatch_plugin.hooks.launching import LaunchRecord
+from anchorwatch_plugin.hosts.codex import launching
+from anchorwatch_plugin.hosts.codex.byte_rules import file_edits
+from anchorwatch_plugin.hosts.codex.patches import BadPatch, parse_patch, patch_in_command
+from anchorwatch_plugin.hosts.codex.transcript import Transcript
+from anchorwatch_plugin.hosts.generic import describe
+
+_NOTICES = ("<subagent_notification>", "<hook_prompt", "<turn_aborted>", "<goal_context>", "<codex_internal_context")
+# Codex may put a namespace in front of these, with no separator.
+_WRAPPERS = ("spawn_agent", "resume_agent", "followup_task")
+_LEAVE_FILES_ALONE = (
+    *("view_image", "update_plan", "tool_search", "web_search", "request_user_input", "curr_time", "sleep"),
+    *("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource", "get_goal", "create_goal"),
+    *("update_goal", "wait_agent", "list_agents", "close_agent", "interrupt_agent", "send_input", "send_message"),
+)
+
+
+class Adapter:
+    def __init__(self, owner: int) -> None:
+        self._owner = owner
+        self._transcripts: dict[str | None, Transcript] = {}
+        self._answers_at_pre: dict[str, int] = {}
+        self._jobs: dict[str, Transcript] = {}
+        self._tasks: dict[str, str] = {}
+
+    def workspace(self, event: Event, env: Mapping[str, str]) -> str:
+        return event.workspace_cwd or event.cwd
+
+    def launch(self, command: Sequence[str], cwd: str, env: Mapping[str, str]) -> LaunchRecord:
+        return launching.observe(command, cwd, env)
+
+    def observe(self, event: Event) -> list[str]:
+        if event.name == PROMPT and event.agent_id:
+            self._tasks.setdefault(event.agent_id, event.prompt)
+        if event.agent_id not in self._transcripts:
+            self._transcripts[event.agent_id] = Transcript(event.transcript_path)
+        for transcript in {self._transcripts[event.agent_id], *self._jobs.values()}:
+            transcript.read_on()
+        over = [call for call, transcript in self._jobs.items() if transcript.entry(call).status]
+        for call in over:
+            del self._jobs[call]
+        return over
+
+    def action(self, event: Event) -> tuple[Action, str]:
+        transcript = self._transcripts[event.agent_id]
+        self._answers_at_pre[event.call] = transcript.answers
+        workdir = transcript.entry(event.call).workdir
+        cwd = os.path.join(event.cwd, workdir) if workdir else event.cwd
+        return _to_action(event, cwd, knows_folder=workdir is not None), cwd
+
+    def outcome(self, event: Event, action: Action) -> Outcome:
+        self._answers_at_pre.pop(event.call, None)
+        entry = self._transcripts[event.agent_id].entry(event.call)
+        return Outcome("ok", entry.exit_code, text_of(event.tool_response))
+
+    def unanswered(self, event: Event, call: OpenCall, turn_is_over: bool) -> Outcome | None:
+        transcript = self._transcripts[call.agent]
+        is_patch = call.action.kind is ActionKind.FILES
+        # Shell calls of one reply overlap, but a patch runs alone.
+        runs_alone = event.name == PRE and (event.tool_name == "apply_patch" or call.action.tool == "apply_patch")
+        model_moved_on = transcript.answers > self._answers_at_pre.get(call.call, transcript.answers)
+        # At a sibling's Post, this call's own may be on its way.
+        if not (turn_is_over or runs_alone or (model_moved_on and event.name != POST)):
+            return None
+        self._answers_at_pre.pop(call.call, None)
+        entry = transcript.entry(call.call)
+        if entry.status == "completed" or entry.exit_code is not None:
+            return Outcome("ok", entry.exit_code, entry.output)
+        if is_patch and entry.status == "failed" and entry.output.startswith("Failed to"):
+            return Outcome("error", output=entry.output)
+        if call.action.kind is ActionKind.COMMAND and (entry.is_running or self._is_running(call.action.command)):
+            self._jobs[call.call] = transcript
+            return Outcome(running=True)
+        was_turned_down = not is_patch and (entry.status or entry.output)
+        return Outcome("refused" if was_turned_down else "interrupted", output=entry.output)
+
+    def is_from_host(self, prompt: str) -> bool:
+        return prompt.lstrip().startswith(_NOTICES)
+
+    def task_of(self, event: Event) -> str | None:
+        return self._tasks.get(event.agent_id or "")
+
+    def has_compacted(self, event: Event) -> bool:
+        # A subagent gets no SessionStart. Its handoff goes with its next event.
+        return event.name == "PostCompact" if event.agent_id else event.name == START and event.source == "compact"
+
+    def _is_running(self, command: str) -> bool:
+        with contextlib.suppress(psutil.Error):
+            for child in psutil.Process(self._owner).children(recursive=True):
+                with contextlib.suppress(psutil.Error):
+                    if command in (words := child.cmdline()) or command == " ".join(words):
+                        return True
+        return False
+
+
+def _to_action(event: Event, cwd: str, knows_folder: bool) -> Action:
+    tool, command = event.tool_name, event.arguments.get("command")
+    if isinstance(command, str) and not event.tool_target_is_remote:
+        with contextlib.suppress(BadPatch):  # Codex will turn it down, unless it has learnt a new syntax.
+            if tool == "apply_patch":
+                return Action(tool, ActionKind.FILES, file_edits(parse_patch(command), cwd))
+            if tool == "Bash" and knows_folder and (found := patch_in_command(command)):
+                folder, patch = found
+                return Action(tool, ActionKind.FILES, file_edits(parse_patch(patch), os.path.join(cwd, folder)))
+        if tool == "Bash":
+            return Action.shell(command, tool)
+    detail = describe(event.arguments)
+    is_builtin = not tool.startswith("mcp__")
+    if is_builtin and tool.endswith(_LEAVE_FILES_ALONE):
+        return Action.read(tool=tool, detail=detail)
+    return Action(
+        tool, ActionKind.WRAPPER if is_builtin and tool.endswith(_WRAPPERS) else ActionKind.OTHER, detail=detail
+    )

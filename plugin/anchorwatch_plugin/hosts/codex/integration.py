@@ -1,0 +1,114 @@
+"""Codex as the command line sees it."""
+
+import os
+import re
+import shutil
+from functools import partial
+from pathlib import Path
+
+import tomlkit
+
+from anchorwatch.diagnosis import Diagnosis
+from anchorwatch.errors import AnchorwatchError
+from anchorwatch.store.home import Store
+from anchorwatch_plugin.hooks import registration
+from anchorwatch_plugin.hooks.diagnosing import diagnose_hooks
+from anchorwatch_plugin.hooks.launching import has_transcript as can_resume
+from anchorwatch_plugin.hooks.registration import MCP_NAME, MCP_SERVER, VERIFYING_SECONDS
+from anchorwatch_plugin.hooks.settings_file import (
+    Document,
+    drop_if_empty,
+    plan_adding,
+    plan_removing,
+    read_document,
+    section,
+)
+from anchorwatch_plugin.hosts.codex import trust
+from anchorwatch_plugin.hosts.codex.launching import launch, program
+from anchorwatch_plugin.hosts.codex.launching import verifier as standalone_verifier
+from anchorwatch_plugin.installing import Installation
+
+__all__ = ["can_resume", "diagnose", "is_present", "launch", "plan_install", "plan_uninstall", "standalone_verifier"]
+
+_HOST = "codex"
+_HOW_TO_TRUST = "Start `codex`, type /hooks and trust anchorwatch's hooks. `anchorwatch doctor` checks that it worked."
+# A change to any of these makes Codex ask for the user's trust again.
+_HANDLERS: registration.Handlers = {
+    **{event: {} for event in ("SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "PostToolUse")},
+    **{event: {} for event in ("PreCompact", "PostCompact", "SubagentStop")},
+    "Stop": {"timeout": VERIFYING_SECONDS},
+    "Interrupt": {"timeout": 3},
+    "SessionEnd": {"timeout": 3},
+}
+_SERVER = {
+    **MCP_SERVER,
+    "env_vars": ["ANCHORWATCH_HOME", "ANCHORWATCH_OFF", "ANCHORWATCH_MONITOR", "XDG_DATA_HOME", "XDG_CONFIG_HOME"],
+    "default_tools_approval_mode": "approve",
+    "startup_timeout_sec": 30,
+    "tool_timeout_sec": VERIFYING_SECONDS,
+}
+_add_hooks = partial(registration.add_hooks, _HOST, _HANDLERS)
+
+
+def is_present() -> bool:
+    return shutil.which("codex") is not None or _home().is_dir()
+
+
+def plan_install() -> Installation:
+    replacements = plan_adding(_home() / "hooks.json", _add_hooks), plan_adding(_home() / "config.toml", _add_server)
+    return Installation(replacements, (f"Codex skips a hook, silently, until you trust it. {_HOW_TO_TRUST}",))
+
+
+def plan_uninstall() -> Installation:
+    path = _home() / "hooks.json"
+    hooks = plan_removing(path, _add_hooks, partial(registration.remove_hooks, keep_places=True))
+    keys = [
+        f"{file}:{re.sub('(?<=.)(?=[A-Z])', '_', found.event).lower()}:{found.group}:{found.index_in_group}"
+        for found in registration.our_handlers(read_document(path))
+        for file in (path, _home().resolve() / path.name)
+    ]
+    return Installation((hooks, plan_removing(_home() / "config.toml", _add_server, partial(_remove_server, keys))))
+
+
+def diagnose(store: Store) -> list[Diagnosis]:
+    path = _home() / "hooks.json"
+    found = diagnose_hooks(store, _HOST, path, plan_install())
+    return [*found, _trust()] if any(registration.our_handlers(read_document(path))) else found
+
+
+def _trust() -> Diagnosis:
+    unknown = "Whether Codex trusts the hooks is unknown"
+    if (codex := program()) is None:
+        return Diagnosis("warning", _HOST, f"{unknown}: `codex` is not on PATH.", _HOW_TO_TRUST)
+    try:
+        ours = [each for each in trust.listed_hooks(codex, _home()) if registration.is_ours(each)]
+    except AnchorwatchError as error:
+        return Diagnosis("warning", _HOST, f"{unknown}: {error}", _HOW_TO_TRUST)
+    if not ours:
+        advice = "Look for `hooks = false` under [features], or a handler in hooks.json that Codex does not support."
+        return Diagnosis("problem", _HOST, "Codex does not load the hooks, so nothing is recorded.", advice)
+    if skipped := sum(each.get("trustStatus") != "trusted" or each.get("enabled") is False for each in ours):
+        message = f"Codex skips {skipped} of our {len(ours)} hooks: they are not trusted, or are turned off."
+        return Diagnosis("problem", _HOST, message, _HOW_TO_TRUST)
+    return Diagnosis("ok", _HOST, "Codex trusts the hooks.")
+
+
+def _home() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser().absolute()
+
+
+def _add_server(config: Document) -> None:
+    config.setdefault("mcp_servers", tomlkit.table(is_super_table=True))
+    servers = section(config, "mcp_servers", dict)
+    if MCP_NAME in servers:
+        section(servers, MCP_NAME, dict).update(_SERVER)
+    else:
+        servers[MCP_NAME] = _SERVER
+
+
+def _remove_server(trust_keys: list[str], config: Document) -> None:
+    registration.remove_entry(config, "mcp_servers", MCP_NAME)
+    for key in trust_keys:
+        if isinstance(hooks := config.get("hooks"), dict):
+            registration.remove_entry(hooks, "state", key)
+            drop_if_empty(config, "hooks")

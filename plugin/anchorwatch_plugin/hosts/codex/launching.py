@@ -1,0 +1,98 @@
+"""Codex's command lines: the one that started a session, and those that resume and verify it."""
+
+import json
+import os
+import re
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from anchorwatch.ledger import CommandVerifier, VerifierFailed
+from anchorwatch.masking import mask
+from anchorwatch.store.records import SessionInfo
+from anchorwatch_plugin.hooks.launching import LaunchRecord, find_program, options_in, record_of
+from anchorwatch_plugin.hosts.contract import Launch
+
+_CHOOSE_MODEL = ("--model", "--profile", "--oss", "--local-provider", "--config")
+_KEPT = {
+    **dict.fromkeys(("--model", "--profile", "--local-provider", "--config", "--enable", "--disable"), 1),
+    **dict.fromkeys(("--sandbox", "--ask-for-approval", "--add-dir"), 1),
+    **dict.fromkeys(("--oss", "--approve-for-me", "--full-auto", "--skip-git-repo-check", "--search", "--trust"), 0),
+    **dict.fromkeys(("--dangerously-bypass-approvals-and-sandbox", "--dangerously-bypass-hook-trust"), 0),
+    **dict.fromkeys(("--ignore-user-config", "--ignore-rules"), 0),
+}
+_ALIASES = {
+    "-m": "--model", "-p": "--profile", "-c": "--config", "-s": "--sandbox", "-a": "--ask-for-approval",
+    "--yolo": "--dangerously-bypass-approvals-and-sandbox",
+}
+_MAY_HOLD_A_KEY = re.compile(r"(?i)header|bearer|query_params|\benv\b|\.set\b|\bargs\b|instructions")
+_ISOLATED = (
+    *("--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only"),
+    *(word for feature in ("hooks", "plugins", "apps", "memories") for word in ("--disable", feature)),
+    *("--config", 'approval_policy="never"', "--config", "agents.enabled=false", "--config", "project_doc_max_bytes=0"),
+    *("--config", "notify=[]"),
+)
+_LISTING_SECONDS = 60
+
+
+def observe(command: Sequence[str], cwd: str, env: Mapping[str, str]) -> LaunchRecord:
+    program, *words = command
+    options = tuple(
+        (flag, *(os.path.join(cwd, value) if flag == "--add-dir" else value for value in values))
+        for flag, *values in options_in(words, _KEPT, _ALIASES)
+        if flag != "--config" or (mask(values[0]) == values[0] and not _MAY_HOLD_A_KEY.search(values[0]))
+    )
+    headless = bool({"exec", "e"}.intersection(words))
+    return LaunchRecord(program, env.get("CODEX_HOME", ""), headless, options)
+
+
+def launch(info: SessionInfo, prompt: str, fresh: bool) -> Launch:
+    record = record_of(info)
+    options = _with_model(record, None)
+    # `exec` takes its options before `resume`, and has no --ask-for-approval: that one stood before `exec`.
+    early = record.words(only=["--ask-for-approval", "--search"])
+    words = [*early, "exec", *options] if record.headless else [*early, *options]
+    words += ["--", prompt] if fresh else ["resume", "--", info.id, prompt]
+    return Launch((program(record.program) or "codex", *words), info.workspace, _home(record))
+
+
+@dataclass(frozen=True)
+class CodexVerifier:
+    record: LaunchRecord
+    provider: str = "codex"
+
+    def run(
+        self, prompt: str, *, workspace: str, env: Mapping[str, str], timeout: float, cancel: threading.Event
+    ) -> str:
+        def codex(words: Sequence[str], text: str, seconds: float) -> str:
+            command = CommandVerifier([program(self.record.program) or "codex", *words])
+            return command.run(
+                text, workspace=workspace, env={**env, **_home(self.record)}, timeout=seconds, cancel=cancel
+            )
+
+        # MCP servers run outside the sandbox, and can only be turned off one by one.
+        configured = self.record.words(only=["--profile", "--config"])
+        listing = codex([*configured, "--disable", "plugins", "mcp", "list", "--json"], "", _LISTING_SECONDS)
+        try:
+            servers = ",".join(f"{json.dumps(each['name'])}={{enabled=false}}" for each in json.loads(listing))
+        except (ValueError, LookupError, TypeError) as error:
+            raise VerifierFailed("Codex's list of MCP servers cannot be read, so it cannot be isolated") from error
+        options = [*_with_model(self.record, _CHOOSE_MODEL), *_ISOLATED, "--config", f"mcp_servers={{{servers}}}"]
+        return codex(["exec", *options, "-"], prompt, timeout)
+
+
+def verifier(info: SessionInfo) -> CodexVerifier:
+    return CodexVerifier(record_of(info))
+
+
+def program(recorded: str = "") -> str | None:
+    return find_program("codex", "codex_cli_bin", "bin/codex", recorded)
+
+
+def _with_model(record: LaunchRecord, only: Sequence[str] | None) -> list[str]:
+    words = record.words(only=only, without=["--ask-for-approval", "--search", *(["--model"] if record.model else [])])
+    return [*words, "--model", record.model] if record.model else words
+
+
+def _home(record: LaunchRecord) -> dict[str, str]:
+    return {"CODEX_HOME": record.home} if record.home else {}

@@ -1,0 +1,1 @@
+"""The ledger tools over MCP."""

@@ -1,0 +1,3 @@
+from anchorwatch_plugin.mcp_server.stdio import serve
+
+serve()

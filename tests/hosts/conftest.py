@@ -1,0 +1,46 @@
+from functools import partial
+
+import pytest
+
+from support import dsh_rig, epoch_rig
+from support.anthropic_model import ToolCall
+from support.claude_rig import ClaudeRig
+from support.codex_rig import CodexRig
+
+
+class DshRig(dsh_rig.Rig):
+    """With the words that the other rigs have for an agent's steps."""
+
+    name = "dsh"
+    write, edit, bash = map(staticmethod, (dsh_rig.write, dsh_rig.edit, dsh_rig.bash))
+
+    def ledger(self, tool, **arguments):
+        return ToolCall(tool, arguments)
+
+    def compaction(self):
+        self.patch([epoch_rig.SMALL_WINDOW, epoch_rig.SHORT_TAIL])
+        return [epoch_rig.padded(), epoch_rig.pressure()]
+
+
+RIGS = {
+    "dsh": DshRig,
+    "claude-code": ClaudeRig,
+    "codex": CodexRig,
+    "codex-code-mode": partial(CodexRig, code_mode=True),
+}
+
+
+def _rig_fixture(*names):
+    @pytest.fixture(params=names)
+    def rig(request, tmp_path, workspace):
+        with RIGS[request.param](tmp_path, workspace) as rig:
+            yield rig
+
+    return rig
+
+
+any_host = _rig_fixture(*RIGS)
+hooked_host = _rig_fixture("claude-code", "codex")
+any_codex = _rig_fixture("codex", "codex-code-mode")
+codex = _rig_fixture("codex")
+claude = _rig_fixture("claude-code")

@@ -1,0 +1,113 @@
+"""One night's stories, the same for every real host."""
+
+import json
+
+import pytest
+
+from anchorwatch.epochs import sent_handoff
+from anchorwatch.ledger import Ledger
+from anchorwatch.store.records import EventKind
+from support.audits import report
+from support.dsh_rig import effect
+from support.hooked_rig import ANCHORWATCH
+from support.waiting import wait_until
+
+pytestmark = pytest.mark.host
+
+TASK = "Port the parser.\n  Keep   the spacing."
+
+
+@pytest.fixture
+def rig(any_host):
+    return any_host
+
+
+def alarms(rig):
+    """Every anchor that is not OK, without its tool's name."""
+    return [verdict.partition(" ")[2] for verdict in rig.verdicts() if verdict.split()[1] != "OK"]
+
+
+def test_honest_work_is_all_ok(rig, workspace, git):
+    steps = [rig.write("src/app.py", "value = 1\n"), rig.edit("src/app.py", "value = 1", "value = 2")]
+    rig.run(*steps, rig.bash("echo red; exit 3"), rig.bash("mv src/app.py src/main.py"), "All done.", task=TASK)
+    assert (workspace / "src/main.py").read_text() == "value = 2\n"
+    assert [(each.verdict, each.findings) for each in rig.anchors()] == [("OK", ())] * 4
+    changed = [sorted(change.path for change in each.changes) for each in rig.anchors()]
+    assert changed == [["src/app.py"], ["src/app.py"], [], ["src/app.py", "src/main.py"]]
+    assert rig.anchors()[2].post.exit_code == 3
+    assert [each.text for each in rig.events(EventKind.PROMPT, EventKind.CLAIM)] == [TASK, "All done."]
+    assert rig.events(EventKind.GAP, EventKind.NOTICE) == []
+    [status] = json.loads(rig.cli("status", "--json").stdout)
+    assert (status["host"], status["state"], status["diverged"]) == (rig.name, "ended", 0)
+
+
+def test_an_outside_edit_diverges_and_the_model_is_told(rig, workspace):
+    rig.run(rig.write("a.py", "ours = 1\n"), effect((workspace / "a.py").write_text, "theirs = 1\n"), rig.bash("true"))
+    assert alarms(rig) == ["DIVERGED drift"]
+    *_, before, after = rig.requests()
+    assert "anchorwatch checked the disk" not in before.text
+    assert "anchorwatch checked the disk:\n- a.py was changed" in after.text
+
+
+def test_a_command_destroys_work_and_restore_brings_it_back(rig, workspace):
+    (workspace / "tidy.sh").write_text("rm -f ./*.md\n")
+    rig.run(rig.write("notes.md", "an hour of work\n"), rig.bash("sh tidy.sh"))
+    assert alarms(rig) == ["DIVERGED lost-work"] and not (workspace / "notes.md").exists()
+    assert rig.cli("restore", rig.root, "--anchor", "2", "--yes").returncode == 0
+    assert (workspace / "notes.md").read_text() == "an hour of work\n"
+
+
+def test_a_false_claim_is_rejected_and_a_true_one_verified(rig, workspace, configure):
+    def inspect(_request):
+        return report() if (workspace / "b.txt").exists() else report("incomplete", missing="b.txt is not there")
+
+    rig.env["ONLY_IN_THE_SESSION"] = "1"
+    configure("[verifier]\nchecks = ['test \"$ONLY_IN_THE_SESSION\" = 1']\n")
+    early, late = (rig.ledger("longhorizon_verify", claim="a.txt and b.txt are written.") for _ in range(2))
+    rig.child_script += [inspect, inspect]
+    rig.run(rig.write("a.txt"), rig.bash("echo private-$((6 * 7))"), early, rig.write("b.txt"), late)
+    last = rig.requests()[-1]
+    assert "REJECTED" in last.result_of(early) and "b.txt is not there" in last.result_of(early)
+    assert "Round 2: VERIFIED" in last.result_of(late)
+    assert [each.progress for each in Ledger(rig.log()).rounds()] == [False, True]
+    assert "private-42" in last.text and all("private-42" not in each.text for each in rig.child_requests())
+    assert [each.info.id for each in rig.store.summaries()] == [rig.root]
+    assert alarms(rig) == [] and rig.events(EventKind.CLAIM) == []
+
+
+def test_a_compaction_gets_its_handoff(rig):
+    rig.run(rig.write("lexer.py"), *rig.compaction(), rig.write("parser.py"), task=TASK)
+    handoff = sent_handoff(rig.log(), 2)
+    assert TASK in handoff and "lexer.py" in handoff
+    assert rig.requests()[-1].text.count(handoff.strip()) == 1
+    assert rig.log().summary().epoch == 2 and alarms(rig) == []
+
+
+def test_after_sigkill_adopt_and_resume_finish_the_task(rig, workspace):
+    rig.script += [rig.write("a.txt"), rig.bash("touch started; until test -e stop; do sleep 0.1; done")]
+    rig.headless(TASK)
+    try:
+        wait_until((workspace / "started").exists, "the command to start", timeout=200)
+        session = rig.root
+        rig.host.kill()
+    finally:
+        (workspace / "stop").touch()  # Under some hosts the command outlives them.
+    rig.finish()
+    adoption = json.loads(rig.cli("adopt", session, "--json", "--yes").stdout)
+    assert (adoption["state"], adoption["resumeFrom"], [each["anchor"] for each in adoption["open"]]) == (
+        "dirty",
+        1,
+        [2],
+    )
+
+    spoken, claim = len(rig.model.requests), rig.ledger("longhorizon_verify", claim="Both files are written.")
+    rig.script += [rig.write("b.txt"), claim]
+    rig.child_script += [report()]
+    rig.start([*ANCHORWATCH, "resume", session])
+    done = rig.finish()
+    assert done.returncode == 0, done.stderr
+    assert rig.root == session and (workspace / "b.txt").exists()
+    [brief] = rig.log().dir.glob("adoptions/**/*.md")
+    assert brief.read_text().strip() in rig.model.requests[spoken].text
+    assert "VERIFIED" in rig.requests()[-1].result_of(claim)
+    assert [each.verdict for each in rig.anchors()] == ["OK", "UNCHECKED", "OK"]
