@@ -70,8 +70,14 @@ def test_ledger_reads_a_foreign_run_without_writing(tmp_path):
     assert (printed["state"]["runId"], printed["state"]["verifiedRounds"]) == (run.name, [1])
     assert "line 3 is damaged" in printed["warnings"][0]
     assert [path.name for path in run.iterdir()] == ["ledger.jsonl"]
-    assert "no ledger.jsonl" in refusal("ledger", tmp_path)
+    assert "nor a dsh-longhorizon run" in refusal("ledger", tmp_path / "home")
     assert "no session 'nobody'" in refusal("ledger", "nobody")
+
+
+def test_ledger_says_that_an_anchor_tree_verifies_nothing(tmp_path):
+    (tmp_path / "tree" / "00001-write#1").mkdir(parents=True)
+    done = anchorwatch("ledger", tmp_path / "tree")
+    assert (done.returncode, "what is verified is unknown" in done.stdout) == (0, True)
 
 
 def test_verify_exits_zero_only_for_progress(session, verifier_settings):

@@ -23,7 +23,8 @@ SUITES = {
     ),
     "src/lib.rs": (
         "fn add<'a>(a: u8) -> u8 { assert!(a < 9); a }\n"
-        "#[test]\nfn small() {\n    assert_eq!(add(1), 3);\n}\n#[tokio::test]\nasync fn large() {\n    assert!(big());\n}\n"
+        "#[test]\nfn small() {\n    assert_eq!(add(1), 3);\n}\n"
+        "#[tokio::test]\nasync fn large() {\n    assert!(big());\n}\n"
     ),
 }
 PYTHON, SCRIPT, GO, RUST = SUITES

@@ -1,7 +1,6 @@
 """`anchorwatch ledger`"""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -9,16 +8,19 @@ from cyclopts import Parameter
 
 from anchorwatch.clock import now_ms
 from anchorwatch.diffs import diff_of
-from anchorwatch.errors import BadRequest, UnknownSession
+from anchorwatch.errors import BadRequest
 from anchorwatch.ledger import Ledger, LedgerState, Round, changes_of, makes_good, read_run
 from anchorwatch.ledger.judging import some
-from anchorwatch.store.home import Store
+from anchorwatch.store.session_log import SessionLog
 from anchorwatch.text import one_line, plural
-from anchorwatch_app.cli.output import Json, print_json, say, say_diff
+from anchorwatch_app.cli.following import open_source
+from anchorwatch_app.cli.output import Json, print_json, say, say_diff, session_ids
 
 
 def ledger(
-    session: Annotated[str, Parameter(help="A session's id or prefix, or the folder of a dsh-longhorizon run.")],
+    session: Annotated[
+        str, Parameter(help="A session's id or prefix, or the folder of a dsh-longhorizon run.", completer=session_ids)
+    ],
     *,
     number: Annotated[int | None, Parameter(name="--round", help="Show all about one round.")] = None,
     rejected: Annotated[bool, Parameter(negative="", help="List only rejected rounds.")] = False,
@@ -26,8 +28,7 @@ def ledger(
     json: Json = False,
 ) -> None:
     """Show verified progress, rejected claims and what is left."""
-    book = _open(session)
-    state, rounds = (book.state(), book.rounds()) if book else read_run(session)[:2]
+    book, state, rounds = _read(session)
     shown = [
         entry
         for entry in rounds
@@ -68,23 +69,16 @@ def say_round(entry: Round) -> None:
     _list("Remarks", entry.remarks)
 
 
-def _open(name: str) -> Ledger | None:
-    """None for a path that is read as it is."""
-    store, path = Store(), Path(name)
-    if log := store.find(name):
-        return Ledger(log)
-    if path.is_dir() and path.resolve().parent == store.sessions_dir.resolve():
-        published = store.published(path.resolve().name)
-        if published and published.info:
-            return Ledger(store.session(published.info.id))
-    if (path / "ledger.jsonl").is_file():
-        return None
-    try:
-        return Ledger(store.session(name))
-    except UnknownSession:
-        if name and path.exists():
-            return None
-        raise
+def _read(name: str) -> tuple[Ledger | None, LedgerState, list[Round]]:
+    """A foreign folder has no `Ledger`: it names no workspace."""
+    source = open_source(name)
+    if isinstance(source, SessionLog):
+        book = Ledger(source)
+        return book, book.state(), book.rounds()
+    if source.run:
+        return None, *read_run(source.run)[:2]
+    warning = "A dsh-anchor tree records no claims: what is verified is unknown."
+    return None, LedgerState(run_id=source.id, warnings=[warning]), []
 
 
 def _mentions(entry: Round, text: str) -> bool:
