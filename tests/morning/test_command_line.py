@@ -62,13 +62,14 @@ def test_a_mistyped_command_is_recognised():
     assert "Did you mean" not in cli("log", "statsu").err
 
 
-def test_a_reader_that_goes_away_is_no_error(night):
-    night().run()
+@pytest.mark.parametrize("command", ["log", "check"])
+def test_a_reader_that_goes_away_gets_neither_a_traceback_nor_success(night, command):
+    night().drift()
     read_end, write_end = os.pipe()
     os.close(read_end)
     with open(write_end) as closed:
-        done = subprocess.run([*MAIN, "log", "one", "--json"], stdout=closed, stderr=subprocess.PIPE)
-    assert (done.returncode, done.stderr) == (0, b"")
+        done = subprocess.run([*MAIN, command, "one", "--json"], stdout=closed, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (141, b"")
 
 
 def test_a_name_that_the_terminal_cannot_show_does_not_end_the_listing(night):

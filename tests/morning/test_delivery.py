@@ -12,7 +12,8 @@ from anchorwatch.alerts import Alert, diagnose_alerts, ensure_monitor, send_test
 from anchorwatch.alerts.channels import deliver
 from anchorwatch.alerts.launching import is_monitor_running
 from anchorwatch.settings.alerts import AlertSettings
-from support.mornings import HOSTILE
+from support.dsh_rig import Rig, bash, effect, write
+from support.mornings import HOSTILE, cli
 from support.receiver import receiver
 from support.waiting import wait_until
 
@@ -157,3 +158,22 @@ def test_a_session_starts_the_monitor_and_a_hung_channel_holds_up_nothing(monito
         one.write("b.py", "b = 1\n", lands="").turn_end().end()
         wait_until(lambda: inbox.kinds() == ["divergence"] * 2, "the second alert")
     wait_until(lambda: not monitors(), "the monitor to leave")
+
+
+@pytest.mark.host
+def test_under_the_real_dsh_a_good_run_is_silent_and_a_death_is_told(tmp_path, workspace, monitors, configure, inbox):
+    configure(inbox.setting)
+    with Rig(tmp_path, workspace) as rig:
+        del rig.env["ANCHORWATCH_MONITOR"]
+        rig.run(write("a.py"), effect(wait_until, monitors, "the monitor to start"), bash("exit 1"))
+        wait_until(lambda: not monitors(), "the monitor to leave")
+        assert inbox.kinds() == []
+        rig.script += [write("b.py"), effect(lambda: rig.host.kill())]
+        rig.headless()
+        rig.finish()
+    wait_until(lambda: inbox.kinds() and not monitors(), "the death to be told")
+    assert inbox.kinds() == ["crash"]
+    assert [(each["activity"], each["state"]) for each in cli("status", "--json").json] == [
+        ("crashed", "clean"),
+        ("ended", "ended"),
+    ]

@@ -48,6 +48,7 @@ _COMMANDS = {
     },
 }
 _NAMES = [name for commands in _COMMANDS.values() for name in commands]
+_CUT_OFF = 141  # As if by SIGPIPE. Never 0, which from `check` would mean that all is well.
 _FIRST_STEPS = (
     "New here? `anchorwatch demo` shows it at work, and `anchorwatch install` adds it to your agent. "
     "`anchorwatch COMMAND --help` explains a command."
@@ -90,6 +91,7 @@ def main() -> None:
         build_app(with_console=first not in (*_NAMES, "--version"))(sys.argv[1:])
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit complains too.
+        sys.exit(_CUT_OFF)
     except (AnchorwatchError, OSError) as error:
         is_typo = isinstance(error, UnknownSession) and first not in _NAMES
         meant = difflib.get_close_matches(first, _NAMES, n=1) if is_typo else []

@@ -168,7 +168,7 @@ class Monitor:
         try:
             problem = space_problem(self._store, already_told="store" in told.incidents)
         except Exception as error:  # It must not silence the sessions.
-            self._complain(f"the store cannot be measured: {type(error).__name__}")
+            self._complain(f"the store cannot be measured: {error!r}")
             return
         if problem:
             alert = Alert("store", "anchorwatch: the store is nearly full", problem, now)
