@@ -165,3 +165,17 @@ def test_the_handoff_is_printed_as_sent(arm, capsys):
 def test_bad_requests_say_what_to_do(log, sessions, options, message):
     with pytest.raises(AnchorwatchError, match=message):
         epochs(*sessions, **options)
+
+
+def test_a_subagent_counts_its_own_actions_and_is_shown_once_compacted(log, capsys):
+    for agent in ("brief", "long"):
+        open_first_epoch(log, "handoff", agent=agent)
+    for agent in ("long", None, "brief", "long"):
+        act(log, agent=agent)
+    begin_epoch(log, agent="long")
+    act(log, agent="long", diverged="it drifted")
+    figures = [(each.agent, each.epoch, each.actions, each.divergences) for each in measure_epochs(log).epochs]
+    assert figures == [(None, 1, 5, 1), ("brief", 1, 1, 0), ("long", 1, 2, 0), ("long", 2, 1, 1)]
+    epochs("s")
+    shown = capsys.readouterr().out
+    assert "Its subagent long" in shown and "brief" not in shown and "Not shown: 1 subagent with one epoch" in shown

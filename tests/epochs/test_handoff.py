@@ -16,15 +16,16 @@ from support.epoch_records import act, judge, prompt
 
 # In the order in which they are kept.
 FACTS = ["FIRST prompt", "LATEST prompt", "LEFT item", "DRIFTED", "GOOD claim", "BAD claim", "MIDDLE prompt", "made.py"]
+FILLER = " and so on" * 20
 
 
 @pytest.fixture
 def busy(log):
-    prompt(log, *(f"{word} prompt " + "and so on " * 20 for word in ("FIRST", "MIDDLE", "LATEST")))
-    Plan(log.store, log.workspace).add("LEFT item")
-    act(log, wrote="made.py", diverged="DRIFTED between actions")
-    judge(log, "GOOD claim")
-    judge(log, "BAD claim", "incomplete")
+    prompt(log, *(f"{word} prompt{FILLER}" for word in ("FIRST", "MIDDLE", "LATEST")))
+    Plan(log.store, log.workspace).add("LEFT item" + FILLER)
+    act(log, wrote="made.py", diverged="DRIFTED" + FILLER)
+    judge(log, "GOOD claim" + FILLER)
+    judge(log, "BAD claim" + FILLER, "incomplete")
     return log
 
 
@@ -42,7 +43,7 @@ def test_the_request_then_the_summary_then_the_facts(busy):
 
 def test_it_is_cut_in_the_stated_order_and_points_to_the_whole(busy):
     counts = set()
-    for budget in range(300, 2600, 25):
+    for budget in range(300, 3400, 25):
         epoch, handoff = begin_epoch(busy, budget=budget)
         kept = [fact for fact in FACTS if fact in handoff]
         assert len(handoff.encode()) <= budget and kept == FACTS[: len(kept)]

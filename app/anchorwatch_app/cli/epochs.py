@@ -125,7 +125,8 @@ def arms_table(comparison: Comparison) -> Table:
 
 
 def _print_session(log: SessionLog, session: SessionEpochs) -> None:
-    for agent in dict.fromkeys(each.agent for each in session.epochs):
+    compacted = dict.fromkeys([None, *(each.agent for each in session.epochs if each.epoch > 1)])
+    for agent in compacted:
         own = [each for each in session.epochs if each.agent == agent]
         about = ", ".join([plural(len(own), "epoch"), session.arm, *session.conditions["model"]])
         say(one_line(f"{session.session}: {about}" if agent is None else f"Its subagent {agent}", 400), "bold")
@@ -144,6 +145,8 @@ def _print_session(log: SessionLog, session: SessionEpochs) -> None:
         if agent is None and (barren := epochs_without_progress(log)) >= STUCK_AFTER:
             say(f"Nothing was newly verified in the last {barren} whole epochs.", "yellow")
         say()
+    if others := {each.agent for each in session.epochs}.difference(compacted):
+        say(f"Not shown: {plural(len(others), 'subagent')} with one epoch. --json and --csv have them.\n", "dim")
 
 
 def _print_handoff(logs: Sequence[SessionLog], epoch: int, agent: str | None, json: bool) -> None:

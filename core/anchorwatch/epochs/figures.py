@@ -79,21 +79,26 @@ def measure_epochs(log: SessionLog) -> SessionEpochs:
     conditions = {"host": {log.info.host}, "facts": {str(settings.facts).lower()}, "model": set()}
     conditions["windows_shell"] = {settings.windows_shell}
     starts, verified = boundaries(log), [position for position, _ in verified_positions(log)]
+    extents = _extents(log)
     for agent in dict.fromkeys([None, *subagents(log), *starts]):
+        extent = range(_END) if agent is None else extents.get(one_line(agent), range(0))
         files, begins = EpochFiles(log, agent), {1: 0, **starts.get(agent, {})}
         for number in sorted({*begins, *files.numbers()}):
             record = files.read(number, warnings) or _unrecorded(log, number, agent)
             replies = list(files.replies(number, warnings))
             end = min((position for later, position in begins.items() if later > number), default=_END)
-            span = range(begins.get(number, end), end)
+            span = range(max(begins.get(number, end), extent.start), min(end, extent.stop))
             epochs.append(_figures(log, record, replies, span, [] if agent else verified))
             if agent is None:
                 conditions["model"].update(filter(None, (record.model, *(reply.model for reply in replies))))
                 for name, value in record.host_settings.items():
                     conditions.setdefault(name, set()).add(value)
-    reanchored = any(epoch.mode == "reanchor" for epoch in epochs)
     arm = "observe" if settings.mode == "observe" else "handoff"
-    arm = ("reanchor-reasoning" if settings.tail_reasoning else "reanchor") if reanchored else arm
+    main = [epoch for epoch in epochs if epoch.agent is None]
+    if any(epoch.mode == "reanchor" for epoch in main):
+        arm = "reanchor-reasoning" if settings.tail_reasoning else "reanchor"
+        if plain := [str(epoch.epoch) for epoch in main if epoch.mode != "reanchor" and epoch.trigger]:
+            warnings.append(f"{log.id} is counted as {arm}, but these epochs were not re-anchored: {', '.join(plain)}.")
     return SessionEpochs(log.id, arm, {name: sorted(values) for name, values in conditions.items()}, epochs, warnings)
 
 
@@ -117,6 +122,12 @@ def current_gate(log: SessionLog, agent: str | None = None) -> Literal["pair", "
     if record is None or record.mode != "reanchor":
         return None
     return "full" if any(reply.first_call or not reply.gated for reply in files.replies(number)) else "pair"
+
+
+def _extents(log: SessionLog) -> dict[str, range]:
+    """The rows between each subagent's first and last, so that a hundred of them do not each scan the session."""
+    sql = "SELECT agent, min(seq), max(seq) FROM rows WHERE agent IS NOT NULL GROUP BY agent"
+    return {agent: range(first, last + 1) for agent, first, last in log.timeline.index.query(sql)}
 
 
 def _unrecorded(log: SessionLog, number: int, agent: str | None) -> Epoch:

@@ -38,8 +38,6 @@ class Reply(Record, frozen=True):
     input_tokens: Natural | None = None
     """The whole prompt, cached tokens included."""
     cache_read_tokens: Natural | None = None
-    tools: Natural | None = None
-    """How many tools the request offered."""
     gated: bool = False
     """Only the bootstrap tools were offered."""
     first_call: str = ""

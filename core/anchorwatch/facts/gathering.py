@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from anchorwatch import ledger
 from anchorwatch.facts.fitting import Rank, Section, fenced
 from anchorwatch.processes import is_alive
+from anchorwatch.store import codec
 from anchorwatch.store.records import EventKind, Head, Process
 from anchorwatch.store.session_log import SessionLog
 from anchorwatch.store.timeline import FileRecord
@@ -38,15 +39,13 @@ def fact_sections(log: SessionLog, *, instructions: bool = False) -> list[Sectio
     rejected = [_rejected(entry, entry.round in standing) for entry in rounds if not entry.progress]
     notice = [ledger.opening_notice(log)] if instructions else []
     head = next(filter(None, (each.summary().head for each in reversed(logs))), None)
-    processes = [pair for each in logs for pair in each.timeline.processes()][-_MOST_PROCESSES:]
-    alive = [_process(anchor, process) for anchor, process in processes if is_alive(process)]
     return [
         Section("verified rounds", "Verified", verified, Rank.VERIFIED, keep_last=True),
         Section("rejected rounds", "Claimed, and rejected", rejected, Rank.REJECTED, keep_last=True),
         Section("what is left", "What is left", state.open_items, Rank.LEFT),
         _files(logs),
         _divergences(logs),
-        Section("processes", "Processes still running", alive, Rank.STATE, keep_last=True),
+        _processes(logs),
         Section("HEAD", "Git HEAD, as last recorded", [_head(head)] if head else [], Rank.STATE),
         Section("how to verify", "How progress is recorded", [*filter(None, notice)], Rank.INSTRUCTIONS, str),
     ]
@@ -92,6 +91,14 @@ def _files(logs: Sequence[SessionLog]) -> Section:
             latest.setdefault(record.path, record)
     lines = [path if record.state.exists else f"{path} (deleted)" for path, record in latest.items()]
     return Section("files", "Files authored, latest first", lines, Rank.FILES, unlisted=unlisted)
+
+
+def _processes(logs: Sequence[SessionLog]) -> Section:
+    sql = f"SELECT anchor, body FROM processes ORDER BY rowid DESC LIMIT {_MOST_PROCESSES}"
+    rows = [row for each in reversed(logs) for row in each.timeline.index.query(sql)]
+    left = [(anchor, codec.loads(body, Process)) for anchor, body in rows]
+    lines = [_process(anchor, process) for anchor, process in left if is_alive(process)]
+    return Section("processes", "Processes still running, latest first", lines, Rank.STATE)
 
 
 def _process(anchor: int, process: Process) -> str:

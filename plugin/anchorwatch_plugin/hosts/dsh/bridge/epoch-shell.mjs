@@ -3,12 +3,21 @@
 const TIMEOUT_MS = 300_000
 const OUTPUT_BYTES = 16_000
 
+/** All or none: after a failure the agent keeps the tools that it had. */
 export async function mountTools(ctx, agent, { terminal, gitBash, editor }) {
-  const load = async name => ctx.loader.unwrapExports(await ctx.loader.import(name))
   const scope = agent.ctx.isolate('terminals')
-  for (const { name, config } of terminal) await scope.plugin(await load(name), config)
-  if (gitBash) agent.ctx.tools.register(gitBashTool(ctx, gitBash))
-  await agent.ctx.plugin(await load(editor), {})
+  const mounted = []
+  try {
+    for (const { name, config } of [...terminal, { name: editor, config: {} }]) {
+      const plugin = scope.plugin(ctx.loader.unwrapExports(await ctx.loader.import(name)), config)
+      mounted.unshift(plugin)
+      await plugin
+    }
+    if (gitBash) agent.ctx.tools.register(gitBashTool(ctx, gitBash))
+  } catch (error) {
+    for (const plugin of mounted) await plugin.dispose()
+    throw error
+  }
 }
 
 /** A fresh shell for each call, under the session's sandbox like any other. */

@@ -106,7 +106,7 @@ export async function applyEpochs(ctx, link) {
     state.tokensBefore = undefined
     const { config, tools = [] } = session.requestHeader()
     link.ask('dsh.epoch.reply', {
-      ...link.identify(session), model: config.model, usage: data.usage, tools: tools.length,
+      ...link.identify(session), model: config.model, usage: data.usage,
       gated: state.gate?.isPair(tools) ?? false,
       firstCall: data.message.content.find(block => block.type === 'tool-call')?.name,
       reasoning: data.message.content.filter(block => block.type === 'reasoning').map(block => block.text).join('\n'),

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import Struct
 
@@ -11,15 +11,13 @@ from anchorwatch.epochs import Reply, begin_epoch, epoch_settings, has_epochs, o
 from anchorwatch.errors import SettingsError
 from anchorwatch.store.records import EventKind, Natural
 from anchorwatch.store.session_log import SessionLog
+from anchorwatch.supervisor import Supervisor
 from anchorwatch.text import one_line
 from anchorwatch_plugin.hosts.dsh.epochs import presets, surface
 from anchorwatch_plugin.hosts.dsh.epochs.room import Room
 from anchorwatch_plugin.hosts.dsh.epochs.tail import image_label, read_tail
 from anchorwatch_plugin.hosts.dsh.setup import dsh_home
 from anchorwatch_plugin.server.methods import Method, Params, SessionParams
-
-if TYPE_CHECKING:
-    from anchorwatch.supervisor import Supervisor
 
 
 class AgentParams(SessionParams, frozen=True, kw_only=True):
@@ -54,7 +52,6 @@ class Usage(Struct, frozen=True, rename="camel"):
 class Replied(AgentParams, frozen=True, kw_only=True):
     model: str
     usage: Usage | None = None
-    tools: Natural
     gated: bool
     first_call: str = ""
     reasoning: str
@@ -65,7 +62,7 @@ class Failed(AgentParams, frozen=True, kw_only=True):
     error: str
 
 
-def methods(supervisor: "Supervisor") -> dict[str, Method]:
+def methods(supervisor: Supervisor) -> dict[str, Method]:
     def for_session(params: type[AgentParams], handle: Callable[[SessionLog, Any], Any]) -> Method:
         return Method(params, lambda given, _: handle(log, given) if (log := supervisor.log(given.session)) else None)
 
@@ -85,8 +82,8 @@ def _open(log: SessionLog, params: Open) -> dict[str, Any]:
     if settings.mode != "reanchor":
         open_first_epoch(log, settings.mode, agent=params.agent)
         return {}
-    if surface.is_code_mode(params.own):
-        log.record(EventKind.NOTICE, "Code mode cannot be re-anchored, so it gets handoffs.", agent=params.agent)
+    if obstacle := surface.obstacle(params.own, is_child=params.agent is not None):
+        log.record(EventKind.NOTICE, f"{obstacle} cannot be re-anchored, so it gets handoffs.", agent=params.agent)
         open_first_epoch(log, "handoff", agent=params.agent)
         return {}
     if params.agent and (missing := surface.missing_tools(params.own, params.parent)):
@@ -139,7 +136,6 @@ def _reply(log: SessionLog, params: Replied) -> None:
         model=params.model,
         input_tokens=usage.input_tokens + (usage.cache_read_tokens or 0) + usage.cache_write_tokens if usage else None,
         cache_read_tokens=usage.cache_read_tokens if usage else None,
-        tools=params.tools,
         gated=params.gated,
         first_call=params.first_call[:200],
     )

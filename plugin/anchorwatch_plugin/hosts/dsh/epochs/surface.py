@@ -42,9 +42,13 @@ def gate_plan(settings: EpochSettings, platform: str, persona: str = "") -> dict
     return {"system": MINIMAL_PROMPT, "pair": [shell, EDITOR], "withheld": WITHHELD, "tools": tools, "persona": persona}
 
 
-def is_code_mode(agent: Composition) -> bool:
-    """Its only tool takes a program, and Minimal's prompt would remove the instructions for writing one."""
-    return agent.tools == ("run_code",)
+def obstacle(agent: Composition, *, is_child: bool) -> str:
+    """What kind of agent this is, if it is one that has to do without re-anchoring."""
+    if agent.tools == ("run_code",):  # Minimal's prompt would remove the instructions for writing its programs.
+        return "Code mode"
+    if not is_child and _SHELLS.isdisjoint(agent.tools):  # A setting of ours must not hand it one.
+        return "An agent with no shell"
+    return ""
 
 
 def missing_tools(child: Composition, parent: Composition | None) -> list[str]:
