@@ -11,7 +11,7 @@ from support.dsh_rig import EDITOR, do, edit, editor, read, write
 
 pytestmark = pytest.mark.host
 
-PIECES = [
+PIECES = [*"ab \t\n\n\r\\é漢🌏\ufeff\u2028", "aa", "\r\n", "\r\n", "$&", "$1"]
     "a",
     "aa",
     "b",

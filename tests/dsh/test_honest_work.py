@@ -9,6 +9,7 @@ import pytest
 from anchorwatch.store.records import EventKind
 from support.anthropic_model import ToolCall
 from support.dsh_rig import EDITOR, bash, do, edit, editor, effect, read, write
+from support.epoch_rig import drive_web
 from support.waiting import wait_until
 
 pytestmark = pytest.mark.host
@@ -154,3 +155,13 @@ def test_turned_off_it_records_and_injects_nothing(rig, workspace, configure, sw
     done = rig.run(write("a.txt"))
     assert (os.listdir(rig.store.home), done.stderr) == (["config.toml"], "")
     assert not any("longhorizon" in json.dumps(each.body) for each in rig.requests())
+
+
+def test_the_web_profile(rig):
+    rig.script += [write("a.txt"), bash("cp a.txt b.txt")]
+    drive_web(rig, [{"id": "browser", "preset": "standard", "prompts": ["Do the task."]}])
+    assert (rig.verdicts(), rig.log().summary().phase) == (["write OK", "bash OK"], "ended")
+    assert json.loads(rig.cli("resume", "browser", "--dry-run", "--json").stdout)["command"][1:3] == [
+        "--profile",
+        "web",
+    ]

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import threading
 
 import pytest
 
@@ -88,3 +89,19 @@ def test_a_wrong_setting_is_named_once_and_mending_it_starts_supervision(rig, co
     assert done.stderr.count("sampling") == 1
     assert [each.intent.summary for each in rig.anchors()] == ["b.txt"]
     assert "sampling" in rig.events(EventKind.GAP)[0].text
+
+
+def test_a_locked_session_holds_the_agent_once_and_is_supervised_when_it_frees(rig):
+    rig.run(write("a.txt"))
+    log = rig.log()
+    rig.script += [write("b.txt"), write("c.txt")]
+    with log.lock():
+        freed = threading.Event()
+        rig.script += [effect(freed.wait, 60), write("d.txt")]
+        rig.headless(resume=log.id)
+        wait_until((rig.workspace / "c.txt").exists)
+    wait_until(lambda: rig.events(EventKind.GAP, session=log.id))
+    freed.set()
+    assert rig.finish().returncode == 0
+    assert "too long" in rig.events(EventKind.GAP)[0].text
+    assert [each.intent.summary for each in rig.anchors()] == ["a.txt", "d.txt"]

@@ -11,7 +11,7 @@ from anchorwatch_plugin.server.wire import Code, Refusal
 MAX_WAITING = 10_000
 MAX_WAITING_BYTES = 128 * 2**20
 MAX_SLOW = 32
-_THREADS = 4 * MAX_SLOW  # Slow jobs, and those waiting for them, can take half at most.
+_THREADS = 3 * MAX_SLOW  # Slow jobs, and those waiting for them, leave a third for the quick ones.
 
 
 @dataclass(eq=False)

@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import sys
+import threading
 
 from anchorwatch.supervisor import Supervisor
 from anchorwatch_plugin.hosts.dsh import bridge_methods
@@ -15,6 +16,7 @@ def serve() -> None:
     """Returns once the input has ended and every request is answered. Sessions that were not ended stay open."""
     # As an exception, so that running verifiers are stopped and their rounds closed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    threading.stack_size(2 * 2**20)  # At the usual 8 MiB, a full pool of threads would exceed a modest ulimit.
     with (
         contextlib.suppress(BrokenPipeError),  # Closing flushes the replies that a dead client never read.
         open(os.dup(0), "rb") as requests,

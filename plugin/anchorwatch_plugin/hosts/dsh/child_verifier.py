@@ -12,7 +12,6 @@ from anchorwatch.ledger import VerifierFailed
 from anchorwatch.text import one_line
 from anchorwatch_plugin.server.methods import Call, Params
 
-READ_ONLY_TOOLS = ("read", "read_image", "glob", "grep")
 _PROVIDER = "spawn"
 _POLL_SECONDS = 0.1
 _SECONDS_TO_STOP = 5
@@ -51,7 +50,7 @@ class ChildVerifier:
         child = str(uuid.uuid4())
         self.mailboxes[child] = queue.SimpleQueue()
         try:
-            episode = {"provider": self.provider, "prompt": prompt, "tools": READ_ONLY_TOOLS, "workspace": workspace}
+            episode = {"provider": self.provider, "prompt": prompt, "workspace": workspace}
             self.call.notify("dsh.spawn", {"session": self.session, "child": child, **episode})
             report = self._wait(child, timeout, cancel)
         finally:

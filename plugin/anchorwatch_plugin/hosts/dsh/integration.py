@@ -11,6 +11,7 @@ from anchorwatch.store.home import Store
 from anchorwatch.store.records import SessionInfo
 from anchorwatch_plugin.hosts.contract import Launch
 from anchorwatch_plugin.hosts.dsh import diagnosing, launching, setup
+from anchorwatch_plugin.hosts.dsh.headless_verifier import HeadlessVerifier
 from anchorwatch_plugin.installing import Installation
 
 
@@ -40,7 +41,7 @@ def launch(info: SessionInfo, prompt: str, fresh: bool) -> Launch:
 
 
 def standalone_verifier(info: SessionInfo) -> Verifier | None:
-    return None
+    return HeadlessVerifier(program, launching.record_of(info)) if (program := _program()) else None
 
 
 def _program() -> str | None:

@@ -57,6 +57,15 @@ def has_log(info: SessionInfo) -> bool:
 def command(info: SessionInfo, prompt: str, fresh: bool) -> tuple[list[str], dict[str, str]]:
     """The arguments after `dsh`, and the environment to add."""
     record = record_of(info)
+    arguments, env = boot(record)
+    if record.app != "web":  # There the person picks the session, and DSH restores its model.
+        arguments += [] if fresh else [f"--session-id={info.id}"]
+        arguments.append(f" {prompt}" if prompt.startswith("-") else prompt)
+    return arguments, env
+
+
+def boot(record: LaunchRecord) -> tuple[list[str], dict[str, str]]:
+    """As `command`, before any session or task is named."""
     env = {
         "DSH_HOME": str(_home(record)),
         "DSH_PERMISSION_MODE": record.permission,
@@ -68,9 +77,6 @@ def command(info: SessionInfo, prompt: str, fresh: bool) -> tuple[list[str], dic
         env |= {"ANCHORWATCH_DSH_PROVIDER": record.provider, "ANCHORWATCH_DSH_MODEL": record.model}
     arguments = ["--profile", (record.app and record.profile) or "headless"]
     arguments += [word for path in patches for word in ("--patch", path)]
-    if record.app != "web":  # There the person picks the session, and DSH restores its model.
-        arguments += [] if fresh else [f"--session-id={info.id}"]
-        arguments.append(f" {prompt}" if prompt.startswith("-") else prompt)
     return arguments, {name: value for name, value in env.items() if value}
 
 

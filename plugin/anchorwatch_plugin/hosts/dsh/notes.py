@@ -29,7 +29,8 @@ class Gap(Record, frozen=True):
     reason: str
 
     def __str__(self) -> str:
-        return f"{plural(self.missed, 'event')} of DSH went unrecorded: {one_line(self.reason, 400)}"
+        lost = f"{plural(self.missed, 'event')} of DSH went unrecorded" if self.missed else "supervision was broken off"
+        return f"{lost}: {one_line(self.reason, 400)}"
 
 
 def last_load(bridge: Path) -> Load | None:

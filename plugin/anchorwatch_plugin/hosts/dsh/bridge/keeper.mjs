@@ -14,7 +14,7 @@ export class Keeper {
   #notBefore = 0
   #closed = false
 
-  /** `handlers` has `hello(result)`, `notice(method, params)` and `death()`. */
+  /** `handlers` has `hello(result)`, `notice(method, params)` and `death(server)`. */
   constructor(python, handlers) {
     this.python = python
     this.handlers = handlers
@@ -42,7 +42,7 @@ export class Keeper {
       this.#notBefore = this.#failures < 2 ? 0 : Date.now() + Math.min(250 * 2 ** this.#failures, LONGEST_PAUSE_MS)
       this.#server = this.#starting = undefined
       this.problem = server.death
-      this.handlers.death()
+      this.handlers.death(server)
     })
     const ready = server.request('dsh.hello', {}, { patience: START_PATIENCE_MS }).then(({ result, error }) => {
       if (!result) return server.kill(error?.message ?? 'the server did not say hello')

@@ -1,9 +1,8 @@
 // The ledger's tools, and the fresh child that verifies a claim.
 import { textOf } from './link.mjs'
+import { confineVerifiers } from './verifier.mjs'
 
 export function applyLedger(ctx, link) {
-  const episodes = new Map() // child id -> { tools, stop }
-
   link.listeners.hello = ({ tools }) => {
     for (const tool of tools.filter(each => !link.ownTools.includes(each.name))) {
       link.ownTools.push(tool.name)
@@ -18,27 +17,16 @@ export function applyLedger(ctx, link) {
     const report = await verify(params).catch(error => ({ problem: String(error?.message ?? error) }))
     link.ask('dsh.report', { child: params.child, ...report })
   }
-  link.listeners['dsh.dismiss'] = ({ child }) => episodes.get(child)?.stop.abort()
-  link.listeners.death = () => episodes.forEach(({ stop }) => stop.abort())
+  link.listeners['dsh.dismiss'] = ({ child }) => link.verifiers.get(child)?.abort()
+  link.listeners.death = () => link.verifiers.forEach(stop => stop.abort())
+
+  confineVerifiers(ctx, agent => link.isVerifier(agent))
 
   ctx.on('agent/created', async ({ agent }) => {
-    const episode = episodes.get(agent.id)
-    if (episode) {
-      // DSH ignores a request's toolFilter. Hiding covers inherited tools; the guard also stops the child's own.
-      agent.ctx.tools.guard(({ name }) => episode.tools.includes(name) ? undefined : 'a verifier can only read')
-      agent.ctx.tools.restrict({ allow: episode.tools.filter(name => agent.ctx.tools.get(name, agent)) })
-    } else if (!await link.opened(agent) && link.isDisabled(agent) && link.ownTools.length) {
+    if (!await link.opened(agent) && link.isDisabled(agent) && link.ownTools.length) {
       agent.ctx.tools.restrict({ deny: link.ownTools })
     }
   })
-
-  // The agent under review can edit AGENTS.md and the skills, so they are no instructions for its verifier.
-  ctx.on('agent/pre-step', async ({ agent }, next) => {
-    const decision = await next()
-    if (!link.isVerifier(agent) || decision.kind !== 'enter') return decision
-    const isEditable = ({ source }) => ['agent-instructions', 'skill-catalog'].includes(source.kind)
-    return { ...decision, messages: decision.messages.filter(message => !isEditable(message)) }
-  }, { prepend: true })
 
   async function answer(name, args, { agent, signal }) {
     const params = { session: link.identify(agent).session, name, args, providers: providersOf(ctx) }
@@ -47,10 +35,9 @@ export function applyLedger(ctx, link) {
     throw new Error(result?.refusal ?? `anchorwatch could not answer (${error?.message ?? 'it is off'}). Nothing was certified.`)
   }
 
-  async function verify({ session, child, provider, prompt, tools, workspace }) {
+  async function verify({ session, child, provider, prompt, workspace }) {
     const stop = new AbortController()
-    episodes.set(child, { tools, stop })
-    link.verifiers.add(child)
+    link.verifiers.set(child, stop)
     let run
     try {
       const request = { parent: link.rootAgent(session), cwd: workspace, prompt: [{ type: 'text', text: prompt }] }
@@ -61,7 +48,6 @@ export function applyLedger(ctx, link) {
       return { stopReason, text: textOf(output) }
     } finally {
       await run?.dispose()
-      episodes.delete(child)
       link.verifiers.delete(child)
     }
   }

@@ -1,5 +1,6 @@
 // What the hooks talk through: it knows which session an agent belongs to, and reopens it after a restart.
 import { createHash, randomUUID } from 'node:crypto'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
 import { Keeper, START_PATIENCE_MS } from './keeper.mjs'
 import { leaveNote } from './notes.mjs'
@@ -12,8 +13,8 @@ const headerOf = who => (who.session ?? who).header
 export class Link {
   /** Handlers by name: the server's notifications, and `hello` and `death`. */
   listeners = {}
-  /** Ids of the children that are verifying. */
-  verifiers = new Set()
+  /** The children that are verifying: by id, the AbortController that stops each. */
+  verifiers = new Map()
   /** Names of the tools that the server gives the model. */
   ownTools = []
   #keeper
@@ -26,7 +27,12 @@ export class Link {
     this.#describe = describe
     this.#keeper = new Keeper(python, {
       hello: result => this.listeners.hello?.(result),
-      death: () => this.listeners.death?.(),
+      death: server => {
+        for (const root of this.#roots.values()) {
+          if (root.server === server && root.setup.dir) this.#noteGap(root, server.death, 0)
+        }
+        this.listeners.death?.()
+      },
       notice: (method, params) => this.listeners[method]?.(params),
     })
   }
@@ -111,21 +117,31 @@ export class Link {
       const server = await this.#keeper.get()
       root.problem = undefined
       if (!server) return
-      if (root.server !== server) await this.#open(root, server)
-      else if (root.gap) await this.#deliverGap(root, server)
-      return root.server === server ? server : undefined
+      if (root.server !== server) await this.#openPatiently(root, server)
+      if (root.server !== server) return
+      if (root.gap) await this.#deliverGap(root, server)
+      return server
     }).catch(error => { root.problem = `the bridge failed: ${error.message}` })
+  }
+
+  /** An open that has once outlasted our patience, on a locked or stalled store, is left to finish unwatched. */
+  async #openPatiently(root, server) {
+    root.opening ??= this.#open(root, server)
+      .catch(error => { root.problem = `the bridge failed: ${error.message}` })
+      .finally(() => { root.opening = undefined })
+    root.overdue ||= await Promise.race([root.opening, sleep(START_PATIENCE_MS, true, { ref: false })])
+    if (root.overdue) root.problem ??= 'the server is taking too long to open the session'
   }
 
   async #open(root, server) {
     const params = { session: root.id, bridge, ...this.#describe(root.agent) }
-    const { result, error } = await server.request('dsh.open', params, { patience: 3 * START_PATIENCE_MS })
+    const { result, error } = await server.request('dsh.open', params, { patience: START_PATIENCE_MS, slow: true })
     if (!result) {
       root.problem = error.message
       if (!root.gap) console.error(`anchorwatch: not supervising ${root.id}: ${error.message}`)
-      return this.#noteGap(root, error.message)
+      return this.#noteGap(root, error.message, 0)
     }
-    Object.assign(root, { server, setup: result, gap: undefined })
+    Object.assign(root, { server, setup: result, overdue: false })
     for (const text of root.prompts.splice(0)) server.request('session.prompt', { session: root.id, text }, result)
     if (result.brief) root.agent.inject(this.note(result.brief))
   }
@@ -136,9 +152,9 @@ export class Link {
   }
 
   /** On disk, since Python may never come back while this process lives. The server moves it into the session. */
-  #noteGap(root, reason) {
+  #noteGap(root, reason, missed = 1) {
     root.gap ??= { session: root.id, since: Date.now(), missed: 0, reason }
-    root.gap.missed += 1
+    root.gap.missed += missed
     leaveNote(`gap-${createHash('sha256').update(root.id).digest('hex').slice(0, 16)}-${root.gap.since}.json`, root.gap)
   }
 }

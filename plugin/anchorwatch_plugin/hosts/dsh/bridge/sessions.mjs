@@ -3,13 +3,17 @@ import { providersOf } from './ledger.mjs'
 import { textOf } from './link.mjs'
 
 // Each rebuke makes the turn stop again, and that could bring another.
-const MAX_REBUKES_PER_TURN = 2
+const MAX_REBUKES_PER_TURN = 4
 
 export function applySessions(ctx, link) {
   const turns = new WeakMap() // DSH session -> the turn in progress
 
-  ctx.on('agent/created', async ({ agent }) => {
-    if (!link.isVerifier(agent)) await link.opened(agent)
+  ctx.on('agent/created', async ({ agent }) => { await link.opened(agent) })
+
+  // The web profile loads a newly installed plugin while it runs, after its agents were created.
+  ctx.on('agent/pre-step', async ({ agent }, next) => {
+    await link.opened(agent)
+    return next()
   })
 
   ctx.on('agent/disposed', ({ agent }) => {
