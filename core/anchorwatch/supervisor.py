@@ -3,7 +3,7 @@
 import contextlib
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -152,7 +152,8 @@ class Supervisor:
     ) -> Round:
         found = self._enabled(session)
         found.recorder.look_now()
-        return ledger.verify(found.recorder.log, claim, verifier=verifier, env=found.env, cancel=cancel)
+        with _recording("A verification", found.recorder):
+            return ledger.verify(found.recorder.log, claim, verifier=verifier, env=found.env, cancel=cancel)
 
     def ledger_state(self, session: str) -> LedgerState:
         return ledger.Ledger(self._enabled(session).recorder.log).state()
@@ -186,11 +187,16 @@ class Supervisor:
             return None
         recorder = found.recorder
         told = [recorder.checkpoint(can_tell=not interrupted)]
-        with contextlib.suppress(OSError, StoreError):  # The next anchor shows that the store has failed.
+        with contextlib.suppress(StoreError), _recording("The turn's claim", recorder):
             if not interrupted:
                 told.append(ledger.review_turn(recorder.log, message, verifier=verifier, env=found.env, cancel=cancel))
         recorder.hand_to_person(message or "", interrupted)
         return "\n\n".join(filter(None, told)) or None
+
+    def hand_over(self, session: str) -> None:
+        """The turn was interrupted a while ago, and the host says so only now. What changed since is the person's."""
+        if found := self._find(session):
+            found.recorder.hand_to_person("", interrupted=True)
 
     def epoch_begin(
         self,
@@ -202,8 +208,10 @@ class Supervisor:
         **details: Any,
     ) -> Begun:
         """The host has compacted the conversation."""
-        log = self.log(session)
-        return begin_epoch(log, summary, agent=agent, budget=budget, **details) if log else Begun(1, None)
+        if (found := self._find(session)) is None:
+            return Begun(1, None)
+        with _recording("A new epoch", found.recorder):
+            return begin_epoch(found.recorder.log, summary, agent=agent, budget=budget, **details)
 
     def end(self, session: str) -> None:
         if found := self._find(session):
@@ -246,3 +254,13 @@ class Supervisor:
         if found := self._find(session):
             return found
         raise BadRequest("anchorwatch is turned off for this workspace, so there is no ledger.")
+
+
+@contextlib.contextmanager
+def _recording(what: str, recorder: Recorder) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        message = f"{what} could not be recorded ({error.strerror or error})"
+        recorder.record(EventKind.GAP, message)
+        raise StoreError(f"{message}. Earlier records are safe; `anchorwatch doctor` checks the store.") from error

@@ -6,6 +6,7 @@ import uuid
 import psutil
 import pytest
 
+from anchorwatch import Action
 from anchorwatch.anchors.naming import Naming
 from anchorwatch.processes import listening_ports
 from support.waiting import wait_until
@@ -115,6 +116,13 @@ def test_process_left(agent):
     assert told(judged) == "OK process-left"
     assert anchor == 1 and "http.server" in process.command
     assert process.ports == listening_ports(psutil.Process(process.pid)) != ()
+
+
+def test_a_hosts_persistent_shell_is_not_left_and_excuses_nothing(at_work, bystander):
+    call = at_work.begin(Action.shell("true"))
+    bystander(sys.executable, "-c", "while True: open(__import__('os').devnull).read()", "--norc", "-i")
+    assert "process-left" not in told(at_work.finish(call))
+    assert told(at_work.bash("git clean -qfd")) == "DIVERGED lost-work"
 
 
 def test_a_child_that_has_ended_is_not_left(agent):

@@ -14,6 +14,8 @@ from anchorwatch.workspace.paths import record_path
 
 _ADOPTS_ORPHANS = {"systemd", "init", "tini", "launchd"}
 _OUR_OWN = ("anchorwatch_plugin", "anchorwatch.alerts")
+# How the command line of a host's persistent shell ends. It runs every command, and is the job of none.
+_RESIDENT_SHELLS = {("--norc", "-i"), ("-NoLogo", "-NoProfile")}
 _PROGRAMS = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".php", ".go", ".sh", ".jar")
 _MOST_PROCESSES = 50
 
@@ -31,9 +33,10 @@ def left_running(new_pids: set[int], owner: int, workspace: str, orphans_only: b
     for pid in sorted(new_pids):
         with contextlib.suppress(psutil.Error):
             process, above = psutil.Process(pid), ancestors(pid)
-            if pid == os.getpid() or (owner != os.getpid() and os.getpid() in above):
+            nearest = next((each for each in (pid, *above) if each in (owner, os.getpid())), None)
+            if nearest not in (None, owner) or tuple(process.cmdline()[-2:]) in _RESIDENT_SHELLS:
                 continue
-            if owner in above:
+            if nearest == owner:
                 ours = not orphans_only
             else:
                 adopter = next((each for each in above if each not in new_pids), 1)
