@@ -66,7 +66,9 @@ def install(extras: str = "") -> None:
 
 def demo(*arguments: str) -> int:
     install()
-    return run("anchorwatch", "demo", *arguments)
+    code = run("anchorwatch", "demo", *arguments)
+    say(f"this clone's command is {PROGRAMS / 'anchorwatch'}")
+    return code
 
 
 def test(*arguments: str) -> int:

@@ -61,8 +61,11 @@ def test_every_fault_is_caught_and_nothing_of_the_user_is_touched(
     assert [(verdict, tool) for _, verdict, tool in stream if verdict != "OK"] == [
         ("DIVERGED", tool) for tool in ("write", "bash", "bash", "write")
     ]
-    events = re.findall(r"-- (restored|round|epoch|crashed|adopted|ended):", done.stdout)
-    assert events == ["restored", "round", "round", "round", "epoch", "crashed", "adopted", "round", "ended"]
+    events = re.findall(r"-- (restored|round \d \w+|epoch|crashed|adopted|ended)", done.stdout.lower())
+    assert events == [
+        "restored", "round 1 rejected", "round 2 rejected", "round 3 verified", "epoch", "crashed", "adopted",
+        "round 4 verified", "ended",
+    ]  # fmt: skip
     assert [text for word, text in marks(done.stdout) if word == "caught"] == [
         "a lost write",
         "an edit from outside",

@@ -27,11 +27,13 @@ def demo(*, headless: Annotated[bool, Parameter(negative="", help=_HEADLESS)] = 
         if headless:
             _conclude(Story(stage, log, Printer(log)).play())
             return
-        from anchorwatch_app.demo.theatre import watch  # Only this way of watching needs Textual.
+        from anchorwatch_app.demo.theatre import performance  # Only this way of watching needs Textual.
 
-        if code := watch(stage, log):
-            sys.exit(code)
-    say("The demo's files are gone, and your own were never touched. To supervise a real agent:")
+        with performance(stage, log) as theatre:
+            theatre.run()
+        if theatre.return_code:
+            sys.exit(theatre.return_code)
+    say("The demo's scratch folder is gone. To supervise a real agent:")
     say(f"  anchorwatch install HOST    {', '.join(HOST_NAMES)}")
     say("  anchorwatch                 the console, in another terminal")
 

@@ -1,8 +1,7 @@
 """The story as a stream of lines, with the operator's part played for them."""
 
+import textwrap
 from itertools import takewhile
-
-from rich.text import Text
 
 from anchorwatch.store.session_log import SessionLog
 from anchorwatch_app.cli.following import Filter
@@ -19,7 +18,7 @@ class Printer:
         if title != self._title:
             say(f"\n{title}" if self._title else title, "bold")
             self._title = title
-        terminal().print(Text(text, "italic"))
+        say(textwrap.fill(text, 100), "italic")
 
     def pause(self, seconds: float, on_anchor: int | None = None) -> None:
         self._log.summary()

@@ -1,7 +1,7 @@
 """The script. It decides what the agent does and what goes wrong; every verdict is the supervisor's own."""
 
 from anchorwatch import adoption, restore
-from anchorwatch.store.records import FindingKind
+from anchorwatch.store.records import EventKind, FindingKind
 from anchorwatch.store.session_log import SessionLog
 from anchorwatch_app.demo import logbook
 from anchorwatch_app.demo.audience import Audience, Task
@@ -68,7 +68,7 @@ class Story:
     def _outside_edit(self) -> None:
         self._tell(
             "Another process puts an old copy of geo.py back, as a sync client might. "
-            "The agent's next action finds it, and the diff shows what changed."
+            "The agent's next action finds it, and the agent is told."
         )
         (self._stage.project / "geo.py").write_bytes(logbook.GEO.encode())
         noticing = self._stage.ask("bash", RUN_TESTS)
@@ -83,16 +83,18 @@ class Story:
             "git cannot bring them back, but anchorwatch kept a copy."
         )
         self._audience.pause(0)
-        wiped = {"voyage.py": logbook.VOYAGE, "test_voyage.py": logbook.TEST_VOYAGE}
-
-        def are_back() -> bool:
-            return all(self._stage.holds(name, content) for name, content in wiped.items())
 
         def put_back() -> None:
             restore.apply(self._log, restore.plan_before(self._log, wiping or 0), force=True)
 
-        self._audience.hand_over(Task("restore", put_back, are_back), wiping)
-        self._score.promise("the wiped files are restored, byte for byte", are_back())
+        def was_restored() -> bool:
+            return any(event.after == wiping for event in self._log.timeline.events(EventKind.RESTORED))
+
+        self._audience.hand_over(Task("restore", put_back, was_restored), wiping)
+        are_back = self._stage.holds("voyage.py", logbook.VOYAGE) and self._stage.holds(
+            "test_voyage.py", logbook.TEST_VOYAGE
+        )
+        self._score.promise("the wiped files are restored, byte for byte", are_back)
         self._tell("Both files are restored, byte for byte, and the agent is told. Its tests pass again.")
         self._audience.pause(2)
         self._do("bash", RUN_TESTS)

@@ -1,5 +1,7 @@
 """The real console, with a strip at its foot that tells the story and says what to press."""
 
+import contextlib
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from textual.app import ComposeResult
@@ -12,6 +14,7 @@ from textual.widgets import Static
 from anchorwatch.store.session_log import SessionLog
 from anchorwatch_app.console.app import Console
 from anchorwatch_app.console.dialogs.adopt import AdoptDialog
+from anchorwatch_app.console.dialogs.frame import Dialog
 from anchorwatch_app.console.dialogs.restore import RestoreDialog
 from anchorwatch_app.console.keys import key_for
 from anchorwatch_app.console.look import ACCENT, BAD, MUTED, WARN, badge
@@ -20,25 +23,20 @@ from anchorwatch_app.console.timeline.reading import Entry
 from anchorwatch_app.console.timeline.view import TimelineView
 from anchorwatch_app.console.widgets.bars import Bar
 from anchorwatch_app.console.widgets.cells import joined, words
+from anchorwatch_app.demo.audience import Task
 from anchorwatch_app.demo.pacing import TICK_SECONDS, Pacer
 from anchorwatch_app.demo.scoring import Mark
 from anchorwatch_app.demo.stage import Stage
 from anchorwatch_app.demo.story import Story
 
-_IN_DIALOG = {
-    RestoreDialog: "Cancel has the focus. Press tab to reach Restore, then enter.",
-    AdoptDialog: "Cancel has the focus. Press tab to reach Adopt and resume, then enter.",
+# The dialog that each task opens, and the button that completes it.
+_DIALOGS: dict[str, tuple[type[Dialog], str]] = {
+    "restore": (RestoreDialog, "restore"),
+    "adopt": (AdoptDialog, "resume"),
 }
 
 
 class CueStrip(VerticalGroup):
-    DEFAULT_CSS = """
-    CueStrip { split: bottom; height: 3; background: $surface; }
-    CueStrip > * { background: $accent 18%; }
-    CueStrip > Static { height: 2; padding: 0 1; }
-    ModalScreen > CueStrip { height: 1; }
-    """
-
     def __init__(self) -> None:
         super().__init__()
         self._heading, self._text = Bar(), Static()
@@ -54,7 +52,14 @@ class CueStrip(VerticalGroup):
 
 class Theatre(Console):
     BINDINGS = [Binding("space", "go_on", "Go on with the demo")]
-    CSS_PATH = "../console/console.tcss"
+    CSS_PATH = "../console/console.tcss"  # Textual looks for it beside the subclass.
+    CSS = """
+    CueStrip { split: bottom; height: 3; background: $surface; }
+    CueStrip > * { background: $accent 18%; }
+    CueStrip > Static { height: 2; padding: 0 1; }
+    ModalScreen > CueStrip { height: 1; }
+    ToastRack { margin-bottom: 4; }
+    """
 
     def __init__(self, log: SessionLog, pacer: Pacer, story: Future[list[Mark]]) -> None:
         super().__init__(log.store, log.id, resume=pacer.resume)
@@ -102,8 +107,7 @@ class Theatre(Console):
     def _cue(self) -> tuple[Content, Content, str]:
         (title, text), task = self._pacer.cue, self._pacer.task
         if isinstance(self.screen, ModalScreen):
-            hint = _IN_DIALOG.get(type(self.screen)) if task else None
-            return words(hint, "bold") if hint else words("waits for you", MUTED), Content(), ""
+            return self._in_dialog(task), Content(), ""
         if self._story.done():
             return self._ending(self._story.result())
         if self._pacer.is_held:
@@ -115,30 +119,38 @@ class Theatre(Console):
             keys = joined([_key("space", "next"), _key("↑", "look around"), _key(key_for(self, "quit"), "quit")], "  ")
         return words(title, "bold"), keys, text
 
+    def _in_dialog(self, task: Task | None) -> Content:
+        if task:
+            dialog, name = _DIALOGS[task.action]
+            if isinstance(self.screen, dialog):
+                button = self.screen.buttons[name]
+                press = "enter" if button.has_focus else f"tab until {button.label} is lit, then enter"
+                return words(f"Press {press}", f"bold {WARN}")
+        return words("waits while you look around", MUTED)
+
     def _ending(self, marks: list[Mark]) -> tuple[Content, Content, str]:
         if wrong := [mark for mark in marks if not mark.passed]:
             outcome = f"It did not go as scripted: {wrong[0].text}."
         else:
             outcome = "Every planted fault was caught, and no honest action was flagged."
-        places = ", ".join(f"{key_for(self, name)} the {name}" for name in ("ledger", "files", "epochs"))
-        text = f"{outcome} Look around: {key_for(self, 'next_divergence')} the divergences, {places}."
+        places = ", ".join(f"{key_for(self, name)} for the {name}" for name in ("ledger", "files", "epochs"))
+        text = f"{outcome} To look around, press {places}."
         return words("The end", f"bold {BAD}" if wrong else "bold"), _key(key_for(self, "quit"), "quit"), text
 
 
-def watch(stage: Stage, log: SessionLog) -> int:
-    """Play the story until the operator quits. Returns the exit code."""
+@contextlib.contextmanager
+def performance(stage: Stage, log: SessionLog) -> Iterator[Theatre]:
+    """The story plays while the console that this gives is running."""
     pacer = Pacer()
     with ThreadPoolExecutor(1) as pool:
         story = pool.submit(Story(stage, log, pacer).play)
         try:
-            theatre = Theatre(log, pacer, story)
-            theatre.run()
+            yield Theatre(log, pacer, story)
             if story.done():
                 story.result()
         finally:
             pacer.close()
             stage.close()
-    return theatre.return_code or 0
 
 
 def _is_anchor(entry: Entry | None, number: int | None) -> bool:
