@@ -8,7 +8,7 @@ import pytest
 from anchorwatch.epochs import measure_epochs, sent_handoff
 from anchorwatch.ledger import Ledger
 from support.anthropic_model import ToolCall
-from support.dsh_rig import do, session_of
+from support.dsh_rig import session_of
 from support.epoch_rig import (
     MINIMAL,
     SHORT_TAIL,
@@ -84,12 +84,12 @@ def until(condition):
 
 def test_a_child_has_its_own_gate_its_persona_and_its_limits(rig):
     add_presets(rig)
-    rig.child_script += [padded(), pressure(), do(shell("true")), "Reviewed."]
-    rig.script += [delegate("reviewer"), until(lambda: len(rig.child_requests()) == 4), shell("true"), "Done."]
+    rig.child_script += [padded(), pressure(), padded(), pressure(), "Reviewed."]
+    rig.script += [delegate("reviewer"), until(lambda: len(rig.child_requests()) == 5), shell("true"), "Done."]
     drive_web(rig, [{"id": "lead", "preset": "lead", "prompts": ["Get it reviewed."]}])
 
     parent, child = rig.requests(), rig.child_requests()
-    assert gates(child) == ["pair", "full", "pair", "full"]
+    assert gates(child) == ["pair", "full", "pair", "full", "pair"]
     assert gates(parent) == ["pair"] + ["full"] * (len(parent) - 1)
     assert "todo_write" in parent[1].tools and "todo_write" not in child[1].tools and "read" in child[1].tools
     assert {system_of(each) for each in child} == {MINIMAL}
@@ -97,11 +97,11 @@ def test_a_child_has_its_own_gate_its_persona_and_its_limits(rig):
     persona = PERSONA.replace("{{model}}", child[0].body["model"])
     task = [block["text"] for _, block in blocks_of(child[0])]
     assert task[0] == TASK and task[-1] == persona
-    handoff, log = only_text(child[2]), rig.log()
-    assert "\n".join(task) in handoff and handoff.count(persona) == 1 and "Get it reviewed" not in handoff
-    agent = session_of(child[0])
-    assert handoff == sent_handoff(log, 2, agent)
-    assert [(each.agent, each.epoch) for each in measure_epochs(log).epochs] == [(None, 1), (agent, 1), (agent, 2)]
+    agent, log = session_of(child[0]), rig.log()
+    for epoch, handoff in ((2, only_text(child[2])), (3, only_text(child[4]))):
+        assert "\n".join(task) in handoff and handoff.count(persona) == 1 and "Get it reviewed" not in handoff
+        assert handoff == sent_handoff(log, epoch, agent)
+    assert [each.agent for each in measure_epochs(log).epochs] == [None, agent, agent, agent]
 
 
 def test_a_child_without_a_bootstrap_tool_fails_loudly(rig):

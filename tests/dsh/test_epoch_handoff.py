@@ -94,6 +94,7 @@ def test_a_request_as_long_as_the_threshold_is_cut_and_causes_no_loop(rig, confi
     handoff = sent_handoff(log, 2)
     assert log.summary().epoch == 2 and all(handoff in each.text for each in rig.requests()[-3:])
     assert not any(map(is_summary, rig.model.requests[-3:]))
+    assert mode == "handoff" or only_text(rig.requests()[-3]) == handoff
     assert "FIRST words" in handoff and "LAST words" not in handoff
     assert "[Left out to fit: part of the first prompt" in handoff
     assert task in Path(handoff.rpartition("The whole text is in ")[2].removesuffix("]")).read_text()
@@ -124,7 +125,7 @@ def test_when_our_side_fails_the_compaction_stands_and_the_gap_is_recorded(rig, 
     sent, log = rig.requests(), rig.log()
     assert all("<compacted-summary>" in each.text and "This reply stays" in each.text for each in sent[2:])
     assert len(sent) == 4 and log.summary().epoch == 1
-    assert rig.events("gap")
+    assert "00002.handoff.txt" in rig.events("gap")[0].text
 
 
 def test_a_server_killed_during_the_compaction_costs_no_handoff(rig, configure):
@@ -188,3 +189,4 @@ def test_the_gate_and_the_arm_hold_across_resumes(rig, configure):
     sent = rig.requests(session)
     assert gates(sent) == ["pair", "full", "pair", "pair", "full", "full"]
     assert all(each.text.startswith(only_text(sent[2])) for each in sent[3:])
+    assert sent[4].body["tools"] == sent[5].body["tools"] and sent[5].text.startswith(sent[4].text)
