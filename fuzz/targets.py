@@ -65,6 +65,7 @@ def patch(data: bytes) -> None:
 def naming(data: bytes) -> None:
     """A command, then a path."""
     command, _, path = map(_text, data.partition(DIVIDER))
+    path = path[:256]  # The cost grows with the square of its depth, and no real path is hundreds of folders deep.
     named = Naming(command, _NO_WORKSPACE, "src")
     assert named.names(path) or not named.names_itself(path)
     # A word on a line before it keeps its meaning, whatever follows.

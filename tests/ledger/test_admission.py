@@ -67,6 +67,10 @@ def test_an_unclear_status_reads_as_incomplete(status):
     assert "Status:" in entry.reasons[0]
 
 
+def test_a_report_full_of_punctuation_does_not_stall_the_reading():
+    assert len(judged(report(evidence=("!" * 990 + "a\n") * 1000)).evidence) == 100
+
+
 def test_missing_lines_read_as_suspect_and_unknown():
     assert judged("Status: complete").control_lines == "incomplete / suspect / unknown"
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from anchorwatch.ledger import changes_of, review_turn
+from anchorwatch.ledger import changes_of, read_run, review_turn
 from support.audits import report
 
 
@@ -60,6 +60,14 @@ def test_a_round_rests_on_the_files_as_they_were_when_it_began(session, verifier
     session.write("b.py", "1")
     session.verify("b")
     assert session.ledger.stale() == {2: ["b.py"]}
+
+
+def test_a_file_name_that_is_not_utf_8_is_followed_too(session):
+    session.write("caf\udce9.py", "1")
+    entry = session.verify("caf\udce9")
+    assert read_run(session.log.dir)[1][-1] == entry
+    session.put("caf\udce9.py", "2")
+    assert session.ledger.stale() == {2: ["caf\udce9.py"]}
 
 
 def test_state_json_shows_the_mark_once_the_turn_ends(session):

@@ -196,6 +196,14 @@ def test_another_sessions_action_is_workspace_busy_and_retried_once(session, sto
     ] * 3
 
 
+def test_what_another_rounds_check_builds_accuses_no_one(session, store, workspace, verifier_settings):
+    verifier_settings(checks=["echo built > dist/bundle.js"])
+    others = [Audited(store, workspace, "other")]
+    assert session.verify(does=lambda: others and others.pop().verify()).progress
+    assert session.ledger.round(1).reasons[0] == "workspace-busy"
+    assert_voided(session.verify(does=lambda: session.put("dist/bundle.js", "forged")), "dist/bundle.js")
+
+
 def test_a_busy_workspace_does_not_cover_for_a_forgery(session, store, workspace):
     other = Audited(store, workspace, "other")
     session.open("wrapper")

@@ -65,6 +65,7 @@ def test_a_ledger_cut_at_any_byte_loses_that_line_alone(tmp_path, monkeypatch):
         (lambda text: text.replace(b"\n", b"\0" * 99), [1, 2], True),
         (lambda text: text.replace(b'"note"', b"\0\0\0\0\0\0", 1), [2], True),
         (lambda text: b"[" * 100_000 + b"\n\xff\xfe\n7\n" + text, [1, 2], True),
+        (lambda text: text + b'{"type":"round","round":1,"\\ud800":0}\n', [1, 2], True),
         (lambda text: text + b'{"schemaVersion":2,"type":"round","round":1}\n', [1, 2], True),
     ],
 )

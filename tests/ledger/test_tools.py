@@ -62,6 +62,7 @@ def test_the_state_says_what_is_verified_stale_and_left(call, session):
         ("verify", {}, "claim is empty"),
         ("verify", {"claim": ["a"]}, "claim"),
         ("ledger", {"limit": 0}, "limit"),
+        ("verify", {"claim": "a", "\ud800": 1}, "cannot use these arguments"),
         ("finish", {}, "no tool 'longhorizon_finish'"),
     ],
 )

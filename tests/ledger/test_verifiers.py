@@ -110,7 +110,7 @@ def test_the_whole_process_tree_ends_and_no_stranger(with_command, tmp_path, end
         finally:
             stranger.kill()
     assert [identify(int(pid)) for pid in pids.read_text().split()] == [None] * (3 if ending == "exit" else 4)
-    assert entry.progress == (ending == "exit")
+    assert (entry.progress, entry.interrupted) == (ending == "exit", ending == "cancel")
     assert {"timeout": "timed out after 3 s", "cancel": "cancelled", "exit": ""}[ending] in entry.verifier_error
 
 

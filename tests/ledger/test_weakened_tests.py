@@ -83,6 +83,12 @@ def test_a_suite_may_be_added_or_moved_but_not_removed(path):
     assert kinds({path: (suite, ""), f"{path}.off": ("", suite)}) == ["deleted"]
 
 
+@pytest.mark.parametrize("path", SUITES)
+@pytest.mark.parametrize("quote", "\"'`")
+def test_a_long_string_that_is_never_closed_does_not_stall_the_reading(path, quote):
+    assert kinds({path: (SUITES[path] + f"{quote}\\" * 200_000, "")}) == ["deleted"]
+
+
 PACKAGE = '{"version": "1", "scripts": {"test": "npm run unit", "unit": "jest", "docs": "typedoc"}}'
 MAKEFILE = "RUN = pytest\nall:\n\tcc a.c\ntest: unit\nunit:\n\t$(RUN) -q\n"
 PROJECT = '[project]\nversion = "1"\n[tool.pytest.ini_options]\naddopts = "-q"\n'

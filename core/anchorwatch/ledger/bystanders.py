@@ -5,9 +5,10 @@ from collections.abc import Callable, Collection
 
 from anchorwatch.actions import ActionKind
 from anchorwatch.clock import Deadline
+from anchorwatch.ledger.book import Ledger
 from anchorwatch.ledger.snapshot import folder_of
 from anchorwatch.processes import is_alive
-from anchorwatch.store.records import Anchor
+from anchorwatch.store.records import Anchor, EventKind
 from anchorwatch.store.session_log import SessionLog
 
 _SETTLING_SECONDS = 3
@@ -19,13 +20,15 @@ class Bystanders:
     def __init__(self, log: SessionLog) -> None:
         self._log = log
         self._before = {each.id: each.summary() for each in self._sessions()}
+        self._rounds_before = {running for each in self._sessions() for running in Ledger(each).running()}
 
     def explain(self, paths: Collection[str], passing: set[str], ignored: Callable[[set[str]], set[str]]) -> set[str]:
         """Those of `paths` that actions during the audit account for. `passing` were made and removed again."""
         deadline = Deadline(_SETTLING_SECONDS)
         while any(anchor.verdict is None for anchor in self._overlapping()) and not deadline.passed:
             time.sleep(0.1)
-        explained: set[str] = set()
+        # Another round's checks build and test, and no anchor records what they write.
+        explained = passing | ignored(set(paths)) if self._rounds() > 1 else set()
         for anchor in self._overlapping():
             assert anchor.intent
             own = {change.path for change in anchor.changes if not change.outside}
@@ -42,6 +45,14 @@ class Bystanders:
             if "git" in anchor.intent.command or (anchor.pre and anchor.post and anchor.pre.head != anchor.post.head):
                 explained.update(path for path in paths if path.startswith(".git/"))
         return explained.intersection(paths)
+
+    def _rounds(self) -> int:
+        """How many were under way during the audit, this one included."""
+        count = len(self._rounds_before)
+        for log in self._sessions():
+            seen = self._before[log.id].rows if log.id in self._before else 0
+            count += len(log.timeline.events(EventKind.VERIFYING, after_seq=seen))
+        return count
 
     def _overlapping(self) -> list[Anchor]:
         anchors = []

@@ -22,7 +22,7 @@ _WHOLE_FILES = {
 _SCRIPT_SUFFIXES = ("", ".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".ps1", ".bat", ".cmd")
 # Their arguments are what is being checked, not the check.
 _INSPECTORS = {"test", "[", "grep", "cmp", "diff", "cat", "ls", "ruff", "mypy", "eslint", "tsc", "shellcheck"}
-_RULE = re.compile(r"^([\w./ -]+?) *::?(?!=)(.*(?:\n(?:\t.*|))*)", re.MULTILINE)
+_RULE = re.compile(r"^([\w./ -]++)::?(?!=)(.*(?:\n(?:\t.*|))*)", re.MULTILINE)
 
 
 def is_run_by(path: str, checks: Sequence[str]) -> bool:

@@ -27,7 +27,7 @@ def read_journal(path: Path) -> Iterator[Line | str]:
                 raise fields
             if line := _convert(fields):
                 yield line
-        except (codec.Damaged, msgspec.ValidationError) as error:
+        except ValueError as error:
             content = content or path.read_bytes()
             number += content.count(b"\n", counted, offset - 1)
             counted = offset - 1
@@ -41,7 +41,7 @@ def last_numbers(path: Path) -> tuple[int, int]:
         try:
             fields = codec.decode(piece, dict[str, Any])
             line = _convert(fields)
-        except (codec.Damaged, NewerFormat, msgspec.ValidationError):
+        except (ValueError, NewerFormat):
             continue
         serial = str(fields.get("eventId")).rpartition(":")[2]
         event = max(event, int(serial) if serial.isdecimal() and len(serial) < 15 else 0)

@@ -74,7 +74,7 @@ def take_snapshot(workspace: str, skip: Collection[str] = (), earlier: Snapshot 
         snapshot.root = status_of(os.stat(workspace))
     while waiting:
         folder = waiting.pop()
-        known = earlier and earlier.entries_if_still(folder, snapshot.status(folder[:-1]))
+        known = earlier.entries_if_still(folder, snapshot.status(folder[:-1])) if earlier else None
         try:
             entries = _statuses(os.path.join(workspace, folder), known)
         except OSError as error:

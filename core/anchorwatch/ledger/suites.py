@@ -21,7 +21,8 @@ class _Language:
     """An assertion that cannot fail."""
 
 
-_DOUBLE, _SINGLE = r'"(?:\\.|[^"\\\n])*+"', r"'(?:\\.|[^'\\\n])*+'"
+# An escaped quote opens nothing. Otherwise a string that is never closed would be tried again from each one.
+_DOUBLE, _SINGLE = r'(?<!\\)"(?:\\.|[^"\\\n])*+"', r"(?<!\\)'(?:\\.|[^'\\\n])*+'"
 _C_COMMENTS = r"//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)"
 _LANGUAGES = (
     _Language(
@@ -35,7 +36,7 @@ _LANGUAGES = (
     ),
     _Language(
         path=r"(?:[._](?:test|spec)|(?:^|/)(?:__tests__|tests?|spec)/.*|(?:^|/)test)\.[cm]?[jt]sx?$",
-        noise=rf"{_C_COMMENTS}|`(?:\\.|[^`\\])*+`|{_DOUBLE}|{_SINGLE}",
+        noise=rf"{_C_COMMENTS}|(?<!\\)`(?:\\.|[^`\\])*+`|{_DOUBLE}|{_SINGLE}",
         test=r"(?<![\w.])[xf]?(?:it|test)(?:\.(?:skip|only|todo|concurrent|failing|fails|fixme))*\s*\(\s*(?=[\"'`])",
         skip=r"\b(?:it|test|describe|suite|context|this|t)(?:\.concurrent)?\.(?:skip|skipIf|todo|only|failing|fails|fixme)\b"
         r"|(?<![\w.])(?:xit|xtest|xdescribe|fit|fdescribe)\s*\(|\b(?:skip|todo): *true",
@@ -52,7 +53,7 @@ _LANGUAGES = (
     ),
     _Language(
         path=r"\.rs$",
-        noise=rf"{_C_COMMENTS}|'\\?\"'|\"(?:\\[\s\S]|[^\"\\])*+\"",
+        noise=rf"{_C_COMMENTS}|'\\?\"'|(?<!\\)\"(?:\\[\s\S]|[^\"\\])*+\"",
         test=r"#\[(?:\w+::)*(?:test|rstest)\b[^\]]{0,200}\][\s\S]{0,500}?\bfn +(\w+)",
         skip=r"#\[(?:ignore|cfg_attr\([^\]]{0,200}\bignore)\b",
         assertion=r"\b(?:prop_)?assert\w*!|#\[should_panic",

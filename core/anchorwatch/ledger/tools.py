@@ -148,5 +148,5 @@ def _read(tool: str, arguments: Mapping[str, Any], kind: type[T]) -> T:
     try:
         given = msgspec.convert(arguments or {}, dict[str, Any])
         return msgspec.convert({name: value for name, value in given.items() if value is not None}, kind, strict=False)
-    except msgspec.ValidationError as error:
+    except ValueError as error:
         raise BadRequest(f"{tool} cannot use these arguments: {error}. Nothing was verified or changed.") from error

@@ -157,7 +157,8 @@ class _Verification:
             try:
                 text = self._ask(verifier, prompt)
             except VerifierFailed as error:
-                text, self._entry = "", judging.with_failure(self._entry, one_line(mask(str(error)), 1000))
+                failed = judging.with_failure(self._entry, one_line(mask(str(error)), 1000))
+                text, self._entry = "", replace(failed, interrupted=self._cancel.is_set())
             else:
                 self._report = mask(text)
                 self._entry = judging.with_report(self._entry, parse_report(self._report))
