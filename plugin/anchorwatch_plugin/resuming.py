@@ -16,7 +16,7 @@ from anchorwatch.store.records import SessionInfo
 from anchorwatch.store.session_log import SessionLog
 from anchorwatch_plugin.hosts.contract import Launch, integration
 
-CARRY_ON = "Carry on with the task. anchorwatch's brief says what landed and what is left."
+CARRY_ON = "Carry on with the task. The brief from anchorwatch says what landed and what is left."
 
 
 @dataclass(frozen=True)

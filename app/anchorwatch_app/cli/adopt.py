@@ -95,6 +95,11 @@ def _print_next_steps(log: SessionLog, report: AdoptionReport) -> None:
     name = shlex.quote(one_line(log.id))
     if report.changed:
         say(f"To put back {plural(len(report.changed), 'file')}: anchorwatch restore {name} --recorded", "dim")
+    for each in report.open:
+        if each.settled == "unknown":
+            say(
+                f"To see what #{each.anchor} may have changed: anchorwatch restore {name} --anchor {each.anchor}", "dim"
+            )
     if report.processes:
         say(f"To stop what is running: anchorwatch processes {name} --stop", "dim")
     say(f"To carry on: anchorwatch resume {name}", "dim")

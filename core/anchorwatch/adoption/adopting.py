@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from anchorwatch.adoption import lineage
 from anchorwatch.adoption.assessing import assess, differences, is_live, open_anchors, require_workspace
 from anchorwatch.adoption.brief import store_brief
+from anchorwatch.adoption.casualties import casualties
 from anchorwatch.adoption.outage import outage_of, store_outage
 from anchorwatch.adoption.report import AdoptionReport
 from anchorwatch.anchors.settling import close_from_disk
@@ -42,8 +43,10 @@ def take_over(
         with named.lock():
             require_adoptable(named)
             return _continue(log, named, budget)
-    # A start that died before it was recorded left a folder, and no session to resume.
-    if not is_new and (log.summary().rows > len(log.timeline.events(EventKind.ADOPTED)) or log.info.earlier):
+    if is_new and log.info.earlier and (earlier := log.store.find(log.info.earlier[-1])):
+        report = assess(earlier)  # An earlier start made the link, and died before it could pass the brief on.
+        return report, store_brief(earlier, report, budget)
+    if not is_new:
         _require_dead(log)
         report = _adopt(log, assess(log))
         has_past = report.state != "fresh" or log.summary().request or log.info.earlier
@@ -82,12 +85,13 @@ def _require_continuable(log: SessionLog, earlier: SessionLog) -> None:
 
 def settle_outage(log: SessionLog, report: AdoptionReport) -> None:
     """Put on record what became of the open anchors, before anything else changes the disk. Hold the lock."""
-    store_outage(log, outage_of(log, report))
+    outage, unanswered = outage_of(log, report), open_anchors(log, log.summary())
+    store_outage(log, replace(outage, casualties=outage.casualties or tuple(casualties(log, unanswered))))
     if not report.ended and not lineage.is_adopted(log):
         latest = log.timeline.events(EventKind.STARTED, EventKind.CRASHED, last=1)
         if not latest or latest[0].kind != EventKind.CRASHED:
             log.record(EventKind.CRASHED, "The host died without closing the session")
-    for anchor in open_anchors(log, log.summary()):
+    for anchor in unanswered:
         close_from_disk(log, anchor, "the host stopped before it answered")
 
 

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from anchorwatch.adoption.damage import damaged_records, recheck_latest
 from anchorwatch.adoption.report import AdoptionReport, HeadMove, Link, OpenAnchor, State
 from anchorwatch.adoption.survivors import left_processes
@@ -94,6 +96,8 @@ def differences(log: SessionLog, anchors: Sequence[Anchor] = ()) -> Iterator[Cha
     for path, recorded in sorted(last_recorded(log, anchors).items()):
         now = read_file(log.workspace, path)[0]
         if not now.same_as(recorded):
+            # Reading with no content limit calls every file too large; nothing was refused a copy here.
+            now = replace(now, withheld="") if now.withheld == "too-large" else now
             yield Change(path, recorded, now, authored=True, outside=True)
 
 

@@ -1,11 +1,13 @@
 """What the agent is told when it carries on, so that it neither repeats nor skips a step."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from anchorwatch.adoption.lineage import successor_of
 from anchorwatch.adoption.outage import Outage, operator_actions, outage_of, outage_path
 from anchorwatch.adoption.report import AdoptionReport, LeftProcess, OpenAnchor, what_happened
 from anchorwatch.facts import Rank, Section, fact_sections, fit, request_sections
+from anchorwatch.ledger import opening_notice
 from anchorwatch.store import durable
 from anchorwatch.store.records import EventKind
 from anchorwatch.store.session_log import SessionLog
@@ -13,7 +15,7 @@ from anchorwatch.store.timeline import Row
 from anchorwatch.text import one_line
 
 _LAST_ACTIONS = 8
-_MOST_CHANGES = 200
+_MOST_LISTED = 200
 _SETTLEMENTS = {
     "landed": "landed. The change is on disk; do not repeat it.",
     "not-landed": "not-landed. The disk is as it was before; do it again if it is still needed.",
@@ -28,25 +30,24 @@ def preview_brief(
     *,
     restoring: Collection[str] = (),
     stopping: Sequence[LeftProcess] = (),
-    budget: int | None = None,
 ) -> str:
     """What the agent will be told once these files are put back, these processes stopped and the session adopted."""
-    sections = _sections(log, report, restoring, stopping)
-    return fit(sections, budget, opening=_opening(log, report), whole=str(outage_path(log, ".md"))).text
+    brief = fit(_sections(log, report, restoring, stopping), opening=_opening(log, report))
+    return f"{brief.text}\n\n{opening_notice(log)}"
 
 
 def store_brief(log: SessionLog, report: AdoptionReport, budget: int | None) -> str:
     """Store the whole brief, and return as much as the budget allows."""
-    whole, path = preview_brief(log, report), outage_path(log, ".md")
+    sections, opening, path = _sections(log, report, (), ()), _opening(log, report), outage_path(log, ".md")
     durable.make_folder(path.parent)
-    durable.write_file(path, whole.encode())
-    return whole if budget is None else preview_brief(log, report, budget=budget)
+    durable.write_file(path, fit(sections, opening=opening).text.encode())
+    return fit(sections, budget, opening=opening, whole=str(path)).text
 
 
 def _opening(log: SessionLog, report: AdoptionReport) -> str:
     how = "was closed" if report.ended else "was interrupted"
     text = f"anchorwatch: this work {how}, and you are carrying it on. What follows was read from the disk."
-    if successor := successor_of(log):
+    if (successor := successor_of(log)) and successor.summary().anchors:
         text += f" Session {one_line(successor.id)} has worked on it in the meantime."
     return text
 
@@ -54,13 +55,16 @@ def _opening(log: SessionLog, report: AdoptionReport) -> str:
 def _sections(
     log: SessionLog, report: AdoptionReport, restoring: Collection[str], stopping: Sequence[LeftProcess]
 ) -> list[Section]:
-    outage, actions = outage_of(log, report), operator_actions(log)
+    outage, last = outage_of(log, report), log.summary().last_anchor
+    # A running agent is told with its next answer, so an action that got none told it nothing.
+    actions = operator_actions(log, min((each.anchor - 1 for each in outage.open), default=last))
     restored = {*restoring, *(change.path for event in actions for change in event.changes)}
+    repaired = {*restoring, *(change.path for event in actions if event.after == last for change in event.changes)}
     stops = [event for event in actions if event.kind == EventKind.STOPPED]
     stopped = [*(line for event in stops for line in event.data.get("processes", ())), *map(str, stopping)]
     running = [str(process) for process in report.processes if process not in stopping]
-    unanswered = [_unanswered(each, restored) for each in outage.open]
-    changed = _changes(outage, restored)
+    unanswered = [_unanswered(each, repaired) for each in outage.open]
+    changed = _changes(outage, repaired)
     damaged = [f"#{each.anchor}: {each.problem}" for each in report.damaged]
     before_left = Rank.LEFT - 1
     return [
@@ -71,14 +75,30 @@ def _sections(
         _capped("restored files", "Restored by the operator; read before you edit", sorted(restored), before_left),
         Section("processes", "Processes still running", running, Rank.DIVERGENCES),
         Section("stopped processes", "Processes that the operator stopped", stopped, Rank.DIVERGENCES),
-        # The handoff's own lines on these two come from the records alone; ours come from the machine as it is now.
-        *(each for each in fact_sections(log, instructions=True) if each.name not in ("processes", "HEAD")),
+        *_facts(log, outage),
+        _capped("files", "Files authored, latest first", _authored(log, outage), Rank.FILES),
         _capped("damaged records", "Records that could not be read", damaged, Rank.STATE),
     ]
 
 
+def _facts(log: SessionLog, outage: Outage) -> list[Section]:
+    """A handoff's facts, less those that the brief has from the machine as it is now, or that adopting would add."""
+    settled = tuple(f"Action {each.anchor}, " for each in outage.open if each.settled == "partial")
+    return [
+        replace(section, entries=[entry for entry in section.entries if not entry.startswith(settled)])
+        for section in fact_sections(log)
+        if section.name not in ("processes", "HEAD", "files")
+    ]
+
+
+def _authored(log: SessionLog, outage: Outage) -> list[str]:
+    written = [path for each in outage.open if each.settled != "not-landed" for path in each.paths]
+    records = sorted(log.timeline.files(authored_only=True), key=lambda record: (-record.own_anchor, record.path))
+    return list(dict.fromkeys([*written, *(record.path for record in records)]))
+
+
 def _capped(name: str, title: str, entries: Sequence[str], rank: int) -> Section:
-    return Section(name, title, entries[:_MOST_CHANGES], rank, unlisted=len(entries[_MOST_CHANGES:]))
+    return Section(name, title, entries[:_MOST_LISTED], rank, unlisted=len(entries[_MOST_LISTED:]))
 
 
 def _unanswered(action: OpenAnchor, restored: Collection[str]) -> str:

@@ -18,6 +18,8 @@ class Outage(Record, frozen=True):
     head: HeadMove | None = None
     processes: tuple[tuple[int, Process], ...] = ()
     """Commands that outlived the host, each after its anchor. No other record knows them."""
+    casualties: tuple[Change, ...] = ()
+    """What an unanswered command may have changed."""
 
 
 def outage_of(log: SessionLog, report: AdoptionReport) -> Outage:
@@ -37,6 +39,7 @@ def outage_of(log: SessionLog, report: AdoptionReport) -> Outage:
         tuple(change for change in changed.values() if not change.before.same_as(change.after)),
         head if head and head.before != head.after else None,
         tuple(dict.fromkeys([*stored.processes, *running])),
+        stored.casualties,
     )
 
 
@@ -60,13 +63,10 @@ def outage_path(log: SessionLog, suffix: str) -> Path:
     return log.dir / "adoptions" / f"{summary.last_anchor:05}-{summary.turns}{suffix}"
 
 
-def operator_actions(log: SessionLog) -> list[Event]:
-    """The restores and stops since the last anchor, which no action has carried to the agent."""
-    sql = "SELECT seq FROM rows WHERE kind IN (?, ?) AND anchor = ?"
-    found = log.timeline.index.query(
-        sql, (EventKind.RESTORED.value, EventKind.STOPPED.value, log.summary().last_anchor)
-    )
-    return [event for (seq,) in sorted(found) if (event := log.timeline.event(seq))]
+def operator_actions(log: SessionLog, since: int) -> list[Event]:
+    """The restores and stops after this anchor."""
+    rows = log.timeline.rows("kind IN (?, ?) AND anchor >= ?", EventKind.RESTORED.value, EventKind.STOPPED.value, since)
+    return [event for row in rows if (event := log.timeline.event(row.seq))]
 
 
 def _read(path: Path) -> Outage:

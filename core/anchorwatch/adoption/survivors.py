@@ -89,7 +89,7 @@ def _described(pid: int, anchor: int, action: str) -> LeftProcess | None:
     except psutil.Error:
         memory = 0
     now = identify(pid, describe=True)
-    return now and LeftProcess(pid, now.started, now.boot, now.command, now.ports, memory, anchor, action)
+    return LeftProcess(pid, now.started, now.boot, now.command, now.ports, memory, anchor, action) if now else None
 
 
 def _signal(process: Process, *, kill: bool) -> bool:

@@ -5,16 +5,17 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
-from anchorwatch.adoption.assessing import is_live, open_anchors, targets_of
-from anchorwatch.adoption.outage import stored_outage
+from anchorwatch.adoption.assessing import is_live, targets_of
+from anchorwatch.adoption.outage import past_outages
 from anchorwatch.clock import now_ms
 from anchorwatch.ledger import Ledger
 from anchorwatch.restore.journal import pending
 from anchorwatch.store import codec
 from anchorwatch.store.contents import Contents
 from anchorwatch.store.home import Store
-from anchorwatch.store.records import Anchor, Change, EventKind, SessionInfo
+from anchorwatch.store.records import Change, EventKind, SessionInfo
 from anchorwatch.store.session_log import SessionLog
+from anchorwatch.store.timeline import Row
 from anchorwatch.workspace import fingerprint_cache
 
 RECOVERABLE_DAYS = 7
@@ -50,17 +51,19 @@ class Holding:
         return None if entries is None else {path: seen.state.hash for path, seen in entries.items()}
 
     def watched(self) -> set[str] | None:
-        """What a running session counts on as the `before` of its next changes. None: that cannot be told."""
-        if not self.is_live:
+        """The `before` of a running session's next changes, or of an unanswered action's. None: it cannot be told."""
+        if not (self.is_live or any(log.summary().open for log in self._current())):
             return set()
         first_look = self.first_look()
         return None if first_look is None else set(first_look.values())
 
     def needed(self) -> set[str]:
         """What recovering a running or recent session would take."""
+        return {digest for log in self._current() for digest in _needed_by(log)}
+
+    def _current(self) -> list[SessionLog]:
         since = now_ms() - RECOVERABLE_DAYS * 86_400_000
-        current = [log for log in self.logs if is_live(summary := log.summary()) or summary.last_at >= since]
-        return {digest for log in current for digest in _needed_by(log)}
+        return [log for log in self.logs if is_live(summary := log.summary()) or summary.last_at >= since]
 
 
 def referenced(logs: Iterable[SessionLog]) -> set[str]:
@@ -74,33 +77,35 @@ def referenced(logs: Iterable[SessionLog]) -> set[str]:
 
 
 def unindexed_references(log: SessionLog) -> Iterator[tuple[str, str]]:
-    """Paths and hashes that the index has no change for: open anchors, what a mismatch meant, a restore under way."""
-    anchors = open_anchors(log, log.summary())
-    mismatches = log.timeline.rows("verdict = 'DIVERGED' AND findings LIKE '%mismatch%'")
-    for anchor in (*anchors, *filter(None, (log.timeline.anchor(row.anchor) for row in mismatches))):
-        yield from _references_of(anchor)
-    if restoring := pending(log):
-        yield from references_in(restoring.changes)
+    """Paths and hashes that the index has no change for."""
+    yield from _loose_ends(log)
+    yield from _of_anchors(log, log.timeline.rows("verdict = 'DIVERGED' AND findings LIKE '%mismatch%'"))
 
 
 def references_in(changes: Iterable[Change]) -> Iterator[tuple[str, str]]:
     return ((change.path, state.hash) for change in changes for state in (change.before, change.after))
 
 
-def _references_of(anchor: Anchor) -> Iterator[tuple[str, str]]:
-    yield from references_in(anchor.changes)
-    for target in targets_of(anchor):
-        yield from ((target.path, target.before.hash), (target.path, target.expect or ""))
+def _loose_ends(log: SessionLog) -> Iterator[tuple[str, str]]:
+    log.summary()
+    yield from _of_anchors(log, log.timeline.rows("verdict IS NULL AND kind = 'anchor'"))
+    for outage in past_outages(log):
+        yield from references_in((*outage.changed, *outage.casualties))
+    if restoring := pending(log):
+        yield from references_in(restoring.changes)
+
+
+def _of_anchors(log: SessionLog, rows: Iterable[Row]) -> Iterator[tuple[str, str]]:
+    for anchor in filter(None, (log.timeline.anchor(row.anchor) for row in rows)):
+        yield from references_in(anchor.changes)
+        for target in targets_of(anchor):
+            yield from ((target.path, target.before.hash), (target.path, target.expect or ""))
 
 
 def _needed_by(log: SessionLog) -> Iterator[str]:
     yield from (record.state.hash for record in log.timeline.files())
     verified = [entry for entry in Ledger(log).rounds() if entry.progress]
     yield from {path: digest for entry in verified for path, digest in entry.rests_on.items()}.values()
-    diverged = (log.timeline.anchor(row.anchor) for row in log.timeline.open_divergences(_MOST_DIVERGENCES))
-    for anchor in (*open_anchors(log, log.summary()), *filter(None, diverged)):
-        yield from (digest for _, digest in _references_of(anchor))
-    for holder in (stored_outage(log).changed, *(each.changes for each in log.timeline.events(EventKind.RESTORED))):
-        yield from (digest for _, digest in references_in(holder))
-    if restoring := pending(log):
-        yield from (digest for _, digest in references_in(restoring.changes))
+    restored = references_in(change for event in log.timeline.events(EventKind.RESTORED) for change in event.changes)
+    diverged = _of_anchors(log, log.timeline.open_divergences(_MOST_DIVERGENCES))
+    yield from (digest for _, digest in (*_loose_ends(log), *diverged, *restored))

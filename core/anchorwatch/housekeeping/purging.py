@@ -4,7 +4,7 @@ import contextlib
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,7 +53,7 @@ def plan_session_purge(store: Store, name: str) -> Purge:
         raise BadRequest(f"Session {log.id} is live. Nothing was deleted. Close its host first.")
     holding = Holding(store, store.workspace_dir(log.workspace))
     others = [each for each in holding.logs if each is not log]
-    copies = _without_owner(holding, referenced(others), lambda digest: False)
+    copies = _without_owner(holding, referenced(others))
     notes = [f"It has {plural(summary.anchors, 'anchor')}, in {log.workspace}."]
     if verified := sum(entry.progress and entry.session == log.id for entry in Ledger(log).rounds()):
         notes.append(f"Its {plural(verified, 'verified round')} will no longer count, for the plan or later sessions.")
@@ -66,7 +66,7 @@ def plan_path_purge(store: Store, path: str | os.PathLike[str]) -> Purge:
     absolute = os.path.join(os.path.realpath(folder), name)
     if os.path.isdir(absolute) and not os.path.islink(absolute):
         raise BadRequest(f"{absolute} is a folder. Nothing was deleted. Name one file.")
-    copies = [copy for holding in holdings(store) for copy in _copies_of(holding, absolute)]
+    copies = [copy for holding in holdings(store) for copy in _copies_of(store, holding, absolute)]
     notes = ["A file with the very same content loses its copy too. Text in commands and their output stays."]
     if os.path.lexists(absolute):
         notes.append("The file still exists, and will be copied again unless you remove it or git ignores it.")
@@ -88,16 +88,16 @@ def purge(store: Store, plan: Purge) -> Purge:
         return plan
 
 
-def _copies_of(holding: Holding, absolute: str) -> list[Copy]:
-    if not holding.logs:
-        return list(holding.contents.copies())
-    path = record_path(holding.logs[0].workspace, absolute)
+def _copies_of(store: Store, holding: Holding, absolute: str) -> list[Copy]:
+    above = (str(folder) for folder in Path(absolute).parents)
+    workspace = next((each for each in above if store.workspace_dir(each) == holding.folder), None)
+    path = record_path(workspace, absolute) if workspace else absolute.replace(os.sep, "/")
     hashes = {digest for log in holding.logs for digest in _versions(log, path)}
-    if os.path.isabs(path) and not hashes:
+    if not workspace and not hashes:
         return []
-    hashes |= {read_file("", absolute)[0].hash, (holding.first_look() or {}).get(path, "")} - {""}
+    hashes |= {read_file("", absolute)[0].hash, (holding.first_look() or {}).get(path, "")}
     # A version that no session saw change has no record to name it, so whatever is nobody's goes as well.
-    return _without_owner(holding, referenced(holding.logs), hashes.__contains__)
+    return _without_owner(holding, referenced(holding.logs), hashes)
 
 
 def _versions(log: SessionLog, path: str) -> set[str]:
@@ -105,12 +105,12 @@ def _versions(log: SessionLog, path: str) -> set[str]:
     return {digest for each, digest in references if each == path}
 
 
-def _without_owner(holding: Holding, recorded: set[str], is_doomed: Callable[[str], bool]) -> list[Copy]:
+def _without_owner(holding: Holding, recorded: set[str], doomed: Collection[str] = ()) -> list[Copy]:
     watched = holding.watched()
     return [
         copy
         for copy in holding.contents.copies()
-        if is_doomed(copy.digest) or not (watched is None or copy.digest in watched or copy.digest in recorded)
+        if copy.digest in doomed or not (watched is None or copy.digest in watched or copy.digest in recorded)
     ]
 
 

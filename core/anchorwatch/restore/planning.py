@@ -1,11 +1,13 @@
 """Working out from the records how files were at some moment. Nothing here writes."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
+from operator import itemgetter
 
 from msgspec.structs import replace
 
-from anchorwatch.adoption.assessing import assess, open_anchors, require_workspace, targets_of
-from anchorwatch.adoption.outage import outage_of
+from anchorwatch.adoption.assessing import assess, is_live, open_anchors, require_workspace, targets_of
+from anchorwatch.adoption.casualties import casualties, is_undeclared
+from anchorwatch.adoption.outage import outage_of, past_outages
 from anchorwatch.errors import BadRequest
 from anchorwatch.ledger import Ledger, Round
 from anchorwatch.restore import files, journal
@@ -28,14 +30,16 @@ def plan_before(log: SessionLog, anchor: int, paths: Sequence[str] = ()) -> Rest
         raise BadRequest(f"Anchor {anchor} is damaged ({found.damage}). Nothing was changed. Try the one before it.")
     # An anchor may list a file twice: as it found it changed, and as it changed it. The second keeps a person's edit.
     own = {change.path: change.before for change in sorted(found.changes, key=lambda each: not each.outside)}
-    own |= {target.path: target.before for target in targets_of(found) if target.path in own or not found.post}
+    own |= {target.path: target.before for target in targets_of(found) if target.path in own}
+    unrecorded = _unrecorded(log)
+    suspected = _first_states([change for number, change in unrecorded if number == anchor])
     goal = f"before anchor {anchor}"
     if not paths:
         chosen = _its_doing(found)
-        return make_plan(log, goal, {path: state for path, state in own.items() if path in chosen})
-    later = [each.change for each in log.timeline.changes_after(anchor - 1)]
-    later += _unanswered(each for each in open_anchors(log, summary) if each.number > anchor)
-    wanted = {record.path: record.state for record in log.timeline.files()} | _first_states(later) | own
+        return make_plan(log, goal, {path: state for path, state in own.items() if path in chosen} | suspected)
+    later = [(each.anchor, each.change) for each in log.timeline.changes_after(anchor - 1)] + unrecorded
+    first = _first_states([change for number, change in sorted(later, key=itemgetter(0)) if number >= anchor])
+    wanted = {record.path: record.state for record in log.timeline.files()} | first | own | suspected
     return make_plan(log, goal, _select(log, wanted, paths))
 
 
@@ -46,7 +50,8 @@ def plan_to_verified(log: SessionLog, paths: Sequence[str] = ()) -> RestorePlan:
     entry = next((each for each in reversed(ledger.rounds()) if each.progress), None)
     if entry is None:
         raise BadRequest(f"Session {log.id} has no verified round. Nothing was changed. Restore to an anchor instead.")
-    since = _changes_since(entry, ledger.lineage()) + _unanswered(open_anchors(log, log.summary()))
+    since = _changes_since(entry, ledger.lineage())
+    since += [change for number, change in _unrecorded(log) if entry.session != log.id or number > entry.last_anchor]
     wanted = {record.path: record.state for record in log.timeline.files(authored_only=True)}
     ours = {*wanted, *(change.path for change in since if not change.outside)}
     wanted |= {path: state for path, state in _first_states(since).items() if paths or path in ours}
@@ -94,9 +99,27 @@ def _its_doing(anchor: Anchor) -> set[str]:
     }
 
 
-def _unanswered(anchors: Iterable[Anchor]) -> list[Change]:
-    """Stand-ins for the changes of open anchors, of which only the `before` is known."""
-    return [Change(target.path, target.before, target.before) for anchor in anchors for target in targets_of(anchor)]
+def _unrecorded(log: SessionLog) -> list[tuple[int, Change]]:
+    """What actions that got no answer may have changed, each after its anchor. Only the `before` is certain."""
+    summary = log.summary()
+    anchors = open_anchors(log, summary)
+    found = [
+        (anchor.number, Change(target.path, target.before, target.before))
+        for anchor in anchors
+        for target in targets_of(anchor)
+    ]
+    if not is_live(summary):
+        found += _blame(anchors, casualties(log, anchors))
+    for outage in past_outages(log):
+        settled = filter(None, (log.timeline.anchor(each.anchor) for each in outage.open if outage.casualties))
+        found += _blame(list(settled), outage.casualties)
+    return found
+
+
+def _blame(anchors: Sequence[Anchor], changes: Sequence[Change]) -> list[tuple[int, Change]]:
+    declared = {target.path for anchor in anchors for target in targets_of(anchor)}
+    commands = [anchor.number for anchor in anchors if is_undeclared(anchor)]
+    return [(number, change) for number in commands for change in changes if change.path not in declared]
 
 
 def _first_states(changes: Sequence[Change]) -> dict[str, FileState]:

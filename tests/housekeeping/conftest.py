@@ -1,0 +1,3 @@
+from support.crashes import agent
+
+__all__ = ["agent"]
