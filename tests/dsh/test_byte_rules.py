@@ -12,25 +12,6 @@ from support.dsh_rig import EDITOR, do, edit, editor, read, write
 pytestmark = pytest.mark.host
 
 PIECES = [*"ab \t\n\n\r\\é漢🌏\ufeff\u2028", "aa", "\r\n", "\r\n", "$&", "$1"]
-    "a",
-    "aa",
-    "b",
-    " ",
-    "\t",
-    "\n",
-    "\n",
-    "\r\n",
-    "\r\n",
-    "\r",
-    "\ufeff",
-    "é",
-    "漢",
-    "🌏",
-    "$&",
-    "$1",
-    "\\",
-    "\u2028",
-]
 RARE = ["\ud83c", "\udf0f", "\0"]
 CASES = 150
 

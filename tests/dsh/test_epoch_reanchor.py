@@ -167,6 +167,7 @@ def test_code_mode_gets_handoffs_and_a_notice(rig):
 
 def test_the_pair_is_supervised_and_the_gate_only_hides_the_other_tools(rig, workspace, git):
     (workspace / "old.txt").write_text("still readable\n")
+    rig.env["DSH_PERMISSION_MODE"] = "workspace-write"
     hidden = read("old.txt")
     rig.run(
         do(editor("create", workspace / "new.txt", file_text="x\n"), hidden, shell("(exit 3)")), shell("git clean -fq")
@@ -188,3 +189,18 @@ def test_when_the_pair_cannot_be_mounted_the_agent_goes_on_with_handoffs(rig):
     assert len({json.dumps(each.body["tools"]) for each in sent}) == 1
     assert "could not mount the bootstrap tools" in rig.events("gap")[0].text
     assert "were not re-anchored: 2" in measure_epochs(log).warnings[0]
+
+
+def test_at_dshs_own_window_and_thresholds_a_long_tail_is_kept_whole(rig):
+    rig.patches.clear()
+    steps = [do(shell("true"), text=f"Step {number}. " + "Some words about the work.\n" * 5000) for number in range(8)]
+    steps[-1].input_tokens = 700_000
+    rig.run(*steps, do(shell("true")), task=TASK)
+
+    *_, first, second = rig.requests()
+    [message] = first.body["messages"]
+    handoff, waiting = (block["text"] for block in message["content"])
+    assert waiting.startswith("Repeated tool call")  # DSH's own reminder, which it appends after our last hook.
+    assert gates([first, second]) == ["pair", "full"] and extends(second, first)
+    assert len(handoff) > 500_000 and "Step 7." in handoff and "Step 0." not in handoff and "Left out" not in handoff
+    assert measure_epochs(rig.log()).conditions["compaction threshold"] == ["678464"] and not rig.events("gap")

@@ -6,6 +6,8 @@ from support import dsh_rig, epoch_rig
 from support.anthropic_model import ToolCall
 from support.claude_rig import ClaudeRig
 from support.codex_rig import CodexRig
+from support.hook_driver import HookDriver
+from support.hooked_rig import stop_hook_server
 
 
 class DshRig(dsh_rig.Rig):
@@ -44,3 +46,9 @@ hooked_host = _rig_fixture("claude-code", "codex")
 any_codex = _rig_fixture("codex", "codex-code-mode")
 codex = _rig_fixture("codex")
 claude = _rig_fixture("claude-code")
+
+
+@pytest.fixture
+def hooks(store, workspace):
+    yield HookDriver(store, workspace)
+    stop_hook_server(store)

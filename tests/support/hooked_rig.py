@@ -1,15 +1,18 @@
 """What the rigs of Claude Code and Codex share. They are used like DSH's."""
 
 import contextlib
+import json
 import os
+import shlex
 import sys
+from pathlib import Path
 from unittest import mock
 
 from anchorwatch.store.home import Store
 from anchorwatch_plugin.hooks.recovery import server_is_running
 from anchorwatch_plugin.hosts.contract import integration
 from support.anthropic_model import Reply, ToolCall
-from support.dsh_rig import Rig, do
+from support.dsh_rig import Rig, do, effect
 from support.waiting import wait_until
 
 ANCHORWATCH = (sys.executable, "-P", "-m", "anchorwatch_app")
@@ -62,6 +65,20 @@ class HookedRig(Rig):
     def install(self):
         with mock.patch.dict(os.environ, self.env, clear=True):
             integration(self.name).plan_install().apply()
+
+    def add_other_tool(self):
+        """Give other_tool.py a PreToolUse hook. Returns its log."""
+        log, script = self.folder / "other.log", Path(__file__).with_name("other_tool.py")
+        settings = json.loads(self.hooks_file.read_text()) if self.hooks_file.exists() else {}
+        handler = {"type": "command", "command": shlex.join([sys.executable, "-S", "-I", str(script), str(log)])}
+        settings.setdefault("hooks", {}).setdefault("PreToolUse", []).append({"hooks": [handler]})
+        self.hooks_file.write_text(json.dumps(settings))
+        self.trust()
+        return log
+
+    def once(self, condition):
+        """A step that holds the model's reply until the condition is true."""
+        return effect(wait_until, condition)
 
     def servers(self):
         return []  # The hook server outlives a host.

@@ -70,7 +70,7 @@ class HookedSession:
 
     def verifier(self) -> Verifier | None:
         host = integration(self.log.info.host)
-        return host and host.standalone_verifier(self.log.info)
+        return host.standalone_verifier(self.log.info) if host else None
 
     def _open_calls(self) -> list[OpenCall]:
         return self._supervisor.open_calls(self._id)
@@ -163,7 +163,7 @@ class HookedSession:
 
     def _take(self, agent: str | None) -> str:
         """As many of the waiting messages as the host will pass on whole. The rest go with the next event."""
-        waiting, taken = self._untold[agent], []
+        waiting, taken = self._untold[agent], list[str]()
         while waiting and (not taken or size("\n\n".join([*taken, waiting[0]])) <= CONTEXT_BYTES):
             taken.append(waiting.pop(0))
         if not waiting:

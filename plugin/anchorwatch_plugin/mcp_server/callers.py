@@ -50,7 +50,7 @@ class Callers:
             return text
         log = (self._store.find(session) if session else None) or self._parents_session() or self._own_session()
         host = integration(log.info.host)
-        verifier = host and host.standalone_verifier(log.info)
+        verifier = host.standalone_verifier(log.info) if host else None
         return ledger.answer_tool(
             log,
             tool,

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import tomlkit
+import tomlkit.items
 
 from anchorwatch.diagnosis import Diagnosis
 from anchorwatch.errors import AnchorwatchError
@@ -47,6 +48,9 @@ _SERVER = {
     "startup_timeout_sec": 30,
     "tool_timeout_sec": VERIFYING_SECONDS,
 }
+# Codex leaves out the tools of a server that takes over a second to start, as the MCP SDK does. `required` would make
+# it wait too, but then a fault of ours would stop Codex.
+_GRACE, _GRACE_MS, _GRACE_NOTE = "mcp_optional_startup_grace_ms", 10_000, "for anchorwatch's MCP server"
 _add_hooks = partial(registration.add_hooks, _HOST, _HANDLERS)
 
 
@@ -98,6 +102,7 @@ def _home() -> Path:
 
 
 def _add_server(config: Document) -> None:
+    config.setdefault(_GRACE, tomlkit.integer(_GRACE_MS).comment(_GRACE_NOTE))
     config.setdefault("mcp_servers", tomlkit.table(is_super_table=True))
     servers = section(config, "mcp_servers", dict)
     if MCP_NAME in servers:
@@ -108,6 +113,8 @@ def _add_server(config: Document) -> None:
 
 def _remove_server(trust_keys: list[str], config: Document) -> None:
     registration.remove_entry(config, "mcp_servers", MCP_NAME)
+    if isinstance(grace := config.get(_GRACE), tomlkit.items.Item) and _GRACE_NOTE in grace.trivia.comment:
+        del config[_GRACE]
     for key in trust_keys:
         if isinstance(hooks := config.get("hooks"), dict):
             registration.remove_entry(hooks, "state", key)

@@ -22,7 +22,11 @@ _KEPT = {
     **dict.fromkeys(("--ignore-user-config", "--ignore-rules"), 0),
 }
 _ALIASES = {
-    "-m": "--model", "-p": "--profile", "-c": "--config", "-s": "--sandbox", "-a": "--ask-for-approval",
+    "-m": "--model",
+    "-p": "--profile",
+    "-c": "--config",
+    "-s": "--sandbox",
+    "-a": "--ask-for-approval",
     "--yolo": "--dangerously-bypass-approvals-and-sandbox",
 }
 _MAY_HOLD_A_KEY = re.compile(r"(?i)header|bearer|query_params|\benv\b|\.set\b|\bargs\b|instructions")
