@@ -9,7 +9,20 @@ from rich.segment import Segment
 from textual.strip import Strip
 
 _WIDTH, _HEIGHT, _MARGIN = 12, 25, 14
-_FONT = 'font-family="DejaVu Sans Mono, Noto Sans Mono CJK SC, monospace" font-size="20"'
+_FONT = 'font-family="DejaVu Sans Mono, monospace" font-size="20"'
+
+# A terminal draws these itself, so that neighbours join.
+_BLOCKS = {
+    "─": (0, 12, _WIDTH, 1),
+    "│": (5, 0, 1, _HEIGHT),
+    "┃": (5, 0, 3, _HEIGHT),
+    "▌": (0, 0, 6, _HEIGHT),
+    **{bar: (0, _HEIGHT - tall, _WIDTH, tall) for bar, tall in zip("▁▂▃▄▅▆▇", range(3, 22, 3), strict=True)},
+}
+_CORNERS = {
+    corner: f"M{side} 12.5Q5.5 12.5 5.5 {end}"
+    for corner, side, end in (("╭", _WIDTH, _HEIGHT), ("╮", 0, _HEIGHT), ("╰", _WIDTH, 0), ("╯", 0, 0))
+}
 
 
 def png(strips: Sequence[Strip], border: str) -> bytes:
@@ -40,6 +53,12 @@ def _run(segment: Segment, x: int, y: int) -> Iterator[str]:
         yield f'<rect x="{x}" y="{y + _HEIGHT - 3}" width="{segment.cell_length * _WIDTH}" height="2" fill="{ink}"/>'
     weight = ' font-weight="bold"' if style.bold else ""
     for character in segment.text:
-        if character != " ":
-            yield f'<text x="{x}" y="{y + 19}" fill="{ink}"{weight}>{escape(character)}</text>'
+        if character in _BLOCKS:
+            left, top, width, height = _BLOCKS[character]
+            yield f'<rect x="{x + left}" y="{y + top}" width="{width}" height="{height}" fill="{ink}"/>'
+        elif character in _CORNERS:
+            yield f'<path transform="translate({x} {y})" d="{_CORNERS[character]}" stroke="{ink}" fill="none"/>'
+        elif character != " ":
+            font = ' font-family="Noto Sans CJK SC" font-size="22"' if cell_len(character) == 2 else ""
+            yield f'<text x="{x}" y="{y + 19}" fill="{ink}"{weight}{font}>{escape(character)}</text>'
         x += cell_len(character) * _WIDTH

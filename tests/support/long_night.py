@@ -27,7 +27,8 @@ INVOICE = """from billing.money import to_cents
 
 
 def subtotal(lines):
-    return sum(to_cents(price) * count for price, count in lines)
+    cents = [to_cents(price) * n for price, n in lines]
+    return sum(cents)
 
 
 def total(lines):
@@ -82,7 +83,7 @@ class Night:
     def later(self, minutes=1.0):
         self._ago = max(0, self._ago - minutes)
 
-    def start(self, project, host, minutes_ago, request, plan=(), files=None):
+    def start(self, project, host, minutes_ago, request, plan=(), files=None, **options):
         workspace = self.projects / project
         for path, text in (files or {"README.md": f"# {project}\n"}).items():
             (workspace / path).parent.mkdir(parents=True, exist_ok=True)
@@ -94,7 +95,8 @@ class Night:
             items = Plan(self.store, str(workspace))
             items.extend(plan)
             os.utime(items.path, ns=(self.now_ns(),) * 2)
-        agent = self.agents[project] = Agent(self.supervisor, workspace, f"{self._chance.getrandbits(32):08x}", host)
+        name = f"{self._chance.getrandbits(32):08x}"
+        agent = self.agents[project] = Agent(self.supervisor, workspace, name, host, **options)
         return agent.prompt(request)
 
     def work(self, agent, paths, until):
@@ -171,7 +173,8 @@ def _billing(night):
 def _crash(night):
     """Killed in the middle of an edit, with a server left running and a file tampered with since."""
     plan = ("Tokenise titles", "Rank with BM25", "Serve the index")
-    agent = night.start("search-index", "dsh", 290, "Replace the ranking with BM25 and serve the index.", plan)
+    request, launch = "Replace the ranking with BM25 and serve the index.", {"command": ["python3", "agent.py"]}
+    agent = night.start("search-index", "generic", 290, request, plan, launch=launch)
     night.work(agent, ("index/tokens.py", "index/store.py"), 255)
     agent.claim("Titles are tokenised.", report(evidence="index/tokens.py splits them"), item="1")
     agent.write("index/settings.py", "K1 = 1.2\nB = 0.75\n").write("index/rank.py", RANKING).leave_running("sleep 600")

@@ -8,17 +8,17 @@ from textual.app import App, SystemCommand
 from textual.message import Message
 from textual.screen import Screen
 
+from anchorwatch.alerts import Alert
 from anchorwatch.foreign import ForeignFolder
 from anchorwatch.store.home import Store
 from anchorwatch.store.session_log import SessionLog
-from anchorwatch.text import one_line
 from anchorwatch_app.console.dialogs.adopt import AdoptDialog
 from anchorwatch_app.console.dialogs.frame import Dialog
 from anchorwatch_app.console.dialogs.help import Help
 from anchorwatch_app.console.keys import GROUPS, KEYS, bind, key_for, read_keymap
 from anchorwatch_app.console.ledger.verifying import Verifications
 from anchorwatch_app.console.look import DARK, LIGHT
-from anchorwatch_app.console.overview.roster import Roster, Survey, incidents
+from anchorwatch_app.console.overview.roster import Roster, Survey
 from anchorwatch_app.console.overview.screen import OverviewScreen
 from anchorwatch_app.console.pulse import Pulse
 from anchorwatch_app.console.requests import AdoptSession, OpenSession, ResumeSession, VerifyClaim
@@ -37,6 +37,7 @@ class Console(App[None]):
     CSS_PATH = "console.tcss"
     BINDINGS = bind("help", "quit", "switch_theme", "command_palette")
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (140, "-wide")]
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]
 
     class Pulsed(Message):
         """Some session's files changed."""
@@ -46,10 +47,10 @@ class Console(App[None]):
     ) -> None:
         super().__init__()
         self.keymap = read_keymap(store)
-        self._store, self._read_only, self._resume = store, read_only, resume
-        self._target = find_target(store, target)
+        self._store, self._resume, self._target = store, resume, find_target(store, target)
+        self._read_only = read_only or isinstance(self._target.subject, ForeignFolder)
         self.overview = OverviewScreen(store, read_only=read_only, workspace=self._target.workspace)
-        self._roster = Roster(self, store, self._surveyed)
+        self._roster = Roster(self, store, self._surveyed, self._alarmed)
         self._pulse = Pulse(store.pulse_dir, lambda: self.post_message(self.Pulsed()))
         self._verifications, self._opener = Verifications(self), Loader(self)
         self.animation_level = "none"
@@ -121,7 +122,8 @@ class Console(App[None]):
                     yield SystemCommand(key.meaning, f"{group} · key {key_for(self, name)} ".replace("[", r"\["), run)
 
     def action_help(self) -> None:
-        self.push_screen(Help((self.session_screen or self.overview).view.ABOUT, self.keymap))
+        about = (self.session_screen or self.overview).view.ABOUT
+        self.push_screen(Help(about, self.keymap, read_only=self._read_only))
 
     def action_switch_theme(self) -> None:
         self.theme = LIGHT.name if self.current_theme.dark else DARK.name
@@ -132,7 +134,9 @@ class Console(App[None]):
             return
         page = Page()
         page.text("A verification that you started is still running. Quitting cancels it, and it certifies nothing.")
-        self.push_screen(Dialog("Quit", {"quit": "Quit"}, page, brief=True), lambda button: button and self.exit())
+        self.push_screen(
+            Dialog("Quit", {"quit": "Quit"}, page, brief=True), lambda button: self.exit() if button else None
+        )
 
     def action_help_quit(self) -> None:
         """Ctrl-C, with no text selected."""
@@ -150,12 +154,15 @@ class Console(App[None]):
             self.overview.show(self._roster.latest)
         self._roster.survey_soon()
 
-    def _surveyed(self, found: Survey, earlier: Survey | None) -> None:
+    def _surveyed(self, found: Survey) -> None:
         if self.session_screen is None:
             self.overview.show(found)
-        if new := incidents(found, earlier) if earlier else []:
+
+    def _alarmed(self, alerts: list[Alert]) -> None:
+        if alerts:
             self.bell()
         # What goes wrong in the open session is already on screen, and a toast would cover it.
         shown = self.session_screen.subject.id if self.session_screen else None
-        for session, what in [each for each in new if each[0] != shown][:_TOASTS_AT_ONCE]:
-            self.notify(one_line(what), title=one_line(session, 50), severity="warning", timeout=8, markup=False)
+        for alert in [each for each in alerts if each.session != shown][:_TOASTS_AT_ONCE]:
+            title = alert.title.removeprefix("anchorwatch: ")
+            self.notify(alert.message, title=title, severity="warning", timeout=8, markup=False)

@@ -18,20 +18,21 @@ class Key(NamedTuple):
     """With a label, the key is offered at the foot of the screen, in the order of this table."""
 
 
+ACTING = "Act"
+"""The group of the keys that change something."""
 GROUPS = {
-    "Act": {
+    ACTING: {
         "adopt": Key("c", "Carry on: adopt the session, and resume it", "adopt"),
-        "acknowledge": Key("a", "Acknowledge this divergence", "acknowledge"),
-        "acknowledge_all": Key("A", "Acknowledge all of the session's divergences", "acknowledge all"),
+        "acknowledge": Key("a", "Acknowledge this divergence", "ack"),
+        "acknowledge_all": Key("A", "Acknowledge all of the session's divergences", "ack all"),
         "restore": Key("r", "Restore files to before this row, or undo a restore", "restore"),
         "restore_verified": Key("R", "Restore files to the last verified round"),
         "verify": Key("v", "Verify this claim", "verify"),
         "accept": Key("x", "Accept the round's flagged tests", "accept tests"),
-        "copy": Key("y", "Copy the details to the clipboard"),
     },
     "Find": {
-        "open": Key("enter", "Open the selected row", "open"),
-        "next_divergence": Key("e", "Next divergence", "divergence"),
+        "open": Key("enter", "Open the session, or enlarge the details", "open"),
+        "next_divergence": Key("e", "Next divergence", "next ✗"),
         "previous_divergence": Key("E", "Previous divergence"),
         "jump": Key("o", "Show this on the timeline, or a round in the ledger", "go to"),
         "filter": Key("f", "Filter by words; !word leaves out", "filter"),
@@ -39,7 +40,7 @@ GROUPS = {
         "next_match": Key("n", "Next match"),
         "previous_match": Key("N", "Previous match"),
         "trouble": Key("!", "Show only the trouble", "trouble"),
-        "follow": Key("p,=", "Pause, or follow new rows", "pause"),
+        "follow": Key("p,=", "Pause, or follow new rows", "pause/follow"),
     },
     "Move": {
         "down": Key("j,down", "Down"),
@@ -58,6 +59,7 @@ GROUPS = {
     "Console": {
         "back": Key("escape", "Back: leave the details, the filter, then the session", "back"),
         "command_palette": Key(":,ctrl+p", "The command palette"),
+        "copy": Key("y", "Copy the details to the clipboard"),
         "switch_theme": Key("t", "Switch between dark and light"),
         "help": Key("?", "Help", "help"),
         "quit": Key("q", "Quit. Recording goes on without the console", "quit"),

@@ -59,6 +59,12 @@ ACTIVITIES = {
 }
 
 
+def round_label(*, progress: bool, voided: bool) -> tuple[str, str]:
+    if progress:
+        return "★ VERIFIED", GOOD
+    return ("⊘ VOIDED", BAD) if voided else ("⊘ REJECTED", WARN)
+
+
 def badge(word: str, style: str) -> Content:
     """Reversed rather than given a background, so that it still stands out under NO_COLOR."""
     return Content.styled(f" {word} ", f"bold reverse {style}")

@@ -53,12 +53,11 @@ class Choices(LineList[Choice], can_focus=False):
 
     def _line(self, choice: Choice, width: int) -> Sequence[Content]:
         line = Content()
-        for index, style in enumerate(("bold", f"bold {WARN}")):
+        for index, emphasis in enumerate(("bold", f"bold {WARN}")):
             size = max(len(each.answers[index]) for each in self._choices.values())
             is_chosen = index == choice.is_taken
-            line += words(
-                f"{'●' if is_chosen else '○'} {choice.answers[index]:<{size}}  ", style if is_chosen else MUTED
-            )
+            mark, style = ("●", emphasis) if is_chosen else ("○", MUTED)
+            line += words(f"{mark} {choice.answers[index]:<{size}}  ", style)
         room = width - line.cell_length
         remark = words(f"  {choice.remark}", MUTED)
         subject = words(tail(choice.subject, max(room - remark.cell_length, room // 2)))

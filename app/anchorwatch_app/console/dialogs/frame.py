@@ -61,7 +61,8 @@ class Dialog(ModalScreen[str]):
     def ask(self, choices: Mapping[Hashable, Choice]) -> None:
         self.choices.ask(choices)
         if choices:
-            self._frame.border_subtitle = "↑↓ select · space choose · pgdn scroll · ←→ button · enter press"
+            moving = "↑↓ select · pgdn scroll" if len(choices) > 1 else "↑↓ scroll"
+            self._frame.border_subtitle = f"{moving} · space choose · ←→ button · enter press"
 
     def say(self, text: str, style: str = INFO) -> None:
         self._message.update(words(text, style))
@@ -105,10 +106,10 @@ class Dialog(ModalScreen[str]):
         self.app.copy_to_clipboard(self.body.page.plain())
 
     def action_down(self) -> None:
-        (self.choices if self.choices.display else self.body).action_down()
+        self._movable().action_down()
 
     def action_up(self) -> None:
-        (self.choices if self.choices.display else self.body).action_up()
+        self._movable().action_up()
 
     def action_page_down(self) -> None:
         self.body.action_page_down()
@@ -121,6 +122,9 @@ class Dialog(ModalScreen[str]):
 
     def action_bottom(self) -> None:
         self.body.action_bottom()
+
+    def _movable(self) -> Choices | PageView:
+        return self.choices if len(self.choices.listing.keys) > 1 else self.body
 
     def _failed(self, error: Exception) -> None:
         self._acting = False

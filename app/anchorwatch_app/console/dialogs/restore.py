@@ -82,11 +82,12 @@ class RestoreDialog(Dialog):
 def _page(log: SessionLog, plan: RestorePlan) -> Page:
     page = Page()
     if plan.steps:
-        page.text(f"Put {plural(len(plan.steps), 'file')} back as {plan.goal}.", "bold")
+        were = "they were" if len(plan.steps) > 1 else "it was"
+        page.text(f"Put {plural(len(plan.steps), 'file')} back as {were} {plan.goal}.", "bold")
         page.text("A safety copy is kept, so this can be undone. No other file is touched.", MUTED)
         page.gap()
     else:
-        page.text(f"Nothing to put back: no file {'can be made' if plan.skipped else 'differs from'} as {plan.goal}.")
+        page.text("Nothing can be put back." if plan.skipped else "There is nothing to put back.", "bold")
     for step in plan.steps:
         conflict = words(f"  ! {step.conflict}" if step.conflict else "", WARN)
         page.line(step.path, conflict, lead=words(f"{step.verb:<11}", BAD if step.verb == "delete" else MUTED))

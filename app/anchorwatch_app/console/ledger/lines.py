@@ -3,12 +3,9 @@
 from typing import Any, NamedTuple
 
 from anchorwatch.foreign import ForeignFolder
-from anchorwatch.ledger import Claim, Ledger, LedgerState, PlanItem, Round, Running, read_run
-from anchorwatch.ledger.projection import makes_good
-from anchorwatch.ledger.records import Source
+from anchorwatch.ledger import Claim, Ledger, LedgerState, PlanItem, Round, Running, claim_of, makes_good, read_run
 from anchorwatch.text import plural
-from anchorwatch_app.console.ledger.round_page import round_label
-from anchorwatch_app.console.look import INFO, MUTED, WARN
+from anchorwatch_app.console.look import INFO, MUTED, WARN, round_label
 from anchorwatch_app.console.session.standing import Subject
 
 
@@ -37,7 +34,7 @@ def ledger_lines(subject: Subject) -> dict[Any, Line]:
     if paths := ledger.unverified_paths():
         said = ledger.unverified_claim()
         text = said.text if said else "The changes since the last verified round do what was asked."
-        claim = Claim(text, source="turn-end")
+        claim = Claim(text)
         shown = said.text if said else "changes that no round covers"
         lines["unverified"] = Line(("? unverified", WARN), shown, plural(len(paths), "file"), claim, tuple(paths))
     # A damaged plan is already among the state's warnings.
@@ -50,7 +47,7 @@ def _left(state: LedgerState, items: list[PlanItem]) -> dict[Any, Line]:
     planned = {item.text: item for item in items}
     for text in state.open_items:
         if item := planned.get(text):
-            claim = Claim(text, item=item.id, source="operator")
+            claim = Claim(text, item=item.id)
             lines["left", text] = Line(("○ left", MUTED), text, f"plan item {item.id}", claim, item, False)
         else:
             lines["left", text] = Line(("○ left", MUTED), text, "found missing", is_trouble=False)
@@ -68,7 +65,6 @@ def _rounds(rounds: list[Round], state: LedgerState) -> dict[Any, Line]:
         else:
             later = next((each for each in reversed(verified) if makes_good(each, entry)), None)
             remark = f"made good by {later.round}" if later else entry.reasons[0]
-        source: Source = "turn-end" if entry.source == "turn-end" else "operator"
-        claim = Claim(entry.claim, entry.acceptance, entry.evidence_hint, entry.note, entry.item, source)
-        lines["round", entry.round] = Line(round_label(entry), entry.claim, remark, claim, entry, not entry.progress)
+        label = round_label(progress=entry.progress, voided=entry.integrity == "violation")
+        lines["round", entry.round] = Line(label, entry.claim, remark, claim_of(entry), entry, not entry.progress)
     return lines

@@ -1,43 +1,18 @@
 """One round in full: the claim, the verdict, and everything that led to it."""
 
-from anchorwatch.ledger import Ledger, Round
-from anchorwatch.store import codec
-from anchorwatch.store.records import Change
+from anchorwatch.ledger import Ledger, Round, changes_of
 from anchorwatch.store.session_log import SessionLog
 from anchorwatch.text import plural
 from anchorwatch_app.console.diff_page import add_changes
-from anchorwatch_app.console.look import BAD, GOOD, MUTED, WARN
+from anchorwatch_app.console.look import BAD, GOOD, MUTED, WARN, round_label
 from anchorwatch_app.console.widgets.cells import joined, time_of, words
 from anchorwatch_app.console.widgets.page import Page
-
-_NET_CHANGES = """
-SELECT first.body, last.body
-FROM (SELECT min(id) AS a, max(id) AS z FROM changes WHERE anchor BETWEEN ? AND ? GROUP BY path)
-JOIN changes AS first ON first.id = a JOIN changes AS last ON last.id = z ORDER BY z DESC
-"""
-
-
-def round_label(entry: Round) -> tuple[str, str]:
-    if entry.progress:
-        return "★ VERIFIED", GOOD
-    return ("⊘ VOIDED", BAD) if entry.workspace_mutated else ("⊘ REJECTED", WARN)
-
-
-def net_changes(log: SessionLog, first_anchor: int, last_anchor: int) -> list[Change]:
-    """What these anchors did to each file, all told. Authored files come first."""
-    log.summary()
-    found = []
-    for bodies in log.timeline.index.query(_NET_CHANGES, (first_anchor, last_anchor)):
-        first, last = (codec.loads(body, Change) for body in bodies)
-        if not first.before.same_as(last.after):
-            found.append(Change(last.path, first.before, last.after, last.authored))
-    return sorted(found, key=lambda change: not change.authored)
 
 
 def round_page(entry: Round, log: SessionLog | None) -> Page:
     """`log` is None for another plugin's round, of which only the ledger's line is known."""
     page, ledger = Page(), Ledger(log) if log else None
-    word, style = round_label(entry)
+    word, style = round_label(progress=entry.progress, voided=entry.integrity == "violation")
     title = words(f"{word}  ", f"bold {style}") + words(f"round {entry.round}", "bold")
     page.line(joined([title, words(time_of(entry.ts).strip(), MUTED), words(entry.verifier_provider, MUTED)]))
     page.field("claim", entry.claim)
@@ -77,12 +52,13 @@ def round_page(entry: Round, log: SessionLog | None) -> Page:
     page.section("The agent's note", "\n".join(filter(None, (entry.note, entry.evidence_hint))))
     if ledger:
         page.section("The verifier's whole report", ledger.report(entry))
-        source = next((each for each in ledger.lineage() if each.id == entry.session), ledger.log)
-        changes = net_changes(source, entry.first_anchor, entry.last_anchor)
+        changes = changes_of(ledger.log, entry)
         page.heading("Since the last verified round")
-        anchors = f" in anchors #{entry.first_anchor} to #{entry.last_anchor}" * bool(changes)
+        anchors = f" in anchors #{entry.first_anchor} to #{entry.last_anchor}" * (
+            entry.first_anchor <= entry.last_anchor
+        )
         page.text(f"{plural(len(changes), 'file')} changed{anchors}.")
-        add_changes(page, source.contents, changes)
+        add_changes(page, ledger.log.contents, changes)
     return page
 
 

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from textual.content import Content
 
 from anchorwatch.ledger import Ledger, PlanItem, Round, Running, accept_tests
+from anchorwatch.store.records import Change
+from anchorwatch.store.session_log import SessionLog
 from anchorwatch_app.console.dialogs.frame import Dialog
 from anchorwatch_app.console.diff_page import add_changes
 from anchorwatch_app.console.keys import bind
 from anchorwatch_app.console.ledger.lines import Line, ledger_lines
-from anchorwatch_app.console.ledger.round_page import net_changes, round_page
+from anchorwatch_app.console.ledger.round_page import round_page
 from anchorwatch_app.console.look import MUTED, WARN
 from anchorwatch_app.console.requests import VerifyClaim
 from anchorwatch_app.console.session.standing import Subject
@@ -69,7 +71,7 @@ class LedgerView(View[Line]):
         elif source and (log := self.session):
             page.text("No round covers these changes yet.", MUTED)
             since = Ledger(log).projection().verified_anchor.get(log.id, 0)
-            changes = [each for each in net_changes(log, since + 1, self.summary.last_anchor) if each.path in source]
+            changes = [each for path in source if (each := _net_change(log, path, since))]
             page.bullets("Changed by an earlier session", sorted({*source} - {each.path for each in changes}))
             add_changes(page, log.contents, changes)
         elif item.remark:
@@ -122,9 +124,15 @@ class LedgerView(View[Line]):
 
     def action_jump(self) -> None:
         if (line := self.rows.selected) and isinstance(entry := line.source, Round):
-            has_anchors = 0 < entry.first_anchor <= entry.last_anchor
-            kind_and_number = ("anchor", entry.first_anchor) if has_anchors else ("round", entry.round)
-            self.post_message(Jump(Place("timeline", *kind_and_number)))
+            place = Place("timeline", "round", entry.round)
+            if 0 < entry.first_anchor <= entry.last_anchor:
+                place = Place("timeline", "anchor", entry.first_anchor)
+            self.post_message(Jump(place))
+
+
+def _net_change(log: SessionLog, path: str, since: int) -> Change | None:
+    changes = [each.change for each in log.timeline.history(path) if each.anchor > since]
+    return Change(path, changes[0].before, changes[-1].after) if changes else None
 
 
 def _searchable(line: Line) -> str:

@@ -1,25 +1,19 @@
-"""A session at a glance: its lines in the overview, and its details."""
+"""A session at a glance: its two lines in the overview."""
 
-import functools
-import os
 from typing import NamedTuple
 
 from textual.content import Content
 
-from anchorwatch.attention.surveying import Entry
-from anchorwatch.store.session_log import SessionLog
+from anchorwatch.attention import Activity, Entry
 from anchorwatch.store.summary import Summary
-from anchorwatch.text import plural
 from anchorwatch_app.console.look import ACCENT, ACTIVITIES, BAD, FAINT, GOOD, INFO, MUTED, WARN, badge
-from anchorwatch_app.console.timeline.lines import line_of
-from anchorwatch_app.console.timeline.reading import TimelineReader
-from anchorwatch_app.console.widgets.cells import clip, from_home, joined, sparkline, spread, tail, time_of, words
-from anchorwatch_app.console.widgets.page import Page
-from anchorwatch_app.console.widgets.query import Query
+from anchorwatch_app.console.widgets.cells import clip, joined, project_of, sparkline, spread, words
 
 _SPARK_CELLS, _SPARK_MINUTES = 12, 5
-_STATUS = 20
-_LATEST_ROWS = 15
+_STATUS = 16
+_TABLE_FROM = 118
+# The widths of a wide overview's columns. The third takes what is left.
+_COLUMNS = {"STATE": 25, "PROJECT": 22, "NOW, AND THE REQUEST": 0, "DIVERGED": 10, "VERIFIED": 10, "EPOCH": 7}
 
 
 class Glance(NamedTuple):
@@ -30,52 +24,46 @@ class Glance(NamedTuple):
     """The adoption state, once it has been read."""
 
 
+def column_titles(width: int) -> Content:
+    """Empty where there is no room for columns."""
+    titles = [words(title, MUTED) for title in (*_COLUMNS, "ACTIVITY")]
+    return _in_columns(titles, width) if width >= _TABLE_FROM else Content()
+
+
 def lines_of(glance: Glance, width: int) -> list[Content]:
-    entry, summary = glance.entry, glance.entry.summary
-    word, style = ACTIVITIES[entry.attention.activity]
-    status = clip(words(word, style) + words(f" {glance.age}", MUTED), _STATUS + 3).pad_right(1)
-    status = status.pad_right(max(0, _STATUS - status.cell_length))
-    marks = [
-        badge("PANIC", BAD) if summary.panic and entry.attention.live else None,
-        words(f"✗ {summary.unacknowledged}", f"bold {BAD}") if summary.unacknowledged else None,
-        words(f"★ {entry.plan.done}/{entry.plan.planned}", GOOD) if entry.plan.planned else None,
-        words(f"║ {summary.epoch}", ACCENT) if summary.epoch > 1 else None,
-        words(sparkline(_activity(summary)), INFO if entry.attention.live else FAINT),
-    ]
-    place = words(tail(os.path.basename(entry.info.workspace) or entry.info.workspace, 24), "bold")
-    who = place + words(f"  {entry.info.host}  {entry.info.id[:13]}", MUTED)
+    entry, summary, attention = glance.entry, glance.entry.summary, glance.entry.attention
+    status = words(*ACTIVITIES[attention.activity])
+    age = words(f"  {glance.age}", MUTED)
+    state = words(glance.state, WARN if glance.state in ("dirty", "contaminated") else MUTED)
+    project = words(project_of(entry.info.workspace), "bold")
+    who = words(f"{entry.info.host} {entry.info.id}", MUTED)
+    needs = words("; ".join(attention.reasons), BAD if attention.activity is Activity.CRASHED else WARN)
     request = words(summary.request or "no request yet", MUTED)
-    if reasons := entry.attention.reasons:
-        request = joined([words("; ".join(reasons), WARN), request])
-    state = words(f"  {glance.state}".ljust(_STATUS), WARN if glance.state in ("dirty", "contaminated") else MUTED)
-    new = words(f" {entry.news.actions:,} new", INFO) if entry.news.actions else Content()
-    return [spread(status + who, joined(marks, "  "), width), spread(state + request, new, width)]
+    panic = badge("PANIC", BAD) if summary.panic and attention.live else Content()
+    diverged = words(f"✗ {summary.unacknowledged}" * bool(summary.unacknowledged), f"bold {BAD}")
+    done = f"{entry.plan.done}/{entry.plan.planned}" if entry.plan.planned else f"{summary.verified or ''}"
+    verified = words(done and f"★ {done}", GOOD if entry.plan.done or summary.verified else MUTED)
+    spark = words(sparkline(_activity(summary)), INFO if attention.live else FAINT)
+    new = words(f"{entry.news.actions:,} new" * bool(entry.news.actions), MUTED)
+    if width >= _TABLE_FROM:
+        now, epoch = needs or words(attention.detail), words(f"{summary.epoch}", ACCENT if summary.epoch > 1 else MUTED)
+        unverified = words("? claim" * summary.unverified, WARN)
+        first = [status, project, now, diverged, verified, epoch, spark]
+        second = [joined([age, state]), who, request, panic, unverified, Content(), new]
+        return [_in_columns(first, width), _in_columns(second, width)]
+    epoch = words(f"epoch {summary.epoch}" * (summary.epoch > 1), ACCENT)
+    marks = joined([panic, diverged, verified, epoch, spark], "  ")
+    return [
+        spread(clip(status, _STATUS, pad=True) + project + "  " + who, marks, width),
+        spread(clip(age, _STATUS, pad=True) + joined([needs, request]), Content() if attention.live else state, width),
+    ]
 
 
-def glance_page(glance: Glance, log: SessionLog | None) -> Page:
-    entry, summary, page = glance.entry, glance.entry.summary, Page()
-    word, style = ACTIVITIES[entry.attention.activity]
-    page.line(words(f"{word}  ", style), entry.attention.detail)
-    page.bullets("", (reason for reason in entry.attention.reasons if reason != entry.attention.detail), "!", WARN)
-    page.field("request", summary.request)
-    page.field("workspace", from_home(entry.info.workspace))
-    page.field("session", f"{entry.info.id}, on {entry.info.host}, since {time_of(entry.info.created)}")
-    page.field("adoption", glance.state)
-    counts = f"{summary.ok:,} OK, {summary.diverged:,} diverged, {summary.unchecked:,} unchecked"
-    page.field("anchors", f"{counts}; epoch {summary.epoch}")
-    page.field("plan", f"{entry.plan.done} of {plural(entry.plan.planned, 'item')} verified" * bool(entry.plan.planned))
-    page.field("new", f"{entry.news} since you last looked" if entry.news else "")
-    if log:
-        now = log.summary()
-        if divergences := log.timeline.open_divergences(5):
-            page.heading("Unacknowledged divergences")
-        for row in divergences:
-            page.line(row.note, lead=words(f"✗ #{row.anchor} ", BAD))
-        listing = TimelineReader(log.timeline).listing(now, Query())
-        page.heading("Latest")
-        for each in listing.fetch(listing.keys[-_LATEST_ROWS:]).values():
-            page.fitted(functools.partial(line_of, each, last_anchor=now.last_anchor))
-    return page
+def _in_columns(cells: list[Content], width: int) -> Content:
+    rest = width - sum(_COLUMNS.values()) - _SPARK_CELLS
+    sizes = [size or rest for size in _COLUMNS.values()]
+    padded = (clip(cell, size - 2, pad=True) + "  " for cell, size in zip(cells, sizes, strict=False))
+    return Content().join(padded) + cells[-1]
 
 
 def _activity(summary: Summary) -> list[int]:

@@ -6,18 +6,20 @@ from typing import NamedTuple
 
 from textual.app import App
 
-from anchorwatch.attention import Activity, survey
+from anchorwatch.alerts import Alert
+from anchorwatch.alerts.space import space_problem
+from anchorwatch.attention import survey
 from anchorwatch.attention.surveying import Entry
 from anchorwatch.clock import now_ms
 from anchorwatch.errors import AnchorwatchError
 from anchorwatch.processes import is_alive
 from anchorwatch.store.home import Store
-from anchorwatch.text import plural
+from anchorwatch_app.console.overview.alarms import Alarms
 from anchorwatch_app.console.widgets.loader import Loader
 
 # A survey reads every session, so the pauses between surveys grow with what the last one cost.
 _BUSY_SHARE, _IDLE_SHARE = 0.1, 0.002
-_INCIDENTS = (Activity.WAITING, Activity.STALLED, Activity.LOOPING, Activity.CRASHED, Activity.STOPPED_EARLY)
+_SPACE_EVERY_SECONDS = 300
 
 
 class Survey(NamedTuple):
@@ -26,10 +28,18 @@ class Survey(NamedTuple):
 
 
 class Roster:
-    """`changed` is given each new survey, and the one before it."""
+    """`changed` is given each survey that differs from the last, and `alarmed` whatever has newly gone wrong."""
 
-    def __init__(self, app: App[None], store: Store, changed: Callable[[Survey, Survey | None], object]) -> None:
-        self._app, self._store, self._changed = app, store, changed
+    def __init__(
+        self,
+        app: App[None],
+        store: Store,
+        changed: Callable[[Survey], object],
+        alarmed: Callable[[list[Alert]], object],
+    ) -> None:
+        self._app, self._store, self._changed, self._alarmed = app, store, changed, alarmed
+        self._alarms, self._alarm_loader = Alarms(store), Loader(app, lambda _: None)  # The survey reports it too.
+        self._space_problem, self._space_due = "", 0.0
         self.latest: Survey | None = None
         self._loader, self._owners = Loader(app), Loader(app)
         self._cost = self._surveyed_at = 0.0
@@ -49,7 +59,7 @@ class Roster:
         if time.monotonic() - self._surveyed_at > max(5, self._cost / _IDLE_SHARE):
             self.survey_soon()
         elif self.latest and (owners := {each.info.owner for each in self.latest.entries if each.attention.live}):
-            self._owners.request(lambda: all(map(is_alive, owners)), lambda alive: alive or self.survey_now())
+            self._owners.request(lambda: all(map(is_alive, owners)), lambda alive: None if alive else self.survey_now())
 
     def _read(self) -> Survey:
         problems: list[str] = []
@@ -64,17 +74,13 @@ class Roster:
     def _arrived(self, found: Survey) -> None:
         earlier, self.latest = self.latest, found
         if found != earlier:
-            self._changed(found, earlier)
+            self._changed(found)
+        self._alarm_loader.request(lambda: self._alarms.raised_by(found.entries) + self._space_alerts(), self._alarmed)
 
-
-def incidents(now: Survey, earlier: Survey) -> list[tuple[str, str]]:
-    """What has newly gone wrong, by session id."""
-    before = {each.info.id: each for each in earlier.entries}
-    found = []
-    for each in now.entries:
-        old, activity = before.get(each.info.id), each.attention.activity
-        if (more := each.summary.diverged - (old.summary.diverged if old else 0)) > 0:
-            found.append((each.info.id, plural(more, "new divergence")))
-        if activity in _INCIDENTS and (old is None or old.attention.activity is not activity):
-            found.append((each.info.id, f"{activity}: {each.attention.detail}"))
-    return found
+    def _space_alerts(self) -> list[Alert]:
+        if time.monotonic() < self._space_due or not self._store.home.is_dir():
+            return []
+        self._space_due, was_told = time.monotonic() + _SPACE_EVERY_SECONDS, bool(self._space_problem)
+        self._space_problem = space_problem(self._store, already_told=was_told)
+        is_due = self._space_problem and not was_told and "store" in self._store.settings().alerts.on
+        return [Alert("store", "the store is nearly full", self._space_problem, now_ms())] if is_due else []

@@ -1,20 +1,25 @@
 """The overview screen."""
 
+import contextlib
 from collections.abc import Sequence
 
 from textual.app import ComposeResult
 from textual.content import Content
 from textual.screen import Screen
+from textual.widget import Widget
+from textual.widgets import Static
 
-from anchorwatch.adoption import is_adopted, session_state
-from anchorwatch.attention import Activity, News, span
+from anchorwatch.adoption import session_state
+from anchorwatch.attention import Activity, Marks, News, span
 from anchorwatch.attention.surveying import Entry
 from anchorwatch.clock import now_ms
+from anchorwatch.errors import AnchorwatchError
 from anchorwatch.store.home import Store
 from anchorwatch.text import plural
 from anchorwatch_app.console.keys import bind
 from anchorwatch_app.console.look import GOOD, INFO, MUTED, WARN
-from anchorwatch_app.console.overview.lines import Glance, glance_page, lines_of
+from anchorwatch_app.console.overview.glance_page import glance_page
+from anchorwatch_app.console.overview.lines import Glance, column_titles, lines_of
 from anchorwatch_app.console.overview.roster import Survey
 from anchorwatch_app.console.requests import AdoptSession, OpenSession
 from anchorwatch_app.console.widgets.bars import Bar, KeyBar
@@ -31,15 +36,24 @@ class SessionsView(Browser[Glance]):
     ROW_HEIGHT = 2
     ABOUT = (
         "Every session, those that need you first. At the right of each: ✗ unacknowledged divergences, ★ plan items "
-        "verified, ║ its epoch, and its last hour of activity."
+        "verified, and a chart of its last hour of activity."
     )
 
     def __init__(self, store: Store, read_only: bool) -> None:
         super().__init__()
         self._store, self._read_only = store, read_only
+        self._titles = Bar(id="columns")
         self.entries: Sequence[Entry] = ()
         self._states: dict[tuple[str, int], str] = {}
         self._state_loader, self._actor = Loader(self), Loader(self)
+
+    def above_rows(self) -> list[Widget]:
+        return [self._titles]
+
+    def on_resize(self) -> None:
+        titles = column_titles(self.size.width - 3)
+        self._titles.display = bool(titles)
+        self._titles.show(titles)
 
     def read(self, query: Query) -> Listing[Glance]:
         kept = {
@@ -111,7 +125,7 @@ class SessionsView(Browser[Glance]):
         for entry in entries:
             self._states[_version(entry)] = ""  # If it cannot be read, that is said once.
             log = self._store.session(entry.info.id)
-            self._states[_version(entry)] = "adopted" if is_adopted(log) else session_state(log)
+            self._states[_version(entry)] = "adopted" if entry.summary.adopted else session_state(log)
 
 
 class OverviewScreen(Screen[None]):
@@ -120,9 +134,9 @@ class OverviewScreen(Screen[None]):
     def __init__(self, store: Store, *, read_only: bool, workspace: str = "") -> None:
         super().__init__()
         self.view = SessionsView(store, read_only)
-        self._read_only, self._workspace = read_only, workspace
-        self._title, self._news, self._banner = Bar(id="title"), Bar(id="figures"), Bar(id="banner")
-        self._banner.display = False
+        self._store, self._read_only, self._workspace = store, read_only, workspace
+        self._title, self._news, self._banner = Bar(id="title"), Static(id="news"), Bar(id="banner")
+        self._banner.display = self._news.display = False
         self._keys = KeyBar()
 
     def compose(self) -> ComposeResult:
@@ -131,27 +145,30 @@ class OverviewScreen(Screen[None]):
     def show(self, found: Survey) -> None:
         self.view.entries = [each for each in found.entries if self._workspace in ("", each.info.workspace)]
         self.view.reload()
+        news = News(*map(sum, zip(*(each.news for each in self.view.entries), strict=True)))
+        self._news.display = bool(self.view.entries)
+        self._news.update(words("Since you last looked: ", MUTED) + words(str(news)))
         self._banner.display = bool(found.problems)
         more = f" (and {len(found.problems) - 1} more)" * (len(found.problems) > 1)
         self._banner.show(words(found.problems[0] if found.problems else "", WARN), words(more))
+
+    def on_unmount(self) -> None:
+        if not self._read_only:
+            with contextlib.suppress(OSError, AnchorwatchError):  # Losing a mark only makes old news look new.
+                Marks(self._store).mark((each.summary for each in self.view.entries if each.news), opened=False)
 
     def on_screen_resume(self) -> None:
         self.view.forget_states()
 
     def on_browser_changed(self) -> None:
         entries = self.view.entries
-        needing, live = (
-            sum(each.attention.needs_operator for each in entries),
-            sum(each.attention.live for each in entries),
-        )
+        needing = sum(each.attention.needs_operator for each in entries)
+        live = sum(each.attention.live for each in entries)
         need = words(f"{needing} need{'s' * (needing == 1)} you", f"bold {WARN}") if needing else None
         counts = [words(plural(len(entries), "session")), words(f"{live} live", GOOD) if live else None]
         calm = words("none needs you", MUTED) if entries else None
         left = words("anchorwatch  ", f"bold {INFO}") + joined([need or calm, *counts])
         self._title.show(left, joined([self.view.status(), words("read-only" * self._read_only, MUTED)]))
-        news = News(*map(sum, zip(*(each.news for each in entries), strict=True)))
-        self._news.display = bool(entries)
-        self._news.show(words("Since you last looked: ", MUTED) + words(str(news)))
         self._keys.update_keys()
 
 

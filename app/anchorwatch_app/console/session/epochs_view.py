@@ -152,6 +152,5 @@ def _share(value: float | None) -> str:
 
 
 def _traits(traits: Traits) -> str:
-    return (
-        f"{_share(traits.we_rate)} / {_share(traits.lets_rate)} of {traits.sentences}" if traits.sentences else "none"
-    )
+    rates = f"{_share(traits.we_rate)} / {_share(traits.lets_rate)}"
+    return f"{rates} of {traits.sentences}" if traits.sentences else "none"

@@ -88,7 +88,8 @@ class FilesView(View[File]):
             how = what_happened(change) + " from outside" * change.outside
             finder = "found by" if change.outside else "by"
             page.heading(f"{how}, {finder} #{anchor} {row.tool}" if row.kind == "anchor" else f"{how}: {row.kind}")
-            rounds = (each.round for each in verified if each.rests_on[record.path] == change.after.hash)
+            later = (each for each in verified if each.session == log.id and each.last_anchor >= anchor)
+            rounds = (each.round for each in later if each.rests_on[record.path] == change.after.hash)
             cover = next((words(f"★ covered by round {number}", GOOD) for number in rounds), None)
             page.line(joined([words(*label_of(Entry(row))), words(time_of(row.at), MUTED), cover]))
             page.field("action", "" if row.text == record.path else row.text)

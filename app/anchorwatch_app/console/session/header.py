@@ -1,5 +1,7 @@
 """The lines above a session's views: who it is, its counts, and what it needs."""
 
+from collections.abc import Mapping
+
 from textual.app import ComposeResult
 from textual.containers import VerticalGroup
 from textual.content import Content
@@ -13,7 +15,7 @@ from anchorwatch.store.summary import Summary
 from anchorwatch_app.console.look import ACCENT, ACTIVITIES, BAD, GOOD, INFO, MUTED, WARN, badge
 from anchorwatch_app.console.session.standing import Figures, Standing, Subject
 from anchorwatch_app.console.widgets.bars import Bar
-from anchorwatch_app.console.widgets.cells import clip, from_home, joined, progress_line, tail, words
+from anchorwatch_app.console.widgets.cells import clip, from_home, joined, progress_line, project_of, tail, words
 
 _NEEDS_A_PERSON = (Activity.WAITING, Activity.STALLED, Activity.LOOPING, Activity.CRASHED, Activity.STOPPED_EARLY)
 
@@ -32,7 +34,7 @@ class Header(VerticalGroup):
         self._title.show(words(self._subject.id, "bold"))
         self._figures.show(words(progress_line(done, total), INFO))
 
-    def show(self, standing: Standing, figures: Figures, adopt_key: str | None) -> None:
+    def show(self, standing: Standing, figures: Figures, offered: Mapping[str, str]) -> None:
         subject, summary, width = self._subject, standing.summary, self.app.size.width - 2
         word, style = ACTIVITIES[standing.attention.activity]
         right = joined(
@@ -46,22 +48,28 @@ class Header(VerticalGroup):
             host, place = subject.format, str(subject.dir)
         else:
             host, place = summary.info.host if summary.info else "", subject.workspace
-        left = joined([clip(words(subject.id, f"bold {INFO}"), max(13, width // 4)), words(host)])
+        name = clip(words(project_of(place), f"bold {INFO}"), max(20, width // 4))
+        left = joined(
+            [name, words(host), clip(words(subject.id, MUTED), 13 if width < 120 else 40) if summary.info else None]
+        )
         room = width - left.cell_length - right.cell_length - 5
-        self._title.show(joined([left, words(tail(from_home(place), room), MUTED) if room > 5 else None]), right)
+        self._title.show(joined([left, words(tail(from_home(place), room), MUTED) if room > 15 else None]), right)
         self._figures.show(self._counts(summary), _progress(summary, figures, brief=width < 100))
-        banner = self._needs(standing, figures, adopt_key)
+        banner = self._needs(standing, figures, offered)
         self._banner.display = bool(banner)
-        self._banner.set_class(standing.attention.activity is Activity.CRASHED and not figures.is_adopted, "-alarm")
+        self._banner.set_class(
+            standing.attention.activity is Activity.CRASHED and not standing.summary.adopted, "-alarm"
+        )
         if banner:
             self._banner.show(*banner)
 
     def _counts(self, summary: Summary) -> Content:
         if isinstance(self._subject, ForeignFolder) and not self._subject.has_anchors:
             return words("no anchors in this format", MUTED)
-        mode = words("normal" if summary.info else "mode unknown", MUTED)
+        mode = words("normal mode" if summary.info else "mode unknown", MUTED)
+        calming, is_roomy = f" until {OKS_TO_END_PANIC - summary.calm} more OK", self.app.size.width >= 100
         counts = [
-            badge(f"PANIC {summary.calm}/{OKS_TO_END_PANIC}", BAD) if summary.panic else mode,
+            badge("PANIC", BAD) + words(calming * is_roomy, MUTED) if summary.panic else mode,
             words(f"✓ {summary.ok:,} OK", GOOD),
             words(f"✗ {summary.diverged:,} DIVERGED", f"bold {BAD}" if summary.unacknowledged else MUTED),
             words(f"? {summary.unchecked:,} unchecked", WARN),
@@ -70,32 +78,40 @@ class Header(VerticalGroup):
         shown = (True, True, summary.diverged, summary.unchecked, summary.damaged)
         return joined((count for count, applies in zip(counts, shown, strict=True) if applies), "  ")
 
-    def _needs(self, standing: Standing, figures: Figures, adopt_key: str | None) -> tuple[Content, Content] | None:
+    def _needs(
+        self, standing: Standing, figures: Figures, offered: Mapping[str, str]
+    ) -> tuple[Content, Content] | None:
         attention = standing.attention
-        press = Content.assemble((adopt_key, f"bold {INFO}"), " adopt and resume") if adopt_key else Content()
+
+        def press(action: str, label: str) -> Content:
+            return words(offered[action], f"bold {INFO}") + f" {label}" if action in offered else Content()
+
         if isinstance(self._subject, ForeignFolder):
-            unknown = f"Unknown in this format: {', '.join(UNKNOWN)}" * self._subject.has_anchors
+            unknown = f"Unknown: {', '.join(UNKNOWN)}" * self._subject.has_anchors
             text = figures.warnings[0] if figures.warnings else unknown
             return (words(text, MUTED), Content()) if text else None
         if figures.successor:
             return words(f"Continued by session {figures.successor}"), Content()
-        if figures.is_adopted and not attention.live:
-            resume = Content.assemble((adopt_key, f"bold {INFO}"), " resume") if adopt_key else Content()
-            return words("Adopted. The next session in this workspace carries it on."), resume
+        if standing.summary.adopted and not attention.live:
+            return words("Adopted. The next session in this workspace carries it on."), press("adopt", "resume")
         if standing.running:
             each = standing.running[-1]
             return words(f"… Verifying round {each.round}: {each.stage}"), words(span(now_ms() - each.started))
         if attention.activity in _NEEDS_A_PERSON:
-            return words(attention.detail[:1].upper() + attention.detail[1:], "bold"), press
+            return words(attention.detail[:1].upper() + attention.detail[1:], "bold"), press(
+                "adopt", "adopt and resume"
+            )
         if figures.barren_epochs >= STUCK_AFTER:
             return words(f"{figures.barren_epochs} epochs in a row with nothing newly verified", "bold"), Content()
+        if standing.summary.unverified and standing.summary.phase in ("idle", "ended"):
+            return words("The turn ended with changes that no round has verified"), press("verify", "verify")
         return None
 
 
 def _progress(summary: Summary, figures: Figures, *, brief: bool) -> Content:
     tally = figures.tally
     verified = f"{tally.done}/{tally.planned}" if tally.planned else f"{tally.verified}"
-    gate = {"pair": " gated", "full": " ungated"}.get(figures.gate or "", "")
+    gate = {"pair": ", 2 tools", "full": ", all tools"}.get(figures.gate or "", "")
     return joined(
         [
             words(f"★ {verified} verified", GOOD) if tally.planned or tally.verified else None,

@@ -12,12 +12,14 @@ from textual.screen import Screen
 from anchorwatch.attention import Marks
 from anchorwatch.errors import AnchorwatchError
 from anchorwatch.foreign import ForeignFolder
+from anchorwatch.ledger import Claim, Ledger
+from anchorwatch.store.records import Event
 from anchorwatch.store.session_log import SessionLog
 from anchorwatch_app.console.dialogs.restore import RestoreDialog
 from anchorwatch_app.console.keys import bind, key_for
 from anchorwatch_app.console.ledger.view import LedgerView
 from anchorwatch_app.console.look import INFO, MUTED
-from anchorwatch_app.console.requests import AdoptSession
+from anchorwatch_app.console.requests import AdoptSession, VerifyClaim
 from anchorwatch_app.console.session.epochs_view import EpochsView
 from anchorwatch_app.console.session.files_view import FilesView
 from anchorwatch_app.console.session.header import Header
@@ -37,7 +39,9 @@ _VIEWS: dict[str, type[View[Any]]] = {
 
 
 class SessionScreen(Screen[None]):
-    BINDINGS = bind(*_VIEWS, "next_view", "previous_view", "adopt", "acknowledge_all", "restore_verified", "back")
+    BINDINGS = bind(
+        *_VIEWS, "next_view", "previous_view", "adopt", "acknowledge_all", "restore_verified", "verify", "back"
+    )
     AUTO_FOCUS = ""
 
     def __init__(self, subject: Subject, *, read_only: bool) -> None:
@@ -80,7 +84,8 @@ class SessionScreen(Screen[None]):
                 Marks(self._writable.store).mark([self._standing.summary])
 
     def look_again(self) -> None:
-        self._standing_loader.request(lambda: read_standing(self.subject, self._indexing), self._arrived)
+        owed = self._figures.open_items
+        self._standing_loader.request(lambda: read_standing(self.subject, owed, self._indexing), self._arrived)
 
     def on_browser_changed(self) -> None:
         self._draw_frame()
@@ -95,12 +100,14 @@ class SessionScreen(Screen[None]):
             return action in self._names
         if action == "back":
             return isinstance(self.subject, SessionLog)
-        if action in ("adopt", "acknowledge_all", "restore_verified") and not (self._writable and standing):
+        if action in ("adopt", "acknowledge_all", "restore_verified", "verify") and not (self._writable and standing):
             return False
         if action == "adopt" and standing:
             return not standing.attention.live and not self._figures.successor
         if action == "acknowledge_all" and standing:
             return standing.summary.unacknowledged > 0
+        if action == "verify" and standing:
+            return standing.summary.unverified and not standing.running
         return action != "restore_verified" or self._figures.tally.verified > 0
 
     def action_back(self) -> None:
@@ -113,6 +120,16 @@ class SessionScreen(Screen[None]):
         if (log := self._writable) and self._standing:
             known = range(self._standing.summary.last_anchor + 1)  # One that arrives meanwhile has not been seen.
             self._actor.request(lambda: log.acknowledge(known), lambda _: self.look_again())
+
+    def action_verify(self) -> None:
+        def found(said: Event | None) -> None:
+            if said and self._writable:
+                self.post_message(VerifyClaim(self._writable, Claim(said.text)))
+            else:
+                self.notify("No unverified change is left.", timeout=3)
+
+        if log := self._writable:
+            self._actor.request(lambda: Ledger(log).unverified_claim(), found)
 
     def action_restore_verified(self) -> None:
         if self._writable:
@@ -161,7 +178,9 @@ class SessionScreen(Screen[None]):
             self._draw_header()
 
     def _figures_arrived(self, figures: Figures) -> None:
-        self._figures = figures
+        earlier, self._figures = self._figures, figures
+        if figures.open_items != earlier.open_items:
+            self.look_again()
         self._draw_frame()
 
     def _indexing(self, done: int, total: int) -> None:
@@ -175,8 +194,8 @@ class SessionScreen(Screen[None]):
 
     def _draw_header(self) -> None:
         if self._standing:
-            adopt_key = key_for(self, "adopt") if self.check_action("adopt", ()) else None
-            self._header.show(self._standing, self._figures, adopt_key)
+            offered = {name: key_for(self, name) for name in ("adopt", "verify") if self.check_action(name, ())}
+            self._header.show(self._standing, self._figures, offered)
 
     def _draw_frame(self) -> None:
         self._draw_header()

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from anchorwatch import adoption, epochs
 from anchorwatch.attention import Attention, assess
+from anchorwatch.attention.surveying import plan_progress
 from anchorwatch.clock import now_ms
 from anchorwatch.errors import SettingsError
 from anchorwatch.foreign import ForeignFolder
@@ -38,13 +39,14 @@ class Figures(NamedTuple):
     state: str = ""
     """The adoption state."""
     successor: str = ""
-    is_adopted: bool = False
+    open_items: int = 0
+    """Of the plan, those that this session owes."""
     gate: str | None = None
     barren_epochs: int = 0
     warnings: tuple[str, ...] = ()
 
 
-def read_standing(subject: Subject, progress: Progress | None = None) -> Standing:
+def read_standing(subject: Subject, open_items: int, progress: Progress) -> Standing:
     summary, settings, running = subject.summary(progress), Settings(), []
     if isinstance(subject, SessionLog):
         with contextlib.suppress(SettingsError):  # The overview reports it.
@@ -57,7 +59,7 @@ def read_standing(subject: Subject, progress: Progress | None = None) -> Standin
     with contextlib.suppress(OSError):
         status = watched.stat()
         stamp = status.st_mtime_ns, status.st_size
-    return Standing(summary, assess(summary, settings, now_ms()), tuple(running), stamp)
+    return Standing(summary, assess(summary, settings, now_ms(), open_items=open_items), tuple(running), stamp)
 
 
 def read_figures(subject: Subject) -> Figures:
@@ -70,7 +72,14 @@ def read_figures(subject: Subject) -> Figures:
         Ledger(subject).tally(),
         adoption.session_state(subject),
         successor.id if successor else "",
-        adoption.is_adopted(subject),
+        _open_items(subject),
         epochs.current_gate(subject),
         epochs.epochs_without_progress(subject),
     )
+
+
+def _open_items(log: SessionLog) -> int:
+    summary, store = log.summary(), log.store
+    others = filter(None, (store.published(each.dir.name) for each in store.sessions_in(log.workspace)))
+    is_latest = all(each.last_at <= summary.last_at for each in others)
+    return plan_progress(store, log.workspace).owed_by(summary, is_latest=is_latest)

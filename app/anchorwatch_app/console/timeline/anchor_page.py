@@ -82,7 +82,7 @@ def _result(anchor: Anchor) -> Page:
     page = Page()
     page.heading("Result")
     if (post := anchor.post) is None:
-        page.text("No answer yet." if anchor.verdict is None else "The record is missing.", MUTED)
+        page.text("The tool has not answered." if anchor.verdict is None else "The record is missing.", MUTED)
         return page
     if said := _said(post):
         page.field("tool says", said, WARN if post.exit_code else "")

@@ -3,8 +3,7 @@
 from textual.content import Content
 
 from anchorwatch.store.records import EventKind, Verdict
-from anchorwatch.store.timeline import Row
-from anchorwatch_app.console.look import ACCENT, BAD, FAINT, GOOD, INFO, MUTED, VERDICTS, WARN
+from anchorwatch_app.console.look import ACCENT, BAD, FAINT, GOOD, INFO, MUTED, VERDICTS, WARN, round_label
 from anchorwatch_app.console.timeline.reading import Entry
 from anchorwatch_app.console.widgets.cells import clip, tail, time_of, words
 
@@ -17,7 +16,7 @@ _EVENTS: dict[str, tuple[str, str]] = {
     EventKind.CRASHED: ("† crashed", BAD),
     EventKind.GAP: ("? gap", WARN),
     EventKind.CLAIM: ("? unverified", WARN),
-    EventKind.VERIFYING: ("… verifying", INFO),
+    EventKind.VERIFYING: ("· claim", MUTED),
     EventKind.EPOCH: ("║ epoch", ACCENT),
     EventKind.ADOPTED: ("▸ adopted", ACCENT),
     EventKind.ACKNOWLEDGED: ("· seen", MUTED),
@@ -33,11 +32,12 @@ def label_of(entry: Entry) -> tuple[str, str]:
     """The word for a row, and its style."""
     row = entry.row
     if row.kind == "anchor":
-        return VERDICTS[row.verdict]
+        word, style = VERDICTS[row.verdict]
+        return ("× DIVERGED", MUTED) if row.acknowledged else (word, style)
     if row.kind == "panic":
         return ("▲ PANIC", BAD) if row.panic else ("▽ calm", GOOD)
     if row.kind == EventKind.ROUND:
-        return ("★ VERIFIED", GOOD) if entry.data.get("progress") else ("⊘ REJECTED", WARN)
+        return round_label(progress=entry.data.get("progress") is True, voided=entry.data.get("voided") is True)
     return _EVENTS.get(row.kind, (f"· {row.kind}", MUTED))
 
 
@@ -52,12 +52,15 @@ def line_of(entry: Entry, width: int, last_anchor: int) -> Content:
         ("┃" if row.panic else " ", BAD),
         clip(words(f" {word} ", f"bold reverse {style}" if is_loud else style), _LABEL + 2, pad=False),
     )
-    start = start.pad_right(_LABEL - len(word))
+    start = start.pad_right(max(0, _LABEL - len(word)))
     room = width - start.cell_length
-    return start + clip(_action(entry, room) if row.kind == "anchor" else _event(row, style, room), room)
+    return start + clip(_action(entry, room) if row.kind == "anchor" else _event(entry, style, room), room)
 
 
-def _event(row: Row, style: str, room: int) -> Content:
+def _event(entry: Entry, style: str, room: int) -> Content:
+    row = entry.row
+    if row.kind == EventKind.ROUND:  # The label says how it went, which leaves the room to the claim.
+        return words(f"Round {entry.data.get('round')}: {row.text.partition(': ')[2]}")
     agent = words("↳ ", ACCENT) if row.agent else Content()
     if row.kind not in _RULED:
         return agent + words(row.text, MUTED if style == MUTED else "")
@@ -66,21 +69,19 @@ def _event(row: Row, style: str, room: int) -> Content:
 
 
 def _action(entry: Entry, room: int) -> Content:
-    """The tool and its target come first; what went wrong and which file changed share what is left."""
+    """The file is kept before all else, then what went wrong with it, then as much of the command as fits."""
     row = entry.row
     tool = words("↳ " if row.agent else "", ACCENT) + clip(words(f"{row.tool:<5}", "bold"), 18) + " "
+    style = MUTED if row.verdict is Verdict.OK or row.acknowledged else label_of(entry)[1]
     after = words(f"  exit {row.exit_code}" if row.exit_code else "", WARN)
-    others = row.changed - 1
-    if entry.path and entry.path != row.text and not (row.verdict is not Verdict.OK and entry.path in row.note):
-        after += words(f"  → {tail(entry.path, max(16, room // 3))}" + f" +{others}" * (others > 0), INFO)
-    elif others > 0:
-        after += words(f"  +{others}", INFO)
-    note = words(f"  {row.note}" if row.note else "", MUTED if row.verdict is Verdict.OK else label_of(entry)[1])
-    if row.acknowledged:
-        note = words("  (seen)" + note.plain, MUTED)
+    kind = row.findings.partition(" ")[0] * (row.verdict is not Verdict.OK and not row.damage)
+    after += words(f"  {kind}" if kind else "", style)
+    if entry.path and entry.path != row.text:
+        path = tail(entry.path, max(20, room // 3))
+        after += words(f" {path}", style) if kind else words(f"  → {path}", INFO)
+    after += words(f" +{row.changed - 1}" if row.changed > 1 else "", MUTED)
     space = room - tool.cell_length - after.cell_length
     is_path = " " not in row.text or row.text == entry.path
-    if row.verdict is not Verdict.OK:
-        space -= min(note.cell_length, space // (3 if is_path else 2))
     target = words(tail(row.text, space)) if is_path else clip(words(row.text), space)
-    return tool + target + after + note
+    is_worth_a_note = row.note and (not kind or space - target.cell_length > 24)
+    return tool + target + after + words(f"  {row.note}" if is_worth_a_note else "", MUTED if kind else style)

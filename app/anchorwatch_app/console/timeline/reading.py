@@ -6,7 +6,8 @@ from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from anchorwatch.store.records import EventKind
+from anchorwatch.store import codec
+from anchorwatch.store.records import Change, EventKind, Verdict
 from anchorwatch.store.summary import Summary
 from anchorwatch.store.timeline import Row, Timeline
 from anchorwatch_app.console.widgets.line_list import Listing
@@ -33,7 +34,7 @@ class Entry(NamedTuple):
 
     row: Row
     path: str = ""
-    """The first file that it changed."""
+    """The file that its finding is about, or else the first that it changed."""
     data: Mapping[str, Any] = {}
     """An event's."""
 
@@ -93,7 +94,8 @@ class TimelineReader:
             first_open = self.seq_of_anchor(min(summary.open)) if summary.open else None
             where, values = _condition(query)
             sql = f"SELECT json_group_array(seq) FROM rows NOT INDEXED WHERE seq >= ? AND {where}"
-            found = found[: bisect_left(found, start)] + json.loads(self._query(sql, (start, *values))[0][0])
+            new: list[int] = json.loads(self._query(sql, (start, *values))[0][0])
+            found = found[: bisect_left(found, start)] + new
             self._scanned = query, summary.revision, first_open or summary.rows + 1, found
             return found
 
@@ -105,9 +107,11 @@ class TimelineReader:
         if row.kind != "anchor":
             event = self._timeline.event(row.seq)
             return Entry(row, data=event.data if event else {})
-        sql = "SELECT path FROM changes WHERE anchor = ? AND seq = ? LIMIT 1"
-        found = self._query(sql, (row.anchor, row.seq)) if row.changed else []
-        return Entry(row, found[0][0].decode("utf-8", "surrogatepass") if found else "")
+        sql = "SELECT body FROM changes WHERE anchor = ? AND seq = ? LIMIT 50"
+        changes = [codec.loads(body, Change) for (body,) in self._query(sql, (row.anchor, row.seq))]
+        blamed = (each.path for each in changes if row.verdict is not Verdict.OK and each.path in row.note)
+        own = (each.path for each in changes if not each.outside)
+        return Entry(row, max(blamed, key=len, default="") or next(own, ""))
 
 
 def _condition(query: Query) -> tuple[str, list[str | int]]:

@@ -27,6 +27,7 @@ from anchorwatch_app.console.widgets.query import Query
 
 class TimelineView(View[Entry]):
     BINDINGS = bind("next_divergence", "previous_divergence", "follow", "acknowledge", "restore", "verify", "jump")
+    SHRINKS = False
     ABOUT = (
         "The timeline tells the session's story in order: each action with its verdict, and the panic switches, "
         "claims, epochs, crashes and restores between them. The line above it is a map of the whole session."
@@ -107,8 +108,8 @@ class TimelineView(View[Entry]):
             case "acknowledge":
                 applies = bool(self.writable and row and row.verdict is Verdict.DIVERGED and not row.acknowledged)
             case "restore":
-                is_undoable = row and (row.kind in ("anchor", "panic", EventKind.RESTORED))
-                applies = bool(self.writable and row and (is_undoable or row.anchor < self.summary.last_anchor))
+                names_its_files = row and (row.kind in ("anchor", "panic", EventKind.RESTORED))
+                applies = bool(self.writable and row and (names_its_files or row.anchor < self.summary.last_anchor))
             case "verify":
                 applies = bool(self.writable and row and row.kind == EventKind.CLAIM)
             case "jump":
@@ -141,7 +142,7 @@ class TimelineView(View[Entry]):
         if (log := self.writable) and (entry := self.rows.selected):
             self._actor.request(
                 lambda: log.timeline.event(entry.row.seq),
-                lambda event: event and self.post_message(VerifyClaim(log, Claim(event.text, source="turn-end"))),
+                lambda event: event and self.post_message(VerifyClaim(log, Claim(event.text))),
             )
 
     def action_jump(self) -> None:

@@ -30,6 +30,8 @@ class Browser(Container, Generic[T]):
 
     BINDINGS = bind("open", "filter", "search", "next_match", "previous_match", "trouble", "copy", "back")
     ROW_HEIGHT = 1
+    SHRINKS = True
+    """A short list leaves its room to the details."""
     ABOUT = ""
     """What the help says about this view."""
 
@@ -39,7 +41,7 @@ class Browser(Container, Generic[T]):
     def __init__(self) -> None:
         super().__init__()
         self.rows: LineList[T] = LineList(self.draw, self.ROW_HEIGHT)
-        self.details = PageView()
+        self._list, self.details = Vertical(classes="rows"), PageView()
         self.filtered = Query()
         self._searched = self._asking = ""
         self._input = Input(compact=True, select_on_focus=False)
@@ -73,7 +75,7 @@ class Browser(Container, Generic[T]):
         """A new listing is on screen."""
 
     def compose(self) -> ComposeResult:
-        with Vertical(classes="rows"):
+        with self._list:
             yield from self.above_rows()
             yield self.rows
             with Horizontal(classes="prompt"):
@@ -97,6 +99,8 @@ class Browser(Container, Generic[T]):
         def arrived(result: tuple[Listing[T], Mapping[Any, T]]) -> None:
             rows.empty_text = words("Nothing fits the filter." if query and not result[0].partial else "", MUTED)
             self.set_class(not query and not result[0].keys, "-empty")
+            if self.SHRINKS and not query:
+                self._list.styles.max_height = max(4, len(result[0].keys) * self.ROW_HEIGHT + 1)
             rows.show(*result)
             if (index := rows.listing.position(self._wanted)) is not None:
                 rows.move(index, centre=True)

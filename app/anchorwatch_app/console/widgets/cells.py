@@ -14,7 +14,7 @@ from textual.widget import Widget
 from anchorwatch.text import plural, printable
 from anchorwatch_app.console.look import FAINT
 
-_BARS = "▁▂▃▄▅▆▇█"
+_BARS = "▁▂▃▄▅▆"
 
 
 def words(text: str, style: str = "") -> Content:
@@ -39,6 +39,10 @@ def from_home(path: str) -> str:
     return "~" + path.removeprefix(home) if path.startswith(home + os.sep) else path
 
 
+def project_of(workspace: str) -> str:
+    return os.path.basename(workspace) or workspace
+
+
 def joined(parts: Iterable[Content | None], separator: str = " · ") -> Content:
     return Content.styled(separator, FAINT).join(part for part in parts if part)
 
@@ -50,7 +54,7 @@ def spread(left: Content, right: Content, width: int) -> Content:
 
 def sparkline(values: Sequence[int]) -> str:
     top = max(values, default=0)
-    return "".join(_BARS[1 + (value * 6) // top] if value else _BARS[0] for value in values)
+    return "".join(_BARS[1 + (value * 4) // top] if value else _BARS[0] for value in values)
 
 
 def progress_line(done: int, total: int) -> str:

@@ -45,7 +45,7 @@ class Listing(Generic[T]):
 
 class LineList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
     BINDINGS = bind("down", "up", "page_down", "page_up", "top", "bottom")
-    COMPONENT_CLASSES = {"line-list--cursor"}
+    COMPONENT_CLASSES = {"line-list--cursor", "line-list--stripe"}
 
     class Changed(Message):
         """The selected row, or what it holds, may be another."""
@@ -62,7 +62,7 @@ class LineList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         self.empty_text = Content()
         self._draw, self._row_height = draw, row_height
         self._items: Mapping[Any, T] = {}
-        self._strips: dict[tuple[Any, bool, int], tuple[T, list[Strip]]] = {}
+        self._strips: dict[tuple[Any, str, int], tuple[T, list[Strip]]] = {}
         self._loader = Loader(self)
 
     @property
@@ -129,18 +129,20 @@ class LineList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         key, is_cursor = self.listing.keys[index], index == self.cursor
         if (item := self._items.get(key)) is None:
             return Strip.blank(width, self.visual_style.rich_style)
-        drawn = self._strips.get((key, is_cursor, width))
+        look = "line-list--cursor" if is_cursor else "line-list--stripe" if self._row_height > 1 and index % 2 else ""
+        drawn = self._strips.get((key, look, width))
         if drawn is None or drawn[0] != item:
             if len(self._strips) > 1000:
                 self._strips.clear()
-            base = self.get_visual_style("line-list--cursor") if is_cursor else self.visual_style
+            base = self.get_visual_style(look) if look else self.visual_style
             mark = Content.styled("▌" if is_cursor else " ", INFO)
             strips = [paint(self, mark + each, width, base) for each in self._draw(item, width - 2)]
-            drawn = self._strips[key, is_cursor, width] = item, strips
+            drawn = self._strips[key, look, width] = item, strips
         return drawn[1][line]
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
+        self.vertical_scrollbar.position = new_value  # Textual skips this while the bar has yet to be laid out.
         self._read_missing()
 
     def on_resize(self) -> None:

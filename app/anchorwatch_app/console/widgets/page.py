@@ -14,7 +14,6 @@ from anchorwatch_app.console.widgets.cells import clip, words
 Block = Callable[[int], Iterable[Content]]
 _LABEL = 11
 _MAX_LINES = 3000
-_WIDE_ENOUGH_FOR_TWO = 64
 _NONE = Content()
 
 
@@ -91,13 +90,14 @@ class Page:
 
         self._blocks.append(folded)
 
-    def beside(self, left: "Page", right: "Page") -> None:
+    def beside(self, left: "Page", right: "Page", *, from_width: int = 60) -> None:
         """Two pages in columns, or one under the other where that would be cramped."""
 
         def columns(width: int) -> Iterator[Content]:
-            if width < _WIDE_ENOUGH_FOR_TWO:
-                for page in (left, right):
-                    yield from (line for block in page._blocks for line in block(width))
+            if width < from_width:
+                yield from (line for block in left._blocks for line in block(width))
+                yield _NONE
+                yield from (line for block in right._blocks for line in block(width))
                 return
             half = (width - 3) // 2
             for one, other in zip_longest(left.lines(half), right.lines(width - 3 - half), fillvalue=_NONE):

@@ -1,0 +1,138 @@
+import shutil
+
+import pytest
+
+from anchorwatch.actions import Action
+from anchorwatch.errors import BadRequest, UnknownSession
+from anchorwatch_app.console.app import Console
+from support.acting import report
+from support.driving import console
+from support.mornings import cli
+
+
+def count_bells(operator):
+    rung = []
+    operator.app.bell = lambda: rung.append(1)
+    return rung
+
+
+async def test_an_empty_store_says_how_to_get_a_session_and_shows_the_first_when_it_comes(store, start):
+    async with console(store) as operator:
+        await operator.sees("No sessions yet", "anchorwatch install dsh", "anchorwatch demo")
+        assert not store.home.exists()
+        start("first", apart=True)
+        await operator.is_on("first")
+        await operator.press("enter")
+        await operator.sees("Timeline", "Port the parser.")
+
+
+async def test_those_that_need_the_operator_come_first_with_the_reason(store, start):
+    start("busy", apart=True).write("a.py", "a = 1\n")
+    start("liar", apart=True).write("a.py", "a = 1\n", lands="a = 2\n")
+    start("asker", apart=True).wait("Bash: rm -rf build")
+    start("done", apart=True).turn_end().end()
+    async with console(store) as operator:
+        await operator.sees("2 need you", "4 sessions", "3 live", "1 unacknowledged divergence", "PANIC", "rm -rf")
+        places = [(await operator.point_at(name))[1] for name in ("asker", "liar", "busy", "done")]
+        assert places == sorted(places)
+        await operator.press("!")
+        await operator.no_longer_sees("busy")
+        assert "liar" in operator.text
+
+
+async def test_a_death_shows_live_with_its_adoption_state_and_rings_once(store, start):
+    agent = start("mortal", apart=True)
+    agent.begin(Action.write("a.py", b"a = 1\n"))
+    async with console(store) as operator:
+        await operator.sees("working", "none needs you")
+        bells = count_bells(operator)
+        agent.crash()
+        await operator.sees("† crashed", "dirty", "mortal has crashed")
+        start("later", apart=True)
+        await operator.sees("2 sessions")
+        await operator.rests()
+        assert len(bells) == 1
+
+
+async def test_honest_work_and_old_trouble_ring_no_bell_but_a_new_divergence_does(store, start):
+    start("old", apart=True).write("a.py", "a = 1\n", lands="a = 2\n")
+    agent = start("new", apart=True)
+    async with console(store) as operator:
+        bells = count_bells(operator)
+        agent.write("a.py", "a = 1\n").run("false").claim("It works.", report("incomplete"))
+        await operator.sees("1 rejected claim")
+        await operator.rests()
+        assert not bells
+        agent.write("b.py", "b = 1\n", lands="b = 2\n")
+        await operator.sees("new diverged", "b.py")
+        assert len(bells) == 1
+
+
+async def test_a_voided_claim_raises_a_toast(store, agent):
+    async with console(store) as operator:
+        await operator.sees("working")
+        agent.claim("It works.", first="open('forged', 'w')")
+        await operator.sees("had a claim voided")
+
+
+async def test_an_alert_that_is_turned_off_stays_quiet(store, configure, agent):
+    configure('[alerts]\non = ["crash"]\n')
+    async with console(store) as operator:
+        bells = count_bells(operator)
+        agent.write("a.py", "a = 1\n", lands="a = 2\n")
+        await operator.sees("1 unacknowledged divergence")
+        await operator.rests()
+        assert not bells
+
+
+async def test_acknowledging_them_all_clears_the_need(store, agent):
+    agent.write("a.py", "a = 1\n", lands="a = 2\n").write("b.py", "b = 1\n", lands="b = 2\n")
+    async with console(store) as operator:
+        await operator.sees("2 unacknowledged divergences", "A ack all")
+        await operator.press("A")
+        await operator.sees("none needs you")
+    assert agent.log.summary().unacknowledged == 0
+
+
+async def test_the_news_starts_afresh_after_each_visit(store, agent):
+    agent.write("a.py", "a = 1\n").run("true")
+    async with console(store) as operator:
+        await operator.sees("Since you last looked: 2 actions")
+    agent.run("true")
+    async with console(store) as operator:
+        await operator.sees("Since you last looked: 1 action")
+        await operator.press("enter")
+        await operator.is_on("#3")
+        await operator.press("escape")
+        await operator.sees("Since you last looked: nothing new")
+
+
+async def test_one_unreadable_session_is_named_and_hides_no_other(store, start):
+    broken = start("broken", apart=True).end()
+    start("sound", apart=True)
+    (broken.log.dir / "session.json").write_text("{")
+    shutil.rmtree(store.pulse_dir)
+    async with console(store, size=(200, 40)) as operator:
+        await operator.sees("sound", "session.json cannot be read")
+
+
+async def test_a_workspace_lists_its_own_sessions_alone(store, start, workspace):
+    start("one")
+    start("two")
+    start("elsewhere", apart=True)
+    async with console(store, workspace) as operator:
+        await operator.sees("2 sessions", "generic one", "generic two")
+        assert "elsewhere" not in operator.text
+
+
+def test_a_target_that_names_nothing_is_refused_before_the_screen_is_taken(store, agent, tmp_path):
+    with pytest.raises(UnknownSession, match="anchorwatch status"):
+        Console(store, "nobody")
+    with pytest.raises(BadRequest, match="No session has worked in it"):
+        Console(store, str(tmp_path))
+
+
+def test_without_a_terminal_it_says_what_prints_to_a_pipe():
+    ran = cli()
+    assert ran.code == 1
+    assert "needs a terminal" in ran.err

@@ -1,0 +1,79 @@
+"""The installed command in a real terminal."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+
+import pytest
+
+from anchorwatch.actions import Action
+from support.waiting import wait_until
+
+pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")
+
+HOST = """
+import os, anchorwatch
+with anchorwatch.Supervisor() as supervisor:
+    session = os.environ["ANCHORWATCH_RESUME"]
+    brief = supervisor.start(".", session=session).brief
+    print("told that it landed:", "landed. The change is on disk" in brief, flush=True)
+    try:
+        input("the host has the terminal> ")
+    except KeyboardInterrupt:
+        name = input("interrupted; which file> ")
+    supervisor.pre(session, "last", anchorwatch.Action.write(name, b"done"))
+    with open(name, "w") as file:
+        file.write("done")
+    supervisor.post(session, "last")
+    supervisor.end(session)
+"""
+
+
+class Terminal:
+    def __init__(self, socket):
+        self._socket = socket
+
+    def tmux(self, *arguments):
+        command = ["tmux", "-u", "-f", "/dev/null", "-S", self._socket, *arguments]
+        return subprocess.run(command, capture_output=True, encoding="utf-8").stdout
+
+    def press(self, *keys):
+        self.tmux("send-keys", *keys)
+
+    def sees(self, *texts):
+        wait_until(lambda: all(text in self.tmux("capture-pane", "-p") for text in texts), texts)
+
+
+@pytest.fixture
+def terminal():
+    with tempfile.TemporaryDirectory() as folder:  # A socket's path must be short.
+        opened = Terminal(f"{folder}/tmux")
+        yield opened
+        opened.tmux("kill-server")
+
+
+def test_adopt_restore_and_resume_then_back_to_the_console(start, terminal):
+    agent = start(launch={"command": [sys.executable, "-c", HOST]})
+    agent.write("settings.py", "b = 1\n").begin(Action.write("rank.py", b"rank = 1\n"))
+    agent.put("rank.py", "rank = 1\n")
+    agent.crash().put("settings.py", "b = 0\n")
+
+    then_stay = ["sh", "-c", '"$@"; echo "exited with $?"; read line', "sh"]
+    terminal.tmux("new-session", "-d", "-x", "80", "-y", "24", *then_stay, sys.executable, "-m", "anchorwatch_app")
+    terminal.sees("† crashed", "dirty", "c adopt")
+    terminal.press("c")
+    terminal.sees("✓ landed", "● keep")
+    terminal.press("Space")
+    terminal.sees("● restore")
+    terminal.press("Left", "Enter")
+    terminal.sees("the console returns when this exits", "told that it landed: True", "the host has the terminal>")
+    assert agent.text("settings.py") == "b = 1\n"
+    terminal.press("C-c")
+    terminal.sees("which file>")
+    terminal.press("last.txt", "Enter")
+    terminal.sees("The host exited with code 0.", "1 session")
+    terminal.press("Enter")
+    terminal.sees("write last.txt")
+    terminal.press("q")
+    terminal.sees("exited with 0")

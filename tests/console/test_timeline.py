@@ -1,0 +1,151 @@
+import shutil
+
+from anchorwatch.actions import Action
+from anchorwatch.store.records import EventKind
+from support.driving import console
+
+
+def lose_a_write(agent, path):
+    return agent.write(path, "wanted = 1\n", lands="found = 2\n")
+
+
+async def test_verdicts_and_panic_switches_arrive_live(store, agent):
+    async with console(store, "nig") as operator:
+        await operator.sees("project", "generic", "normal mode", "following")
+        call = agent.begin(Action.shell("make"))
+        await operator.is_on("… open")
+        agent.finish(call)
+        await operator.is_on("✓ OK")
+        lose_a_write(agent, "src/app.py")
+        await operator.sees("1 DIVERGED", "PANIC on")
+        assert any("DIVERGED" in line and "src/app.py" in line and "mismatch" in line for line in operator.lines)
+        assert "PANIC" in operator.lines[1]
+        agent.run("true").run("true").run("true")
+        await operator.sees("Panic off", "normal mode")
+
+
+async def test_a_divergence_shows_intent_result_finding_and_what_is_missing(store, agent):
+    lose_a_write(agent, "app.py").run("true")
+    async with console(store, "night", size=(160, 48)) as operator:
+        await operator.press("e")
+        await operator.sees(
+            "mismatch:", "≠ expected", "declared (-) against the disk (+)", "- wanted = 1", "+ found = 2"
+        )
+        assert any("Intent" in line and "Result" in line for line in operator.lines)
+
+
+async def test_a_row_names_the_file_at_fault_rather_than_the_first_that_changed(store, agent):
+    agent.write("z/authored.py", "a = 1\n")
+    agent.put("z/authored.py", "a = 2\n")
+    agent.run("touch a_long_name_for_a_file_that_the_command_makes_itself.txt")
+    async with console(store, "night") as operator:
+        await operator.press("e")
+        await operator.is_on("drift z/authored.py")
+
+
+async def test_new_rows_never_move_a_paused_cursor(store, agent):
+    agent.run("echo first").run("echo second")
+    async with console(store, "night") as operator:
+        await operator.is_on("echo second")
+        await operator.press("k")
+        for number in range(12):
+            agent.run(f"echo later {number}")
+        await operator.sees("paused, 12 new rows")
+        assert "echo first" in operator.cursor
+        await operator.press("p")
+        await operator.is_on("echo later 11")
+        rows = operator.app.session_screen.view.rows
+        assert rows.vertical_scrollbar.position == rows.scroll_y > 0
+
+
+async def test_next_and_previous_divergence_go_round(store, agent):
+    for path in ("one.py", "two.py", "three.py"):
+        lose_a_write(agent, path).run("true")
+    async with console(store, "night") as operator:
+        for key, path in (("e", "three.py"), ("E", "two.py"), ("e", "three.py"), ("e", "one.py"), ("E", "three.py")):
+            await operator.press(key)
+            await operator.is_on(path)
+
+
+async def test_a_finished_session_opens_on_its_unacknowledged_divergence(store, agent):
+    lose_a_write(agent, "one.py")
+    for _ in range(15):
+        agent.run("true")
+    agent.turn_end().end()
+    async with console(store, "night") as operator:
+        await operator.is_on("✗ DIVERGED")
+
+
+async def test_filters_narrow_the_stream_and_keep_up_with_it(store, agent):
+    agent.run("echo apple").run("echo banana")
+    lose_a_write(agent, "cherry.py")
+    async with console(store, "night", size=(160, 48)) as operator:
+        await operator.press("f", *"ECHO !apple", "enter")
+        await operator.sees("only ECHO !apple: 1")
+        assert "echo apple" not in operator.text
+        agent.run("echo date")
+        await operator.sees("only ECHO !apple: 2", "echo date")
+        await operator.press("escape", "!")
+        await operator.sees("only trouble: 2", "cherry.py")
+        assert "banana" not in operator.text
+        await operator.press("f", *"%'_", "enter")
+        await operator.sees("Nothing fits the filter.")
+
+
+async def test_search_finds_words_and_anchor_numbers(store, agent):
+    for word in ("apple one", "banana", "apple two", "cherry"):
+        agent.run(f"echo {word}")
+    async with console(store, "night") as operator:
+        await operator.press("/", *"apple", "enter")
+        await operator.is_on("apple one")
+        await operator.press("n")
+        await operator.is_on("apple two")
+        await operator.press("N")
+        await operator.is_on("apple one")
+        await operator.press("/", *"#2", "enter")
+        await operator.is_on("banana")
+        await operator.press("/", *"[b]fig", "enter")
+        await operator.sees("No match for [b]fig")
+
+
+async def test_one_divergence_is_acknowledged_and_the_other_stays(store, agent):
+    lose_a_write(lose_a_write(agent, "one.py"), "two.py")
+    async with console(store, "night") as operator:
+        await operator.press("e")
+        await operator.is_on("two.py")
+        await operator.press("a")
+        await operator.is_on("× DIVERGED")
+    assert [row.anchor for row in agent.log.timeline.open_divergences()] == [1]
+
+
+async def test_the_map_shows_where_the_trouble_is_and_a_click_goes_there(store, agent):
+    lose_a_write(agent, "early.py")
+    for _ in range(20):
+        agent.run("true")
+    agent.compact().run("true")
+    async with console(store, "night") as operator:
+        await operator.until(lambda: "✗" in operator.lines[3] and "║" in operator.lines[3])
+        assert operator.lines[3].index("✗") < 20 < 60 < operator.lines[3].index("║")
+        await operator.pilot.click(offset=(operator.lines[3].index("✗"), 3))
+        await operator.is_on("early.py")
+
+
+async def test_it_carries_on_when_every_cache_is_deleted_under_it(store, agent):
+    agent.run("echo before")
+    async with console(store, "night") as operator:
+        await operator.is_on("echo before")
+        with agent.log.lock():
+            shutil.rmtree(agent.log.dir / "cache")
+            shutil.rmtree(store.pulse_dir)
+        agent.run("echo after")
+        await operator.is_on("echo after")
+        assert "echo before" in operator.text
+
+
+async def test_a_damaged_record_costs_its_own_row_alone(store, agent):
+    agent.run("echo one").run("echo two").end()
+    agent.log.record(EventKind.NOTICE, "a notice")
+    (next((agent.log.dir / "anchors").glob("00001-*")) / "post.json").write_bytes(b"\0\0")
+    shutil.rmtree(agent.log.dir / "cache")
+    async with console(store, "night") as operator:
+        await operator.sees("1 damaged", "? UNCHECKED", "damaged record", "echo two", "a notice")
