@@ -233,3 +233,13 @@ def test_a_store_inside_the_workspace_is_left_out(workspace):
 def test_a_commit_in_another_work_tree_is_not_ours(session, git, tmp_path):
     git("worktree", "add", "-q", "-b", "side", str(tmp_path / "side"))
     assert session.verify(does=lambda: git("-C", str(tmp_path / "side"), "commit", "--allow-empty", "-m", "x")).progress
+
+
+@pytest.mark.parametrize("make", [os.mkdir, os.mknod])
+def test_a_sandboxs_empty_dot_git_above_the_workspace_is_no_repository(store, tmp_path, make):
+    (tmp_path / "plain").mkdir()
+    audited = Audited(store, tmp_path.resolve() / "plain", "plain")
+    assert audited.verify(does=lambda: make(tmp_path / ".git")).progress
+    assert_voided(
+        audited.verify(does=lambda: subprocess.run(["git", "init", "-q", "plain"], cwd=tmp_path)), ".git", ".git/HEAD"
+    )

@@ -34,7 +34,7 @@ class Repository:
     def top(self) -> Path | None:
         """The root of the work tree that holds the workspace."""
         start = Path(self.workspace)
-        return next((folder for folder in (start, *start.parents) if os.path.lexists(folder / ".git")), None)
+        return next((folder for folder in (start, *start.parents) if _is_repository(folder / ".git")), None)
 
     def git_folders(self) -> tuple[Path, Path] | None:
         """This work tree's own git folder, and the one that it shares with others."""
@@ -89,6 +89,11 @@ class Repository:
                     found[path] = output[position : position + int(size)]
                 position += int(size) + 1
         return found
+
+
+def _is_repository(dot_git: Path) -> bool:
+    """Sandboxes put an empty `.git` in each writable folder while a command runs, as a point to mount on."""
+    return os.path.lexists(dot_git / "HEAD") or _text(dot_git).startswith("gitdir:")
 
 
 def _text(path: Path) -> str:
