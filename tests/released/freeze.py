@@ -1,0 +1,73 @@
+"""Freeze a store that holds every kind of record: `python tests/released/freeze.py NAME`.
+
+Do this once for each release that stores something new. An archive that was released is never made again.
+"""
+
+import json
+import os
+import shutil
+import sys
+import tarfile
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE.parent))
+
+from anchorwatch import Action, Store, Supervisor  # noqa: E402
+from anchorwatch.ledger import Plan  # noqa: E402
+from support.acting import Agent, report  # noqa: E402
+from support.released import anchorwatch, answers  # noqa: E402
+
+ROOT = Path("/tmp/anchorwatch-release")  # It is written into the records, so it says nothing of anyone's machine.
+HOME = ROOT / "store"
+
+
+def finished(supervisor):
+    agent = Agent(supervisor, ROOT / "finished", "finished")
+    Plan(supervisor.store, str(agent.workspace)).extend(["Parse dates", "Parse times"])
+    agent.prompt("Parse dates and times. 日付も。")
+    agent.write("dates.py", "DAYS = 31\r\n").write("日付.txt", "一\n").write(".env", "KEY=1\n")
+    agent.claim("Dates parse.", report("incomplete", missing="Leap years"), item="1")
+    agent.edit("dates.py", "31", "[31, 29]")
+    agent.claim("Dates parse.", report(evidence="dates.py has leap years", state="Times are next."), item="1")
+    agent.compact("Dates are done.", tokens_before=100_000)
+    agent.write("times.py", "HOURS = 24\n").run("find . -newer dates.py -type f -delete")
+    anchorwatch(HOME, "restore", "finished", "--anchor", "6", "--yes")
+    anchorwatch(HOME, "ack", "finished")
+    agent.read("times.py").claim("Times parse.", first="open('times.py', 'a').write('#')", item="2")
+    return agent.turn_end("All done.").end()
+
+
+def killed(supervisor, name):
+    agent = Agent(supervisor, ROOT / name, name).prompt("Count to three.")
+    agent.write("count.txt", "1\n").claim("It counts to one.").write("count.txt", "1\n2\n")
+    agent.begin(Action.write("count.txt", b"1\n2\n3\n"))
+    agent.put("count.txt", "1\n2\n3\n")
+    return agent.crash()
+
+
+def without_caches(entry):
+    entry.uid, entry.gid, entry.uname, entry.gname = 0, 0, "", ""
+    return None if entry.name.endswith(("/cache", "/fingerprints")) else entry
+
+
+def main(name):
+    os.environ["ANCHORWATCH_MONITOR"] = "0"
+    HOME.mkdir(parents=True)
+    (HOME / "config.toml").write_text('min_gap = 5\n\n[verifier]\nchecks = ["true"]\n')
+    with Supervisor(Store(HOME)) as supervisor:
+        agents = [finished(supervisor), killed(supervisor, "adopted"), killed(supervisor, "crashed")]
+        anchorwatch(HOME, "adopt", "adopted", "--yes")
+        agents.append(Agent(supervisor, ROOT / "adopted", "successor").prompt("Go on.").run("true").end())
+    for agent in agents:
+        agent.dispose()
+    with tarfile.open(HERE / f"{name}.tar.gz", "x:gz") as archive:
+        archive.add(ROOT, ".", filter=without_caches)
+        for workspace in ("finished", "adopted", "crashed"):
+            shutil.rmtree(ROOT / workspace)
+    (HERE / f"{name}.json").write_text(json.dumps(answers(HOME), separators=(",", ":")) + "\n")
+    shutil.rmtree(ROOT)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

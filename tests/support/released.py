@@ -1,0 +1,39 @@
+"""What is asked of a released store, both when it is frozen and when a later release opens it."""
+
+import json
+import os
+import subprocess
+import sys
+
+from anchorwatch import Store
+
+SESSIONS = ("finished", "adopted", "successor", "crashed")
+
+
+def anchorwatch(home, *arguments):
+    command = [sys.executable, "-Im", "anchorwatch_app", *arguments]
+    environment = {**os.environ, "ANCHORWATCH_HOME": str(home)}
+    done = subprocess.run(command, env=environment, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def answers(home):
+    """Only what the store alone decides: nothing here depends on the time or on the workspace's files."""
+    found = {}
+    for session in SESSIONS:
+        log = Store(home).session(session)
+        summary = log.summary()
+        anchors = [log.timeline.anchor(number) for number in range(1, summary.last_anchor + 1)]
+        hashes = {state.hash for anchor in anchors for each in anchor.changes for state in (each.before, each.after)}
+        found[session] = {
+            "log": json.loads(anchorwatch(home, "log", session, "--json")),
+            "rounds": json.loads(anchorwatch(home, "ledger", session, "--json"))["rounds"],
+            "epochs": json.loads(anchorwatch(home, "epochs", session, "--json")),
+            "events": [[event.kind, event.text] for event in log.timeline.events()],
+            "contents": {digest: content.hex() for digest in sorted(hashes) if (content := log.contents.get(digest))},
+            "counts": {"damaged": summary.damaged, "unacknowledged": summary.unacknowledged},
+            "earlier": list(log.info.earlier),
+        }
+    found["handoff"] = anchorwatch(home, "epochs", "finished", "--handoff", "2")
+    return found
