@@ -35,6 +35,13 @@ def test_wrong_settings_are_one_problem(configure):
     assert found.count("problem ") == 1
 
 
+def test_keys_that_would_keep_the_console_shut_are_a_problem(configure):
+    configure('[keys]\nquit = "x"\n')
+    assert "is valid" in said()
+    configure('[keys]\nquit = "j"\n')
+    assert "is valid" not in said() and "is given to both" in said()
+
+
 @pytest.mark.parametrize("cause", ["enabled = false", "ANCHORWATCH_OFF"])
 def test_being_turned_off_is_a_warning(configure, monkeypatch, cause):
     assert "Nothing is recorded" not in said()

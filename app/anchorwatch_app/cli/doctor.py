@@ -13,6 +13,7 @@ from anchorwatch.ledger import diagnose_checks
 from anchorwatch.store.home import Store
 from anchorwatch.text import plural
 from anchorwatch_app.cli.output import Json, Switch, print_json, say
+from anchorwatch_app.console.keys import read_keymap
 from anchorwatch_plugin.hosts.contract import HOST_NAMES, integration
 
 _STYLES = {"ok": "green", "note": "", "warning": "yellow", "problem": "bold red"}
@@ -68,7 +69,12 @@ def examine(store: Store, workspace: str, *, test_alert: bool = False) -> Iterat
 
 def _settings(store: Store, workspace: str) -> Iterator[Diagnosis]:
     path = store.config.path
-    yield Diagnosis("ok", "settings", f"{path} is valid." if path.exists() else f"Defaults: there is no {path}.")
+    try:
+        read_keymap(store)
+    except SettingsError as error:
+        yield Diagnosis("problem", "settings", str(error), "Recording goes on, but the console will not open.")
+    else:
+        yield Diagnosis("ok", "settings", f"{path} is valid." if path.exists() else f"Defaults: there is no {path}.")
     if not store.is_enabled(workspace):
         cause = "ANCHORWATCH_OFF is set" if store.settings(workspace).enabled else "enabled = false"
         yield Diagnosis("warning", "settings", f"Nothing is recorded in {workspace}: {cause}.")
