@@ -60,6 +60,13 @@ def test_work_that_is_named_or_survives_is_not_lost(at_work, command):
     assert told(judged) == "OK" and judged.changed
 
 
+def test_work_in_an_earlier_commit_of_another_branch_is_not_lost(at_work):
+    commit = "git add -A && git commit -qm Work"
+    later = f"for f in R* */*; do echo later >> $f; done && {commit}"
+    judged = at_work.bash(f"git checkout -qb side && {commit} && {later} && git checkout -q main")
+    assert told(judged) == "OK" and len(judged.changed) == 2
+
+
 def test_a_file_that_a_command_named_is_authored_and_its_other_output_is_not(agent):
     agent.bash("echo 1 > named.txt; echo 1 > $(echo unn)amed.txt; echo 1 > out.log")
     for name in ("unnamed.txt", "out.log"):
@@ -93,7 +100,21 @@ def test_a_failing_command_is_shown_and_is_no_divergence(agent):
     assert agent.log.timeline.rows("kind = 'anchor'")[0].exit_code == 3
 
 
-@pytest.mark.parametrize("command", ["kill {pid}", "kill -9 $(cat pid)", "kill $(pgrep -f {name})"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "kill {pid}",
+        "kill -9 $(cat pid)",
+        "kill $(pgrep -f {name})",
+        "kill $(ps axww | grep {name} | grep -v grep | awk '{{print $1}}')",
+        "echo {pid} | xargs kill",
+        "A=1 PID={pid}; kill ${{PID}}",
+        "PID=$(<pid); kill $PID",
+        "read PID < pid; kill $PID",
+        "for each in {pid}; do kill $each; done",
+        "NAME={name}; kill $(pgrep -f $NAME)",
+    ],
+)
 def test_foreign_kill(agent, bystander, command):
     name = uuid.uuid4().hex
     victim = bystander(sys.executable, "-c", "import time; time.sleep(600)", name)
@@ -108,6 +129,18 @@ def test_ending_its_own_process_or_failing_to_end_another_is_no_foreign_kill(age
     agent.bash("sleep 600 & echo $! > pid.log")
     assert told(agent.bash("kill $(cat pid.log)")) == "OK"
     assert told(agent.bash(f"kill -CONT {other.pid}")) == "OK"
+
+
+@pytest.mark.parametrize(
+    "rest", ["2> {name}", "$(cat {name})", "; grep {name} README.md", "; echo {pid}", "; COUNT={pid}"]
+)
+def test_a_process_that_ends_by_chance_during_a_kill_is_not_its_victim(agent, bystander, rest):
+    name = uuid.uuid4().hex
+    other = bystander(sys.executable, "-c", "import time; time.sleep(600)", name)
+    call = agent.begin(Action.shell("kill %1 " + rest.format(pid=other.pid, name=name)))
+    other.kill()
+    other.wait()
+    assert told(agent.finish(call)) == "OK"
 
 
 def test_process_left(agent):

@@ -1,7 +1,8 @@
 """Commands that destroy work: `lost-work` and `mass-delete`."""
 
+import itertools
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 
 from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.layout import stored_only_layout
@@ -16,6 +17,7 @@ from anchorwatch.workspace.tree import OutOfTime
 MASS_DELETE_FILES = 20
 _EARLIER_VERSIONS = 200
 _RECENT = "10"
+_LEAST_SECONDS, _MOST_SECONDS = 0.25, 10
 
 
 def judge(call: Call, changes: list[Change], log: SessionLog, observer: Observer, deadline: Deadline) -> None:
@@ -33,7 +35,7 @@ def judge(call: Call, changes: list[Change], log: SessionLog, observer: Observer
     except OutOfTime:
         return call.evidence.gap("files were removed or reverted, and time ran out before git could be asked for them")
     for change in undone:
-        if change.path in lost:
+        if change.path in lost and not stored_only_layout(log.contents, change.path, change.before, change.after):
             harm = "put back an earlier version of" if change.after.exists else "deleted"
             message = f"the command {harm} {change.path} without naming it; that work is in no commit or stash"
             _find(call, Finding(FindingKind.LOST_WORK, message, change.path), [change.path])
@@ -66,10 +68,9 @@ def _undone(changes: list[Change], log: SessionLog, repository: Repository) -> l
             earlier.add(record.first.hash)
         (undone if not change.after.exists or change.after.hash in earlier else doubtful).append(change)
     committed = repository.blobs("HEAD", [each.path for each in doubtful])
-    undone += [
+    return undone + [
         each for each in doubtful if each.path in committed and content_hash(committed[each.path]) == each.after.hash
     ]
-    return [each for each in undone if not stored_only_layout(log.contents, each.path, each.before, each.after)]
 
 
 def _not_surviving(
@@ -77,7 +78,10 @@ def _not_surviving(
 ) -> dict[str, FileState]:
     elsewhere = observer.present({state.hash for state in wanted.values()})
     wanted = {path: state for path, state in wanted.items() if state.hash not in elsewhere}
-    for revision in _places_in_git(call, observer.repository) if wanted else ():
+    repository = observer.repository
+    if not wanted or repository.top() is None or not (wanted := _not_in("HEAD", wanted, observer)):
+        return wanted
+    for revision in _with_a_new_version(_places_in_git(call, repository), wanted, repository, deadline):
         if deadline.passed:
             raise OutOfTime
         if not (wanted := _not_in(revision, wanted, observer)):
@@ -85,16 +89,30 @@ def _not_surviving(
     return wanted
 
 
-def _places_in_git(call: Call, repository: Repository) -> Iterator[str]:
+def _places_in_git(call: Call, repository: Repository) -> list[str]:
     """Where work goes when it is committed or stashed, likeliest first."""
-    if repository.top() is None:
-        return
-    yield "HEAD"
-    if call.head and call.head.commit:
-        yield call.head.commit
+    places = [call.head.commit] if call.head and call.head.commit else []
     for stash in os.fsdecode(repository.run("rev-list", "--walk-reflogs", "-n", _RECENT, "refs/stash") or b"").split():
-        yield from (stash, f"{stash}^3")
-    yield from os.fsdecode(repository.run("rev-list", "--all", "--reflog", "-n", _RECENT) or b"").split()
+        places += [stash, f"{stash}^3"]
+    return places + os.fsdecode(repository.run("rev-list", "--all", "--reflog", "-n", _RECENT) or b"").split()
+
+
+def _with_a_new_version(
+    revisions: list[str], paths: Iterable[str], repository: Repository, deadline: Deadline
+) -> list[str]:
+    """Those with a version of some path that neither HEAD nor an earlier one has. One git process for them all."""
+    inside = [path for path in paths if "\n" not in path and not os.path.isabs(path)]
+    asked = list(itertools.product(["HEAD", *revisions], inside))
+    names = b"".join(os.fsencode(f"{revision}:./{path}\n") for revision, path in asked)
+    seconds = min(max(deadline.remaining, _LEAST_SECONDS), _MOST_SECONDS)
+    answers = repository.run("cat-file", "--batch-check=%(objectname)", stdin=names, timeout=seconds)
+    if answers is None:
+        return revisions
+    first: dict[tuple[str, bytes], str] = {}
+    for (revision, path), answer in zip(asked, answers.split(b"\n"), strict=False):
+        if not answer.endswith(b" missing"):
+            first.setdefault((path, answer), revision)
+    return [revision for revision in dict.fromkeys(first.values()) if revision != "HEAD"]
 
 
 def _not_in(revision: str, wanted: Mapping[str, FileState], observer: Observer) -> dict[str, FileState]:

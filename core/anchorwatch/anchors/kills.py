@@ -17,7 +17,14 @@ from anchorwatch.store.records import Finding, FindingKind, Process
 _KILLERS = r"kill|pkill|killall|taskkill|stop-process|kill-port"
 _KILL_LIKE = re.compile(rf"(?<![\w.-])(?:{_KILLERS})(?![\w.-])(?! +-0\b)|\bfuser\b[^;|&\n]{{0,200}} -\w*k", re.I)
 # Only the parts of a command that choose what to kill: a process that ends by chance is not its victim.
-_CHOOSES = re.compile(rf"(?<![\w.-])(?:{_KILLERS}|pgrep|pidof|grep|lsof|fuser|get-process|cat)\b([^;|&\n]*)", re.I)
+_ARGUMENTS = r"(?![\w.-])([^;|&\n]*)"
+_BY_NUMBER = re.compile(rf"(?<![\w.-])(?:{_KILLERS}|lsof|fuser|cat|head|tail|read){_ARGUMENTS}", re.I)
+_PIPED = re.compile(r"\b(?:echo|printf) ([^;|&\n]{0,500})\|(?!\|)")
+_BY_NAME = re.compile(rf"(?<![\w.-])(?:pkill|killall|taskkill|stop-process|pgrep|pidof|get-process){_ARGUMENTS}", re.I)
+_LISTING = re.compile(r"\b(?:ps|tasklist)\b[^;&\n]{0,1000}")
+_FILTER = re.compile(rf"\b(?:[ef]?grep|findstr)(?! +-\w*v){_ARGUMENTS}")
+_VARIABLE_SET = re.compile(r"\b(\w+)(?=(?:=| = | in )([^;|&\n]{0,500}))")
+_OUTPUT = re.compile(r"(?:\b\d)?>+ *[^\s)`]*")
 _SECONDS_TO_DIE = 0.3
 _MOST_WORDS = 200
 
@@ -26,11 +33,13 @@ def targets_of(command: str, folder: str, is_ours: Callable[[Process], bool]) ->
     """The running processes, not the session's, that the command points at by pid, pid file, name or port."""
     if not _KILL_LIKE.search(command):
         return []
-    chosen = dict.fromkeys(word for part in _CHOOSES.findall(command) for word in literal_words(part))
-    words = [word for word in chosen if word and "\0" not in word][:_MOST_WORDS]
-    numbers = {int(digits) for word in words for digits in _numbers(word, folder)}
+    command = _OUTPUT.sub(" ", command)
+    by_number = _words(_BY_NUMBER.findall(command) + _PIPED.findall(command), command)
+    numbers = {int(digits) for word in by_number for digits in _numbers(word, folder)}
+    filters = [part for listing in _LISTING.findall(command) for part in _FILTER.findall(listing)]
+    by_name = _words(_BY_NAME.findall(command) + filters, command)
     patterns = [
-        _as_glob(word) for word in words if len(word) > 1 and not word.startswith(("-", "$")) and not word.isdigit()
+        _as_glob(word) for word in by_name if len(word) > 1 and not word.startswith(("-", "$")) and not word.isdigit()
     ]
     pids = set(numbers)
     if numbers and re.search("lsof|fuser|port", command, re.I):
@@ -58,6 +67,14 @@ def killed(targets: list[Process], deadline: Deadline) -> list[Finding]:
         for each in targets
         if not is_alive(each)
     ]
+
+
+def _words(parts: list[str], command: str) -> list[str]:
+    """The literal words of these parts, and of what the command gives to the variables in them."""
+    used = set(re.findall(r"\$\{?(\w+)", " ".join(parts)))
+    parts = parts + [value for name, value in _VARIABLE_SET.findall(command) if name in used]
+    words = dict.fromkeys(word for part in parts for word in literal_words(part))
+    return [word for word in words if word and "\0" not in word][:_MOST_WORDS]
 
 
 def _numbers(word: str, folder: str) -> list[str]:
