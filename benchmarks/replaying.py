@@ -119,5 +119,5 @@ class Agent:
     def own_files(self, but: str = "") -> list[str]:
         """Text files that a file tool wrote and that are still there, the longest ago first."""
         text = (path for path in self.written if path.endswith((".py", ".rst", ".ini", ".cfg", ".toml", ".yml")))
-        files = ((path, self.workspace / path) for path in text if path != but)
-        return [path for path, file in files if file.is_file() and file.stat().st_size > 40]
+        files = ((path, f"{self.workspace}/{path}") for path in text if path != but)
+        return [path for path, file in files if os.path.isfile(file) and os.path.getsize(file) > 40]

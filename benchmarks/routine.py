@@ -57,6 +57,10 @@ def _python_file(agent: Agent, within: str = "") -> str:
     return agent.chance.choice([path for path in files if within in path] or files)
 
 
+def _latest_python_file(agent: Agent) -> str:
+    return next(path for path in reversed(agent.own_files()) if path.endswith(".py"))
+
+
 def _look(agent: Agent) -> None:
     agent.shell(agent.chance.choice(_LOOKS))
 
@@ -81,11 +85,11 @@ def _format(agent: Agent) -> None:
 
 
 def _editor_formats(agent: Agent) -> None:
-    agent.run(f"ruff format {_python_file(agent)}")
+    agent.run(f"ruff format {_latest_python_file(agent)}")
 
 
 def _hook_formats(agent: Agent) -> None:
-    path = _python_file(agent)
+    path = _latest_python_file(agent)
     step = Step.write(path, agent.content(path) + b"\nsettings = { 'level':%d }\n" % next(agent.numbers))
 
     def tool() -> None:
