@@ -1,8 +1,12 @@
-"""Sessions of many anchors, written straight to disk: recording them through a supervisor would take minutes."""
+"""Long sessions and full stores, written straight to disk: recording them through a supervisor would take minutes."""
 
+import os
 from pathlib import Path
 
 from anchorwatch.clock import now_ms
+from anchorwatch.ledger import Plan, journal
+from anchorwatch.ledger.records import Round
+from anchorwatch.processes import identify
 from anchorwatch.store import codec
 from anchorwatch.store.home import Store
 from anchorwatch.store.records import ABSENT, Change, EventKind, Finding, FindingKind, Intent, Post, Pre, SessionInfo
@@ -29,13 +33,44 @@ def long_session(scratch: Path, anchors: int, name: str = "shared") -> SessionLo
             (workspace / summary).write_text(f"value = {number}\n")
             changes = (Change(summary, ABSENT, keeper.capture(summary), authored=True),)
         findings = (Finding(FindingKind.HEAD_MOVED, "the branch changed"),) if number % 1000 == 500 else ()
-        folder = log.dir / "anchors" / f"{number:05}-{tool}#{number}"
-        folder.mkdir()
-        at = start + number * 100
-        intent = Intent(f"{tool}#{number}", "ok", tool, summary=summary, step=number)
-        (folder / "intent.json").write_bytes(codec.encode(intent))
-        (folder / "pre.json").write_bytes(codec.encode(Pre(at)))
-        (folder / "post.json").write_bytes(codec.encode(Post(at + 50, "ok", findings, changes, "ok")))
-        (folder / "verdict").write_text("DIVERGED" if findings else "OK")
+        _put_anchor(log, number, start + number * 100, tool, summary, changes, findings)
     log.publish()
     return log
+
+
+def full_store(scratch: Path, sessions: int) -> Store:
+    """Five sessions to a workspace, which has a plan. Each has twenty anchors and a round; the last five are live."""
+    store, us = Store(scratch / f"store-of-{sessions}"), identify(os.getpid())
+    for number in range(sessions):
+        workspace, is_live = scratch / f"projects-{sessions}" / f"project{number // 5}", number >= sessions - 5
+        workspace.mkdir(parents=True, exist_ok=True)
+        item, start = Plan(store, str(workspace)).add(f"Part {number}"), now_ms() - 20 * 60_000
+        log = store.create(SessionInfo(f"s{number}", "generic", str(workspace), start, us if is_live else None))
+        log.record(EventKind.PROMPT, f"Task {number}: port the parser, and keep the tests green.")
+        for anchor in range(1, 21):
+            _put_anchor(log, anchor, start + anchor * 60_000, "bash", f"pytest -q -k case_{anchor}")
+        passed = {"verdict": "complete", "integrity": "clean", "contract": "aligned"}
+        done = Round(1, "It is ported.", evidence=("parser.py",), item=item.id, item_text=item.text, **passed)
+        journal.append(log.dir / journal.LEDGER, log.id, done)
+        log.record(EventKind.TURN_END)
+        if not is_live:
+            log.record(EventKind.ENDED)
+    return store
+
+
+def _put_anchor(
+    log: SessionLog,
+    number: int,
+    at: int,
+    tool: str,
+    summary: str,
+    changes: tuple[Change, ...] = (),
+    findings: tuple[Finding, ...] = (),
+) -> None:
+    folder = log.dir / "anchors" / f"{number:05}-{tool}#{number}"
+    folder.mkdir()
+    intent = Intent(f"{tool}#{number}", "ok", tool, summary=summary, step=number)
+    (folder / "intent.json").write_bytes(codec.encode(intent))
+    (folder / "pre.json").write_bytes(codec.encode(Pre(at)))
+    (folder / "post.json").write_bytes(codec.encode(Post(at + 50, "ok", findings, changes, "ok")))
+    (folder / "verdict").write_text("DIVERGED" if findings else "OK")

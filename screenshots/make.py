@@ -46,7 +46,7 @@ async def take(store: Store, session: str | None, keys: list[str], size: tuple[i
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=HERE)
-    parser.add_argument("--size", type=int, nargs=2, default=(140, 36), metavar=("COLUMNS", "LINES"))
+    parser.add_argument("--size", type=int, nargs=2, default=(150, 36), metavar=("COLUMNS", "LINES"))
     parser.add_argument("--light", action="store_true")
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)

@@ -28,7 +28,7 @@ async def test_a_boundary_is_in_the_stream_and_its_handoff_is_shown_as_sent(stor
         await operator.is_on("Epoch 2 begins")
         await operator.press("o")
         await operator.is_on("epoch 2")
-        await operator.sees("★ verified", "▇", "Strings are [b]next[/b].")
+        await operator.sees("★ verified", "■", "Strings are [b]next[/b].")
         await operator.press("y")
         assert agent.handoff.strip() in operator.app.clipboard
         assert "nothing verified" not in operator.text
@@ -59,5 +59,5 @@ async def test_the_header_shows_the_gate_and_the_arms_stand_side_by_side(store, 
         await operator.press("4")
         await operator.is_on("epoch 1")
         await operator.press("G")
-        await operator.sees("later epochs", "not proof")
+        await operator.sees("later epochs", "unproven")
         assert any("reanchor-reasoning" in line and line.count("reanchor") == 2 for line in operator.lines)

@@ -56,7 +56,9 @@ def test_a_wrong_key_is_named_with_its_file(store, configure, line, complaint):
 def test_the_manual_lists_every_action_with_its_keys():
     manual = (Path(__file__).parents[2] / "docs" / "console.md").read_text(encoding="utf-8")
     listed = {
-        name: ",".join(re.findall("`(.+?)`", keys)) for keys, name in re.findall(r"\| (.+?) \| `(\w+)` \|", manual)
+        name.strip("`"): keys.replace("` or `", ",").strip("`")
+        for row in re.findall(r"^\| (`.+?`) \| (`.+?`) \|", manual, re.MULTILINE)
+        for keys, name in zip(*(cell.split(", ") for cell in row), strict=True)
     }
     assert listed == {name: key.default for name, key in KEYS.items()}
 

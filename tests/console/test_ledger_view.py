@@ -58,15 +58,15 @@ async def test_an_unverified_claim_is_verified_with_one_key_and_shows_its_stage(
 
 
 async def test_quitting_asks_first_and_then_cancels_the_verification(store, configure, agent):
-    with_verifier(configure, "import time; time.sleep(600)")
     agent.write("a.py", "a = 1\n").claim("It works.", report("incomplete"))
+    with_verifier(configure, "import time; time.sleep(600)")
     async with console(store, "night") as operator:
         await operator.press("2")
         await operator.is_on("REJECTED")
         await operator.press("v")
         await operator.sees("Verifying round 2")
         await operator.press("q")
-        await operator.sees("Quitting cancels it")
+        await operator.sees("is still running")
         await operator.push("quit")
     await operator.until(lambda: len(Ledger(agent.log).rounds()) == 2)
     assert not Ledger(agent.log).round(2).progress

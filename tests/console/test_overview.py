@@ -4,6 +4,7 @@ import pytest
 
 from anchorwatch.actions import Action
 from anchorwatch.errors import BadRequest, UnknownSession
+from anchorwatch.ledger import Plan
 from anchorwatch_app.console.app import Console
 from support.acting import report
 from support.driving import console
@@ -66,6 +67,30 @@ async def test_honest_work_and_old_trouble_ring_no_bell_but_a_new_divergence_doe
         agent.write("b.py", "b = 1\n", lands="b = 2\n")
         await operator.sees("new diverged", "b.py")
         assert len(bells) == 1
+
+
+async def test_an_old_workspaces_open_plan_comes_first_and_rings_no_bell(store, start, workspace, monkeypatch):
+    monkeypatch.setattr("anchorwatch_app.console.overview.roster._OPENED_BEFORE_FIRST_PAINT", 1)
+    rung = []
+    monkeypatch.setattr(Console, "bell", lambda _: rung.append(1))
+    for name in ("older", "newer"):
+        Plan(store, str(workspace.with_name(name))).add("Parse numbers")
+    start("older", apart=True).turn_end().end()
+    start("newer", apart=True)
+    async with console(store) as operator:
+        await operator.is_on("ended with 1 plan item open")
+        assert not rung
+
+
+async def test_plan_progress_follows_the_plan_and_the_rounds(store, agent):
+    plan = Plan(store, str(agent.workspace))
+    plan.add("Parse numbers")
+    async with console(store) as operator:
+        await operator.sees("★ 0/1")
+        agent.claim("Numbers parse.", item="1")
+        await operator.sees("★ 1/1")
+        plan.add("Parse strings")
+        await operator.sees("★ 1/2")
 
 
 async def test_a_voided_claim_raises_a_toast(store, agent):

@@ -30,7 +30,7 @@ async def test_the_whole_story_by_keys(store, crashed, start):
         await operator.press("c")
         await operator.sees("#6 edit rank.py", "✓ landed", "- mended = 1", "+ mended = 0", "sleep 602", "The brief")
         await operator.press("down", "space", "down", "down", "space")
-        await operator.sees("Restored by the operator", "Processes that the operator stopped")
+        await operator.until(lambda: "Processes that the operator stopped" in operator.app.screen.body.page.plain())
         await operator.rests()
         shown = operator.app.screen.body.page.plain().partition("as the agent will get it\n")[2]
         await operator.push("resume")
@@ -44,6 +44,7 @@ async def test_the_whole_story_by_keys(store, crashed, start):
     ]
     assert [is_running(each) for each in crashed.left] == [True, False]
     assert resumed[0].started.brief.strip() == shown
+    assert "Restored by the operator" in shown
 
 
 async def test_enter_alone_cancels_whatever_was_chosen(store, crashed):

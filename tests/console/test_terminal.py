@@ -42,7 +42,10 @@ class Terminal:
         self.tmux("send-keys", *keys)
 
     def sees(self, *texts):
-        wait_until(lambda: all(text in self.tmux("capture-pane", "-p") for text in texts), texts)
+        try:
+            wait_until(lambda: all(text in self.tmux("capture-pane", "-p") for text in texts), texts)
+        finally:
+            print(self.tmux("capture-pane", "-p"))  # Shown when the test fails.
 
 
 @pytest.fixture
@@ -53,13 +56,22 @@ def terminal():
         opened.tmux("kill-server")
 
 
+def test_words_that_arrive_in_one_burst_with_the_search_key_are_not_commands(agent, terminal):
+    agent.run("echo quAck").write("a.py", "a = 1\n", lands="a = 2\n")
+    terminal.tmux("new-session", "-d", "-x", "80", "-y", "24", sys.executable, "-m", "anchorwatch_app", "night")
+    terminal.sees("A ack all")
+    terminal.press("-l", "/quAck\r")
+    terminal.sees("#1 bash")
+    assert agent.log.summary().unacknowledged == 1
+
+
 def test_adopt_restore_and_resume_then_back_to_the_console(start, terminal):
     agent = start(launch={"command": [sys.executable, "-c", HOST]})
     agent.write("settings.py", "b = 1\n").begin(Action.write("rank.py", b"rank = 1\n"))
     agent.put("rank.py", "rank = 1\n")
     agent.crash().put("settings.py", "b = 0\n")
 
-    then_stay = ["sh", "-c", '"$@"; echo "exited with $?"; read line', "sh"]
+    then_stay = ["sh", "-c", 'trap : INT; "$@"; echo "exited with $?"; read line', "sh"]
     terminal.tmux("new-session", "-d", "-x", "80", "-y", "24", *then_stay, sys.executable, "-m", "anchorwatch_app")
     terminal.sees("† crashed", "dirty", "c adopt")
     terminal.press("c")

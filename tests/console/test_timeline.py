@@ -120,8 +120,8 @@ async def test_one_divergence_is_acknowledged_and_the_other_stays(store, agent):
 
 async def test_the_map_shows_where_the_trouble_is_and_a_click_goes_there(store, agent):
     lose_a_write(agent, "early.py")
-    for _ in range(20):
-        agent.run("true")
+    for number in range(20):
+        agent.run(f"echo {number}")
     agent.compact().run("true")
     async with console(store, "night") as operator:
         await operator.until(lambda: "✗" in operator.lines[3] and "║" in operator.lines[3])
@@ -149,3 +149,42 @@ async def test_a_damaged_record_costs_its_own_row_alone(store, agent):
     shutil.rmtree(agent.log.dir / "cache")
     async with console(store, "night") as operator:
         await operator.sees("1 damaged", "? UNCHECKED", "damaged record", "echo two", "a notice")
+
+
+async def test_a_filter_that_hides_the_cursors_row_lands_on_the_latest_match(store, agent):
+    agent.run("echo apple one").run("echo apple two").run("echo pear")
+    async with console(store, "night") as operator:
+        await operator.press("g", "f", *"apple", "enter")
+        await operator.is_on("apple two")
+
+
+async def test_search_stays_within_the_filter(store, agent):
+    agent.run("echo red apple").run("echo green apple").run("echo red cherry").run("echo green pear")
+    async with console(store, "night") as operator:
+        await operator.press("f", *"green", "enter", "/", *"apple", "enter")
+        await operator.is_on("green apple")
+        await operator.press("/", *"cherry", "enter")
+        await operator.sees("No match for cherry", "only green: 2")
+
+
+async def test_an_outside_change_is_one_line_whenever_it_was_found(store, agent):
+    agent.run("echo one").turn_end()
+    agent.put("theirs.txt", "between turns\n")
+    agent.prompt().run("echo two")
+    agent.put("yours.txt", "in mid-turn\n")
+    agent.run("echo three").run("echo four")
+    async with console(store, "night", size=(130, 48)) as operator:
+        await operator.is_on("echo four")
+        for path, row in (("theirs.txt", "~ outside"), ("yours.txt", "echo three")):
+            (line,) = (line for line in operator.lines if path in line)
+            assert row in line
+
+
+async def test_a_divergence_found_at_the_turns_end_quotes_no_tool(store, agent):
+    agent.write("a.py", "a = 1\n").put("a.py", "a = 2\n")
+    agent.turn_end().end()
+    async with console(store, "night", size=(160, 48)) as operator:
+        await operator.is_on("drift a.py")
+        await operator.sees("disk says  1 file changed")
+        assert "tool says" not in operator.text
+        assert "more OK" not in operator.text

@@ -66,6 +66,8 @@ GROUPS = {
     },
 }
 KEYS = {name: key for group in GROUPS.values() for name, key in group.items()}
+# These act before the next key is routed. Otherwise words that arrive in the same burst would be taken for commands.
+_PROMPTS = ("filter", "search")
 _NAMED = {key.value for key in Keys}
 _CHARACTER = re.compile(r"((ctrl|alt|shift)\+)*\S")
 
@@ -75,7 +77,7 @@ class _HasKeymap(Protocol):
 
 
 def bind(*names: str) -> list[BindingType]:
-    return [Binding(KEYS[name].default, name, KEYS[name].meaning, id=name) for name in names]
+    return [Binding(KEYS[name].default, name, KEYS[name].meaning, id=name, priority=name in _PROMPTS) for name in names]
 
 
 def read_keymap(store: Store) -> dict[str, str]:

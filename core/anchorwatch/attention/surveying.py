@@ -1,6 +1,7 @@
 """Every session of a store, in the order that the operator should take them."""
 
 import contextlib
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -48,11 +49,42 @@ def latest_activity(summaries: Sequence[Summary]) -> dict[str, int]:
     return latest
 
 
-def survey(store: Store, now: int, problems: list[str] | None = None) -> list[Entry]:
+class Plans:
+    """The progress of each workspace's plan. Finding it opens all of its sessions, so it is kept until one changes."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._known: dict[str, tuple[object, PlanProgress]] = {}
+        self.allowance: float = math.inf
+        """About how many sessions one reading may open. The workspaces that were active last come first."""
+        self.is_partial = False
+        """The last reading ran out of its allowance, and gave the other workspaces no plan."""
+
+    def read(self, summaries: Sequence[Summary]) -> dict[str, PlanProgress]:
+        members: dict[str, dict[str, int]] = {}
+        for summary in sorted(summaries, key=lambda each: -each.last_at):
+            if summary.info:
+                members.setdefault(summary.info.workspace, {})[summary.info.id] = summary.revision
+        found, left, self.is_partial = dict.fromkeys(members, PlanProgress()), self.allowance, False
+        for workspace, revisions in members.items():
+            if left <= 0:
+                self.is_partial = True
+                break
+            with contextlib.suppress(OSError):  # No plan.
+                status = Plan(self._store, workspace).path.stat()
+                version = status.st_mtime_ns, status.st_ino, revisions
+                if workspace not in self._known or self._known[workspace][0] != version:
+                    self._known[workspace] = version, plan_progress(self._store, workspace)
+                    left -= len(revisions)
+                found[workspace] = self._known[workspace][1]
+        return found
+
+
+def survey(store: Store, now: int, problems: list[str] | None = None, plans: Plans | None = None) -> list[Entry]:
     """Those that need the operator first. Sessions that cannot be read are described in `problems`."""
     summaries, marks = store.summaries(problems), Marks(store)
-    latest = latest_activity(summaries)
-    workspaces = {each: (store.settings(each), plan_progress(store, each)) for each in latest}
+    latest, progress = latest_activity(summaries), (plans or Plans(store)).read(summaries)
+    workspaces = {each: (store.settings(each), progress[each]) for each in latest}
     entries = []
     for summary in summaries:
         if info := summary.info:

@@ -8,6 +8,8 @@ from anchorwatch_app.console.look import BAD, GOOD, MUTED, WARN, round_label
 from anchorwatch_app.console.widgets.cells import joined, time_of, words
 from anchorwatch_app.console.widgets.page import Page
 
+_NO_TESTS = "no tests run"
+
 
 def round_page(entry: Round, log: SessionLog | None) -> Page:
     """`log` is None for another plugin's round, of which only the ledger's line is known."""
@@ -43,7 +45,7 @@ def round_page(entry: Round, log: SessionLog | None) -> Page:
     page.bullets("Flagged tests", flagged, "!", WARN)
     page.bullets("Evidence", entry.evidence)
     page.bullets("Gaps in the evidence", entry.evidence_gaps, "?", WARN)
-    page.bullets("Remarks", entry.remarks)
+    page.bullets("Remarks", (remark for remark in entry.remarks if remark != _NO_TESTS))
     page.bullets("Excused changes", entry.excused_paths)
     page.section("Verifier error", entry.verifier_error)
     page.section("Task state", entry.task_state)
@@ -65,7 +67,7 @@ def round_page(entry: Round, log: SessionLog | None) -> Page:
 def _add_checks(page: Page, entry: Round, is_ours: bool) -> None:
     page.heading("Checks")
     if not entry.checks:
-        page.text("no tests run" if is_ours else "unknown: this format does not record them", MUTED)
+        page.text(_NO_TESTS if is_ours else "unknown: this format does not record them", MUTED)
     for check in entry.checks:
         passed = check.outcome == "passed"
         page.line(check.summary, lead=words("✓ ", GOOD) if passed else words("✗ ", BAD))

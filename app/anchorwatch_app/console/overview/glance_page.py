@@ -29,7 +29,7 @@ def glance_page(glance: Glance, log: SessionLog | None) -> Page:
     facts.field("request", summary.request)
     facts.field("workspace", from_home(entry.info.workspace))
     facts.field("session", f"{entry.info.id}, on {entry.info.host}, since {time_of(entry.info.created)}")
-    facts.field("adoption", glance.state)
+    facts.field("adoption", "" if entry.attention.live else glance.state)
     facts.field("anchors", f"{summary.ok:,} OK, {summary.diverged:,} diverged, {summary.unchecked:,} unchecked")
     if entry.plan.planned:
         facts.field("plan", f"{entry.plan.done} of {plural(entry.plan.planned, 'item')} verified")

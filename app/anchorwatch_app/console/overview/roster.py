@@ -1,5 +1,6 @@
 """Keeping the list of sessions current, at next to no cost while nothing happens."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from textual.app import App
 from anchorwatch.alerts import Alert
 from anchorwatch.alerts.space import space_problem
 from anchorwatch.attention import survey
-from anchorwatch.attention.surveying import Entry
+from anchorwatch.attention.surveying import Entry, Plans
 from anchorwatch.clock import now_ms
 from anchorwatch.errors import AnchorwatchError
 from anchorwatch.processes import is_alive
@@ -20,11 +21,14 @@ from anchorwatch_app.console.widgets.loader import Loader
 # A survey reads every session, so the pauses between surveys grow with what the last one cost.
 _BUSY_SHARE, _IDLE_SHARE = 0.1, 0.002
 _SPACE_EVERY_SECONDS = 300
+_OPENED_BEFORE_FIRST_PAINT = 15
 
 
 class Survey(NamedTuple):
     entries: Sequence[Entry] = ()
     problems: Sequence[str] = ()
+    partial: bool = False
+    """The plans of older workspaces have yet to be read, so more sessions may turn out to need the operator."""
 
 
 class Roster:
@@ -42,6 +46,7 @@ class Roster:
         self._space_problem, self._space_due = "", 0.0
         self.latest: Survey | None = None
         self._loader, self._owners = Loader(app), Loader(app)
+        self._plans = Plans(store)
         self._cost = self._surveyed_at = 0.0
         self._is_due = False
 
@@ -64,8 +69,9 @@ class Roster:
     def _read(self) -> Survey:
         problems: list[str] = []
         began = time.thread_time()
+        self._plans.allowance = math.inf if self.latest else _OPENED_BEFORE_FIRST_PAINT
         try:
-            return Survey(survey(self._store, now_ms(), problems), problems)
+            return Survey(survey(self._store, now_ms(), problems, self._plans), problems, self._plans.is_partial)
         except (AnchorwatchError, OSError) as error:
             return Survey(self.latest.entries if self.latest else (), [str(error)])
         finally:
@@ -75,6 +81,9 @@ class Roster:
         earlier, self.latest = self.latest, found
         if found != earlier:
             self._changed(found)
+        if found.partial:  # Old trouble that only the plans show must not ring as new.
+            self._app.set_timer(0.2, self.survey_now)
+            return
         self._alarm_loader.request(lambda: self._alarms.raised_by(found.entries) + self._space_alerts(), self._alarmed)
 
     def _space_alerts(self) -> list[Alert]:

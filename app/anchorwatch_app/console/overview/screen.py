@@ -44,6 +44,8 @@ class SessionsView(Browser[Glance]):
         self._store, self._read_only = store, read_only
         self._titles = Bar(id="columns")
         self.entries: Sequence[Entry] = ()
+        self.is_partial = False
+        self._provisional_first: str | None = None
         self._states: dict[tuple[str, int], str] = {}
         self._state_loader, self._actor = Loader(self), Loader(self)
 
@@ -62,6 +64,12 @@ class SessionsView(Browser[Glance]):
             if not query or query.admits(_searchable(each), each.attention.needs_operator)
         }
         return Listing(list(kept), lambda ids: {each: self._glance(kept[each]) for each in ids})
+
+    def listed(self) -> None:
+        # A row that came first only for want of the older plans must not take the cursor down with it.
+        if self._provisional_first and self.rows.selected_key == self._provisional_first:
+            self.rows.move(0)
+        self._provisional_first = next(iter(self.rows.listing.keys), None) if self.is_partial else None
 
     def draw(self, item: Glance, width: int) -> Sequence[Content]:
         return lines_of(item, width)
@@ -144,6 +152,7 @@ class OverviewScreen(Screen[None]):
 
     def show(self, found: Survey) -> None:
         self.view.entries = [each for each in found.entries if self._workspace in ("", each.info.workspace)]
+        self.view.is_partial = found.partial
         self.view.reload()
         news = News(*map(sum, zip(*(each.news for each in self.view.entries), strict=True)))
         self._news.display = bool(self.view.entries)
@@ -166,7 +175,7 @@ class OverviewScreen(Screen[None]):
         live = sum(each.attention.live for each in entries)
         need = words(f"{needing} need{'s' * (needing == 1)} you", f"bold {WARN}") if needing else None
         counts = [words(plural(len(entries), "session")), words(f"{live} live", GOOD) if live else None]
-        calm = words("none needs you", MUTED) if entries else None
+        calm = words("…" if self.view.is_partial else "none needs you", MUTED) if entries else None
         left = words("anchorwatch  ", f"bold {INFO}") + joined([need or calm, *counts])
         self._title.show(left, joined([self.view.status(), words("read-only" * self._read_only, MUTED)]))
         self._keys.update_keys()

@@ -55,7 +55,7 @@ class EpochsView(View[Line]):
         line = Content.assemble(
             (f"{'↳' if each.agent else 'epoch'} {each.epoch}".ljust(10), ACCENT),
             clip(words(each.agent or each.trigger, MUTED), 9, pad=True),
-            (" " + "▇" * filled, INFO),
+            (" " + "■" * filled, INFO),
             ("·" * (size - filled), FAINT),
             f" {plural(each.actions, 'action'):>12} ",
             (f"✗ {each.divergences}".ljust(5) if each.divergences else " " * 5, BAD),

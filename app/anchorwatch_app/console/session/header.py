@@ -54,7 +54,9 @@ class Header(VerticalGroup):
         )
         room = width - left.cell_length - right.cell_length - 5
         self._title.show(joined([left, words(tail(from_home(place), room), MUTED) if room > 15 else None]), right)
-        self._figures.show(self._counts(summary), _progress(summary, figures, brief=width < 100))
+        self._figures.show(
+            self._counts(summary, standing.attention.live), _progress(summary, figures, brief=width < 100)
+        )
         banner = self._needs(standing, figures, offered)
         self._banner.display = bool(banner)
         self._banner.set_class(
@@ -63,13 +65,13 @@ class Header(VerticalGroup):
         if banner:
             self._banner.show(*banner)
 
-    def _counts(self, summary: Summary) -> Content:
+    def _counts(self, summary: Summary, is_live: bool) -> Content:
         if isinstance(self._subject, ForeignFolder) and not self._subject.has_anchors:
             return words("no anchors in this format", MUTED)
         mode = words("normal mode" if summary.info else "mode unknown", MUTED)
         calming, is_roomy = f" until {OKS_TO_END_PANIC - summary.calm} more OK", self.app.size.width >= 100
         counts = [
-            badge("PANIC", BAD) + words(calming * is_roomy, MUTED) if summary.panic else mode,
+            badge("PANIC", BAD) + words(calming * (is_roomy and is_live), MUTED) if summary.panic else mode,
             words(f"✓ {summary.ok:,} OK", GOOD),
             words(f"✗ {summary.diverged:,} DIVERGED", f"bold {BAD}" if summary.unacknowledged else MUTED),
             words(f"? {summary.unchecked:,} unchecked", WARN),

@@ -14,6 +14,7 @@ from anchorwatch_app.console.widgets.cells import joined, time_of, words
 from anchorwatch_app.console.widgets.page import Page
 
 _SHOWN_FINDINGS = 50
+_OWN_LOOK = "turn-end"  # No tool ran, so none said or changed anything.
 _OUTCOMES = {
     "ok": "success",
     "error": "an error",
@@ -84,13 +85,15 @@ def _result(anchor: Anchor) -> Page:
     if (post := anchor.post) is None:
         page.text("The tool has not answered." if anchor.verdict is None else "The record is missing.", MUTED)
         return page
-    if said := _said(post):
+    if anchor.tool != _OWN_LOOK and (said := _said(post)):
         page.field("tool says", said, WARN if post.exit_code else "")
     intent = anchor.intent
     if intent and (intent.expect != "ok" or post.observed != "ok"):
         differs = post.observed != intent.expect
         style = BAD if differs and anchor.verdict is Verdict.DIVERGED else ""
         page.field("disk says", f"{_short(post.observed)} {'≠' if differs else '='} expected", style)
+    elif anchor.tool == _OWN_LOOK:
+        page.field("disk says", f"{plural(len(post.changes), 'file')} changed")
     elif post.outcome:
         own = sum(not change.outside for change in post.changes)
         page.field("disk says", f"it changed {plural(own, 'file') if own else 'no file'}")

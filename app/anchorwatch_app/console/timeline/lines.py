@@ -15,6 +15,7 @@ _EVENTS: dict[str, tuple[str, str]] = {
     EventKind.ENDED: ("■ ended", MUTED),
     EventKind.CRASHED: ("† crashed", BAD),
     EventKind.GAP: ("? gap", WARN),
+    EventKind.OUTSIDE: ("~ outside", INFO),
     EventKind.CLAIM: ("? unverified", WARN),
     EventKind.VERIFYING: ("· claim", MUTED),
     EventKind.EPOCH: ("║ epoch", ACCENT),

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from anchorwatch.store import codec
-from anchorwatch.store.records import Change, EventKind, Verdict
+from anchorwatch.store.records import Change, EventKind, FindingKind, Verdict
 from anchorwatch.store.summary import Summary
 from anchorwatch.store.timeline import Row, Timeline
 from anchorwatch_app.console.widgets.line_list import Listing
@@ -16,9 +16,14 @@ from anchorwatch_app.console.widgets.query import Query, anchor_named
 _FIRST_MATCHES = 200
 _MAP_STEPS = 400
 _IS_REJECTED = "kind = 'round' AND NOT ifnull(json_extract(event, '$.data.progress'), 0)"
-_TROUBLE = (
-    f"(verdict IN ('DIVERGED', 'UNCHECKED') OR kind IN ('panic', 'crashed', 'gap') OR damage != '' OR {_IS_REJECTED})"
-)
+# Each part has an index of its own, so no row that is in order is looked at.
+_TROUBLE = f"""seq IN (
+    SELECT seq FROM rows INDEXED BY rows_by_verdict WHERE verdict IN ('DIVERGED', 'UNCHECKED') UNION ALL
+    SELECT seq FROM rows INDEXED BY rows_by_kind WHERE kind IN ('panic', 'crashed', 'gap') UNION ALL
+    SELECT seq FROM rows INDEXED BY rows_by_kind WHERE {_IS_REJECTED} UNION ALL
+    SELECT seq FROM rows INDEXED BY damaged WHERE damage != ''
+)"""
+_IS_ANCHOR = "seq IN (SELECT seq FROM rows INDEXED BY rows_by_kind WHERE kind = 'anchor' AND anchor = ?)"
 # One hop along the index for each step of the map, however many rows lie between.
 _SAMPLED = """
 WITH RECURSIVE hop(seq) AS (
@@ -54,6 +59,16 @@ class TimelineReader:
         sql = f"SELECT seq FROM rows NOT INDEXED WHERE {where} ORDER BY seq DESC LIMIT {_FIRST_MATCHES}"
         found = [seq for (seq,) in reversed(self._query(sql, values))]
         return Listing(found, self._entries, partial=len(found) == _FIRST_MATCHES)
+
+    def match_from(self, query: Query, seq: int, step: int) -> int | None:
+        """The next one in that direction, going round at the ends."""
+        where, values = _condition(query)
+        order, sides = ("ASC", (">", "<=")) if step > 0 else ("DESC", ("<", ">="))
+        for side in sides:
+            sql = f"SELECT seq FROM rows NOT INDEXED WHERE seq {side} ? AND {where} ORDER BY seq {order} LIMIT 1"
+            if found := self._query(sql, (seq, *values)):
+                return int(found[0][0])
+        return None
 
     def divergence_from(self, seq: int, step: int) -> int | None:
         """The next one in that direction, going round at the ends."""
@@ -110,8 +125,15 @@ class TimelineReader:
         sql = "SELECT body FROM changes WHERE anchor = ? AND seq = ? LIMIT 50"
         changes = [codec.loads(body, Change) for (body,) in self._query(sql, (row.anchor, row.seq))]
         blamed = (each.path for each in changes if row.verdict is not Verdict.OK and each.path in row.note)
+        if row.findings == FindingKind.OUTSIDE_CHANGE and self._was_told_before(row, changes):
+            row = row._replace(note="")
         own = (each.path for each in changes if not each.outside)
         return Entry(row, max(blamed, key=len, default="") or next(own, ""))
+
+    def _was_told_before(self, row: Row, changes: Sequence[Change]) -> bool:
+        """An outside change that has a row of its own is still a finding of the next anchor."""
+        sql = "SELECT 1 FROM rows WHERE kind = 'outside' AND anchor = ?"
+        return not any(each.outside for each in changes) and bool(self._query(sql, (row.anchor - 1,)))
 
 
 def _condition(query: Query) -> tuple[str, list[str | int]]:
@@ -119,7 +141,7 @@ def _condition(query: Query) -> tuple[str, list[str | int]]:
     values: list[str | int] = []
     for word, wanted in query.terms:
         number = anchor_named(word)
-        test = "instr(search, ?)" if number is None else "(kind = 'anchor' AND anchor = ?)"
+        test = "instr(search, ?)" if number is None else _IS_ANCHOR
         conditions.append(test if wanted else f"NOT {test}")
         values.append(word if number is None else number)
     return " AND ".join(conditions), values

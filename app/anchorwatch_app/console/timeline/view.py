@@ -1,6 +1,7 @@
 """The live stream of verdicts and events."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from textual.content import Content
 from textual.widget import Widget
@@ -57,6 +58,10 @@ class TimelineView(View[Entry]):
 
     def read_first(self, query: Query) -> Listing[Entry]:
         return self._reader.latest_matches(query) if query else self.read(query)
+
+    def match_from(self, text: str, keys: Sequence[int], cursor: int, step: int) -> int | None:
+        both = replace(self.filtered, text=f"{self.filtered.text} {text}")
+        return self._reader.match_from(both, keys[cursor], step) if keys else None
 
     def listed(self) -> None:
         summary = self.summary

@@ -23,6 +23,7 @@ from anchorwatch_app.console.widgets.page_view import PageView
 from anchorwatch_app.console.widgets.query import Query
 
 T = TypeVar("T")
+_HINTS = {"filter": "words that must occur; !word leaves out", "search": "words, then enter"}
 
 
 class Browser(Container, Generic[T]):
@@ -67,6 +68,13 @@ class Browser(Container, Generic[T]):
     def read_first(self, query: Query) -> Listing[T]:
         """For a new filter: a view with many rows may answer with a part of them."""
         return self.read(query)
+
+    def match_from(self, text: str, keys: Sequence[Any], cursor: int, step: int) -> Any:
+        """The key of the next listed row with these words, in that direction, going round at the ends."""
+        matches, split = set(self.read(Query(text)).keys), cursor + (step > 0)
+        after, before = keys[split:], keys[:split]
+        ring = chain(after, before) if step > 0 else chain(reversed(before), reversed(after))
+        return next((key for key in ring if key in matches), None)
 
     def above_rows(self) -> list[Widget]:
         return []
@@ -208,6 +216,7 @@ class Browser(Container, Generic[T]):
         self.set_class(bool(question), "-asking")
         self._question.update(question)
         if question:
+            self._input.placeholder = _HINTS[question]
             self._input.value, self._input.cursor_position = value, len(value)
         self.screen.set_focus(self._input if question else self.rows)
 
@@ -218,13 +227,6 @@ class Browser(Container, Generic[T]):
     def _find(self, step: int) -> None:
         text, keys, cursor = self._searched, self.rows.listing.keys, self.rows.cursor
 
-        def work() -> Any:
-            matches = set(self.read(Query(text)).keys)
-            split = cursor + (step > 0)
-            after, before = keys[split:], keys[:split]
-            ring = chain(after, before) if step > 0 else chain(reversed(before), reversed(after))
-            return next((key for key in ring if key in matches), None)
-
         def found(key: Any) -> None:
             if key is None:
                 self.notify(words(f"No match for {text}").plain, severity="warning", timeout=2, markup=False)
@@ -232,4 +234,4 @@ class Browser(Container, Generic[T]):
                 self.select(key)
 
         if text:
-            self.finder.request(work, found)
+            self.finder.request(lambda: self.match_from(text, keys, cursor, step), found)

@@ -89,7 +89,9 @@ class LineList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         """Take a newer listing. Unless following, the cursor stays on its row, and that row on its line."""
         last = max(0, len(listing.keys) - 1)
         same = listing.position(self.selected_key)
-        cursor = last if self.following else min(self.cursor, last) if same is None else same
+        if same is None:  # In a stream, what is left of interest is the latest row.
+            same = last if self.can_follow else min(self.cursor, last)
+        cursor = last if self.following else same
         shift = (cursor - self.cursor) * self._row_height
         self.listing, self._items, self.cursor = listing, items, cursor
         self.virtual_size = Size(0, len(listing.keys) * self._row_height)

@@ -90,7 +90,7 @@ class Page:
 
         self._blocks.append(folded)
 
-    def beside(self, left: "Page", right: "Page", *, from_width: int = 60) -> None:
+    def beside(self, left: "Page", right: "Page", *, from_width: int = 58) -> None:
         """Two pages in columns, or one under the other where that would be cramped."""
 
         def columns(width: int) -> Iterator[Content]:
