@@ -8,6 +8,7 @@ import random
 import pytest
 
 from anchorwatch.store.contents import content_hash
+from anchorwatch_plugin.hosts.claude_code import byte_rules
 from support.anthropic_model import ToolCall
 from support.dsh_rig import do
 
@@ -99,6 +100,31 @@ def test_codexs_patches(codex):
     ]
     codex.run(do(*map(codex.patch, bodies)))
     assert_predicted(codex, CASES // 2)
+
+
+@pytest.mark.parametrize(
+    ("before", "old", "new", "after"),
+    [
+        (b"a\r\nb\nc\n", "b", "b\nX", b"a\r\nb\nX\nc\n"),
+        (b"a\nb\r\nc\r\n", "b", "B\nX", b"a\nB\r\nX\r\nc\r\n"),
+        (b"a\nb\r\nc\r\n", "b", "X\nb", b"a\nX\nb\r\nc\r\n"),
+        (b"a\r\nb\r\nc\n", "b\nc", "B\nC", b"a\r\nB\nC\n"),
+    ],
+)
+def test_an_edit_among_mixed_line_endings(before, old, new, after):
+    assert byte_rules.edited(old, new, False, before) == after
+
+
+def test_an_empty_write_drops_the_byte_order_mark():
+    assert byte_rules.written("", codecs.BOM_UTF8 + b"x") == b""
+
+
+def test_codex_appends_in_the_order_of_the_hunks(codex, workspace):
+    for name in "ab":
+        (workspace / name).write_text("last\n")
+    codex.run(codex.patch("*** Update File: a\n@@\n+1\n@@\n last\n+2\n*** Update File: b\n@@\n+1\n@@\n-last\n+2\n"))
+    assert [(workspace / name).read_text() for name in "ab"] == ["last\n1\n2\n", "2\n1\n"]
+    assert codex.verdicts() == ["apply_patch OK"]
 
 
 def test_notebook_edits_are_compared_by_cell(claude, workspace):

@@ -78,23 +78,23 @@ def _place(hunks: Sequence[Hunk], lines: list[str]) -> tuple[set[int], dict[int,
     """The numbers of the lines that go, and the new lines that come before each number."""
     removed: set[int] = set()
     inserted: dict[int, list[str]] = {}
-    appended: list[str] = []
     cursor = 0
     for hunk in hunks:
         if hunk.heading is not None:
             cursor = _find(lines, [hunk.heading], cursor) + 1
         if all(mark == "+" for mark, _ in hunk.lines):
-            appended += [text for _, text in hunk.lines]
+            inserted.setdefault(len(lines), []).extend(text for _, text in hunk.lines)
             continue
         cursor, marked = _locate(hunk, lines, cursor)
+        start = cursor  # Of the current run of changed lines, which is where its new lines go.
         for mark, text in marked:
             if mark == "+":
-                inserted.setdefault(cursor, []).append(text)
-                continue
-            if mark == "-":
+                inserted.setdefault(start, []).append(text)
+            elif mark == "-":
                 removed.add(cursor)
-            cursor += 1
-    inserted.setdefault(len(lines), []).extend(appended)
+                cursor += 1
+            else:
+                start = cursor = cursor + 1
     return removed, inserted
 
 
