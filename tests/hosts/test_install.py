@@ -81,6 +81,7 @@ def test_what_the_user_changes_after_install_survives_uninstall(throwaway_home):
     [
         'mcp_optional_startup_grace_ms = 0\nmcp_servers = { theirs = { command = "t" } }\n',
         'mcp_servers.theirs.command = "t"\nmodel = "m"\n',
+        'mcp_servers.theirs.command = "t"\nmodel = "m"\nmcp_servers.theirs.args = []\n[tui]\nbell = true\n',
         '[mcp_servers.theirs]\ncommand = "t"\n[tui]\nbell = true\n[mcp_servers.more]\ncommand = "m"\n',
     ],
 )

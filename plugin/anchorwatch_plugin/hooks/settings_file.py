@@ -70,6 +70,9 @@ def _edited(path: Path, content: bytes | None, edit: Edit) -> bytes | None:
     if document == unedited:
         return content
     edited = tomlkit.dumps(document) if path.suffix == ".toml" else _json_like(text, document)
+    # tomlkit can leave an existing key under a new table's header.
+    if isinstance(document, tomlkit.TOMLDocument) and tomlkit.parse(edited).unwrap() != document.unwrap():
+        raise _refusal(path, "it is laid out in a way that cannot be edited safely")
     if "\r\n" in text:
         edited = re.sub(r"\r?\n", "\r\n", edited)
     mark = codecs.BOM_UTF8 if (content or b"").startswith(codecs.BOM_UTF8) else b""

@@ -5,6 +5,7 @@ import re
 import shutil
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 import tomlkit
 import tomlkit.items
@@ -107,6 +108,11 @@ def _add_server(config: Document) -> None:
     servers = section(config, "mcp_servers", dict)
     if MCP_NAME in servers:
         section(servers, MCP_NAME, dict).update(_SERVER)
+    elif any(
+        key and key.key == "mcp_servers" and key.is_dotted() for key, _ in cast(tomlkit.TOMLDocument, config).body
+    ):
+        servers[MCP_NAME] = tomlkit.inline_table()  # A header would capture the top-level keys that follow.
+        servers[MCP_NAME].update(_SERVER)
     else:
         servers[MCP_NAME] = _SERVER
 
