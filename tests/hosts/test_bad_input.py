@@ -75,6 +75,15 @@ def test_a_newer_codex_reports_a_patch_inside_a_shell_call_as_one_action(hooks, 
     assert codex.verdicts() == ["OK"] and codex.log.timeline.file("a.txt").authored
 
 
+def test_a_newer_codex_names_a_commands_folder_only_in_its_transcript(hooks, store, workspace):
+    codex, transcript = HookDriver(store, workspace, "codex"), workspace.parent / "rollout.jsonl"
+    call = {"type": "function_call", "name": "exec_command", "call_id": "1", "arguments": '{"workdir": "inner"}'}
+    transcript.write_text(json.dumps({"payload": call}) + "\n")
+    codex.send("SessionStart", transcript_path=str(transcript))
+    codex.call("Bash", {"command": "true"}, tool_use_id="1")
+    assert [each.intent.cwd for each in codex.log.timeline.anchors()] == [str(workspace / "inner")]
+
+
 def test_without_codexs_transcript_the_disk_settles_its_calls(hooks, store, workspace):
     codex, transcript = HookDriver(store, workspace, "codex"), workspace.parent / "rollout.jsonl"
     transcript.write_text(f"not JSON\n[]\n{json.dumps({'payload': {'type': 'item_completed', 'item': 7}})}\n")

@@ -68,21 +68,31 @@ def test_the_server_stays_for_a_live_session_and_exits_when_idle(hooks):
     assert not (hooks.run_folder / "socket").exists()
 
 
-def test_an_upgrade_replaces_the_server_between_calls(hooks, tmp_path):
+@pytest.mark.parametrize("in_place", [True, False])
+def test_an_upgrade_replaces_the_server_between_calls(hooks, tmp_path, in_place):
     def upgrade():
         (hooks.workspace / "b.txt").touch()
-        newer = tmp_path / "newer/anchorwatch_plugin/hooks/client.py"
-        newer.parent.mkdir(parents=True)
-        hooks.command = hooks.command.replace(client.__file__, str(shutil.copyfile(client.__file__, newer)))
+        if in_place:
+            os.utime(older, (2, 2))
+        else:
+            hooks.command = current
 
+    (installed := tmp_path / "older/anchorwatch_plugin/hooks").mkdir(parents=True)
+    current, older = hooks.command, str(shutil.copy(client.__file__, installed))
+    os.utime(older, (1, 1))
+    hooks.command = current.replace(client.__file__, older)
+    hooks.run_folder.mkdir(0o700, parents=True)
+    code = f"from anchorwatch_plugin.hooks import client, server; client.__file__ = {older!r}; server.serve()"
+    old = subprocess.Popen([sys.executable, "-c", code], cwd=hooks.run_folder)
+    wait_until((hooks.run_folder / "socket").exists)
     hooks.write("a.txt")
-    [old] = hooks.servers()
     hooks.call("Bash", {"command": "touch b.txt"}, upgrade)
-    assert hooks.servers() == [old]
+    assert old.poll() is None and hooks.servers() == []
     hooks.write("a.txt", "y\n")
+    assert old.wait(60) == 0
     [new] = hooks.servers()
     hooks.write("a.txt", "z\n")
-    assert new != old and hooks.servers() == [new]
+    assert hooks.servers() == [new]
     assert hooks.verdicts() == ["OK"] * 4 and hooks.texts(EventKind.GAP) == []
 
 

@@ -71,6 +71,15 @@ def test_a_host_that_resumes_by_itself_gets_the_brief(rig, workspace):
     assert "you are carrying it on" in rig.requests()[-1].text
 
 
+def test_a_long_brief_arrives_whole(rig):
+    rig.run(rig.write("a.txt"), task="解析器を移植する。Port the parser. " * 900)
+    rig.run(rig.bash("true"), resume=rig.root)
+    [whole] = rig.log().dir.glob("adoptions/**/*.md")
+    told = rig.requests()[-1].text
+    brief = told[told.index("anchorwatch: this work was closed") : told.rindex(str(whole))]
+    assert 8_000 < len(brief.encode()) <= 10_000 and "truncated" not in brief
+
+
 def test_resume_starts_a_fresh_session_when_the_host_has_lost_its_log(rig, workspace):
     rig.run(rig.write("a.txt"), task="Port the parser.")
     earlier = rig.root

@@ -1,5 +1,6 @@
 """Denied, invalid and interrupted calls leave no anchor open and raise no alarm."""
 
+import contextlib
 import json
 import signal
 import subprocess
@@ -37,47 +38,106 @@ def test_a_denied_command_does_not_excuse_the_next_one(hooked_host, workspace):
     assert rig.verdicts()[1:] == ["Bash OK refused", "Bash DIVERGED lost-work"]
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_host_that_is_stopped_in_a_call(hooked_host, workspace, number):
-    rig = hooked_host
+def stop_in_a_call(rig, number):
     rig.script += [rig.write("a.txt"), rig.bash(HANG)]
     rig.headless()
     try:
-        wait_until((workspace / "started").exists)
+        wait_until((rig.workspace / "started").exists)
         rig.host.send_signal(number)
-        rig.finish()
-        wait_until(lambda: rig.log().summary().phase == "ended")
+        return rig.finish()
     finally:
-        (workspace / "stop").touch()
+        (rig.workspace / "stop").touch()
+
+
+def assert_it_ends_its_session(rig, number):
+    stop_in_a_call(rig, number)
+    wait_until(lambda: rig.log().summary().phase == "ended")
     assert [each.verdict for each in rig.anchors()] == ["OK", "OK"]
     assert rig.log().summary().cut_short
 
 
+def test_a_host_that_is_interrupted_in_a_call(hooked_host):
+    assert_it_ends_its_session(hooked_host, signal.SIGINT)
+
+
+def test_claude_code_terminated_in_a_call(claude):
+    assert_it_ends_its_session(claude, signal.SIGTERM)
+
+
+def test_codex_dies_of_sigterm_without_an_event_so_adoption_closes_the_call(codex):
+    assert stop_in_a_call(codex, signal.SIGTERM).returncode == -signal.SIGTERM
+    assert json.loads(codex.cli("adopt", codex.root, "--json", "--yes").stdout)["state"] == "dirty"
+    assert [each.verdict for each in codex.anchors()] == ["OK", "UNCHECKED"]
+
+
+class Conversation:
+    """Claude Code driven as its SDK drives it, which is how a test can press Escape."""
+
+    def __init__(self, host):
+        self.host = host
+
+    def say(self, text):
+        self._send("user", message={"role": "user", "content": text})
+
+    def interrupt(self):
+        self._send("control_request", request_id="1", request={"subtype": "interrupt"})
+
+    def wait_for_the_turn(self):
+        next(line for line in self.host.stdout if json.loads(line)["type"] == "result")
+
+    def _send(self, kind, **fields):
+        print(json.dumps({"type": kind, **fields}), file=self.host.stdin, flush=True)
+
+
+@contextlib.contextmanager
+def conversation(claude):
+    streams = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(
+        [claude.program, *streams, *claude.options], cwd=claude.workspace, env=claude.env, **pipes
+    ) as host:
+        yield Conversation(host)
+        host.communicate()
+
+
 def test_after_a_persons_interrupt_the_workspace_is_theirs(claude, workspace):
-    def send(kind, **fields):
-        print(json.dumps({"type": kind, **fields}), file=host.stdin, flush=True)
-
-    def until_result():
-        next(line for line in host.stdout if json.loads(line)["type"] == "result")
-
     def interrupt(_request):
-        send("control_request", request_id="1", request={"subtype": "interrupt"})
+        person.interrupt()
         wait_until((workspace / "edited").exists)
         return "Never heard."
 
     claude.script += [claude.write("a.txt"), interrupt, claude.bash("true")]
-    streams = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([claude.program, *streams, *claude.options], cwd=workspace, env=claude.env, **pipes) as host:
-        send("user", message={"role": "user", "content": "Write it."})
-        until_result()
+    with conversation(claude) as person:
+        person.say("Write it.")
+        person.wait_for_the_turn()
         (workspace / "a.txt").write_text("the person's\n")
         (workspace / "edited").touch()
-        send("user", message={"role": "user", "content": "Go on."})
-        until_result()
-        host.communicate()
+        person.say("Go on.")
+        person.wait_for_the_turn()
     assert [each.verdict for each in claude.anchors()] == ["OK", "OK"]
     assert "a.txt was changed" in claude.requests()[-1].text
+
+
+@pytest.mark.parametrize("in_a_subagent", [False, True])
+def test_an_interrupted_command_is_not_blamed_for_what_the_person_does_next(claude, workspace, in_a_subagent):
+    hanging = claude.subagent("Wait.", run_in_background=False) if in_a_subagent else claude.bash(HANG)
+    claude.script += [claude.write("a.txt"), hanging, claude.bash("true")]
+    claude.child_script += [claude.bash(HANG)]
+    with conversation(claude) as person:
+        person.say("Write it.")
+        try:
+            wait_until((workspace / "started").exists)
+            person.interrupt()
+            person.wait_for_the_turn()
+        finally:
+            (workspace / "stop").touch()
+        wait_until(lambda: (now := claude.log().summary()).phase == "idle" and not now.open, "the calls to be closed")
+        (workspace / "a.txt").unlink()
+        person.say("Go on.")
+        person.wait_for_the_turn()
+    assert [each.verdict for each in claude.anchors()] == ["OK"] * (3 + in_a_subagent)
+    assert ("outside-change", "a.txt") in [(each.kind, each.path) for each in claude.anchors()[-1].findings]
+    assert len(claude.events(EventKind.TURN_END)) == 2
 
 
 def test_a_write_that_needs_permission_and_gets_none(claude, tmp_path):
@@ -113,7 +173,7 @@ def test_a_patch_inside_a_shell_call_is_followed_into_its_folder(any_codex, work
     first = rig.anchors()[0]
     assert rig.verdicts() == ["Bash OK", "Bash OK"]
     assert [(each.path, each.authored) for each in first.changes] == [("outer/inner/a.txt", True)]
-    assert first.intent.kind == ("command" if rig.code_mode else "files")
+    assert first.intent.kind == "files"
 
 
 def test_a_command_that_never_reports_back(any_codex, workspace):

@@ -43,7 +43,7 @@ class ClaudeRig(HookedRig):
 
     def speaker(self, request):
         """None for the summariser."""
-        if "TEXT ONLY" in json.dumps(request.body["messages"][-1]):
+        if "TEXT ONLY" in json.dumps(request.body["messages"][-3:]):  # Reminders may follow the instruction.
             return None
         return request.headers.get("x-claude-code-agent-id") or request.headers["x-claude-code-session-id"]
 

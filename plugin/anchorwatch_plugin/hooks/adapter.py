@@ -21,6 +21,9 @@ class Adapter(Protocol):
     def observe(self, event: Event) -> list[str]:
         """Called first for every event. Returns the calls whose background command is now known to be over."""
 
+    def interrupted_agents(self) -> list[str | None]:
+        """Asked between events: the agents that a person has just stopped, if no event will say so."""
+
     def action(self, event: Event) -> tuple[Action, str]:
         """The call that is about to run, and its working directory."""
 

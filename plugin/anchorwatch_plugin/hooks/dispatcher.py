@@ -96,6 +96,14 @@ class Dispatcher:
                     return {"error": str(error)}
         return {}
 
+    def notice_interrupts(self) -> None:
+        for name, session in list(self._sessions.items()):
+            try:
+                if self._supervisor.knows(name):
+                    session.notice_interrupts()
+            except Exception:
+                _logger.exception("An interrupt of session %s was not recorded", one_line(name))
+
     def forget_finished(self) -> None:
         """A session whose host died is left as it is, for adoption."""
         for name, session in list(self._sessions.items()):

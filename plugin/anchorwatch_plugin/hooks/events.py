@@ -14,7 +14,7 @@ START, PROMPT, STOP, END = "SessionStart", "UserPromptSubmit", "Stop", "SessionE
 # The tested versions send these too. Nothing in them bears on the record.
 _UNUSED_FIELDS = frozenset(
     {
-        *("prompt_id", "turn_id", "effort", "context_window", "duration_ms", "mcp_server", "permission_suggestions"),
+        *("turn_id", "effort", "context_window", "duration_ms", "mcp_server", "permission_suggestions"),
         *("agent_type", "agent_transcript_path", "stop_hook_active", "background_tasks", "session_crons", "reason"),
         *("custom_instructions", "compact_summary", "context_tokens", "seconds_since_last_response", "session_title"),
         *("prompt_cache_likely_expired", "estimated_cache_write_usd", "error_details", "scratchpad_dir"),
@@ -34,6 +34,7 @@ class Event(msgspec.Struct, frozen=True):
     source: str = ""
     trigger: str = ""
     prompt: str = ""
+    prompt_id: str = ""
     last_assistant_message: str = ""
     tool_name: str = ""
     tool_use_id: str = ""

@@ -48,6 +48,7 @@ class HookServer:
             while not self._is_done():
                 (self._folder / "down").unlink(missing_ok=True)
                 self._dispatcher.drain_spool()
+                self._dispatcher.notice_interrupts()
                 self._dispatcher.forget_finished()
             Path("socket").unlink(missing_ok=True)
 

@@ -43,6 +43,7 @@ class HookedSession:
         self._novelties: set[str] = set()
         self._trigger = ""
         self._blocks = 0
+        self._missed_a_call = False
 
     def handle(self, event: Event, unknown_fields: list[str], cancel: threading.Event) -> Answer:
         with self._mutex:
@@ -59,6 +60,7 @@ class HookedSession:
         """Put on record an event of which only the outline is known."""
         with self._mutex:
             self._supervisor.gap(self._id, description)
+            self._missed_a_call |= event.name in (PRE, POST, FAILURE)
             if event.name in (POST, FAILURE) and any(each.call == event.call for each in self._open_calls()):
                 self._post(event.call, event.agent_id, Outcome("interrupted"))
             elif event.name == PROMPT and event.prompt:
@@ -67,6 +69,18 @@ class HookedSession:
                 self._tell(None, self._supervisor.turn_end(self._id, interrupted=True))
             elif event.name == END:
                 self._supervisor.end(self._id)
+
+    def notice_interrupts(self) -> None:
+        """Left until the next prompt, a stopped command would be blamed for what the person does meanwhile."""
+        if not self._mutex.acquire(blocking=False):
+            return
+        try:
+            for agent in self._adapter.interrupted_agents():
+                self._catch_up(Event(self._id, "Interrupt", agent_id=agent))
+                if agent is None:
+                    self._supervisor.hand_over(self._id)
+        finally:
+            self._mutex.release()
 
     def verifier(self) -> Verifier | None:
         host = integration(self.log.info.host)
@@ -110,6 +124,7 @@ class HookedSession:
             self._note_novelty("event", [event.name])
 
     def _pre(self, event: Event) -> None:
+        self._missed_a_call = False
         if event.tool_name in _LEDGER_TOOLS:  # The round is its record.
             self.ledger_calls.append(event.call)
         elif not (event.parent_tool_use_id and any(each.call == event.call for each in self._open_calls())):
@@ -122,7 +137,8 @@ class HookedSession:
     def _prompt(self, event: Event) -> None:
         if not is_typed(self._adapter, event):
             return
-        if self.log.summary().phase in ("working", "waiting"):  # A person's interrupt may send no event.
+        # A person's interrupt may send no event. But what a missed call changed must not pass for theirs.
+        if self.log.summary().phase in ("working", "waiting") and not self._missed_a_call:
             self._supervisor.hand_over(self._id)
         self._supervisor.prompt(self._id, event.prompt)
         self._blocks = 0

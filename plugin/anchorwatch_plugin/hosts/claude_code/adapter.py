@@ -1,15 +1,14 @@
 """How Claude Code's hook events pair up."""
 
-import json
 import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from anchorwatch.actions import Action, ActionKind, Outcome
 from anchorwatch.supervisor import OpenCall
-from anchorwatch_plugin.hooks.events import BATCH, POST, PRE, PROMPT, START, Event, text_of
+from anchorwatch_plugin.hooks.events import BATCH, POST, PRE, PROMPT, START, STOP, Event, text_of
 from anchorwatch_plugin.hooks.launching import LaunchRecord
 from anchorwatch_plugin.hosts.claude_code import launching, tool_calls
+from anchorwatch_plugin.hosts.claude_code.transcript import Transcript
 
 _NOTICES = ("<task-notification>", "<system-reminder>", "<teammate-message", "<local-command-")
 _FINISHED_JOB = re.compile(r"<tool-use-id>([^<]+)</tool-use-id>(?:(?!</task-notification>).)*?<status>", re.DOTALL)
@@ -19,6 +18,7 @@ class Adapter:
     def __init__(self, owner: int) -> None:
         self._jobs: dict[str, str] = {}
         """The call that started each background command, by the host's id for the job."""
+        self._transcripts: dict[str | None, Transcript] = {}
 
     def workspace(self, event: Event, env: Mapping[str, str]) -> str:
         return env.get("CLAUDE_PROJECT_DIR") or event.cwd  # `cwd` follows the shell's.
@@ -27,6 +27,10 @@ class Adapter:
         return launching.observe(command, cwd, env)
 
     def observe(self, event: Event) -> list[str]:
+        if event.name in (PROMPT, PRE):
+            self._transcripts[event.agent_id] = Transcript(event)
+        elif event.name in (STOP, "SubagentStop"):
+            self._transcripts.pop(event.agent_id, None)
         if event.name == PROMPT and self.is_from_host(event.prompt):
             return _FINISHED_JOB.findall(event.prompt)
         match event.name == POST and event.tool_response:
@@ -35,6 +39,12 @@ class Adapter:
             case {"task_id": str(job)} if event.tool_name == "TaskStop" and job in self._jobs:
                 return [self._jobs.pop(job)]
         return []
+
+    def interrupted_agents(self) -> list[str | None]:
+        agents = [agent for agent, transcript in self._transcripts.items() if transcript.shows_an_interrupt()]
+        for agent in agents:
+            del self._transcripts[agent]
+        return agents
 
     def action(self, event: Event) -> tuple[Action, str]:
         return tool_calls.to_action(event.tool_name, event.arguments), event.cwd
@@ -58,12 +68,7 @@ class Adapter:
 
     def task_of(self, event: Event) -> str | None:
         """No event ties a subagent to its task while it runs, but its transcript opens with it."""
-        try:
-            path = Path(event.transcript_path.removesuffix(".jsonl"), "subagents", f"agent-{event.agent_id}.jsonl")
-            with path.open("rb") as transcript:
-                return text_of(json.loads(transcript.readline())["message"]["content"]) or None
-        except (OSError, ValueError, LookupError, TypeError):
-            return None
+        return Transcript(event).first_message()
 
     def has_compacted(self, event: Event) -> bool:
         return event.name == START and event.source == "compact"

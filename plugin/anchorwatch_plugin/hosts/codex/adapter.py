@@ -36,6 +36,8 @@ class Adapter:
         self._answers_at_pre: dict[str, int] = {}
         self._jobs: dict[str, Transcript] = {}
         self._tasks: dict[str, str] = {}
+        self._folder = ""
+        """The session's own, once an event has shown it."""
 
     def workspace(self, event: Event, env: Mapping[str, str]) -> str:
         return event.workspace_cwd or event.cwd
@@ -44,6 +46,8 @@ class Adapter:
         return launching.observe(command, cwd, env)
 
     def observe(self, event: Event) -> list[str]:
+        if event.name in (START, PROMPT) and event.agent_id is None:
+            self._folder = event.cwd
         if event.name == PROMPT and event.agent_id:
             self._tasks.setdefault(event.agent_id, event.prompt)
         if event.agent_id not in self._transcripts:
@@ -55,12 +59,14 @@ class Adapter:
             del self._jobs[call]
         return over
 
+    def interrupted_agents(self) -> list[str | None]:
+        return []  # It has an event for that.
+
     def action(self, event: Event) -> tuple[Action, str]:
         transcript = self._transcripts[event.agent_id]
         self._answers_at_pre[event.call] = transcript.answers
-        workdir = transcript.entry(event.call).workdir
-        cwd = os.path.join(event.cwd, workdir) if workdir else event.cwd
-        return _to_action(event, cwd, knows_folder=workdir is not None), cwd
+        folder = self._folder_of(event, transcript.entry(event.call).workdir)
+        return _to_action(event, folder or event.cwd, knows_folder=folder is not None), folder or event.cwd
 
     def outcome(self, event: Event, action: Action) -> Outcome:
         self._answers_at_pre.pop(event.call, None)
@@ -97,6 +103,12 @@ class Adapter:
     def has_compacted(self, event: Event) -> bool:
         # A subagent gets no SessionStart. Its handoff goes with its next event.
         return event.name == "PostCompact" if event.agent_id else event.name == START and event.source == "compact"
+
+    def _folder_of(self, event: Event, workdir: str | None) -> str | None:
+        """Some versions put a command's `workdir` into `cwd`, and others leave the session's folder there."""
+        if workdir == "" or (self._folder and event.cwd != self._folder):
+            return event.cwd
+        return os.path.join(self._folder, workdir) if workdir and (self._folder or os.path.isabs(workdir)) else None
 
     def _is_running(self, command: str) -> bool:
         with contextlib.suppress(psutil.Error):
