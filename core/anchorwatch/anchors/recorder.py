@@ -168,6 +168,8 @@ class Recorder:
             self._scribe.record(kind, text, **fields)
 
     def close(self) -> None:
+        if any(call.is_free_ranging for call in list(self.calls.values())):
+            self._observer.freeze_cache()  # It alone says what the files were before this unanswered command.
         self._observer.unsubscribe(self._baseline.journal)
 
     @contextlib.contextmanager

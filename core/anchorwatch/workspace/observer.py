@@ -40,7 +40,7 @@ class Observer:
         self._unavailable = ""
         self._lock = threading.RLock()
         self._ready, self._wanted, self._urgent = threading.Event(), threading.Event(), threading.Event()
-        self._closed = False
+        self._closed = self._cache_is_frozen = False
         self._thread = threading.Thread(target=self._work, name="anchorwatch-observer", daemon=True)
         self._thread.start()
 
@@ -157,6 +157,10 @@ class Observer:
                     pending[-1:] = self._tree.recheck(pending[-1], drained_ns, Deadline(_LONGEST_SLICE_SECONDS))
             time.sleep(0.001)  # Python's locks are not fair; this lets a waiting anchor in.
 
+    def freeze_cache(self) -> None:
+        """Leave the stored fingerprints as they are."""
+        self._cache_is_frozen = True
+
     def close(self) -> None:
         self._closed = True
         self._wanted.set()
@@ -223,7 +227,7 @@ class Observer:
                 self._unavailable = str(error)
 
     def _save_cache(self) -> None:
-        if self._ready.is_set():
+        if self._ready.is_set() and not self._cache_is_frozen:
             with self._lock:
                 files = list(self._tree.files())
             fingerprint_cache.save(self._cache, files)
