@@ -2,6 +2,7 @@
 
 import fnmatch
 import re
+from typing import Any
 
 MASK = "[masked]"
 
@@ -53,3 +54,12 @@ def mask(text: str) -> str:
     for pattern in _LABELLED:
         text = pattern.sub(rf"\g<1>{MASK}", text)
     return text
+
+
+def mask_within(value: Any) -> Any:
+    """JSON-like data with every text in it masked."""
+    if isinstance(value, dict):
+        return {key: mask_within(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [mask_within(each) for each in value]
+    return mask(value) if isinstance(value, str) else value

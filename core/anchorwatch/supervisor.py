@@ -17,6 +17,7 @@ from anchorwatch.clock import now_ms
 from anchorwatch.epochs import Begun, begin_epoch
 from anchorwatch.errors import BadRequest, StoreError, UnknownSession
 from anchorwatch.ledger import Claim, LedgerState, Round, Verifier
+from anchorwatch.masking import mask_within
 from anchorwatch.opening import default_session, find_owner, find_workspace, open_session
 from anchorwatch.processes import is_alive
 from anchorwatch.settings.schema import EpochSettings
@@ -92,7 +93,7 @@ class Supervisor:
                 return Started(session, known.recorder.log.dir, assess(known.recorder.log))
             if known and not is_alive(known.owner):
                 self.release(session)
-            info = SessionInfo(session, host, root, now_ms(), owner, dict(launch or {}), epoch=epoch)
+            info = SessionInfo(session, host, root, now_ms(), owner, mask_within(dict(launch or {})), epoch=epoch)
             try:
                 opened = open_session(self.store, info, adopt, budget)
                 self.release(session)
