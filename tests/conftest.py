@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 
 import pytest
@@ -10,6 +11,11 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# Run in the background or under nohup, pytest would pass its deafness to these on to the programs that it tests.
+for name, handler in (("SIGINT", signal.default_int_handler), ("SIGHUP", lambda *_: None)):
+    if name in signal.Signals.__members__ and signal.getsignal(signal.Signals[name]) is signal.SIG_IGN:
+        signal.signal(signal.Signals[name], handler)
 
 _OWN_SETTINGS = ("ANCHORWATCH_", "CLAUDE", "ANTHROPIC_", "CODEX_", "OPENAI_", "DSH_", "DEEPSEEK_", "XDG_", "GIT_")
 
