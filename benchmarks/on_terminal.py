@@ -18,6 +18,10 @@ _ESCAPES = re.compile(rb"\x1b\[[0-?]*[ -/]*[@-~]")
 _QUIET_SECONDS = 0.25
 
 
+def _plain(output: bytes) -> str:
+    return _ESCAPES.sub(b"", output).decode(errors="replace")
+
+
 class Terminal:
     def __init__(self, process: psutil.Process, descriptor: int) -> None:
         self.process, self._descriptor = process, descriptor
@@ -37,10 +41,10 @@ class Terminal:
         while True:
             with self._arrival:
                 self._arrival.wait_for(lambda: len(self._written) > read, give_up - time.monotonic())  # noqa: B023
-                assert len(self._written) > read, f"{pattern!r} never came: {_ESCAPES.sub(b'', output)[-4000:]!r}"
+                assert len(self._written) > read, f"{pattern!r} never came after:\n{_plain(output)[-8000:]}"
                 at, chunk = self._written[read]
             output, read = output + chunk, read + 1
-            if re.search(pattern.encode(), _ESCAPES.sub(b"", output)):
+            if re.search(pattern, _plain(output)):
                 return at
 
     def settle(self) -> None:

@@ -158,6 +158,19 @@ async def test_a_filter_that_hides_the_cursors_row_lands_on_the_latest_match(sto
         await operator.is_on("apple two")
 
 
+async def test_a_filter_over_several_screens_leaves_no_row_blank_or_stale(store, agent):
+    for number in range(150):
+        agent.log.record(EventKind.NOTICE, f"{('even', 'odd')[number % 2]} {number}.")
+    async with console(store, "night") as operator:
+        for keys, latest in ((["f", "v", "enter"], range(136, 150, 2)), (["escape"], range(143, 150))):
+            await operator.press(*keys)
+            await operator.rests()
+            assert [number for number in latest if f" {number}." not in operator.text] == []
+        await operator.press("g")
+        await operator.sees("even 0.", "odd 3.")
+        assert "odd 149." not in operator.text
+
+
 async def test_search_stays_within_the_filter(store, agent):
     agent.run("echo red apple").run("echo green apple").run("echo red cherry").run("echo green pear")
     async with console(store, "night") as operator:

@@ -1,5 +1,6 @@
 """The Textual console."""
 
+import gc
 import sys
 
 from anchorwatch.errors import BadRequest
@@ -14,6 +15,7 @@ def run_console(store: Store, target: str | None = None, *, read_only: bool = Fa
     console = Console(store, target, read_only=read_only)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise BadRequest("The console needs a terminal. `anchorwatch status` and `anchorwatch log` print to a pipe.")
+    gc.freeze()  # A collection that walks everything imported would hold up the screen for several frames.
     console.run()
     if console.return_code:
         raise SystemExit(console.return_code)

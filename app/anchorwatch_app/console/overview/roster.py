@@ -19,7 +19,7 @@ from anchorwatch_app.console.overview.alarms import Alarms
 from anchorwatch_app.console.widgets.loader import Loader
 
 # A survey reads every session, so the pauses between surveys grow with what the last one cost.
-_BUSY_SHARE, _IDLE_SHARE = 0.1, 0.002
+_BUSY_SHARE, _IDLE_SHARE = 0.1, 0.001
 _SPACE_EVERY_SECONDS = 300
 _OPENED_BEFORE_FIRST_PAINT = 15
 
@@ -61,7 +61,7 @@ class Roster:
 
     def tick(self) -> None:
         """Neither a death nor a stall writes anything, so no watch can tell of them."""
-        if time.monotonic() - self._surveyed_at > max(5, self._cost / _IDLE_SHARE):
+        if time.monotonic() - self._surveyed_at > min(60, max(5, self._cost / _IDLE_SHARE)):
             self.survey_soon()
         elif self.latest and (owners := {each.info.owner for each in self.latest.entries if each.attention.live}):
             self._owners.request(lambda: all(map(is_alive, owners)), lambda alive: None if alive else self.survey_now())

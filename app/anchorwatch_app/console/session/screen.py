@@ -172,9 +172,9 @@ class SessionScreen(Screen[None]):
         if is_news and time.monotonic() >= self._figures_due:
             self._figures_version, self._figures_due = standing.version, time.monotonic() + 0.5
             self._figures_loader.request(lambda: read_figures(self.subject), self._figures_arrived)
-        if earlier is None or earlier.version != standing.version:
+        if earlier is None:
             self._draw_frame()
-        else:
+        elif earlier.version == standing.version:  # Otherwise it is drawn with the new rows, and does not delay them.
             self._draw_header()
 
     def _figures_arrived(self, figures: Figures) -> None:

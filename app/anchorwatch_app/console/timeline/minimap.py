@@ -36,33 +36,43 @@ class Minimap(Widget):
         super().__init__()
         self._rows, self._seq = 0, 0
         self._landmarks: Sequence[tuple[int, str]] = ()
+        self._drawn: list[tuple[str, str]] = []
 
     def show(self, rows: int, landmarks: Sequence[tuple[int, str]]) -> None:
         self._rows, self._landmarks = rows, sorted(landmarks, key=lambda each: _WEIGHT[each[1]])
-        self.refresh()
+        self._repaint()
 
     def point_at(self, seq: int) -> None:
         if seq != self._seq:
             self._seq = seq
-            self.refresh()
+            self._repaint()
 
     def render_line(self, y: int) -> Strip:
-        cells = [("─", FAINT)] * self.size.width
-        if self._rows and cells:
-            here = self._column(self._seq)
-            cells[here] = "●", INFO
-            for column, (_, name) in self._by_column().items():
-                symbol, style = _SYMBOLS[name]
-                cells[column] = symbol, f"reverse {style}" if column == here else style
-        return paint(self, Content.assemble(*cells).simplify(), self.size.width, self.visual_style)
+        self._drawn = self._cells()
+        return paint(self, Content.assemble(*self._drawn).simplify(), self.size.width, self.visual_style)
 
     def on_click(self, event: events.Click) -> None:
         if self._rows and (offset := event.get_content_offset(self)) is not None:
             between = 1 + round(offset.x * (self._rows - 1) / max(1, self.size.width - 1))
             self.post_message(self.Picked(self._by_column().get(offset.x, (between,))[0]))
 
-    def _by_column(self) -> dict[int, tuple[int, str]]:
-        return {self._column(each[0]): each for each in self._landmarks}
+    def _repaint(self) -> None:
+        if self._cells() != self._drawn:
+            self.refresh()
 
-    def _column(self, seq: int) -> int:
-        return round((max(1, min(seq, self._rows)) - 1) * (self.size.width - 1) / max(1, self._rows - 1))
+    def _cells(self) -> list[tuple[str, str]]:
+        cells = [("─", FAINT)] * self.size.width
+        if self._rows and cells:
+            here = self._column(self._seq, len(cells))
+            cells[here] = "●", INFO
+            for column, (_, name) in self._by_column().items():
+                symbol, style = _SYMBOLS[name]
+                cells[column] = symbol, f"reverse {style}" if column == here else style
+        return cells
+
+    def _by_column(self) -> dict[int, tuple[int, str]]:
+        width = self.size.width
+        return {self._column(each[0], width): each for each in self._landmarks}
+
+    def _column(self, seq: int, width: int) -> int:
+        return round((max(1, min(seq, self._rows)) - 1) * (width - 1) / max(1, self._rows - 1))

@@ -47,7 +47,7 @@ class Browser(Container, Generic[T]):
         self._searched = self._asking = ""
         self._input = Input(compact=True, select_on_focus=False)
         self._input.cursor_blink = False  # A blink would wake an idle console.
-        self._question = Static(classes="question")
+        self._prompt, self._question = Horizontal(classes="prompt"), Static(classes="question")
         self._described: tuple[Any, T | None] | None = None
         self._wanted: Any = None
         self._listing_loader, self._page_loader, self.finder = Loader(self), Loader(self), Loader(self)
@@ -86,7 +86,7 @@ class Browser(Container, Generic[T]):
         with self._list:
             yield from self.above_rows()
             yield self.rows
-            with Horizontal(classes="prompt"):
+            with self._prompt:
                 yield self._question
                 yield self._input
         yield self.details
@@ -213,7 +213,7 @@ class Browser(Container, Generic[T]):
 
     def _ask(self, question: str, value: str = "") -> None:
         self._asking = question
-        self.set_class(bool(question), "-asking")
+        self._prompt.display = bool(question)
         self._question.update(question)
         if question:
             self._input.placeholder = _HINTS[question]

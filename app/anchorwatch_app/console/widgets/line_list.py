@@ -6,15 +6,14 @@ from typing import Any, Generic, TypeVar
 
 from textual import events
 from textual.content import Content
-from textual.geometry import Size
 from textual.message import Message
-from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from anchorwatch_app.console.keys import bind
 from anchorwatch_app.console.look import INFO
 from anchorwatch_app.console.widgets.cells import paint
 from anchorwatch_app.console.widgets.loader import Loader
+from anchorwatch_app.console.widgets.scroller import Scroller
 
 T = TypeVar("T")
 _READ_AHEAD = 20
@@ -43,7 +42,7 @@ class Listing(Generic[T]):
         return self.fetch(self.keys[max(0, index - rows - _READ_AHEAD) : index + rows + _READ_AHEAD])
 
 
-class LineList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
+class LineList(Scroller, Generic[T], can_focus=True, inherit_bindings=False):
     BINDINGS = bind("down", "up", "page_down", "page_up", "top", "bottom")
     COMPONENT_CLASSES = {"line-list--cursor", "line-list--stripe"}
 
@@ -63,6 +62,7 @@ class LineList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         self._draw, self._row_height = draw, row_height
         self._items: Mapping[Any, T] = {}
         self._strips: dict[tuple[Any, str, int], tuple[T, list[Strip]]] = {}
+        self._on_screen: dict[int, object] = {}
         self._loader = Loader(self)
 
     @property
@@ -94,7 +94,7 @@ class LineList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         cursor = last if self.following else same
         shift = (cursor - self.cursor) * self._row_height
         self.listing, self._items, self.cursor = listing, items, cursor
-        self.virtual_size = Size(0, len(listing.keys) * self._row_height)
+        self.set_length(len(listing.keys) * self._row_height)
         if shift and self.scroll_y:
             self.scroll_to(y=self.scroll_y + shift, animate=False, force=True)
         if shift or self.following:
@@ -123,7 +123,7 @@ class LineList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         self._strips.clear()
 
     def render_line(self, y: int) -> Strip:
-        width = self.scrollable_content_region.width
+        width, self._on_screen[y] = self.scrollable_content_region.width, self._due_at(y)
         index, line = divmod(self.scroll_offset.y + y, self._row_height)
         if index >= len(self.listing.keys):
             text = self.empty_text.pad_left(2) if y == 1 and not self.listing.keys else Content()
@@ -187,21 +187,37 @@ class LineList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
             lowest = first + self._row_height - self.size.height
             self.scroll_to(y=min(first, max(self.scroll_y, lowest)), animate=False, force=True)
 
+    def _due_at(self, y: int) -> object:
+        """All that decides how that line of the screen looks."""
+        index, keys = (self.scroll_offset.y + y) // self._row_height, self.listing.keys
+        if index >= len(keys):
+            return None if keys else self.empty_text
+        return keys[index], self._items.get(keys[index]), index == self.cursor
+
     def _changed(self) -> None:
         self._read_missing()
-        self.refresh()
+        self._repaint()
+
+    def _repaint(self) -> None:
+        for y in range(self.size.height):
+            if self._on_screen.get(y) != self._due_at(y):
+                self.refresh_line(self.scroll_offset.y + y)
         self.post_message(self.Changed())
+
+    def _needed(self) -> list[Any]:
+        keys = self.listing.keys
+        return [*keys[self.top : self.top + self.visible_rows + 1], *keys[self.cursor : self.cursor + 1]]
 
     def _read_missing(self) -> None:
         listing, top, rows = self.listing, self.top, self.visible_rows
         cursor = listing.keys[self.cursor : self.cursor + 1]
-        if all(key in self._items for key in (*listing.keys[top : top + rows + 1], *cursor)):
+        if all(key in self._items for key in self._needed()):
             return
 
         def arrived(items: Mapping[Any, T]) -> None:
             if listing is self.listing:
-                self._items = items
-                self.refresh()
-                self.post_message(self.Changed())
+                # The screen may have moved back meanwhile, to rows that were at hand.
+                self._items = {**{key: self._items[key] for key in self._needed() if key in self._items}, **items}
+                self._repaint()
 
         self._loader.request(lambda: {**listing.fetch(cursor), **listing.read_around(top, rows)}, arrived)

@@ -1,16 +1,17 @@
 """The pane that shows a page."""
 
+from itertools import zip_longest
+
 from textual.content import Content
-from textual.geometry import Size
-from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from anchorwatch_app.console.keys import bind
 from anchorwatch_app.console.widgets.cells import paint
 from anchorwatch_app.console.widgets.page import Page
+from anchorwatch_app.console.widgets.scroller import Scroller
 
 
-class PageView(ScrollView, can_focus=True, inherit_bindings=False):
+class PageView(Scroller, can_focus=True, inherit_bindings=False):
     BINDINGS = bind("down", "up", "page_down", "page_up", "top", "bottom")
 
     def __init__(self, page: Page | None = None) -> None:
@@ -54,6 +55,10 @@ class PageView(ScrollView, can_focus=True, inherit_bindings=False):
 
     def _lay_out(self) -> None:
         self._width = self.scrollable_content_region.width
-        self._lines = self.page.lines(self._width - 1) if self._width else []
-        self.virtual_size = Size(0, len(self._lines))
-        self.refresh()
+        earlier, self._lines = self._lines, self.page.lines(self._width - 1) if self._width else []
+        self.set_length(len(self._lines))
+        in_sight = slice(self.scroll_offset.y, self.scroll_offset.y + self.size.height)
+        pairs = zip_longest(earlier[in_sight], self._lines[in_sight], fillvalue=Content())
+        for index, (old, new) in enumerate(pairs, in_sight.start):
+            if not old.is_same(new):
+                self.refresh_line(index)
