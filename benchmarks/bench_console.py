@@ -4,7 +4,6 @@ Every time runs until the expected text has been written to the terminal. Linux 
 """
 
 import contextlib
-import itertools
 import os
 import statistics
 import time
@@ -37,21 +36,20 @@ anchorwatch_app.console.run_console(Store(sys.argv[1]), *sys.argv[2:])
 BARE_LOOP = f"""
 import json, pathlib, sys, watchfiles
 from textual.app import App
-from textual.widgets import Log
+from textual.widgets import Static
 
 class Bare(App):
     def compose(self):
-        yield Log()
+        yield Static("watching")
 
     def on_mount(self):
         self.run_worker(self.follow())
 
     async def follow(self):
-        path, log = pathlib.Path(sys.argv[1]), self.query_one(Log)
-        log.write_line("watching")
+        path, line = pathlib.Path(sys.argv[1]), self.query_one(Static)
         async for _ in watchfiles.awatch(path.parent, step={QUIET_MS}, debounce={LONGEST_BATCH_MS}):
             summary = json.loads(path.read_bytes())
-            log.write_line(summary["last_action"] + ("" if summary["open"] else "  exit 1"))
+            line.update(summary["last_action"] + ("" if summary["open"] else "  exit 1"), layout=False)
 
 Bare().run()
 """
@@ -104,14 +102,15 @@ MOVES: dict[str, Callable[[Terminal], float]] = {
     "jump to a divergence": lambda terminal: jump_ms(terminal, "e", r"case_\d*501 "),
     "jump to an anchor by number": lambda terminal: search_ms(terminal, "#300", "case_301 "),
     "search for a word in one row": lambda terminal: search_ms(terminal, "file7.py", r"write file8\.py"),
-    "filter by a common word": lambda terminal: filter_ms(terminal, "case_1", r"case_199+ "),
+    "filter by a word in many old rows": lambda terminal: filter_ms(terminal, "case_1", r"case_199+ "),
     "filter by a word in one row": lambda terminal: filter_ms(terminal, "file7.py", r"write file7\.py"),
     "filter to trouble": lambda terminal: trouble_ms(terminal, r"DIVERGED +bash"),
 }
 
 
-def verdict_ms(terminal: Terminal, log: SessionLog, command: str) -> float:
+def verdict_ms(terminal: Terminal, log: SessionLog) -> float:
     """From the moment that the verdict begins to be written."""
+    command = f"probe {log.summary().last_anchor}."
     anchor = log.open_anchor(Intent("", "ok", "bash", summary=command), Pre(now_ms()))
     terminal.shown_at(command)
     post = Post(now_ms(), "ok", outcome="ok", exit_code=1)
@@ -156,22 +155,12 @@ def measure(
             long, short = in_turns(move, consoles, RUNS)
             yield Figure(f"Console, {name}: {anchors}", long, short, 2)
 
-        console, log = consoles[0], logs[0]
+        console, other = consoles[0], long_session(scratch, 100, "for-bare-loop")
         console.press("G")
-        with on_terminal(BARE_LOOP, log.store.pulse_dir / log.dir.name) as bare:
+        with on_terminal(BARE_LOOP, other.store.pulse_dir / other.dir.name) as bare:
             bare.shown_at("watching")
             bare.settle()
-            commands = (f"probe_{number:03}" for number in itertools.count())
-
-            def alone(terminal: Terminal) -> float:
-                other = bare if terminal is console else console
-                other.process.suspend()  # It would compete for the cores, over the same verdict.
-                took = verdict_ms(terminal, log, next(commands))
-                other.process.resume()
-                other.settle()
-                return took
-
-            ours, least = in_turns(alone, (console, bare), VERDICTS)
+            ours, least = in_turns(lambda arm: verdict_ms(*arm), ((console, logs[0]), (bare, other)), VERDICTS)
         yield Figure("From verdict to row on screen, against a bare watchfiles and Textual loop", ours, least, None)
         yield Figure("The same, as time over the bare loop", ours - least, None, round(TWO_FRAMES_MS, 1))
 

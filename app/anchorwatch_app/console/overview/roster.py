@@ -21,7 +21,7 @@ from anchorwatch_app.console.widgets.loader import Loader
 # A survey reads every session, so the pauses between surveys grow with what the last one cost.
 _BUSY_SHARE, _IDLE_SHARE = 0.1, 0.001
 _SPACE_EVERY_SECONDS = 300
-_OPENED_BEFORE_FIRST_PAINT = 15
+_OPENED_BEFORE_FIRST_PAINT = 10
 
 
 class Survey(NamedTuple):
@@ -57,7 +57,8 @@ class Roster:
     def survey_soon(self) -> None:
         if not self._is_due:
             self._is_due = True
-            self._app.set_timer(max(0.1, self._cost / _BUSY_SHARE), self.survey_now)
+            soonest = 0.1 if self.latest else 0.5  # The first paint comes first.
+            self._app.set_timer(max(soonest, self._cost / _BUSY_SHARE), self.survey_now)
 
     def tick(self) -> None:
         """Neither a death nor a stall writes anything, so no watch can tell of them."""
@@ -82,7 +83,7 @@ class Roster:
         if found != earlier:
             self._changed(found)
         if found.partial:  # Old trouble that only the plans show must not ring as new.
-            self._app.set_timer(0.2, self.survey_now)
+            self.survey_soon()
             return
         self._alarm_loader.request(lambda: self._alarms.raised_by(found.entries) + self._space_alerts(), self._alarmed)
 
