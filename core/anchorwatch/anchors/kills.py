@@ -72,7 +72,7 @@ def killed(targets: list[Process], deadline: Deadline) -> list[Finding]:
 def _words(parts: list[str], command: str) -> list[str]:
     """The literal words of these parts, and of what the command gives to the variables in them."""
     used = set(re.findall(r"\$\{?(\w+)", " ".join(parts)))
-    parts = parts + [value for name, value in _VARIABLE_SET.findall(command) if name in used]
+    parts = parts + [value for name, value in _VARIABLE_SET.findall(command) if name in used][:_MOST_WORDS]
     words = dict.fromkeys(word for part in parts for word in literal_words(part))
     return [word for word in words if word and "\0" not in word][:_MOST_WORDS]
 
