@@ -32,10 +32,10 @@ from support.claude_rig import ClaudeRig
 from support.codex_rig import CodexRig
 from support.hooked_rig import HookedRig, stop_hook_server
 
-ROUNDS = 40
+ROUNDS = 21
 WARM_UP = 2
 FIRST_ACTIONS = (10, 10_000)
-THINKING_SECONDS = 0.05  # So that what a host does in the background is not charged to the next one.
+THINKING_SECONDS = 0.04  # So that what a host does in the background is not charged to the next one.
 HOSTS = {"Claude Code": ClaudeRig, "Codex": CodexRig}
 KINDS = {"write": "a file tool", "command": "a command"}
 _EMPTY_HOOK = [{"hooks": [{"type": "command", "command": shlex.join([sys.executable, "-S", "-I", "-c", "pass"])}]}]
@@ -112,12 +112,12 @@ def in_turns(steps: dict[object, Callable[[], float]]) -> dict[object, list[floa
 
 def measure_host(scratch: Path, name: str, make_rig: type[HookedRig]) -> Iterator[Figure]:
     def past(arm: str, first_action: int) -> SessionLog:
-        return long_session(scratch, first_action - 1 - WARM_UP * len(KINDS), f"{make_rig.name}-{arm}")
+        return long_session(scratch, first_action - 1 - WARM_UP * len(KINDS), f"hooks-{arm}")
 
     with contextlib.ExitStack() as stack:
         start = partial(held_host, stack, make_rig)
-        hosts = {hooks: start(past(hooks, FIRST_ACTIONS[0]), hooks) for hooks in ("none", "empty")}
-        hosts |= {action: start(past("ours", action), "ours") for action in FIRST_ACTIONS}
+        hosts = {hooks: start(past(f"{make_rig.name}-{hooks}", FIRST_ACTIONS[0]), hooks) for hooks in ("none", "empty")}
+        hosts |= {action: start(past(make_rig.name, action), "ours") for action in FIRST_ACTIONS}
         anchors = {}
         for action in FIRST_ACTIONS:  # The anchor itself: the library's pre and post, in a twin of the host's session.
             twin = past("twin", action)
