@@ -6,6 +6,7 @@ import stat
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from anchorwatch.clock import NEVER, Deadline
@@ -230,8 +231,16 @@ class Tree:
         if before.same_as(after):
             return
         self.rules_changed |= path.rpartition("/")[2] == RULES_FILE
+        late = self._late_before_ns > 0 and (changed_ns or self._deleted_by_ns(path)) < self._late_before_ns
         for journal in self.journals:
-            merge(journal.changes, path, Noticed(before, after, changed_ns, changed_ns < self._late_before_ns))
+            merge(journal.changes, path, Noticed(before, after, changed_ns, late))
+
+    def _deleted_by_ns(self, path: str) -> int:
+        """Asked after the file was found gone, since a folder that was quiet before its scan may not be now."""
+        for folder in Path(self.root, path).parents:
+            with contextlib.suppress(OSError):
+                return folder.lstat().st_ctime_ns
+        return time.time_ns()
 
     def _reach(self, folder: str) -> bool:
         """Whether this is a real folder, reached through no link. A new one is taken in."""
