@@ -1,6 +1,7 @@
 """What commands are found to have done. Each finding has its near miss."""
 
 import sys
+import time
 import uuid
 
 import psutil
@@ -9,6 +10,7 @@ import pytest
 from anchorwatch import Action
 from anchorwatch.anchors.naming import Naming
 from anchorwatch.processes import listening_ports
+from anchorwatch.workspace.tree import Tree
 from support.waiting import wait_until
 from support.worker import told
 
@@ -65,6 +67,20 @@ def test_work_in_an_earlier_commit_of_another_branch_is_not_lost(at_work):
     later = f"for f in R* */*; do echo later >> $f; done && {commit}"
     judged = at_work.bash(f"git checkout -qb side && {commit} && {later} && git checkout -q main")
     assert told(judged) == "OK" and len(judged.changed) == 2
+
+
+def test_a_deletion_in_the_middle_of_a_correction_is_the_commands(at_work, supervisor, workspace, monkeypatch):
+    call, listing = at_work.begin(Action.shell("git clean -fd")), Tree._list
+    wait_until(lambda: time.time() - (workspace / "src").stat().st_ctime > 0.1)
+
+    def delete_then_list(tree, folder):
+        if folder == "src":
+            (workspace / "src/new.py").unlink(missing_ok=True)
+        return listing(tree, folder)
+
+    monkeypatch.setattr(Tree, "_list", delete_then_list)
+    supervisor._observers._observers[str(workspace)].correct()
+    assert told(at_work.finish(call)) == "DIVERGED lost-work"
 
 
 def test_a_file_that_a_command_named_is_authored_and_its_other_output_is_not(agent):
