@@ -78,6 +78,8 @@ class Commands:
         return own
 
     def _left_running(self, call: Call, outcome: Outcome, overlapping: bool) -> list[Process]:
+        if outcome.status == "refused":  # It never ran. What is new is the host's, such as another tool's hook.
+            return []
         new = set(psutil.pids()) - call.pids
         self._started |= {process.pid: process.started for process in map(identify, new) if process}
         taken = {process.pid for job in self._baseline.jobs for process in job.processes}

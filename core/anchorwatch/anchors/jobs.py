@@ -32,9 +32,13 @@ def left_running(new_pids: set[int], owner: int, workspace: str, orphans_only: b
     left = []
     for pid in sorted(new_pids):
         with contextlib.suppress(psutil.Error):
-            process, above = psutil.Process(pid), ancestors(pid)
+            process = psutil.Process(pid)
+            words = process.cmdline()  # Empty while it exits.
+            if not words or any(name in word for name in _OUR_OWN for word in words):
+                continue
+            above = ancestors(pid)
             nearest = next((each for each in (pid, *above) if each in (owner, os.getpid())), None)
-            if nearest not in (None, owner) or tuple(process.cmdline()[-2:]) in _RESIDENT_SHELLS:
+            if nearest not in (None, owner) or tuple(words[-2:]) in _RESIDENT_SHELLS:
                 continue
             if nearest == owner:
                 ours = not orphans_only
@@ -42,8 +46,7 @@ def left_running(new_pids: set[int], owner: int, workspace: str, orphans_only: b
                 adopter = next((each for each in above if each not in new_pids), 1)
                 ours = adopter == 1 or psutil.Process(adopter).name() in _ADOPTS_ORPHANS
                 ours = ours and os.path.join(process.cwd(), "").startswith(os.path.join(workspace, ""))
-            found = identify(pid, describe=True) if ours else None
-            if found and not any(name in part for name in _OUR_OWN for part in process.cmdline()):
+            if ours and (found := identify(pid, describe=True)):
                 left.append(found)
     return left[:_MOST_PROCESSES]
 
