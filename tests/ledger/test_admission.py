@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from anchorwatch.ledger import Round, read_run
 from anchorwatch.ledger.judging import with_checks, with_report
-from anchorwatch.ledger.records import CONTRACTS, INTEGRITIES, STATUSES
+from anchorwatch.ledger.records import CONTRACTS, INTEGRITIES, STATUSES, admit
 from anchorwatch.ledger.report import parse_report
 from support.audits import report
 
@@ -132,3 +132,9 @@ def test_editing_a_rejection_into_progress_is_not_enough(session, verifier_setti
     path.write_text("".join(json.dumps(json.loads(line) | edit) + "\n" for line in path.read_text().splitlines()))
     (session.log.dir / "state.json").write_text('{"verifiedRounds": [1, 2]}')
     assert session.ledger.state().verified_rounds == []
+
+
+@pytest.mark.parametrize("word", ["Complete", "complete.", " complete "])
+def test_a_misspelt_word_in_a_record_is_no_progress_and_is_named(word):
+    entry = admit(Round(1, verdict=word, integrity="clean", contract="aligned"))
+    assert entry.reasons == (f"the record says {word!r}, which is none of complete, incomplete, blocked",)

@@ -123,6 +123,11 @@ def admit(entry: Round) -> Round:
     verdict = entry.verdict if entry.verdict in STATUSES else "incomplete"
     integrity = entry.integrity if entry.integrity in INTEGRITIES else "suspect"
     contract = entry.contract if entry.contract in CONTRACTS else "unknown"
+    misspelt = [
+        f"the record says {stored[:40]!r}, which is none of {', '.join(allowed)}"
+        for stored, allowed in zip(_control_lines(entry), (STATUSES, INTEGRITIES, CONTRACTS), strict=True)
+        if stored not in allowed
+    ]
     reasons = []
     if entry.workspace_mutated and (verdict, integrity) != ("blocked", "violation"):
         verdict, integrity = "blocked", "violation"
@@ -147,7 +152,7 @@ def admit(entry: Round) -> Round:
         integrity=integrity,
         contract=contract,
         downgraded=entry.downgraded or (entry.verdict == "complete" and verdict != "complete"),
-        downgrade_reasons=tuple(dict.fromkeys((*entry.downgrade_reasons, *reasons))),
+        downgrade_reasons=tuple(dict.fromkeys((*entry.downgrade_reasons, *misspelt, *reasons))),
     )
 
 
