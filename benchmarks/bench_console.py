@@ -129,7 +129,7 @@ def measure(
     scratch: Path,
     lengths: tuple[int, int] = (100_000, 1_000),
     sessions: tuple[int, int] = (500, 5),
-    idle_seconds: float = 40,
+    idle_seconds: float = 30,
 ) -> Iterator[Figure]:
     logs, stores = [long_session(scratch, each) for each in lengths], [full_store(scratch, each) for each in sessions]
     anchors, stored = f"{lengths[0]:,} anchors against {lengths[1]:,}", f"{sessions[0]} sessions against {sessions[1]}"

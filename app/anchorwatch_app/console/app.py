@@ -76,7 +76,7 @@ class Console(App[None]):
             self.push_screen(SessionScreen(subject, read_only=self._read_only), self._back_in_overview)
             self._roster.survey_soon()
         else:
-            self._roster.survey_now()
+            self._roster.survey_first()
         self._pulse.start()
 
     def on_unmount(self) -> None:

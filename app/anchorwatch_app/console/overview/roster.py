@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Sequence
+from concurrent import futures
 from typing import NamedTuple
 
 from textual.app import App
@@ -22,6 +23,7 @@ from anchorwatch_app.console.widgets.loader import Loader
 _BUSY_SHARE, _IDLE_SHARE = 0.1, 0.001
 _SPACE_EVERY_SECONDS = 300
 _OPENED_BEFORE_FIRST_PAINT = 10
+_HEAD_START_SECONDS = 0.2
 
 
 class Survey(NamedTuple):
@@ -49,6 +51,14 @@ class Roster:
         self._plans = Plans(store)
         self._cost = self._surveyed_at = 0.0
         self._is_due = False
+
+    def survey_first(self) -> None:
+        """It gets a head start: beside a thread that draws, each file that it reads costs a wait for the GIL."""
+        pool = futures.ThreadPoolExecutor(1)
+        reading = pool.submit(self._read)
+        pool.shutdown(wait=False)
+        futures.wait([reading], _HEAD_START_SECONDS)
+        self._loader.request(reading.result, self._arrived)
 
     def survey_now(self) -> None:
         self._is_due = False
