@@ -117,13 +117,13 @@ class Supervisor:
             found.recorder.prompt(text)
 
     def pre(
-        self, session: str, call: str, action: Action, *, agent: str | None = None, cwd: str | None = None
+        self, session: str, call: str | int, action: Action, *, agent: str | None = None, cwd: str | None = None
     ) -> int | None:
         """Just before the tool runs. Returns the anchor's number, if the call gets one."""
-        return found.recorder.pre(call, action, agent, cwd) if (found := self._find(session)) else None
+        return found.recorder.pre(str(call), action, agent, cwd) if (found := self._find(session)) else None
 
-    def post(self, session: str, call: str, outcome: Outcome = _DONE) -> Judgement:
-        return found.recorder.post(call, outcome) if (found := self._find(session)) else Judgement()
+    def post(self, session: str, call: str | int, outcome: Outcome = _DONE) -> Judgement:
+        return found.recorder.post(str(call), outcome) if (found := self._find(session)) else Judgement()
 
     def open_calls(self, session: str) -> list[OpenCall]:
         calls = list(found.recorder.calls.values()) if (found := self._find(session)) else []

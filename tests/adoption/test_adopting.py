@@ -94,6 +94,14 @@ def test_a_host_that_resumes_adopts_by_itself_and_gets_the_previewed_brief(crash
     assert morning.write("printer.py", "").verdict == "OK"
 
 
+def test_the_brief_marks_an_authored_file_that_was_deleted(agent):
+    night = agent()
+    night.write("scratch.py", "")
+    night.bash("rm scratch.py")
+    night.crash()
+    assert "- scratch.py (deleted)" in agent().started.brief
+
+
 def test_the_brief_survives_adopting_and_is_not_repeated_once_the_agent_has_acted(crashed, agent):
     adoption.adopt(crashed)
     morning = agent()

@@ -141,3 +141,8 @@ def test_a_home_folder_is_followed_for_authored_files_only(start, throwaway_home
     judged = agent.bash("true")
     assert [change.path for change in judged.changed] == ["a.py"] and judged.verdict == "DIVERGED"
     assert "home or root folder" in agent.log.timeline.events("notice")[0].text
+
+
+def test_a_call_may_be_known_by_a_number(agent, supervisor):
+    assert supervisor.pre(agent.session, 0, Action.shell("true")) == 1
+    assert supervisor.post(agent.session, 0).verdict == "OK"

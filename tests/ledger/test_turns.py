@@ -2,9 +2,11 @@ import os
 
 import pytest
 
-from anchorwatch.ledger import review_turn
+from anchorwatch import Supervisor
+from anchorwatch.ledger import Ledger, review_turn
 from anchorwatch.ledger.turns import MAX_SENT_BACK
 from anchorwatch.store.records import EventKind
+from support.acting import Agent
 from support.audits import Scripted, report
 
 REJECTION = report("incomplete", missing="leap years")
@@ -97,3 +99,14 @@ def test_verify_on_stop_that_cannot_run_says_why_and_keeps_the_claim(session, ve
     assert review_turn(session.log, "Done.") is None
     assert cause in session.log.timeline.events(EventKind.NOTICE)[0].text
     assert session.ledger.unverified_claim().text == "Done."
+
+
+@pytest.mark.parametrize(("afterwards", "unverified"), [("echo 1 > $F; rm $F", []), ("echo 0 > $F", ["old.py"])])
+def test_a_file_that_is_not_authored_is_measured_from_the_last_round(store, workspace, afterwards, unverified):
+    (workspace / "old.py").write_text("0\n")
+    with Supervisor(store) as supervisor:
+        agent = Agent(supervisor, workspace, "renaming").run("mv old.py new.py").claim("It is renamed.")
+        for command in afterwards.split("; "):
+            agent.run(f"F=$(echo old).py; {command}")
+        agent.dispose()
+        assert Ledger(agent.log).unverified_paths() == unverified

@@ -125,3 +125,10 @@ def test_a_wrong_setting_is_named(store, night, configure):
     ran = cli("status")
     assert ran.code == 1
     assert all(text in ran.err for text in (str(store.config.path), "alerts.on", '"crash"'))
+
+
+def test_the_suggested_command_fits_the_trouble(agent):
+    agent("crashed").prompt().crash()
+    agent("early").prompt().write("a.py", "a = 1\n", lands="").end()
+    shown = cli("status").out
+    assert "$ anchorwatch adopt crashed" in shown and "$ anchorwatch log early --verdict diverged" in shown

@@ -89,7 +89,7 @@ def _mentions(entry: Round, text: str) -> bool:
 def _overview(book: Ledger | None, state: LedgerState, rounds: list[Round], shown: list[Round]) -> None:
     stale, verified = book.stale() if book else {}, [entry for entry in rounds if entry.progress]
     counts = f"{len(state.verified_rounds)} verified, {len(state.rejected_rounds)} rejected"
-    say(f"{one_line(state.run_id)}: {plural(state.rounds, 'round')}, {counts}", "bold")
+    say(f"{one_line(book.log.id if book else state.run_id)}: {plural(state.rounds, 'round')}, {counts}", "bold")
     for entry in shown:
         _heading(entry, f"  {one_line(entry.claim)}")
         notes = [one_line(reason, 400) for reason in entry.reasons]

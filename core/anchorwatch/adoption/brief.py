@@ -94,7 +94,10 @@ def _facts(log: SessionLog, outage: Outage) -> list[Section]:
 def _authored(log: SessionLog, outage: Outage) -> list[str]:
     written = [path for each in outage.open if each.settled != "not-landed" for path in each.paths]
     records = sorted(log.timeline.files(authored_only=True), key=lambda record: (-record.own_anchor, record.path))
-    return list(dict.fromkeys([*written, *(record.path for record in records)]))
+    lines = {path: path for path in written}
+    for record in records:
+        lines.setdefault(record.path, record.path if record.state.exists else f"{record.path} (deleted)")
+    return list(lines.values())
 
 
 def _capped(name: str, title: str, entries: Sequence[str], rank: int) -> Section:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.layout import stored_only_layout
+from anchorwatch.anchors.naming import Naming, destroying_part
 from anchorwatch.clock import Deadline
 from anchorwatch.store.contents import content_hash
 from anchorwatch.store.records import Change, FileState, Finding, FindingKind
@@ -23,7 +24,11 @@ _LEAST_SECONDS, _MOST_SECONDS = 0.25, 10
 def judge(call: Call, changes: list[Change], log: SessionLog, observer: Observer, deadline: Deadline) -> None:
     """`changes` are the call's own, with `authored` as it stood before the call."""
     harmed = [each for each in changes if each.before.exists and not each.before.same_content(each.after)]
-    unnamed = [each for each in harmed if (each.authored or not each.after.exists) and not call.naming.names(each.path)]
+    if not (harmed := [each for each in harmed if each.authored or not each.after.exists]):
+        return None
+    part = destroying_part(call.action.command)
+    naming = call.naming if part == call.action.command else Naming(part, observer.root, call.cwd)
+    unnamed = [each for each in harmed if not naming.names(each.path)]
     removed = [each for each in unnamed if not each.after.exists and not observer.ignores(each.path)]
     undone = _undone([each for each in unnamed if each.authored], log, observer.repository)
     if len(removed) < MASS_DELETE_FILES:

@@ -13,6 +13,11 @@ _QUOTING = re.compile(r"""\\([^\w.])|["']""")
 _INNER_SEPARATORS = re.compile(r"""[\s;&|<>()`"'=,:]+""")
 _BRACES = re.compile(r"([^{}]*)\{([^{}]*,[^{}]*)\}([^{}]*)")
 _GLOB = re.compile(r"[*?\[]")
+_BETWEEN_COMMANDS = re.compile(r"&&|\|\||[;\n]")
+_DISCARDS = re.compile(
+    r"\bgit(?: -C \S+)? (?:clean\b|reset\b.{0,200}--hard|(?:checkout|restore)\b.{0,200}(?<!\S)(?:\.|-f)(?!\S))"
+)
+_REMOVES = re.compile(r"\b(?:rm|rmdir|unlink|mv|cp|rsync|tee|checkout|restore)\b|-delete|(?<![\d&])>(?! ?/dev/null)")
 _LONGEST_PATH = 1024
 _MOST_GLOBS = 100
 
@@ -24,6 +29,15 @@ def literal_words(command: str) -> Iterator[str]:
         if len(word) <= _LONGEST_PATH and (braces := _BRACES.fullmatch(word)):
             yield from (braces[1] + choice + braces[3] for choice in braces[2].split(","))
     yield from _INNER_SEPARATORS.split(command)
+
+
+def destroying_part(command: str) -> str:
+    """Beside a git command that discards work, `ls src` or `cd src` is no sign that losing `src` was meant."""
+    parts = _BETWEEN_COMMANDS.split(command)
+    if not any(map(_DISCARDS.search, parts)):
+        return command
+    destroying = "\n".join(part for part in parts if _DISCARDS.search(part) or _REMOVES.search(part))
+    return command if "$" in destroying else destroying  # A variable gets its value elsewhere.
 
 
 class Naming:

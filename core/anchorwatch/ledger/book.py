@@ -133,12 +133,13 @@ class Ledger:
 
     def unverified_paths(self) -> list[str]:
         """Those of them that were not put back as they had been."""
-        covering = self.projection().covering
-
-        def known(file: FileRecord) -> str:
-            return covering[file.path].rests_on[file.path] if file.path in covering else file.first.hash
-
-        return [file.path for file in self.touched_files() if file.state.hash != known(file)]
+        touched, projection = self.touched_files(), self.projection()
+        known = {file.path: file.first.hash for file in touched}
+        if touched and (verified_anchor := projection.verified_anchor.get(self.log.id)) is not None:
+            since = self.log.timeline.changes_after(verified_anchor)
+            known |= {each.change.path: each.change.before.hash for each in reversed(since)}
+        known |= {path: entry.rests_on[path] for path in known if (entry := projection.covering.get(path))}
+        return [file.path for file in touched if file.state.hash != known[file.path]]
 
     def unverified_claim(self) -> Event | None:
         """What the agent said when a turn last ended with changes that are still unverified."""

@@ -12,7 +12,9 @@ from anchorwatch.workspace.git import Repository
 
 RULES_FILE = ".gitignore"
 # Tools rebuild these at will, and young projects often have no .gitignore yet. Tracked files stay followed.
-_REBUILT = ("node_modules/", "__pycache__/", ".venv/", ".tox/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/")
+_REBUILT = (
+    "node_modules/", "__pycache__/", ".venv/", "/venv/", ".tox/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/",
+)  # fmt: skip
 
 
 class IgnoreRules:
