@@ -12,7 +12,7 @@ from anchorwatch import adoption
 from anchorwatch.errors import BadRequest
 from anchorwatch.masking import MASK
 from anchorwatch.store.home import Store
-from anchorwatch.store.records import SessionInfo
+from anchorwatch.store.records import EventKind, SessionInfo
 from anchorwatch.store.session_log import SessionLog
 from anchorwatch_plugin.hosts.contract import Launch, integration
 
@@ -69,7 +69,16 @@ def resume(log: SessionLog, resumption: Resumption, **options: Any) -> int:
     while host.returncode is None:
         with contextlib.suppress(KeyboardInterrupt):  # The host gets it too, and may take it as "stop this turn".
             host.wait()
-    return int(host.returncode if host.returncode >= 0 else 128 - host.returncode)
+    code = int(host.returncode if host.returncode >= 0 else 128 - host.returncode)
+    if not was_taken_up(log):
+        text = f"Resuming failed: the host exited with code {code} and never took the session up"
+        log.record(EventKind.NOTICE, text, data={"resumeFailed": True})
+    return code
+
+
+def was_taken_up(log: SessionLog) -> bool:
+    """Whether a host has carried the session on since it was adopted."""
+    return not adoption.is_adopted(log) or adoption.successor_of(log) is not None
 
 
 def _launchable(resumption: Resumption) -> Launch:

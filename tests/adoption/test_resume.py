@@ -110,3 +110,15 @@ def test_a_live_session_is_not_resumed(agent, workspace):
 
     assert "is live" in cli("resume", "night").err
     assert not (workspace / "heard.json").exists()
+
+
+@pytest.mark.parametrize("fresh", [[], ["--fresh"]])
+@pytest.mark.parametrize("program", [HOST, "raise SystemExit(7)"], ids=["takes-it-up", "fails"])
+def test_a_host_that_never_takes_the_session_up_leaves_it_needing_the_operator(agent, program, fresh):
+    crash(agent, (sys.executable, "-c", program))
+
+    assert cli("resume", "night", *fresh).code == 7
+
+    assert ("Resuming failed: the host exited with code 7" in cli("log", "night").out) == (program != HOST)
+    [night] = [each for each in cli("status", "--json").json if each["session"] == "night"]
+    assert program == HOST or "its host died" in night["reasons"][0]

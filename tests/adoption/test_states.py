@@ -225,7 +225,7 @@ def test_an_unknown_ambiguous_or_newer_session_says_what_to_do(agent, store, com
     log = agent("night").die_writing("a", "a", lands="a")
     agent("nightfall").crash()
     assert "`anchorwatch status` lists them" in refusal(store, command, "day")
-    assert "Give more of the id" in refusal(store, command, "nig")
+    assert "Give one of these ids" in refusal(store, command, "nig")
 
     info = log.dir / "session.json"
     info.write_text(json.dumps(json.loads(info.read_text()) | {"schemaVersion": 2}))

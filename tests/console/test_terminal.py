@@ -89,3 +89,15 @@ def test_adopt_restore_and_resume_then_back_to_the_console(start, terminal):
     terminal.sees("write last.txt")
     terminal.press("q")
     terminal.sees("exited with 0")
+
+
+def test_the_error_of_a_host_that_fails_to_start_stays_until_enter(start, terminal):
+    start(launch={"command": [sys.executable, "-c", "exit('no ' + 'key')"]}).write("a.py", "a = 1\n").crash()
+    terminal.tmux("new-session", "-d", "-x", "80", "-y", "24", sys.executable, "-m", "anchorwatch_app")
+    terminal.sees("c adopt")
+    terminal.press("c")
+    terminal.sees("Adopt and resume")
+    terminal.press("Left", "Enter")
+    terminal.sees("no key", "Press Enter to go back")
+    terminal.press("Enter")
+    terminal.sees("1 needs you")

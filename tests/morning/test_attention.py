@@ -180,3 +180,11 @@ def test_damaged_marks_only_make_everything_new(store, night):
 )
 def test_spans(seconds, text):
     assert span(seconds * 1000) == text
+
+
+def test_a_loop_is_as_old_as_its_first_call(store, agent):
+    looping = agent().prompt().write("a.py", "a = 1\n")
+    for _ in range(6):
+        looping.run("true")
+    [found] = [entry.attention for entry in survey(store, now_ms())]
+    assert (found.activity, found.since) == (Activity.LOOPING, looping.log.timeline.anchor(2).post.at)

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from anchorwatch import Supervisor
 from anchorwatch.store.records import EventKind
 from support.mornings import cli
 
@@ -114,3 +115,26 @@ def test_ack_with_one_wrong_number_changes_nothing(night, number, why):
     session = night().drift().run()
     assert why in cli("ack", "one", 1, number).err
     assert session.log.summary().unacknowledged == 1
+
+
+def test_a_path_is_taken_from_the_folder_that_you_are_in(agent, monkeypatch):
+    one = agent("night").write("a.py", "1").write("src/a.py", "1")
+    monkeypatch.chdir(one.workspace / "src")
+    assert [numbers("--path", path) for path in ("a.py", "./a.py", "../a.py", "src/a.py")] == [[2], [2], [1], [2]]
+    assert "Nothing to show for src/b.py" in cli("log", "night", "--path", "b.py").err
+
+
+def test_a_project_with_one_session_names_it(store, tmp_path):
+    project = tmp_path.resolve() / "billing"
+    project.mkdir()
+    with Supervisor(store) as supervisor:
+        supervisor.start(project, session="f866")
+        assert all("Started" in cli("log", name).out for name in ("billing", project))
+        supervisor.start(project, session="3f2a")
+        assert all("fits 2 sessions: 3f2a, f866" in cli("log", name).err for name in ("billing", project))
+
+
+def test_plan_warns_in_a_folder_below_a_sessions_workspace(agent):
+    one = agent("night").write("src/a.py", "1")
+    assert f"For those started in {one.workspace}," in cli("plan", "-w", one.workspace / "src").err
+    assert cli("plan", "-w", one.workspace).err == ""

@@ -73,7 +73,7 @@ def test_a_wiped_file_is_found_by_its_path_and_shown_in_the_report(agent):
 
 def test_a_crash_that_was_adopted_first_wakes_nobody(store, agent):
     agent().prompt().write("a.py", "a = 1\n").crash()
-    assert "anchorwatch resume one" in cli("status").out
+    assert "anchorwatch adopt one" in cli("status").out
     assert cli("adopt", "one", "--json").code == 0
     assert alerts_at(store) == []
     assert "None of 1 session needs you" in cli("status").out

@@ -96,4 +96,5 @@ def main() -> None:
         is_typo = isinstance(error, UnknownSession) and first not in _NAMES
         meant = difflib.get_close_matches(first, _NAMES, n=1) if is_typo else []
         hint = f"\nDid you mean `anchorwatch {meant[0]}`?" if meant else ""
-        sys.exit(f"anchorwatch: {printable(str(error))}{hint}")
+        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+        sys.exit(f"anchorwatch: {printable(cause)}{hint}")

@@ -1,5 +1,7 @@
 """`anchorwatch ack`."""
 
+import shlex
+
 from anchorwatch.errors import BadRequest
 from anchorwatch.store.home import Store
 from anchorwatch.store.records import Verdict
@@ -21,9 +23,8 @@ def ack(session: Session, /, *anchors: int, json: Json = False) -> None:
         anchor = log.timeline.anchor(number) if 0 < number <= last else None
         if anchor is None or anchor.verdict is not Verdict.DIVERGED:
             problem = "does not exist" if anchor is None else f"is {anchor.verdict or 'still open'}, not DIVERGED"
-            raise BadRequest(
-                f"Anchor {number} {problem}. Nothing was acknowledged; `anchorwatch log --verdict diverged` lists them."
-            )
+            listing = f"anchorwatch log {shlex.quote(session)} --verdict diverged"
+            raise BadRequest(f"Anchor {number} {problem}. Nothing was acknowledged; `{listing}` lists them.")
     numbers = log.acknowledge(anchors or None)
     left = log.summary().unacknowledged
     if json:

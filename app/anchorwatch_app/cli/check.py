@@ -12,7 +12,7 @@ _SHOWN = 10
 _NEXT_STEPS = {
     "divergences": "See them with `anchorwatch log {0} --verdict diverged`, then `anchorwatch ack {0}`.",
     "open-anchors": "If the session is dead, `anchorwatch adopt {0}` settles them from the disk.",
-    "unverified-changes": "`anchorwatch verify` verifies a claim by hand.",
+    "unverified-changes": "`anchorwatch verify {0}` verifies a claim by hand.",
     "open-items": "`anchorwatch plan` shows and edits the plan.",
 }
 

@@ -37,12 +37,13 @@ class Filter:
 
 def open_source(name: str) -> Source:
     """A session comes first, so that a folder which shares its name does not hide it."""
-    if os.path.basename(name) != name and is_folder(name):
+    store = Store()
+    if os.path.basename(name) != name and is_folder(name) and not store.sessions_in(os.path.realpath(name)):
         return open_folder(name)
     try:
-        return Store().session(name)
+        return store.session(name)
     except UnknownSession:
-        if name and is_folder(name):
+        if name and is_folder(name) and not store.sessions_in(os.path.realpath(name)):
             return open_folder(name)
         raise
 

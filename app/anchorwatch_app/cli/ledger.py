@@ -93,6 +93,7 @@ def _overview(book: Ledger | None, state: LedgerState, rounds: list[Round], show
     for entry in shown:
         _heading(entry, f"  {one_line(entry.claim)}")
         notes = [one_line(reason, 400) for reason in entry.reasons]
+        notes += [f"missing: {one_line(each)}" for each in entry.missing[:3] if not entry.progress]
         if entry.round in stale:
             notes.append(f"stale, changed since: {some(stale[entry.round])}")
         if entry.progress and not entry.checks and book:
@@ -111,6 +112,8 @@ def _overview(book: Ledger | None, state: LedgerState, rounds: list[Round], show
     _list("Task state", state.task_state.splitlines(), bullet="")
     _list("What is left", state.open_items)
     _list("Warnings", state.warnings)
+    if shown:
+        say("--round N shows a round's evidence, check output and report.", "dim")
 
 
 def _whole_round(book: Ledger | None, entry: Round, rounds: list[Round]) -> None:

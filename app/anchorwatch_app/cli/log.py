@@ -17,6 +17,7 @@ from anchorwatch.store.timeline import Row
 from anchorwatch.text import one_line, plural, printable
 from anchorwatch_app.cli.following import Filter, Source, open_source, read_pages, read_rounds
 from anchorwatch_app.cli.output import Json, Switch, print_json, say, say_diff, session_ids, terminal
+from anchorwatch_app.cli.paths import as_recorded
 from anchorwatch_app.cli.rows import anchor_json, format_row, local_time
 
 Number = Annotated[int | None, Parameter(validator=validators.Number(gte=0, lte=2**47))]
@@ -94,10 +95,12 @@ def log(
 
 
 def _recorded_name(source: Source, path: str) -> str:
-    given = Path(os.path.normpath(path))
-    if isinstance(source, SessionLog) and given.is_relative_to(source.workspace):
-        given = given.relative_to(source.workspace)
-    return given.as_posix()
+    given = Path(os.path.normpath(path)).as_posix()
+    if not isinstance(source, SessionLog):
+        return given
+    source.summary()
+    from_here = as_recorded(source, path)
+    return given if source.timeline.file(given) and not source.timeline.file(from_here) else from_here
 
 
 def _anchors(source: Source, pages: Iterable[list[Row]]) -> Iterator[dict[str, Any]]:
@@ -138,7 +141,8 @@ def _print_rows(source: Source, pages: Iterable[list[Row]], diff: bool, only_pat
                 _print_diffs(source, row, only_path)
         screen.file.flush()
     if not shown:
-        say(f"Nothing to show, out of {plural(source.summary().anchors, 'anchor')}.", "dim", stderr=True)
+        about = f" for {one_line(only_path, 400)}" if only_path else ""
+        say(f"Nothing to show{about}, out of {plural(source.summary().anchors, 'anchor')}.", "dim", stderr=True)
 
 
 def _print_diffs(log: SessionLog, row: Row, only_path: str | None) -> None:

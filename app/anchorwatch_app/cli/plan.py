@@ -14,6 +14,7 @@ from anchorwatch.ledger.check_settings import set_checks
 from anchorwatch.ledger.checks import propose_checks, run_check
 from anchorwatch.store.home import Store
 from anchorwatch.text import one_line, plural
+from anchorwatch.workspace.git import Repository
 from anchorwatch_app.cli.output import Json, Yes, confirm, print_json, say
 
 app = App(name="plan", help="Show or edit a workspace's plan and checks.")
@@ -150,6 +151,12 @@ def _folder(workspace: str) -> str:
     folder = os.path.realpath(os.path.expanduser(workspace))
     if not os.path.isdir(folder):
         raise BadRequest(f"{workspace} is not a folder. Give the project's folder as --workspace.")
+    store = Store()
+    if not store.sessions_in(folder):
+        projects = (each for each in Path(folder).parents if store.sessions_in(str(each)))
+        if (project := next(projects, Repository(folder).top())) and project != Path(folder):
+            warning = f"This plan is for agents started in {folder}. For those started in {project}, go there."
+            say(warning, "yellow", stderr=True)
     return folder
 
 

@@ -1,6 +1,5 @@
 """`anchorwatch restore`."""
 
-import os
 import shlex
 from collections.abc import Sequence
 from typing import Any
@@ -11,9 +10,9 @@ from anchorwatch.restore import Restored, RestorePlan, Skipped
 from anchorwatch.store.home import Store
 from anchorwatch.store.session_log import SessionLog
 from anchorwatch.text import one_line, plural
-from anchorwatch.workspace.paths import record_path
 from anchorwatch_app.cli.adopt import progress_bar
 from anchorwatch_app.cli.output import Json, Session, Switch, Yes, confirm, print_json, say, say_diff
+from anchorwatch_app.cli.paths import as_recorded
 
 _DIFFS_SHOWN, _DIFF_LINES = 30, 200
 
@@ -60,7 +59,7 @@ def restore(
     log = Store().session(session)
     with progress_bar() as progress:
         log.summary(progress)
-    names = [_as_recorded(log, path) for path in paths]
+    names = [as_recorded(log, path) for path in paths]
     if anchor is not None:
         plan = restoring.plan_before(log, anchor, names)
     elif undo:
@@ -83,19 +82,6 @@ def restore(
     else:
         _print_result(log, plan, done)
     return int(bool(done.skipped))
-
-
-def _as_recorded(log: SessionLog, path: str) -> str:
-    """The name that the records use. A link is not followed: it is itself a file that can be restored."""
-    if not path:
-        raise BadRequest("A path is empty. Nothing was changed.")
-    here = os.path.realpath(os.getcwd())
-    is_inside = not os.path.isabs(record_path(log.workspace, os.path.join(here, "")))
-    absolute = os.path.normpath(os.path.join(here if is_inside else log.workspace, path))
-    folder, name = os.path.split(absolute)
-    if os.path.isabs(record_path(log.workspace, absolute)):  # It may still reach the workspace, through a link to it.
-        absolute = os.path.join(os.path.realpath(folder), name)
-    return "." if absolute == log.workspace else record_path(log.workspace, absolute)
 
 
 def _print_preview(log: SessionLog, plan: RestorePlan, stderr: bool) -> None:

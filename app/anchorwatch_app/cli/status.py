@@ -17,7 +17,6 @@ from anchorwatch.housekeeping import usage
 from anchorwatch.store.home import Store
 from anchorwatch.text import one_line, plural
 from anchorwatch_app.cli.output import Json, Switch, print_json, say
-from anchorwatch_plugin.hosts.contract import HOST_NAMES
 
 _SHOWN = 15
 
@@ -129,7 +128,7 @@ def _print_need(entry: Entry, name: str, now: int) -> None:
 def _next_command(entry: Entry) -> str:
     attention, summary = entry.attention, entry.summary
     if attention.activity is Activity.CRASHED and attention.detail in attention.reasons:
-        return "resume {}" if entry.info.launch or entry.info.host in HOST_NAMES else "adopt {}"
+        return "resume {}" if entry.info.launch or entry.info.host != "generic" else "adopt {}"
     if attention.activity is Activity.STOPPED_EARLY and not summary.unacknowledged:
         return "ledger {}"
     if attention.activity is not Activity.STOPPED_EARLY and attention.detail in attention.reasons:

@@ -1,6 +1,7 @@
 """Handing the terminal to a session's host, and taking it back when the host exits."""
 
 import signal
+import sys
 from collections.abc import Callable
 
 from textual.app import App, SuspendNotSupported
@@ -24,6 +25,9 @@ def resume_on_terminal(app: App[None], log: SessionLog, resumption: resuming.Res
             print(printable(f"anchorwatch: the console returns when this exits.\n$ {resumption.line}"), flush=True)
             try:
                 outcome = resuming.resume(log, resumption)
+                if not resuming.was_taken_up(log):  # Its error is on this screen, which the console would hide.
+                    print("anchorwatch: the host did not take the session up. Press Enter to go back.", flush=True)
+                    sys.stdin.readline()
             except (AnchorwatchError, OSError) as error:  # Raised through `suspend`, it would leave the screen blank.
                 outcome = error
     except SuspendNotSupported:

@@ -79,6 +79,8 @@ class Theatre(Console):
             self.post_message(OpenSession(self._session))
 
     def _keep_up(self) -> None:
+        if not self.screen_stack:  # The timer can fire once more while the app shuts down.
+            return
         if self._story.done() and self._story.exception():
             self.exit()
             return

@@ -50,7 +50,7 @@ def activity_incident(summary: Summary, attention: Attention, limits: AlertSetti
             return Incident("loop", "looping", "is looping", message)
         case Activity.CRASHED:
             owner = summary.info.owner
-            message = f"{attention.detail.capitalize()}. `anchorwatch resume` picks it up."
+            message = f"{attention.detail.capitalize()}. `anchorwatch status` says how to pick it up."
             return Incident("crash", f"{owner.pid}:{owner.started}" if owner else "unowned", "has crashed", message)
         case Activity.STOPPED_EARLY:
             return Incident("stopped-early", stop, "stopped early", f"It {attention.detail}.")

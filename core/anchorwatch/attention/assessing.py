@@ -118,7 +118,8 @@ def _while_live(summary: Summary, limits: AlertSettings, now: int, open_items: i
             return Activity.STOPPED_EARLY, since, f"fell idle {why}"
         return Activity.IDLE, since, "waiting for a prompt"
     if summary.repeats >= max(limits.loop_calls, 2):
-        return Activity.LOOPING, since, f"the same call {summary.repeats} times with no change: {summary.last_action}"
+        detail = f"the same call {summary.repeats} times with no change: {summary.last_action}"
+        return Activity.LOOPING, summary.repeating_since or since, detail
     if quiet_for >= limits.stall_after and not (summary.open or summary.jobs):
         return Activity.STALLED, summary.last_at, "silent in mid-turn, with nothing running"
     return Activity.WORKING, since, summary.last_action or "thinking"

@@ -50,7 +50,7 @@ class CommandVerifier:
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", error)
             raise VerifierFailed(
-                f"the verifier program {program!r} could not start ({cause}); correct [verifier] command in config.toml"
+                f"the verifier program {program!r} could not start ({cause}); install it, or set [verifier] command"
             ) from error
         if finished.ending != "exited":
             raise VerifierFailed(

@@ -75,14 +75,18 @@ class Store:
         return self._log(folder) if (folder / "session.json").exists() else None
 
     def session(self, name: str) -> SessionLog:
-        """The session with this id, or with an id that alone starts this way."""
+        """The session with this id, or the only one whose id starts this way, or else whose workspace is called so."""
         if log := self.find(name):
             return log
-        ids = [each.info.id for each in self.summaries() if name and each.info and each.info.id.startswith(name)]
+        infos = [each.info for each in self.summaries() if name and each.info]
+        ids = [info.id for info in infos if info.id.startswith(name)]
+        ids = ids or [info.id for info in infos if _is_called(info.workspace, name)]
         if len(ids) == 1 and (log := self.find(ids[0])):
             return log
         if ids:
-            raise UnknownSession(f"{name!r} fits {len(ids)} sessions: {one_line(', '.join(ids))}. Give more of the id.")
+            raise UnknownSession(
+                f"{name!r} fits {len(ids)} sessions: {one_line(', '.join(ids))}. Give one of these ids."
+            )
         raise UnknownSession(f"There is no session {name!r} in {self.sessions_dir}. `anchorwatch status` lists them.")
 
     def sessions_in(self, workspace: str) -> list[SessionLog]:
@@ -120,6 +124,10 @@ class Store:
             if log is None:
                 log = self._logs[folder] = SessionLog(self, folder)
             return log
+
+
+def _is_called(workspace: str, name: str) -> bool:
+    return "\0" not in name and (name == os.path.basename(workspace) or os.path.realpath(name) == workspace)
 
 
 def _names(folder: Path) -> list[str]:

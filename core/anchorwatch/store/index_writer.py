@@ -23,6 +23,7 @@ CREATE TABLE rows (
 );
 CREATE INDEX rows_by_kind ON rows (kind, anchor);
 CREATE INDEX rows_by_verdict ON rows (verdict, seq);
+CREATE INDEX rows_to_search ON rows (seq, search);
 CREATE INDEX events ON rows (seq) WHERE event IS NOT NULL;
 CREATE INDEX damaged ON rows (seq) WHERE damage != '';
 CREATE TABLE changes (id INTEGER PRIMARY KEY, path BLOB, seq INT, anchor INT, hash TEXT, body TEXT);

@@ -153,7 +153,8 @@ class SessionLog:
 
         def note(writer: IndexWriter) -> None:
             writer.summary.count_step(now_ms(), agent)
-            writer.summary.last_action, writer.summary.repeats = action, repeats
+            writer.summary.count_repeats(repeats, now_ms())
+            writer.summary.last_action = action
 
         with self.lock():
             self.timeline.summary()

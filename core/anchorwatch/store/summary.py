@@ -39,6 +39,7 @@ class Summary(Struct):
     panic: bool = False
     calm: int = 0
     repeats: int = 0
+    repeating_since: int = 0
     epoch: int = 1
     head: Head | None = None
     request: str = ""
@@ -74,6 +75,11 @@ class Summary(Struct):
         if self.phase == "waiting" or (agent is None and self.phase == "idle"):
             self._enter("working", at)
 
+    def count_repeats(self, repeats: int, at: int) -> None:
+        if repeats <= 1 or not self.repeats:
+            self.repeating_since = at
+        self.repeats = repeats
+
     def count_closed(self, anchor: Anchor) -> None:
         self.open.remove(anchor.number)
         self.ok += anchor.verdict is Verdict.OK
@@ -81,7 +87,8 @@ class Summary(Struct):
         self.diverged += anchor.verdict is Verdict.DIVERGED
         self.unacknowledged += anchor.verdict is Verdict.DIVERGED
         if post := anchor.post:
-            self.panic, self.calm, self.repeats = post.panic, post.calm, post.repeats
+            self.panic, self.calm = post.panic, post.calm
+            self.count_repeats(post.repeats, post.at)
             self.head = post.head or self.head
             if post.running:
                 self.jobs.append(anchor.number)
@@ -102,6 +109,8 @@ class Summary(Struct):
                 self._enter("working", event.ts)
             case EventKind.ADOPTED:
                 self.adopted = True
+            case EventKind.NOTICE if event.data.get("resumeFailed"):
+                self.adopted = False  # It needs the operator again.
             case EventKind.CLAIM:
                 self.unverified = True
             case EventKind.ACCEPTED:

@@ -48,6 +48,9 @@ class Dialog(ModalScreen[str]):
         self._acting = False
         self._loader = Loader(self, self._failed)
 
+    def on_screen_resume(self) -> None:
+        self.app.clear_notifications()  # On a small terminal they would cover the buttons.
+
     def compose(self) -> ComposeResult:
         self._frame.border_subtitle = "↑↓ scroll · ←→ button · enter press"
         with self._frame:

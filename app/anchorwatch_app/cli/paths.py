@@ -1,0 +1,20 @@
+"""Paths as the operator types them."""
+
+import os
+
+from anchorwatch.errors import BadRequest
+from anchorwatch.store.session_log import SessionLog
+from anchorwatch.workspace.paths import record_path
+
+
+def as_recorded(log: SessionLog, path: str) -> str:
+    """The name that the records use. A link is not followed: it is itself a file that can be restored."""
+    if not path:
+        raise BadRequest("A path is empty. Nothing was changed.")
+    here = os.path.realpath(os.getcwd())
+    is_inside = not os.path.isabs(record_path(log.workspace, os.path.join(here, "")))
+    absolute = os.path.normpath(os.path.join(here if is_inside else log.workspace, path))
+    folder, name = os.path.split(absolute)
+    if os.path.isabs(record_path(log.workspace, absolute)):  # It may still reach the workspace, through a link to it.
+        absolute = os.path.join(os.path.realpath(folder), name)
+    return "." if absolute == log.workspace else record_path(log.workspace, absolute)
