@@ -34,7 +34,7 @@ anchorwatch_app.console.run_console(Store(sys.argv[1]), *sys.argv[2:])
 """
 # It is given the console's own batching, which is quicker than watchfiles' default.
 BARE_LOOP = f"""
-import json, pathlib, sys, watchfiles
+import contextlib, json, pathlib, sys, watchfiles
 from textual.app import App
 from textual.widgets import Static
 
@@ -48,8 +48,9 @@ class Bare(App):
     async def follow(self):
         path, line = pathlib.Path(sys.argv[1]), self.query_one(Static)
         async for _ in watchfiles.awatch(path.parent, step={QUIET_MS}, debounce={LONGEST_BATCH_MS}):
-            summary = json.loads(path.read_bytes())
-            line.update(summary["last_action"] + ("" if summary["open"] else "  exit 1"), layout=False)
+            with contextlib.suppress(FileNotFoundError):
+                summary = json.loads(path.read_bytes())
+                line.update(summary["last_action"] + ("" if summary["open"] else "  exit 1"), layout=False)
 
 Bare().run()
 """

@@ -146,3 +146,10 @@ def test_a_home_folder_is_followed_for_authored_files_only(start, throwaway_home
 def test_a_call_may_be_known_by_a_number(agent, supervisor):
     assert supervisor.pre(agent.session, 0, Action.shell("true")) == 1
     assert supervisor.post(agent.session, 0).verdict == "OK"
+
+
+def test_a_summary_can_be_read_at_every_step_of_publishing_it(agent, store, monkeypatch):
+    seen, replace = [], os.replace
+    monkeypatch.setattr(os, "replace", lambda *paths: (seen.append(store.published(agent.session)), replace(*paths)))
+    agent.write("a.py", "a = 1\n")
+    assert all(seen) and seen[-1].ok == 1

@@ -13,7 +13,7 @@ from anchorwatch.errors import BadRequest, NewerFormat, StoreError
 from anchorwatch.housekeeping.collecting import housekeeping_lock
 from anchorwatch.housekeeping.holdings import Holding, holdings, referenced, references_in, unindexed_references
 from anchorwatch.ledger import Ledger
-from anchorwatch.store import durable
+from anchorwatch.store import durable, pulse_file
 from anchorwatch.store.contents import Copy
 from anchorwatch.store.home import Store
 from anchorwatch.store.locks import Lock
@@ -130,7 +130,7 @@ def _session_lock(store: Store, session: str, folder: Path) -> contextlib.Abstra
 
 def _retire(store: Store, folder: Path) -> None:
     """Take the session out of sight in one step, so that nobody meets half of it."""
-    (store.pulse_dir / folder.name).unlink(missing_ok=True)
+    pulse_file.remove(store.pulse_dir, folder.name)
     os.replace(folder, Path(tempfile.mkdtemp(prefix=_PURGED_PREFIX, dir=folder.parent), "session"))
     durable.sync_path(folder.parent)
     for holding in holdings(store):

@@ -11,7 +11,7 @@ import platformdirs
 from anchorwatch.errors import SettingsError, StoreError, UnknownSession
 from anchorwatch.settings.config_file import ConfigFile
 from anchorwatch.settings.schema import Settings
-from anchorwatch.store import codec, durable
+from anchorwatch.store import codec, durable, pulse_file
 from anchorwatch.store.contents import Contents
 from anchorwatch.store.locks import Lock
 from anchorwatch.store.names import folder_name, short_hash
@@ -111,11 +111,7 @@ class Store:
 
     def published(self, folder: str) -> Summary | None:
         """The last published summary of the session in that folder, if the cache has it."""
-        try:
-            with open(os.path.join(self.pulse_dir, folder), "rb") as stream:
-                return codec.loads(stream.read(), Summary)
-        except (OSError, ValueError):
-            return None
+        return pulse_file.read(self.pulse_dir, folder)
 
     def _log(self, folder: Path) -> SessionLog:
         # One object for each session, so that its lock is re-entrant throughout the process.

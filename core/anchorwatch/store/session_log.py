@@ -11,7 +11,7 @@ from anchorwatch.clock import now_ms
 from anchorwatch.errors import NewerFormat, StoreError
 from anchorwatch.masking import mask
 from anchorwatch.settings.schema import Settings
-from anchorwatch.store import codec, durable
+from anchorwatch.store import codec, durable, pulse_file
 from anchorwatch.store.anchor_tree import AnchorTree
 from anchorwatch.store.contents import Contents
 from anchorwatch.store.index import Index, Progress
@@ -166,8 +166,7 @@ class SessionLog:
     def _publish(self, summary: Summary) -> Summary:
         summary.info = self.info
         with contextlib.suppress(OSError):  # Only a cache: the record itself is already safe.
-            durable.make_folder(self.store.pulse_dir, sync=False)
-            durable.write_file(self.store.pulse_dir / self.dir.name, codec.dumps(summary).encode(), sync=False)
+            pulse_file.write(self.store.pulse_dir, self.dir.name, summary)
         return summary
 
     @contextlib.contextmanager
