@@ -12,7 +12,7 @@ from long_sessions import long_session
 
 from anchorwatch import Action, Store, Supervisor
 
-RUNS = 60
+RUNS = 200
 _COUNT = itertools.count()
 
 

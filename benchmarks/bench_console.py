@@ -22,7 +22,7 @@ from anchorwatch.store.session_log import SessionLog
 from anchorwatch_app.console.pulse import LONGEST_BATCH_MS, QUIET_MS
 
 T = TypeVar("T")
-STARTS, RUNS, VERDICTS = 5, 5, 15
+STARTS, RUNS, VERDICTS = 15, 5, 15
 TWO_FRAMES_MS = 2000 / 60
 
 # The clock starts after Python's imports, which cost the same for any store and would flatter every ratio.
