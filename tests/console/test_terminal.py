@@ -1,5 +1,6 @@
 """The installed command in a real terminal."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,8 @@ import tempfile
 import pytest
 
 from anchorwatch.actions import Action
+from anchorwatch.processes import identify, is_alive
+from support.audits import report
 from support.waiting import wait_until
 
 pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")
@@ -97,7 +100,28 @@ def test_the_error_of_a_host_that_fails_to_start_stays_until_enter(start, termin
     terminal.sees("c adopt")
     terminal.press("c")
     terminal.sees("Adopt and resume")
+    wait_until(lambda: "Judging the disk" not in terminal.tmux("capture-pane", "-p"), "the evidence")
     terminal.press("Left", "Enter")
     terminal.sees("no key", "Press Enter to go back")
     terminal.press("Enter")
     terminal.sees("1 needs you")
+
+
+@pytest.mark.parametrize("arguments", [["night"], ["verify", "night", "It works."]], ids=["console", "verify"])
+def test_closing_the_terminal_ends_a_running_verifier(agent, configure, terminal, tmp_path, arguments):
+    agent.write("a.py", "a = 1\n").claim("It works.", report("incomplete"))
+    pid_file = tmp_path / "verifier.pid"
+    configure(f"[verifier]\ncommand = {json.dumps(['sh', '-c', 'echo $$ > $0; exec sleep 600', str(pid_file)])}\n")
+    terminal.tmux("new-session", "-d", "-x", "80", "-y", "24", sys.executable, "-m", "anchorwatch_app", *arguments)
+    if arguments == ["night"]:
+        terminal.sees("a.py")
+        terminal.press("2")
+        terminal.sees("v verify")
+        terminal.press("v")
+    verifier = int(wait_until(lambda: pid_file.exists() and pid_file.read_text(), "the verifier"))
+    started = [identify(verifier), identify(int(terminal.tmux("display-message", "-p", "#{pane_pid}")))]
+    assert all(map(is_alive, started))
+
+    terminal.tmux("kill-server")
+
+    wait_until(lambda: not any(map(is_alive, started)), "both to exit")

@@ -12,7 +12,7 @@ import pytest
 
 from anchorwatch.errors import AnchorwatchError
 from anchorwatch.ledger import Ledger
-from anchorwatch.processes import is_alive
+from anchorwatch.processes import identify, is_alive
 from anchorwatch_app.demo import logbook
 from anchorwatch_app.demo.host import SESSION
 from anchorwatch_app.demo.pacing import TICK_SECONDS, Pacer
@@ -134,6 +134,8 @@ def test_in_a_real_terminal_leaving_early_leaves_nothing(scratch, survivors, wor
         tmux("send-keys", "Space")
         sees("DIVERGED")
         assert survivors()
+        [demo_process] = psutil.Process(int(tmux("display-message", "-p", "#{pane_pid}"))).children()
+        started = identify(demo_process.pid)
         if leaving != "closing the terminal":
             tmux("send-keys", leaving)
             sees("exit=0")
@@ -142,3 +144,4 @@ def test_in_a_real_terminal_leaving_early_leaves_nothing(scratch, survivors, wor
         tmux("kill-server")
 
     wait_until(lambda: not survivors() and not any(scratch.iterdir()), "the demo to clean up")
+    wait_until(lambda: not is_alive(started), "the demo to exit")

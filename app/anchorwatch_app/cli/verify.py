@@ -16,6 +16,7 @@ from anchorwatch.store.home import Store
 from anchorwatch.store.session_log import SessionLog
 from anchorwatch_app.cli.ledger import say_round
 from anchorwatch_app.cli.output import Json, Session, Yes, confirm, print_json, say
+from anchorwatch_app.stopping import STOP_SIGNALS, handling
 from anchorwatch_plugin.hosts.contract import integration
 
 
@@ -73,9 +74,5 @@ def _verify_until_stopped(log: SessionLog, claim: Claim) -> Round:
     if sys.stderr.isatty():
         say("Verifying in this terminal's environment. Ctrl-C cancels.", "dim", stderr=True)
     cancel = threading.Event()
-    handlers = {each: signal.signal(each, lambda *_: cancel.set()) for each in (signal.SIGINT, signal.SIGTERM)}
-    try:
+    with handling((signal.SIGINT, *STOP_SIGNALS), lambda *_: cancel.set()):
         return verify_by_hand(log, claim, cancel)
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)

@@ -5,6 +5,7 @@ import sys
 
 from anchorwatch.errors import BadRequest
 from anchorwatch.store.home import Store
+from anchorwatch_app.stopping import unwinding_when_stopped
 
 
 def run_console(store: Store, target: str | None = None, *, read_only: bool = False) -> None:
@@ -16,6 +17,7 @@ def run_console(store: Store, target: str | None = None, *, read_only: bool = Fa
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise BadRequest("The console needs a terminal. `anchorwatch status` and `anchorwatch log` print to a pipe.")
     gc.freeze()  # A collection that walks everything imported would hold up the screen for several frames.
-    console.run()
+    with unwinding_when_stopped():
+        console.run()
     if console.return_code:
         raise SystemExit(console.return_code)

@@ -10,6 +10,7 @@ from anchorwatch.errors import AnchorwatchError
 from anchorwatch.store.session_log import SessionLog
 from anchorwatch.text import printable
 from anchorwatch_app.console.widgets.loader import report
+from anchorwatch_app.stopping import STOP_SIGNALS, handling
 from anchorwatch_plugin import resuming
 
 Resume = Callable[[SessionLog], object]
@@ -18,10 +19,9 @@ Resume = Callable[[SessionLog], object]
 
 def resume_on_terminal(app: App[None], log: SessionLog, resumption: resuming.Resumption) -> None:
     outcome: int | Exception
-    # Ctrl-C is for the host. A handler, unlike SIG_IGN, is not inherited.
-    handler = signal.signal(signal.SIGINT, lambda *_: None)
     try:
-        with app.suspend():
+        # Ctrl-C is for the host. A handler, unlike SIG_IGN, is not inherited. Unwinding on a stop would kill the host.
+        with handling([signal.SIGINT], lambda *_: None), handling(STOP_SIGNALS, signal.SIG_DFL), app.suspend():
             print(printable(f"anchorwatch: the console returns when this exits.\n$ {resumption.line}"), flush=True)
             try:
                 outcome = resuming.resume(log, resumption)
@@ -32,8 +32,6 @@ def resume_on_terminal(app: App[None], log: SessionLog, resumption: resuming.Res
                 outcome = error
     except SuspendNotSupported:
         outcome = AnchorwatchError(f"Adopted, but this terminal cannot be handed over. Run: {resumption.line}")
-    finally:
-        signal.signal(signal.SIGINT, handler)
     if isinstance(outcome, Exception):
         report(app, outcome)
     else:

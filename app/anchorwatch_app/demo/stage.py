@@ -3,7 +3,6 @@
 import contextlib
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -21,6 +20,7 @@ from anchorwatch.store.home import Store
 from anchorwatch.text import one_line
 from anchorwatch_app.demo import logbook
 from anchorwatch_app.demo.host import Reply
+from anchorwatch_app.stopping import unwinding_when_stopped
 
 PYTHON = Path(sys.executable).stem if os.name == "nt" else Path(sys.executable).name
 RUN_TESTS = f"{PYTHON} -m unittest"
@@ -115,9 +115,7 @@ def scratch_stage() -> Iterator[Stage]:
     if not shutil.which("git"):
         raise AnchorwatchError("The demo needs git, which is not on PATH.")
     with contextlib.ExitStack() as stack:
-        for each in signal.Signals:
-            if each.name in ("SIGTERM", "SIGHUP"):  # Left to themselves, they would skip the cleaning up.
-                stack.callback(signal.signal, each, signal.signal(each, lambda number, _: sys.exit(128 + number)))
+        stack.enter_context(unwinding_when_stopped())
         folder = tempfile.TemporaryDirectory(prefix="anchorwatch-demo-", ignore_cleanup_errors=True)
         root = Path(stack.enter_context(folder)).resolve()
         stack.callback(_replace_environment, dict(os.environ))
