@@ -5,6 +5,7 @@ To try another history and see each error: python benchmarks/bench_detection.py 
 
 import contextlib
 import itertools
+import os
 import random
 import shlex
 import sys
@@ -110,6 +111,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
 
 
 if __name__ == "__main__":
+    os.environ["ANCHORWATCH_MONITOR"] = "0"
     with tempfile.TemporaryDirectory(prefix="anchorwatch-bench-") as folder:
         result = replay(Path(folder).resolve(), *sys.argv[1:2], *map(int, sys.argv[2:]))
     print(*(f"UNCHECKED: {each}" for each in result.unchecked), sep="\n", file=sys.stderr)
