@@ -38,14 +38,18 @@ class Filter:
 def open_source(name: str) -> Source:
     """A session comes first, so that a folder which shares its name does not hide it."""
     store = Store()
-    if os.path.basename(name) != name and is_folder(name) and not store.sessions_in(os.path.realpath(name)):
+    if os.path.basename(name) != name and _is_foreign(store, name):
         return open_folder(name)
     try:
         return store.session(name)
     except UnknownSession:
-        if name and is_folder(name) and not store.sessions_in(os.path.realpath(name)):
+        if name and _is_foreign(store, name):
             return open_folder(name)
         raise
+
+
+def _is_foreign(store: Store, name: str) -> bool:
+    return is_folder(name) and not store.sessions_in(os.path.realpath(name))
 
 
 def read_pages(source: Source, wanted: Filter, *, last: int | None, follow: bool) -> Iterator[list[Row]]:

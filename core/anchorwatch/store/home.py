@@ -80,7 +80,9 @@ class Store:
             return log
         infos = [each.info for each in self.summaries() if name and each.info]
         ids = [info.id for info in infos if info.id.startswith(name)]
-        ids = ids or [info.id for info in infos if _is_called(info.workspace, name)]
+        if infos and not ids and "\0" not in name:
+            folder = os.path.realpath(name)
+            ids = [info.id for info in infos if info.workspace == folder or os.path.basename(info.workspace) == name]
         if len(ids) == 1 and (log := self.find(ids[0])):
             return log
         if ids:
@@ -120,10 +122,6 @@ class Store:
             if log is None:
                 log = self._logs[folder] = SessionLog(self, folder)
             return log
-
-
-def _is_called(workspace: str, name: str) -> bool:
-    return "\0" not in name and (name == os.path.basename(workspace) or os.path.realpath(name) == workspace)
 
 
 def _names(folder: Path) -> list[str]:
