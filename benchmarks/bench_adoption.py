@@ -7,13 +7,12 @@ from pathlib import Path
 from harness import Figure, elapsed_ms
 from long_sessions import long_session
 
-from anchorwatch import adoption
-from anchorwatch.clock import now_ms
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.records import Intent, Pre, Target
+from anchorwatch.recovery import adoption
 from anchorwatch.store.contents import content_hash
-from anchorwatch.store.home import Store
-from anchorwatch.store.records import Intent, Pre, Target
-from anchorwatch.store.session_log import SessionLog
-from anchorwatch.workspace.keeper import Keeper
+from anchorwatch.store.sessions import SessionLog, Store
+from anchorwatch.workspace.copier import Copier
 
 RUNS = 15
 
@@ -21,7 +20,7 @@ RUNS = 15
 def crash_mid_write(log: SessionLog) -> int:
     """Leave an open anchor whose write landed. Returns its number."""
     content = f"value = {log.summary().last_anchor}\n".encode()
-    target = Target("file1.py", Keeper(log.store, log.workspace).capture("file1.py"), content_hash(content))
+    target = Target("file1.py", Copier(log.store, log.workspace).capture("file1.py"), content_hash(content))
     anchor = log.open_anchor(Intent("", content_hash(content), "write", "files", targets=(target,)), Pre(now_ms()))
     Path(log.workspace, target.path).write_bytes(content)
     return anchor.number

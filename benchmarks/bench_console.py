@@ -15,10 +15,10 @@ from harness import Figure
 from long_sessions import full_store, long_session
 from on_terminal import Terminal, on_terminal
 
-from anchorwatch.clock import now_ms
-from anchorwatch.processes import identify
-from anchorwatch.store.records import EventKind, Intent, Post, Pre, Verdict
-from anchorwatch.store.session_log import SessionLog
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.records import EventKind, Intent, Post, Pre, Verdict
+from anchorwatch.store.sessions import SessionLog
+from anchorwatch.workspace.processes import identify
 from anchorwatch_app.console.pulse import LONGEST_BATCH_MS, QUIET_MS
 
 T = TypeVar("T")
@@ -28,7 +28,7 @@ TWO_FRAMES_MS = 2000 / 60
 # The clock starts after Python's imports, which cost the same for any store and would flatter every ratio.
 CONSOLE = """
 import sys, anchorwatch_app.console.app
-from anchorwatch.store.home import Store
+from anchorwatch.store.sessions import Store
 print("imported", flush=True)
 anchorwatch_app.console.run_console(Store(sys.argv[1]), *sys.argv[2:])
 """
@@ -158,7 +158,7 @@ def measure(
 
         console, other = consoles[0], long_session(scratch, 100, "for-bare-loop")
         console.press("G")
-        with on_terminal(BARE_LOOP, other.store.pulse_dir / other.dir.name) as bare:
+        with on_terminal(BARE_LOOP, other.store.summary_dir / other.dir.name) as bare:
             bare.shown_at("watching")
             bare.settle()
             ours, least = in_turns(lambda arm: verdict_ms(*arm), ((console, logs[0]), (bare, other)), VERDICTS)

@@ -9,9 +9,9 @@ from pathlib import Path
 from harness import Figure, elapsed_ms
 from long_sessions import long_session
 
+from anchorwatch.epochs.facts import fit
 from anchorwatch.epochs.handoff import handoff_sections
-from anchorwatch.facts import fit
-from anchorwatch.store.session_log import SessionLog
+from anchorwatch.store.sessions import SessionLog
 
 LONG, SHORT = 100_000, 1_000
 

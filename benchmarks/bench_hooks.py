@@ -25,7 +25,7 @@ from harness import Figure
 from long_sessions import long_session
 
 from anchorwatch import Supervisor
-from anchorwatch.store.session_log import SessionLog
+from anchorwatch.store.sessions import SessionLog
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.claude_rig import ClaudeRig

@@ -13,13 +13,13 @@ from pathlib import Path
 from harness import Figure, committed_workspace, elapsed_ms
 from lh_harness.adapters.claude_permissions import snapshot_workspace
 
-from anchorwatch.clock import now_ms
-from anchorwatch.ledger import Claim, Ledger, Round, journal
-from anchorwatch.ledger.citations import Citations
-from anchorwatch.ledger.guard import Guard
-from anchorwatch.store.home import Store
-from anchorwatch.store.records import SessionInfo
-from anchorwatch.store.session_log import SessionLog
+from anchorwatch.ledger import Claim, Ledger, Round
+from anchorwatch.ledger.guard.citations import Citations
+from anchorwatch.ledger.guard.inspection import Guard
+from anchorwatch.ledger.rounds import ledger_file
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.records import SessionInfo
+from anchorwatch.store.sessions import SessionLog, Store
 
 FILES, ROUNDS = 80_000, 10_000
 
@@ -52,8 +52,8 @@ def ledger_of(rounds: int, scratch: Path) -> Ledger:
     workspace = scratch / f"ledger-{rounds}"
     workspace.mkdir()
     ledger = Ledger(new_session(workspace.name, workspace))
-    path = ledger.log.dir / journal.LEDGER
-    path.write_bytes(b"".join(journal.encode(ledger.run_id, n, judged(n)) + b"\n" for n in range(1, rounds - 1)))
+    path = ledger.log.dir / ledger_file.LEDGER
+    path.write_bytes(b"".join(ledger_file.encode(ledger.run_id, n, judged(n)) + b"\n" for n in range(1, rounds - 1)))
     append_round(ledger)
     assert ledger.state().rounds == rounds - 1
     return ledger

@@ -3,15 +3,15 @@
 import os
 from pathlib import Path
 
-from anchorwatch.clock import now_ms
-from anchorwatch.ledger import Plan, journal
-from anchorwatch.ledger.records import Round
-from anchorwatch.processes import identify
+from anchorwatch.ledger import Plan
+from anchorwatch.ledger.rounds import ledger_file
+from anchorwatch.ledger.rounds.records import Round
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.records import ABSENT, Change, EventKind, Finding, FindingKind, Intent, Post, Pre, SessionInfo
 from anchorwatch.store import codec
-from anchorwatch.store.home import Store
-from anchorwatch.store.records import ABSENT, Change, EventKind, Finding, FindingKind, Intent, Post, Pre, SessionInfo
-from anchorwatch.store.session_log import SessionLog
-from anchorwatch.workspace.keeper import Keeper
+from anchorwatch.store.sessions import SessionLog, Store
+from anchorwatch.workspace.copier import Copier
+from anchorwatch.workspace.processes import identify
 
 AUTHORED_FILES = 50
 
@@ -25,13 +25,13 @@ def long_session(scratch: Path, anchors: int, name: str = "shared") -> SessionLo
     workspace.mkdir()
     log = store.create(SessionInfo("long", "generic", str(workspace), now_ms()))
     log.record(EventKind.PROMPT, "Port the parser, and keep the tests green.")
-    keeper, start = Keeper(store, str(workspace)), now_ms() - anchors * 100
+    copier, start = Copier(store, str(workspace)), now_ms() - anchors * 100
     for number in range(1, anchors + 1):
         tool, summary, changes = "bash", f"pytest -q -k case_{number}", ()
         if number <= AUTHORED_FILES:
             tool, summary = "write", f"file{number}.py"
             (workspace / summary).write_text(f"value = {number}\n")
-            changes = (Change(summary, ABSENT, keeper.capture(summary), authored=True),)
+            changes = (Change(summary, ABSENT, copier.capture(summary), authored=True),)
         findings = (Finding(FindingKind.HEAD_MOVED, "the branch changed"),) if number % 1000 == 500 else ()
         _put_anchor(log, number, start + number * 100, tool, summary, changes, findings)
     log.publish()
@@ -51,7 +51,7 @@ def full_store(scratch: Path, sessions: int) -> Store:
             _put_anchor(log, anchor, start + anchor * 60_000, "bash", f"pytest -q -k case_{anchor}")
         passed = {"verdict": "complete", "integrity": "clean", "contract": "aligned"}
         done = Round(1, "It is ported.", evidence=("parser.py",), item=item.id, item_text=item.text, **passed)
-        journal.append(log.dir / journal.LEDGER, log.id, done)
+        ledger_file.append(log.dir / ledger_file.LEDGER, log.id, done)
         log.record(EventKind.TURN_END)
         if not is_live:
             log.record(EventKind.ENDED)

@@ -6,26 +6,27 @@ import json
 import tempfile
 from pathlib import Path
 
-from anchorwatch.actions import Inapplicable
-from anchorwatch.anchors.naming import Naming
-from anchorwatch.foreign import open_folder
-from anchorwatch.ledger import Round, journal, read_run
-from anchorwatch.ledger.citations import Citations
-from anchorwatch.ledger.judging import with_checks, with_report
-from anchorwatch.ledger.report import parse_report
+from anchorwatch.analysis.secrets import mask
+from anchorwatch.anchors.command_paths import CommandPaths
+from anchorwatch.ledger import Round, read_run
+from anchorwatch.ledger.guard.citations import Citations
+from anchorwatch.ledger.rounds import ledger_file
 from anchorwatch.ledger.tools import describe_round
-from anchorwatch.ledger.weakening import flag_weakened
-from anchorwatch.masking import mask
+from anchorwatch.ledger.verifying.judging import with_checks, with_report
+from anchorwatch.ledger.verifying.report import parse_report
+from anchorwatch.ledger.verifying.weakening import flag_weakened
+from anchorwatch.model.actions import Inapplicable
+from anchorwatch.model.text import printable
 from anchorwatch.store import codec
+from anchorwatch.store.foreign import open_folder
 from anchorwatch.supervisor import Supervisor
-from anchorwatch.text import printable
 from anchorwatch_plugin.hosts import generic
 from anchorwatch_plugin.hosts.codex.byte_rules import file_edits
 from anchorwatch_plugin.hosts.codex.patches import BadPatch, parse_patch, patch_in_command
 from anchorwatch_plugin.hosts.dsh import tool_calls
-from anchorwatch_plugin.server import public_methods, wire
-from anchorwatch_plugin.server.methods import Method
-from anchorwatch_plugin.server.rpc import Server
+from anchorwatch_plugin.hosts.methods import Method
+from anchorwatch_plugin.transports.jsonrpc import public_methods, wire
+from anchorwatch_plugin.transports.jsonrpc.rpc import Server
 
 PROGRESS = ("complete", "clean", "aligned")
 DIVIDER = b"\n=====\n"
@@ -66,10 +67,10 @@ def naming(data: bytes) -> None:
     """A command, then a path."""
     command, _, path = map(_text, data.partition(DIVIDER))
     path = path[:256]  # The cost grows with the square of its depth, and no real path is hundreds of folders deep.
-    named = Naming(command, _NO_WORKSPACE, "src")
+    named = CommandPaths(command, _NO_WORKSPACE, "src")
     assert named.names(path) or not named.names_itself(path)
     # A word on a line before it keeps its meaning, whatever follows.
-    assert Naming(f"rm kept/file.txt\n{command}", _NO_WORKSPACE).names_itself("kept/file.txt")
+    assert CommandPaths(f"rm kept/file.txt\n{command}", _NO_WORKSPACE).names_itself("kept/file.txt")
 
 
 def suites(data: bytes) -> None:
@@ -84,7 +85,7 @@ def suites(data: bytes) -> None:
 
 def ledger(data: bytes) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, journal.LEDGER)
+        path = Path(folder, ledger_file.LEDGER)
         path.write_bytes(data)
         state, rounds, _ = read_run(folder)
         assert sorted(state.verified_rounds + state.rejected_rounds) == [entry.round for entry in rounds]
@@ -92,7 +93,7 @@ def ledger(data: bytes) -> None:
             assert entry.round in state.rejected_rounds or (entry.verdict, entry.integrity, entry.contract) == PROGRESS
             describe_round(entry).encode()
         following = Round(1, "the next append", "", "", *PROGRESS)
-        journal.append(path, "run", following)
+        ledger_file.append(path, "run", following)
         after = read_run(folder)[1]
         assert following in after
         assert [entry for entry in after if entry.round != 1] == [entry for entry in rounds if entry.round != 1]

@@ -16,7 +16,7 @@ sys.path.insert(0, str(HERE.parent / "tests"))
 
 from picture import png  # noqa: E402
 
-from anchorwatch.store.home import Store  # noqa: E402
+from anchorwatch.store.sessions import Store  # noqa: E402
 from support.driving import console  # noqa: E402
 from support.long_night import long_night  # noqa: E402
 

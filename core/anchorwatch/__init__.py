@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 from anchorwatch.version import __version__
 
 if TYPE_CHECKING:
-    from anchorwatch.actions import Action, Outcome
     from anchorwatch.anchors.recorder import Judgement
-    from anchorwatch.errors import AnchorwatchError, BadRequest, SettingsError, StoreError, UnknownSession
     from anchorwatch.ledger import Claim
-    from anchorwatch.store.home import Store
-    from anchorwatch.store.records import FindingKind, Verdict
+    from anchorwatch.model.actions import Action, Outcome
+    from anchorwatch.model.errors import AnchorwatchError, BadRequest, SettingsError, StoreError, UnknownSession
+    from anchorwatch.model.records import FindingKind, Verdict
+    from anchorwatch.store.sessions import Store
     from anchorwatch.supervisor import Started, Supervisor
 
 __all__ = [
@@ -20,7 +20,7 @@ __all__ = [
 ]  # fmt: skip
 
 # Loaded on first use, so that a command which only reads the store does not pay for the whole supervisor.
-_HOMES = ("errors", "actions", "store.records", "store.home", "supervisor")
+_HOMES = ("model.errors", "model.actions", "model.records", "store.sessions", "supervisor")
 
 
 def __getattr__(name: str) -> Any:

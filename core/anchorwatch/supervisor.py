@@ -9,23 +9,22 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from anchorwatch import ledger
-from anchorwatch.actions import Action, Outcome
-from anchorwatch.adoption import AdoptionReport, assess
-from anchorwatch.alerts import ensure_monitor
+from anchorwatch.analysis.secrets import mask_within
 from anchorwatch.anchors.recorder import Judgement, Recorder
-from anchorwatch.clock import now_ms
 from anchorwatch.epochs import Begun, begin_epoch
-from anchorwatch.errors import BadRequest, StoreError, UnknownSession
+from anchorwatch.housekeeping import collect_if_due
 from anchorwatch.ledger import Claim, LedgerState, Round, Verifier
-from anchorwatch.masking import mask_within
-from anchorwatch.opening import default_session, find_owner, find_workspace, open_session
-from anchorwatch.processes import is_alive
-from anchorwatch.settings.schema import EpochSettings
-from anchorwatch.store.home import Store
-from anchorwatch.store.records import EventKind, Process, SessionInfo
-from anchorwatch.store.session_log import SessionLog
-from anchorwatch.text import one_line
+from anchorwatch.model.actions import Action, Outcome
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.errors import BadRequest, StoreError, UnknownSession
+from anchorwatch.model.records import EpochSettings, EventKind, Process, SessionInfo
+from anchorwatch.model.text import one_line
+from anchorwatch.monitor.alerts import ensure_monitor
+from anchorwatch.recovery.adoption import AdoptionReport, assess
+from anchorwatch.session.opening import default_session, find_owner, find_workspace, open_session
+from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch.workspace.observers import Observers
+from anchorwatch.workspace.processes import is_alive
 
 _DONE = Outcome()
 
@@ -59,7 +58,7 @@ class Supervisor:
     def __init__(self, store: Store | None = None) -> None:
         self.store = store or Store()
         self._sessions: dict[str, _Session | None] = {}
-        self._observers = Observers(self.store)
+        self._observers = Observers(self.store, lambda: collect_if_due(self.store))
         self._starting: dict[str, threading.Lock] = {}
 
     def start(

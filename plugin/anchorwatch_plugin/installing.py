@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from anchorwatch.errors import AnchorwatchError
+from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.store import durable
 
 

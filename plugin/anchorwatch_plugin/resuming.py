@@ -8,12 +8,11 @@ import subprocess
 from dataclasses import dataclass, replace
 from typing import Any
 
-from anchorwatch import adoption
-from anchorwatch.errors import BadRequest
-from anchorwatch.masking import MASK
-from anchorwatch.store.home import Store
-from anchorwatch.store.records import EventKind, SessionInfo
-from anchorwatch.store.session_log import SessionLog
+from anchorwatch.analysis.secrets import MASK
+from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.records import EventKind, SessionInfo
+from anchorwatch.recovery import adoption
+from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_plugin.hosts.contract import Launch, integration
 
 CARRY_ON = "Carry on with the task. The brief from anchorwatch says what landed and what is left."

@@ -9,7 +9,7 @@ from anchorwatch.ledger import read_run
 
 WITHOUT_GUARD = """
 import runpy, sys
-from anchorwatch.ledger import judging
+from anchorwatch.ledger.verifying import judging
 judging.with_guard = lambda entry, *_: entry
 sys.argv = sys.argv[2:]
 runpy.run_module(sys.argv[0], run_name="__main__")

@@ -8,11 +8,10 @@ import sys
 
 import pytest
 
-from anchorwatch import adoption, restore
-from anchorwatch.errors import BadRequest
 from anchorwatch.ledger import Ledger
-from anchorwatch.store.home import Store
-from anchorwatch.store.session_log import SessionLog
+from anchorwatch.model.errors import BadRequest
+from anchorwatch.recovery import adoption, restore
+from anchorwatch.store.sessions import SessionLog, Store
 from support.crashes import dies_at_sync, records, snapshot
 from support.mornings import cli
 

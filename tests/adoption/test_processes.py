@@ -6,11 +6,11 @@ import sys
 import pytest
 from msgspec.structs import replace
 
-from anchorwatch import adoption
-from anchorwatch.actions import Action
-from anchorwatch.clock import now_ms
-from anchorwatch.processes import identify
-from anchorwatch.store.records import Intent, Post, Pre, Verdict
+from anchorwatch.model.actions import Action
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.records import Intent, Post, Pre, Verdict
+from anchorwatch.recovery import adoption
+from anchorwatch.workspace.processes import identify
 from support.mornings import cli
 from support.waiting import wait_until
 

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from anchorwatch import adoption, restore
-from anchorwatch.actions import Action
 from anchorwatch.ledger import Claim, Ledger, Round
+from anchorwatch.model.actions import Action
+from anchorwatch.recovery import adoption, restore
 from anchorwatch.store.contents import content_hash
 from support.crashes import records, snapshot
 from support.mornings import cli

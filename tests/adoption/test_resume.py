@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from anchorwatch import adoption
+from anchorwatch.recovery import adoption
 from anchorwatch_plugin import resuming
 from support.crashes import records
 from support.mornings import cli

@@ -7,10 +7,10 @@ import shutil
 import pytest
 from msgspec.structs import replace
 
-from anchorwatch import adoption
-from anchorwatch.actions import Action, ActionKind, FileEdit
-from anchorwatch.processes import identify
+from anchorwatch.model.actions import Action, ActionKind, FileEdit
+from anchorwatch.recovery import adoption
 from anchorwatch.store.contents import content_hash
+from anchorwatch.workspace.processes import identify
 from support.crashes import records
 from support.mornings import cli
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from anchorwatch.actions import Action
-from anchorwatch.errors import SettingsError
+from anchorwatch.model.actions import Action
+from anchorwatch.model.errors import SettingsError
 from anchorwatch_app.console.app import Console
 from anchorwatch_app.console.keys import KEYS
 from anchorwatch_app.console.look import DARK, LIGHT

@@ -2,9 +2,9 @@ import shutil
 
 import pytest
 
-from anchorwatch.actions import Action
-from anchorwatch.errors import BadRequest, UnknownSession
 from anchorwatch.ledger import Plan
+from anchorwatch.model.actions import Action
+from anchorwatch.model.errors import BadRequest, UnknownSession
 from anchorwatch_app.console.app import Console
 from support.acting import report
 from support.driving import console
@@ -136,7 +136,7 @@ async def test_one_unreadable_session_is_named_and_hides_no_other(store, start):
     broken = start("broken", apart=True).end()
     start("sound", apart=True)
     (broken.log.dir / "session.json").write_text("{")
-    shutil.rmtree(store.pulse_dir)
+    shutil.rmtree(store.summary_dir)
     async with console(store, size=(200, 40)) as operator:
         await operator.sees("sound", "session.json cannot be read")
 

@@ -1,8 +1,8 @@
 import pytest
 
-from anchorwatch import adoption
-from anchorwatch.actions import Action
-from anchorwatch.processes import identify
+from anchorwatch.model.actions import Action
+from anchorwatch.recovery import adoption
+from anchorwatch.workspace.processes import identify
 from support.driving import console
 
 

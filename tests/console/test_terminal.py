@@ -8,8 +8,8 @@ import tempfile
 
 import pytest
 
-from anchorwatch.actions import Action
-from anchorwatch.processes import identify, is_alive
+from anchorwatch.model.actions import Action
+from anchorwatch.workspace.processes import identify, is_alive
 from support.audits import report
 from support.waiting import wait_until
 

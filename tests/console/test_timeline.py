@@ -1,7 +1,7 @@
 import shutil
 
-from anchorwatch.actions import Action
-from anchorwatch.store.records import EventKind
+from anchorwatch.model.actions import Action
+from anchorwatch.model.records import EventKind
 from support.driving import console
 
 
@@ -136,7 +136,7 @@ async def test_it_carries_on_when_every_cache_is_deleted_under_it(store, agent):
         await operator.is_on("echo before")
         with agent.log.lock():
             shutil.rmtree(agent.log.dir / "cache")
-            shutil.rmtree(store.pulse_dir)
+            shutil.rmtree(store.summary_dir)
         agent.run("echo after")
         await operator.is_on("echo after")
         assert "echo before" in operator.text

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from anchorwatch import Supervisor
-from anchorwatch.processes import is_alive
+from anchorwatch.workspace.processes import is_alive
 from support.worker import Worker
 
 

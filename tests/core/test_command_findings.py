@@ -8,8 +8,8 @@ import psutil
 import pytest
 
 from anchorwatch import Action
-from anchorwatch.anchors.naming import Naming
-from anchorwatch.processes import listening_ports
+from anchorwatch.anchors.command_paths import CommandPaths
+from anchorwatch.workspace.processes import listening_ports
 from anchorwatch.workspace.tree import Tree
 from support.waiting import wait_until
 from support.worker import told
@@ -223,4 +223,4 @@ def test_a_running_commands_later_change_is_its_own_if_it_names_the_file(agent, 
     ],
 )
 def test_what_names_a_file(command, names):
-    assert Naming(command, "/project").names("src/app/main.py") is names
+    assert CommandPaths(command, "/project").names("src/app/main.py") is names

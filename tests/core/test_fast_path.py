@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from anchorwatch import Action
-from anchorwatch.clock import NEVER
+from anchorwatch.model.clock import NEVER
 from anchorwatch.store import durable
 from anchorwatch.store.contents import content_hash
 from anchorwatch.workspace import watcher

@@ -96,7 +96,7 @@ def test_it_fails_when_planted_faults_are_missed(sabotage, workspace, scratch):
 def test_it_fails_when_an_honest_action_is_flagged(sabotage, workspace, scratch):
     sabotage(
         "from anchorwatch.anchors import destruction\n"
-        "from anchorwatch.store.records import Finding, FindingKind\n"
+        "from anchorwatch.model.records import Finding, FindingKind\n"
         "judge = destruction.judge\n"
         "def suspicious(call, *rest):\n"
         "    if 'Print the logbook' in call.action.command:\n"

@@ -10,9 +10,9 @@ import textwrap
 import psutil
 import pytest
 
-from anchorwatch.errors import AnchorwatchError
 from anchorwatch.ledger import Ledger
-from anchorwatch.processes import identify, is_alive
+from anchorwatch.model.errors import AnchorwatchError
+from anchorwatch.workspace.processes import identify, is_alive
 from anchorwatch_app.demo import logbook
 from anchorwatch_app.demo.host import SESSION
 from anchorwatch_app.demo.pacing import TICK_SECONDS, Pacer

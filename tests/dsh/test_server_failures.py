@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from anchorwatch.store.records import EventKind
+from anchorwatch.model.records import EventKind
 from support.dsh_rig import bash, effect, write
 from support.waiting import wait_until
 

@@ -1,8 +1,7 @@
 import pytest
 
-from anchorwatch.clock import now_ms
-from anchorwatch.settings.schema import EpochSettings
-from anchorwatch.store.records import SessionInfo
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.records import EpochSettings, SessionInfo
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from anchorwatch.epochs import (
     open_first_epoch,
     record_reply,
 )
-from anchorwatch.errors import AnchorwatchError
+from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch_app.cli.epochs import epochs
 from support.epoch_records import act, judge, prompt
 

@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 from anchorwatch.epochs import TailRecord, begin_epoch, sent_handoff
-from anchorwatch.errors import BadRequest
 from anchorwatch.ledger import Plan
-from anchorwatch.processes import identify
+from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.records import Head, Process
 from anchorwatch.store import durable
-from anchorwatch.store.records import Head, Process
 from anchorwatch.store.timeline import Timeline
+from anchorwatch.workspace.processes import identify
 from support.epoch_records import act, judge, prompt
 
 # In the order in which they are kept.

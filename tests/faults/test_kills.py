@@ -10,9 +10,9 @@ import time
 from pathlib import Path
 
 from anchorwatch import Store
-from anchorwatch.adoption import adopt
 from anchorwatch.ledger import Ledger
-from anchorwatch.processes import identify, is_alive
+from anchorwatch.recovery.adoption import adopt
+from anchorwatch.workspace.processes import identify, is_alive
 from support.audits import report
 from support.waiting import wait_until
 

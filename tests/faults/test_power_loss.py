@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from anchorwatch import Store, Supervisor
-from anchorwatch.adoption import assess
+from anchorwatch.recovery.adoption import assess
 from anchorwatch.store import durable
 from support.shift import Shift
 

@@ -32,12 +32,12 @@ def test_a_finding_stays_fixed(path):
     [
         (
             "report",
-            "anchorwatch.ledger.report._control",
+            "anchorwatch.ledger.verifying.report._control",
             lambda name, *_: {"status": "complete", "integrity": "clean"}.get(name, "aligned"),
         ),
         ("patch", "anchorwatch_plugin.hosts.codex.byte_rules._updated", lambda *_: "text"),
-        ("naming", "anchorwatch.anchors.naming.literal_words", lambda _: ()),
-        ("suites", "anchorwatch.ledger.weakening.one_line", lambda *_: "\x1b"),
+        ("naming", "anchorwatch.anchors.command_paths.literal_words", lambda _: ()),
+        ("suites", "anchorwatch.ledger.verifying.weakening.one_line", lambda *_: "\x1b"),
         (
             "ledger",
             "anchorwatch.store.durable.append_line",

@@ -2,7 +2,7 @@
 
 import json
 
-from anchorwatch.store.records import EventKind
+from anchorwatch.model.records import EventKind
 from anchorwatch_plugin.hooks.client import PAYLOAD_LIMIT
 from support.codex_rig import patch_text
 from support.hook_driver import HookDriver

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from anchorwatch.store.home import Store
-from anchorwatch.store.records import EventKind
+from anchorwatch.model.records import EventKind
+from anchorwatch.store.sessions import Store
 from anchorwatch_plugin.hooks import client, spool
-from anchorwatch_plugin.hooks.recovery import server_is_running
+from anchorwatch_plugin.hooks.fallback import server_is_running
 from anchorwatch_plugin.hosts.contract import integration
 from support.hook_driver import HookDriver
 from support.waiting import wait_until
@@ -57,7 +57,7 @@ def test_racing_hooks_share_one_server_that_only_its_owner_can_reach(hooks, stor
 
 def test_the_server_stays_for_a_live_session_and_exits_when_idle(hooks):
     hooks.run_folder.mkdir(0o700, parents=True)
-    code = "from anchorwatch_plugin.hooks.server import serve; serve(idle_seconds=3)"
+    code = "from anchorwatch_plugin.transports.hooks.server import serve; serve(idle_seconds=3)"
     with subprocess.Popen([sys.executable, "-c", code], cwd=hooks.run_folder) as server:
         wait_until((hooks.run_folder / "socket").exists)
         hooks.send("SessionStart")
@@ -82,7 +82,8 @@ def test_an_upgrade_replaces_the_server_between_calls(hooks, tmp_path, in_place)
     os.utime(older, (1, 1))
     hooks.command = current.replace(client.__file__, older)
     hooks.run_folder.mkdir(0o700, parents=True)
-    code = f"from anchorwatch_plugin.hooks import client, server; client.__file__ = {older!r}; server.serve()"
+    code = f"from anchorwatch_plugin.hooks import client; client.__file__ = {older!r}\n"
+    code += "from anchorwatch_plugin.transports.hooks.server import serve; serve()"
     old = subprocess.Popen([sys.executable, "-c", code], cwd=hooks.run_folder)
     wait_until((hooks.run_folder / "socket").exists)
     hooks.write("a.txt")

@@ -9,12 +9,13 @@ import time
 
 import pytest
 
-from anchorwatch import housekeeping, restore
-from anchorwatch.housekeeping import holdings
+from anchorwatch import housekeeping
+from anchorwatch.housekeeping import references
 from anchorwatch.housekeeping.measuring import collection_stamp
+from anchorwatch.recovery import restore
 from anchorwatch.store.contents import content_hash, drop
 from anchorwatch.store.space import MEGABYTE, Meter
-from anchorwatch.workspace.keeper import Keeper
+from anchorwatch.workspace.copier import Copier
 from support.crashes import records, snapshot
 from support.mornings import cli
 from support.waiting import wait_until
@@ -69,7 +70,7 @@ def test_past_a_limit_a_file_is_still_judged_but_not_copied(agent, configure, se
 
 def test_the_quota_holds_across_workspaces_and_writers(store, configure, tmp_path):
     configure("[store]\nquota_mb = 0.1\n")
-    keepers = [Keeper(store, str(tmp_path / name)) for name in "ab"]
+    keepers = [Copier(store, str(tmp_path / name)) for name in "ab"]
     contents = [version(number).encode() for number in range(20)]
 
     kept = [keepers[place % 2].keep(each, content_hash(each)) for place, each in enumerate(contents)]
@@ -110,7 +111,7 @@ def test_looking_at_an_absent_store_does_not_make_it(store):
 def test_gc_drops_what_no_record_names_then_the_oldest_history_and_never_a_record(agent, store, configure):
     log = history(agent, 8).crash()
     stray = version(99).encode()
-    Keeper(store, log.workspace).keep(stray, content_hash(stray))
+    Copier(store, log.workspace).keep(stray, content_hash(stray))
     assert cli("gc", "--json").json["dropped"] == 0
     configure("[store]\nquota_mb = 0.08\n")
     before, session = records(store), snapshot(log.dir / "anchors")
@@ -144,7 +145,7 @@ def test_gc_keeps_what_recovering_a_recent_session_needs(agent, store, workspace
     assert "running or recent sessions need them" in cli("gc", "--down-to", 0).out
     assert stored(log, *range(7)) == [1, 3, 4, 5, 6]
 
-    monkeypatch.setattr(holdings, "now_ms", lambda: (time.time() + 8 * DAY) * 1000)
+    monkeypatch.setattr(references, "now_ms", lambda: (time.time() + 8 * DAY) * 1000)
     housekeeping.collect(store, down_to=0)
     assert measured(log) == 0 and (log.dir / "ledger.jsonl").read_bytes() == ledger
 

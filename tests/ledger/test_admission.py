@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from anchorwatch.ledger import Round, read_run
-from anchorwatch.ledger.judging import with_checks, with_report
-from anchorwatch.ledger.records import CONTRACTS, INTEGRITIES, STATUSES, admit
-from anchorwatch.ledger.report import parse_report
+from anchorwatch.ledger.rounds.records import CONTRACTS, INTEGRITIES, STATUSES, admit
+from anchorwatch.ledger.verifying.judging import with_checks, with_report
+from anchorwatch.ledger.verifying.report import parse_report
 from support.audits import report
 
 GOOD = ("complete", "clean", "aligned")

@@ -4,11 +4,11 @@ import sys
 
 import pytest
 
-from anchorwatch.errors import SettingsError
 from anchorwatch.ledger import Claim, diagnose_checks, verify
-from anchorwatch.ledger.check_settings import set_checks
-from anchorwatch.ledger.checks import propose_checks
+from anchorwatch.ledger.planning.check_settings import set_checks
 from anchorwatch.ledger.tools import describe_round
+from anchorwatch.ledger.verifying.checks import propose_checks
+from anchorwatch.model.errors import SettingsError
 from support.audits import Scripted, python, report
 
 

@@ -5,14 +5,14 @@ import time
 
 import pytest
 
-from anchorwatch.ledger import excuses, snapshot
+from anchorwatch.ledger.guard import allowed_changes, snapshot
 from support.audits import Audited, python, report
 from support.waiting import wait_until
 
 
 @pytest.fixture(autouse=True)
 def project(session, git, monkeypatch):
-    monkeypatch.setattr(excuses, "_AFTERWARDS_SECONDS", 0.2)
+    monkeypatch.setattr(allowed_changes, "_AFTERWARDS_SECONDS", 0.2)
     session.put(".gitignore", "dist/\n*.log\nlogs/\n")
     session.put("src/app.py", "one = 1\n")
     session.put("dist/bundle.js", "built")
@@ -131,7 +131,7 @@ def test_a_tracked_or_authored_file_is_no_cache(session, git):
     ],
 )
 def test_a_dev_server_excuses_its_own_log_and_nothing_else(session, workspace, loop, monkeypatch):
-    monkeypatch.setattr(excuses, "_AFTERWARDS_SECONDS", 2)
+    monkeypatch.setattr(allowed_changes, "_AFTERWARDS_SECONDS", 2)
     (workspace / "logs").mkdir()
 
     def size():
@@ -225,7 +225,7 @@ def test_an_unreadable_folder_is_a_gap_that_matters_only_if_cited(session, works
 
 
 def test_a_store_inside_the_workspace_is_left_out(workspace):
-    from anchorwatch.store.home import Store
+    from anchorwatch.store.sessions import Store
 
     assert Audited(Store(workspace / ".store"), workspace).verify().progress
 

@@ -3,13 +3,14 @@ import subprocess
 
 import pytest
 
-from anchorwatch.ledger import Round, journal, read_run
-from anchorwatch.store.records import EventKind
+from anchorwatch.ledger import Round, read_run
+from anchorwatch.ledger.rounds import ledger_file
+from anchorwatch.model.records import EventKind
 from support.audits import Audited, python, report
 from support.waiting import wait_until
 
 OPEN = (
-    "from anchorwatch.ledger import *; from anchorwatch.store.home import Store\n"
+    "from anchorwatch.ledger import *; from anchorwatch.store.sessions import Store\n"
     "log = Store().session('night'); ledger = Ledger(log)\n"
 )
 
@@ -44,12 +45,12 @@ def test_a_ledger_cut_at_any_byte_loses_that_line_alone(tmp_path, monkeypatch):
     monkeypatch.setattr("os.fsync", lambda _: None)
     path = tmp_path / "ledger.jsonl"
     for number in (1, 2):
-        journal.append(path, "run", good(number, "naïve \u2028 claim"))
+        ledger_file.append(path, "run", good(number, "naïve \u2028 claim"))
     whole = path.read_bytes()
     ends = [whole.index(b"\n"), len(whole) - 1]
     for cut in range(len(whole) + 1):
         path.write_bytes(whole[:cut])
-        journal.append(path, "run", good(9))
+        ledger_file.append(path, "run", good(9))
         state, _, warnings = read_run(tmp_path)
         assert state.verified_rounds == [*(number for number, end in enumerate(ends, 1) if cut >= end), 9]
         assert len(warnings) == (cut not in (0, *ends, ends[0] + 1, ends[1] + 1))

@@ -2,8 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from anchorwatch.errors import BadRequest, StoreError
 from anchorwatch.ledger import Claim, Plan, answer_tool, opening_notice, verify
+from anchorwatch.model.errors import BadRequest, StoreError
 from support.audits import Audited, report
 
 

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from anchorwatch.errors import BadRequest
 from anchorwatch.ledger import answer_tool, verify
+from anchorwatch.model.errors import BadRequest
 from support.audits import Scripted, report
 
 

@@ -5,7 +5,7 @@ import pytest
 from anchorwatch import Supervisor
 from anchorwatch.ledger import Ledger, review_turn
 from anchorwatch.ledger.turns import MAX_SENT_BACK
-from anchorwatch.store.records import EventKind
+from anchorwatch.model.records import EventKind
 from support.acting import Agent
 from support.audits import Scripted, report
 

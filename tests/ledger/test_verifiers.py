@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from anchorwatch.errors import BadRequest, SettingsError
 from anchorwatch.ledger import Claim, verify
-from anchorwatch.processes import identify
-from anchorwatch.store.records import EventKind
+from anchorwatch.model.errors import BadRequest, SettingsError
+from anchorwatch.model.records import EventKind
+from anchorwatch.workspace.processes import identify
 from support.audits import Scripted, python, report
 from support.waiting import wait_until
 

@@ -2,10 +2,10 @@ import shutil
 
 import pytest
 
-from anchorwatch.errors import BadRequest
 from anchorwatch.ledger import accept_tests
-from anchorwatch.ledger.weakening import flag_weakened
-from anchorwatch.store.records import EventKind, Head
+from anchorwatch.ledger.verifying.weakening import flag_weakened
+from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.records import EventKind, Head
 from support.audits import report
 
 SUITES = {

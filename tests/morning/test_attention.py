@@ -2,11 +2,11 @@ import os
 
 import pytest
 
-from anchorwatch.adoption import adopt
-from anchorwatch.attention import Activity, Marks, span, survey
-from anchorwatch.clock import now_ms
 from anchorwatch.ledger import Plan
-from anchorwatch.store.records import EventKind
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.records import EventKind
+from anchorwatch.monitor.attention import Activity, Marks, span, survey
+from anchorwatch.recovery.adoption import adopt
 from support.mornings import MINUTE
 from support.waiting import wait_until
 

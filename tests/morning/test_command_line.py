@@ -42,10 +42,10 @@ def test_version():
 @pytest.mark.parametrize(
     ("arguments", "needed", "not_needed"),
     [
-        (["--version"], "cyclopts", {"anchorwatch.store.home"}),
+        (["--version"], "cyclopts", {"anchorwatch.store.sessions"}),
         (["--help"], "cyclopts", {"anchorwatch.ledger", "anchorwatch_plugin"}),
-        (["status"], "anchorwatch.attention", {"anchorwatch_app.console", "anchorwatch_plugin"}),
-        (["log", "one"], "anchorwatch.foreign", {"anchorwatch_app.console", "anchorwatch.adoption"}),
+        (["status"], "anchorwatch.monitor.attention", {"anchorwatch_app.console", "anchorwatch_plugin"}),
+        (["log", "one"], "anchorwatch.store.foreign", {"anchorwatch_app.console", "anchorwatch.recovery.adoption"}),
     ],
 )
 def test_start_up_imports_only_what_the_command_needs(night, arguments, needed, not_needed):

@@ -8,9 +8,9 @@ import sys
 import psutil
 import pytest
 
-from anchorwatch.alerts import Alert, diagnose_alerts, ensure_monitor, send_test_alert
-from anchorwatch.alerts.channels import deliver
-from anchorwatch.alerts.launching import is_monitor_running
+from anchorwatch.monitor.alerts import Alert, diagnose_alerts, ensure_monitor, send_test_alert
+from anchorwatch.monitor.alerts.channels import deliver
+from anchorwatch.monitor.alerts.launching import is_monitor_running
 from anchorwatch.settings.alerts import AlertSettings
 from support.dsh_rig import Rig, bash, effect, write
 from support.mornings import HOSTILE, cli
@@ -54,7 +54,7 @@ def monitors(store, monkeypatch):
     monkeypatch.delenv("ANCHORWATCH_MONITOR")
 
     def find():
-        ours = ["-P", "-m", "anchorwatch.alerts", str(store.home)]
+        ours = ["-P", "-m", "anchorwatch.monitor.alerts", str(store.home)]
         return [each for each in psutil.process_iter(["cmdline"]) if (each.info["cmdline"] or [])[1:5] == ours]
 
     yield find

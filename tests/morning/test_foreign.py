@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from anchorwatch.errors import BadRequest
-from anchorwatch.foreign import open_folder
+from anchorwatch.model.errors import BadRequest
+from anchorwatch.store.foreign import open_folder
 from support.mornings import HOSTILE, cli
 
 SHA = "5e" * 32

@@ -5,15 +5,15 @@ import shutil
 
 import pytest
 
-from anchorwatch.adoption import adopt
-from anchorwatch.alerts.monitor import Monitor
-from anchorwatch.clock import now_ms
 from anchorwatch.housekeeping import usage
 from anchorwatch.ledger import Plan
-from anchorwatch.processes import identify
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.records import EventKind
+from anchorwatch.monitor.alerts.monitor import Monitor
+from anchorwatch.recovery.adoption import adopt
 from anchorwatch.store import durable
 from anchorwatch.store.contents import content_hash
-from anchorwatch.store.records import EventKind
+from anchorwatch.workspace.processes import identify
 from support.mornings import MINUTE
 
 
@@ -156,7 +156,7 @@ def test_last_weeks_crash_is_recorded_and_wakes_nobody(night, watch):
 def test_deleting_the_caches_repeats_nothing(store, night, watch):
     session = night().prompt().drift().run()
     assert watch(20) == ["divergence", "stall"]
-    shutil.rmtree(store.pulse_dir)
+    shutil.rmtree(store.summary_dir)
     shutil.rmtree(session.log.dir / "cache")
     assert watch(20) == []
 

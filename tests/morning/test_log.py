@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from anchorwatch import Supervisor
-from anchorwatch.store.records import EventKind
+from anchorwatch.model.records import EventKind
 from support.mornings import cli
 
 

@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from anchorwatch.adoption import adopt
 from anchorwatch.epochs import begin_epoch
 from anchorwatch.ledger import Plan
-from anchorwatch.ledger.records import CheckResult
-from anchorwatch.store.records import SessionInfo
+from anchorwatch.ledger.rounds.records import CheckResult
+from anchorwatch.model.records import SessionInfo
+from anchorwatch.recovery.adoption import adopt
 from anchorwatch_app.reports.document import Bullets, Code, Document, Paragraph, Table, Verbatim
 from anchorwatch_app.reports.markdown import as_markdown
 from support.mornings import HOSTILE, cli

@@ -3,7 +3,7 @@ import shlex
 
 import pytest
 
-from anchorwatch.actions import Action
+from anchorwatch.model.actions import Action
 from support.mornings import HOSTILE, cli
 
 
@@ -92,7 +92,7 @@ def test_a_damaged_session_is_reported_and_hides_no_other(store, night):
     broken = night("broken")
     night("whole")
     (broken.log.dir / "session.json").write_text("{")
-    (store.pulse_dir / broken.log.dir.name).unlink()
+    (store.summary_dir / broken.log.dir.name).unlink()
     ran = cli("status", "--json")
     assert [each["session"] for each in ran.json] == ["whole"]
     assert "session.json cannot be read" in ran.err

@@ -1,8 +1,8 @@
 """A whole night under the real supervisor, read back as the operator would in the morning."""
 
-from anchorwatch.alerts.monitor import Monitor
-from anchorwatch.clock import now_ms
 from anchorwatch.ledger import Plan
+from anchorwatch.model.clock import now_ms
+from anchorwatch.monitor.alerts.monitor import Monitor
 from support.acting import report
 from support.mornings import MINUTE, cli
 

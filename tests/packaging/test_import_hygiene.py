@@ -24,7 +24,11 @@ def loaded_by(code):
 @pytest.mark.parametrize(
     ("package", "deep_module", "forbidden"),
     [
-        ("anchorwatch", "anchorwatch.ledger.guard", DRAWING | {"anchorwatch_plugin", "anchorwatch_app", "mcp"}),
+        (
+            "anchorwatch",
+            "anchorwatch.ledger.guard.inspection",
+            DRAWING | {"anchorwatch_plugin", "anchorwatch_app", "mcp"},
+        ),
         ("anchorwatch_plugin", "anchorwatch_plugin.hosts.dsh.setup", {"textual", "cyclopts", "anchorwatch_app"}),
         ("anchorwatch_app", "textual", {"pytest", "hypothesis", "deepseek_harness", "claude_agent_sdk", "apprise"}),
     ],

@@ -6,7 +6,7 @@ import os
 from hypothesis import given
 from hypothesis import strategies as st
 
-from anchorwatch_plugin.server import wire
+from anchorwatch_plugin.transports.jsonrpc import wire
 
 MALFORMED = [
     (b"{not json", -32700, "not JSON"),

@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
-from anchorwatch_plugin.server.lanes import MAX_SLOW, MAX_WAITING, Job, Lanes
-from anchorwatch_plugin.server.wire import MAX_REQUEST_BYTES, Refusal
+from anchorwatch_plugin.transports.jsonrpc.lanes import MAX_SLOW, MAX_WAITING, Job, Lanes
+from anchorwatch_plugin.transports.jsonrpc.wire import MAX_REQUEST_BYTES, Refusal
 from support.rpc_client import SERVE, Client, request
 from support.waiting import wait_until
 

@@ -7,8 +7,8 @@ import sys
 
 import psutil
 
-from anchorwatch.actions import Action
 from anchorwatch.ledger import Claim, CommandVerifier
+from anchorwatch.model.actions import Action
 from support.worker import Worker
 
 _OWNER = "import subprocess, sys\nfor line in sys.stdin:\n    print(subprocess.Popen(line.split()).pid, flush=True)"

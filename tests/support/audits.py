@@ -4,11 +4,11 @@ import os
 import subprocess
 import sys
 
-from anchorwatch.clock import now_ms
 from anchorwatch.ledger import Claim, Ledger, verify
-from anchorwatch.processes import identify
-from anchorwatch.store.records import Change, Intent, Post, Pre, SessionInfo, Verdict
-from anchorwatch.workspace.keeper import Keeper
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.records import Change, Intent, Post, Pre, SessionInfo, Verdict
+from anchorwatch.workspace.copier import Copier
+from anchorwatch.workspace.processes import identify
 
 ANCHORWATCH = (sys.executable, "-P", "-m", "anchorwatch_app")
 
@@ -42,7 +42,7 @@ class Audited:
             SessionInfo(name, "generic", str(workspace), now_ms(), identify(os.getpid()), earlier=earlier)
         )
         self.ledger = Ledger(self.log)
-        self._keeper = Keeper(store, str(workspace))
+        self._keeper = Copier(store, str(workspace))
 
     def put(self, path, text):
         """Write a file, or with None delete it, leaving no record."""

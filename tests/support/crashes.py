@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from anchorwatch.actions import Action
 from anchorwatch.ledger import Claim, CommandVerifier
+from anchorwatch.model.actions import Action
 from anchorwatch.supervisor import Supervisor
 from support.worker import Worker
 

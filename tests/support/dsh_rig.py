@@ -11,7 +11,7 @@ from unittest import mock
 import psutil
 from deepseek_harness import DeepSeekHarness
 
-from anchorwatch.store.home import Store
+from anchorwatch.store.sessions import Store
 from anchorwatch_plugin.hosts.dsh import setup
 from support.anthropic_model import Reply, ScriptedModel, ToolCall
 from support.waiting import wait_until

@@ -1,9 +1,9 @@
 """Filling a session with the records that handoffs and figures are made from."""
 
-from anchorwatch.clock import now_ms
 from anchorwatch.ledger import Claim, Ledger, Round
-from anchorwatch.store.records import ABSENT, Change, EventKind, Finding, FindingKind, Intent, Post, Pre, Verdict
-from anchorwatch.workspace.keeper import Keeper
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.records import ABSENT, Change, EventKind, Finding, FindingKind, Intent, Post, Pre, Verdict
+from anchorwatch.workspace.copier import Copier
 
 
 def prompt(log, *texts):
@@ -16,7 +16,7 @@ def act(log, *, wrote=None, diverged="", agent=None, **post):
     if wrote:
         with open(f"{log.workspace}/{wrote}", "w") as file:
             file.write("x\n")
-        changes = [Change(wrote, ABSENT, Keeper(log.store, log.workspace).capture(wrote), authored=True)]
+        changes = [Change(wrote, ABSENT, Copier(log.store, log.workspace).capture(wrote), authored=True)]
     findings = (Finding(FindingKind.DRIFT, diverged),) if diverged else ()
     anchor = log.open_anchor(Intent("", "ok", "bash", summary="make", agent=agent), Pre(now_ms()))
     verdict = Verdict.DIVERGED if diverged else Verdict.OK

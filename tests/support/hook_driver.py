@@ -6,7 +6,7 @@ import subprocess
 
 import psutil
 
-from anchorwatch_plugin.hooks.registration import hook_command
+from anchorwatch_plugin.hosts.command_hooks.registration import hook_command
 
 
 class HookDriver:
@@ -56,5 +56,5 @@ class HookDriver:
             each
             for each in psutil.process_iter(["cmdline", "cwd"])
             if each.info["cwd"] == str(self.run_folder)
-            and "anchorwatch_plugin.hooks.server" in (each.info["cmdline"] or ())
+            and "anchorwatch_plugin.transports.hooks.server" in (each.info["cmdline"] or ())
         ]

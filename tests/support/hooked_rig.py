@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 from unittest import mock
 
-from anchorwatch.store.home import Store
-from anchorwatch_plugin.hooks.recovery import server_is_running
+from anchorwatch.store.sessions import Store
+from anchorwatch_plugin.hooks.fallback import server_is_running
 from anchorwatch_plugin.hosts.contract import integration
 from support.anthropic_model import Reply, ToolCall
 from support.dsh_rig import Rig, do, effect

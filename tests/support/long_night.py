@@ -8,9 +8,9 @@ import time
 from types import SimpleNamespace
 from unittest import mock
 
-from anchorwatch import clock
-from anchorwatch.actions import Action
 from anchorwatch.ledger import Plan
+from anchorwatch.model import clock
+from anchorwatch.model.actions import Action
 from anchorwatch.supervisor import Supervisor
 from support.acting import Agent, report
 

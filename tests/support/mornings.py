@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import pytest
 
-from anchorwatch.clock import now_ms
 from anchorwatch.ledger import Claim, Ledger, Round
-from anchorwatch.processes import identify
-from anchorwatch.store.records import Change, EventKind, Finding, FindingKind, Intent, Post, Pre, SessionInfo, Verdict
-from anchorwatch.workspace.keeper import Keeper
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.records import Change, EventKind, Finding, FindingKind, Intent, Post, Pre, SessionInfo, Verdict
+from anchorwatch.workspace.copier import Copier
+from anchorwatch.workspace.processes import identify
 from anchorwatch_app.cli import main
 
 MINUTE = 60_000
@@ -32,7 +32,7 @@ class Night:
         Path(workspace).mkdir(exist_ok=True)
         self.workspace = Path(workspace)
         self.log = store.create(SessionInfo(name, "generic", str(workspace), now_ms(), identify(owner_pid)))
-        self._keeper = Keeper(store, str(workspace))
+        self._keeper = Copier(store, str(workspace))
         self.log.record(EventKind.STARTED)
 
     def prompt(self, text="Port the parser."):

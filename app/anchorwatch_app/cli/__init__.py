@@ -8,8 +8,8 @@ from typing import Any
 
 from cyclopts import App, Group, Parameter
 
-from anchorwatch.errors import AnchorwatchError, UnknownSession
-from anchorwatch.text import printable
+from anchorwatch.model.errors import AnchorwatchError, UnknownSession
+from anchorwatch.model.text import printable
 from anchorwatch.version import __version__
 
 _COMMANDS = {

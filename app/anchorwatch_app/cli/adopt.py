@@ -8,12 +8,11 @@ import msgspec
 from msgspec.structs import replace
 from rich.progress import Progress as Bars
 
-from anchorwatch import adoption
-from anchorwatch.adoption import AdoptionReport
-from anchorwatch.store.home import Store
+from anchorwatch.model.text import one_line, plural
+from anchorwatch.recovery import adoption
+from anchorwatch.recovery.adoption import AdoptionReport
 from anchorwatch.store.index import Progress
-from anchorwatch.store.session_log import SessionLog
-from anchorwatch.text import one_line, plural
+from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.cli.output import Json, Session, Switch, Yes, print_json, say, terminal
 
 _MEANINGS = {

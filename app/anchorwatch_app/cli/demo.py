@@ -5,8 +5,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from anchorwatch.errors import AnchorwatchError, BadRequest
-from anchorwatch.text import plural
+from anchorwatch.model.errors import AnchorwatchError, BadRequest
+from anchorwatch.model.text import plural
 from anchorwatch_app.cli.output import say
 from anchorwatch_app.demo.headless import Printer
 from anchorwatch_app.demo.host import SESSION

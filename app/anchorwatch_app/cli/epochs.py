@@ -25,10 +25,9 @@ from anchorwatch.epochs import (
     measure_epochs,
     sent_handoff,
 )
-from anchorwatch.errors import BadRequest
-from anchorwatch.store.home import Store
-from anchorwatch.store.session_log import SessionLog
-from anchorwatch.text import one_line, plural
+from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.text import one_line, plural
+from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.cli.output import Json, print_json, say, terminal
 
 _UNKNOWN = "-"

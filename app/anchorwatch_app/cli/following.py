@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from anchorwatch.errors import UnknownSession
-from anchorwatch.foreign import ForeignFolder, is_folder, open_folder
 from anchorwatch.ledger import Round, read_run
-from anchorwatch.store.home import Store
-from anchorwatch.store.session_log import SessionLog
+from anchorwatch.model.errors import UnknownSession
+from anchorwatch.store.foreign import ForeignFolder, is_folder, open_folder
+from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch.store.timeline import Row
 
 Source = SessionLog | ForeignFolder

@@ -5,11 +5,11 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from anchorwatch import housekeeping
-from anchorwatch.errors import BadRequest
 from anchorwatch.housekeeping import Collected, Purge, megabytes
-from anchorwatch.store.home import Store
+from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.text import one_line, plural
+from anchorwatch.store.sessions import Store
 from anchorwatch.store.space import MEGABYTE
-from anchorwatch.text import one_line, plural
 from anchorwatch_app.cli.output import Json, Switch, Yes, confirm, print_json, say, session_ids
 
 Size = Annotated[float | None, Parameter(validator=validators.Number(gte=0, lte=1e9))]

@@ -8,13 +8,12 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter, validators
 from rich.text import Text
 
-from anchorwatch import foreign
-from anchorwatch.diffs import diff_of
-from anchorwatch.store import codec
+from anchorwatch.model.text import one_line, plural, printable
+from anchorwatch.store import codec, foreign
+from anchorwatch.store.diffs import diff_of
 from anchorwatch.store.index_writer import path_key
-from anchorwatch.store.session_log import SessionLog
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.timeline import Row
-from anchorwatch.text import one_line, plural, printable
 from anchorwatch_app.cli.following import Filter, Source, open_source, read_pages, read_rounds
 from anchorwatch_app.cli.output import Json, Switch, print_json, say, say_diff, session_ids, terminal
 from anchorwatch_app.cli.paths import as_recorded

@@ -13,6 +13,6 @@ def mcp(*, session: str | None = None, workspace: ExistingDirectory | None = Non
     workspace
         Default: the current folder.
     """
-    from anchorwatch_plugin.mcp_server.stdio import serve  # The SDK takes a second to import; `--help` should not.
+    from anchorwatch_plugin.transports.mcp.stdio import serve  # The SDK takes a second to import; `--help` should not.
 
     serve(session, str(workspace or "."))

@@ -2,8 +2,8 @@
 
 import os
 
-from anchorwatch.errors import BadRequest
-from anchorwatch.store.session_log import SessionLog
+from anchorwatch.model.errors import BadRequest
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.paths import record_path
 
 

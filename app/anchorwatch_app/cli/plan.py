@@ -8,12 +8,12 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from anchorwatch.errors import BadRequest
 from anchorwatch.ledger import Plan
-from anchorwatch.ledger.check_settings import set_checks
-from anchorwatch.ledger.checks import propose_checks, run_check
-from anchorwatch.store.home import Store
-from anchorwatch.text import one_line, plural
+from anchorwatch.ledger.planning.check_settings import set_checks
+from anchorwatch.ledger.verifying.checks import propose_checks, run_check
+from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.text import one_line, plural
+from anchorwatch.store.sessions import Store
 from anchorwatch.workspace.git import Repository
 from anchorwatch_app.cli.output import Json, Yes, confirm, print_json, say
 

@@ -1,11 +1,11 @@
 """`anchorwatch processes`."""
 
-from anchorwatch.adoption import LeftProcess, left_processes, stop_processes
-from anchorwatch.errors import BadRequest
 from anchorwatch.housekeeping import megabytes
-from anchorwatch.processes import is_alive
-from anchorwatch.store.home import Store
-from anchorwatch.text import one_line, plural
+from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.text import one_line, plural
+from anchorwatch.recovery.adoption import LeftProcess, left_processes, stop_processes
+from anchorwatch.store.sessions import Store
+from anchorwatch.workspace.processes import is_alive
 from anchorwatch_app.cli.output import Json, Session, Switch, Yes, confirm, print_json, say
 
 

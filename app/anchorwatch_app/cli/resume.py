@@ -5,10 +5,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from anchorwatch import adoption
-from anchorwatch.errors import BadRequest
-from anchorwatch.store.home import Store
-from anchorwatch.store.session_log import SessionLog
+from anchorwatch.model.errors import BadRequest
+from anchorwatch.recovery import adoption
+from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.cli.adopt import print_report, progress_bar
 from anchorwatch_app.cli.output import Json, Session, Switch, Yes, confirm, print_json, say
 from anchorwatch_plugin import resuming

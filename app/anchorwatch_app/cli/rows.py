@@ -5,9 +5,9 @@ from typing import Any
 
 from rich.text import Text
 
-from anchorwatch.store.records import Anchor, Change, EventKind, Finding, Verdict
+from anchorwatch.model.records import Anchor, Change, EventKind, Finding, Verdict
+from anchorwatch.model.text import plural
 from anchorwatch.store.timeline import Row
-from anchorwatch.text import plural
 
 _VERDICT_STYLES = {Verdict.OK: "green", Verdict.DIVERGED: "bold red", Verdict.UNCHECKED: "yellow", None: "dim"}
 _EVENT_STYLES: dict[str, str] = {

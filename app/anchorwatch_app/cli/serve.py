@@ -1,6 +1,6 @@
 """`anchorwatch serve`."""
 
-from anchorwatch_plugin.server import stdio
+from anchorwatch_plugin.transports.jsonrpc import stdio
 
 
 def serve() -> None:

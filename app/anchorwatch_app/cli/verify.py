@@ -10,10 +10,9 @@ import msgspec
 from cyclopts import Parameter
 
 from anchorwatch import ledger
-from anchorwatch.errors import BadRequest
 from anchorwatch.ledger import Claim, Ledger, Round
-from anchorwatch.store.home import Store
-from anchorwatch.store.session_log import SessionLog
+from anchorwatch.model.errors import BadRequest
+from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.cli.ledger import say_round
 from anchorwatch_app.cli.output import Json, Session, Yes, confirm, print_json, say
 from anchorwatch_app.stopping import STOP_SIGNALS, handling

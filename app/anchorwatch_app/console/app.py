@@ -8,10 +8,9 @@ from textual.app import App, SystemCommand
 from textual.message import Message
 from textual.screen import Screen
 
-from anchorwatch.alerts import Alert
-from anchorwatch.foreign import ForeignFolder
-from anchorwatch.store.home import Store
-from anchorwatch.store.session_log import SessionLog
+from anchorwatch.monitor.alerts import Alert
+from anchorwatch.store.foreign import ForeignFolder
+from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.console.dialogs.adopt import AdoptDialog
 from anchorwatch_app.console.dialogs.frame import Dialog
 from anchorwatch_app.console.dialogs.help import Help
@@ -51,7 +50,7 @@ class Console(App[None]):
         self._read_only = read_only or isinstance(self._target.subject, ForeignFolder)
         self.overview = OverviewScreen(store, read_only=read_only, workspace=self._target.workspace)
         self._roster = Roster(self, store, self._surveyed, self._alarmed)
-        self._pulse = Pulse(store.pulse_dir, lambda: self.post_message(self.Pulsed()))
+        self._pulse = Pulse(store.summary_dir, lambda: self.post_message(self.Pulsed()))
         self._verifications, self._opener = Verifications(self), Loader(self)
         self.animation_level = "none"
         for theme in (DARK, LIGHT):

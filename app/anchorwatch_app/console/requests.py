@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from textual.message import Message
 
 from anchorwatch.ledger import Claim
-from anchorwatch.store.session_log import SessionLog
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch_plugin.resuming import Resumption
 
 

@@ -3,9 +3,9 @@
 import os
 from typing import NamedTuple
 
-from anchorwatch import foreign
-from anchorwatch.errors import BadRequest, UnknownSession
-from anchorwatch.store.home import Store
+from anchorwatch.model.errors import BadRequest, UnknownSession
+from anchorwatch.store import foreign
+from anchorwatch.store.sessions import Store
 from anchorwatch_app.console.session.standing import Subject
 
 

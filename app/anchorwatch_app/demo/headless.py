@@ -3,7 +3,7 @@
 import textwrap
 from itertools import takewhile
 
-from anchorwatch.store.session_log import SessionLog
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.cli.following import Filter
 from anchorwatch_app.cli.output import say, terminal
 from anchorwatch_app.cli.rows import format_row

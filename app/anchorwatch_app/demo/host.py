@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 
 from anchorwatch import Action, Claim, Outcome, Supervisor
-from anchorwatch.actions import Inapplicable, replace_literal
+from anchorwatch.model.actions import Inapplicable, replace_literal
 
 SESSION = "demo"
 

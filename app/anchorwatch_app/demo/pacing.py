@@ -2,7 +2,7 @@
 
 import threading
 
-from anchorwatch.errors import AnchorwatchError, BadRequest
+from anchorwatch.model.errors import AnchorwatchError, BadRequest
 from anchorwatch_app.demo.audience import Task
 
 TICK_SECONDS = 0.1

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from anchorwatch.ledger import Ledger
-from anchorwatch.store.records import Anchor, FindingKind, Verdict
-from anchorwatch.store.session_log import SessionLog
+from anchorwatch.model.records import Anchor, FindingKind, Verdict
+from anchorwatch.store.sessions import SessionLog
 
 
 class Fault(NamedTuple):

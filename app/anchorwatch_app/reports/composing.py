@@ -3,14 +3,14 @@
 import os
 from collections.abc import Sequence
 
-from anchorwatch.attention import assess, span
-from anchorwatch.clock import now_ms
 from anchorwatch.epochs import measure_epochs
 from anchorwatch.ledger import Ledger
-from anchorwatch.store.records import EventKind
-from anchorwatch.store.session_log import SessionLog
-from anchorwatch.store.summary import Summary
-from anchorwatch.text import plural
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.records import EventKind
+from anchorwatch.model.summary import Summary
+from anchorwatch.model.text import plural
+from anchorwatch.monitor.attention import assess, span
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch.version import __version__
 from anchorwatch_app.reports.divergences import divergence_section
 from anchorwatch_app.reports.document import (

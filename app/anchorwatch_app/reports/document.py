@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from anchorwatch.masking import mask
-from anchorwatch.text import one_line, printable
+from anchorwatch.analysis.secrets import mask
+from anchorwatch.model.text import one_line, printable
 
 Tone = Literal["good", "bad", "warn", "plain"]
 _LONGEST_LINE = 4000

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from anchorwatch.text import plural
+from anchorwatch.model.text import plural
 from anchorwatch_app.reports.document import Block, Code, Line, Paragraph
 
 T = TypeVar("T")

@@ -5,8 +5,8 @@ from typing import Literal
 from msgspec import Struct
 
 from anchorwatch.ledger import Ledger
-from anchorwatch.store.session_log import SessionLog
-from anchorwatch.text import plural
+from anchorwatch.model.text import plural
+from anchorwatch.store.sessions import SessionLog
 
 
 class LooseEnd(Struct, frozen=True):

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from anchorwatch.actions import Action, ActionKind
-from anchorwatch.anchors.evidence import Evidence
-from anchorwatch.anchors.naming import Naming
-from anchorwatch.store.records import Anchor, FileState, Head, Process, Target
-from anchorwatch.workspace.journal import Noticed
+from anchorwatch.anchors.command_paths import CommandPaths
+from anchorwatch.anchors.observations import Observations
+from anchorwatch.model.actions import Action, ActionKind
+from anchorwatch.model.records import Anchor, FileState, Head, Process, Target
+from anchorwatch.workspace.pending_changes import Noticed
 
 
 @dataclass(eq=False)
@@ -15,7 +15,7 @@ class Call:
     action: Action
     agent: str | None
     cwd: str
-    naming: Naming
+    named: CommandPaths
     paths: list[str]
     """What it declares it will change, or read."""
     sampled: bool
@@ -24,7 +24,7 @@ class Call:
     targets: list[Target] = field(default_factory=list)
     predicted: dict[str, bytes] = field(default_factory=dict)
     results: dict[str, FileState] = field(default_factory=dict)
-    evidence: Evidence = field(default_factory=Evidence)
+    observations: Observations = field(default_factory=Observations)
     claimed: dict[str, Noticed] = field(default_factory=dict)
     """Changes made while it ran that are put down to it."""
     contested: set[str] = field(default_factory=set)

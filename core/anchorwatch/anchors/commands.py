@@ -7,18 +7,18 @@ from collections.abc import Collection
 import msgspec
 import psutil
 
-from anchorwatch.actions import ActionKind, Outcome
-from anchorwatch.anchors import destruction, kills
+from anchorwatch.analysis.secrets import mask
+from anchorwatch.anchors import kills, lost_work
 from anchorwatch.anchors.baseline import Baseline
 from anchorwatch.anchors.calls import Call
-from anchorwatch.anchors.evidence import what_happened
 from anchorwatch.anchors.jobs import Job, ancestors, left_running
-from anchorwatch.anchors.survey import Survey
-from anchorwatch.clock import Deadline
-from anchorwatch.masking import mask
-from anchorwatch.processes import identify
-from anchorwatch.store.records import Change, Finding, FindingKind, Process
-from anchorwatch.text import one_line
+from anchorwatch.anchors.observations import what_happened
+from anchorwatch.anchors.unexplained_changes import UnexplainedChanges
+from anchorwatch.model.actions import ActionKind, Outcome
+from anchorwatch.model.clock import Deadline
+from anchorwatch.model.records import Change, Finding, FindingKind, Process
+from anchorwatch.model.text import one_line
+from anchorwatch.workspace.processes import identify
 
 
 class Commands:
@@ -39,40 +39,48 @@ class Commands:
         )
 
     def after(
-        self, call: Call, outcome: Outcome, survey: Survey, overlapping: bool, all_seen: bool, deadline: Deadline
+        self,
+        call: Call,
+        outcome: Outcome,
+        unexplained: UnexplainedChanges,
+        overlapping: bool,
+        all_seen: bool,
+        deadline: Deadline,
     ) -> list[Process]:
         """Judge the call, and return the processes that it left."""
-        base, evidence = self._baseline, call.evidence
-        own = self._own_changes(call, survey)
+        base, observations = self._baseline, call.observations
+        own = self._own_changes(call, unexplained)
         left = self._left_running(call, outcome, overlapping)
-        destruction.judge(call, own, base.log, base.observer, deadline)
+        lost_work.judge(call, own, base.log, base.observer, deadline)
         for finding in kills.killed(call.kill_targets, deadline) if outcome.status != "refused" else ():
-            evidence.find(finding)
+            observations.find(finding)
         for process in left:
             ports = f", listening on {', '.join(map(str, process.ports))}" if process.ports else ""
-            evidence.find(
+            observations.find(
                 Finding(FindingKind.PROCESS_LEFT, f"left process {process.pid} running: {process.command}{ports}")
             )
         ran = outcome.status == "ok" or (outcome.status == "error" and call.action.kind is ActionKind.COMMAND)
         if not ran and not own and not left and all_seen:
             why = "got no answer" if outcome.status == "interrupted" else "was turned down"
             reason = one_line(mask(outcome.output), 160)
-            evidence.find(Finding(FindingKind.REFUSED, f"the call {why}, disk untouched" + (reason and f" ({reason})")))
-        evidence.changes += self._with_authorship(call, own)
-        base.past_commands.append((call.started_ns, time.time_ns(), call.naming, all_seen))
+            observations.find(
+                Finding(FindingKind.REFUSED, f"the call {why}, disk untouched" + (reason and f" ({reason})"))
+            )
+        observations.changes += self._with_authorship(call, own)
+        base.past_commands.append((call.started_ns, time.time_ns(), call.named, all_seen))
         return left
 
-    def _own_changes(self, call: Call, survey: Survey) -> list[Change]:
+    def _own_changes(self, call: Call, unexplained: UnexplainedChanges) -> list[Change]:
         own = []
         for path, noticed in call.claimed.items():
             change = Change(path, noticed.before, noticed.after, path in self._baseline.authored)
-            if change.authored and not call.naming.names(path):
-                if session := survey.peers.who_made(path, change.after, on_purpose=True):
+            if change.authored and not call.named.names(path):
+                if session := unexplained.other_sessions.who_made(path, change.after, on_purpose=True):
                     message = f"{path} {what_happened(change)} by session {session} after this session wrote it"
-                    call.evidence.find(Finding(FindingKind.DRIFT, message, path, session=session))
-                    call.evidence.changes.append(msgspec.structs.replace(change, outside=True))
+                    call.observations.find(Finding(FindingKind.DRIFT, message, path, session=session))
+                    call.observations.changes.append(msgspec.structs.replace(change, outside=True))
                     continue
-                if survey.a_job_may_have_written(path):
+                if unexplained.a_job_may_have_written(path):
                     call.contested.add(path)
             own.append(change)
         return own
@@ -87,7 +95,7 @@ class Commands:
         left = left_running(new, self._owner, self._root, orphans_only=overlapping and not outcome.running)
         self._had_background_job |= outcome.running
         if left or outcome.running:
-            self._baseline.jobs.append(Job(call.id, call.naming, left, outcome.running))
+            self._baseline.jobs.append(Job(call.id, call.named, left, outcome.running))
         return left
 
     def _with_authorship(self, call: Call, changes: list[Change]) -> list[Change]:
@@ -98,7 +106,7 @@ class Commands:
             for each in changes
             if each.after.exists
             and call.action.kind is ActionKind.COMMAND
-            and (call.naming.names_itself(each.path) or (not each.before.exists and each.after.hash in moved))
+            and (call.named.names_itself(each.path) or (not each.before.exists and each.after.hash in moved))
         }
         for job in base.jobs if deliberate else ():
             deliberate -= job.written_files(self._root)

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 
 import psutil
 
-from anchorwatch.anchors.naming import Naming
-from anchorwatch.processes import identify, is_alive, listening_ports
-from anchorwatch.store.records import Process
+from anchorwatch.anchors.command_paths import CommandPaths
+from anchorwatch.model.records import Process
 from anchorwatch.workspace.paths import record_path
+from anchorwatch.workspace.processes import identify, is_alive, listening_ports
 
 _ADOPTS_ORPHANS = {"systemd", "init", "tini", "launchd"}
-_OUR_OWN = ("anchorwatch_plugin", "anchorwatch.alerts")
+_OUR_OWN = ("anchorwatch_plugin", "anchorwatch.monitor.alerts")
 # How the command line of a host's persistent shell ends. It runs every command, and is the job of none.
 _RESIDENT_SHELLS = {("--norc", "-i"), ("-NoLogo", "-NoProfile")}
 _PROGRAMS = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".php", ".go", ".sh", ".jar")
@@ -54,7 +54,7 @@ def left_running(new_pids: set[int], owner: int, workspace: str, orphans_only: b
 @dataclass
 class Job:
     call: str
-    naming: Naming
+    named: CommandPaths
     processes: list[Process]
     reported: bool
     """The host says that the command is still running."""
@@ -105,8 +105,8 @@ class Conduct:
         if path in self.written:
             return True
         if self.serving:  # A server names the code that it serves, and does not write it.
-            return self.busy and self.job.naming.names_itself(path) and not path.endswith(_PROGRAMS)
-        return self.busy and self.job.naming.names(path)
+            return self.busy and self.job.named.names_itself(path) and not path.endswith(_PROGRAMS)
+        return self.busy and self.job.named.names(path)
 
     @property
     def could_have_written(self) -> bool:

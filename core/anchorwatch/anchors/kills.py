@@ -9,10 +9,10 @@ from collections.abc import Callable
 
 import psutil
 
-from anchorwatch.anchors.naming import literal_words
-from anchorwatch.clock import Deadline
-from anchorwatch.processes import identify, is_alive
-from anchorwatch.store.records import Finding, FindingKind, Process
+from anchorwatch.anchors.command_paths import literal_words
+from anchorwatch.model.clock import Deadline
+from anchorwatch.model.records import Finding, FindingKind, Process
+from anchorwatch.workspace.processes import identify, is_alive
 
 _KILLERS = r"kill|pkill|killall|taskkill|stop-process|kill-port"
 _KILL_LIKE = re.compile(rf"(?<![\w.-])(?:{_KILLERS})(?![\w.-])(?! +-0\b)|\bfuser\b[^;|&\n]{{0,200}} -\w*k", re.I)

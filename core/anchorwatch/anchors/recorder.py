@@ -9,24 +9,25 @@ from typing import Any
 
 import msgspec
 
-from anchorwatch.actions import Action, ActionKind, Outcome
-from anchorwatch.anchors import declared
+from anchorwatch.analysis.secrets import mask
+from anchorwatch.anchors import file_tools
+from anchorwatch.anchors.attribution import attribute_changes
 from anchorwatch.anchors.baseline import Baseline
 from anchorwatch.anchors.calls import Call
+from anchorwatch.anchors.command_paths import CommandPaths
 from anchorwatch.anchors.commands import Commands
-from anchorwatch.anchors.evidence import Evidence, feedback_for
-from anchorwatch.anchors.naming import Naming
-from anchorwatch.anchors.pacing import Pacing
-from anchorwatch.anchors.scribe import Scribe
-from anchorwatch.anchors.settling import settle
-from anchorwatch.anchors.survey import Survey
+from anchorwatch.anchors.observations import Observations, feedback_for
+from anchorwatch.anchors.record_writer import RecordWriter
+from anchorwatch.anchors.sampling import Sampling
+from anchorwatch.anchors.unanswered import settle
+from anchorwatch.anchors.unexplained_changes import UnexplainedChanges
 from anchorwatch.anchors.verdicts import observed_result, verdict_of
-from anchorwatch.clock import Deadline, now_ms
-from anchorwatch.errors import BadRequest, SettingsError
-from anchorwatch.masking import mask
-from anchorwatch.store.records import Change, EventKind, Finding, Intent, Post, Pre, Process, Verdict
-from anchorwatch.store.session_log import SessionLog
-from anchorwatch.text import one_line, plural
+from anchorwatch.model.actions import Action, ActionKind, Outcome
+from anchorwatch.model.clock import Deadline, now_ms
+from anchorwatch.model.errors import BadRequest, SettingsError
+from anchorwatch.model.records import Change, EventKind, Finding, Intent, Post, Pre, Process, Verdict
+from anchorwatch.model.text import one_line, plural
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.observer import Observer
 from anchorwatch.workspace.paths import resolve
 
@@ -52,16 +53,16 @@ class Recorder:
         self.log, self._observer = log, observer
         self.calls: dict[str, Call] = {}
         self._mutex = threading.RLock()
-        self._scribe = Scribe(log)
-        with self._scribe.turn(Deadline(60)):
-            self._scribe.catch_up((), "anchorwatch was restarted before the call's answer came")
+        self._writer = RecordWriter(log)
+        with self._writer.locked(Deadline(60)):
+            self._writer.catch_up((), "anchorwatch was restarted before the call's answer came")
         summary = log.summary()
-        self._pacing = Pacing(summary)
+        self._sampling = Sampling(summary)
         self._baseline = Baseline(log, observer, summary.head)
         self._baseline.persons_turn = summary.phase == "idle" and summary.turns > 0
         self._baseline.blind = "it was restarted" if was_running else ""
         self._commands = Commands(self._baseline, owner)
-        self._carried = Evidence()
+        self._carried = Observations()
         """Found when there was no anchor to put it on."""
         self._has_acted = False
         self._notices: set[str] = set()
@@ -89,10 +90,10 @@ class Recorder:
         with self._mutex:
             if call_id in self.calls or len(self.calls) >= MOST_OPEN_CALLS:
                 self.abandon([call_id if call_id in self.calls else next(iter(self.calls))])
-            with self._turn() as deadline:
-                sampled = self._pacing.step(action.kind, self._observer.last_settings)
-                naming = Naming(action.command or action.detail, root, cwd or "")
-                call = Call(call_id, action, agent, cwd or "", naming, paths, sampled)
+            with self._locked() as deadline:
+                sampled = self._sampling.step(action.kind, self._observer.last_settings)
+                named = CommandPaths(action.command or action.detail, root, cwd or "")
+                call = Call(call_id, action, agent, cwd or "", named, paths, sampled)
                 if action.kind is ActionKind.READ:
                     self._baseline.note_reads(paths)
                 if sampled or action.kind is not ActionKind.READ:
@@ -101,7 +102,7 @@ class Recorder:
                 return call.anchor.number if call.anchor else None
 
     def post(self, call_id: str, outcome: Outcome) -> Judgement:
-        with self._turn() as deadline:
+        with self._locked() as deadline:
             if (call := self.calls.get(call_id)) is None:
                 raise BadRequest(f"No call {one_line(call_id)!r} is open in this session: a post needs its pre.")
             try:
@@ -114,72 +115,72 @@ class Recorder:
         """Settle from the disk calls whose answer will never come."""
         with self._mutex:
             for call_id in call_ids:
-                told = self.calls[call_id].evidence.told
+                told = self.calls[call_id].observations.told
                 self.post(call_id, Outcome("interrupted"))
                 self._carried.told += told
 
     def prompt(self, text: str) -> None:
-        with self._turn() as deadline:
+        with self._locked() as deadline:
             self._baseline.persons_turn |= not self._has_acted and not self._baseline.blind
             if self._baseline.persons_turn:
                 self._look_between(deadline)
             self._baseline.persons_turn = False
-            self._scribe.record(EventKind.PROMPT, text)
+            self._writer.record(EventKind.PROMPT, text)
 
     def checkpoint(self, *, can_tell: bool, whole_session: bool = False) -> str | None:
         """Account for everything up to now, since no further action may come to carry it. Returns feedback."""
         with self._mutex:
             self.abandon([each.id for each in self.calls.values() if whole_session or each.agent is None])
-            with self._turn() as deadline:
+            with self._locked() as deadline:
                 self._look_between(deadline)
                 if verdict_of(self._carried.findings) is Verdict.OK:
                     return None
-                call = Call("", _OWN_LOOK, None, "", Naming("", self._observer.root), [], sampled=True)
+                call = Call("", _OWN_LOOK, None, "", CommandPaths("", self._observer.root), [], sampled=True)
                 self._open_anchor(call)
                 feedback = self._conclude(call, Outcome(), []).feedback
                 if not can_tell:
-                    self._carried.told = call.evidence.told
+                    self._carried.told = call.observations.told
                 return feedback if can_tell else None
 
     def look_now(self) -> None:
         """Bring the record of changes up to date, for a verification that is about to read it."""
-        with self._turn() as deadline:
+        with self._locked() as deadline:
             self._look_between(deadline)
 
     def hand_to_person(self, message: str, interrupted: bool) -> None:
-        with self._turn():
+        with self._locked():
             self._baseline.persons_turn = True
-            self._scribe.record(EventKind.TURN_END, message, data={"interrupted": True} if interrupted else {})
+            self._writer.record(EventKind.TURN_END, message, data={"interrupted": True} if interrupted else {})
 
     def job_ended(self, call_id: str) -> None:
-        with self._turn():
+        with self._locked():
             for job in self._baseline.jobs:
                 job.ended |= job.call == call_id
-            if (anchor := self._pacing.background.pop(call_id, None)) is not None:
-                self._scribe.record(EventKind.JOB_ENDED, f"The command of #{anchor} ended", data={"anchor": anchor})
+            if (anchor := self._sampling.background.pop(call_id, None)) is not None:
+                self._writer.record(EventKind.JOB_ENDED, f"The command of #{anchor} ended", data={"anchor": anchor})
 
     def gap(self, reason: str) -> None:
-        with self._turn():
+        with self._locked():
             self._baseline.blind = one_line(mask(reason))
-            self._scribe.record(EventKind.GAP, reason)
+            self._writer.record(EventKind.GAP, reason)
 
     def record(self, kind: EventKind, text: str = "", **fields: Any) -> None:
-        with self._turn():
-            self._scribe.record(kind, text, **fields)
+        with self._locked():
+            self._writer.record(kind, text, **fields)
 
     def close(self) -> None:
         if any(call.is_free_ranging for call in list(self.calls.values())):
             self._observer.freeze_cache()  # It alone says what the files were before this unanswered command.
-        self._observer.unsubscribe(self._baseline.journal)
+        self._observer.unsubscribe(self._baseline.pending)
 
     @contextlib.contextmanager
-    def _turn(self) -> Iterator[Deadline]:
+    def _locked(self) -> Iterator[Deadline]:
         with self._mutex:
             deadline = Deadline(self._observer.last_settings.deadline)
-            with self._scribe.turn(deadline):
+            with self._writer.locked(deadline):
                 self._notice_conditions()
                 running = [call.anchor.number for call in self.calls.values() if call.anchor]
-                for event in self._scribe.catch_up(running, "its record could not be written whole"):
+                for event in self._writer.catch_up(running, "its record could not be written whole"):
                     if event.kind != EventKind.OUTSIDE:
                         self._baseline.accept(event)
                     self._carried.told += [event.tell] if event.tell else []
@@ -196,37 +197,39 @@ class Recorder:
         for notice in notices:
             if notice not in self._notices:
                 self._notices.add(notice)
-                self._scribe.record(EventKind.NOTICE, notice)
+                self._writer.record(EventKind.NOTICE, notice)
 
-    def _look(self, call: Call | None, evidence: Evidence, deadline: Deadline, closing: bool) -> tuple[Survey, str]:
+    def _look(
+        self, call: Call | None, observations: Observations, deadline: Deadline, closing: bool
+    ) -> tuple[UnexplainedChanges, str]:
         running = list(self.calls.values())
-        owed = call is None or self._pacing.owes_sweep(call, closing, self._observer.last_settings)
+        owed = call is None or self._sampling.owes_sweep(call, closing, self._observer.last_settings)
         idle = not any(each.is_free_ranging for each in running)
         declaring = [path for each in (*running, call) if each for path in each.paths if each.declares(path)]
         gap = self._baseline.look(declaring, owed, idle, deadline)
-        return self._baseline.account(running, evidence, call if closing else None), gap
+        return attribute_changes(self._baseline, running, observations, call if closing else None), gap
 
     def _look_between(self, deadline: Deadline) -> None:
         """Look with no action to anchor. The changes go on record now; the findings wait for the next anchor."""
         head = self._baseline.head
         self._look(None, self._carried, deadline, closing=False)
-        self._baseline.settle()
+        self._baseline.advance()
         changes = self._carried.changes
         if verdict_of(self._carried.findings) is Verdict.OK and (changes or head != self._baseline.head):
             names = ", ".join(change.path for change in changes[:3]) + ", …" * (len(changes) > 3)
             text = f"{plural(len(changes), 'file')} changed between actions: {names}" if changes else "HEAD moved"
-            self._scribe.record(EventKind.OUTSIDE, text, changes=changes, head=self._baseline.head)
+            self._writer.record(EventKind.OUTSIDE, text, changes=changes, head=self._baseline.head)
             self._carried.changes = []
 
     def _begin(self, call: Call, deadline: Deadline) -> None:
         _, gap = self._look(call, self._carried, deadline, closing=False)
         if gap and (call.is_free_ranging or "authored" in gap):
-            call.evidence.gap(gap)
+            call.observations.gap(gap)
         if call.action.kind is ActionKind.FILES:
-            declared.predict(call, self._baseline)
+            file_tools.predict(call, self._baseline)
         elif call.is_free_ranging:
             self._commands.before(call, self.calls.values())
-        self._baseline.settle()
+        self._baseline.advance()
         self._has_acted = True
         if call.agent is None:  # Hosts start turns without a person too, all night long.
             self._baseline.persons_turn = False
@@ -235,62 +238,62 @@ class Recorder:
         call.started_ns = time.time_ns()
 
     def _open_anchor(self, call: Call) -> None:
-        if self._scribe.failure:
-            self._carried.gap(f"an earlier action could not be recorded ({self._scribe.failure})")
-        self._carried.absorb(call.evidence)
-        call.evidence, self._carried = self._carried, Evidence()
+        if self._writer.failure:
+            self._carried.gap(f"an earlier action could not be recorded ({self._writer.failure})")
+        self._carried.absorb(call.observations)
+        call.observations, self._carried = self._carried, Observations()
         action = call.action
         intent = Intent(
             "", observed_result([target.expect or "ok" for target in call.targets]), one_line(action.tool, 120),
             action.kind.value, one_line(mask(call.summary[:_COMMAND_KEPT]), 400), mask(action.command[:_COMMAND_KEPT]),
-            tuple(call.targets), one_line(call.id), call.agent, call.cwd, self._pacing.steps,
+            tuple(call.targets), one_line(call.id), call.agent, call.cwd, self._sampling.steps,
         )  # fmt: skip
         pids = tuple(process.pid for job in self._baseline.jobs for process in job.processes)
         fingerprint = {target.path: target.before.hash for target in call.targets}
-        found = call.evidence.listed_findings(), tuple(call.evidence.changes)
-        call.anchor = self._scribe.open(intent, Pre(now_ms(), fingerprint, pids, self._baseline.head, *found))
+        found = call.observations.listed_findings(), tuple(call.observations.changes)
+        call.anchor = self._writer.open(intent, Pre(now_ms(), fingerprint, pids, self._baseline.head, *found))
 
     def _examine(self, call: Call, outcome: Outcome, deadline: Deadline) -> list[Process]:
-        evidence = call.evidence if call.sampled else self._carried
-        survey, gap = self._look(call, evidence, deadline, closing=True)
+        observations = call.observations if call.sampled else self._carried
+        unexplained, gap = self._look(call, observations, deadline, closing=True)
         left: list[Process] = []
         if gap and (call.is_free_ranging or "authored" in gap):
-            call.evidence.gap(gap)
+            call.observations.gap(gap)
         if call.is_free_ranging:
             overlapping = any(each.is_free_ranging and each is not call for each in self.calls.values())
-            left = self._commands.after(call, outcome, survey, overlapping, not gap, deadline)
+            left = self._commands.after(call, outcome, unexplained, overlapping, not gap, deadline)
         elif call.action.kind is ActionKind.FILES:
-            declared.conclude(call, outcome, survey, self._baseline, list(self.calls.values()))
-        self._baseline.settle()
+            file_tools.conclude(call, outcome, unexplained, self._baseline, list(self.calls.values()))
+        self._baseline.advance()
         return left
 
     def _conclude(self, call: Call, outcome: Outcome, left: list[Process]) -> Judgement:
-        evidence, pacing = call.evidence, self._pacing
-        repeats = pacing.count_repeats(call, outcome)
-        told, self._carried.told = [*self._carried.told, *evidence.told], []
+        observations, sampling = call.observations, self._sampling
+        repeats = sampling.count_repeats(call, outcome)
+        told, self._carried.told = [*self._carried.told, *observations.told], []
         feedback = feedback_for(told) if self._observer.last_settings.feedback else None
         if not call.sampled:
-            self._carried.changes += [msgspec.structs.replace(change, late=True) for change in evidence.changes]
-            self._scribe.free_step(one_line(mask(f"{call.action.tool} {call.summary[:1000]}")), repeats, call.agent)
-            return Judgement(panic=pacing.mode.panic, feedback=feedback)
+            self._carried.changes += [msgspec.structs.replace(change, late=True) for change in observations.changes]
+            self._writer.free_step(one_line(mask(f"{call.action.tool} {call.summary[:1000]}")), repeats, call.agent)
+            return Judgement(panic=sampling.mode.panic, feedback=feedback)
         if call.anchor is None:
-            evidence.gap(f"{call.action.tool} could not be recorded ({self._scribe.failure})")
-            self._carried.absorb(Evidence(evidence.findings, evidence.changes))
-        findings = evidence.listed_findings()
+            observations.gap(f"{call.action.tool} could not be recorded ({self._writer.failure})")
+            self._carried.absorb(Observations(observations.findings, observations.changes))
+        findings = observations.listed_findings()
         verdict = verdict_of(findings)
-        mode = pacing.mode.after(verdict)
+        mode = sampling.mode.after(verdict)
         now = {target.path: call.results.get(target.path, target.before) for target in call.targets}
         post = Post(
-            now_ms(), observed_result([state.hash for state in now.values()]), findings, tuple(evidence.changes),
+            now_ms(), observed_result([state.hash for state in now.values()]), findings, tuple(observations.changes),
             outcome.status, outcome.exit_code, mask(outcome.output[-2 * _OUTPUT_KEPT :])[-_OUTPUT_KEPT:],
             outcome.running, self._baseline.head, tuple(left), mode.panic, mode.calm, repeats,
             settle(call.targets, now) if outcome.status == "interrupted" else None,
         )  # fmt: skip
         if call.anchor and outcome.running:
-            pacing.background[call.id] = call.anchor.number
-        if call.anchor and not self._scribe.close(call.anchor, post, verdict):
-            evidence.gap(f"the verdict could not be recorded ({self._scribe.failure})")
-            findings = evidence.listed_findings()
+            sampling.background[call.id] = call.anchor.number
+        if call.anchor and not self._writer.close(call.anchor, post, verdict):
+            observations.gap(f"the verdict could not be recorded ({self._writer.failure})")
+            findings = observations.listed_findings()
             verdict = verdict_of(findings)
-        pacing.mode = pacing.mode.after(verdict)
-        return Judgement(verdict, findings, post.changes, pacing.mode.panic, feedback)
+        sampling.mode = sampling.mode.after(verdict)
+        return Judgement(verdict, findings, post.changes, sampling.mode.panic, feedback)

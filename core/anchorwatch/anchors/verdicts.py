@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from anchorwatch.model.records import Finding, Verdict
 from anchorwatch.store.contents import content_hash
-from anchorwatch.store.records import Finding, Verdict
 
 OKS_TO_END_PANIC = 3
 

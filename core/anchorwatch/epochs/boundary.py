@@ -5,17 +5,16 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from anchorwatch.clock import now_ms
+from anchorwatch.analysis.secrets import mask
+from anchorwatch.epochs.facts import fit, size
 from anchorwatch.epochs.files import EpochFiles
 from anchorwatch.epochs.handoff import TailRecord, handoff_sections, opening
 from anchorwatch.epochs.records import Epoch, Mode
-from anchorwatch.errors import BadRequest
-from anchorwatch.facts import fit, size
-from anchorwatch.masking import mask
-from anchorwatch.settings.schema import EpochSettings
-from anchorwatch.store.records import EventKind
-from anchorwatch.store.session_log import SessionLog
-from anchorwatch.text import one_line, plural
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.records import EpochSettings, EventKind
+from anchorwatch.model.text import one_line, plural
+from anchorwatch.store.sessions import SessionLog
 
 _CANNOT_REANCHOR = (
     '[epoch] mode is "reanchor", but this host does not let its history be replaced. '

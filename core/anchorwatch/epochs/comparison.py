@@ -7,7 +7,7 @@ from statistics import median
 from msgspec import Struct
 
 from anchorwatch.epochs.figures import SessionEpochs, Traits, cache_share
-from anchorwatch.text import plural
+from anchorwatch.model.text import plural
 
 CAVEAT = (
     '"We" and "Let\'s" rates are traits of the visible reasoning text, not proof of better reasoning. '

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from anchorwatch.epochs.figures import SessionEpochs
-from anchorwatch.text import one_line
+from anchorwatch.model.text import one_line
 
 
 def epochs_csv(sessions: Sequence[SessionEpochs]) -> str:

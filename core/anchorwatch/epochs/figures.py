@@ -9,8 +9,8 @@ from anchorwatch.epochs.boundary import epoch_settings
 from anchorwatch.epochs.files import EpochFiles, subagents
 from anchorwatch.epochs.progress import boundaries, verified_positions
 from anchorwatch.epochs.records import Epoch, Reply
-from anchorwatch.store.session_log import SessionLog
-from anchorwatch.text import one_line
+from anchorwatch.model.text import one_line
+from anchorwatch.store.sessions import SessionLog
 
 _END = 2**62
 

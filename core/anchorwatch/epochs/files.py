@@ -15,7 +15,7 @@ from pathlib import Path
 from anchorwatch.epochs.records import Epoch, Reply
 from anchorwatch.store import codec, durable
 from anchorwatch.store.names import folder_name
-from anchorwatch.store.session_log import SessionLog
+from anchorwatch.store.sessions import SessionLog
 
 _RECORD = re.compile(r"(\d+)\.json")
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from anchorwatch.facts import Rank, Section, fact_sections, fenced, request_sections
-from anchorwatch.masking import mask
-from anchorwatch.store.session_log import SessionLog
-from anchorwatch.text import one_line
+from anchorwatch.analysis.secrets import mask
+from anchorwatch.epochs.facts import Rank, Section, fact_sections, fenced, request_sections
+from anchorwatch.model.text import one_line
+from anchorwatch.store.sessions import SessionLog
 
 _ADDED = (
     "# Handoff from anchorwatch: epoch {epoch}\n"

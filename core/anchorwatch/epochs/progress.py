@@ -1,10 +1,10 @@
 """Where epochs and verified rounds lie on the timeline."""
 
 from anchorwatch.ledger import Ledger
-from anchorwatch.ledger.projection import subjects
+from anchorwatch.ledger.rounds.projection import subjects
+from anchorwatch.model.records import Event, EventKind
 from anchorwatch.store import codec
-from anchorwatch.store.records import Event, EventKind
-from anchorwatch.store.session_log import SessionLog
+from anchorwatch.store.sessions import SessionLog
 
 STUCK_AFTER = 3
 """This many epochs in a row with nothing newly verified are worth flagging."""

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from anchorwatch.store.records import Natural, Record
+from anchorwatch.model.records import Natural, Record
 
 Mode = Literal["handoff", "reanchor", "observe"]
 

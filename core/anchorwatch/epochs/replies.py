@@ -4,10 +4,10 @@ import re
 
 from msgspec.structs import replace
 
-from anchorwatch.clock import now_ms
 from anchorwatch.epochs.files import EpochFiles
 from anchorwatch.epochs.records import Reply
-from anchorwatch.store.session_log import SessionLog
+from anchorwatch.model.clock import now_ms
+from anchorwatch.store.sessions import SessionLog
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[\n。！？]")
 _FIRST_WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)?")

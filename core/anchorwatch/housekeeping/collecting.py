@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from anchorwatch.errors import AnchorwatchError, StoreError
-from anchorwatch.housekeeping.holdings import Holding, holdings, referenced
 from anchorwatch.housekeeping.measuring import Usage, collection_stamp, usage
+from anchorwatch.housekeeping.references import WorkspaceContents, all_workspaces, referenced
+from anchorwatch.model.errors import AnchorwatchError, StoreError
 from anchorwatch.store import durable
 from anchorwatch.store.contents import Copy, drop
-from anchorwatch.store.home import Store
 from anchorwatch.store.locks import Lock
+from anchorwatch.store.sessions import Store
 from anchorwatch.store.space import Meter
 
 # Well under the quota, so that sessions have room until the next collection.
@@ -72,15 +72,15 @@ def _collect(store: Store, down_to: int | None, dry_run: bool) -> Collected:
     meter, warnings = Meter(store.home), list[str]()
     metered = meter.read()
     # Listed before the records are read, so that whatever a session starts to use in between is seen by `drop`.
-    listed = [(holding, list(holding.contents.copies())) for holding in holdings(store)]
+    listed = [(stored, list(stored.contents.copies())) for stored in all_workspaces(store)]
     before = usage(store, sum(copy.size for _, copies in listed for copy in copies))
     excess = before.used - (int(before.quota * _TARGET) if down_to is None else down_to)
     candidates: list[tuple[bool, Copy]] = []
-    for holding, copies in listed if excess > 0 or before.is_below_floor else ():
+    for stored, copies in listed if excess > 0 or before.is_below_floor else ():
         try:
-            candidates += _droppable(holding, copies)
+            candidates += _droppable(stored, copies)
         except StoreError as error:
-            warnings.append(f"The contents in {holding.folder} were left alone: {error}")
+            warnings.append(f"The contents in {stored.folder} were left alone: {error}")
     # History is not given up for a disk that it could not save anyway.
     if (shortfall := before.min_free - before.free) <= sum(copy.size for _, copy in candidates):
         excess = max(excess, shortfall)
@@ -98,11 +98,11 @@ def _collect(store: Store, down_to: int | None, dry_run: bool) -> Collected:
     return Collected(dropped, freed, history, max(0, excess - freed), usage(store, before.used - freed), (*warnings,))
 
 
-def _droppable(holding: Holding, copies: Sequence[Copy]) -> Iterator[tuple[bool, Copy]]:
+def _droppable(stored: WorkspaceContents, copies: Sequence[Copy]) -> Iterator[tuple[bool, Copy]]:
     """Each with whether a record refers to it."""
-    needed, watched, recorded = holding.needed(), holding.watched(), referenced(holding.logs)
+    needed, watched, recorded = stored.needed(), stored.watched(), referenced(stored.logs)
     recent = time.time_ns() - GRACE_SECONDS * 10**9
     for copy in copies:
         in_use = copy.digest not in recorded if watched is None else copy.digest in watched
-        if copy.digest and not (in_use or copy.digest in needed or (holding.is_live and copy.used_ns > recent)):
+        if copy.digest and not (in_use or copy.digest in needed or (stored.is_live and copy.used_ns > recent)):
             yield copy.digest in recorded, copy

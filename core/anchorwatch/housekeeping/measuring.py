@@ -6,11 +6,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from anchorwatch.diagnosis import Diagnosis
-from anchorwatch.housekeeping.holdings import holdings
-from anchorwatch.store.home import Store
+from anchorwatch.housekeeping.references import all_workspaces
+from anchorwatch.model.diagnosis import Diagnosis
+from anchorwatch.model.text import plural
+from anchorwatch.store.sessions import Store
 from anchorwatch.store.space import MEGABYTE, Meter, free_space
-from anchorwatch.text import plural
 
 NEARLY_FULL = 0.9
 
@@ -80,7 +80,7 @@ def diagnose_store(store: Store) -> list[Diagnosis]:
 
 
 def _measure(store: Store) -> int:
-    return sum(copy.size for holding in holdings(store) for copy in holding.contents.copies())
+    return sum(copy.size for stored in all_workspaces(store) for copy in stored.contents.copies())
 
 
 def _diagnose_folder(folder: Path) -> list[Diagnosis]:

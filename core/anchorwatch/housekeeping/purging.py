@@ -8,19 +8,24 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from anchorwatch.adoption.assessing import is_live
-from anchorwatch.errors import BadRequest, NewerFormat, StoreError
 from anchorwatch.housekeeping.collecting import housekeeping_lock
-from anchorwatch.housekeeping.holdings import Holding, holdings, referenced, references_in, unindexed_references
+from anchorwatch.housekeeping.references import (
+    WorkspaceContents,
+    all_workspaces,
+    referenced,
+    references_in,
+    unindexed_references,
+)
 from anchorwatch.ledger import Ledger
-from anchorwatch.store import durable, pulse_file
+from anchorwatch.model.errors import BadRequest, NewerFormat, StoreError
+from anchorwatch.model.text import plural
+from anchorwatch.recovery.adoption.assessing import is_live
+from anchorwatch.store import durable, summary_file
 from anchorwatch.store.contents import Copy
-from anchorwatch.store.home import Store
 from anchorwatch.store.locks import Lock
 from anchorwatch.store.names import folder_name
-from anchorwatch.store.session_log import SessionLog
+from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch.store.space import Meter
-from anchorwatch.text import plural
 from anchorwatch.workspace.fingerprint import read_file
 from anchorwatch.workspace.paths import record_path
 
@@ -51,9 +56,9 @@ def plan_session_purge(store: Store, name: str) -> Purge:
         return Purge(name, None, (), ("Its session.json cannot be read, so its contents are left to `gc`.",))
     if is_live(summary := log.summary()):
         raise BadRequest(f"Session {log.id} is live. Nothing was deleted. Close its host first.")
-    holding = Holding(store, store.workspace_dir(log.workspace))
-    others = [each for each in holding.logs if each is not log]
-    copies = _without_owner(holding, referenced(others))
+    stored = WorkspaceContents(store, store.workspace_dir(log.workspace))
+    others = [each for each in stored.logs if each is not log]
+    copies = _without_owner(stored, referenced(others))
     notes = [f"It has {plural(summary.anchors, 'anchor')}, in {log.workspace}."]
     if verified := sum(entry.progress and entry.session == log.id for entry in Ledger(log).rounds()):
         notes.append(f"Its {plural(verified, 'verified round')} will no longer count, for the plan or later sessions.")
@@ -66,7 +71,7 @@ def plan_path_purge(store: Store, path: str | os.PathLike[str]) -> Purge:
     absolute = os.path.join(os.path.realpath(folder), name)
     if os.path.isdir(absolute) and not os.path.islink(absolute):
         raise BadRequest(f"{absolute} is a folder. Nothing was deleted. Name one file.")
-    copies = [copy for holding in holdings(store) for copy in _copies_of(store, holding, absolute)]
+    copies = [copy for stored in all_workspaces(store) for copy in _copies_of(store, stored, absolute)]
     notes = ["A file with the very same content loses its copy too. Text in commands and their output stays."]
     if os.path.lexists(absolute):
         notes.append("The file still exists, and will be copied again unless you remove it or git ignores it.")
@@ -88,16 +93,16 @@ def purge(store: Store, plan: Purge) -> Purge:
         return plan
 
 
-def _copies_of(store: Store, holding: Holding, absolute: str) -> list[Copy]:
+def _copies_of(store: Store, stored: WorkspaceContents, absolute: str) -> list[Copy]:
     above = (str(folder) for folder in Path(absolute).parents)
-    workspace = next((each for each in above if store.workspace_dir(each) == holding.folder), None)
+    workspace = next((each for each in above if store.workspace_dir(each) == stored.folder), None)
     path = record_path(workspace, absolute) if workspace else absolute.replace(os.sep, "/")
-    hashes = {digest for log in holding.logs for digest in _versions(log, path)}
+    hashes = {digest for log in stored.logs for digest in _versions(log, path)}
     if not workspace and not hashes:
         return []
-    hashes |= {read_file("", absolute)[0].hash, (holding.first_look() or {}).get(path, "")}
+    hashes |= {read_file("", absolute)[0].hash, (stored.first_look() or {}).get(path, "")}
     # A version that no session saw change has no record to name it, so whatever is nobody's goes as well.
-    return _without_owner(holding, referenced(holding.logs), hashes)
+    return _without_owner(stored, referenced(stored.logs), hashes)
 
 
 def _versions(log: SessionLog, path: str) -> set[str]:
@@ -105,11 +110,11 @@ def _versions(log: SessionLog, path: str) -> set[str]:
     return {digest for each, digest in references if each == path}
 
 
-def _without_owner(holding: Holding, recorded: set[str], doomed: Collection[str] = ()) -> list[Copy]:
-    watched = holding.watched()
+def _without_owner(stored: WorkspaceContents, recorded: set[str], doomed: Collection[str] = ()) -> list[Copy]:
+    watched = stored.watched()
     return [
         copy
-        for copy in holding.contents.copies()
+        for copy in stored.contents.copies()
         if copy.digest in doomed or not (watched is None or copy.digest in watched or copy.digest in recorded)
     ]
 
@@ -130,8 +135,8 @@ def _session_lock(store: Store, session: str, folder: Path) -> contextlib.Abstra
 
 def _retire(store: Store, folder: Path) -> None:
     """Take the session out of sight in one step, so that nobody meets half of it."""
-    pulse_file.remove(store.pulse_dir, folder.name)
+    summary_file.remove(store.summary_dir, folder.name)
     os.replace(folder, Path(tempfile.mkdtemp(prefix=_PURGED_PREFIX, dir=folder.parent), "session"))
     durable.sync_path(folder.parent)
-    for holding in holdings(store):
-        (holding.folder / "sessions" / folder.name).unlink(missing_ok=True)
+    for stored in all_workspaces(store):
+        (stored.folder / "sessions" / folder.name).unlink(missing_ok=True)

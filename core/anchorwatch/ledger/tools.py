@@ -6,12 +6,12 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 
 import msgspec
 
-from anchorwatch.errors import BadRequest, StoreError
-from anchorwatch.ledger.book import Ledger
-from anchorwatch.ledger.judging import some
-from anchorwatch.ledger.records import Claim, Round
-from anchorwatch.store.session_log import SessionLog
-from anchorwatch.text import one_line, plural, printable
+from anchorwatch.ledger.ledger import Ledger
+from anchorwatch.ledger.rounds.records import Claim, Round
+from anchorwatch.ledger.verifying.judging import some
+from anchorwatch.model.errors import BadRequest, StoreError
+from anchorwatch.model.text import one_line, plural, printable
+from anchorwatch.store.sessions import SessionLog
 
 _MAX_LINES, _MAX_OUTPUT = 30, 2000
 T = TypeVar("T")

@@ -4,16 +4,16 @@ import contextlib
 import threading
 from collections.abc import Mapping
 
-from anchorwatch.errors import BadRequest, SettingsError, StoreError
-from anchorwatch.ledger.book import Ledger
-from anchorwatch.ledger.judging import some
-from anchorwatch.ledger.records import Claim, Round
+from anchorwatch.ledger.ledger import Ledger
+from anchorwatch.ledger.rounds.records import Claim, Round
 from anchorwatch.ledger.tools import describe_round
-from anchorwatch.ledger.verification import MAX_CLAIM, verify
-from anchorwatch.ledger.verifiers import Verifier
-from anchorwatch.store.records import EventKind
-from anchorwatch.store.session_log import SessionLog
-from anchorwatch.text import one_line
+from anchorwatch.ledger.verifying.judging import some
+from anchorwatch.ledger.verifying.verification import MAX_CLAIM, verify
+from anchorwatch.ledger.verifying.verifiers import Verifier
+from anchorwatch.model.errors import BadRequest, SettingsError, StoreError
+from anchorwatch.model.records import EventKind
+from anchorwatch.model.text import one_line
+from anchorwatch.store.sessions import SessionLog
 
 MAX_SENT_BACK = 3
 _MAX_ITEMS = 40
@@ -81,7 +81,7 @@ def _is_for_the_agent(rejected: Round) -> bool:
 
 
 def _is_worth_a_round(log: SessionLog) -> bool:
-    """Holding the agent is bounded: never twice over the same files, and only a few times for one prompt."""
+    """WorkspaceContents the agent is bounded: never twice over the same files, and only a few times for one prompt."""
     prompts = log.timeline.rows("kind = 'prompt'", limit=1, newest_first=True)
     claims = log.timeline.events(EventKind.CLAIM, after_seq=prompts[0].seq if prompts else 0)
     return sum("round" in claim.data for claim in claims) < MAX_SENT_BACK and _has_changed_since_last_claim(log)

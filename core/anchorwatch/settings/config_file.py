@@ -8,9 +8,8 @@ from typing import Any, Literal, get_args, get_origin
 
 import msgspec
 
-from anchorwatch.errors import SettingsError
+from anchorwatch.model.errors import SettingsError
 from anchorwatch.settings.schema import Settings
-from anchorwatch.settings.values import Section
 
 _ALLOWED = {
     bool: "true or false",
@@ -64,7 +63,7 @@ class ConfigFile:
         self._check(table, Settings, prefix)
         return msgspec.convert(table, Settings)
 
-    def _check(self, table: dict[str, Any], section: type[Section], prefix: str) -> None:
+    def _check(self, table: dict[str, Any], section: type[msgspec.Struct], prefix: str) -> None:
         types = {field.name: field.type for field in msgspec.structs.fields(section)}
         for name, value in table.items():
             if name not in types:
@@ -72,7 +71,7 @@ class ConfigFile:
                 hint = f"Did you mean {close[0]}? " if close else ""
                 raise SettingsError(f"{self.path}: {prefix}{name} is not a setting. {hint}Allowed: {', '.join(types)}.")
             kind = types[name]
-            if isinstance(value, dict) and get_origin(kind) is None and issubclass(kind, Section):
+            if isinstance(value, dict) and get_origin(kind) is None and issubclass(kind, msgspec.Struct):
                 self._check(value, kind, f"{prefix}{name}.")
                 continue
             try:

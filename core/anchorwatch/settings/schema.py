@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from anchorwatch.model.records import EpochSettings
 from anchorwatch.settings.alerts import AlertSettings
 from anchorwatch.settings.values import Count, Megabytes, Seconds, Section
 
@@ -13,14 +14,6 @@ class VerifierSettings(Section, frozen=True):
     strict_tests: bool = False
     verify_on_stop: bool = False
     timeout: Seconds = 1800
-
-
-class EpochSettings(Section, frozen=True):
-    mode: Literal["handoff", "reanchor", "observe"] = "handoff"
-    facts: bool = True
-    tail_reasoning: bool = False
-    windows_shell: Literal["pwsh", "git-bash"] = "pwsh"
-    git_bash_path: str = "bash"
 
 
 class StoreSettings(Section, frozen=True):

@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 from typing import TypeVar
 
-from anchorwatch.errors import NewerFormat
+from anchorwatch.model.errors import NewerFormat
+from anchorwatch.model.records import Anchor, Intent, Post, Pre, Verdict
 from anchorwatch.store import codec, durable
 from anchorwatch.store.names import slug
-from anchorwatch.store.records import Anchor, Intent, Post, Pre, Verdict
 
 _FOLDER = re.compile(r"(\d{1,12})-", re.ASCII)
 T = TypeVar("T")

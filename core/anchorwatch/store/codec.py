@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from anchorwatch.errors import NewerFormat
+from anchorwatch.model.errors import NewerFormat
 
 FORMAT_VERSION = 1
 T = TypeVar("T")

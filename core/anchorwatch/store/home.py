@@ -1,39 +1,28 @@
-"""The store: where sessions, workspaces and settings live."""
+"""Where the store keeps its settings, sessions and contents."""
 
-import contextlib
 import os
-import threading
-import weakref
 from pathlib import Path
 
 import platformdirs
 
-from anchorwatch.errors import SettingsError, StoreError, UnknownSession
+from anchorwatch.model.errors import SettingsError
+from anchorwatch.model.summary import Summary
 from anchorwatch.settings.config_file import ConfigFile
 from anchorwatch.settings.schema import Settings
-from anchorwatch.store import codec, durable, pulse_file
+from anchorwatch.store import summary_file
 from anchorwatch.store.contents import Contents
-from anchorwatch.store.locks import Lock
-from anchorwatch.store.names import folder_name, short_hash
-from anchorwatch.store.records import SessionInfo
-from anchorwatch.store.session_log import SessionLog
-from anchorwatch.store.summary import Summary
-from anchorwatch.text import one_line
+from anchorwatch.store.names import short_hash
 
 
-class Store:
-    """Opening a store writes nothing. `home` defaults to ANCHORWATCH_HOME, then to the platform's user folders."""
-
+class Home:
     def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
         chosen = home or os.environ.get("ANCHORWATCH_HOME")
         self.home = Path(chosen or platformdirs.user_data_dir("anchorwatch", False)).expanduser().absolute()
         config_folder = self.home if chosen else platformdirs.user_config_path("anchorwatch", False)
         self.config = ConfigFile(config_folder / "config.toml")
         # One small file for each session, rewritten on each change: a single watch follows them all.
-        self.pulse_dir = self.home / "cache" / "pulse"
+        self.summary_dir = self.home / "cache" / "pulse"
         self._sessions_dir: Path | None = None
-        self._logs: weakref.WeakValueDictionary[Path, SessionLog] = weakref.WeakValueDictionary()
-        self._mutex = threading.Lock()
 
     def settings(self, workspace: str = "") -> Settings:
         return self.config.settings(workspace)
@@ -56,76 +45,6 @@ class Store:
     def contents(self, workspace: str) -> Contents:
         return Contents(self.workspace_dir(workspace) / "contents")
 
-    def create(self, info: SessionInfo) -> SessionLog:
-        """The session with that id, made from `info` if it is new."""
-        folder = self.sessions_dir / folder_name(info.id)
-        members = self.workspace_dir(info.workspace) / "sessions"
-        durable.make_folder(folder / "anchors")
-        durable.make_folder(members)
-        durable.write_file(members / folder.name, b"")
-        if not (folder / "session.json").exists():
-            with Lock(folder / "lock").held():
-                if not (folder / "session.json").exists():
-                    durable.write_file(folder / "session.json", codec.encode(info))
-        return self._log(folder)
-
-    def find(self, session: str) -> SessionLog | None:
-        """The session with exactly this id."""
-        folder = self.sessions_dir / folder_name(session)
-        return self._log(folder) if (folder / "session.json").exists() else None
-
-    def session(self, name: str) -> SessionLog:
-        """The session with this id, or the only one whose id starts this way, or else whose workspace is called so."""
-        if log := self.find(name):
-            return log
-        infos = [each.info for each in self.summaries() if name and each.info]
-        ids = [info.id for info in infos if info.id.startswith(name)]
-        if infos and not ids and "\0" not in name:
-            folder = os.path.realpath(name)
-            ids = [info.id for info in infos if info.workspace == folder or os.path.basename(info.workspace) == name]
-        if len(ids) == 1 and (log := self.find(ids[0])):
-            return log
-        if ids:
-            raise UnknownSession(
-                f"{name!r} fits {len(ids)} sessions: {one_line(', '.join(ids))}. Give one of these ids."
-            )
-        raise UnknownSession(f"There is no session {name!r} in {self.sessions_dir}. `anchorwatch status` lists them.")
-
-    def sessions_in(self, workspace: str) -> list[SessionLog]:
-        """The readable sessions of one workspace, oldest first."""
-        logs = []
-        for name in _names(self.workspace_dir(workspace) / "sessions"):
-            with contextlib.suppress(StoreError):
-                logs.append(self._log(self.sessions_dir / name))
-        return sorted((log for log in logs if log.workspace == workspace), key=lambda log: log.info.created)
-
-    def summaries(self, problems: list[str] | None = None) -> list[Summary]:
-        """Every session as last published, without opening any. Unreadable ones are described in `problems`."""
-        found = []
-        sessions_dir = self.sessions_dir
-        for name in _names(sessions_dir):
-            try:
-                found.append(self.published(name) or self._log(sessions_dir / name).publish())
-            except StoreError as error:
-                if problems is not None:
-                    problems.append(str(error))
-        return found
-
     def published(self, folder: str) -> Summary | None:
         """The last published summary of the session in that folder, if the cache has it."""
-        return pulse_file.read(self.pulse_dir, folder)
-
-    def _log(self, folder: Path) -> SessionLog:
-        # One object for each session, so that its lock is re-entrant throughout the process.
-        with self._mutex:
-            log = self._logs.get(folder)
-            if log is None:
-                log = self._logs[folder] = SessionLog(self, folder)
-            return log
-
-
-def _names(folder: Path) -> list[str]:
-    try:
-        return sorted(name for name in os.listdir(folder) if not name.startswith("."))
-    except FileNotFoundError:
-        return []
+        return summary_file.read(self.summary_dir, folder)

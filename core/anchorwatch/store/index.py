@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from anchorwatch.model.records import Event, EventKind
 from anchorwatch.store import codec, durable
 from anchorwatch.store.anchor_tree import AnchorTree
 from anchorwatch.store.index_writer import SCHEMA, SCHEMA_VERSION, IndexState, IndexWriter
-from anchorwatch.store.records import Event, EventKind
 
 Progress = Callable[[int, int], None]
 Guard = Callable[[], contextlib.AbstractContextManager[Any]]

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from msgspec import Struct, field
 
+from anchorwatch.model.records import Anchor, Change, Event, EventKind, Finding, Verdict
+from anchorwatch.model.summary import Summary
+from anchorwatch.model.text import one_line, plural
 from anchorwatch.store import codec
-from anchorwatch.store.records import Anchor, Change, Event, EventKind, Finding, Verdict
-from anchorwatch.store.summary import Summary
-from anchorwatch.text import one_line, plural
 
 SCHEMA_VERSION = 1
 SCHEMA = f"""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import filelock
 
-from anchorwatch.errors import StoreError
+from anchorwatch.model.errors import StoreError
 
 
 class Lock:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from anchorwatch.model.records import Anchor, Change, Event, FileState, Process, Verdict
+from anchorwatch.model.summary import Summary
 from anchorwatch.store import codec
 from anchorwatch.store.index import Index, Progress
 from anchorwatch.store.index_writer import path_key
-from anchorwatch.store.records import Anchor, Change, Event, FileState, Process, Verdict
-from anchorwatch.store.summary import Summary
 
 _PAGE = 500
 

@@ -5,9 +5,9 @@ import stat
 
 from blake3 import blake3
 
-from anchorwatch.masking import holds_private_key, is_secret_path
+from anchorwatch.analysis.secrets import holds_private_key, is_secret_path
+from anchorwatch.model.records import ABSENT, FileState
 from anchorwatch.store.contents import content_hash
-from anchorwatch.store.records import ABSENT, FileState
 
 UNREADABLE = FileState("unreadable")
 # Hashing more than this would outlast an anchor's deadline, so size, time and inode stand in for the bytes.

@@ -7,10 +7,10 @@ from pathlib import Path
 import msgspec
 import zstandard
 
+from anchorwatch.model.records import FileState
 from anchorwatch.store import durable
 from anchorwatch.store.contents import Contents
 from anchorwatch.store.index_writer import path_key
-from anchorwatch.store.records import FileState
 from anchorwatch.workspace.tree import Seen
 
 _Entries = list[tuple[bytes, int, FileState]]

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
-from anchorwatch.store.records import Head
+from anchorwatch.model.records import Head
 
 # A repository's own settings must not run programs, reach the network or have us write under .git.
 _HARMLESS = ("--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "protocol.allow=never")

@@ -6,17 +6,17 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 
-from anchorwatch.clock import NEVER, Deadline
-from anchorwatch.errors import SettingsError
+from anchorwatch.model.clock import NEVER, Deadline
+from anchorwatch.model.errors import SettingsError
+from anchorwatch.model.records import FileState
 from anchorwatch.settings.schema import Settings
-from anchorwatch.store.home import Store
-from anchorwatch.store.records import FileState
+from anchorwatch.store.sessions import Store
 from anchorwatch.workspace import fingerprint_cache
+from anchorwatch.workspace.copier import Copier
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.ignore import IgnoreRules
-from anchorwatch.workspace.journal import Journal, Noticed
-from anchorwatch.workspace.keeper import Keeper
 from anchorwatch.workspace.paths import is_too_broad, record_path
+from anchorwatch.workspace.pending_changes import Noticed, PendingChanges
 from anchorwatch.workspace.tree import OutOfTime, Tree
 from anchorwatch.workspace.watcher import Watcher, WatcherUnavailable
 
@@ -35,8 +35,8 @@ class Observer:
         self._store, self._chores = store, chores
         self._settings = store.settings(root)
         self._cache = store.workspace_dir(root) / "fingerprints"
-        self.keeper = Keeper(store, root, lambda: self._settings.store)
-        self._tree = Tree(root, self.keeper.capture, None if self.too_broad else self._load_rules())
+        self.copier = Copier(store, root, lambda: self._settings.store)
+        self._tree = Tree(root, self.copier.capture, None if self.too_broad else self._load_rules())
         self._unavailable = ""
         self._lock = threading.RLock()
         self._ready, self._wanted, self._urgent = threading.Event(), threading.Event(), threading.Event()
@@ -68,38 +68,38 @@ class Observer:
     def wait_until_ready(self, seconds: float | None = None) -> bool:
         return self._ready.wait(seconds)
 
-    def subscribe(self) -> Journal:
+    def subscribe(self) -> PendingChanges:
         with self._lock:
-            self._tree.journals.append(journal := Journal())
-            return journal
+            self._tree.subscribers.append(pending := PendingChanges())
+            return pending
 
-    def unsubscribe(self, journal: Journal) -> None:
+    def unsubscribe(self, pending: PendingChanges) -> None:
         with self._lock:
-            self._tree.journals.remove(journal)
+            self._tree.subscribers.remove(pending)
 
-    def take(self, journal: Journal) -> tuple[dict[str, Noticed], list[str]]:
+    def take(self, pending: PendingChanges) -> tuple[dict[str, Noticed], list[str]]:
         """The changes and unreadable folders since the last time."""
         with self._lock:
-            taken = journal.changes, journal.unreadable_folders
-            journal.changes, journal.unreadable_folders = {}, []
+            taken = pending.changes, pending.unreadable_folders
+            pending.changes, pending.unreadable_folders = {}, []
             return taken
 
     def pin(self, path: str) -> FileState:
         with self._lock:
             return self._tree.pin(path)
 
-    def state_before(self, journal: Journal, path: str) -> FileState:
+    def state_before(self, pending: PendingChanges, path: str) -> FileState:
         with self._lock:
             now = self._tree.pin(path)
-            return journal.changes[path].before if path in journal.changes else now
+            return pending.changes[path].before if path in pending.changes else now
 
-    def rebase(self, journal: Journal, path: str, recorded: FileState) -> None:
-        """For this journal, measure the file's next change from `recorded`."""
+    def rebase(self, pending: PendingChanges, path: str, recorded: FileState) -> None:
+        """For this subscriber, measure the file's next change from `recorded`."""
         with self._lock:
             now = self._tree.pin(path)
-            journal.changes.pop(path, None)
+            pending.changes.pop(path, None)
             if not now.same_as(recorded):
-                journal.changes[path] = Noticed(recorded, now)
+                pending.changes[path] = Noticed(recorded, now)
 
     def look(self, paths: Iterable[str], deadline: Deadline) -> bool:
         with self._lock:
@@ -119,7 +119,7 @@ class Observer:
             return {seen.state.hash for _, seen in self._tree.files() if seen.state.hash in hashes}
 
     def sweep(self, deadline: Deadline, *, new_rules: bool = False) -> str:
-        """Bring every journal up to date. Returns why that could not be finished, or nothing.
+        """Bring every subscriber up to date. Returns why that could not be finished, or nothing.
 
         `new_rules`: no action is under way, so edited ignore rules may take effect.
         """
@@ -192,7 +192,7 @@ class Observer:
     def _first_look(self) -> None:
         tree = self._tree
         if not self.too_broad:
-            tree.cached = fingerprint_cache.load(self._cache, self.keeper.contents)
+            tree.cached = fingerprint_cache.load(self._cache, self.copier.contents)
             unseen: list[str] = []
             pending = [""]
             while pending and not self._closed:

@@ -2,17 +2,18 @@
 
 import threading
 from collections import Counter
+from collections.abc import Callable
 
-from anchorwatch.clock import Deadline
-from anchorwatch.housekeeping import collect_if_due
+from anchorwatch.model.clock import Deadline
 from anchorwatch.store import durable
-from anchorwatch.store.home import Store
+from anchorwatch.store.sessions import Store
 from anchorwatch.workspace.observer import Observer
 
 
 class Observers:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, chores: Callable[[], object]) -> None:
+        """`chores` runs in the background, off the agent's path."""
+        self._store, self._chores = store, chores
         self._observers: dict[str, Observer] = {}
         self._users: Counter[str] = Counter()
         self._mutex = threading.Lock()
@@ -22,7 +23,7 @@ class Observers:
         with self._mutex:
             if root not in self._observers:
                 durable.make_folder(self._store.workspace_dir(root))
-                self._observers[root] = Observer(self._store, root, lambda: collect_if_due(self._store))
+                self._observers[root] = Observer(self._store, root, self._chores)
             self._users[root] += 1
             observer = self._observers[root]
         deadline = Deadline(observer.last_settings.deadline)

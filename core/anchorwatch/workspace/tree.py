@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from anchorwatch.clock import NEVER, Deadline
-from anchorwatch.store.records import ABSENT, FileState
+from anchorwatch.model.clock import NEVER, Deadline
+from anchorwatch.model.records import ABSENT, FileState
 from anchorwatch.workspace.ignore import RULES_FILE, IgnoreRules
-from anchorwatch.workspace.journal import Journal, Noticed, merge
+from anchorwatch.workspace.pending_changes import Noticed, PendingChanges, merge
 from anchorwatch.workspace.watcher import Watcher
 
 _SECOND_NS = 1_000_000_000
@@ -59,7 +59,7 @@ class Tree:
     def __init__(self, root: str, capture: Callable[[str], FileState], rules: IgnoreRules | None) -> None:
         """Without rules, nothing is followed but what is pinned."""
         self.root, self.rules = root, rules
-        self.journals: list[Journal] = []
+        self.subscribers: list[PendingChanges] = []
         self.folders = {"": Folder()}
         self.extras: dict[str, Seen] = {}
         """Pinned files that no sweep walks past: ignored ones, and those outside the workspace."""
@@ -201,8 +201,8 @@ class Tree:
         except OSError:
             if folder not in self._unreadable:
                 self._unreadable.add(folder)
-                for journal in self.journals:
-                    journal.unreadable_folders.append(folder or ".")
+                for pending in self.subscribers:
+                    pending.unreadable_folders.append(folder or ".")
             return None
         self._unreadable.discard(folder)
         return entries
@@ -232,8 +232,8 @@ class Tree:
             return
         self.rules_changed |= path.rpartition("/")[2] == RULES_FILE
         late = self._late_before_ns > 0 and (changed_ns or self._deleted_by_ns(path)) < self._late_before_ns
-        for journal in self.journals:
-            merge(journal.changes, path, Noticed(before, after, changed_ns, late))
+        for pending in self.subscribers:
+            merge(pending.changes, path, Noticed(before, after, changed_ns, late))
 
     def _deleted_by_ns(self, path: str) -> int:
         """Asked after the file was found gone, since a folder that was quiet before its scan may not be now."""

@@ -1,1 +1,1 @@
-"""The path from a host's command hooks to the supervisor, shared by Claude Code and Codex."""
+"""The program that a host runs as its hook. Hosts' settings hold the path of `client.py`, so it must not move."""

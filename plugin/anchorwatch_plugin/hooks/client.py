@@ -72,7 +72,7 @@ def main() -> None:
 
         site.main()
         sys.path.append(__file__.rsplit("/", 3)[0])  # -I leaves out an installation in the user's own site folder.
-        from anchorwatch_plugin.hooks.recovery import recover
+        from anchorwatch_plugin.hooks.fallback import recover
 
         answer = recover(folder, request, error)
     sys.stdout.buffer.write(answer)

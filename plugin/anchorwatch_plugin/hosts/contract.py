@@ -4,10 +4,10 @@ import importlib
 from dataclasses import dataclass, field
 from typing import Protocol, cast
 
-from anchorwatch.diagnosis import Diagnosis
 from anchorwatch.ledger import Verifier
-from anchorwatch.store.home import Store
-from anchorwatch.store.records import SessionInfo
+from anchorwatch.model.diagnosis import Diagnosis
+from anchorwatch.model.records import SessionInfo
+from anchorwatch.store.sessions import Store
 from anchorwatch_plugin.installing import Installation
 
 HOST_NAMES = ("dsh", "claude-code", "codex")

@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
-from anchorwatch.actions import Action
-from anchorwatch.errors import BadRequest
+from anchorwatch.model.actions import Action
+from anchorwatch.model.errors import BadRequest
 
 
 def to_action(tool: str, arguments: dict[str, Any]) -> Action:

@@ -3,12 +3,12 @@
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from anchorwatch import adoption, restore
-from anchorwatch.adoption import AdoptionReport, LeftProcess
-from anchorwatch.errors import BadRequest
-from anchorwatch.restore import RestorePlan
-from anchorwatch.store.session_log import SessionLog
-from anchorwatch.text import plural
+from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.text import plural
+from anchorwatch.recovery import adoption, restore
+from anchorwatch.recovery.adoption import AdoptionReport, LeftProcess
+from anchorwatch.recovery.restore import RestorePlan
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.dialogs.adopt_page import adopt_page
 from anchorwatch_app.console.dialogs.choices import Choice
 from anchorwatch_app.console.dialogs.frame import Dialog

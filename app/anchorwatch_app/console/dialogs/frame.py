@@ -10,8 +10,8 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Button, Static
 
-from anchorwatch.errors import AnchorwatchError
-from anchorwatch.text import one_line
+from anchorwatch.model.errors import AnchorwatchError
+from anchorwatch.model.text import one_line
 from anchorwatch_app.console.dialogs.choices import Choice, Choices
 from anchorwatch_app.console.keys import bind
 from anchorwatch_app.console.look import BAD, INFO

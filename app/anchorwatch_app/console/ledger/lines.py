@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from anchorwatch.foreign import ForeignFolder
 from anchorwatch.ledger import Claim, Ledger, LedgerState, PlanItem, Round, Running, claim_of, makes_good, read_run
-from anchorwatch.text import plural
+from anchorwatch.model.text import plural
+from anchorwatch.store.foreign import ForeignFolder
 from anchorwatch_app.console.look import INFO, MUTED, WARN, round_label
 from anchorwatch_app.console.session.standing import Subject
 

@@ -5,8 +5,8 @@ import threading
 from textual.app import App
 
 from anchorwatch.ledger import Claim, Round
-from anchorwatch.store.session_log import SessionLog
-from anchorwatch.text import one_line
+from anchorwatch.model.text import one_line
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.cli.verify import verify_by_hand
 from anchorwatch_app.console.widgets.loader import Loader
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from anchorwatch.alerts import Alert
-from anchorwatch.alerts.incidents import Incident, activity_incident, recorded_incidents
-from anchorwatch.attention import Entry
-from anchorwatch.clock import now_ms
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.records import EventKind
+from anchorwatch.model.summary import Summary
+from anchorwatch.monitor.alerts import Alert
+from anchorwatch.monitor.alerts.incidents import Incident, activity_incident, recorded_incidents
+from anchorwatch.monitor.attention import Entry
 from anchorwatch.settings.alerts import AlertSettings
-from anchorwatch.store.home import Store
-from anchorwatch.store.records import EventKind
-from anchorwatch.store.summary import Summary
+from anchorwatch.store.sessions import Store
 
 
 class Alarms:

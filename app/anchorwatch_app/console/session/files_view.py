@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from textual.content import Content
 
-from anchorwatch.adoption import what_happened
-from anchorwatch.diffs import diff_of
 from anchorwatch.ledger import Ledger
+from anchorwatch.model.records import Verdict
+from anchorwatch.model.text import plural
+from anchorwatch.recovery.adoption import what_happened
+from anchorwatch.store.diffs import diff_of
 from anchorwatch.store.index_writer import path_key
-from anchorwatch.store.records import Verdict
 from anchorwatch.store.timeline import FileRecord
-from anchorwatch.text import plural
 from anchorwatch_app.console.dialogs.restore import RestoreDialog
 from anchorwatch_app.console.diff_page import add_diff
 from anchorwatch_app.console.keys import bind

@@ -7,11 +7,11 @@ from textual.containers import VerticalGroup
 from textual.content import Content
 
 from anchorwatch.anchors.verdicts import OKS_TO_END_PANIC
-from anchorwatch.attention import Activity, span
-from anchorwatch.clock import now_ms
 from anchorwatch.epochs import STUCK_AFTER
-from anchorwatch.foreign import UNKNOWN, ForeignFolder
-from anchorwatch.store.summary import Summary
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.summary import Summary
+from anchorwatch.monitor.attention import Activity, span
+from anchorwatch.store.foreign import UNKNOWN, ForeignFolder
 from anchorwatch_app.console.look import ACCENT, ACTIVITIES, BAD, GOOD, INFO, MUTED, WARN, badge
 from anchorwatch_app.console.session.standing import Figures, Standing, Subject
 from anchorwatch_app.console.widgets.bars import Bar

@@ -9,12 +9,12 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.screen import Screen
 
-from anchorwatch.attention import Marks
-from anchorwatch.errors import AnchorwatchError
-from anchorwatch.foreign import ForeignFolder
 from anchorwatch.ledger import Claim, Ledger
-from anchorwatch.store.records import Event
-from anchorwatch.store.session_log import SessionLog
+from anchorwatch.model.errors import AnchorwatchError
+from anchorwatch.model.records import Event
+from anchorwatch.monitor.attention import Marks
+from anchorwatch.store.foreign import ForeignFolder
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.dialogs.restore import RestoreDialog
 from anchorwatch_app.console.keys import bind, key_for
 from anchorwatch_app.console.ledger.view import LedgerView

@@ -3,17 +3,18 @@
 import contextlib
 from typing import NamedTuple
 
-from anchorwatch import adoption, epochs
-from anchorwatch.attention import Attention, assess
-from anchorwatch.attention.surveying import plan_progress
-from anchorwatch.clock import now_ms
-from anchorwatch.errors import SettingsError
-from anchorwatch.foreign import ForeignFolder
+from anchorwatch import epochs
 from anchorwatch.ledger import Ledger, Running, Tally, read_run
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.errors import SettingsError
+from anchorwatch.model.summary import Summary
+from anchorwatch.monitor.attention import Attention, assess
+from anchorwatch.monitor.attention.surveying import plan_progress
+from anchorwatch.recovery import adoption
 from anchorwatch.settings.schema import Settings
+from anchorwatch.store.foreign import ForeignFolder
 from anchorwatch.store.index import Progress
-from anchorwatch.store.session_log import SessionLog
-from anchorwatch.store.summary import Summary
+from anchorwatch.store.sessions import SessionLog
 
 Subject = SessionLog | ForeignFolder
 

@@ -7,8 +7,8 @@ from textual.content import Content
 from textual.widget import Widget
 
 from anchorwatch.ledger import Claim
-from anchorwatch.store.records import EventKind, Verdict
-from anchorwatch.text import plural
+from anchorwatch.model.records import EventKind, Verdict
+from anchorwatch.model.text import plural
 from anchorwatch_app.console.dialogs.restore import RestoreDialog
 from anchorwatch_app.console.keys import bind
 from anchorwatch_app.console.look import GOOD, MUTED, WARN

@@ -12,7 +12,7 @@ from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
-from anchorwatch.text import plural
+from anchorwatch.model.text import plural
 from anchorwatch_app.console.keys import bind
 from anchorwatch_app.console.look import INFO, MUTED
 from anchorwatch_app.console.widgets.cells import joined, words

@@ -11,7 +11,7 @@ from textual.strip import Strip
 from textual.style import Style
 from textual.widget import Widget
 
-from anchorwatch.text import plural, printable
+from anchorwatch.model.text import plural, printable
 from anchorwatch_app.console.look import FAINT
 
 _BARS = "▁▂▃▄▅▆"

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 from textual.dom import DOMNode
 
-from anchorwatch.errors import AnchorwatchError
-from anchorwatch.text import printable
+from anchorwatch.model.errors import AnchorwatchError
+from anchorwatch.model.text import printable
 
 T = TypeVar("T")
 

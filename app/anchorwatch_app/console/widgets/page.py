@@ -7,7 +7,7 @@ from itertools import zip_longest
 from rich.cells import chop_cells
 from textual.content import Content
 
-from anchorwatch.text import plural, printable
+from anchorwatch.model.text import plural, printable
 from anchorwatch_app.console.look import FAINT, MUTED
 from anchorwatch_app.console.widgets.cells import clip, words
 

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from anchorwatch.actions import Action, ActionKind, Outcome
+from anchorwatch.model.actions import Action, ActionKind, Outcome
 from anchorwatch.supervisor import OpenCall
-from anchorwatch_plugin.hooks.events import BATCH, POST, PRE, PROMPT, START, STOP, Event, text_of
-from anchorwatch_plugin.hooks.launching import LaunchRecord
 from anchorwatch_plugin.hosts.claude_code import launching, tool_calls
 from anchorwatch_plugin.hosts.claude_code.transcript import Transcript
+from anchorwatch_plugin.hosts.command_hooks.launching import LaunchRecord
+from anchorwatch_plugin.hosts.command_hooks.payload import BATCH, POST, PRE, PROMPT, START, STOP, Event, text_of
 
 _NOTICES = ("<task-notification>", "<system-reminder>", "<teammate-message", "<local-command-")
 _FINISHED_JOB = re.compile(r"<tool-use-id>([^<]+)</tool-use-id>(?:(?!</task-notification>).)*?<status>", re.DOTALL)

@@ -5,7 +5,7 @@ import difflib
 import itertools
 import re
 
-from anchorwatch.actions import Inapplicable
+from anchorwatch.model.actions import Inapplicable
 
 _STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 _BEFORE_OPENING_QUOTE = " \t\n\r([{\u2014\u2013"

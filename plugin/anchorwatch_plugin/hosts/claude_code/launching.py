@@ -3,10 +3,17 @@
 import os
 from collections.abc import Mapping, Sequence
 
+from anchorwatch.analysis.secrets import mask
 from anchorwatch.ledger import CommandVerifier
-from anchorwatch.masking import mask
-from anchorwatch.store.records import SessionInfo
-from anchorwatch_plugin.hooks.launching import MANY, LaunchRecord, Option, find_program, options_in, record_of
+from anchorwatch.model.records import SessionInfo
+from anchorwatch_plugin.hosts.command_hooks.launching import (
+    MANY,
+    LaunchRecord,
+    Option,
+    find_program,
+    options_in,
+    record_of,
+)
 from anchorwatch_plugin.hosts.contract import Launch
 
 _PATHS = {"--add-dir": MANY, "--mcp-config": MANY, "--plugin-dir": 1, "--settings": 1}

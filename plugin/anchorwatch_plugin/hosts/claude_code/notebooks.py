@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from anchorwatch.actions import Inapplicable
+from anchorwatch.model.actions import Inapplicable
 
 _NOT_A_NOTEBOOK = (ValueError, LookupError, TypeError, AttributeError)
 

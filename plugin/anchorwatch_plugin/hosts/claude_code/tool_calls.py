@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from anchorwatch.actions import Action, ActionKind, FileEdit, Inapplicable, Outcome
-from anchorwatch_plugin.hooks.events import FAILURE, Event, text_of
+from anchorwatch.model.actions import Action, ActionKind, FileEdit, Inapplicable, Outcome
 from anchorwatch_plugin.hosts.claude_code import byte_rules, notebooks
+from anchorwatch_plugin.hosts.command_hooks.payload import FAILURE, Event, text_of
 from anchorwatch_plugin.hosts.generic import describe
 
 # An argument that is not listed may change what is written, so such a call counts as an unknown tool.

@@ -7,7 +7,7 @@ import contextlib
 import json
 import os
 
-from anchorwatch_plugin.hooks.events import Event, text_of
+from anchorwatch_plugin.hosts.command_hooks.payload import Event, text_of
 
 _INTERRUPTED = "[Request interrupted by user"
 _UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError)

@@ -9,14 +9,14 @@ from collections.abc import Mapping, Sequence
 
 import psutil
 
-from anchorwatch.actions import Action, ActionKind, Outcome
+from anchorwatch.model.actions import Action, ActionKind, Outcome
 from anchorwatch.supervisor import OpenCall
-from anchorwatch_plugin.hooks.events import POST, PRE, PROMPT, START, Event, text_of
-from anchorwatch_plugin.hooks.launching import LaunchRecord
 from anchorwatch_plugin.hosts.codex import launching
 from anchorwatch_plugin.hosts.codex.byte_rules import file_edits
 from anchorwatch_plugin.hosts.codex.patches import BadPatch, parse_patch, patch_in_command
 from anchorwatch_plugin.hosts.codex.transcript import Transcript
+from anchorwatch_plugin.hosts.command_hooks.launching import LaunchRecord
+from anchorwatch_plugin.hosts.command_hooks.payload import POST, PRE, PROMPT, START, Event, text_of
 from anchorwatch_plugin.hosts.generic import describe
 
 _NOTICES = ("<subagent_notification>", "<hook_prompt", "<turn_aborted>", "<goal_context>", "<codex_internal_context")

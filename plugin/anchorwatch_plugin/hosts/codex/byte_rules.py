@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from anchorwatch.actions import FileEdit, Inapplicable
+from anchorwatch.model.actions import FileEdit, Inapplicable
 from anchorwatch_plugin.hosts.codex.patches import Hunk, Section
 
 _PLAIN_PUNCTUATION = str.maketrans(

@@ -10,14 +10,17 @@ from typing import cast
 import tomlkit
 import tomlkit.items
 
-from anchorwatch.diagnosis import Diagnosis
-from anchorwatch.errors import AnchorwatchError
-from anchorwatch.store.home import Store
-from anchorwatch_plugin.hooks import registration
-from anchorwatch_plugin.hooks.diagnosing import diagnose_hooks
-from anchorwatch_plugin.hooks.launching import has_transcript as can_resume
-from anchorwatch_plugin.hooks.registration import MCP_NAME, MCP_SERVER, VERIFYING_SECONDS
-from anchorwatch_plugin.hooks.settings_file import (
+from anchorwatch.model.diagnosis import Diagnosis
+from anchorwatch.model.errors import AnchorwatchError
+from anchorwatch.store.sessions import Store
+from anchorwatch_plugin.hosts.codex import trust
+from anchorwatch_plugin.hosts.codex.launching import launch, program
+from anchorwatch_plugin.hosts.codex.launching import verifier as standalone_verifier
+from anchorwatch_plugin.hosts.command_hooks import registration
+from anchorwatch_plugin.hosts.command_hooks.diagnosing import diagnose_hooks
+from anchorwatch_plugin.hosts.command_hooks.launching import has_transcript as can_resume
+from anchorwatch_plugin.hosts.command_hooks.registration import MCP_NAME, MCP_SERVER, VERIFYING_SECONDS
+from anchorwatch_plugin.hosts.command_hooks.settings_file import (
     Document,
     drop_if_empty,
     plan_adding,
@@ -25,9 +28,6 @@ from anchorwatch_plugin.hooks.settings_file import (
     read_document,
     section,
 )
-from anchorwatch_plugin.hosts.codex import trust
-from anchorwatch_plugin.hosts.codex.launching import launch, program
-from anchorwatch_plugin.hosts.codex.launching import verifier as standalone_verifier
 from anchorwatch_plugin.installing import Installation
 
 __all__ = ["can_resume", "diagnose", "is_present", "launch", "plan_install", "plan_uninstall", "standalone_verifier"]

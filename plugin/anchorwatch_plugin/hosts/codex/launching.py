@@ -7,10 +7,10 @@ import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from anchorwatch.analysis.secrets import mask
 from anchorwatch.ledger import CommandVerifier, VerifierFailed
-from anchorwatch.masking import mask
-from anchorwatch.store.records import SessionInfo
-from anchorwatch_plugin.hooks.launching import LaunchRecord, find_program, options_in, record_of
+from anchorwatch.model.records import SessionInfo
+from anchorwatch_plugin.hosts.command_hooks.launching import LaunchRecord, find_program, options_in, record_of
 from anchorwatch_plugin.hosts.contract import Launch
 
 _CHOOSE_MODEL = ("--model", "--profile", "--oss", "--local-provider", "--config")

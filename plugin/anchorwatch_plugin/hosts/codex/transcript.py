@@ -9,7 +9,7 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from anchorwatch_plugin.hooks.events import text_of
+from anchorwatch_plugin.hosts.command_hooks.payload import text_of
 
 _LOOK_BACK = 1 << 20
 _CALLS_KEPT = 512

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from anchorwatch.errors import AnchorwatchError
+from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.version import __version__
 
 _SECONDS = 30

@@ -4,15 +4,15 @@ import os
 from pathlib import Path
 from typing import Any
 
-from anchorwatch.actions import Outcome
-from anchorwatch.errors import BadRequest
 from anchorwatch.ledger import TOOLS
+from anchorwatch.model.actions import Outcome
+from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.text import one_line
 from anchorwatch.supervisor import Supervisor
-from anchorwatch.text import one_line
 from anchorwatch_plugin.hosts.dsh import epochs, launching, notes, tool_calls
 from anchorwatch_plugin.hosts.dsh.child_verifier import ChildVerifier, Mailboxes, Report, why_unavailable
-from anchorwatch_plugin.server.methods import Call, Method, Name, Params, PathName, Pid, SessionParams
-from anchorwatch_plugin.server.public_methods import step_aside_if_verifying
+from anchorwatch_plugin.hosts.methods import Call, Method, Name, Params, PathName, Pid, SessionParams
+from anchorwatch_plugin.transports.jsonrpc.public_methods import step_aside_if_verifying
 
 BRIEF_BYTES = 24_000
 _FROM_EVENTS = ("provider", "model", "permission")

@@ -2,7 +2,7 @@
 
 import re
 
-from anchorwatch.actions import Inapplicable
+from anchorwatch.model.actions import Inapplicable
 
 _LINE_ENDING_SAMPLE = 4096
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")

@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from anchorwatch.ledger import VerifierFailed
-from anchorwatch.text import one_line
-from anchorwatch_plugin.server.methods import Call, Params
+from anchorwatch.model.text import one_line
+from anchorwatch_plugin.hosts.methods import Call, Params
 
 _PROVIDER = "spawn"
 _POLL_SECONDS = 0.1

@@ -8,9 +8,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from anchorwatch.diagnosis import Diagnosis
-from anchorwatch.store.home import Store
-from anchorwatch.text import one_line
+from anchorwatch.model.diagnosis import Diagnosis
+from anchorwatch.model.text import one_line
+from anchorwatch.store.sessions import Store
 from anchorwatch_plugin.hosts.dsh import notes, setup
 
 TESTED_VERSION = "0.2.1-rc.2"

@@ -5,10 +5,10 @@ import shutil
 import sys
 from pathlib import Path
 
-from anchorwatch.diagnosis import Diagnosis
 from anchorwatch.ledger import Verifier
-from anchorwatch.store.home import Store
-from anchorwatch.store.records import SessionInfo
+from anchorwatch.model.diagnosis import Diagnosis
+from anchorwatch.model.records import SessionInfo
+from anchorwatch.store.sessions import Store
 from anchorwatch_plugin.hosts.contract import Launch
 from anchorwatch_plugin.hosts.dsh import diagnosing, launching, setup
 from anchorwatch_plugin.hosts.dsh.headless_verifier import HeadlessVerifier

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from anchorwatch.store.records import Record, SessionInfo
+from anchorwatch.model.records import Record, SessionInfo
 from anchorwatch_plugin.hosts.dsh import setup
 
 # Headless DSH has no flag for its model, so this overlay takes one from the environment.

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import TypeVar
 
-from anchorwatch.errors import NewerFormat
+from anchorwatch.model.errors import NewerFormat
+from anchorwatch.model.records import Natural, Record
+from anchorwatch.model.text import one_line, plural
 from anchorwatch.store import codec
-from anchorwatch.store.records import Natural, Record
-from anchorwatch.text import one_line, plural
 
 T = TypeVar("T")
 

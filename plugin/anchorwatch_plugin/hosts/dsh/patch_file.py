@@ -10,7 +10,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import SequenceNode
 
-from anchorwatch.text import one_line
+from anchorwatch.model.text import one_line
 from anchorwatch_plugin.installing import InstallError
 
 _EMPTY_LIST = re.compile(r"^\[[ \t]*\](?=[ \t]*(?:#.*)?\r?$)", re.MULTILINE)

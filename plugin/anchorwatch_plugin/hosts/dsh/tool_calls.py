@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from anchorwatch.actions import Action, ActionKind, FileEdit, Outcome, Status
+from anchorwatch.model.actions import Action, ActionKind, FileEdit, Outcome, Status
 from anchorwatch_plugin.hosts.dsh import byte_rules
 from anchorwatch_plugin.hosts.generic import describe
 

@@ -8,16 +8,16 @@ from typing import Any
 from msgspec import Struct
 
 from anchorwatch.epochs import Reply, begin_epoch, epoch_settings, has_epochs, open_first_epoch, record_reply
-from anchorwatch.errors import SettingsError
-from anchorwatch.store.records import EventKind, Natural
-from anchorwatch.store.session_log import SessionLog
+from anchorwatch.model.errors import SettingsError
+from anchorwatch.model.records import EventKind, Natural
+from anchorwatch.model.text import one_line
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch.supervisor import Supervisor
-from anchorwatch.text import one_line
 from anchorwatch_plugin.hosts.dsh.epochs import presets, surface
 from anchorwatch_plugin.hosts.dsh.epochs.room import Room
 from anchorwatch_plugin.hosts.dsh.epochs.tail import image_label, read_tail
 from anchorwatch_plugin.hosts.dsh.setup import dsh_home
-from anchorwatch_plugin.server.methods import Method, Params, SessionParams
+from anchorwatch_plugin.hosts.methods import Method, Params, SessionParams
 
 
 class AgentParams(SessionParams, frozen=True, kw_only=True):

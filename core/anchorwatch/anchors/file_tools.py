@@ -1,0 +1,139 @@
+"""File tools: predicting the declared result, and comparing the disk with it."""
+
+import math
+from collections.abc import Mapping
+
+from anchorwatch.analysis.formatting import only_layout
+from anchorwatch.analysis.secrets import holds_private_key, mask
+from anchorwatch.anchors.baseline import Baseline
+from anchorwatch.anchors.calls import Call
+from anchorwatch.anchors.unanswered import settle, settlement_findings
+from anchorwatch.anchors.unexplained_changes import UnexplainedChanges
+from anchorwatch.model.actions import Inapplicable, Outcome
+from anchorwatch.model.records import Change, FileState, Finding, FindingKind, Target
+from anchorwatch.model.text import one_line
+from anchorwatch.store.contents import content_hash
+from anchorwatch.workspace.fingerprint import read_file
+from anchorwatch.workspace.observer import Observer
+from anchorwatch.workspace.paths import resolve
+
+_CANNOT_READ = "it could not be read beforehand"
+
+
+def predict(call: Call, baseline: Baseline) -> None:
+    """Fill in the call's targets. Several edits of one file apply in turn."""
+    root = baseline.observer.root
+    contents: dict[str, bytes | None] = {}
+    problems: dict[str, str] = {}
+
+    def content_of(path: str) -> bytes | None:
+        if path not in contents:
+            state, contents[path] = read_file(root, path, math.inf)
+            if state.exists and contents[path] is None:
+                problems[path] = _CANNOT_READ
+        return contents[path]
+
+    # A move's source may be deleted by an earlier edit of the same call.
+    sources = {
+        edit.source: content_of(resolve(root, edit.source, call.cwd)) for edit in call.action.edits if edit.source
+    }
+    for edit, path in zip(call.action.edits, call.paths, strict=True):
+        try:
+            contents[path] = edit.predict(sources[edit.source] if edit.source else content_of(path))
+        except Inapplicable as error:
+            problems.setdefault(path, mask(str(error)))
+    for path in dict.fromkeys(call.paths):
+        content = contents.get(path)
+        expect = None if path in problems else "absent" if content is None else content_hash(content)
+        call.targets.append(Target(path, baseline.accounted_state(path), expect, problems.get(path, "")))
+        if content is not None and expect:
+            call.predicted[path] = content
+
+
+def conclude(
+    call: Call, outcome: Outcome, unexplained: UnexplainedChanges, baseline: Baseline, running: list[Call]
+) -> None:
+    for target in call.targets:
+        path = target.path
+        # Not a second look: a change after the one just accounted for belongs to the next anchor.
+        now = call.results[path] = baseline.accounted_state(path)
+        if any(other is not call and other.declares(path) for other in running):
+            for other in running:
+                other.contested.add(path)
+        elif now.hash not in (target.expect, target.before.hash) and unexplained.a_job_may_have_written(path):
+            call.contested.add(path)
+        if not now.same_as(target.before) or (outcome.status == "ok" and now.exists and now.hash == target.expect):
+            baseline.author(path)
+        if not now.same_as(target.before):
+            call.observations.changes.append(Change(path, target.before, now, authored=True))
+    _judge(call, outcome, call.results, baseline.observer)
+
+
+def _judge(call: Call, outcome: Outcome, now: Mapping[str, FileState], observer: Observer) -> None:
+    untouched = all(now[target.path].same_as(target.before) for target in call.targets)
+    reason = one_line(mask(outcome.output), 160)
+    because = f" ({reason})" if reason else ""
+    problem = next((each.problem for each in call.targets if each.problem not in ("", _CANNOT_READ)), "")
+    first = call.paths[0] if call.paths else None
+    if outcome.status == "ok":
+        for target in call.targets:
+            if finding := _compare(call, target, now[target.path], observer):
+                _find(call, finding)
+    elif untouched and (outcome.status == "refused" or problem or not call.targets):
+        call.observations.find(
+            Finding(
+                FindingKind.REFUSED, f"turned down, disk untouched{because or (problem and f' ({problem})')}", first
+            )
+        )
+    elif outcome.status == "refused":
+        for target in call.targets:
+            if not now[target.path].same_as(target.before):
+                message = f"the call was turned down, yet {target.path} changed"
+                _find(call, Finding(FindingKind.COLLATERAL, message, target.path))
+    elif outcome.status == "interrupted":
+        for finding in settlement_findings(settle(call.targets, now), call.targets, "the call got no answer"):
+            _find(call, finding)
+    else:
+        landed = {"landed": "landed anyway", "not-landed": "did not land"}.get(
+            settle(call.targets, now), "landed in part"
+        )
+        message = f"{call.action.tool} failed{because}; the change to {call.summary} {landed}"
+        # The agent has seen the error. It needs telling only if the disk changed all the same.
+        call.observations.find(Finding(FindingKind.TOOL_ERROR, message, first), tell=not untouched)
+
+
+def _find(call: Call, finding: Finding) -> None:
+    if finding.path in call.contested and finding.kind not in (
+        FindingKind.REFORMATTED,
+        FindingKind.REFUSED,
+        FindingKind.GAP,
+    ):
+        finding = Finding(FindingKind.AMBIGUOUS, f"{finding.message}; another action was running too", finding.path)
+    call.observations.find(finding)
+
+
+def _compare(call: Call, target: Target, now: FileState, observer: Observer) -> Finding | None:
+    path, said = target.path, f"{call.action.tool} reported success, but"
+    if now.hash == target.expect and not now.link:
+        return None
+    if not now.hash.startswith(("blake3:", "absent")) or target.problem == _CANNOT_READ:
+        return Finding(
+            FindingKind.GAP, f"{path} could not be compared: it is unreadable, huge or not a plain file", path
+        )
+    if target.expect is None:
+        return Finding(FindingKind.MISMATCH, f"{said} its arguments do not apply to {path}: {target.problem}", path)
+    predicted, found = call.predicted.get(path), read_file(observer.root, path, math.inf)[1]
+    if predicted is not None and found is not None:
+        same = (edit.equivalent for edit, each in zip(call.action.edits, call.paths, strict=True) if each == path)
+        if any(equivalent and equivalent(predicted, found) for equivalent in same):
+            return None
+        # An edit that only changes layout, and did not land, is still lost.
+        if not now.same_content(target.before) and only_layout(path, predicted, found):
+            return Finding(FindingKind.REFORMATTED, f"{path} was written, then reformatted", path)
+        if not now.withheld and not holds_private_key(predicted):  # So that the operator can see what was meant.
+            observer.copier.keep(predicted, target.expect)
+    if not now.exists:
+        return Finding(FindingKind.MISMATCH, f"{said} {path} does not exist", path)
+    if now.same_content(target.before):
+        return Finding(FindingKind.MISMATCH, f"{said} {path} is unchanged: the change did not land", path)
+    return Finding(FindingKind.MISMATCH, f"{said} {path} is not what it declared", path)

@@ -1,0 +1,60 @@
+"""What is gathered for one anchor, and what the agent is told about it."""
+
+from dataclasses import dataclass, field
+
+from anchorwatch.model.records import Change, Finding, FindingKind, Verdict
+from anchorwatch.model.text import one_line, plural
+
+_MOST_OF_A_KIND = 25
+_MOST_LINES_TOLD = 6
+
+
+@dataclass
+class Observations:
+    findings: list[Finding] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+    told: list[str] = field(default_factory=list)
+
+    def find(self, finding: Finding, tell: bool | None = None) -> None:
+        """Unless `tell` says otherwise, the agent is told of a divergence and of nothing else."""
+        self.findings.append(finding)
+        if finding.kind.verdict is Verdict.DIVERGED if tell is None else tell:
+            self.told.append(finding.message)
+
+    def gap(self, message: str, path: str | None = None) -> None:
+        if (finding := Finding(FindingKind.GAP, message, path)) not in self.findings:
+            self.findings.append(finding)
+
+    def absorb(self, other: "Observations") -> None:
+        self.findings += other.findings
+        self.changes += other.changes
+        self.told += other.told
+
+    def listed_findings(self) -> tuple[Finding, ...]:
+        """A thousand changed files are one story. The list of changes still has them all."""
+        by_kind: dict[FindingKind, list[Finding]] = {}
+        for finding in self.findings:
+            by_kind.setdefault(finding.kind, []).append(finding)
+        listed: list[Finding] = []
+        for kind, findings in by_kind.items():
+            listed += findings[:_MOST_OF_A_KIND]
+            if rest := findings[_MOST_OF_A_KIND:]:
+                listed.append(Finding(kind, f"the same for {plural(len(rest), 'more file')}"))
+        return tuple(listed)
+
+
+def feedback_for(told: list[str]) -> str | None:
+    if not told:
+        return None
+    lines = [f"- {one_line(message, 600)}" for message in told[:_MOST_LINES_TOLD]]
+    if rest := told[_MOST_LINES_TOLD:]:
+        lines.append(f"- and {len(rest)} more")
+    return "\n".join(["anchorwatch checked the disk:", *lines, "Look again before you rely on what you remember."])
+
+
+def what_happened(change: Change) -> str:
+    if not change.after.exists:
+        return "was deleted"
+    if not change.before.exists:
+        return "was created"
+    return "changed mode" if change.before.same_content(change.after) else "was changed"

@@ -1,0 +1,43 @@
+"""Which steps get an anchor or a sweep, and whether the agent is repeating itself."""
+
+from anchorwatch.anchors.calls import Call
+from anchorwatch.anchors.verdicts import Mode
+from anchorwatch.model.actions import ActionKind, Outcome
+from anchorwatch.model.summary import Summary
+from anchorwatch.settings.schema import Settings
+
+
+class Sampling:
+    def __init__(self, summary: Summary) -> None:
+        self.mode = Mode(summary.panic, summary.calm)
+        self.steps = summary.step
+        self.background: dict[str, int] = {}
+        """Anchors of the commands that went on in the background, by call."""
+        self._anchored_at = summary.step or None
+        self._swept_at = summary.step
+        self._last_call, self._repeats = 0, 0
+
+    def step(self, kind: ActionKind, settings: Settings) -> bool:
+        """Count a step, and say whether it gets an anchor."""
+        self.steps += 1
+        too_soon = self._anchored_at is not None and self.steps - self._anchored_at < settings.min_gap
+        if not self.mode.panic and (kind is ActionKind.READ or (settings.sampling == "sparse" and too_soon)):
+            return False
+        self._anchored_at = self.steps
+        return True
+
+    def owes_sweep(self, call: Call, closing: bool, settings: Settings) -> bool:
+        owed = (
+            self.mode.panic or call.is_free_ranging or (not closing and self.steps - self._swept_at >= settings.min_gap)
+        )
+        if owed:
+            self._swept_at = self.steps
+        return owed
+
+    def count_repeats(self, call: Call, outcome: Outcome) -> int:
+        expected = tuple(target.expect for target in call.targets)
+        this_call = hash((call.agent, call.action.tool, call.summary, call.action.detail, expected, outcome))
+        changed = any(not change.outside for change in call.observations.changes)
+        self._repeats = self._repeats + 1 if this_call == self._last_call and not changed else 1
+        self._last_call = this_call
+        return self._repeats

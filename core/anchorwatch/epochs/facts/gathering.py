@@ -1,0 +1,110 @@
+"""The request and the recorded facts of a session, and of those that it continues. No anchor is read."""
+
+from collections.abc import Sequence
+
+from anchorwatch import ledger
+from anchorwatch.epochs.facts.fitting import Rank, Section, fenced
+from anchorwatch.model.records import EventKind, Head, Process
+from anchorwatch.model.text import one_line
+from anchorwatch.store import codec
+from anchorwatch.store.sessions import SessionLog
+from anchorwatch.store.timeline import FileRecord
+from anchorwatch.workspace.processes import is_alive
+
+# These grow with the session's length, so only the latest are fetched.
+_MOST_DIVERGENCES = 20
+_MOST_FILES = 500
+_MOST_PROCESSES = 200
+
+
+def request_sections(log: SessionLog) -> list[Section]:
+    """What a person typed, word for word and in order."""
+    events = [event for each in _lineage(log) for event in each.timeline.events(EventKind.PROMPT)]
+    prompts = [event.text for event in events if event.text.strip()]
+    later = prompts[1:]
+    return [
+        Section("the first prompt", "The user's request, word for word", prompts[:1], Rank.FIRST_PROMPT, fenced),
+        Section("other prompts", "The user's later prompts", later[:-1], Rank.OTHER_PROMPTS, fenced, keep_last=True),
+        Section("the latest prompt", "The user's latest prompt", later[-1:], Rank.LATEST_PROMPT, fenced),
+    ]
+
+
+def fact_sections(log: SessionLog, *, instructions: bool = False) -> list[Section]:
+    """`instructions` adds when and how to verify."""
+    logs, book = _lineage(log), ledger.Ledger(log)
+    rounds, stale = book.rounds(), book.stale()
+    verified = [_verified(entry, stale.get(entry.round, ())) for entry in rounds if entry.progress]
+    state = book.state()
+    standing = {claim.round for claim in state.pending_claims}
+    rejected = [_rejected(entry, entry.round in standing) for entry in rounds if not entry.progress]
+    notice = [ledger.opening_notice(log)] if instructions else []
+    head = next(filter(None, (each.summary().head for each in reversed(logs))), None)
+    return [
+        Section("verified rounds", "Verified", verified, Rank.VERIFIED, keep_last=True),
+        Section("rejected rounds", "Claimed, and rejected", rejected, Rank.REJECTED, keep_last=True),
+        Section("what is left", "What is left", state.open_items, Rank.LEFT),
+        _files(logs),
+        _divergences(logs),
+        _processes(logs),
+        Section("HEAD", "Git HEAD, as last recorded", [_head(head)] if head else [], Rank.STATE),
+        Section("how to verify", "How progress is recorded", [*filter(None, notice)], Rank.INSTRUCTIONS, str),
+    ]
+
+
+def _lineage(log: SessionLog) -> list[SessionLog]:
+    logs = ledger.Ledger(log).lineage()
+    for each in logs:
+        each.summary()
+    return logs
+
+
+def _verified(entry: ledger.Round, changed: Sequence[str]) -> str:
+    stale = f" (stale; changed since: {one_line(', '.join(changed), 200)})" if changed else ""
+    return f"Round {entry.round}{stale}: {one_line(entry.claim, 600)}"
+
+
+def _rejected(entry: ledger.Round, is_latest: bool) -> str:
+    text = f"Round {entry.round}: {one_line(entry.claim, 400)}"
+    return f"{text} (rejected: {one_line('; '.join(entry.reasons), 300)})" if is_latest else f"{text} (superseded)"
+
+
+def _divergences(logs: Sequence[SessionLog]) -> Section:
+    found = [(each, row) for each in reversed(logs) for row in each.timeline.open_divergences(_MOST_DIVERGENCES)]
+    lines = [
+        f"Action {row.anchor}{'' if each is logs[-1] else ' of an earlier session'}, "
+        f"{row.tool} {one_line(row.text, 80)}: {one_line(row.note, 240)}"
+        for each, row in found[:_MOST_DIVERGENCES]
+    ]
+    unlisted = sum(each.summary().unacknowledged for each in logs) - len(lines)
+    title = "Open divergences (the disk was not as expected), latest first"
+    return Section("open divergences", title, lines, Rank.DIVERGENCES, unlisted=unlisted)
+
+
+def _files(logs: Sequence[SessionLog]) -> Section:
+    latest: dict[str, FileRecord] = {}
+    unlisted = 0
+    for each in reversed(logs):
+        records = each.timeline.files(authored_only=True, limit=_MOST_FILES)
+        if len(records) == _MOST_FILES:
+            unlisted += each.timeline.index.query("SELECT count(*) FROM files WHERE authored = 1")[0][0] - _MOST_FILES
+        for record in records:
+            latest.setdefault(record.path, record)
+    lines = [path if record.state.exists else f"{path} (deleted)" for path, record in latest.items()]
+    return Section("files", "Files authored, latest first", lines, Rank.FILES, unlisted=unlisted)
+
+
+def _processes(logs: Sequence[SessionLog]) -> Section:
+    sql = f"SELECT anchor, body FROM processes ORDER BY rowid DESC LIMIT {_MOST_PROCESSES}"
+    rows = [row for each in reversed(logs) for row in each.timeline.index.query(sql)]
+    left = [(anchor, codec.loads(body, Process)) for anchor, body in rows]
+    lines = [_process(anchor, process) for anchor, process in left if is_alive(process)]
+    return Section("processes", "Processes still running, latest first", lines, Rank.STATE)
+
+
+def _process(anchor: int, process: Process) -> str:
+    ports = f", listening on {', '.join(map(str, process.ports))}" if process.ports else ""
+    return f"pid {process.pid}, from action {anchor}{ports}: {process.command}"
+
+
+def _head(head: Head) -> str:
+    return f"{head.commit[:12] or 'no commit yet'} on {head.branch or 'a detached HEAD'}"

@@ -1,0 +1,110 @@
+"""One workspace's share of the store, and which of its contents the records and the running sessions use."""
+
+import contextlib
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+from anchorwatch.ledger import Ledger
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.records import Change, EventKind, SessionInfo
+from anchorwatch.recovery.adoption.assessing import is_live, targets_of
+from anchorwatch.recovery.adoption.outage import past_outages
+from anchorwatch.recovery.restore.history import pending
+from anchorwatch.store import codec
+from anchorwatch.store.contents import Contents
+from anchorwatch.store.sessions import SessionLog, Store
+from anchorwatch.store.timeline import Row
+from anchorwatch.workspace import fingerprint_cache
+
+RECOVERABLE_DAYS = 7
+_MOST_DIVERGENCES = 1000
+
+
+def all_workspaces(store: Store) -> list["WorkspaceContents"]:
+    return [WorkspaceContents(store, folder) for folder in sorted((store.home / "workspaces").glob("*/"))]
+
+
+class WorkspaceContents:
+    def __init__(self, store: Store, folder: Path) -> None:
+        self.folder, self.contents = folder, Contents(folder / "contents")
+        self._store = store
+
+    @cached_property
+    def logs(self) -> list[SessionLog]:
+        """Raises NewerFormat: what a later release's session needs cannot be known."""
+        found = []
+        for member in sorted((self.folder / "sessions").glob("[!.]*")):
+            with contextlib.suppress(FileNotFoundError, codec.Damaged):
+                content = (self._store.sessions_dir / member.name / "session.json").read_bytes()
+                found.append(self._store.find(codec.decode(content, SessionInfo).id))
+        return [log for log in found if log and self._store.workspace_dir(log.workspace) == self.folder]
+
+    @cached_property
+    def is_live(self) -> bool:
+        return any(is_live(log.summary()) for log in self.logs)
+
+    def first_look(self) -> dict[str, str] | None:
+        """Each followed file's hash when it was last listed. No record refers to a file until it changes."""
+        entries = fingerprint_cache.entries(self.folder / "fingerprints")
+        return None if entries is None else {path: seen.state.hash for path, seen in entries.items()}
+
+    def watched(self) -> set[str] | None:
+        """The `before` of a running session's next changes, or of an unanswered action's. None: it cannot be told."""
+        if not (self.is_live or any(log.summary().open for log in self._current())):
+            return set()
+        first_look = self.first_look()
+        return None if first_look is None else set(first_look.values())
+
+    def needed(self) -> set[str]:
+        """What recovering a running or recent session would take."""
+        return {digest for log in self._current() for digest in _needed_by(log)}
+
+    def _current(self) -> list[SessionLog]:
+        since = now_ms() - RECOVERABLE_DAYS * 86_400_000
+        return [log for log in self.logs if is_live(summary := log.summary()) or summary.last_at >= since]
+
+
+def referenced(logs: Iterable[SessionLog]) -> set[str]:
+    """Every content that these sessions' records refer to."""
+    found: set[str] = set()
+    for log in logs:
+        found.update(digest for _, digest in unindexed_references(log))
+        sql = "SELECT hash FROM changes UNION SELECT json_extract(body, '$.before.hash') FROM changes"
+        found.update(digest for (digest,) in log.timeline.index.query(sql))
+    return found
+
+
+def unindexed_references(log: SessionLog) -> Iterator[tuple[str, str]]:
+    """Paths and hashes that the index has no change for."""
+    yield from _loose_ends(log)
+    yield from _of_anchors(log, log.timeline.rows("verdict = 'DIVERGED' AND findings LIKE '%mismatch%'"))
+
+
+def references_in(changes: Iterable[Change]) -> Iterator[tuple[str, str]]:
+    return ((change.path, state.hash) for change in changes for state in (change.before, change.after))
+
+
+def _loose_ends(log: SessionLog) -> Iterator[tuple[str, str]]:
+    log.summary()
+    yield from _of_anchors(log, log.timeline.rows("verdict IS NULL AND kind = 'anchor'"))
+    for outage in past_outages(log):
+        yield from references_in((*outage.changed, *outage.casualties))
+    if restoring := pending(log):
+        yield from references_in(restoring.changes)
+
+
+def _of_anchors(log: SessionLog, rows: Iterable[Row]) -> Iterator[tuple[str, str]]:
+    for anchor in filter(None, (log.timeline.anchor(row.anchor) for row in rows)):
+        yield from references_in(anchor.changes)
+        for target in targets_of(anchor):
+            yield from ((target.path, target.before.hash), (target.path, target.expect or ""))
+
+
+def _needed_by(log: SessionLog) -> Iterator[str]:
+    yield from (record.state.hash for record in log.timeline.files())
+    verified = [entry for entry in Ledger(log).rounds() if entry.progress]
+    yield from {path: digest for entry in verified for path, digest in entry.rests_on.items()}.values()
+    restored = references_in(change for event in log.timeline.events(EventKind.RESTORED) for change in event.changes)
+    diverged = _of_anchors(log, log.timeline.open_divergences(_MOST_DIVERGENCES))
+    yield from (digest for _, digest in (*_loose_ends(log), *diverged, *restored))

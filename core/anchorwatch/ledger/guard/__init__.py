@@ -1,0 +1,1 @@
+"""Proving that a verifier left the workspace as it found it."""

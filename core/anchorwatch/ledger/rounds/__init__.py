@@ -1,0 +1,1 @@
+"""Rounds as they are stored, and what they add up to."""

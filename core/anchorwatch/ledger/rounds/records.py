@@ -1,0 +1,216 @@
+"""Claims, rounds and their projection, and the one rule that says what is progress."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec.structs import replace
+
+from anchorwatch.model.records import Natural, Process, Record
+
+STATUSES = ("complete", "incomplete", "blocked")
+INTEGRITIES = ("clean", "suspect", "violation")
+CONTRACTS = ("aligned", "unknown", "needs_revision", "invalid")
+WORKSPACE_BUSY = "workspace-busy"
+
+Source = Literal["agent", "operator", "turn-end"]
+
+
+@dataclass(frozen=True)
+class Claim:
+    claim: str
+    acceptance: str = ""
+    evidence_hint: str = ""
+    note: str = ""
+    item: str | int | None = None
+    """A plan item's id, or its exact text."""
+    source: Source = "agent"
+
+
+class CheckResult(Record, frozen=True):
+    command: str
+    outcome: Literal["passed", "failed", "timed-out", "cancelled", "not-started"]
+    exit_code: int | None = None
+    output: str = ""
+    """Its end, masked."""
+
+    @property
+    def summary(self) -> str:
+        words = {
+            "failed": f"failed with exit code {self.exit_code}",
+            "not-started": "could not start",
+            "cancelled": "was cancelled",
+        }
+        return f"`{self.command}` {words.get(self.outcome, self.outcome.replace('-', ' '))}"
+
+
+class FlaggedTest(Record, frozen=True):
+    path: str
+    kind: str
+    """`deleted`, `skipped`, `assertions`, `check-edited` or `not-compared`."""
+    detail: str
+    accepted: bool = False
+
+    @property
+    def key(self) -> str:
+        """What the operator accepts. Weakening the file further gives another key."""
+        return f"{self.path}: {self.detail}"
+
+
+class Round(Record, frozen=True, omit_defaults=False):
+    """One verification. The fields down to `workspace_mutated` are dsh-longhorizon's."""
+
+    round: Natural
+    claim: str = ""
+    note: str = ""
+    acceptance: str = ""
+    verdict: str = "incomplete"
+    integrity: str = "suspect"
+    contract: str = "unknown"
+    downgraded: bool = False
+    downgrade_reasons: tuple[str, ...] = ()
+    evidence: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+    task_state: str = ""
+    changed_paths: tuple[str, ...] = ()
+    evidence_gaps: tuple[str, ...] = ()
+    verifier_provider: str = ""
+    verifier_error: str = ""
+    workspace_mutated: bool = False
+
+    ts: Natural = 0
+    started: Natural = 0
+    session: str = ""
+    source: Source = "agent"
+    evidence_hint: str = ""
+    item: str | None = None
+    item_text: str = ""
+    first_anchor: Natural = 0
+    last_anchor: Natural = 0
+    """The session's anchors since its previous verified round. There are none if `first_anchor` is the greater."""
+    checks: tuple[CheckResult, ...] = ()
+    flagged_tests: tuple[FlaggedTest, ...] = ()
+    held: bool = False
+    """Suspect for no other reason than tests that the operator has not accepted."""
+    interrupted: bool = False
+    excused_paths: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
+    """What the operator should know, though it decided nothing."""
+    rests_on: dict[str, str] = {}
+    """The hash of each file that the claim depends on, as the round began."""
+
+    @property
+    def progress(self) -> bool:
+        return _control_lines(admit(self)) == ("complete", "clean", "aligned")
+
+    @property
+    def control_lines(self) -> str:
+        return " / ".join(_control_lines(self))
+
+    @property
+    def reasons(self) -> tuple[str, ...]:
+        """Why this is not progress."""
+        if self.progress:
+            return ()
+        return self.downgrade_reasons or (f"the verifier reported {self.control_lines}",)
+
+
+def _control_lines(entry: Round) -> tuple[str, str, str]:
+    return entry.verdict, entry.integrity, entry.contract
+
+
+def admit(entry: Round) -> Round:
+    """The round as the ledger accepts it. Every round passes through here, when written and again when read."""
+    verdict = entry.verdict if entry.verdict in STATUSES else "incomplete"
+    integrity = entry.integrity if entry.integrity in INTEGRITIES else "suspect"
+    contract = entry.contract if entry.contract in CONTRACTS else "unknown"
+    misspelt = [
+        f"the record says {stored[:40]!r}, which is none of {', '.join(allowed)}"
+        for stored, allowed in zip(_control_lines(entry), (STATUSES, INTEGRITIES, CONTRACTS), strict=True)
+        if stored not in allowed
+    ]
+    reasons = []
+    if entry.workspace_mutated and (verdict, integrity) != ("blocked", "violation"):
+        verdict, integrity = "blocked", "violation"
+        reasons.append("the workspace changed during the verifier's read-only audit, so its findings are void")
+    unpassed = [check for check in entry.checks if check.outcome != "passed"]
+    if verdict == "complete":
+        if entry.verifier_error or entry.interrupted or entry.changed_paths:
+            verdict = "blocked"
+            reasons.append(entry.verifier_error or "the audit did not run undisturbed to its end")
+        reasons += [f"the check {check.summary}" for check in unpassed]
+        if integrity == "violation":
+            reasons.append("complete cannot stand beside an integrity violation")
+        if contract != "aligned":
+            reasons.append(f"complete cannot stand beside a contract audit of {contract}")
+        if reasons and verdict == "complete":
+            verdict = "incomplete"
+    if (verdict, integrity, contract) == _control_lines(entry):
+        return entry
+    return replace(
+        entry,
+        verdict=verdict,
+        integrity=integrity,
+        contract=contract,
+        downgraded=entry.downgraded or (entry.verdict == "complete" and verdict != "complete"),
+        downgrade_reasons=tuple(dict.fromkeys((*entry.downgrade_reasons, *misspelt, *reasons))),
+    )
+
+
+class Started(Record, frozen=True, omit_defaults=False):
+    """The `verify_started` line."""
+
+    round: Natural
+    claim: str = ""
+    ts: Natural = 0
+    session: str = ""
+    source: Source = "agent"
+    acceptance: str = ""
+    item: str | None = None
+
+    def as_interrupted(self) -> Round:
+        return Round(
+            self.round,
+            self.claim,
+            acceptance=self.acceptance,
+            verdict="blocked",
+            downgrade_reasons=("the verification was interrupted before it reached a verdict",),
+            ts=self.ts,
+            started=self.ts,
+            session=self.session,
+            source=self.source,
+            item=self.item,
+            interrupted=True,
+        )
+
+
+class Running(Record, frozen=True):
+    """A verification under way."""
+
+    round: Natural
+    claim: str
+    stage: str
+    started: Natural
+    process: Process | None = None
+
+
+class PendingClaim(Record, frozen=True, omit_defaults=False):
+    claim: str
+    reasons: tuple[str, ...]
+    round: int = 0
+
+
+class LedgerState(Record, frozen=True, omit_defaults=False):
+    """state.json"""
+
+    schema_version: int = 1
+    run_id: str = ""
+    updated_at: str = ""
+    rounds: int = 0
+    verified_rounds: list[int] = []
+    rejected_rounds: list[int] = []
+    task_state: str = ""
+    open_items: list[str] = []
+    pending_claims: list[PendingClaim] = []
+    evidence: list[str] = []
+    warnings: list[str] = []
+    stale_rounds: list[int] = []

@@ -1,0 +1,1 @@
+"""Judging one claim: checks, the verifier, and weakened tests."""

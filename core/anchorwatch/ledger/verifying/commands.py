@@ -1,0 +1,134 @@
+"""Running a check or a verifier, and leaving none of its processes behind."""
+
+import contextlib
+import subprocess
+import threading
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import IO, Literal
+
+import psutil
+
+from anchorwatch.model.clock import Deadline
+
+# Inherited by every descendant, so that one which detached itself can still be told from a stranger.
+_MARK = "ANCHORWATCH_COMMAND_ID"
+_POLL_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Finished:
+    ending: Literal["exited", "timed-out", "cancelled", "overflowed"]
+    exit_code: int
+    output: bytes
+    errors: bytes
+
+
+class _Tail(threading.Thread):
+    """Drains a pipe, keeping its last `limit` bytes."""
+
+    def __init__(self, pipe: IO[bytes] | None, limit: int) -> None:
+        super().__init__(daemon=True)
+        self.content, self.overflowed = bytearray(), False
+        self._pipe, self._limit = pipe, limit
+        self.start()
+
+    def run(self) -> None:
+        if self._pipe is None:
+            return
+        with self._pipe:
+            while chunk := self._pipe.read(65536):
+                self.content += chunk
+                self.overflowed |= len(self.content) > self._limit
+                del self.content[: -self._limit]
+
+
+def run_command(
+    command: str | Sequence[str],
+    *,
+    cwd: str,
+    env: Mapping[str, str],
+    timeout: float,
+    cancel: threading.Event,
+    limit: int,
+    prompt: bytes | None = None,
+) -> Finished:
+    """A string goes to the shell. Raises OSError if the command cannot start.
+
+    With a `prompt` the output is an answer: it is kept apart from errors, and passing `limit` ends the command.
+    """
+    mark, deadline = uuid.uuid4().hex, Deadline(timeout)
+    process = subprocess.Popen(
+        command,
+        shell=isinstance(command, str),
+        bufsize=0,
+        cwd=cwd,
+        env={**env, _MARK: mark},
+        stdin=subprocess.DEVNULL if prompt is None else subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT if prompt is None else subprocess.PIPE,
+    )
+    root = psutil.Process(process.pid)
+    family = {root}
+    ending: Literal["exited", "timed-out", "cancelled", "overflowed"] = "exited"
+    try:
+        output, errors = _Tail(process.stdout, limit), _Tail(process.stderr, limit)
+        if process.stdin and prompt is not None:
+            threading.Thread(target=_feed, args=(process.stdin, prompt), daemon=True).start()
+        next_census = Deadline(_POLL_SECONDS)
+        while not _has_exited(process):
+            if next_census.passed:
+                family, next_census = _with_descendants(family), Deadline(1)
+            if cancel.is_set() or deadline.passed or (prompt is not None and output.overflowed):
+                ending = "cancelled" if cancel.is_set() else "timed-out"
+                break
+    finally:
+        _end(family, mark, root)
+        process.wait()
+    output.join(5)
+    errors.join(5)
+    if prompt is not None and output.overflowed:
+        ending = "overflowed"
+    return Finished(ending, process.returncode, bytes(output.content), bytes(errors.content))
+
+
+def _has_exited(process: subprocess.Popen[bytes]) -> bool:
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.wait(_POLL_SECONDS)
+    return process.returncode is not None
+
+
+def _feed(pipe: IO[bytes], prompt: bytes) -> None:
+    rest = memoryview(prompt)
+    with contextlib.suppress(OSError), pipe:  # A command need not read its input.
+        while rest:
+            rest = rest[pipe.write(rest) :]
+
+
+def _with_descendants(family: set[psutil.Process]) -> set[psutil.Process]:
+    found: set[psutil.Process] = set()
+    for member in sorted(family, key=lambda each: each.pid):
+        with contextlib.suppress(psutil.Error):
+            if member not in found and member.is_running() and member.status() != psutil.STATUS_ZOMBIE:
+                found |= {member, *member.children(recursive=True)}
+    return found
+
+
+def _marked(mark: str, root: psutil.Process) -> set[psutil.Process]:
+    found = set()
+    for pid in psutil.pids():
+        with contextlib.suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            if process.create_time() >= root.create_time() - 1 and process.environ().get(_MARK) == mark:
+                found.add(process)
+    return found
+
+
+def _end(family: set[psutil.Process], mark: str, root: psutil.Process) -> None:
+    # A process may fork while its relatives are being ended, so look until none is left.
+    give_up = Deadline(5)
+    while (family := _with_descendants(family | _marked(mark, root))) and not give_up.passed:
+        for member in family:
+            with contextlib.suppress(psutil.Error):
+                member.kill()

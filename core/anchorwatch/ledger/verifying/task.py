@@ -1,0 +1,65 @@
+"""What the timelines of a lineage say about the task: what was asked, what changed, what was accepted."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from anchorwatch.analysis.check_scripts import is_run_by
+from anchorwatch.analysis.secrets import mask
+from anchorwatch.analysis.test_files import may_hold_tests
+from anchorwatch.ledger.ledger import Ledger, hash_on_disk
+from anchorwatch.ledger.rounds.records import FlaggedTest
+from anchorwatch.ledger.verifying.weakening import Versions, flag_weakened
+from anchorwatch.model.records import EventKind, FileState
+from anchorwatch.store.diffs import stored_content
+from anchorwatch.workspace.fingerprint import read_file
+from anchorwatch.workspace.git import Repository
+from anchorwatch.workspace.paths import is_inside
+
+_MAX_TEST_FILE = 4 * 1024 * 1024
+
+
+class Task:
+    """As it stands when it is made."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self._workspace = ledger, ledger.log.workspace
+        self.prompts: list[str] = []
+        self.first_states: dict[str, FileState] = {}
+        """Each file that the anchors saw change, as it was before the first change."""
+        self.authored: set[str] = set()
+        self.accepted: set[str] = set()
+        self._first_commit = ""
+        for log in ledger.lineage():
+            self.last_anchor = log.summary().last_anchor
+            self.prompts += [event.text for event in log.timeline.events(EventKind.PROMPT)]
+            for event in log.timeline.events(EventKind.ACCEPTED):
+                self.accepted.update(map(str, event.data.get("tests", ())))
+            for event in log.timeline.events(EventKind.STARTED):
+                self._first_commit = self._first_commit or (event.head.commit if event.head else "")
+            for file in log.timeline.files():
+                self.first_states.setdefault(file.path, file.first)
+                if file.authored:
+                    self.authored.add(file.path)
+
+    def newly_authored(self) -> dict[str, str]:
+        """The present hashes of the files authored since the last verified round."""
+        paths = sorted(file.path for file in self._ledger.touched_files() if file.path in self.authored)
+        return {path: hash_on_disk(self._workspace, path) for path in paths}
+
+    def flagged_tests(self, checks: Sequence[str]) -> tuple[FlaggedTest, ...]:
+        files: dict[str, Versions] = {}
+        for path, first in self.first_states.items():
+            if is_inside(path) and not _is_vendored(path) and (may_hold_tests(path) or is_run_by(path, checks)):
+                state, content = read_file(self._workspace, path, _MAX_TEST_FILE)
+                if not state.same_content(first):
+                    files[path] = stored_content(self._ledger.log.contents, first), content if state.exists else b""
+        if self._first_commit and (evicted := [path for path, (old, _) in files.items() if old is None]):
+            for path, content in Repository(self._workspace).blobs(self._first_commit, evicted).items():
+                files[path] = content, files[path][1]
+        flags = (replace(flag, detail=mask(flag.detail)) for flag in flag_weakened(files, checks))
+        return tuple(replace(flag, accepted=flag.key in self.accepted) for flag in flags)
+
+
+def _is_vendored(path: str) -> bool:
+    return not {"node_modules", "site-packages"}.isdisjoint(path.split("/"))

@@ -1,0 +1,1 @@
+"""Typed records, events, findings and errors. Nothing here reads or writes."""

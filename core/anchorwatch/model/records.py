@@ -1,0 +1,266 @@
+"""The records of a session, as they are stored. Times are in milliseconds."""
+
+from enum import StrEnum
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+# Bounded so that a hand-edited number cannot overflow the index or a date.
+Natural = Annotated[int, Meta(ge=0, le=2**47)]
+
+
+class Record(Struct, frozen=True, rename="camel", omit_defaults=True):
+    """Readers skip fields that they do not know, so a field can be added without a new format."""
+
+
+class Verdict(StrEnum):
+    OK = "OK"
+    DIVERGED = "DIVERGED"
+    UNCHECKED = "UNCHECKED"
+
+
+class FindingKind(StrEnum):
+    MISMATCH = "mismatch"
+    TOOL_ERROR = "tool-error"
+    COLLATERAL = "collateral"
+    DRIFT = "drift"
+    LOST_WORK = "lost-work"
+    MASS_DELETE = "mass-delete"
+    HEAD_MOVED = "head-moved"
+    FOREIGN_KILL = "foreign-kill"
+    REFORMATTED = "reformatted"
+    OUTSIDE_CHANGE = "outside-change"
+    PROCESS_LEFT = "process-left"
+    REFUSED = "refused"
+    AMBIGUOUS = "ambiguous"
+    GAP = "gap"
+
+    @property
+    def verdict(self) -> Verdict:
+        if self in ("reformatted", "outside-change", "process-left", "refused"):
+            return Verdict.OK
+        return Verdict.UNCHECKED if self in ("ambiguous", "gap") else Verdict.DIVERGED
+
+
+class Finding(Record, frozen=True):
+    kind: FindingKind
+    message: str = ""
+    path: str | None = None
+    late: bool = False
+    session: str | None = None
+    """The other session that made the change."""
+
+
+class FileState(Record, frozen=True, gc=False):
+    hash: str
+    """`blake3:HEX` of the bytes (of its target, for a link), `absent`, `unreadable`, `special` or `large:…`."""
+    mode: int = 0
+    size: int = 0
+    link: bool = False
+    withheld: Literal["", "secret", "too-large", "no-space"] = ""
+    """Why the content was not stored."""
+
+    @property
+    def exists(self) -> bool:
+        return self.hash != "absent"
+
+    def same_content(self, other: "FileState") -> bool:
+        return self.hash == other.hash and self.link == other.link
+
+    def same_as(self, other: "FileState") -> bool:
+        return self.same_content(other) and self.mode == other.mode
+
+
+ABSENT = FileState("absent")
+
+
+class Change(Record, frozen=True):
+    path: str
+    """Relative, with forward slashes, inside the workspace; absolute outside it."""
+    before: FileState
+    after: FileState
+    authored: bool = False
+    """The file is authored once this change is counted."""
+    outside: bool = False
+    """The anchored action found this change, and did not make it."""
+    late: bool = False
+
+
+class Target(Record, frozen=True):
+    """A file that a tool declares it will change."""
+
+    path: str
+    before: FileState
+    expect: str | None = None
+    """None: no result could be predicted, and `problem` says why."""
+    problem: str = ""
+
+
+class Head(Record, frozen=True):
+    branch: str = ""
+    """Empty when detached."""
+    commit: str = ""
+    """Empty before the first commit."""
+
+
+class Process(Record, frozen=True):
+    pid: int
+    started: float
+    """With `boot`, tells this process from a later one that holds the same pid."""
+    boot: str = ""
+    command: str = ""
+    ports: tuple[int, ...] = ()
+
+
+class Intent(Record, frozen=True):
+    action: str
+    expect: str
+    tool: str = ""
+    kind: str = ""
+    summary: str = ""
+    command: str = ""
+    targets: tuple[Target, ...] = ()
+    call: str = ""
+    agent: str | None = None
+    cwd: str = ""
+    step: Natural = 0
+
+
+class Pre(Record, frozen=True, omit_defaults=False):
+    at: Natural
+    fingerprint: dict[str, str] = {}
+    pids: tuple[int, ...] = ()
+    head: Head | None = None
+    findings: tuple[Finding, ...] = ()
+    changes: tuple[Change, ...] = ()
+    """With `findings`: what was found before the tool ran, kept here in case no post is ever written."""
+
+
+Settlement = Literal["landed", "not-landed", "partial", "unknown"]
+
+
+class Post(Record, frozen=True, omit_defaults=False):
+    at: Natural
+    observed: str
+    findings: tuple[Finding, ...] = ()
+    changes: tuple[Change, ...] = ()
+    outcome: str = ""
+    exit_code: int | None = None
+    output: str = ""
+    running: bool = False
+    head: Head | None = None
+    processes: tuple[Process, ...] = ()
+    """Left running by this action."""
+    panic: bool = False
+    calm: int = 0
+    """OK verdicts in a row since the last divergence, while in panic."""
+    repeats: int = 1
+    """Identical calls in a row with the same result and no change on disk, this one included."""
+    settled: Settlement | None = None
+    """Set when the host never answered and the disk did."""
+
+
+class Anchor(Record, frozen=True):
+    """An anchor's folder, read whole. A part that is missing or damaged is None."""
+
+    number: int
+    folder: str
+    intent: Intent | None = None
+    pre: Pre | None = None
+    post: Post | None = None
+    verdict: Verdict | None = None
+    damage: str = ""
+    note: str = ""
+
+    @property
+    def tool(self) -> str:
+        return (self.intent and self.intent.tool) or self.folder.partition("-")[2].rpartition("#")[0]
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        record = self.post or self.pre
+        return record.findings if record else ()
+
+    @property
+    def changes(self) -> tuple[Change, ...]:
+        record = self.post or self.pre
+        return record.changes if record else ()
+
+
+class EventKind(StrEnum):
+    STARTED = "started"
+    """A host began or resumed the session."""
+    PROMPT = "prompt"
+    WAITING = "waiting"
+    """The host is waiting for a person's permission."""
+    TURN_END = "turn-end"
+    """`data.interrupted`: the turn was cut short."""
+    ENDED = "ended"
+    CRASHED = "crashed"
+    GAP = "gap"
+    NOTICE = "notice"
+    OUTSIDE = "outside"
+    """Changes made while the workspace was the person's."""
+    JOB_ENDED = "job-ended"
+    """`data.anchor`: the action whose background command ended."""
+    CLAIM = "claim"
+    """A turn ended with changes that no round covers."""
+    VERIFYING = "verifying"
+    """`data.round`"""
+    ROUND = "round"
+    """`data.round`, `data.progress`. A marker on the timeline; the ledger alone decides what is progress."""
+    EPOCH = "epoch"
+    """`data.epoch`: the number of the epoch that begins."""
+    ADOPTED = "adopted"
+    ACKNOWLEDGED = "acknowledged"
+    """`data.anchors`"""
+    ACCEPTED = "accepted"
+    RESTORED = "restored"
+    STOPPED = "stopped"
+
+
+OPERATOR_EVENTS = frozenset({EventKind.ACKNOWLEDGED, EventKind.ACCEPTED, EventKind.RESTORED, EventKind.STOPPED})
+
+
+class Event(Record, frozen=True):
+    """Something on the timeline that is not an action."""
+
+    kind: str
+    ts: Natural
+    after: Natural = 0
+    """The latest anchor at the time. It orders the timeline whatever the clock does."""
+    order: Natural = 0
+    text: str = ""
+    agent: str | None = None
+    changes: tuple[Change, ...] = ()
+    """With `head`: the session's new baseline."""
+    head: Head | None = None
+    tell: str = ""
+    """Passed to a running agent after its next action."""
+    data: dict[str, Any] = {}
+
+
+class EpochSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The [epoch] table of config.toml. A session keeps the one that it began with."""
+
+    mode: Literal["handoff", "reanchor", "observe"] = "handoff"
+    facts: bool = True
+    tail_reasoning: bool = False
+    windows_shell: Literal["pwsh", "git-bash"] = "pwsh"
+    git_bash_path: str = "bash"
+
+
+class SessionInfo(Record, frozen=True):
+    """session.json"""
+
+    id: str
+    host: str
+    workspace: str
+    created: Natural
+    owner: Process | None = None
+    launch: dict[str, Any] = {}
+    """How the host was started, for `resume`. The keys are the host adapter's. Never a secret."""
+    earlier: tuple[str, ...] = ()
+    """The sessions that this one continues, oldest first."""
+    epoch: EpochSettings | None = None
+    """The [epoch] settings as they stood at the start."""

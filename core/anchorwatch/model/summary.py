@@ -1,0 +1,149 @@
+"""A session at a glance. It is folded from the records, and is only ever a cache."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from anchorwatch.model.records import Anchor, Event, EventKind, Head, SessionInfo, Verdict
+from anchorwatch.model.text import one_line
+
+ACTIVITY_MINUTES = 120
+Phase = Literal["idle", "working", "waiting", "ended"]
+
+
+class Summary(Struct):
+    info: SessionInfo | None = None
+    """None for a foreign anchor tree."""
+    rows: int = 0
+    revision: int = 0
+    """Grows with every change to the timeline."""
+    anchors: int = 0
+    last_anchor: int = 0
+    step: int = 0
+    ok: int = 0
+    diverged: int = 0
+    unchecked: int = 0
+    unacknowledged: int = 0
+    damaged: int = 0
+    open: list[int] = []
+    jobs: list[int] = []
+    """Anchors whose command went on in the background and has not been reported as ended."""
+    verifying: list[int] = []
+    verified: int = 0
+    rejected: int = 0
+    rejected_in_a_row: int = 0
+    unverified: bool = False
+    """A turn ended with changes that no round covers. With the three above: by the timeline's markers."""
+    adopted: bool = False
+    waiting_for: str = ""
+    panic: bool = False
+    calm: int = 0
+    repeats: int = 0
+    repeating_since: int = 0
+    epoch: int = 1
+    head: Head | None = None
+    request: str = ""
+    phase: Phase = "idle"
+    phase_since: int = 0
+    cut_short: bool = False
+    """The last turn was interrupted, or the session ended in the middle of one."""
+    turns: int = 0
+    """Turns that have ended. After one, and until the next prompt, the workspace is the person's."""
+    last_at: int = 0
+    last_action: str = ""
+    activity: dict[str, int] = {}
+    """Anchors in each of the latest active minutes, by minute since 1970."""
+
+    def count_opened(self, anchor: Anchor) -> None:
+        self.anchors += 1
+        self.last_anchor = max(self.last_anchor, anchor.number)
+        self.open.append(anchor.number)
+        if anchor.intent:
+            self.step = max(self.step, anchor.intent.step)
+            self.last_action = one_line(f"{anchor.tool} {anchor.intent.summary}")
+        if anchor.pre:
+            self.head = anchor.pre.head or self.head
+            self.count_step(anchor.pre.at, anchor.intent.agent if anchor.intent else None)
+            minute = str(anchor.pre.at // 60_000)
+            self.activity[minute] = self.activity.get(minute, 0) + 1
+            if len(self.activity) > ACTIVITY_MINUTES:
+                del self.activity[next(iter(self.activity))]
+
+    def count_step(self, at: int, agent: str | None) -> None:
+        self.last_at = at
+        # A background subagent may work on after the turn has ended; that starts no new turn.
+        if self.phase == "waiting" or (agent is None and self.phase == "idle"):
+            self._enter("working", at)
+
+    def count_repeats(self, repeats: int, at: int) -> None:
+        if repeats <= 1 or not self.repeats:
+            self.repeating_since = at
+        self.repeats = repeats
+
+    def count_closed(self, anchor: Anchor) -> None:
+        self.open.remove(anchor.number)
+        self.ok += anchor.verdict is Verdict.OK
+        self.unchecked += anchor.verdict is Verdict.UNCHECKED
+        self.diverged += anchor.verdict is Verdict.DIVERGED
+        self.unacknowledged += anchor.verdict is Verdict.DIVERGED
+        if post := anchor.post:
+            self.panic, self.calm = post.panic, post.calm
+            self.count_repeats(post.repeats, post.at)
+            self.head = post.head or self.head
+            if post.running:
+                self.jobs.append(anchor.number)
+            if not post.settled:
+                self.last_at = post.at
+            if self.phase == "waiting":
+                self._enter("working", post.at)
+
+    def count_event(self, event: Event) -> None:
+        self.head = event.head or self.head
+        match event.kind:
+            case EventKind.STARTED:
+                self.jobs, self.verifying, self.cut_short, self.adopted = [], [], False, False
+                self._enter("idle", event.ts)
+            case EventKind.PROMPT:
+                self.request = self.request or one_line(event.text, 300)
+                self.cut_short, self.repeats = False, 0
+                self._enter("working", event.ts)
+            case EventKind.ADOPTED:
+                self.adopted = True
+            case EventKind.NOTICE if event.data.get("resumeFailed"):
+                self.adopted = False  # It needs the operator again.
+            case EventKind.CLAIM:
+                self.unverified = True
+            case EventKind.ACCEPTED:
+                self.rejected_in_a_row = 0
+            case EventKind.WAITING:
+                self.waiting_for = one_line(event.text)
+                self._enter("waiting", event.ts)
+            case EventKind.TURN_END:
+                self.turns += 1
+                self.cut_short, self.repeats = bool(event.data.get("interrupted")), 0
+                self._enter("idle", event.ts)
+            case EventKind.ENDED:
+                self.cut_short |= self.phase in ("working", "waiting")
+                self.jobs, self.verifying = [], []
+                self._enter("ended", event.ts)
+            case EventKind.JOB_ENDED:
+                self.jobs = [number for number in self.jobs if number != event.data.get("anchor")]
+            case EventKind.VERIFYING | EventKind.ROUND if isinstance(number := event.data.get("round"), int):
+                others = [each for each in self.verifying if each != number]
+                self.verifying = [*others, number] if event.kind == EventKind.VERIFYING else others
+                self.last_at = event.ts
+                if event.kind == EventKind.ROUND:
+                    self._count_round(event.data.get("progress") is True)
+            case EventKind.EPOCH if event.agent is None and isinstance(number := event.data.get("epoch"), int):
+                self.epoch, self.last_at = number, event.ts
+
+    def _count_round(self, progress: bool) -> None:
+        self.verified += progress
+        self.rejected += not progress
+        self.rejected_in_a_row = 0 if progress else self.rejected_in_a_row + 1
+        self.unverified &= not progress
+
+    def _enter(self, phase: Phase, at: int) -> None:
+        if phase != self.phase or not self.phase_since:
+            self.phase, self.phase_since = phase, at
+        self.last_at = at

@@ -1,0 +1,1 @@
+"""Which session needs the operator, and the alerts that say so."""

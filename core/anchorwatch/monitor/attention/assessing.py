@@ -1,0 +1,141 @@
+"""What a session is doing, judged from its summary alone, so that an overview opens no session."""
+
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+
+from anchorwatch.model.summary import Summary
+from anchorwatch.model.text import plural
+from anchorwatch.settings.alerts import AlertSettings
+from anchorwatch.settings.schema import Settings
+from anchorwatch.workspace.processes import is_alive
+
+
+class Activity(StrEnum):
+    WORKING = "working"
+    WAITING = "waiting"
+    IDLE = "idle"
+    STALLED = "stalled"
+    LOOPING = "looping"
+    CRASHED = "crashed"
+    STOPPED_EARLY = "stopped early"
+    ENDED = "ended"
+    UNKNOWN = "unknown"
+    """A foreign anchor tree names no owner and no turns."""
+
+
+class _Rank(IntEnum):
+    """An agent that a person can get going again comes before work that only needs reading."""
+
+    WAITING = 0
+    CRASHED = 1
+    STUCK = 2
+    DIVERGED = 3
+    REJECTED = 4
+    STOPPED_EARLY = 5
+    SEEN_CRASH = 6
+    WORKING = 7
+    IDLE = 8
+    OVER = 9
+
+
+@dataclass(frozen=True)
+class Attention:
+    activity: Activity
+    since: int
+    """When the activity began, in milliseconds."""
+    detail: str
+    """The activity in words."""
+    reasons: tuple[str, ...]
+    """Why the operator is needed, the most urgent first. Empty when they are not."""
+    rank: int
+    live: bool
+    """The owner runs, and has not closed the session."""
+
+    @property
+    def needs_operator(self) -> bool:
+        return bool(self.reasons)
+
+
+_URGENT = {
+    Activity.WAITING: _Rank.WAITING,
+    Activity.CRASHED: _Rank.CRASHED,
+    Activity.STALLED: _Rank.STUCK,
+    Activity.LOOPING: _Rank.STUCK,
+    Activity.STOPPED_EARLY: _Rank.STOPPED_EARLY,
+}
+_CALM = {Activity.WORKING: _Rank.WORKING, Activity.IDLE: _Rank.IDLE}
+
+
+def assess(summary: Summary, settings: Settings, now: int, *, open_items: int = 0, looked_at: int = 0) -> Attention:
+    """`open_items` is what is left of the workspace's plan.
+
+    `looked_at` is when the operator last opened the session. An early stop or a run of rejections that they have seen
+    is no longer a reason, and a crash gives way to what they have not seen.
+    """
+    live = summary.info is not None and summary.phase != "ended" and is_alive(summary.info.owner)
+    if summary.info is None:
+        activity, since, detail = Activity.UNKNOWN, summary.last_at, "this format does not say whether the agent runs"
+    elif live:
+        activity, since, detail = _while_live(summary, settings.alerts, now, open_items)
+    else:
+        activity, since, detail = _once_over(summary, open_items)
+
+    needs: list[tuple[_Rank, str]] = []
+    seen = looked_at > since
+    if activity in _URGENT and not summary.adopted and not (seen and activity is Activity.STOPPED_EARLY):
+        needs.append((_Rank.SEEN_CRASH if seen and activity is Activity.CRASHED else _URGENT[activity], detail))
+    if summary.unacknowledged:
+        needs.append((_Rank.DIVERGED, plural(summary.unacknowledged, "unacknowledged divergence")))
+    if summary.rejected_in_a_row >= settings.alerts.rejected_claims and looked_at <= summary.last_at:
+        needs.append((_Rank.REJECTED, f"{plural(summary.rejected_in_a_row, 'claim')} in a row rejected"))
+    needs.sort()
+    rank = needs[0][0] if needs else _CALM.get(activity, _Rank.OVER)
+    return Attention(activity, since, detail, tuple(reason for _, reason in needs), rank, live)
+
+
+def sort_key(attention: Attention) -> tuple[int, int]:
+    """The most urgent first, then the most recent."""
+    return attention.rank, -attention.since
+
+
+def span(milliseconds: float) -> str:
+    """A length of time in at most two units, such as `45s` or `3h 05m`."""
+    seconds = max(0, int(milliseconds // 1000))
+    if seconds < 3600:
+        return f"{seconds}s" if seconds < 60 else f"{seconds // 60}m"
+    hours = seconds // 3600
+    return f"{hours}h {seconds // 60 % 60:02}m" if hours < 24 else f"{hours // 24}d {hours % 24}h"
+
+
+def _while_live(summary: Summary, limits: AlertSettings, now: int, open_items: int) -> tuple[Activity, int, str]:
+    since, quiet_for = summary.phase_since, (now - summary.last_at) / 1000
+    if summary.phase == "waiting":
+        return Activity.WAITING, since, ": ".join(filter(None, ("waiting for permission", summary.waiting_for)))
+    if summary.verifying:
+        return Activity.WORKING, since, f"verifying round {summary.verifying[-1]}"
+    if summary.phase == "idle":
+        if quiet_for >= limits.idle_after and not summary.open and (why := _unfinished(summary, open_items)):
+            return Activity.STOPPED_EARLY, since, f"fell idle {why}"
+        return Activity.IDLE, since, "waiting for a prompt"
+    if summary.repeats >= max(limits.loop_calls, 2):
+        detail = f"the same call {summary.repeats} times with no change: {summary.last_action}"
+        return Activity.LOOPING, summary.repeating_since or since, detail
+    if quiet_for >= limits.stall_after and not (summary.open or summary.jobs):
+        return Activity.STALLED, summary.last_at, "silent in mid-turn, with nothing running"
+    return Activity.WORKING, since, summary.last_action or "thinking"
+
+
+def _once_over(summary: Summary, open_items: int) -> tuple[Activity, int, str]:
+    if summary.phase != "ended":
+        when = "between turns" if summary.phase == "idle" else "in mid-turn"
+        when = f"during action #{summary.open[0]}" if summary.open else when
+        return Activity.CRASHED, summary.last_at, f"its host died {when}{'; adopted since' * summary.adopted}"
+    if why := _unfinished(summary, open_items):
+        return Activity.STOPPED_EARLY, summary.phase_since, f"ended {why}"
+    return Activity.ENDED, summary.phase_since, "finished"
+
+
+def _unfinished(summary: Summary, open_items: int) -> str:
+    if summary.cut_short:
+        return "in mid-turn"
+    return f"with {plural(open_items, 'plan item')} open" if open_items and summary.turns else ""

@@ -1,0 +1,1 @@
+"""Picking up after a crash, and putting files back."""

@@ -1,0 +1,18 @@
+"""Putting files back. A `plan_*` function only looks; `apply` writes, after a safety copy of all that it replaces."""
+
+from anchorwatch.recovery.restore.applying import Restored, apply
+from anchorwatch.recovery.restore.planning import plan_before, plan_to_recorded, plan_to_verified, plan_undo
+from anchorwatch.recovery.restore.steps import RestorePlan, Skipped, Step, diff_of_step
+
+__all__ = [
+    "RestorePlan",
+    "Restored",
+    "Skipped",
+    "Step",
+    "apply",
+    "diff_of_step",
+    "plan_before",
+    "plan_to_recorded",
+    "plan_to_verified",
+    "plan_undo",
+]

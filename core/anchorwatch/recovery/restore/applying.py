@@ -1,0 +1,129 @@
+"""Carrying out a restore: safety copies, then the journal, then each file, then the record."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from anchorwatch.model.errors import BadRequest, StoreError
+from anchorwatch.model.records import Change, EventKind
+from anchorwatch.model.text import one_line, plural
+from anchorwatch.recovery.adoption.adopting import record_outage
+from anchorwatch.recovery.adoption.assessing import assess, is_live, require_workspace
+from anchorwatch.recovery.restore import files, history
+from anchorwatch.recovery.restore.history import Restore
+from anchorwatch.recovery.restore.steps import RestorePlan, Skipped, Step
+from anchorwatch.store.diffs import stored_content
+from anchorwatch.store.sessions import SessionLog
+from anchorwatch.store.space import Meter
+from anchorwatch.workspace.fingerprint import HASH_LIMIT
+
+_NAMES_TOLD = 8
+
+
+class Restored(Struct, frozen=True):
+    number: int | None
+    """For `plan_undo`. None if no file was changed."""
+    changes: tuple[Change, ...]
+    skipped: tuple[Skipped, ...]
+    """The plan's, and any file that could not be written."""
+
+
+def apply(log: SessionLog, plan: RestorePlan, *, force: bool = False) -> Restored:
+    """Do what the preview showed. If any of its files has changed since, nothing is done, even by force."""
+    require_workspace(log)
+    if plan.conflicts and not force:
+        listed = "; ".join(f"{one_line(step.path)}: {step.conflict}" for step in plan.conflicts[:_NAMES_TOLD])
+        raise BadRequest(f"Refused, so nothing was changed. {listed}. To go ahead, with a safety copy, add --force.")
+    if not plan.steps and not plan.interrupted:
+        return Restored(None, (), plan.skipped)
+    with _holding_agents(log) as others:
+        planned = [_safety_copy(log, step) for step in plan.steps]
+        if (summary := log.summary()).open and not is_live(summary):
+            record_outage(log, assess(log))
+        restore = _take_up(log, plan, others)
+        history.begin(log, replace(restore, changes=(*restore.changes, *planned)))
+        failed = _write(log, planned)
+        done = [change for change in planned if change.path not in failed]
+        restore = replace(restore, changes=(*restore.changes, *done), undoes=None if failed else plan.undoes)
+        _record(log, restore, others)
+    skipped = (*plan.skipped, *(Skipped(path, reason) for path, reason in failed.items()))
+    return Restored(restore.number if restore.changes else None, restore.changes, skipped)
+
+
+@contextlib.contextmanager
+def _holding_agents(log: SessionLog) -> Iterator[list[SessionLog]]:
+    """Lock this session and the workspace's running ones, so that each sees the restore whole. Yields those others."""
+    logs = [each for each in log.store.sessions_in(log.workspace) if each is not log and _is_running(each)]
+    with contextlib.ExitStack() as stack:
+        # Newest first, as when a new session continues an old one.
+        for each in sorted([log, *logs], key=lambda each: (each.info.created, each.id), reverse=True):
+            stack.enter_context(each.lock())
+        yield logs
+
+
+def _is_running(log: SessionLog) -> bool:
+    return is_live(log.store.published(log.dir.name) or log.summary())
+
+
+def _safety_copy(log: SessionLog, step: Step) -> Change:
+    """The store's quota and its limit per file do not apply: nothing is replaced that cannot be brought back."""
+    now, content = files.look(log.workspace, step.path, HASH_LIMIT)
+    if not now.same_as(step.now):
+        raise BadRequest(f"{one_line(step.path)} changed after the preview. Nothing was changed; look again.")
+    if content is not None and not now.withheld and log.contents.get(now.hash) is None:
+        try:
+            Meter(log.store.home).add(log.contents.put(content, now.hash))
+        except OSError as error:
+            problem = f"No safety copy of {one_line(step.path)} could be made ({error.strerror})."
+            raise StoreError(f"{problem} Nothing was changed. Make room in {log.store.home} first.") from error
+    log.contents.secure([now.hash])
+    record = log.timeline.file(step.path)
+    return Change(step.path, now, step.wanted, authored=bool(record and record.authored), outside=True)
+
+
+def _take_up(log: SessionLog, plan: RestorePlan, others: Sequence[SessionLog]) -> Restore:
+    """The restore to add this plan's changes to: the one that was cut off, if this is its rerun, or else a new one."""
+    if unfinished := history.pending(log):
+        for change in unfinished.changes:
+            files.clear_leftover(log.workspace, change.path)
+    if earlier := history.interrupted(log):
+        if earlier.goal == plan.goal:
+            return earlier
+        _record(log, replace(earlier, undoes=None), others)
+    return Restore(1 + max((each.number for each in history.recorded(log)), default=0), plan.goal, (), plan.undoes)
+
+
+def _write(log: SessionLog, changes: Sequence[Change]) -> dict[str, str]:
+    """Returns the files that could not be written, and why."""
+    failed = {}
+    # Deletions first: they clear the way for a file where a folder is now, and for a folder where a file is.
+    for change in sorted(changes, key=lambda each: each.after.exists):
+        mode_only = change.before.same_content(change.after)
+        content = None if mode_only else stored_content(log.contents, change.after)
+        if content is None and not mode_only:
+            failed[change.path] = "its earlier content was evicted from the store a moment ago"
+        elif not files.look(log.workspace, change.path)[0].same_as(change.before):
+            failed[change.path] = "it changed while the restore was running"
+        else:
+            try:
+                files.put(log.workspace, change.path, change.after, content)
+            except OSError as error:
+                if not files.look(log.workspace, change.path)[0].same_as(change.after):
+                    failed[change.path] = f"it could not be written: {error.strerror}"
+    return failed
+
+
+def _record(log: SessionLog, restore: Restore, others: Sequence[SessionLog]) -> None:
+    if changes := restore.changes:
+        names = ", ".join(one_line(change.path, 60) for change in changes[:_NAMES_TOLD])
+        names += f" and {len(changes) - _NAMES_TOLD} more" * (len(changes) > _NAMES_TOLD)
+        text = f"Restored {plural(len(changes), 'file')} as {restore.goal}"
+        tell = f"The operator restored {names} to an earlier state. Changes made since then are gone."
+        data = {"restore": restore.number, "goal": restore.goal, "undoes": restore.undoes}
+        log.record(EventKind.RESTORED, f"{text}: {names}", changes=changes, tell=tell, data=data)
+        unauthored = [replace(change, authored=False) for change in changes]
+        for other in others:
+            other.record(EventKind.RESTORED, f"{text} of {log.id}: {names}", changes=unauthored, tell=tell)
+    history.end(log)

@@ -1,0 +1,56 @@
+"""`restoring.json`: what a restore is about to do, kept until its event is on record.
+
+A restore that dies half way has changed files that no event names. This is how the next one finds them.
+"""
+
+from msgspec.structs import replace
+
+from anchorwatch.model.records import Change, EventKind, Record
+from anchorwatch.recovery.restore import files
+from anchorwatch.store import codec, durable
+from anchorwatch.store.sessions import SessionLog
+
+_JOURNAL = "restoring.json"
+
+
+class Restore(Record, frozen=True):
+    number: int
+    """From 1, within its session."""
+    goal: str
+    changes: tuple[Change, ...]
+    undoes: int | None = None
+
+
+def recorded(log: SessionLog) -> list[Restore]:
+    """Oldest first. A restore that was made through another session is that session's to undo."""
+    log.summary()
+    return [
+        Restore(number, event.data.get("goal", ""), event.changes, event.data.get("undoes"))
+        for event in log.timeline.events(EventKind.RESTORED)
+        if isinstance(number := event.data.get("restore"), int)
+    ]
+
+
+def pending(log: SessionLog) -> Restore | None:
+    """The restore that is under way or was cut off, with all that it meant to do."""
+    try:
+        restore = codec.decode((log.dir / _JOURNAL).read_bytes(), Restore)
+    except (OSError, codec.Damaged):
+        return None
+    return None if any(each.number == restore.number for each in recorded(log)) else restore
+
+
+def interrupted(log: SessionLog) -> Restore | None:
+    """The restore that was cut off, with the changes that did land."""
+    if (restore := pending(log)) is None:
+        return None
+    landed = [change for change in restore.changes if files.look(log.workspace, change.path)[0].same_as(change.after)]
+    return replace(restore, changes=tuple(landed)) if landed else None
+
+
+def begin(log: SessionLog, restore: Restore) -> None:
+    durable.write_file(log.dir / _JOURNAL, codec.encode(restore))
+
+
+def end(log: SessionLog) -> None:
+    (log.dir / _JOURNAL).unlink(missing_ok=True)

@@ -1,0 +1,159 @@
+"""Working out from the records how files were at some moment. Nothing here writes."""
+
+from collections.abc import Collection, Sequence
+from operator import itemgetter
+
+from msgspec.structs import replace
+
+from anchorwatch.ledger import Ledger, Round
+from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.records import ABSENT, Anchor, Change, FileState, Verdict
+from anchorwatch.model.text import one_line
+from anchorwatch.recovery.adoption.assessing import assess, is_live, open_anchors, require_workspace, targets_of
+from anchorwatch.recovery.adoption.outage import outage_of, past_outages
+from anchorwatch.recovery.adoption.unrecorded_changes import is_undeclared, unrecorded_changes
+from anchorwatch.recovery.restore import files, history
+from anchorwatch.recovery.restore.steps import RestorePlan, make_plan
+from anchorwatch.store.sessions import SessionLog
+from anchorwatch.workspace.paths import is_inside
+
+
+def plan_before(log: SessionLog, anchor: int, paths: Sequence[str] = ()) -> RestorePlan:
+    """As before this anchor. `paths` are files or folders as records name them; default: what the anchor changed."""
+    require_workspace(log)
+    summary = log.summary()
+    found = log.timeline.anchor(anchor) if 0 < anchor <= summary.last_anchor else None
+    if found is None:
+        held = f"Its anchors run from 1 to {summary.last_anchor}." if summary.anchors else "It has none."
+        raise BadRequest(f"Session {log.id} has no anchor {anchor}. {held} Nothing was changed.")
+    if found.damage and not found.changes and not targets_of(found):
+        raise BadRequest(f"Anchor {anchor} is damaged ({found.damage}). Nothing was changed. Try the one before it.")
+    # An anchor may list a file twice: as it found it changed, and as it changed it. The second keeps a person's edit.
+    own = {change.path: change.before for change in sorted(found.changes, key=lambda each: not each.outside)}
+    own |= {target.path: target.before for target in targets_of(found) if target.path in own}
+    unrecorded = _unrecorded(log)
+    suspected = _first_states([change for number, change in unrecorded if number == anchor])
+    goal = f"before anchor {anchor}"
+    if not paths:
+        chosen = _its_doing(found)
+        return make_plan(log, goal, {path: state for path, state in own.items() if path in chosen} | suspected)
+    later = [(each.anchor, each.change) for each in log.timeline.changes_after(anchor - 1)] + unrecorded
+    first = _first_states([change for number, change in sorted(later, key=itemgetter(0)) if number >= anchor])
+    wanted = {record.path: record.state for record in log.timeline.files()} | first | own | suspected
+    return make_plan(log, goal, _select(log, wanted, paths))
+
+
+def plan_to_verified(log: SessionLog, paths: Sequence[str] = ()) -> RestorePlan:
+    """As when the last verified round began: the authored files, and others that the agent has changed since."""
+    require_workspace(log)
+    ledger = Ledger(log)
+    entry = next((each for each in reversed(ledger.rounds()) if each.progress), None)
+    if entry is None:
+        raise BadRequest(f"Session {log.id} has no verified round. Nothing was changed. Restore to an anchor instead.")
+    since = _changes_since(entry, ledger.lineage())
+    since += [change for number, change in _unrecorded(log) if entry.session != log.id or number > entry.last_anchor]
+    wanted = {record.path: record.state for record in log.timeline.files(authored_only=True)}
+    ours = {*wanted, *(change.path for change in since if not change.outside)}
+    wanted |= {path: state for path, state in _first_states(since).items() if paths or path in ours}
+    # A change can be recorded after a round that had already seen it, so the round's own hashes come first.
+    later_states = {(change.path, change.after.hash): change.after for change in since}
+    for path, digest in entry.rests_on.items():
+        if path in wanted and wanted[path].hash != digest:
+            now = files.look(log.workspace, path)[0]
+            unrecorded = FileState(digest, 0 if digest == ABSENT.hash else wanted[path].mode or 0o644)
+            wanted[path] = now if now.hash == digest else later_states.get((path, digest), unrecorded)
+    return make_plan(log, f"at verified round {entry.round}", _select(log, wanted, paths))
+
+
+def plan_to_recorded(log: SessionLog, paths: Sequence[str] = ()) -> RestorePlan:
+    """Undo what changed while no one watched. Adopting does not forfeit this; the agent's next action does."""
+    wanted = {change.path: change.before for change in outage_of(log, assess(log)).changed}
+    known = {record.path: record.state for record in log.timeline.files(authored_only=True)} if paths else {}
+    return make_plan(log, "when last recorded", _select(log, known | wanted, paths), excused=wanted)
+
+
+def plan_undo(log: SessionLog, number: int | None = None, paths: Sequence[str] = ()) -> RestorePlan:
+    """As before one restore. The default is the latest that still stands, so each undo goes one further back."""
+    require_workspace(log)
+    restores = history.recorded(log)
+    undone = {each.undoes for each in restores}
+    restores += filter(None, [history.interrupted(log)])
+    standing = [each for each in restores if each.undoes is None and each.number not in undone]
+    choices = standing if number is None else [each for each in restores if each.number == number]
+    if not choices:
+        which = "left to undo" if number is None else number
+        raise BadRequest(f"Session {log.id} has no restore {which}. Nothing was changed.")
+    restore = choices[-1]
+    plan = make_plan(log, f"before restore {restore.number}", _select(log, _first_states(restore.changes), paths))
+    return replace(plan, undoes=None if paths else restore.number)
+
+
+def _its_doing(anchor: Anchor) -> set[str]:
+    """The files that the action changed, and those that it diverged over. What others changed is not ours to undo."""
+    innocent = {finding.path for finding in anchor.findings if finding.kind.verdict is not Verdict.DIVERGED}
+    blamed = anchor.verdict in (Verdict.DIVERGED, None)
+    return {target.path for target in targets_of(anchor)} | {
+        change.path
+        for change in anchor.changes
+        if not change.outside or (blamed and change.authored and change.path not in innocent)
+    }
+
+
+def _unrecorded(log: SessionLog) -> list[tuple[int, Change]]:
+    """What actions that got no answer may have changed, each after its anchor. Only the `before` is certain."""
+    summary = log.summary()
+    anchors = open_anchors(log, summary)
+    found = [
+        (anchor.number, Change(target.path, target.before, target.before))
+        for anchor in anchors
+        for target in targets_of(anchor)
+    ]
+    if not is_live(summary):
+        found += _blame(anchors, unrecorded_changes(log, anchors))
+    for outage in past_outages(log):
+        settled = filter(None, (log.timeline.anchor(each.anchor) for each in outage.open if outage.casualties))
+        found += _blame(list(settled), outage.casualties)
+    return found
+
+
+def _blame(anchors: Sequence[Anchor], changes: Sequence[Change]) -> list[tuple[int, Change]]:
+    declared = {target.path for anchor in anchors for target in targets_of(anchor)}
+    commands = [anchor.number for anchor in anchors if is_undeclared(anchor)]
+    return [(number, change) for number in commands for change in changes if change.path not in declared]
+
+
+def _first_states(changes: Sequence[Change]) -> dict[str, FileState]:
+    return {change.path: change.before for change in reversed(changes)}
+
+
+def _changes_since(entry: Round, lineage: Sequence[SessionLog]) -> list[Change]:
+    changes: list[Change] = []
+    for log in reversed(lineage):
+        log.summary()
+        if log.id == entry.session:
+            markers = log.timeline.rows("kind = 'verifying' AND anchor >= ?", entry.last_anchor)
+            events = ((row.seq, log.timeline.event(row.seq)) for row in markers)
+            began = next((seq for seq, event in events if event and event.data.get("round") == entry.round), 0)
+            after = log.timeline.changes_after(entry.last_anchor - bool(began))
+            return [each.change for each in after if each.seq > began] + changes
+        changes = [each.change for each in log.timeline.changes_after(-1)] + changes
+    return changes
+
+
+def _select(log: SessionLog, wanted: dict[str, FileState], paths: Sequence[str]) -> dict[str, FileState]:
+    chosen: dict[str, FileState] = {}
+    for path in paths:
+        found = _at_or_below(path, wanted)
+        if not found:
+            raise BadRequest(
+                f"Session {log.id} has no earlier version of {one_line(path)} to go back to here. Nothing was changed. "
+                "`anchorwatch log` lists the files that each anchor changed."
+            )
+        chosen |= {each: wanted[each] for each in found}
+    return chosen if paths else wanted
+
+
+def _at_or_below(path: str, known: Collection[str]) -> list[str]:
+    if path == ".":
+        return [each for each in known if is_inside(each)]
+    return [each for each in known if each == path or each.startswith(f"{path}/")]

@@ -1,0 +1,127 @@
+"""From the states that files should have, to the steps that can safely get them there."""
+
+from collections.abc import Collection, Mapping
+
+from msgspec import Struct
+
+from anchorwatch.model.records import FileState
+from anchorwatch.recovery.adoption.assessing import is_live, open_anchors, targets_of
+from anchorwatch.recovery.restore import files, history
+from anchorwatch.store.diffs import diff_bytes, stored_content, why_not_stored
+from anchorwatch.store.sessions import SessionLog
+from anchorwatch.workspace.fingerprint import HASH_LIMIT
+
+
+class Step(Struct, frozen=True):
+    path: str
+    now: FileState
+    wanted: FileState
+    conflict: str = ""
+    """Why this step has to be forced."""
+
+    @property
+    def verb(self) -> str:
+        if not (self.now.exists and self.wanted.exists):
+            return "delete" if self.now.exists else "recreate"
+        return "chmod" if self.now.same_content(self.wanted) else "overwrite"
+
+
+class Skipped(Struct, frozen=True):
+    path: str
+    reason: str
+
+
+class RestorePlan(Struct, frozen=True):
+    goal: str
+    """Completes "Restore the files as they were …"."""
+    steps: tuple[Step, ...]
+    skipped: tuple[Skipped, ...]
+    """Files that differ and cannot be put back, even by force."""
+    undoes: int | None = None
+    interrupted: bool = False
+    """An earlier restore was cut off. Applying this plan puts that on record, even with no steps."""
+
+    @property
+    def conflicts(self) -> tuple[Step, ...]:
+        return tuple(step for step in self.steps if step.conflict)
+
+
+def make_plan(
+    log: SessionLog, goal: str, wanted: Mapping[str, FileState], *, excused: Collection[str] = ()
+) -> RestorePlan:
+    """`excused`: files whose unrecorded change is the very thing that the operator asks to undo."""
+    records, steps, skipped = _Records(log), [], []
+    for path, state in sorted(wanted.items()):
+        if files.is_off_limits(path):
+            skipped.append(Skipped(path, "nothing is ever written under .git, or through `..`"))
+            continue
+        now = files.look(log.workspace, path, HASH_LIMIT)[0]
+        if now.same_as(state):
+            continue
+        if reason := _missing_copy(log, now, state):
+            skipped.append(Skipped(path, reason))
+        else:
+            steps.append(Step(path, now, state, records.conflict(path, now, path in excused)))
+    deleted = {step.path for step in steps if not step.wanted.exists}
+    blocked = {step.path: reason for step in steps if (reason := _obstacle(log.workspace, step, deleted))}
+    skipped += [Skipped(path, reason) for path, reason in blocked.items()]
+    free = tuple(step for step in steps if step.path not in blocked)
+    return RestorePlan(goal, free, tuple(skipped), interrupted=records.interrupted is not None)
+
+
+def diff_of_step(log: SessionLog, step: Step, max_lines: int = 2000) -> str:
+    """From the disk to the restored file: masked and safe to print, or one line in brackets."""
+    if step.verb == "chmod":
+        return f"(mode {step.now.mode:o} becomes {step.wanted.mode:o})"
+    state, now = files.look(log.workspace, step.path, HASH_LIMIT)
+    wanted = stored_content(log.contents, step.wanted)
+    if wanted is None or state.withheld or not state.same_as(step.now):
+        return "(no diff: the file or its copy has changed since this preview was made)"
+    if step.now.link or step.wanted.link:
+        now, wanted = _as_shown(step.now, now or b""), _as_shown(step.wanted, wanted)
+    return diff_bytes(now or b"", wanted, max_lines) if now or wanted else "(empty file)"
+
+
+class _Records:
+    """What the session last knew of each file."""
+
+    def __init__(self, log: SessionLog) -> None:
+        summary = log.summary()
+        self.interrupted = history.interrupted(log)
+        self._log, self._is_live = log, is_live(summary)
+        anchors = open_anchors(log, summary)
+        self._declared = {target.path: (each.number, target) for each in anchors for target in targets_of(each)}
+        unindexed = [*(each.changes for each in anchors), self.interrupted.changes if self.interrupted else ()]
+        self._seen = {change.path: change.after for changes in unindexed for change in changes}
+
+    def conflict(self, path: str, now: FileState, excused: bool) -> str:
+        number, target = self._declared.get(path, (0, None))
+        if target and self._is_live:
+            return f"action #{number} is changing it right now"
+        if (excused and not self._is_live) or (target and now.hash == target.expect):
+            return ""
+        record = self._log.timeline.file(path)
+        known = (record and record.state, target and target.before, self._seen.get(path))
+        return "" if any(state and now.same_as(state) for state in known) else "changed since it was last recorded"
+
+
+def _missing_copy(log: SessionLog, now: FileState, wanted: FileState) -> str:
+    if now.same_content(wanted):
+        return ""
+    if stored_content(log.contents, wanted) is None:
+        return f"its earlier content was not captured: {why_not_stored(wanted)}"
+    if now.withheld or now.hash in ("unreadable", "special"):
+        return f"no safety copy can be made ({why_not_stored(now)}); move it away yourself"
+    return ""
+
+
+def _obstacle(workspace: str, step: Step, deleted: Collection[str]) -> str:
+    if blocker := files.blocking_parent(workspace, step.path):
+        return "" if blocker in deleted else f"{blocker} is a link or a file now, and nothing is written through it"
+    if any(path not in deleted for path in files.files_below(workspace, step.path)):
+        return "a folder with other files stands in its place"
+    return ""
+
+
+def _as_shown(state: FileState, content: bytes) -> bytes:
+    return b"link to " + content if state.link else content

@@ -1,0 +1,179 @@
+"""One session's folder. Every write to it goes through here, or holds `lock`."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from anchorwatch.analysis.secrets import mask
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.errors import NewerFormat, StoreError
+from anchorwatch.model.records import (
+    OPERATOR_EVENTS,
+    Anchor,
+    Change,
+    Event,
+    EventKind,
+    Head,
+    Intent,
+    Post,
+    Pre,
+    SessionInfo,
+    Verdict,
+)
+from anchorwatch.model.summary import Summary
+from anchorwatch.settings.schema import Settings
+from anchorwatch.store import codec, durable, summary_file
+from anchorwatch.store.anchor_tree import AnchorTree
+from anchorwatch.store.contents import Contents
+from anchorwatch.store.home import Home
+from anchorwatch.store.index import Index, Progress
+from anchorwatch.store.index_writer import IndexWriter
+from anchorwatch.store.locks import Lock
+from anchorwatch.store.timeline import Timeline
+
+
+class SessionFiles:
+    def __init__(self, home: Home, folder: Path) -> None:
+        self._home, self.dir = home, folder
+        self._lock = Lock(folder / "lock")
+        self._info: tuple[bytes, SessionInfo] | None = None
+        self._events, self._operator = folder / "events.jsonl", folder / "operator.jsonl"
+        self._tree = AnchorTree(folder / "anchors")
+        self._index = Index(folder / "cache", self._tree, (self._events, self._operator), self._reading_lock)
+        self.timeline = Timeline(self._index)
+        info = self.info
+        self.id, self.workspace = info.id, info.workspace
+        self.contents: Contents = home.contents(info.workspace)
+
+    @property
+    def info(self) -> SessionInfo:
+        path = self.dir / "session.json"
+        try:
+            content = path.read_bytes()
+            if self._info is None or self._info[0] != content:
+                self._info = content, codec.decode(content, SessionInfo)
+        except NewerFormat as error:
+            raise NewerFormat(f"{path}: {error}. Nothing was changed.") from error
+        except (OSError, codec.Damaged) as error:
+            raise StoreError(f"{path} cannot be read ({error}). Its anchors and ledger are untouched.") from error
+        return self._info[1]
+
+    def settings(self) -> Settings:
+        return self._home.settings(self.workspace)
+
+    def lock(self, timeout: float = 60) -> contextlib.AbstractContextManager[None]:
+        """Hold it briefly: a running agent waits on it, up to its deadline."""
+        return self._lock.held(timeout)
+
+    def summary(self, progress: Progress | None = None) -> Summary:
+        """The session as its files stand now. This also brings `timeline` up to date."""
+        summary = self.timeline.summary(progress)
+        summary.info = self.info
+        return summary
+
+    def publish(self) -> Summary:
+        """Refresh the summary that overviews and the monitor read."""
+        with self._reading_lock():
+            return self._publish(self.summary())
+
+    def update_info(self, **fields: Any) -> None:
+        with self.lock():
+            durable.write_file(self.dir / "session.json", codec.encode(msgspec.structs.replace(self.info, **fields)))
+            self.publish()
+
+    def open_anchor(self, intent: Intent, pre: Pre) -> Anchor:
+        """Record the next anchor. Its number completes `intent.action`."""
+        with self.lock():
+            number = self.timeline.summary().last_anchor + 1
+            expected = [digest for target in intent.targets for digest in (target.before.hash, target.expect or "")]
+            self.contents.secure([*expected, *_hashes(pre.changes)])
+            anchor = self._tree.begin(number, msgspec.structs.replace(intent, action=f"{intent.tool}#{number}"), pre)
+            self._publish(self._index.update(lambda writer: writer.add_anchor(anchor)).summary)
+            return anchor
+
+    def close_anchor(self, anchor: Anchor, post: Post, verdict: Verdict) -> Anchor:
+        with self.lock():
+            if anchor.number not in self.timeline.summary().open:
+                raise StoreError(f"Anchor {anchor.number} already has its verdict, and verdicts are never rewritten.")
+            secured = {target.before.hash for target in anchor.intent.targets} if anchor.intent else set()
+            self.contents.secure(set(_hashes(post.changes)) - secured)
+            closed = self._tree.finish(anchor, post, verdict)
+            self._publish(self._index.update(lambda writer: writer.update_anchor(closed)).summary)
+            return closed
+
+    def record(
+        self,
+        kind: EventKind,
+        text: str = "",
+        *,
+        agent: str | None = None,
+        changes: Sequence[Change] = (),
+        head: Head | None = None,
+        tell: str = "",
+        data: dict[str, Any] | None = None,
+    ) -> Event:
+        """Put an event on the timeline, synced. `text` and `tell` are masked; `data` is stored as given."""
+        with self.lock():
+            now = self.timeline.summary()
+            event = Event(
+                kind,
+                now_ms(),
+                now.last_anchor,
+                now.rows,
+                mask(text),
+                agent,
+                tuple(changes),
+                head,
+                mask(tell),
+                data or {},
+            )
+            self.contents.secure(_hashes(changes))
+            durable.append_line(self._operator if kind in OPERATOR_EVENTS else self._events, codec.encode(event))
+            self.publish()
+            return event
+
+    def acknowledge(self, anchors: Sequence[int] | None = None) -> list[int]:
+        """Mark these divergences, or all, as seen by the operator. Returns the ones that were still open."""
+        with self.lock():
+            self.summary()
+            still_open = {row.anchor for row in self.timeline.open_divergences()}
+            numbers = sorted(still_open if anchors is None else still_open.intersection(anchors))
+            if numbers:
+                text = "Acknowledged " + ", ".join(f"#{number}" for number in numbers)
+                self.record(EventKind.ACKNOWLEDGED, text, data={"anchors": numbers})
+            return numbers
+
+    def note_free_step(self, action: str, repeats: int, agent: str | None) -> None:
+        """A call with no anchor leaves no record, but it does show that the agent is alive, or looping."""
+
+        def note(writer: IndexWriter) -> None:
+            writer.summary.count_step(now_ms(), agent)
+            writer.summary.count_repeats(repeats, now_ms())
+            writer.summary.last_action = action
+
+        with self.lock():
+            self.timeline.summary()
+            self._publish(self._index.update(note).summary)
+
+    def close(self) -> None:
+        self._index.close()
+
+    def _publish(self, summary: Summary) -> Summary:
+        summary.info = self.info
+        with contextlib.suppress(OSError):  # Only a cache: the record itself is already safe.
+            summary_file.write(self._home.summary_dir, self.dir.name, summary)
+        return summary
+
+    @contextlib.contextmanager
+    def _reading_lock(self) -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            with contextlib.suppress(OSError):  # A read-only store has no writers to wait for.
+                stack.enter_context(self.lock())
+            yield
+
+
+def _hashes(changes: Sequence[Change]) -> list[str]:
+    return [state.hash for change in changes for state in (change.before, change.after)]

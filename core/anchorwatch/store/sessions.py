@@ -1,0 +1,104 @@
+"""Finding and creating sessions."""
+
+import contextlib
+import os
+import threading
+import weakref
+from pathlib import Path
+
+from anchorwatch.model.errors import StoreError, UnknownSession
+from anchorwatch.model.records import SessionInfo
+from anchorwatch.model.summary import Summary
+from anchorwatch.model.text import one_line
+from anchorwatch.store import codec, durable
+from anchorwatch.store.home import Home
+from anchorwatch.store.locks import Lock
+from anchorwatch.store.names import folder_name
+from anchorwatch.store.session_files import SessionFiles
+
+
+class SessionLog(SessionFiles):
+    """A session's files, and the store in which to find its relatives."""
+
+    def __init__(self, store: "Store", folder: Path) -> None:
+        super().__init__(store, folder)
+        self.store = store
+
+
+class Store(Home):
+    """Opening a store writes nothing. `home` defaults to ANCHORWATCH_HOME, then to the platform's user folders."""
+
+    def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
+        super().__init__(home)
+        self._logs: weakref.WeakValueDictionary[Path, SessionLog] = weakref.WeakValueDictionary()
+        self._mutex = threading.Lock()
+
+    def create(self, info: SessionInfo) -> SessionLog:
+        """The session with that id, made from `info` if it is new."""
+        folder = self.sessions_dir / folder_name(info.id)
+        members = self.workspace_dir(info.workspace) / "sessions"
+        durable.make_folder(folder / "anchors")
+        durable.make_folder(members)
+        durable.write_file(members / folder.name, b"")
+        if not (folder / "session.json").exists():
+            with Lock(folder / "lock").held():
+                if not (folder / "session.json").exists():
+                    durable.write_file(folder / "session.json", codec.encode(info))
+        return self._log(folder)
+
+    def find(self, session: str) -> SessionLog | None:
+        """The session with exactly this id."""
+        folder = self.sessions_dir / folder_name(session)
+        return self._log(folder) if (folder / "session.json").exists() else None
+
+    def session(self, name: str) -> SessionLog:
+        """The session with this id, or the only one whose id starts this way, or else whose workspace is called so."""
+        if log := self.find(name):
+            return log
+        infos = [each.info for each in self.summaries() if name and each.info]
+        ids = [info.id for info in infos if info.id.startswith(name)]
+        if infos and not ids and "\0" not in name:
+            folder = os.path.realpath(name)
+            ids = [info.id for info in infos if info.workspace == folder or os.path.basename(info.workspace) == name]
+        if len(ids) == 1 and (log := self.find(ids[0])):
+            return log
+        if ids:
+            raise UnknownSession(
+                f"{name!r} fits {len(ids)} sessions: {one_line(', '.join(ids))}. Give one of these ids."
+            )
+        raise UnknownSession(f"There is no session {name!r} in {self.sessions_dir}. `anchorwatch status` lists them.")
+
+    def sessions_in(self, workspace: str) -> list[SessionLog]:
+        """The readable sessions of one workspace, oldest first."""
+        logs = []
+        for name in _names(self.workspace_dir(workspace) / "sessions"):
+            with contextlib.suppress(StoreError):
+                logs.append(self._log(self.sessions_dir / name))
+        return sorted((log for log in logs if log.workspace == workspace), key=lambda log: log.info.created)
+
+    def summaries(self, problems: list[str] | None = None) -> list[Summary]:
+        """Every session as last published, without opening any. Unreadable ones are described in `problems`."""
+        found = []
+        sessions_dir = self.sessions_dir
+        for name in _names(sessions_dir):
+            try:
+                found.append(self.published(name) or self._log(sessions_dir / name).publish())
+            except StoreError as error:
+                if problems is not None:
+                    problems.append(str(error))
+        return found
+
+    def _log(self, folder: Path) -> SessionLog:
+        # One object for each session, so that its lock is re-entrant throughout the process.
+        with self._mutex:
+            log = self._logs.get(folder)
+            if log is None:
+                log = self._logs[folder] = SessionLog(self, folder)
+            return log
+
+
+def _names(folder: Path) -> list[str]:
+    try:
+        return sorted(name for name in os.listdir(folder) if not name.startswith("."))
+    except FileNotFoundError:
+        return []

@@ -1,0 +1,37 @@
+"""The small file in which a session publishes its summary, twice for each anchor.
+
+Renaming over a file makes ext4 flush it, which cost more than any sync of the anchor. So the old one is removed first,
+and a reader who comes in between finds the new one under its other name.
+"""
+
+import contextlib
+import os
+from pathlib import Path
+
+from anchorwatch.model.summary import Summary
+from anchorwatch.store import codec, durable
+
+_NEXT = ".next-"
+
+
+def write(folder: Path, name: str, summary: Summary) -> None:
+    """The caller holds the session's lock."""
+    durable.make_folder(folder, sync=False)
+    path, following = os.path.join(folder, name), os.path.join(folder, _NEXT + name)
+    with open(following, "wb", opener=lambda file, flags: os.open(file, flags, 0o600)) as stream:
+        stream.write(codec.dumps(summary).encode())
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(path)
+    os.replace(following, path)
+
+
+def read(folder: Path, name: str) -> Summary | None:
+    for file in (name, _NEXT + name, name):
+        with contextlib.suppress(OSError, ValueError), open(os.path.join(folder, file), "rb") as stream:
+            return codec.loads(stream.read(), Summary)
+    return None
+
+
+def remove(folder: Path, name: str) -> None:
+    for file in (name, _NEXT + name):
+        (folder / file).unlink(missing_ok=True)

@@ -1,0 +1,49 @@
+"""Fingerprinting a file and keeping a copy of it, within the store's limits."""
+
+import time
+from collections.abc import Callable
+
+import msgspec
+
+from anchorwatch.model.records import FileState
+from anchorwatch.settings.schema import StoreSettings
+from anchorwatch.store.sessions import Store
+from anchorwatch.store.space import MEGABYTE, Meter, free_space
+from anchorwatch.workspace.fingerprint import read_file
+
+_FREE_SPACE_SECONDS = 1.0
+
+
+class Copier:
+    def __init__(self, store: Store, workspace: str, limits: Callable[[], StoreSettings] | None = None) -> None:
+        self.workspace = workspace
+        self.contents = store.contents(workspace)
+        self._home, self._meter = store.home, Meter(store.home)
+        self._limits = limits or (lambda: store.settings(workspace).store)
+        self._free, self._free_measured = 0, -_FREE_SPACE_SECONDS
+
+    def capture(self, path: str) -> FileState:
+        """The file as it is now, with its content stored unless the state says why not."""
+        state, content = read_file(self.workspace, path, self._limits().max_file_mb * MEGABYTE)
+        if content is None or state.withheld or self.keep(content, state.hash):
+            return state
+        return msgspec.structs.replace(state, withheld="no-space")
+
+    def keep(self, content: bytes, digest: str) -> bool:
+        try:
+            if self.contents.has(digest):
+                return True
+            if len(content) >= self._room_left():
+                return False
+            taken = self.contents.put(content, digest)
+        except OSError:
+            return False
+        self._free -= taken
+        self._meter.add(taken)
+        return True
+
+    def _room_left(self) -> float:
+        if time.monotonic() - self._free_measured >= _FREE_SPACE_SECONDS:
+            self._free, self._free_measured = free_space(self._home), time.monotonic()
+        limits = self._limits()
+        return min(self._free - limits.min_free_mb * MEGABYTE, limits.quota_mb * MEGABYTE - self._meter.read())

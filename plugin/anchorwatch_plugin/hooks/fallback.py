@@ -1,0 +1,106 @@
+"""What the hook does when no server answers: start one, or else leave word in the spool.
+
+Only the standard library is needed here, so that it still works when a broken installation is the trouble.
+"""
+
+import contextlib
+import fcntl
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from anchorwatch.store import durable
+from anchorwatch_plugin.hooks import client, spool
+
+START_SECONDS = 15
+# After a wait in vain, hooks do not wait again for this long, unless a server shows that it is well.
+DOWN_SECONDS = 60
+_LOG_LIMIT = 1 << 20
+
+
+def recover(run_folder: bytes, request: dict[str, Any], error: Exception) -> bytes:
+    folder = Path(os.fsdecode(run_folder))
+    durable.make_folder(folder)
+    folder.chmod(0o700)
+    if isinstance(error, EOFError):
+        reason = str(error)
+    elif _is_down(folder):
+        reason = "the hook server could not be reached"
+    else:
+        try:
+            if isinstance(error, TimeoutError):
+                raise error
+            return _ask_new_server(folder, request)
+        except EOFError as failure:
+            reason = str(failure)
+        except OSError:
+            reason = "the hook server could not be reached"
+            (folder / "down").touch(0o600)
+    spool.add(folder, request, reason, _last_of_stdin())
+    if not server_is_running(folder):
+        _start_server(folder)  # Even one that cannot listen moves the spool into the session's record.
+    return b""
+
+
+def server_is_running(folder: Path) -> bool:
+    try:
+        with (folder / "lock").open("rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False
+
+
+def _last_of_stdin() -> bytes:
+    """The end of an oversized payload, where the call's id stands. Reading it all spares the host a broken pipe."""
+    rest = b""
+    while more := sys.stdin.buffer.read(1 << 20):
+        rest = (rest + more)[-spool.EDGE :]
+    return rest
+
+
+def _is_down(folder: Path) -> bool:
+    with contextlib.suppress(FileNotFoundError):
+        if 0 <= time.time() - (folder / "down").stat().st_mtime < DOWN_SECONDS:
+            return True
+        (folder / "down").unlink()
+    return False
+
+
+def _ask_new_server(folder: Path, request: dict[str, Any]) -> bytes:
+    give_up = time.monotonic() + START_SECONDS
+    server = None
+    while True:
+        try:
+            return client.exchange(client.connect(os.fsencode(folder)), request)
+        except (ConnectionError, FileNotFoundError):
+            if time.monotonic() > give_up or (server and server.poll()):
+                raise
+        # A server that lost the race for the lock ends with status 0.
+        if (server is None or server.poll() == 0) and not server_is_running(folder):
+            server = _start_server(folder)
+        time.sleep(0.01)
+
+
+def _start_server(folder: Path) -> subprocess.Popen[bytes]:
+    # PYTHONPATH and the like are meant for the user's project.
+    env = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+    if env.get("ANCHORWATCH_HOME"):
+        env["ANCHORWATCH_HOME"] = str(folder.parent)
+    with open(folder / "server.log", "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as log:
+        if log.tell() > _LOG_LIMIT:
+            log.truncate(0)
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", "anchorwatch_plugin.transports.hooks.server"],
+            cwd=folder,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )

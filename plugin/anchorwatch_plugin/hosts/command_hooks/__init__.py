@@ -1,0 +1,1 @@
+"""What the hosts with command hooks have in common."""

@@ -1,0 +1,49 @@
+"""What `doctor` checks for every host that has command hooks."""
+
+import os
+import shlex
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from anchorwatch.model.diagnosis import Diagnosis
+from anchorwatch.model.text import one_line, plural
+from anchorwatch.store.sessions import Store
+from anchorwatch_plugin.hooks import spool
+from anchorwatch_plugin.hosts.command_hooks.registration import our_handlers
+from anchorwatch_plugin.hosts.command_hooks.settings_file import read_document
+from anchorwatch_plugin.hosts.command_hooks.translator import REANCHOR_NOTICE
+from anchorwatch_plugin.installing import Installation
+
+
+def diagnose_hooks(store: Store, host: str, hooks_file: Path, installing: Installation) -> list[Diagnosis]:
+    """`installing` is what a new installation would do."""
+    advice = f"Run `anchorwatch install {host}`."
+    commands = {each.handler["command"] for each in our_handlers(read_document(hooks_file))}
+    if not commands:
+        return [Diagnosis("warning", host, f"The hooks are not installed in {hooks_file}.", advice)]
+    needed = {word for command in commands for word in shlex.split(command) if os.path.isabs(word)}
+    if gone := sorted(path for path in needed if not os.path.exists(path)):
+        found = Diagnosis("problem", host, f"The hooks run {one_line(gone[0])}, which is gone.", advice)
+    elif installing.pending:
+        files = " and ".join(str(each.path) for each in installing.pending)
+        found = Diagnosis("warning", host, f"Our entries in {files} are missing, changed or out of date.", advice)
+    else:
+        found = Diagnosis("ok", host, f"The hooks are installed in {hooks_file}, and the MCP server is registered.")
+    return [found, *_activity(store, host)]
+
+
+def _activity(store: Store, host: str) -> Iterator[Diagnosis]:
+    events = [(each.last_at, each.info.id) for each in store.summaries() if each.info and each.info.host == host]
+    if events:
+        at, session = max(events)
+        when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at / 1000))
+        yield Diagnosis("ok", host, f"The last event arrived at {when}, from {one_line(session)}.")
+    else:
+        yield Diagnosis("note", host, f"No event has arrived in {store.home} yet.")
+    folder = store.home / "run"
+    if (waiting := spool.waiting(folder)) or (folder / "down").exists():
+        message = f"The hook server could not be reached. Waiting to go on record: {plural(len(waiting), 'gap')}."
+        yield Diagnosis("problem", host, message, f"The reason is in {folder / 'server.log'}.")
+    if store.settings(os.path.realpath(os.getcwd())).epoch.mode == "reanchor":
+        yield Diagnosis("note", host, REANCHOR_NOTICE)

@@ -1,3 +1,0 @@
-from anchorwatch_plugin.mcp_server.stdio import serve
-
-serve()

@@ -1,0 +1,6 @@
+"""The installed DSH bridge names this module, so it must not move."""
+
+from anchorwatch_plugin.transports.jsonrpc.stdio import serve
+
+if __name__ == "__main__":
+    serve()

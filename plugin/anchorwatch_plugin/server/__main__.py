@@ -1,3 +1,0 @@
-from anchorwatch_plugin.server.stdio import serve
-
-serve()

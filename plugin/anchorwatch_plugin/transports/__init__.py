@@ -1,0 +1,1 @@
+"""They carry events and responses. They know no host and decide nothing."""

@@ -1,0 +1,159 @@
+"""The hook server: one for a store, started by the first hook that finds none, in the store's `run` folder.
+
+That folder is open to its owner alone, and so the socket in it is too.
+"""
+
+import contextlib
+import fcntl
+import json
+import logging
+import marshal
+import os
+import socket
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from anchorwatch.model.errors import BadRequest
+from anchorwatch.supervisor import Supervisor
+from anchorwatch_plugin.hooks import client, spool
+from anchorwatch_plugin.hosts.command_hooks.payload import END, parse_event
+from anchorwatch_plugin.hosts.command_hooks.translator import Answer
+from anchorwatch_plugin.transports.hooks.dispatcher import NO_LIMIT, Caller, Dispatcher
+
+IDLE_SECONDS = 30
+_TICK_SECONDS = 0.5
+_LOCK_SECONDS = 1  # A hook holds the lock for an instant, to see whether a server runs.
+
+
+class HookServer:
+    def __init__(self, supervisor: Supervisor, idle_seconds: float) -> None:
+        self._folder, self._idle_seconds = Path.cwd(), idle_seconds
+        self._dispatcher = Dispatcher(supervisor, self._folder)
+        self._build = _installed_build()
+        self._changed = threading.Condition()
+        self._busy = 0
+        self._last_request = time.monotonic()
+        self._making_way = False
+
+    def run(self) -> None:
+        self._dispatcher.drain_spool()
+        with socket.socket(socket.AF_UNIX) as listener:
+            Path("socket").unlink(missing_ok=True)
+            listener.bind("socket")
+            os.chmod("socket", 0o600)
+            listener.listen(socket.SOMAXCONN)
+            threading.Thread(target=self._accept, args=(listener,), daemon=True).start()
+            while not self._is_done():
+                (self._folder / "down").unlink(missing_ok=True)
+                self._dispatcher.drain_spool()
+                self._dispatcher.notice_interrupts()
+                self._dispatcher.forget_finished()
+            Path("socket").unlink(missing_ok=True)
+
+    def _is_done(self) -> bool:
+        with self._changed:
+            self._changed.wait_for(lambda: self._making_way and not self._busy, _TICK_SECONDS)
+            is_idle = not self._dispatcher.has_sessions and time.monotonic() - self._last_request > self._idle_seconds
+            # With its socket deleted, no hook could reach this server, nor start another.
+            self._making_way |= (is_idle and not self._busy) or not (self._folder / "socket").exists()
+            return self._making_way and not self._busy
+
+    def _accept(self, listener: socket.socket) -> None:
+        while listener.fileno() >= 0:
+            try:
+                threading.Thread(target=self._serve, args=(listener.accept()[0],), daemon=True).start()
+            except (OSError, RuntimeError):  # Out of descriptors or threads, for now.
+                time.sleep(_TICK_SECONDS)
+
+    def _serve(self, line: socket.socket) -> None:
+        with line, contextlib.suppress(OSError, EOFError):  # The hook has given up, and has spooled its event.
+            line.settimeout(client.GREETING_SECONDS)
+            with line.makefile("rb") as stream:
+                request = marshal.loads(stream.read(int.from_bytes(stream.read(4))))
+            if not self._admit(request):
+                line.sendall(bytes(4))
+                return
+            try:
+                answer = self._answer(line, request)
+                line.sendall((json.dumps(answer).encode() if answer else b"") + b"\n")
+            finally:
+                with self._changed:
+                    self._busy -= 1
+                    self._last_request = time.monotonic()
+                with contextlib.suppress(OSError):
+                    line.shutdown(socket.SHUT_RDWR)
+
+    def _admit(self, request: dict[str, Any]) -> bool:
+        """After an upgrade this server makes way, though never between a call's Pre and its Post."""
+        with self._changed:
+            is_outdated = request.get("build", 0) > self._build or _installed_build() != self._build
+            if is_outdated and "payload" in request and not self._busy and not self._dispatcher.has_open_calls:
+                self._making_way = True
+                self._changed.notify_all()
+            self._busy += not self._making_way
+            return not self._making_way
+
+    def _answer(self, line: socket.socket, request: dict[str, Any]) -> Answer:
+        if "payload" not in request:
+            return self._dispatcher.ledger_tool(request, _greet(line, NO_LIMIT))
+        try:
+            event, unknown_fields = parse_event(request["payload"])
+        except BadRequest as error:
+            _greet(line, client.GREETING_SECONDS)
+            spool.add(self._folder, request, str(error))
+            self._dispatcher.drain_spool()
+            return {}
+        env = {os.fsdecode(name): os.fsdecode(value) for name, value in request["env"].items()}
+        try:
+            cancel = _greet(line, self._dispatcher.patience(event))
+        except OSError:
+            if event.name != END:  # A host that is closing gives its hooks little time.
+                raise
+            cancel = threading.Event()
+        return self._dispatcher.handle(Caller(request["host"], request["owner"], env), event, unknown_fields, cancel)
+
+
+def _greet(line: socket.socket, patience: int) -> threading.Event:
+    """Tell the caller how long to wait. For long work, the event is set when the caller hangs up."""
+    line.sendall(patience.to_bytes(4))
+    hung_up = threading.Event()
+
+    def watch() -> None:
+        with contextlib.suppress(OSError):
+            line.recv(1)
+        hung_up.set()
+
+    if patience == NO_LIMIT:
+        line.settimeout(None)
+        threading.Thread(target=watch, daemon=True).start()
+    return hung_up
+
+
+def _installed_build() -> int:
+    """Every installation writes the client anew."""
+    try:
+        return os.stat(client.__file__).st_mtime_ns
+    except OSError:
+        return 0
+
+
+def serve(idle_seconds: float = IDLE_SECONDS) -> None:
+    """Serve in the current folder, unless another server does."""
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    with open(os.open("lock", os.O_RDWR | os.O_CREAT, 0o600)) as lock:
+        give_up = time.monotonic() + _LOCK_SECONDS
+        while True:
+            with contextlib.suppress(BlockingIOError):
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            if time.monotonic() > give_up:
+                return
+            time.sleep(0.01)
+        with Supervisor() as supervisor:
+            HookServer(supervisor, idle_seconds).run()
+
+
+if __name__ == "__main__":
+    serve()

@@ -1,0 +1,67 @@
+"""The MCP server on this process's standard streams."""
+
+import asyncio
+import contextlib
+import os
+import signal
+from typing import Any
+
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from anchorwatch.ledger import TOOLS
+from anchorwatch.model.errors import AnchorwatchError, SettingsError
+from anchorwatch.store.sessions import Store
+from anchorwatch.version import __version__
+from anchorwatch_plugin.transports.mcp.callers import Callers, Cancellation
+
+
+def serve(session: str | None = None, workspace: str = ".") -> None:
+    """Returns once the input has ended."""
+    store, root = Store(), os.path.realpath(workspace)
+    callers = Callers(store, root, session)
+    running: dict[Cancellation, asyncio.Future[str]] = {}
+
+    async def list_tools(_context: Any, _params: Any) -> types.ListToolsResult:
+        with contextlib.suppress(SettingsError):  # A call will report it.
+            if not store.is_enabled(root):
+                return types.ListToolsResult(tools=[])
+        tools = [types.Tool(name=each.name, description=each.description, input_schema=each.schema) for each in TOOLS]
+        return types.ListToolsResult(tools=tools)
+
+    async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        cancel, is_error = Cancellation(), False
+        work = asyncio.to_thread(callers.answer, params.name, params.arguments or {}, context.meta or {}, cancel)
+        running[cancel] = asyncio.ensure_future(work)
+        running[cancel].add_done_callback(lambda _: running.pop(cancel))
+        try:
+            text = await asyncio.shield(running[cancel])
+        except (AnchorwatchError, OSError) as error:
+            text, is_error = str(error), True
+        finally:
+            cancel.set()
+        return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=is_error)
+
+    async def wind_up() -> None:
+        for cancel in list(running):
+            cancel.set()
+        await asyncio.gather(*running.values(), return_exceptions=True)
+        callers.close()
+
+    async def stop() -> None:
+        await wind_up()
+        os._exit(0)  # The thread that reads stdin would hold up an ordinary exit.
+
+    async def run() -> None:
+        server = Server("anchorwatch", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool)
+        with contextlib.suppress(NotImplementedError):  # On Windows.
+            for number in (signal.SIGINT, signal.SIGTERM):
+                asyncio.get_running_loop().add_signal_handler(number, lambda: asyncio.ensure_future(stop()))
+        try:
+            async with stdio_server() as (requests, replies):
+                await server.run(requests, replies, server.create_initialization_options())
+        finally:
+            await wind_up()
+
+    asyncio.run(run())
