@@ -47,7 +47,7 @@ def measure(scratch: Path, lengths: tuple[int, int] = (100_000, 1_000)) -> Itera
     yield Figure(f"Adopting: {lengths[0]:,} anchors against {lengths[1]:,}", long, short, 2)
 
     cached = adoption.assess(logs[0], chain=True)
-    logs[0].timeline.index.discard()
+    logs[0].timeline.discard_index()
     rebuilding = elapsed_ms(logs[0].summary)
     assert adoption.assess(logs[0], chain=True) == cached
     yield Figure(f"Rebuilding a deleted index of {lengths[0]:,} anchors", rebuilding / 1000, None, None, "s")

@@ -9,6 +9,7 @@ import pytest
 
 from anchorwatch import Action
 from anchorwatch.anchors.command_paths import CommandPaths
+from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.workspace.processes import listening_ports
 from anchorwatch.workspace.tree import Tree
 from support.waiting import wait_until
@@ -119,7 +120,7 @@ def test_mass_delete(agent, folder, count, prepare, command, expected):
 
 def test_a_failing_command_is_shown_and_is_no_divergence(agent):
     assert told(agent.bash("exit 3")) == "OK"
-    assert agent.log.timeline.rows("kind = 'anchor'")[0].exit_code == 3
+    assert agent.log.timeline.rows(RowFilter(kind="anchor"))[0].exit_code == 3
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Sampling and panic mode."""
 
 from anchorwatch import Action, Supervisor
+from anchorwatch.store.row_filter import RowFilter
 from support.worker import Worker, told
 
 
@@ -19,7 +20,7 @@ def test_a_failed_write_anchors_everything_until_three_oks(agent):
     assert [anchor.folder for anchor in agent.log.timeline.anchors()] == [
         "00001-write#1", "00002-bash#2", "00003-read#3", "00004-read#4"
     ]  # fmt: skip
-    assert [row.panic for row in agent.log.timeline.rows("kind = 'panic'")] == [True, False]
+    assert [row.panic for row in agent.log.timeline.rows(RowFilter(kind="panic"))] == [True, False]
 
 
 def test_unchecked_does_not_count_towards_ending_panic(agent, supervisor):

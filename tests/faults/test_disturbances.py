@@ -102,7 +102,7 @@ def test_clock_jumps_cost_neither_order_nor_detection(store, workspace, monkeypa
             assert told(agent.bash("true")) == "DIVERGED drift"
         assert session_state(agent.log) == "live"
     live = [(row.kind, row.anchor) for row in agent.log.timeline.rows()]
-    agent.log.timeline.index.discard()
+    agent.log.timeline.discard_index()
     agent.log.summary()
     assert [(row.kind, row.anchor) for row in agent.log.timeline.rows()] == live
 

@@ -12,6 +12,7 @@ import threading
 import pytest
 
 from anchorwatch import Action, Store, Supervisor
+from anchorwatch.store.row_filter import RowFilter
 from support.rpc_client import SERVE, Client
 from support.shift import Shift
 
@@ -89,7 +90,7 @@ def test_a_disk_that_really_fills_up(store, workspace, configure):
         assert {"full0", "after"} <= {change["path"] for change in after["changed"]}
         assert client.write(workspace / "later")["verdict"] == "OK"
         copy = shutil.copytree(inside, workspace.parent / "copy")
-    assert [row.verdict for row in Store(copy).session("s").timeline.rows("kind = 'anchor'")] == [
+    assert [row.verdict for row in Store(copy).session("s").timeline.rows(RowFilter(kind="anchor"))] == [
         "OK", "UNCHECKED", "OK"
     ]  # fmt: skip
 

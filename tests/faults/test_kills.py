@@ -47,7 +47,7 @@ def test_nothing_acknowledged_is_lost_and_the_session_always_adopts(workspace, c
             if chance.random() < 0.5 or last_kill:  # Otherwise the next host adopts by itself.
                 assert adopt(Store().session("s")).adopted
     log = Store().session("s")
-    log.timeline.index.discard()
+    log.timeline.discard_index()
     summary, anchors = log.summary(), {anchor.number: anchor for anchor in log.timeline.anchors()}
     assert list(anchors) == list(range(1, len(anchors) + 1))
     assert (summary.open, summary.damaged, summary.diverged) == ([], 0, 0)

@@ -3,35 +3,19 @@
 import os
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from anchorwatch.ledger import Round, read_run
 from anchorwatch.model.errors import UnknownSession
 from anchorwatch.store.foreign import ForeignFolder, is_folder, open_folder
+from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch.store.timeline import Row
 
 Source = SessionLog | ForeignFolder
 _PAGE = 500
 _POLL_SECONDS = 0.2
-
-
-@dataclass
-class Filter:
-    """Conditions on the index's rows. They must all hold."""
-
-    conditions: list[str] = field(default_factory=lambda: ["1"])
-    values: list[Any] = field(default_factory=list)
-
-    def add(self, condition: str, *values: Any) -> None:
-        self.conditions.append(f"({condition})")
-        self.values.extend(values)
-
-    def rows(self, source: Source, also: str, *, limit: int = -1, newest_first: bool = False) -> list[Row]:
-        where = " AND ".join([*self.conditions, also])
-        return source.timeline.rows(where, *self.values, limit=limit, newest_first=newest_first)
 
 
 def open_source(name: str) -> Source:
@@ -51,12 +35,12 @@ def _is_foreign(store: Store, name: str) -> bool:
     return is_folder(name) and not store.sessions_in(os.path.realpath(name))
 
 
-def read_pages(source: Source, wanted: Filter, *, last: int | None, follow: bool) -> Iterator[list[Row]]:
+def read_pages(source: Source, wanted: RowFilter, *, last: int | None, follow: bool) -> Iterator[list[Row]]:
     """With `follow`, until the session ends; an action that is open then comes once, when it has its verdict."""
     summary = source.summary()
     done = 0
     if last is not None:
-        latest = wanted.rows(source, f"seq <= {summary.rows}", limit=last, newest_first=True)
+        latest = source.timeline.rows(replace(wanted, up_to_seq=summary.rows), limit=last, newest_first=True)
         done = latest[-1].seq - 1 if latest else summary.rows
     awaited: set[int] = set()
     while True:
@@ -64,9 +48,9 @@ def read_pages(source: Source, wanted: Filter, *, last: int | None, follow: bool
         still_open = set(summary.open) if following else set()
         # The index is shared, and may be ahead of `summary`. What was open then counts as open for this pass.
         if closed := awaited - still_open:
-            yield wanted.rows(source, f"kind = 'anchor' AND anchor IN ({', '.join(map(str, closed))})")
+            yield source.timeline.rows(replace(wanted, anchors=closed))
         awaited = still_open
-        while page := wanted.rows(source, f"seq > {done} AND seq <= {summary.rows}", limit=_PAGE):
+        while page := source.timeline.rows(replace(wanted, after_seq=done, up_to_seq=summary.rows), limit=_PAGE):
             yield [row for row in page if not (row.kind == "anchor" and row.anchor in still_open)]
             done = page[-1].seq
         done = summary.rows

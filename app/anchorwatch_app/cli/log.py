@@ -11,10 +11,10 @@ from rich.text import Text
 from anchorwatch.model.text import one_line, plural, printable
 from anchorwatch.store import codec, foreign
 from anchorwatch.store.diffs import diff_of
-from anchorwatch.store.index_writer import path_key
+from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.timeline import Row
-from anchorwatch_app.cli.following import Filter, Source, open_source, read_pages, read_rounds
+from anchorwatch_app.cli.following import Source, open_source, read_pages, read_rounds
 from anchorwatch_app.cli.output import Json, Switch, print_json, say, say_diff, session_ids, terminal
 from anchorwatch_app.cli.paths import as_recorded
 from anchorwatch_app.cli.rows import anchor_json, format_row, local_time
@@ -66,28 +66,19 @@ def log(
     if isinstance(source, foreign.ForeignFolder) and source.run and not source.has_anchors:
         _print_run(source.run, follow, json)
         return
-    wanted = Filter()
-    if json:
-        wanted.add("kind = 'anchor'")
-    if verdict:
-        choices = codec.dumps([each.upper() for each in verdict])
-        wanted.add("kind = 'anchor' AND coalesce(verdict, 'OPEN') IN (SELECT value FROM json_each(?))", choices)
-    if tool:
-        wanted.add("tool = ? COLLATE NOCASE", one_line(tool))
-    if path:
-        name = _recorded_name(source, path)
-        changed = "seq IN (SELECT seq FROM changes WHERE path = ?)"
-        wanted.add(f"{changed} OR (kind = 'anchor' AND text = ?)", path_key(name), one_line(name, 400))
-    if grep:
-        wanted.add("instr(search, ?)", printable(grep).casefold())
-    if after is not None:
-        wanted.add("anchor + (kind != 'anchor') > ?", after)
-
+    wanted = RowFilter(
+        kind="anchor" if json else None,
+        verdicts=[each.upper() for each in verdict],
+        tool=tool,
+        path=path and _recorded_name(source, path),
+        terms=[(printable(grep).casefold(), True)] if grep else (),
+        after_anchor=after,
+    )
     pages = read_pages(source, wanted, last=last, follow=follow)
     if json:
         _print_json(_anchors(source, pages), follow)
     else:
-        _print_rows(source, pages, diff, path and _recorded_name(source, path))
+        _print_rows(source, pages, diff, wanted.path)
     if isinstance(source, foreign.ForeignFolder):
         for warning in source.warnings():
             say(warning, "yellow", stderr=True)

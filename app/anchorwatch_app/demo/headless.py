@@ -3,8 +3,8 @@
 import textwrap
 from itertools import takewhile
 
+from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.store.sessions import SessionLog
-from anchorwatch_app.cli.following import Filter
 from anchorwatch_app.cli.output import say, terminal
 from anchorwatch_app.cli.rows import format_row
 from anchorwatch_app.demo.audience import Task
@@ -22,7 +22,7 @@ class Printer:
 
     def pause(self, seconds: float, on_anchor: int | None = None) -> None:
         self._log.summary()
-        rows = Filter().rows(self._log, f"seq > {self._printed}")
+        rows = self._log.timeline.rows(RowFilter(after_seq=self._printed))
         # An open anchor is printed once, when it has its verdict.
         for row in takewhile(lambda row: row.kind != "anchor" or row.verdict, rows):
             terminal().print(format_row(row), soft_wrap=True)

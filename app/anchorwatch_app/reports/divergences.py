@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from anchorwatch.model.records import ABSENT, Anchor, Change, FileState, FindingKind, Verdict
 from anchorwatch.store.diffs import diff_of
 from anchorwatch.store.index_writer import by_severity
+from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.timeline import Row
 from anchorwatch_app.reports.document import Block, Bullets, Card, Code, Line, Paragraph, Section, Verbatim
@@ -14,7 +15,7 @@ from anchorwatch_app.reports.extent import Extent, utc_time
 
 
 def divergence_section(lineage: Sequence[SessionLog], extent: Extent) -> Section:
-    found = [(log, row) for log in lineage for row in log.timeline.rows("verdict = 'DIVERGED'")]
+    found = [(log, row) for log in lineage for row in log.timeline.rows(RowFilter(verdicts=["DIVERGED"]))]
     if len(found) > extent.max_cards:  # Those that nobody has seen are the last to be left out.
         found.sort(key=lambda each: not each[1].acknowledged)
     cards = extent.cards(found, lambda each: _card(*each, extent, name_session=len(lineage) > 1), "divergence")

@@ -79,7 +79,7 @@ def measure_epochs(log: SessionLog) -> SessionEpochs:
     conditions = {"host": {log.info.host}, "facts": {str(settings.facts).lower()}, "model": set()}
     conditions["windows_shell"] = {settings.windows_shell}
     starts, verified = boundaries(log), [position for position, _ in verified_positions(log)]
-    extents = _extents(log)
+    extents = log.timeline.agent_extents()  # So that a hundred subagents do not each scan the session.
     for agent in dict.fromkeys([None, *subagents(log), *starts]):
         extent = range(_END) if agent is None else extents.get(one_line(agent), range(0))
         files, begins = EpochFiles(log, agent), {1: 0, **starts.get(agent, {})}
@@ -124,12 +124,6 @@ def current_gate(log: SessionLog, agent: str | None = None) -> Literal["pair", "
     return "full" if any(reply.first_call or not reply.gated for reply in files.replies(number)) else "pair"
 
 
-def _extents(log: SessionLog) -> dict[str, range]:
-    """The rows between each subagent's first and last, so that a hundred of them do not each scan the session."""
-    sql = "SELECT agent, min(seq), max(seq) FROM rows WHERE agent IS NOT NULL GROUP BY agent"
-    return {agent: range(first, last + 1) for agent, first, last in log.timeline.index.query(sql)}
-
-
 def _unrecorded(log: SessionLog, number: int, agent: str | None) -> Epoch:
     mode: Literal["observe", "handoff"] = "observe" if epoch_settings(log).mode == "observe" else "handoff"
     return Epoch(number, log.info.created, agent, mode, "start" if number == 1 else "")
@@ -138,13 +132,7 @@ def _unrecorded(log: SessionLog, number: int, agent: str | None) -> Epoch:
 def _figures(
     log: SessionLog, record: Epoch, replies: Sequence[Reply], span: range, verified: Sequence[int]
 ) -> EpochFigures:
-    sql = (
-        "SELECT count(*), total(verdict = 'DIVERGED') FROM rows"
-        " WHERE seq >= ?1 AND seq < ?2 AND +kind = 'anchor' AND (?3 IS NULL OR agent = ?3)"
-    )
-    [(actions, divergences)] = log.timeline.index.query(
-        sql, (span.start, span.stop, record.agent and one_line(record.agent))
-    )
+    actions, divergences = log.timeline.count_anchors(span, record.agent and one_line(record.agent))
     calling = next((index for index, reply in enumerate(replies) if reply.first_call), len(replies))
     ungated = [index for index, reply in enumerate(replies) if record.mode == "reanchor" and not reply.gated]
     return EpochFigures(
@@ -162,7 +150,7 @@ def _figures(
         catalog_opened=ungated[0] + 1 if ungated else None,
         catalog_opened_at=replies[ungated[0]].at if ungated else None,
         actions=actions,
-        divergences=int(divergences),
+        divergences=divergences,
         verified=sum(position in span for position in verified),
         handoff_bytes=record.handoff_bytes,
         left_out=record.left_out,

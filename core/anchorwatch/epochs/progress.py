@@ -2,8 +2,7 @@
 
 from anchorwatch.ledger import Ledger
 from anchorwatch.ledger.rounds.projection import subjects
-from anchorwatch.model.records import Event, EventKind
-from anchorwatch.store import codec
+from anchorwatch.model.records import EventKind
 from anchorwatch.store.sessions import SessionLog
 
 STUCK_AFTER = 3
@@ -13,7 +12,7 @@ STUCK_AFTER = 3
 def boundaries(log: SessionLog) -> dict[str | None, dict[int, int]]:
     """By agent and epoch, the timeline row at which it began."""
     found: dict[str | None, dict[int, int]] = {}
-    for position, event in _events(log, EventKind.EPOCH):
+    for position, event in log.timeline.placed_events(EventKind.EPOCH):
         if isinstance(number := event.data.get("epoch"), int):
             found.setdefault(event.agent, {})[number] = position
     return found
@@ -21,7 +20,9 @@ def boundaries(log: SessionLog) -> dict[str | None, dict[int, int]]:
 
 def verified_positions(log: SessionLog) -> list[tuple[int, bool]]:
     """The row of each verified round, and whether it verified something for the first time."""
-    positions = {str(event.data.get("round")): position for position, event in _events(log, EventKind.ROUND)}
+    positions = {
+        str(event.data.get("round")): position for position, event in log.timeline.placed_events(EventKind.ROUND)
+    }
     found, known = [], set[str]()
     for entry in Ledger(log).rounds():
         if entry.progress:
@@ -38,8 +39,3 @@ def epochs_without_progress(log: SessionLog) -> int:
     ends = boundaries(log).get(None, {}).values()
     latest = max((position for position, is_new in verified_positions(log) if is_new), default=None)
     return len(ends) if latest is None else max(0, sum(end > latest for end in ends) - 1)
-
-
-def _events(log: SessionLog, kind: EventKind) -> list[tuple[int, Event]]:
-    sql = "SELECT seq, event FROM rows INDEXED BY rows_by_kind WHERE kind = ? ORDER BY seq"
-    return [(position, codec.loads(body, Event)) for position, body in log.timeline.index.query(sql, (str(kind),))]

@@ -13,6 +13,7 @@ from anchorwatch.recovery.adoption.outage import past_outages
 from anchorwatch.recovery.restore.history import pending
 from anchorwatch.store import codec
 from anchorwatch.store.contents import Contents
+from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch.store.timeline import Row
 from anchorwatch.workspace import fingerprint_cache
@@ -70,15 +71,14 @@ def referenced(logs: Iterable[SessionLog]) -> set[str]:
     found: set[str] = set()
     for log in logs:
         found.update(digest for _, digest in unindexed_references(log))
-        sql = "SELECT hash FROM changes UNION SELECT json_extract(body, '$.before.hash') FROM changes"
-        found.update(digest for (digest,) in log.timeline.index.query(sql))
+        found |= log.timeline.hashes()
     return found
 
 
 def unindexed_references(log: SessionLog) -> Iterator[tuple[str, str]]:
     """Paths and hashes that the index has no change for."""
     yield from _loose_ends(log)
-    yield from _of_anchors(log, log.timeline.rows("verdict = 'DIVERGED' AND findings LIKE '%mismatch%'"))
+    yield from _of_anchors(log, log.timeline.mismatches())
 
 
 def references_in(changes: Iterable[Change]) -> Iterator[tuple[str, str]]:
@@ -87,7 +87,7 @@ def references_in(changes: Iterable[Change]) -> Iterator[tuple[str, str]]:
 
 def _loose_ends(log: SessionLog) -> Iterator[tuple[str, str]]:
     log.summary()
-    yield from _of_anchors(log, log.timeline.rows("verdict IS NULL AND kind = 'anchor'"))
+    yield from _of_anchors(log, log.timeline.rows(RowFilter(verdicts=["OPEN"])))
     for outage in past_outages(log):
         yield from references_in((*outage.changed, *outage.casualties))
     if restoring := pending(log):

@@ -8,8 +8,11 @@ from anchorwatch.model.summary import Summary
 from anchorwatch.store import codec
 from anchorwatch.store.index import Index, Progress
 from anchorwatch.store.index_writer import path_key
+from anchorwatch.store.row_filter import RowFilter, sql_condition
+from anchorwatch.store.timeline_search import TimelineSearch
 
 _PAGE = 500
+_ALL = RowFilter()
 
 
 class Row(NamedTuple):
@@ -62,34 +65,32 @@ class Timeline:
     """Call `summary` first: it brings the index up to date, and the other methods read it as it stands."""
 
     def __init__(self, index: Index) -> None:
-        self.index = index
+        self._index = index
+        self.search = TimelineSearch(index)
 
     def summary(self, progress: Progress | None = None) -> Summary:
-        return self.index.refresh(progress).summary
+        return self._index.refresh(progress).summary
 
-    def rows(self, where: str = "1", *values: Any, limit: int = -1, newest_first: bool = False) -> list[Row]:
-        """`where` is SQL written by us, never text from outside; that goes in `values`."""
-        order = "DESC" if newest_first else "ASC"
-        sql = f"SELECT {', '.join(Row._fields)} FROM rows WHERE {where} ORDER BY seq {order} LIMIT {limit:d}"
-        return [
-            row._replace(
-                verdict=row.verdict and Verdict(row.verdict), panic=bool(row.panic), acknowledged=bool(row.acknowledged)
-            )
-            for row in map(Row._make, self.index.query(sql, values))
-        ]
+    def discard_index(self) -> None:
+        """The next `summary` rebuilds it from the files."""
+        self._index.discard()
+
+    def rows(self, wanted: RowFilter | str = _ALL, *, limit: int = -1, newest_first: bool = False) -> list[Row]:
+        where, values = (wanted, []) if isinstance(wanted, str) else sql_condition(wanted)
+        return self._rows(where, *values, limit=limit, newest_first=newest_first)
 
     def anchor(self, number: int) -> Anchor | None:
-        found = self.index.query("SELECT folder FROM rows WHERE kind = 'anchor' AND anchor = ?", (number,))
-        return self.index.tree.read(number, codec.loads(found[0][0], str)) if found else None
+        found = self._index.query("SELECT folder FROM rows WHERE kind = 'anchor' AND anchor = ?", (number,))
+        return self._index.tree.read(number, codec.loads(found[0][0], str)) if found else None
 
     def anchors(self, after: int = 0) -> Iterator[Anchor]:
         sql = f"SELECT anchor, folder FROM rows WHERE kind = 'anchor' AND anchor > ? ORDER BY anchor LIMIT {_PAGE}"
-        while page := self.index.query(sql, (after,)):
-            yield from (self.index.tree.read(number, codec.loads(folder, str)) for number, folder in page)
+        while page := self._index.query(sql, (after,)):
+            yield from (self._index.tree.read(number, codec.loads(folder, str)) for number, folder in page)
             after = page[-1][0]
 
     def event(self, seq: int) -> Event | None:
-        found = self.index.query("SELECT event FROM rows WHERE seq = ? AND event IS NOT NULL", (seq,))
+        found = self._index.query("SELECT event FROM rows WHERE seq = ? AND event IS NOT NULL", (seq,))
         return codec.loads(found[0][0], Event) if found else None
 
     def events(self, *kinds: str, after_seq: int = 0, last: int = -1) -> list[Event]:
@@ -97,14 +98,51 @@ class Timeline:
         which = f"kind IN ({', '.join('?' * len(kinds))})" if kinds else "event IS NOT NULL"
         source = "rows INDEXED BY rows_by_kind" if kinds else "rows"
         sql = f"SELECT event FROM {source} WHERE {which} AND seq > ? ORDER BY seq DESC LIMIT {last:d}"
-        return [codec.loads(body, Event) for (body,) in reversed(self.index.query(sql, (*map(str, kinds), after_seq)))]
+        return [codec.loads(body, Event) for (body,) in reversed(self._index.query(sql, (*map(str, kinds), after_seq)))]
+
+    def placed_events(self, kind: str) -> list[tuple[int, Event]]:
+        """Each event of this kind with its row's `seq`, oldest first."""
+        sql = "SELECT seq, event FROM rows INDEXED BY rows_by_kind WHERE kind = ? ORDER BY seq"
+        return [(seq, codec.loads(body, Event)) for seq, body in self._index.query(sql, (str(kind),))]
+
+    def anchor_before(self, number: int) -> int:
+        """The number of the latest anchor below this one, or 0."""
+        sql = "SELECT max(anchor) FROM rows WHERE kind = 'anchor' AND anchor < ?"
+        return self._index.query(sql, (number,))[0][0] or 0
+
+    def missing_anchors(self) -> list[range]:
+        """Each run of numbers that has no folder."""
+        sql = "SELECT anchor, lag(anchor, 1, 0) OVER (ORDER BY anchor) AS previous FROM rows WHERE kind = 'anchor'"
+        found = self._index.query(f"SELECT * FROM ({sql}) WHERE anchor > previous + 1")
+        return [range(previous + 1, number) for number, previous in found]
+
+    def agent_extents(self) -> dict[str, range]:
+        """For each subagent, the rows from its first to its last."""
+        sql = "SELECT agent, min(seq), max(seq) FROM rows WHERE agent IS NOT NULL GROUP BY agent"
+        return {agent: range(first, last + 1) for agent, first, last in self._index.query(sql)}
+
+    def count_anchors(self, seqs: range, agent: str | None) -> tuple[int, int]:
+        """How many of these rows are anchors, and how many of those diverged. No `agent` counts everyone's."""
+        sql = (
+            "SELECT count(*), total(verdict = 'DIVERGED') FROM rows"
+            " WHERE seq >= ?1 AND seq < ?2 AND +kind = 'anchor' AND (?3 IS NULL OR agent = ?3)"
+        )
+        [(anchors, diverged)] = self._index.query(sql, (seqs.start, seqs.stop, agent))
+        return anchors, int(diverged)
+
+    def has_event_after(self, kind: str, anchor: int) -> bool:
+        """Whether an event of this kind lies between that anchor and the next."""
+        return bool(self._index.query("SELECT 1 FROM rows WHERE kind = ? AND anchor = ?", (str(kind), anchor)))
+
+    def mismatches(self) -> list[Row]:
+        return self._rows("verdict = 'DIVERGED' AND findings LIKE '%mismatch%'")
 
     def open_divergences(self, limit: int = -1) -> list[Row]:
         """Those that the operator has not acknowledged, newest first."""
-        return self.rows("verdict = 'DIVERGED' AND NOT acknowledged", limit=limit, newest_first=True)
+        return self._rows("verdict = 'DIVERGED' AND NOT acknowledged", limit=limit, newest_first=True)
 
     def damaged(self) -> list[Row]:
-        return self.rows("damage != ''")
+        return self._rows("damage != ''")
 
     def file(self, path: str) -> FileRecord | None:
         return next(iter(self._files("path = ?", path_key(path))), None)
@@ -112,6 +150,26 @@ class Timeline:
     def files(self, *, authored_only: bool = False, limit: int = -1) -> list[FileRecord]:
         """Authored files first, then the most recently changed."""
         return self._files(f"authored >= ? ORDER BY authored DESC, anchor DESC LIMIT {limit:d}", authored_only)
+
+    def count_authored(self) -> int:
+        return int(self._index.query("SELECT count(*) FROM files WHERE authored = 1")[0][0])
+
+    def paths(self) -> list[str]:
+        """Every changed file's path, in the order of `files`."""
+        return self._paths("SELECT path FROM files ORDER BY authored DESC, anchor DESC")
+
+    def diverged_paths(self) -> set[str]:
+        """The files that a DIVERGED anchor changed."""
+        join = "rows JOIN changes ON changes.anchor = rows.anchor AND changes.seq = rows.seq"
+        return set(self._paths(f"SELECT DISTINCT path FROM {join} WHERE verdict = 'DIVERGED'"))
+
+    def hashes(self) -> set[str]:
+        """The content on either side of every recorded change."""
+        sql = "SELECT hash FROM changes UNION SELECT json_extract(body, '$.before.hash') FROM changes"
+        return {digest for (digest,) in self._index.query(sql)}
+
+    def changes_of(self, row: Row, limit: int = -1) -> list[Change]:
+        return [each.change for each in self._changes(f"anchor = ? AND seq = ? LIMIT {limit:d}", row.anchor, row.seq)]
 
     def history(self, path: str, last: int = -1) -> list[RecordedChange]:
         """The changes to one file, oldest first."""
@@ -121,10 +179,23 @@ class Timeline:
         """Every change recorded by a later anchor, or by an event after one."""
         return self._changes("anchor > ? ORDER BY anchor, id", anchor)
 
-    def processes(self) -> list[tuple[int, Process]]:
-        """Each process that was ever left running, after the anchor that left it."""
-        found = self.index.query("SELECT anchor, body FROM processes ORDER BY rowid")
-        return [(anchor, codec.loads(body, Process)) for anchor, body in found]
+    def processes(self, last: int = -1) -> list[tuple[int, Process]]:
+        """Each process that was ever left running, with the anchor that left it, oldest first."""
+        found = self._index.query(f"SELECT anchor, body FROM processes ORDER BY rowid DESC LIMIT {last:d}")
+        return [(anchor, codec.loads(body, Process)) for anchor, body in reversed(found)]
+
+    def _rows(self, where: str, *values: Any, limit: int = -1, newest_first: bool = False) -> list[Row]:
+        order = "DESC" if newest_first else "ASC"
+        sql = f"SELECT {', '.join(Row._fields)} FROM rows WHERE {where} ORDER BY seq {order} LIMIT {limit:d}"
+        return [
+            row._replace(
+                verdict=row.verdict and Verdict(row.verdict), panic=bool(row.panic), acknowledged=bool(row.acknowledged)
+            )
+            for row in map(Row._make, self._index.query(sql, values))
+        ]
+
+    def _paths(self, sql: str) -> list[str]:
+        return [key.decode("utf-8", "surrogatepass") for (key,) in self._index.query(sql)]
 
     def _files(self, where: str, *values: Any) -> list[FileRecord]:
         return [
@@ -135,9 +206,11 @@ class Timeline:
                 bool(authored),
                 *numbers,
             )
-            for path, state, first, authored, *numbers in self.index.query(f"SELECT * FROM files WHERE {where}", values)
+            for path, state, first, authored, *numbers in self._index.query(
+                f"SELECT * FROM files WHERE {where}", values
+            )
         ]
 
     def _changes(self, where: str, *values: Any) -> list[RecordedChange]:
-        found = self.index.query(f"SELECT seq, anchor, body FROM changes WHERE {where}", values)
+        found = self._index.query(f"SELECT seq, anchor, body FROM changes WHERE {where}", values)
         return [RecordedChange(seq, anchor, codec.loads(body, Change)) for seq, anchor, body in found]

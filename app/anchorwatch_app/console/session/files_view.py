@@ -10,7 +10,7 @@ from anchorwatch.model.records import Verdict
 from anchorwatch.model.text import plural
 from anchorwatch.recovery.adoption import what_happened
 from anchorwatch.store.diffs import diff_of
-from anchorwatch.store.index_writer import path_key
+from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.store.timeline import FileRecord
 from anchorwatch_app.console.dialogs.restore import RestoreDialog
 from anchorwatch_app.console.diff_page import add_diff
@@ -25,10 +25,6 @@ from anchorwatch_app.console.widgets.page import Page
 from anchorwatch_app.console.widgets.query import Query
 
 _SHOWN_CHANGES, _DIFF_LINES = 20, 300
-_DIVERGED = (
-    "SELECT DISTINCT path FROM rows JOIN changes ON changes.anchor = rows.anchor AND changes.seq = rows.seq"
-    " WHERE verdict = 'DIVERGED'"
-)
 
 
 class File(NamedTuple):
@@ -48,10 +44,8 @@ class FilesView(View[File]):
     )
 
     def read(self, query: Query) -> Listing[File]:
-        ask = self.subject.timeline.index.query
-        diverged = {key for (key,) in ask(_DIVERGED)}
-        keys = [key for (key,) in ask("SELECT path FROM files ORDER BY authored DESC, anchor DESC")]
-        paths = [_path(key) for key in keys if not query or query.admits(_path(key), key in diverged)]
+        diverged = self.subject.timeline.diverged_paths()
+        paths = [path for path in self.subject.timeline.paths() if not query or query.admits(path, path in diverged)]
 
         def fetch(wanted: Sequence[str]) -> dict[str, File]:
             covering, files = Ledger(self.session).projection().covering if self.session else {}, {}
@@ -60,7 +54,7 @@ class FilesView(View[File]):
                     entry = covering.get(path)
                     covered_by = entry.round if entry and entry.rests_on[path] == record.state.hash else None
                     last = self.subject.timeline.history(path, 1)[0]
-                    files[path] = File(record, last.seq, path_key(path) in diverged, covered_by)
+                    files[path] = File(record, last.seq, path in diverged, covered_by)
             return files
 
         return Listing(paths, fetch)
@@ -84,7 +78,7 @@ class FilesView(View[File]):
             return page
         verified = [each for each in Ledger(log).rounds() if each.progress and record.path in each.rests_on]
         for seq, anchor, change in reversed(timeline.history(record.path, _SHOWN_CHANGES)):
-            [row] = timeline.rows("seq = ?", seq)
+            [row] = timeline.rows(RowFilter(seqs=[seq]))
             how = what_happened(change) + " from outside" * change.outside
             finder = "found by" if change.outside else "by"
             page.heading(f"{how}, {finder} #{anchor} {row.tool}" if row.kind == "anchor" else f"{how}: {row.kind}")
@@ -118,7 +112,3 @@ class FilesView(View[File]):
     def action_restore(self) -> None:
         if self.writable and (file := self.rows.selected):
             self.app.push_screen(RestoreDialog.before_anchor(self.writable, file.record.anchor, [file.record.path]))
-
-
-def _path(key: bytes) -> str:
-    return key.decode("utf-8", "surrogatepass")

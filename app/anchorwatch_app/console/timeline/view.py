@@ -17,7 +17,7 @@ from anchorwatch_app.console.session.standing import Standing, Subject
 from anchorwatch_app.console.session.view import Jump, Place, View
 from anchorwatch_app.console.timeline.lines import line_of
 from anchorwatch_app.console.timeline.minimap import Minimap
-from anchorwatch_app.console.timeline.reading import Entry, TimelineReader
+from anchorwatch_app.console.timeline.reading import Entry, TimelineReader, row_filter
 from anchorwatch_app.console.timeline.row_page import row_page
 from anchorwatch_app.console.widgets.cells import joined, words
 from anchorwatch_app.console.widgets.line_list import Listing
@@ -37,6 +37,7 @@ class TimelineView(View[Entry]):
     def __init__(self, subject: Subject, read_only: bool) -> None:
         super().__init__(subject, read_only)
         self._reader, self._minimap = TimelineReader(subject.timeline), Minimap()
+        self._search = subject.timeline.search
         self._map_loader, self._actor = Loader(self), Loader(self)
         self.rows.following = self.rows.can_follow = True
         self._rows_seen = 0
@@ -61,12 +62,12 @@ class TimelineView(View[Entry]):
 
     def match_from(self, text: str, keys: Sequence[int], cursor: int, step: int) -> int | None:
         both = replace(self.filtered, text=f"{self.filtered.text} {text}")
-        return self._reader.match_from(both, keys[cursor], step) if keys else None
+        return self._search.next_match(row_filter(both), keys[cursor], step) if keys else None
 
     def listed(self) -> None:
         summary = self.summary
         self._map_loader.request(
-            lambda: self._reader.landmarks(summary), lambda found: self._minimap.show(summary.rows, found)
+            lambda: self._search.landmarks(summary), lambda found: self._minimap.show(summary.rows, found)
         )
 
     def draw(self, item: Entry, width: int) -> Sequence[Content]:
@@ -94,8 +95,8 @@ class TimelineView(View[Entry]):
             if place.kind == "row":
                 return place.number
             if place.kind == "anchor":
-                return self._reader.seq_of_anchor(place.number)
-            return self._reader.seq_of_event(EventKind(place.kind), place.kind, place.number)
+                return self._search.anchor(place.number)
+            return self._search.event(place.kind, place.kind, place.number)
 
         self.finder.request(find, lambda seq: self._found(seq, f"That {place.kind} is not on this timeline."))
 
@@ -166,7 +167,7 @@ class TimelineView(View[Entry]):
 
     def _to_divergence(self, step: int) -> None:
         start = (self.rows.selected_key or 0) + self.rows.following
-        self.finder.request(lambda: self._reader.divergence_from(start, step), self._found)
+        self.finder.request(lambda: self._search.next_divergence(start, step), self._found)
 
     def _found(self, seq: int | None, otherwise: str = "There is no divergence.") -> None:
         if seq is None:

@@ -6,7 +6,6 @@ from anchorwatch import ledger
 from anchorwatch.epochs.facts.fitting import Rank, Section, fenced
 from anchorwatch.model.records import EventKind, Head, Process
 from anchorwatch.model.text import one_line
-from anchorwatch.store import codec
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.timeline import FileRecord
 from anchorwatch.workspace.processes import is_alive
@@ -86,7 +85,7 @@ def _files(logs: Sequence[SessionLog]) -> Section:
     for each in reversed(logs):
         records = each.timeline.files(authored_only=True, limit=_MOST_FILES)
         if len(records) == _MOST_FILES:
-            unlisted += each.timeline.index.query("SELECT count(*) FROM files WHERE authored = 1")[0][0] - _MOST_FILES
+            unlisted += each.timeline.count_authored() - _MOST_FILES
         for record in records:
             latest.setdefault(record.path, record)
     lines = [path if record.state.exists else f"{path} (deleted)" for path, record in latest.items()]
@@ -94,9 +93,7 @@ def _files(logs: Sequence[SessionLog]) -> Section:
 
 
 def _processes(logs: Sequence[SessionLog]) -> Section:
-    sql = f"SELECT anchor, body FROM processes ORDER BY rowid DESC LIMIT {_MOST_PROCESSES}"
-    rows = [row for each in reversed(logs) for row in each.timeline.index.query(sql)]
-    left = [(anchor, codec.loads(body, Process)) for anchor, body in rows]
+    left = [found for each in reversed(logs) for found in reversed(each.timeline.processes(_MOST_PROCESSES))]
     lines = [_process(anchor, process) for anchor, process in left if is_alive(process)]
     return Section("processes", "Processes still running, latest first", lines, Rank.STATE)
 

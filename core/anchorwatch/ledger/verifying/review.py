@@ -25,8 +25,7 @@ def changes_of(log: SessionLog, entry: Round) -> list[Change]:
     changes: dict[str, Change] = {}
     for each in lineage[start : ids.index(entry.session) + 1 if entry.session in ids else 0]:
         each.summary()
-        markers = each.timeline.rows("kind = 'verifying'")
-        began = {event.data.get("round"): row.seq for row in markers if (event := each.timeline.event(row.seq))}
+        began = {event.data.get("round"): seq for seq, event in each.timeline.placed_events(EventKind.VERIFYING)}
         is_start = previous is not None and previous.session == each.id
         for seq, _, change in each.timeline.changes_after(previous.last_anchor - 1 if previous and is_start else -1):
             if (began.get(previous.round, 0) if previous else 0) < seq < began.get(entry.round, seq + 1):

@@ -13,6 +13,7 @@ from anchorwatch.monitor.alerts.channels import Alert
 from anchorwatch.monitor.attention import Activity, Attention, span
 from anchorwatch.settings.alerts import AlertSettings
 from anchorwatch.store.index_writer import by_severity
+from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.store.sessions import SessionLog
 
 
@@ -78,7 +79,7 @@ def recorded_incidents(
 def _divergence(log: SessionLog, summary: Summary, told: int) -> Incident | None:
     if summary.diverged <= told:
         return None
-    latest = log.timeline.rows("verdict = 'DIVERGED'", limit=summary.diverged - told, newest_first=True)
+    latest = log.timeline.rows(RowFilter(verdicts=["DIVERGED"]), limit=summary.diverged - told, newest_first=True)
     new = [row for row in latest if not row.acknowledged]
     if not new:
         return None

@@ -37,12 +37,11 @@ def assess(log: SessionLog, progress: Progress | None = None, *, chain: bool = F
     settled = tuple(_settled(log, anchor) for anchor in anchors)
     landed = {path for each in settled if each.settled == "landed" for path in each.paths}
     changed = tuple(change for change in differences(log, anchors) if change.path not in landed)
-    sql = "SELECT max(anchor) FROM rows WHERE kind = 'anchor' AND anchor < ?"
-    resume_from = log.timeline.index.query(sql, (min(summary.open, default=summary.last_anchor + 1),))[0][0]
+    resume_from = log.timeline.anchor_before(min(summary.open, default=summary.last_anchor + 1))
     return AdoptionReport(
         log.id,
         _state(log, summary, iter(changed)),
-        resume_from or 0,
+        resume_from,
         settled,
         changed,
         _head_move(log, summary),

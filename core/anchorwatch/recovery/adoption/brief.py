@@ -11,6 +11,7 @@ from anchorwatch.recovery.adoption.lineage import successor_of
 from anchorwatch.recovery.adoption.outage import Outage, operator_actions, outage_of, outage_path
 from anchorwatch.recovery.adoption.report import AdoptionReport, LeftProcess, OpenAnchor, what_happened
 from anchorwatch.store import durable
+from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.timeline import Row
 
@@ -118,7 +119,7 @@ def _changes(outage: Outage, restored: Collection[str]) -> list[str]:
 
 def _last_actions(log: SessionLog, outage: Outage) -> list[str]:
     unanswered = {each.anchor for each in outage.open}
-    rows = log.timeline.rows("kind = 'anchor' AND anchor > ?", log.summary().last_anchor - 2 * _LAST_ACTIONS)
+    rows = log.timeline.rows(RowFilter(kind="anchor", after_anchor=log.summary().last_anchor - 2 * _LAST_ACTIONS))
     return [_action(row) for row in rows if row.anchor not in unanswered][-_LAST_ACTIONS:]
 
 

@@ -4,6 +4,7 @@ from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line
 from anchorwatch.recovery.adoption.report import Damage
 from anchorwatch.store.index import Progress
+from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.store.sessions import SessionLog
 
 # A crash damages what was written last. Older damage shows when its anchor is opened or the index is rebuilt.
@@ -17,22 +18,21 @@ def recheck_latest(log: SessionLog, progress: Progress | None = None) -> Summary
         return summary
     with log.lock():
         if not _index_agrees(log, log.summary()):  # Or a running session had just closed an anchor.
-            log.timeline.index.discard()
+            log.timeline.discard_index()
         return log.summary(progress)
 
 
 def damaged_records(log: SessionLog, summary: Summary) -> tuple[Damage, ...]:
     found = [Damage(row.anchor, row.damage) for row in log.timeline.damaged()]
     if summary.anchors < summary.last_anchor:
-        sql = "SELECT anchor, lag(anchor, 1, 0) OVER (ORDER BY anchor) AS previous FROM rows WHERE kind = 'anchor'"
-        for number, previous in log.timeline.index.query(f"SELECT * FROM ({sql}) WHERE anchor > previous + 1"):
-            more = f", as are those up to #{number - 1}" if number > previous + 2 else ""
-            found.append(Damage(previous + 1, f"its folder is missing{more}"))
+        for missing in log.timeline.missing_anchors():
+            more = f", as are those up to #{missing[-1]}" if len(missing) > 1 else ""
+            found.append(Damage(missing.start, f"its folder is missing{more}"))
     return tuple(sorted(found, key=lambda each: each.anchor))
 
 
 def _index_agrees(log: SessionLog, summary: Summary) -> bool:
     after = summary.last_anchor - RECHECKED_ANCHORS
-    sql = "SELECT anchor, verdict, damage FROM rows WHERE kind = 'anchor' AND anchor > ? ORDER BY anchor"
+    rows = log.timeline.rows(RowFilter(kind="anchor", after_anchor=after))
     on_disk = [(each.number, each.verdict, one_line(each.damage, 400)) for each in log.timeline.anchors(after)]
-    return on_disk == log.timeline.index.query(sql, (after,))
+    return on_disk == [(row.anchor, row.verdict, row.damage) for row in rows]

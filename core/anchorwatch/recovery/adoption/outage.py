@@ -65,8 +65,7 @@ def outage_path(log: SessionLog, suffix: str) -> Path:
 
 def operator_actions(log: SessionLog, since: int) -> list[Event]:
     """The restores and stops after this anchor."""
-    rows = log.timeline.rows("kind IN (?, ?) AND anchor >= ?", EventKind.RESTORED.value, EventKind.STOPPED.value, since)
-    return [event for row in rows if (event := log.timeline.event(row.seq))]
+    return [event for event in log.timeline.events(EventKind.RESTORED, EventKind.STOPPED) if event.after >= since]
 
 
 def _read(path: Path) -> Outage:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from anchorwatch.ledger import Ledger, Round
 from anchorwatch.model.errors import BadRequest
-from anchorwatch.model.records import ABSENT, Anchor, Change, FileState, Verdict
+from anchorwatch.model.records import ABSENT, Anchor, Change, EventKind, FileState, Verdict
 from anchorwatch.model.text import one_line
 from anchorwatch.recovery.adoption.assessing import assess, is_live, open_anchors, require_workspace, targets_of
 from anchorwatch.recovery.adoption.outage import outage_of, past_outages
@@ -131,9 +131,7 @@ def _changes_since(entry: Round, lineage: Sequence[SessionLog]) -> list[Change]:
     for log in reversed(lineage):
         log.summary()
         if log.id == entry.session:
-            markers = log.timeline.rows("kind = 'verifying' AND anchor >= ?", entry.last_anchor)
-            events = ((row.seq, log.timeline.event(row.seq)) for row in markers)
-            began = next((seq for seq, event in events if event and event.data.get("round") == entry.round), 0)
+            began = log.timeline.search.event(EventKind.VERIFYING, "round", entry.round) or 0
             after = log.timeline.changes_after(entry.last_anchor - bool(began))
             return [each.change for each in after if each.seq > began] + changes
         changes = [each.change for each in log.timeline.changes_after(-1)] + changes
