@@ -1,7 +1,9 @@
 """What importing a package drags in, seen from a fresh interpreter. The import rules see only static imports."""
 
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -50,3 +52,11 @@ def test_importing_the_library_loads_the_supervisor_only_on_use():
 )
 def test_commands_that_only_print_do_not_load_textual(module):
     assert not loaded_by(f"import {module}") & {"textual", "mcp"}
+
+
+def test_only_the_store_holds_sql():
+    root = Path(__file__).parents[2]
+    sql = re.compile(r"\bsqlite3\b|\b(?:SELECT|WHERE|INDEXED BY|INSERT INTO)\b|timeline\._")
+    sources = [path for folder in ("core", "plugin", "app") for path in (root / folder).rglob("*.py")]
+
+    assert {path.parent for path in sources if sql.search(path.read_text())} == {root / "core/anchorwatch/store"}

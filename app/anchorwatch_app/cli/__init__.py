@@ -8,9 +8,9 @@ from typing import Any
 
 from cyclopts import App, Group, Parameter
 
+from anchorwatch import __version__
 from anchorwatch.model.errors import AnchorwatchError, UnknownSession
 from anchorwatch.model.text import printable
-from anchorwatch.version import __version__
 
 _COMMANDS = {
     "Watch": {

@@ -2,10 +2,10 @@
 
 import shlex
 
+from anchorwatch.facade.sessions import Store
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.records import Verdict
 from anchorwatch.model.text import plural
-from anchorwatch.store.sessions import Store
 from anchorwatch_app.cli.output import Json, Session, print_json, say
 
 

@@ -5,13 +5,13 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from anchorwatch.housekeeping import diagnose_store
-from anchorwatch.ledger import diagnose_checks
+from anchorwatch.facade.ledger import diagnose_checks
+from anchorwatch.facade.monitor import diagnose_alerts, send_test_alert
+from anchorwatch.facade.sessions import Store
+from anchorwatch.facade.upkeep import diagnose_store
 from anchorwatch.model.diagnosis import Diagnosis
 from anchorwatch.model.errors import AnchorwatchError, SettingsError
 from anchorwatch.model.text import plural
-from anchorwatch.monitor.alerts import diagnose_alerts, send_test_alert
-from anchorwatch.store.sessions import Store
 from anchorwatch_app.cli.output import Json, Switch, print_json, say
 from anchorwatch_app.console.keys import read_keymap
 from anchorwatch_plugin.hosts.contract import HOST_NAMES, integration

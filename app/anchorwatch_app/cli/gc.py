@@ -4,12 +4,19 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from anchorwatch import housekeeping
-from anchorwatch.housekeeping import Collected, Purge, megabytes
+from anchorwatch.facade import upkeep
+from anchorwatch.facade.sessions import Store
+from anchorwatch.facade.upkeep import (
+    MEGABYTE,
+    Collected,
+    Purge,
+    collect,
+    megabytes,
+    plan_path_purge,
+    plan_session_purge,
+)
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
-from anchorwatch.store.sessions import Store
-from anchorwatch.store.space import MEGABYTE
 from anchorwatch_app.cli.output import Json, Switch, Yes, confirm, print_json, say, session_ids
 
 Size = Annotated[float | None, Parameter(validator=validators.Number(gte=0, lte=1e9))]
@@ -28,7 +35,7 @@ def gc(*, down_to: Size = None, dry_run: Switch = False, json: Json = False, yes
         Only say what would go.
     """
     target = None if down_to is None else int(down_to * MEGABYTE)
-    collected = housekeeping.collect(Store(), dry_run=dry_run, down_to=target)
+    collected = collect(Store(), dry_run=dry_run, down_to=target)
     if json:
         print_json(collected)
     else:
@@ -58,9 +65,7 @@ def purge(
     if bool(session) == bool(path):
         raise BadRequest("Name either a session or a --path. Nothing was deleted.")
     store = Store()
-    plan = (
-        housekeeping.plan_session_purge(store, session) if session else housekeeping.plan_path_purge(store, path or "")
-    )
+    plan = plan_session_purge(store, session) if session else plan_path_purge(store, path or "")
     if plan.session is None and not plan.copies:
         say(f"The store holds no copy of {one_line(plan.path or '', 500)}.", stderr=json)
     else:
@@ -71,7 +76,7 @@ def purge(
             if not confirm("It cannot be undone. Delete?", yes):
                 say("Nothing was deleted.", stderr=json)
                 return 1
-            plan = housekeeping.purge(store, plan)
+            plan = upkeep.purge(store, plan)
             say("Deleted.", "green", stderr=json)
     if json:
         print_json({"session": plan.session, "path": plan.path, "dropped": len(plan.copies), "freed": plan.size})

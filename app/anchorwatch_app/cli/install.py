@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
+from anchorwatch.facade.sessions import diff_bytes
 from anchorwatch.model.errors import BadRequest
-from anchorwatch.store.diffs import diff_bytes
 from anchorwatch_app.cli.output import Yes, confirm, say, say_diff
 from anchorwatch_plugin.hosts.contract import HOST_NAMES, integration
 from anchorwatch_plugin.installing import Installation

@@ -6,13 +6,11 @@ from typing import Annotated
 import msgspec
 from cyclopts import Parameter
 
-from anchorwatch.ledger import Ledger, LedgerState, Round, changes_of, makes_good, read_run
-from anchorwatch.ledger.verifying.judging import some
+from anchorwatch.facade.ledger import Ledger, LedgerState, Round, changes_of, makes_good, read_run, some
+from anchorwatch.facade.sessions import SessionLog, diff_of
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
-from anchorwatch.store.diffs import diff_of
-from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.cli.following import open_source
 from anchorwatch_app.cli.output import Json, print_json, say, say_diff, session_ids
 

@@ -8,12 +8,8 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter, validators
 from rich.text import Text
 
+from anchorwatch.facade.sessions import UNKNOWN, ForeignFolder, Row, RowFilter, SessionLog, diff_of, dumps
 from anchorwatch.model.text import one_line, plural, printable
-from anchorwatch.store import codec, foreign
-from anchorwatch.store.diffs import diff_of
-from anchorwatch.store.row_filter import RowFilter
-from anchorwatch.store.sessions import SessionLog
-from anchorwatch.store.timeline import Row
 from anchorwatch_app.cli.following import Source, open_source, read_pages, read_rounds
 from anchorwatch_app.cli.output import Json, Switch, print_json, say, say_diff, session_ids, terminal
 from anchorwatch_app.cli.paths import as_recorded
@@ -63,7 +59,7 @@ def log(
         Show each change's diff.
     """
     source = open_source(session)
-    if isinstance(source, foreign.ForeignFolder) and source.run and not source.has_anchors:
+    if isinstance(source, ForeignFolder) and source.run and not source.has_anchors:
         _print_run(source.run, follow, json)
         return
     wanted = RowFilter(
@@ -79,7 +75,7 @@ def log(
         _print_json(_anchors(source, pages), follow)
     else:
         _print_rows(source, pages, diff, wanted.path)
-    if isinstance(source, foreign.ForeignFolder):
+    if isinstance(source, ForeignFolder):
         for warning in source.warnings():
             say(warning, "yellow", stderr=True)
 
@@ -108,14 +104,14 @@ def _print_json(anchors: Iterable[dict[str, Any]], follow: bool) -> None:
     separator = "\n"
     print("[", end="")
     for anchor in anchors:  # One at a time: a session can hold more than fits in memory.
-        print(separator + codec.dumps(anchor), end="")
+        print(separator + dumps(anchor), end="")
         separator = ",\n"
     print("\n]", flush=True)
 
 
 def _print_rows(source: Source, pages: Iterable[list[Row]], diff: bool, only_path: str | None) -> None:
-    if isinstance(source, foreign.ForeignFolder):
-        say(f"A {source.format} tree, read-only. Unknown in this format: {', '.join(foreign.UNKNOWN)}.", "dim")
+    if isinstance(source, ForeignFolder):
+        say(f"A {source.format} tree, read-only. Unknown in this format: {', '.join(UNKNOWN)}.", "dim")
     screen, day, shown = terminal(), "", 0
     for page in pages:
         for row in page:

@@ -9,9 +9,9 @@ from cyclopts import Parameter
 from rich.console import Console
 from rich.text import Text
 
+from anchorwatch.facade.sessions import Store
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, printable
-from anchorwatch.store.sessions import Store
 
 
 def session_ids(_: object) -> list[str]:

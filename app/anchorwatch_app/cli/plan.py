@@ -8,13 +8,10 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from anchorwatch.ledger import Plan
-from anchorwatch.ledger.planning.check_settings import set_checks
-from anchorwatch.ledger.verifying.checks import propose_checks, run_check
+from anchorwatch.facade.ledger import Plan, Repository, propose_checks, run_check, set_checks
+from anchorwatch.facade.sessions import Store
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
-from anchorwatch.store.sessions import Store
-from anchorwatch.workspace.git import Repository
 from anchorwatch_app.cli.output import Json, Yes, confirm, print_json, say
 
 app = App(name="plan", help="Show or edit a workspace's plan and checks.")

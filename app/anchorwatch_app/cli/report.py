@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from anchorwatch.store.sessions import Store
+from anchorwatch.facade.sessions import Store
 from anchorwatch_app.cli.output import Session, Switch, say
 from anchorwatch_app.reports.composing import compose
 from anchorwatch_app.reports.extent import Extent

@@ -4,11 +4,11 @@ import shlex
 from collections.abc import Sequence
 from typing import Any
 
+from anchorwatch.facade.recovery import Restored, RestorePlan, Skipped
+from anchorwatch.facade.recovery import restore as restoring
+from anchorwatch.facade.sessions import SessionLog, Store
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
-from anchorwatch.recovery import restore as restoring
-from anchorwatch.recovery.restore import Restored, RestorePlan, Skipped
-from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.cli.adopt import progress_bar
 from anchorwatch_app.cli.output import Json, Session, Switch, Yes, confirm, print_json, say, say_diff
 from anchorwatch_app.cli.paths import as_recorded

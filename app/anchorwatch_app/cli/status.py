@@ -8,14 +8,13 @@ from typing import Any
 
 from rich.cells import cell_len, set_cell_size
 
-from anchorwatch.housekeeping import usage
+from anchorwatch.facade.monitor import Activity, Entry, Marks, ensure_monitor, span, survey
+from anchorwatch.facade.recovery import session_state
+from anchorwatch.facade.sessions import Store
+from anchorwatch.facade.upkeep import usage
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.text import one_line, plural
-from anchorwatch.monitor.alerts import ensure_monitor
-from anchorwatch.monitor.attention import Activity, Entry, Marks, span, survey
-from anchorwatch.recovery.adoption import session_state
-from anchorwatch.store.sessions import Store
 from anchorwatch_app.cli.output import Json, Switch, print_json, say
 
 _SHOWN = 15

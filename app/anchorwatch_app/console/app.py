@@ -8,9 +8,8 @@ from textual.app import App, SystemCommand
 from textual.message import Message
 from textual.screen import Screen
 
-from anchorwatch.monitor.alerts import Alert
-from anchorwatch.store.foreign import ForeignFolder
-from anchorwatch.store.sessions import SessionLog, Store
+from anchorwatch.facade.monitor import Alert
+from anchorwatch.facade.sessions import ForeignFolder, SessionLog, Store
 from anchorwatch_app.console.dialogs.adopt import AdoptDialog
 from anchorwatch_app.console.dialogs.frame import Dialog
 from anchorwatch_app.console.dialogs.help import Help

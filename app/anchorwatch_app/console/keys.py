@@ -7,8 +7,8 @@ from textual.binding import Binding, BindingType
 from textual.dom import DOMNode
 from textual.keys import Keys
 
+from anchorwatch.facade.sessions import Store
 from anchorwatch.model.errors import SettingsError
-from anchorwatch.store.sessions import Store
 
 
 class Key(NamedTuple):

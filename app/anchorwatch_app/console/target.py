@@ -3,9 +3,8 @@
 import os
 from typing import NamedTuple
 
+from anchorwatch.facade.sessions import Store, is_folder, open_folder
 from anchorwatch.model.errors import BadRequest, UnknownSession
-from anchorwatch.store import foreign
-from anchorwatch.store.sessions import Store
 from anchorwatch_app.console.session.standing import Subject
 
 
@@ -21,13 +20,13 @@ def find_target(store: Store, name: str | None) -> Target:
         return Target()
     if log := store.find(name):
         return Target(log)
-    if not foreign.is_folder(name):
+    if not is_folder(name):
         return Target(store.session(name))
     folder = os.path.realpath(os.path.expanduser(name))
     if logs := store.sessions_in(folder):
         return Target(logs[0] if len(logs) == 1 else None, folder)
     try:
-        return Target(foreign.open_folder(name))
+        return Target(open_folder(name))
     except BadRequest as error:
         try:
             return Target(store.session(name))

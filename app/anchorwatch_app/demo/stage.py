@@ -14,10 +14,10 @@ import msgspec
 import psutil
 import tomlkit
 
-from anchorwatch.ledger import Plan
+from anchorwatch.facade.ledger import Plan
+from anchorwatch.facade.sessions import Store
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.text import one_line
-from anchorwatch.store.sessions import Store
 from anchorwatch_app.demo import logbook
 from anchorwatch_app.demo.host import Reply
 from anchorwatch_app.stopping import unwinding_when_stopped

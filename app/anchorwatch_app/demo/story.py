@@ -1,8 +1,8 @@
 """The script. It decides what the agent does and what goes wrong; every verdict is the supervisor's own."""
 
+from anchorwatch.facade.recovery import adoption, restore
+from anchorwatch.facade.sessions import SessionLog
 from anchorwatch.model.records import EventKind, FindingKind
-from anchorwatch.recovery import adoption, restore
-from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.demo import logbook
 from anchorwatch_app.demo.audience import Audience, Task
 from anchorwatch_app.demo.host import Reply

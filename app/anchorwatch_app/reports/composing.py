@@ -3,15 +3,15 @@
 import os
 from collections.abc import Sequence
 
-from anchorwatch.epochs import measure_epochs
-from anchorwatch.ledger import Ledger
+from anchorwatch import __version__
+from anchorwatch.facade.epochs import measure_epochs
+from anchorwatch.facade.ledger import Ledger
+from anchorwatch.facade.monitor import assess, span
+from anchorwatch.facade.sessions import SessionLog
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.records import EventKind
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import plural
-from anchorwatch.monitor.attention import assess, span
-from anchorwatch.store.sessions import SessionLog
-from anchorwatch.version import __version__
 from anchorwatch_app.reports.divergences import divergence_section
 from anchorwatch_app.reports.document import (
     Block,

@@ -4,9 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from anchorwatch.ledger import Ledger
+from anchorwatch.facade.ledger import Ledger
+from anchorwatch.facade.sessions import SessionLog
 from anchorwatch.model.text import plural
-from anchorwatch.store.sessions import SessionLog
 
 
 class LooseEnd(Struct, frozen=True):

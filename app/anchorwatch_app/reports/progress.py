@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from anchorwatch.ledger import Ledger, Round
-from anchorwatch.ledger.rounds.projection import makes_good
+from anchorwatch.facade.ledger import Ledger, Round, makes_good
 from anchorwatch_app.reports.document import Block, Bullets, Card, Code, Line, Paragraph, Section, Verbatim
 from anchorwatch_app.reports.extent import Extent, utc_time
 

@@ -2,9 +2,19 @@
 
 from typing import Any, NamedTuple
 
-from anchorwatch.ledger import Claim, Ledger, LedgerState, PlanItem, Round, Running, claim_of, makes_good, read_run
+from anchorwatch.facade.ledger import (
+    Claim,
+    Ledger,
+    LedgerState,
+    PlanItem,
+    Round,
+    Running,
+    claim_of,
+    makes_good,
+    read_run,
+)
+from anchorwatch.facade.sessions import ForeignFolder
 from anchorwatch.model.text import plural
-from anchorwatch.store.foreign import ForeignFolder
 from anchorwatch_app.console.look import INFO, MUTED, WARN, round_label
 from anchorwatch_app.console.session.standing import Subject
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
-from anchorwatch.ledger import Ledger, PlanItem, Round, Running, accept_tests
+from anchorwatch.facade.ledger import Ledger, PlanItem, Round, Running, accept_tests
+from anchorwatch.facade.sessions import SessionLog
 from anchorwatch.model.records import Change
-from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.dialogs.frame import Dialog
 from anchorwatch_app.console.diff_page import add_changes
 from anchorwatch_app.console.keys import bind

@@ -6,12 +6,11 @@ from textual.app import ComposeResult
 from textual.containers import VerticalGroup
 from textual.content import Content
 
-from anchorwatch.anchors.verdicts import OKS_TO_END_PANIC
-from anchorwatch.epochs import STUCK_AFTER
+from anchorwatch.facade.epochs import STUCK_AFTER
+from anchorwatch.facade.monitor import OKS_TO_END_PANIC, Activity, span
+from anchorwatch.facade.sessions import UNKNOWN, ForeignFolder
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.summary import Summary
-from anchorwatch.monitor.attention import Activity, span
-from anchorwatch.store.foreign import UNKNOWN, ForeignFolder
 from anchorwatch_app.console.look import ACCENT, ACTIVITIES, BAD, GOOD, INFO, MUTED, WARN, badge
 from anchorwatch_app.console.session.standing import Figures, Standing, Subject
 from anchorwatch_app.console.widgets.bars import Bar

@@ -9,12 +9,11 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.screen import Screen
 
-from anchorwatch.ledger import Claim, Ledger
+from anchorwatch.facade.ledger import Claim, Ledger
+from anchorwatch.facade.monitor import Marks
+from anchorwatch.facade.sessions import ForeignFolder, SessionLog
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.records import Event
-from anchorwatch.monitor.attention import Marks
-from anchorwatch.store.foreign import ForeignFolder
-from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.dialogs.restore import RestoreDialog
 from anchorwatch_app.console.keys import bind, key_for
 from anchorwatch_app.console.ledger.view import LedgerView

@@ -5,10 +5,9 @@ from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from anchorwatch.facade.sessions import Row, RowFilter, Timeline
 from anchorwatch.model.records import Change, EventKind, FindingKind, Verdict
 from anchorwatch.model.summary import Summary
-from anchorwatch.store.row_filter import RowFilter
-from anchorwatch.store.timeline import Row, Timeline
 from anchorwatch_app.console.widgets.line_list import Listing
 from anchorwatch_app.console.widgets.query import Query, anchor_named
 

@@ -2,11 +2,11 @@
 
 import contextlib
 
-from anchorwatch.epochs import sent_handoff
-from anchorwatch.ledger import Ledger
+from anchorwatch.facade.epochs import sent_handoff
+from anchorwatch.facade.ledger import Ledger
+from anchorwatch.facade.sessions import SessionLog
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.records import EventKind
-from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.diff_page import add_changes
 from anchorwatch_app.console.ledger.round_page import round_page
 from anchorwatch_app.console.look import MUTED

@@ -1,0 +1,8 @@
+"""Who needs the operator, and alerts."""
+
+from anchorwatch.anchors.verdicts import OKS_TO_END_PANIC
+from anchorwatch.monitor.alerts import Alert, diagnose_alerts, ensure_monitor, send_test_alert
+from anchorwatch.monitor.alerts.incidents import Incident, activity_incident, recorded_incidents
+from anchorwatch.monitor.alerts.space import space_problem
+from anchorwatch.monitor.attention import Activity, Attention, Entry, Marks, News, assess, span, survey
+from anchorwatch.monitor.attention.surveying import Plans, plan_progress
