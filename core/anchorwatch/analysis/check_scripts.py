@@ -8,6 +8,7 @@ import tomllib
 from collections.abc import Sequence
 from typing import Any
 
+from anchorwatch.analysis import shell
 from anchorwatch.analysis.test_files import may_hold_tests
 
 _PACKAGE_RUNNERS = {"npm", "pnpm", "yarn", "bun", "npx", "jest", "vitest", "mocha"}
@@ -66,8 +67,14 @@ def part_run(path: str, content: bytes, checks: Sequence[str]) -> tuple[str, Any
 
 
 def _words(checks: Sequence[str]) -> set[str]:
-    commands = (re.findall(r"[^\s\"'()<>=]+", each) for check in checks for each in re.split(r"[;&|\n]", check))
-    return {word.removeprefix("./") for words in commands if words and words[0] not in _INSPECTORS for word in words}
+    """The words of the checks. One that may be a path is also given as seen from the workspace."""
+    words: set[str] = set()
+    for command in (each for check in checks for each in shell.parse(check) if each.name not in _INSPECTORS):
+        inputs = [each.target for each in command.redirects if each.operator == "<"]
+        for word in (*command.words, *inputs):
+            for part in word.replace("=", " ").split():
+                words |= {part.removeprefix("./"), posixpath.normpath(posixpath.join(command.cwd or "", part))}
+    return words
 
 
 def _reached(bodies: dict[str, str], words: set[str], hooks: tuple[str, ...] = ()) -> dict[str, str]:

@@ -1,16 +1,12 @@
 """Reading the patch format of `apply_patch`."""
 
 import re
-import shlex
 from dataclasses import dataclass, field
 from typing import Literal, cast
 
+from anchorwatch.analysis import shell
+
 _HEADER = re.compile(r"\*\*\* (Add|Delete|Update) File: (.+)")
-_HERE_DOCUMENT = re.compile(
-    r"""\s*(?:cd\s+(?P<folder>'[^']*'|"[^"$`]*"|[^\s;&|$`'"]+)\s*&&\s*)?apply_?patch\s*"""
-    r"""<<\s*(?P<quote>['"]?)(?P<end>\w+)(?P=quote)[ \t]*\n(?P<patch>.*)\n(?P=end)\s*""",
-    re.DOTALL,
-)
 
 
 class BadPatch(ValueError):
@@ -57,10 +53,14 @@ def parse_patch(patch: str) -> list[Section]:
 
 def patch_in_command(command: str) -> tuple[str, str] | None:
     """The folder and the patch of a shell command that Codex applies itself, without starting a shell."""
-    found = _HERE_DOCUMENT.fullmatch(command)
-    if not found or f"\n{found['end']}\n" in found["patch"]:
+    if "apply_patch" not in command and "applypatch" not in command:
         return None
-    return "".join(shlex.split(found["folder"] or "")), found["patch"]
+    *before, last = shell.parse(command) or [shell.Command(())]
+    if before and ([each.name for each in before] != ["cd"] or last.joined_by != "&&"):
+        return None
+    if last.words not in [("apply_patch",), ("applypatch",)] or last.cwd is None or last.input_text is None:
+        return None
+    return last.cwd if before else "", last.input_text.removesuffix("\n")
 
 
 def _read_update_line(section: Section, line: str) -> None:

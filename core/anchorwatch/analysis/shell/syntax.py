@@ -1,0 +1,53 @@
+"""The syntax tree of shell text, from shfmt. Of the parsers on PyPI, it alone read every hard line that we tried."""
+
+import functools
+import importlib.metadata
+import json
+import re
+import subprocess
+from typing import Any
+
+Node = dict[str, Any]
+
+_LONGEST_TEXT = 1_000_000
+_SECONDS = 2
+_PLAIN_WORDS = re.compile(r"(?!(?:time|export|declare|local|readonly)\b)[\w./-]+(?: +[\w./:=@%+,-]+)* *", re.ASCII)
+
+
+@functools.lru_cache(maxsize=32)
+def statements(text: str) -> list[Node] | None:
+    """The top-level statements, or None if the text does not parse. The result is shared: do not change it."""
+    if _PLAIN_WORDS.fullmatch(text):  # Saves starting a process for lines such as `git status`.
+        words = [{"Parts": [{"Type": "Lit", "Value": word}]} for word in text.split()]
+        return [{"Cmd": {"Type": "CallExpr", "Args": words}}]
+    if len(text) > _LONGEST_TEXT:
+        return None
+    source = text.encode(errors="replace")
+
+    def with_document(node: Node) -> Node:
+        if document := node.get("Hdoc"):
+            written = source[document["Pos"]["Offset"] : document["End"]["Offset"]].decode(errors="replace")
+            node["Text"] = written[: written.rfind("\n") + 1]  # The last line is the delimiter.
+        return node
+
+    try:
+        done = subprocess.run(
+            [_shfmt(), "--to-json", "--language-dialect=bash"],
+            input=source,
+            capture_output=True,
+            timeout=_SECONDS,
+            check=True,
+        )
+        return list(json.loads(done.stdout, object_hook=with_document).get("Stmts", ()))
+    except (OSError, subprocess.SubprocessError, ValueError, RecursionError):
+        return None
+
+
+@functools.cache
+def _shfmt() -> str:
+    """The program that was installed with us. A hook's PATH seldom includes our environment."""
+    try:
+        files = importlib.metadata.files("shfmt-py") or ()
+    except importlib.metadata.PackageNotFoundError:
+        files = ()
+    return next((str(file.locate()) for file in files if file.stem == "shfmt"), "shfmt")
