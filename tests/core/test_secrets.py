@@ -18,6 +18,13 @@ KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\n" + "b3BlbnNzaC1r" * 5 + "\n-----END
         "tool --password {}",
         '{{"client_secret": "{}"}}',
         "curl -u admin:{} localhost",
+        "DB_PASS={}",
+        "MYSQL_PWD={} mysql",
+        "smtp_pass: {}",
+        "PASSWORD='pa$${}'",
+        'password = "a$$ {}"',
+        "PASSWORD=$${}",
+        "-----BEGIN PGP PRIVATE KEY BLOCK-----\n\n{}\n-----END PGP PRIVATE KEY BLOCK-----",
     ],
 )
 def test_labelled_secrets_are_masked(text):
@@ -26,7 +33,21 @@ def test_labelled_secrets_are_masked(text):
 
 @pytest.mark.parametrize(
     "text",
-    ["git checkout 0a1b2c3d4e5f60718293a4b5c6d7e8f901234567", "token: expired", "TOKEN=$TOKEN make", "pytest -k token"],
+    [
+        "git checkout 0a1b2c3d4e5f60718293a4b5c6d7e8f901234567",
+        "token: expired",
+        "TOKEN=$TOKEN make",
+        "pytest -k token",
+        "Set max_token=4096.",
+        "max_token=4096, then",
+        '{"max_token": 128000}',
+        "--max-token 512",
+        "eos_token=None",
+        "first_pass=true",
+        "bypass=cache",
+        'PASSWORD="$DB_PASSWORD"',
+        "PWD=/srv/app",
+    ],
 )
 def test_ordinary_text_is_not_masked(text):
     assert mask(text) == text

@@ -6,33 +6,45 @@ from typing import Any
 
 MASK = "[masked]"
 
-_SECRET_NAMES = (
-    ".env*", "*.env", "*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.ppk", "*.kdbx", "*.tfvars",
-    "*.tfstate", "id_rsa", "id_dsa", "id_ecdsa*", "id_ed25519*", ".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass",
-    ".htpasswd", ".git-credentials", ".credentials*", "credentials", "credentials.json", "credentials.y*ml",
-    "credentials.toml", "secrets.json", "secrets.y*ml", "secrets.toml", "auth.json", "service-account*.json",
-    "client_secret*.json", "kubeconfig",
-)  # fmt: skip
-_SECRET_NAME = re.compile("|".join(map(fnmatch.translate, _SECRET_NAMES)), re.IGNORECASE)
+_SECRET_NAMES = """
+    .env* *.env *.pem *.key *.p12 *.pfx *.jks *.keystore *.ppk *.kdbx *.tfvars *.tfstate id_rsa id_dsa id_ecdsa*
+    id_ed25519* .netrc _netrc .npmrc .pypirc .pgpass .htpasswd .git-credentials .credentials* credentials
+    credentials.json credentials.y*ml credentials.toml secrets.json secrets.y*ml secrets.toml auth.json
+    service-account*.json client_secret*.json kubeconfig
+"""
+_SECRET_NAME = re.compile("|".join(map(fnmatch.translate, _SECRET_NAMES.split())), re.IGNORECASE)
 _SECRET_FOLDER = re.compile(r"(?:^|/)\.(?:ssh|aws|gnupg|kube|docker)/")
-_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:\\n|\s)+[A-Za-z0-9+/:-]{8}")
+_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:\\[rn]|\s)+[A-Za-z0-9+/:-]{8}")
 
 _TOKEN = re.compile(
-    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,30}PRIVATE KEY-----|\Z)"
+    r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----[\s\S]*?"
+    r"(?:-----END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----|\Z)"
     r"|\b(?:sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{16,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}"
     r"|xox[abeprs]-[\w-]{10,}|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{30,}|hf_[A-Za-z0-9]{30,}|npm_[A-Za-z0-9]{30,}"
     r"|pypi-[\w-]{40,}|eyJ[\w-]{8,4096}\.[\w-]{8,8192}\.[\w-]{8,})"
 )
-_LABEL = r"(?:token|secret|passw(?:or)?d|api[_-]?key|(?:access|secret|private)[_-]?key)"
-_QUOTED = r""""[^"\n$]{1,512}"|'[^'\n$]{1,512}'"""
-_VALUE = rf"""(?:{_QUOTED}|[^\s"'$&;,|(){{=-][^\s"'&;,|)]*)"""
+_LABEL = (
+    r"(?:token|secret|passw(?:or)?d|passphrase|(?<=[a-z0-9][_.-])(?:pass|pwd|pw)|(?-i:PGPASS|DBPASS|(?<=[a-z])Pass)"
+    r"|api[_-]?key|(?:access|secret|private|signing|encryption|master)[_-]?key)"
+)
+# A variable in quotes is no secret itself. A `$` among other characters is part of one.
+_QUOTED = r"""(?!["']\$(?:\{[^}\n]{1,99}\}|[A-Za-z_]\w*|\([^\n]{1,200}\))["'])"""
+_QUOTED += r"""(?:"(?:\\.|[^"\n]){1,512}"|'[^'\n]{1,512}')"""
+_VALUE = rf"""(?:{_QUOTED}|(?:\$\$|[^\s"'$&;,|(){{=-])[^\s"'&;,|)]*)"""
+# Settings such as `max_token=4096`, `first_pass=true` and `eos_token=None` hold no credential.
+_SETTING = (
+    r"""["']?(?:true|false|none|null|yes|no|on|off)(?![\w$@#%!*+/=-])"""
+    r"""|(?:(?<=token=)|(?<=token )|(?<=token: )|(?<=token":)|(?<=token": )|(?<=token = ))"""
+    r"""["']?\d[\d_.]{0,6}k?(?![\w$@#%!*+/=-])"""
+    r"""|(?<=pass=)\d{1,2}\b(?!\S)"""
+)
 # After a colon, only what looks like a credential: "token: expired" is prose.
 _CREDENTIAL = rf"(?:{_QUOTED}|(?=[\w+/.-]{{0,64}}\d)[\w+/.=-]{{6,}})"
 _LABELLED = tuple(
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        rf"({_LABEL}=|--[a-z-]{{0,20}}{_LABEL} ){_VALUE}",
-        rf"""({_LABEL}["']? ?[:=] ?){_CREDENTIAL}""",
+        rf"({_LABEL}=|--[a-z-]{{0,20}}{_LABEL} )(?!{_SETTING}){_VALUE}",
+        rf"""({_LABEL}["']? ?[:=] ?)(?!{_SETTING}){_CREDENTIAL}""",
         r"(\bbearer |authorization: (?:basic|token) )[\w+/.=~-]{8,}",
         r"(://[^\s/:@]{0,128}:)[^\s/@]{1,512}(?=@)",
         r"( (?:-u|--user) [^\s:]{1,128}:)(?!\d+\s)[^\s$]+",
