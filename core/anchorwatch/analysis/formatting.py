@@ -1,22 +1,52 @@
-"""Whether two versions of a file differ only in layout: white space, quote style and trailing commas."""
+"""Whether two versions of a file differ only in what its language treats as layout."""
 
 import ast
 import contextlib
 import re
 import warnings
-from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 LARGEST_COMPARED = 1_000_000
-_TOKEN = re.compile(r""""(?:[^"\\\n]|\\.){0,2000}"|(?<!\w)'(?:[^'\\\n]|\\.){0,2000}'|\w+|[-+<>=!&|]+|\S""")
 # All but the letters that no formatter touches: b, f, r and u may be a string's prefix.
 _MAY_BE_LAYOUT = bytes(set(range(256)) - set(b"acdeghijklmnopqstvwxyz"))
 _STRING_OR_COMMENT = re.compile(r"""(\"{3}|'{3}|"|')(?:\\.|(?!\1)[^\\])*+\1?|#+([^\n]*)""", re.DOTALL)
 _PYTHON = {".py", ".pyi", ".pyw"}
-_INDENTED = {".yaml", ".yml", ".mk", ".coffee", ".pug", ".haml", ".sass", ".nim", ".hs", ".fs", ".elm", ".pyx", ".gd"}
-_MAKEFILES = {"makefile", "gnumakefile", "justfile"}
-# Here a space, a line break or the kind of quote changes the meaning.
-_BY_WORDS = {".sh", ".bash", ".zsh", ".ps1", ".bat", ".csv", ".tsv"}
+_STRING = r"""\"{3}[\s\S]*?\"{3}|`[^`]*`|"(?:[^"\\\n]|\\.){0,2000}"|(?<![\w&<])'(?:[^'\\\n]|\\.){0,2000}'"""
+_CODE = r"\w+|[-+<>=!&|]+|\S|\n[ \t]*"
+
+
+@dataclass(frozen=True)
+class _Language:
+    comment: str = ""
+    """What starts a comment, or a directive, that runs to the end of the line."""
+    either_quote: bool = False
+    trailing_commas: bool = False
+    line_breaks_count: bool = False
+    """Other than those inside brackets or next to an operator."""
+    indents_count: bool = False
+    ends_at_line_break: tuple[str, ...] = ()
+
+
+_LANGUAGES = {
+    suffix: language
+    for suffixes, language in {
+        ".js .jsx .mjs .cjs .ts .tsx .mts .cts .vue .svelte .dart": _Language(
+            "//", either_quote=True, trailing_commas=True, ends_at_line_break=("return", "throw", "yield")
+        ),
+        ".css .scss .less": _Language("//", either_quote=True),
+        ".html .htm .xml .svg": _Language(either_quote=True),
+        ".json .jsonc": _Language("//"),
+        ".c .h .cc .cpp .hpp .cs .java .php .proto": _Language("//|#", trailing_commas=True),
+        ".rs .zig": _Language("//", trailing_commas=True),
+        ".go .kt .kts .swift .scala .groovy": _Language("//", trailing_commas=True, line_breaks_count=True),
+        ".rb .ex .exs .r .jl .tf .toml": _Language("#", trailing_commas=True, line_breaks_count=True),
+        ".sql .lua": _Language("--"),
+        ".yaml .yml .py .pyi .pyw": _Language("#", either_quote=True, indents_count=True),
+    }.items()
+    for suffix in suffixes.split()
+}
+_SHELL_SCRIPTS = {".sh", ".bash", ".zsh", ".ps1", ".bat"}
 
 
 def only_layout(path: str, old: bytes, new: bytes) -> bool:
@@ -31,34 +61,43 @@ def only_layout(path: str, old: bytes, new: bytes) -> bool:
     if name.suffix.lower() in _PYTHON:
         with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
             return _same_python(old_text, new_text)
-    meaning = _reader(name)
-    return meaning(old_text) == meaning(new_text)
+    suffix = name.suffix.lower()
+    return _meaning(suffix, old_text) == _meaning(suffix, new_text)
 
 
-def _reader(path: PurePosixPath) -> Callable[[str], object]:
-    suffix = path.suffix.lower()
-    if suffix in _INDENTED | _PYTHON:
-        return lambda text: _by_lines(text, _tokens)
-    if path.name.lower() in _MAKEFILES:
-        return lambda text: _by_lines(text, str.split)
-    if suffix in _BY_WORDS:
-        return lambda text: [line.split() for line in text.split("\n") if line.strip()]
-    return _TOKEN.findall if suffix == ".json" else _tokens
+def _meaning(suffix: str, text: str) -> object:
+    """What is left of the text without its layout."""
+    if suffix in _LANGUAGES:
+        return _tokens(text, _LANGUAGES[suffix])
+    lines = [line.rstrip() for line in text.split("\n") if line.strip()]
+    if suffix in _SHELL_SCRIPTS:
+        return [re.findall(rf"(?:{_STRING}|\S)+", line) for line in lines]
+    if suffix in (".md", ".markdown"):
+        return [(line.startswith(" "), line.split()) for line in lines]
+    return lines
 
 
-def _tokens(text: str) -> list[str]:
+def _tokens(text: str, language: _Language) -> list[str]:
+    comment = f"(?:{language.comment}).*" if language.comment else "(?!)"
     tokens: list[str] = []
-    for token in _TOKEN.findall(text):
-        if len(token) > 1 and token[0] in "\"'":
-            token = '"' + re.sub(r"\\([\"'])", r"\1", token[1:-1])
-        elif token in ")]}" and tokens[-1:] == [","]:
-            tokens.pop()
-        tokens.append(token)
+    for remark, string, code in re.findall(f"({comment})|({_STRING})|({_CODE})", f"\n{text.rstrip()}"):
+        last = tokens[-1] if tokens else "\n"
+        if remark:
+            tokens.append(" ".join(re.findall(r"\w+|\S", remark)))
+        elif string:
+            is_plain = language.either_quote and string[0] != "`" and not (language.indents_count and "\\" in string)
+            tokens.append('"' + re.sub(r"\\([\"'])", r"\1", string[1:-1]) if is_plain else string)
+        elif code[0] != "\n":
+            while code in ")]}" and not language.indents_count and tokens[-1:] == ["\n"]:
+                tokens.pop()
+            if code in ")]}" and language.trailing_commas and tokens[-1:] == [","]:
+                tokens.pop()
+            tokens.append(code)
+        elif language.indents_count:
+            tokens[len(tokens) - (last[0] == "\n") :] = [code]
+        elif last in language.ends_at_line_break or (language.line_breaks_count and last[-1] not in "\n([{,.=+&|"):
+            tokens.append("\n")
     return tokens
-
-
-def _by_lines(text: str, split: Callable[[str], list[str]]) -> list[tuple[str, list[str]]]:
-    return [(line[: len(line) - len(line.lstrip())], split(line)) for line in text.split("\n") if line.strip()]
 
 
 def _same_python(old: str, new: str) -> bool:
