@@ -1,8 +1,15 @@
 """Files and folders that would trip a careless walk."""
 
 import os
+from types import SimpleNamespace
+
+import pytest
 
 from anchorwatch import Action, Store, Supervisor
+from anchorwatch.workspace.fingerprint import read_file
+from anchorwatch.workspace.git import Repository
+from anchorwatch.workspace.ignore import IgnoreRules
+from anchorwatch.workspace.tree import Tree
 from support.worker import Worker, told
 
 
@@ -80,3 +87,25 @@ def test_a_moved_working_directory(agent):
     agent.put("src/keep", "")
     judged = agent.act(Action.write("a.py", b"1"), lambda: agent.put("src/a.py", "1"), cwd=str(agent.workspace / "src"))
     assert judged.verdict == "OK" and "src/a.py" in changed(judged)
+
+
+@pytest.mark.parametrize("pattern", ["*.[a-Z]", "*.[!z-a]", "*.[[:digit:]]", "*.[a", "*.[b-a1]", "*.[]a]", "a\\"])
+def test_odd_ignore_patterns_mean_what_they_mean_to_git(git, workspace, pattern):
+    names = ["f.a", "f.b", "f.z", "f.Z", "f.1", "f.[a", "f.]"]
+    (workspace / ".gitignore").write_text(f"{pattern}\n")
+    for name in names:
+        (workspace / name).touch()
+    rules = IgnoreRules(Repository(str(workspace)))
+    assert set(filter(rules.ignores, names)) == set(git("ls-files", "-oi", "--exclude-standard").split())
+
+
+def test_a_second_write_within_the_clocks_tick_is_seen(workspace, monkeypatch):
+    file = workspace / "a.txt"
+    file.write_text("one")
+    status = os.lstat(file)
+    monkeypatch.setattr("anchorwatch.workspace.tree.time", SimpleNamespace(time_ns=lambda: status.st_ctime_ns))
+    monkeypatch.setattr(Tree, "_lstat", lambda *_: status)
+    tree = Tree(str(workspace), lambda path: read_file(str(workspace), path)[0], None)
+    first = tree.pin("a.txt")
+    file.write_text("two")
+    assert tree.look("a.txt").hash != first.hash

@@ -1,20 +1,26 @@
 """Git's ignore rules. Each file is read once, so the rules stand still until they are loaded afresh."""
 
-import contextlib
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from pathspec import GitIgnoreSpec
 
+from anchorwatch.analysis.ignore_patterns import ignore_spec
 from anchorwatch.workspace.git import Repository
 
 RULES_FILE = ".gitignore"
 # Tools rebuild these at will, and young projects often have no .gitignore yet. Tracked files stay followed.
 _REBUILT = (
-    "node_modules/", "__pycache__/", ".venv/", "/venv/", ".tox/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/",
-)  # fmt: skip
+    "node_modules/",
+    "__pycache__/",
+    ".venv/",
+    "/venv/",
+    ".tox/",
+    ".pytest_cache/",
+    ".mypy_cache/",
+    ".ruff_cache/",
+)
 
 
 class IgnoreRules:
@@ -24,7 +30,7 @@ class IgnoreRules:
         self._never = set(own_folders)
         self._by_folder: dict[str, GitIgnoreSpec | None] = {}
         self._folders: dict[str, bool] = {"": False}
-        self._outer = [*_outer_rules(repository), ("", GitIgnoreSpec.from_lines(_REBUILT))]
+        self._outer = [*_outer_rules(repository), ("", ignore_spec(_REBUILT))]
         excludes = [f"--exclude={pattern}" for pattern in _REBUILT]
         listed = repository.run("ls-files", "-z", "--cached", "--ignored", "--exclude-standard", *excludes)
         self._tracked = set(os.fsdecode(listed or b"").split("\0")) - {""}
@@ -90,8 +96,4 @@ def _read(file: Path) -> GitIgnoreSpec | None:
         text = file.read_text("utf-8-sig", "surrogateescape") if file.is_file() else ""
     except OSError:
         return None
-    valid: list[Any] = []
-    for line in text.splitlines():
-        with contextlib.suppress(ValueError):  # Git skips a malformed pattern too.
-            valid += GitIgnoreSpec.from_lines([line]).patterns
-    return GitIgnoreSpec(valid) if valid else None
+    return ignore_spec(text.splitlines()) if text else None

@@ -9,6 +9,7 @@ from pathlib import Path
 import pathspec
 import psutil
 
+from anchorwatch.analysis.ignore_patterns import ignore_spec
 from anchorwatch.ledger.guard.snapshot import CTIME, Snapshot, Status, folder_of, status_of
 from anchorwatch.model.clock import Deadline
 from anchorwatch.model.errors import SettingsError
@@ -38,7 +39,7 @@ class AllowedChanges:
     def for_paths(self, paths: Collection[str]) -> dict[str, str]:
         """Why each excused path is excused."""
         excused = dict.fromkeys(filter(self._scratch.match_file, paths), "scratch")
-        caches = set(pathspec.GitIgnoreSpec.from_lines(_CACHES).match_files(paths)).difference(excused, self._authored)
+        caches = set(ignore_spec(_CACHES).match_files(paths)).difference(excused, self._authored)
         if caches:
             # HEAD too, since a verifier could take a file out of git's index without leaving a trace.
             committed = self._repository.run("ls-tree", "-r", "-z", "--name-only", "HEAD", timeout=60) or b""
@@ -55,7 +56,7 @@ class AllowedChanges:
             return {name.removeprefix("./") for name in os.fsdecode(answer).split("\0") if name}
         with contextlib.suppress(OSError, ValueError):
             rules = Path(self._workspace, ".gitignore").read_text("utf-8-sig", "replace").splitlines()
-            return set(filter(pathspec.GitIgnoreSpec.from_lines(rules).match_file, asked))
+            return set(filter(ignore_spec(rules).match_file, asked))
         return set()
 
     def scratch_for(self, paths: Collection[str]) -> list[str]:
@@ -109,6 +110,6 @@ class AllowedChanges:
 
 def scratch_patterns(patterns: Iterable[str]) -> pathspec.GitIgnoreSpec:
     try:
-        return pathspec.GitIgnoreSpec.from_lines(each[1:] if each.startswith("./") else each for each in patterns)
+        return ignore_spec((each[1:] if each.startswith("./") else each for each in patterns), strict=True)
     except ValueError as error:
         raise SettingsError(f"[verifier] scratch takes patterns as in .gitignore: {error}.") from error
