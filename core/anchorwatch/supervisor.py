@@ -1,55 +1,30 @@
-"""Any number of sessions under supervision. The server and every host adapter go through here."""
+"""The Python API: a method for each event of the pipeline."""
 
-import contextlib
 import os
 import threading
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, NamedTuple, Self
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Self
 
-from anchorwatch import ledger
-from anchorwatch.analysis.secrets import mask_within
-from anchorwatch.anchors.recorder import Judgement, Recorder
-from anchorwatch.epochs import Begun, begin_epoch
-from anchorwatch.housekeeping import collect_if_due
-from anchorwatch.ledger import Claim, LedgerState, Round, Verifier
+import msgspec
+
+from anchorwatch.anchors.recorder import Judgement
+from anchorwatch.epochs import Begun
+from anchorwatch.ledger import Claim, Ledger, LedgerState, Round, Verifier
 from anchorwatch.model.actions import Action, Outcome
-from anchorwatch.model.clock import now_ms
-from anchorwatch.model.errors import BadRequest, StoreError, UnknownSession
-from anchorwatch.model.records import EpochSettings, EventKind, Process, SessionInfo
-from anchorwatch.model.text import one_line
+from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.launch import LaunchRecord
+from anchorwatch.model.records import EpochSettings
 from anchorwatch.monitor.alerts import ensure_monitor
-from anchorwatch.recovery.adoption import AdoptionReport, assess
-from anchorwatch.session.opening import default_session, find_owner, find_workspace, open_session
+from anchorwatch.session import events
+from anchorwatch.session.events import Started, Wait
+from anchorwatch.session.opening import default_session
+from anchorwatch.session.pipeline import NO_LEDGER, Pipeline
 from anchorwatch.store.sessions import SessionLog, Store
-from anchorwatch.workspace.observers import Observers
-from anchorwatch.workspace.processes import is_alive
+
+__all__ = ["Claim", "Judgement", "Started", "Supervisor"]
 
 _DONE = Outcome()
-
-
-class Started(NamedTuple):
-    session: str
-    dir: Path | None = None
-    """None: supervision is turned off here, and the session's calls do nothing."""
-    adoption: AdoptionReport | None = None
-    brief: str | None = None
-    """To be passed to the agent."""
-
-
-class OpenCall(NamedTuple):
-    call: str
-    action: Action
-    agent: str | None
-
-
-@dataclass(frozen=True)
-class _Session:
-    recorder: Recorder
-    owner: Process
-    env: Mapping[str, str] | None
-    """For checks and verifiers. It holds keys, so it is never stored."""
 
 
 class Supervisor:
@@ -57,9 +32,7 @@ class Supervisor:
 
     def __init__(self, store: Store | None = None) -> None:
         self.store = store or Store()
-        self._sessions: dict[str, _Session | None] = {}
-        self._observers = Observers(self.store, lambda: collect_if_due(self.store))
-        self._starting: dict[str, threading.Lock] = {}
+        self.pipeline = Pipeline(self.store, on_start=lambda: ensure_monitor(self.store))
 
     def start(
         self,
@@ -78,100 +51,56 @@ class Supervisor:
 
         `pid` is the owner, by default this process. `budget` bounds the brief, in bytes.
         """
-        root, owner = find_workspace(workspace), find_owner(pid)
-        session = default_session(root) if session is None else session
-        if not session:
-            raise BadRequest("The session id is empty. Leave it out to get the workspace's own.")
-        with self._starting.setdefault(session, threading.Lock()):
-            if not self.store.is_enabled(root):
-                self.release(session)
-                self._sessions[session] = None
-                return Started(session)
-            known = self._sessions.get(session)
-            if known and known.owner == owner and known.recorder.log.workspace == root and not adopt:
-                return Started(session, known.recorder.log.dir, assess(known.recorder.log))
-            if known and not is_alive(known.owner):
-                self.release(session)
-            info = SessionInfo(session, host, root, now_ms(), owner, mask_within(dict(launch or {})), epoch=epoch)
-            try:
-                opened = open_session(self.store, info, adopt, budget)
-                self.release(session)
-                recorder = self._recorder(opened.log, owner, opened.was_running)
-            except OSError as error:
-                raise StoreError(f"{self.store.home} cannot be written ({error}). Nothing is recorded.") from error
-            self._sessions[session] = _Session(recorder, owner, dict(os.environ) if pid is None and not env else env)
-        ensure_monitor(self.store)
-        return Started(session, opened.log.dir, opened.adoption, opened.brief)
-
-    def knows(self, session: str) -> bool:
-        return session in self._sessions
+        event = events.Start(
+            session=default_session(workspace) if session is None else session,
+            workspace=os.fspath(workspace),
+            host=host,
+            pid=pid,
+            adopt=adopt,
+            launch=msgspec.convert(launch or {}, LaunchRecord),
+            env=env,
+            epoch=epoch,
+            budget=budget,
+        )
+        return self.pipeline.handle(event).result
 
     def log(self, session: str) -> SessionLog | None:
         """None if supervision is turned off."""
-        return found.recorder.log if (found := self._find(session)) else None
+        return self.pipeline.log(session)
 
     def prompt(self, session: str, text: str) -> None:
         """What a person typed."""
-        if found := self._find(session):
-            found.recorder.prompt(text)
+        self.pipeline.handle(events.Prompt(session=session, text=text))
 
     def pre(
         self, session: str, call: str | int, action: Action, *, agent: str | None = None, cwd: str | None = None
     ) -> int | None:
         """Just before the tool runs. Returns the anchor's number, if the call gets one."""
-        return found.recorder.pre(str(call), action, agent, cwd) if (found := self._find(session)) else None
+        event = events.BeforeCall(session=session, call=str(call), action=action, agent=agent, cwd=cwd)
+        return self.pipeline.handle(event).result
 
     def post(self, session: str, call: str | int, outcome: Outcome = _DONE) -> Judgement:
-        return found.recorder.post(str(call), outcome) if (found := self._find(session)) else Judgement()
-
-    def open_calls(self, session: str) -> list[OpenCall]:
-        calls = list(found.recorder.calls.values()) if (found := self._find(session)) else []
-        return [OpenCall(call.id, call.action, call.agent) for call in calls]
-
-    def job_ended(self, session: str, call: str) -> None:
-        """The command that this call left running in the background is over."""
-        if found := self._find(session):
-            found.recorder.job_ended(call)
+        response = self.pipeline.handle(events.AfterCall(session=session, call=str(call), outcome=outcome, room=None))
+        return replace(response.result, feedback=response.context)
 
     def waiting(self, session: str, reason: str = "") -> None:
         """The host is waiting for a person's permission."""
-        if found := self._find(session):
-            found.recorder.record(EventKind.WAITING, reason)
+        self.pipeline.handle(events.Waiting(session=session, reason=reason))
 
     def gap(self, session: str, reason: str) -> None:
         """Events were lost, so what changed since the last look proves nothing against the agent."""
-        if found := self._find(session):
-            found.recorder.gap(reason)
-
-    def notice(self, session: str, text: str) -> None:
-        if found := self._find(session):
-            found.recorder.record(EventKind.NOTICE, text)
+        self.pipeline.handle(events.Gap(session=session, reason=reason))
 
     def verify(
         self, session: str, claim: Claim, *, verifier: Verifier | None = None, cancel: threading.Event | None = None
     ) -> Round:
-        found = self._enabled(session)
-        found.recorder.look_now()
-        with _recording("A verification", found.recorder):
-            return ledger.verify(found.recorder.log, claim, verifier=verifier, env=found.env, cancel=cancel)
+        event = events.Verify(session=session, claim=claim, verifier=verifier)
+        return self.pipeline.handle(event, Wait(cancel or threading.Event())).result
 
     def ledger_state(self, session: str) -> LedgerState:
-        return ledger.Ledger(self._enabled(session).recorder.log).state()
-
-    def ledger_tool(
-        self,
-        session: str,
-        name: str,
-        arguments: Mapping[str, Any],
-        *,
-        verifier: Verifier | None = None,
-        cancel: threading.Event | None = None,
-    ) -> str:
-        """The answer to one of the model's three ledger tools."""
-        log = self._enabled(session).recorder.log
-        return ledger.answer_tool(
-            log, name, arguments, lambda claim: self.verify(session, claim, verifier=verifier, cancel=cancel)
-        )
+        if (log := self.log(session)) is None:
+            raise BadRequest(NO_LEDGER)
+        return Ledger(log).state()
 
     def turn_end(
         self,
@@ -182,21 +111,9 @@ class Supervisor:
         verifier: Verifier | None = None,
         cancel: threading.Event | None = None,
     ) -> str | None:
-        """Settle unanswered calls and take a last look. Returns what should send the agent back to work."""
-        if (found := self._find(session)) is None:
-            return None
-        recorder = found.recorder
-        told = [recorder.checkpoint(can_tell=not interrupted)]
-        with contextlib.suppress(StoreError), _recording("The turn's claim", recorder):
-            if not interrupted:
-                told.append(ledger.review_turn(recorder.log, message, verifier=verifier, env=found.env, cancel=cancel))
-        recorder.hand_to_person(message or "", interrupted)
-        return "\n\n".join(filter(None, told)) or None
-
-    def hand_over(self, session: str) -> None:
-        """The turn was interrupted a while ago, and the host says so only now. What changed since is the person's."""
-        if found := self._find(session):
-            found.recorder.hand_to_person("", interrupted=True)
+        """Close unanswered calls and take a last look. Returns what should send the agent back to work."""
+        event = events.TurnEnd(session=session, message=message, interrupted=interrupted, verifier=verifier, room=None)
+        return self.pipeline.handle(event, Wait(cancel or threading.Event())).send_back
 
     def epoch_begin(
         self,
@@ -208,59 +125,21 @@ class Supervisor:
         **details: Any,
     ) -> Begun:
         """The host has compacted the conversation."""
-        if (found := self._find(session)) is None:
-            return Begun(1, None)
-        with _recording("A new epoch", found.recorder):
-            return begin_epoch(found.recorder.log, summary, agent=agent, budget=budget, **details)
+        event = events.Compacted(session=session, summary=summary, agent=agent, budget=budget, **details)
+        return self.pipeline.handle(event).result
 
     def end(self, session: str) -> None:
-        if found := self._find(session):
-            found.recorder.checkpoint(whole_session=True, can_tell=False)
-            found.recorder.record(EventKind.ENDED, "The host closed the session")
-        self.release(session)
+        self.pipeline.handle(events.End(session=session))
 
     def release(self, session: str) -> None:
         """Stop following a session without ending it."""
-        if found := self._sessions.pop(session, None):
-            found.recorder.close()
-            self._observers.release(found.recorder.log.workspace)
+        self.pipeline.release(session)
 
     def close(self) -> None:
-        for session in list(self._sessions):
-            self.release(session)
+        self.pipeline.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _recorder(self, log: SessionLog, owner: Process, was_running: bool) -> Recorder:
-        observer = self._observers.acquire(log.workspace)
-        try:
-            return Recorder(log, observer, owner.pid, was_running)
-        except BaseException:
-            self._observers.release(log.workspace)
-            raise
-
-    def _find(self, session: str) -> _Session | None:
-        try:
-            found = self._sessions[session]
-        except KeyError:
-            raise UnknownSession(f"Session {one_line(session)!r} has not been started here, or has ended.") from None
-        return found if found and found.recorder.is_enabled() else None
-
-    def _enabled(self, session: str) -> _Session:
-        if found := self._find(session):
-            return found
-        raise BadRequest("anchorwatch is turned off for this workspace, so there is no ledger.")
-
-
-@contextlib.contextmanager
-def _recording(what: str, recorder: Recorder) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        message = f"{what} could not be recorded ({error.strerror or error})"
-        recorder.record(EventKind.GAP, message)
-        raise StoreError(f"{message}. Earlier records are safe; `anchorwatch doctor` checks the store.") from error

@@ -10,10 +10,13 @@ from typing import Any
 
 from anchorwatch.analysis.secrets import MASK
 from anchorwatch.model.errors import BadRequest
-from anchorwatch.model.records import EventKind, SessionInfo
+from anchorwatch.model.launch import record_of
+from anchorwatch.model.records import SessionInfo
 from anchorwatch.recovery import adoption
+from anchorwatch.session.opening import record_failed_resume
 from anchorwatch.store.sessions import SessionLog, Store
-from anchorwatch_plugin.hosts.contract import Launch, integration
+from anchorwatch_plugin.hosts.contract import Launch
+from anchorwatch_plugin.hosts.registry import integration
 
 CARRY_ON = "Carry on with the task. The brief from anchorwatch says what landed and what is left."
 
@@ -70,8 +73,7 @@ def resume(log: SessionLog, resumption: Resumption, **options: Any) -> int:
             host.wait()
     code = int(host.returncode if host.returncode >= 0 else 128 - host.returncode)
     if not was_taken_up(log):
-        text = f"Resuming failed: the host exited with code {code} and never took the session up"
-        log.record(EventKind.NOTICE, text, data={"resumeFailed": True})
+        record_failed_resume(log, code)
     return code
 
 
@@ -87,11 +89,10 @@ def _launchable(resumption: Resumption) -> Launch:
 
 
 def _recorded_launch(info: SessionInfo, prompt: str, fresh: bool) -> Launch | None:
-    command = info.launch.get("command")
-    if not (isinstance(command, list) and command and all(isinstance(word, str) for word in command)):
+    if not (command := record_of(info).command):
         return None
     env = {"ANCHORWATCH_RESUME": info.id, "ANCHORWATCH_FRESH": str(int(fresh)), "ANCHORWATCH_PROMPT": prompt}
-    return Launch(tuple(command), info.workspace, env)
+    return Launch(command, info.workspace, env)
 
 
 def _problem(log: SessionLog, launch: Launch, adopt: str) -> str:

@@ -168,6 +168,6 @@ def test_a_correction_during_a_command_leaves_its_changes_its_own(agent, configu
     call = agent.begin(Action.shell("rm old.py; sleep 600"))
     (workspace / "old.py").unlink()
     wait_until(lambda: time.time() - workspace.stat().st_ctime > 0.1)
-    supervisor._observers._observers[str(workspace)].correct()
+    supervisor.pipeline._observers._observers[str(workspace)].correct()
     judged = agent.finish(call)
     assert told(judged) == "OK" and not judged.changed[0].late

@@ -8,6 +8,7 @@ from support.claude_rig import ClaudeRig
 from support.codex_rig import CodexRig
 from support.hook_driver import HookDriver
 from support.hooked_rig import stop_hook_server
+from support.waiting import wait_until
 
 
 class DshRig(dsh_rig.Rig):
@@ -18,6 +19,12 @@ class DshRig(dsh_rig.Rig):
 
     def ledger(self, tool, **arguments):
         return ToolCall(tool, arguments)
+
+    def trust(self):
+        """DSH asks for none."""
+
+    def once(self, condition):
+        return dsh_rig.effect(wait_until, condition)
 
     def compaction(self):
         self.patch([epoch_rig.SMALL_WINDOW, epoch_rig.SHORT_TAIL])
@@ -32,16 +39,17 @@ RIGS = {
 }
 
 
-def _rig_fixture(*names):
+def _rig_fixture(*names, **options):
     @pytest.fixture(params=names)
     def rig(request, tmp_path, workspace):
-        with RIGS[request.param](tmp_path, workspace) as rig:
+        with RIGS[request.param](tmp_path, workspace, **options) as rig:
             yield rig
 
     return rig
 
 
 any_host = _rig_fixture(*RIGS)
+bare_host = _rig_fixture("dsh", "claude-code", "codex", install=False)
 hooked_host = _rig_fixture("claude-code", "codex")
 any_codex = _rig_fixture("codex", "codex-code-mode")
 codex = _rig_fixture("codex")

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from anchorwatch.model.records import EventKind
 from anchorwatch_plugin.hooks.client import PAYLOAD_LIMIT
 from support.codex_rig import patch_text
@@ -93,3 +95,14 @@ def test_without_codexs_transcript_the_disk_settles_its_calls(hooks, store, work
         codex.send("PreToolUse", **call, transcript_path=str(transcript))
     codex.send("Stop", transcript_path=None)
     assert codex.verdicts() == ["OK refused"] * 2
+
+
+@pytest.mark.parametrize("junk", [b"\xff\xfe not UTF-8", b"", b"[]", b'{"host": "codex", "reason": "", "event": {}}'])
+def test_a_damaged_spool_file_costs_its_own_event_alone(hooks, junk):
+    hooks.run_folder.mkdir(0o700, parents=True)
+    (spool := hooks.run_folder / "spool").mkdir()
+    (spool / "1.json").write_bytes(junk)
+    event = {"session_id": "night", "cwd": str(hooks.workspace), "hook_event_name": "UserPromptSubmit", "prompt": "Go."}
+    (spool / "2.json").write_text(json.dumps({"host": "claude-code", "owner": 1, "reason": "down", "event": event}))
+    hooks.send("PostToolBatch", tool_calls=[])
+    assert hooks.texts(EventKind.PROMPT) == ["Go."] and list(spool.iterdir()) == []

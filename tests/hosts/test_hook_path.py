@@ -11,10 +11,11 @@ from pathlib import Path
 import pytest
 
 from anchorwatch.model.records import EventKind
+from anchorwatch.session import spool
 from anchorwatch.store.sessions import Store
-from anchorwatch_plugin.hooks import client, spool
+from anchorwatch_plugin.hooks import client
 from anchorwatch_plugin.hooks.fallback import server_is_running
-from anchorwatch_plugin.hosts.contract import integration
+from anchorwatch_plugin.hosts.registry import integration
 from support.hook_driver import HookDriver
 from support.waiting import wait_until
 
@@ -117,10 +118,10 @@ def test_a_frozen_server_holds_nothing_up_and_the_gap_is_recorded(hooks):
     try:
         hooks.write("a.txt", "written unseen\n")
         hooks.send("UserPromptSubmit", prompt="Also use token=abcdef123456.")
-        assert len(spool.waiting(hooks.run_folder)) == 3
+        assert len(spool.waiting(hooks.store)) == 3
     finally:
         server.resume()
-    wait_until(lambda: not spool.waiting(hooks.run_folder) and not (hooks.run_folder / "down").exists())
+    wait_until(lambda: not spool.waiting(hooks.store) and not (hooks.run_folder / "down").exists())
     hooks.write("b.txt")
     assert hooks.texts(EventKind.GAP)[0].startswith("PreToolUse of Write from claude-code went unchecked")
     assert hooks.texts(EventKind.PROMPT) == ["Also use token=[masked]"]

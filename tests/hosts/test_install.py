@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 
-from anchorwatch_plugin.hosts.contract import integration
+from anchorwatch_plugin.hosts.registry import integration
 from support.claude_rig import ClaudeRig
 from support.codex_rig import CodexRig
 from support.mornings import cli

@@ -1,8 +1,11 @@
 import json
+from functools import partial
 
 import pytest
 
-from anchorwatch.ledger import changes_of, read_run, review_turn
+from anchorwatch.ledger import changes_of, read_run
+from anchorwatch.session.rounds import run_round
+from anchorwatch.session.turn_end import review_turn
 from support.audits import report
 
 
@@ -72,7 +75,7 @@ def test_a_file_name_that_is_not_utf_8_is_followed_too(session):
 
 def test_state_json_shows_the_mark_once_the_turn_ends(session):
     session.write("a.py", "2")
-    review_turn(session.log, "Done.")
+    review_turn(session.log, "Done.", partial(run_round, session.log))
     assert json.loads((session.log.dir / "state.json").read_text())["staleRounds"] == [1]
 
 

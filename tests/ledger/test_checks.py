@@ -4,11 +4,12 @@ import sys
 
 import pytest
 
-from anchorwatch.ledger import Claim, diagnose_checks, verify
+from anchorwatch.ledger import Claim, diagnose_checks
 from anchorwatch.ledger.planning.check_settings import set_checks
 from anchorwatch.ledger.tools import describe_round
 from anchorwatch.ledger.verifying.checks import propose_checks
 from anchorwatch.model.errors import SettingsError
+from anchorwatch.session.rounds import run_round
 from support.audits import Scripted, python, report
 
 
@@ -65,8 +66,8 @@ def test_stale_bytecode_cannot_pass_a_check(session, workspace, verifier_setting
 
 def test_the_sessions_environment_is_used_and_never_stored(session, store, verifier_settings):
     verifier_settings(checks=['test -n "$ONLY_IN_SESSION"'])
-    own = verify(session.log, Claim("a"), verifier=Scripted(), env={"ONLY_IN_SESSION": "violet-giraffe"})
-    borrowed = verify(session.log, Claim("a"), verifier=Scripted())
+    own = run_round(session.log, Claim("a"), verifier=Scripted(), env={"ONLY_IN_SESSION": "violet-giraffe"})
+    borrowed = run_round(session.log, Claim("a"), verifier=Scripted())
     assert (own.progress, own.remarks) == (True, ())
     assert (borrowed.progress, borrowed.remarks) == (
         False,

@@ -2,10 +2,12 @@
 
 import json
 import subprocess
+from functools import partial
 
 import pytest
 
-from anchorwatch.ledger import review_turn
+from anchorwatch.session.rounds import run_round
+from anchorwatch.session.turn_end import review_turn
 from support.audits import ANCHORWATCH, anchorwatch, python, report
 from support.waiting import wait_until
 
@@ -29,7 +31,7 @@ def night(session, verifier_settings):
     session.write("dates.py", "days = 365\n")
     session.verify("Dates [red]parse\x1b[2J")
     session.write("dates.py", "days = 366\n")
-    review_turn(session.log, "All done.")
+    review_turn(session.log, "All done.", partial(run_round, session.log))
 
 
 def test_ledger_answers_the_mornings_questions(night):
@@ -96,7 +98,7 @@ def test_verify_defaults_to_the_unverified_claim_or_the_item(session, verifier_s
     assert anchorwatch("verify", "night", "--item", 1).returncode == 0
     verifier_settings(command=answering(report()))
     session.write("a.py", "1")
-    review_turn(session.log, "All done.")
+    review_turn(session.log, "All done.", partial(run_round, session.log))
     assert anchorwatch("verify", "night").returncode == 0
     assert [entry.claim for entry in session.ledger.rounds()] == ["Ship", "All done."]
 

@@ -98,7 +98,7 @@ def test_concurrent_writers_get_distinct_numbers(session):
 def test_a_crash_leaves_an_interrupted_round(session):
     code = OPEN + (
         "import time\nclass Slow:\n provider = 'slow'\n def run(self, *_, **__): time.sleep(600)\n"
-        "verify(log, Claim('all done'), verifier=Slow())"
+        "run_round(log, Claim('all done'), verifier=Slow())"
     )
     with subprocess.Popen(python(code)) as process:
         try:

@@ -2,8 +2,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from anchorwatch.ledger import Claim, Plan, answer_tool, opening_notice, verify
+from anchorwatch.ledger import Claim, Plan, answer_tool, opening_notice
 from anchorwatch.model.errors import BadRequest, StoreError
+from anchorwatch.session.rounds import run_round
 from support.audits import Audited, report
 
 
@@ -54,20 +55,20 @@ def test_an_old_round_cannot_vouch_for_a_new_item(session, plan):
 
 def test_an_items_own_check_needs_no_verifier_and_certifies_only_the_item(session, plan):
     item = plan.add("Ship the notes", check="test -f NOTES")
-    assert not verify(session.log, Claim("notes", item=item.id)).progress
+    assert not run_round(session.log, Claim("notes", item=item.id)).progress
     session.put("NOTES", "")
-    entry = verify(session.log, Claim("everything is done", item=item.id))
+    entry = run_round(session.log, Claim("everything is done", item=item.id))
     assert (entry.progress, entry.claim, entry.verifier_provider) == (True, "Ship the notes", "checks")
     assert session.ledger.state().open_items == ["Parse dates", "Write the manual"]
     with pytest.raises(BadRequest, match="no fresh-context verifier"):
-        verify(session.log, Claim("dates", item=1))
+        run_round(session.log, Claim("dates", item=1))
 
 
 def test_an_items_check_overrules_neither_the_other_checks_nor_a_verifier(session, plan, verifier_settings):
     item = plan.add("Ship", check="true")
     assert not session.verify(text=report("incomplete"), item=item.id).progress
     verifier_settings(checks=["false"])
-    assert not verify(session.log, Claim("shipped", item=item.id)).progress
+    assert not run_round(session.log, Claim("shipped", item=item.id)).progress
 
 
 def test_the_agent_is_told_when_to_verify_and_what_is_left(session, plan):

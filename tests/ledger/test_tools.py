@@ -2,8 +2,9 @@ import os
 
 import pytest
 
-from anchorwatch.ledger import answer_tool, verify
+from anchorwatch.ledger import answer_tool
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.session.rounds import run_round
 from support.audits import Scripted, report
 
 
@@ -11,7 +12,7 @@ from support.audits import Scripted, report
 def call(session):
     def run(name, text=None, **arguments):
         def run_claim(claim):
-            return verify(session.log, claim, verifier=Scripted(text), env=os.environ)
+            return run_round(session.log, claim, verifier=Scripted(text), env=os.environ)
 
         return answer_tool(session.log, f"longhorizon_{name}", arguments, run_claim)
 

@@ -1,19 +1,24 @@
 import os
+from functools import partial
 
 import pytest
 
 from anchorwatch import Supervisor
-from anchorwatch.ledger import Ledger, review_turn
-from anchorwatch.ledger.turns import MAX_SENT_BACK
+from anchorwatch.ledger import Ledger
 from anchorwatch.model.records import EventKind
+from anchorwatch.session.rounds import run_round
+from anchorwatch.session.turn_end import MAX_HELD, review_turn
 from support.acting import Agent
 from support.audits import Scripted, report
+from support.worker import Worker
 
 REJECTION = report("incomplete", missing="leap years")
 
 
 def end_turn(session, text=None, message="All done."):
-    return review_turn(session.log, message, verifier=Scripted(text), env=os.environ)
+    return review_turn(
+        session.log, message, partial(run_round, session.log, verifier=Scripted(text), env=os.environ)
+    ).objection
 
 
 def test_a_turn_with_unverified_changes_shows_as_a_claim_until_a_round_covers_them(session):
@@ -58,19 +63,23 @@ def test_verify_on_stop_sends_the_agent_back_then_records_progress(session, veri
     assert (session.ledger.round(2).claim, session.ledger.round(2).source) == ("Leap years too.", "turn-end")
 
 
-def test_holding_the_agent_is_bounded(session, verifier_settings):
+def test_holding_the_agent_is_bounded_for_each_prompt_even_across_a_restart(store, workspace, verifier_settings):
     verifier_settings(verify_on_stop=True)
 
-    def is_sent_back(text):
-        session.write("a.py", text)
-        return bool(end_turn(session, REJECTION))
+    def is_sent_back(text=None):
+        if text:
+            agent.write("a.py", text)
+        return bool(supervisor.turn_end(agent.session, "All done.", verifier=Scripted(REJECTION)))
 
-    assert is_sent_back("first")
-    assert end_turn(session, REJECTION) is None
-    assert [is_sent_back(str(each)) for each in range(MAX_SENT_BACK)] == [True] * (MAX_SENT_BACK - 1) + [False]
-    assert len(session.ledger.rounds()) == MAX_SENT_BACK
-    session.log.record(EventKind.PROMPT, "Try again")
-    assert is_sent_back("anew")
+    with Supervisor(store) as supervisor:
+        agent = Worker(supervisor, workspace, "held")
+        assert [is_sent_back("first"), is_sent_back()] == [True, False]
+    with Supervisor(store) as supervisor:
+        agent = Worker(supervisor, workspace, "held")
+        assert [is_sent_back(str(each)) for each in range(MAX_HELD)] == [True] * (MAX_HELD - 1) + [False]
+        assert len(Ledger(agent.log).rounds()) == MAX_HELD
+        supervisor.prompt(agent.session, "Try again")
+        assert is_sent_back("anew")
 
 
 @pytest.mark.parametrize(("checks", "is_sent_back"), [([], False), (["no-such-program"], False), (["false"], True)])
@@ -96,7 +105,7 @@ def test_tests_that_wait_for_the_operator_do_not_hold_the_agent(session, verifie
 def test_verify_on_stop_that_cannot_run_says_why_and_keeps_the_claim(session, verifier_settings, settings, cause):
     verifier_settings(verify_on_stop=True, **settings)
     session.write("a.py", "1")
-    assert review_turn(session.log, "Done.") is None
+    assert review_turn(session.log, "Done.", partial(run_round, session.log)).objection is None
     assert cause in session.log.timeline.events(EventKind.NOTICE)[0].text
     assert session.ledger.unverified_claim().text == "Done."
 

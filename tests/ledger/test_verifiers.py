@@ -6,9 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from anchorwatch.ledger import Claim, verify
+from anchorwatch.ledger import Claim
 from anchorwatch.model.errors import BadRequest, SettingsError
 from anchorwatch.model.records import EventKind
+from anchorwatch.session.rounds import run_round
 from anchorwatch.workspace.processes import identify
 from support.audits import Scripted, python, report
 from support.waiting import wait_until
@@ -18,7 +19,7 @@ from support.waiting import wait_until
 def with_command(session, verifier_settings):
     def run(command, cancel=None, **settings):
         verifier_settings(command=command, **settings)
-        return verify(session.log, Claim("it works"), verifier=Scripted("unused"), env=os.environ, cancel=cancel)
+        return run_round(session.log, Claim("it works"), verifier=Scripted("unused"), env=os.environ, cancel=cancel)
 
     return run
 
@@ -136,14 +137,14 @@ def test_cancelling_a_check_starts_nothing_more(with_command, session, workspace
 def test_a_bad_claim_is_refused_and_leaves_no_record(session, claim, message):
     session.ledger.plan.add("Parse dates")
     with pytest.raises(BadRequest, match=message):
-        verify(session.log, claim, verifier=Scripted())
+        run_round(session.log, claim, verifier=Scripted())
     assert not (session.log.dir / "ledger.jsonl").exists()
 
 
 def test_with_no_verifier_it_refuses_and_says_how_to_set_one(session, verifier_settings):
     verifier_settings(checks=["true"])
     with pytest.raises(BadRequest, match=r"config\.toml: under \[verifier\], command = "):
-        verify(session.log, Claim("it works"))
+        run_round(session.log, Claim("it works"))
     assert session.ledger.rounds() == []
 
 

@@ -4,9 +4,10 @@ import os
 import subprocess
 import sys
 
-from anchorwatch.ledger import Claim, Ledger, verify
+from anchorwatch.ledger import Claim, Ledger
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.records import Change, Intent, Post, Pre, SessionInfo, Verdict
+from anchorwatch.session.rounds import run_round
 from anchorwatch.workspace.copier import Copier
 from anchorwatch.workspace.processes import identify
 
@@ -63,7 +64,7 @@ class Audited:
 
     def verify(self, claim="it works", text=None, does=None, **fields):
         self.verifier = Scripted(text, does)
-        return verify(self.log, Claim(claim, **fields), verifier=self.verifier, env=os.environ)
+        return run_round(self.log, Claim(claim, **fields), verifier=self.verifier, env=os.environ)
 
 
 def python(code):

@@ -10,7 +10,7 @@ from unittest import mock
 
 from anchorwatch.store.sessions import Store
 from anchorwatch_plugin.hooks.fallback import server_is_running
-from anchorwatch_plugin.hosts.contract import integration
+from anchorwatch_plugin.hosts.registry import integration
 from support.anthropic_model import Reply, ToolCall
 from support.dsh_rig import Rig, do, effect
 from support.waiting import wait_until

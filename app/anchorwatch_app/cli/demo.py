@@ -13,7 +13,7 @@ from anchorwatch_app.demo.host import SESSION
 from anchorwatch_app.demo.scoring import Mark
 from anchorwatch_app.demo.stage import scratch_stage
 from anchorwatch_app.demo.story import Story
-from anchorwatch_plugin.hosts.contract import HOST_NAMES
+from anchorwatch_plugin.hosts.registry import HOST_NAMES
 
 _HEADLESS = "Print the stream instead. Exit 1 if a planted fault is missed or an honest action is flagged."
 

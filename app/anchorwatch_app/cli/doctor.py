@@ -14,7 +14,7 @@ from anchorwatch.model.errors import AnchorwatchError, SettingsError
 from anchorwatch.model.text import plural
 from anchorwatch_app.cli.output import Json, Switch, print_json, say
 from anchorwatch_app.console.keys import read_keymap
-from anchorwatch_plugin.hosts.contract import HOST_NAMES, integration
+from anchorwatch_plugin.hosts.registry import HOST_NAMES, integration
 
 _STYLES = {"ok": "green", "note": "", "warning": "yellow", "problem": "bold red"}
 

@@ -9,21 +9,21 @@ from typing import Annotated
 import msgspec
 from cyclopts import Parameter
 
-from anchorwatch import ledger
-from anchorwatch.ledger import Claim, Ledger, Round
+from anchorwatch.facade import ledger
+from anchorwatch.facade.ledger import Claim, Ledger, Round
+from anchorwatch.facade.rounds import run_round
+from anchorwatch.facade.sessions import SessionLog, Store
 from anchorwatch.model.errors import BadRequest
-from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.cli.ledger import say_round
 from anchorwatch_app.cli.output import Json, Session, Yes, confirm, print_json, say
 from anchorwatch_app.stopping import STOP_SIGNALS, handling
-from anchorwatch_plugin.hosts.contract import integration
+from anchorwatch_plugin.hosts.registry import standalone_verifier
 
 
 def verify_by_hand(log: SessionLog, claim: Claim, cancel: threading.Event | None = None) -> Round:
     """Verify from outside the session: with `[verifier] command`, or else the host's own. Prints and asks nothing."""
-    host = None if log.settings().verifier.command else integration(log.info.host)
-    verifier = host.standalone_verifier(log.info) if host else None
-    return ledger.verify(log, dataclasses.replace(claim, source="operator"), verifier=verifier, cancel=cancel)
+    verifier = standalone_verifier(log.info)
+    return run_round(log, dataclasses.replace(claim, source="operator"), verifier=verifier, cancel=cancel)
 
 
 def verify(

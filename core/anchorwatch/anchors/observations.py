@@ -3,10 +3,9 @@
 from dataclasses import dataclass, field
 
 from anchorwatch.model.records import Change, Finding, FindingKind, Verdict
-from anchorwatch.model.text import one_line, plural
+from anchorwatch.model.text import plural
 
 _MOST_OF_A_KIND = 25
-_MOST_LINES_TOLD = 6
 
 
 @dataclass
@@ -41,15 +40,6 @@ class Observations:
             if rest := findings[_MOST_OF_A_KIND:]:
                 listed.append(Finding(kind, f"the same for {plural(len(rest), 'more file')}"))
         return tuple(listed)
-
-
-def feedback_for(told: list[str]) -> str | None:
-    if not told:
-        return None
-    lines = [f"- {one_line(message, 600)}" for message in told[:_MOST_LINES_TOLD]]
-    if rest := told[_MOST_LINES_TOLD:]:
-        lines.append(f"- and {len(rest)} more")
-    return "\n".join(["anchorwatch checked the disk:", *lines, "Look again before you rely on what you remember."])
 
 
 def what_happened(change: Change) -> str:

@@ -3,7 +3,7 @@
 import contextlib
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +16,7 @@ from anchorwatch.anchors.baseline import Baseline
 from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.command_paths import CommandPaths
 from anchorwatch.anchors.commands import Commands
-from anchorwatch.anchors.observations import Observations, feedback_for
+from anchorwatch.anchors.observations import Observations
 from anchorwatch.anchors.record_writer import RecordWriter
 from anchorwatch.anchors.sampling import Sampling
 from anchorwatch.anchors.unanswered import settle
@@ -49,8 +49,11 @@ class Judgement:
 
 
 class Recorder:
-    def __init__(self, log: SessionLog, observer: Observer, owner: int, was_running: bool) -> None:
-        self.log, self._observer = log, observer
+    def __init__(
+        self, log: SessionLog, observer: Observer, owner: int, was_running: bool, tell: Callable[[list[str]], None]
+    ) -> None:
+        """`tell` takes the lines that the agent should hear."""
+        self.log, self._observer, self._tell = log, observer, tell
         self.calls: dict[str, Call] = {}
         self._mutex = threading.RLock()
         self._writer = RecordWriter(log)
@@ -67,6 +70,10 @@ class Recorder:
         self._has_acted = False
         self._notices: set[str] = set()
         self._settings_error = ""
+
+    @property
+    def is_in_panic(self) -> bool:
+        return self._sampling.mode.panic
 
     def is_enabled(self) -> bool:
         """By the settings as they stand. What changes while it is turned off proves nothing afterwards."""
@@ -115,9 +122,7 @@ class Recorder:
         """Settle from the disk calls whose answer will never come."""
         with self._mutex:
             for call_id in call_ids:
-                told = self.calls[call_id].observations.told
                 self.post(call_id, Outcome("interrupted"))
-                self._carried.told += told
 
     def prompt(self, text: str) -> None:
         with self._locked() as deadline:
@@ -127,30 +132,28 @@ class Recorder:
             self._baseline.persons_turn = False
             self._writer.record(EventKind.PROMPT, text)
 
-    def checkpoint(self, *, can_tell: bool, whole_session: bool = False) -> str | None:
-        """Account for everything up to now, since no further action may come to carry it. Returns feedback."""
+    def checkpoint(self, *, whole_session: bool = False) -> None:
+        """Account for everything up to now, since no further action may come to carry it."""
         with self._mutex:
             self.abandon([each.id for each in self.calls.values() if whole_session or each.agent is None])
             with self._locked() as deadline:
                 self._look_between(deadline)
                 if verdict_of(self._carried.findings) is Verdict.OK:
-                    return None
+                    return
                 call = Call("", _OWN_LOOK, None, "", CommandPaths("", self._observer.root), [], sampled=True)
                 self._open_anchor(call)
-                feedback = self._conclude(call, Outcome(), []).feedback
-                if not can_tell:
-                    self._carried.told = call.observations.told
-                return feedback if can_tell else None
+                self._conclude(call, Outcome(), [])
 
     def look_now(self) -> None:
         """Bring the record of changes up to date, for a verification that is about to read it."""
         with self._locked() as deadline:
             self._look_between(deadline)
 
-    def hand_to_person(self, message: str, interrupted: bool) -> None:
+    def hand_to_person(self, message: str, data: dict[str, Any]) -> None:
+        """Record the end of a turn."""
         with self._locked():
             self._baseline.persons_turn = True
-            self._writer.record(EventKind.TURN_END, message, data={"interrupted": True} if interrupted else {})
+            self._writer.record(EventKind.TURN_END, message, data=data)
 
     def job_ended(self, call_id: str) -> None:
         with self._locked():
@@ -270,12 +273,13 @@ class Recorder:
     def _conclude(self, call: Call, outcome: Outcome, left: list[Process]) -> Judgement:
         observations, sampling = call.observations, self._sampling
         repeats = sampling.count_repeats(call, outcome)
-        told, self._carried.told = [*self._carried.told, *observations.told], []
-        feedback = feedback_for(told) if self._observer.last_settings.feedback else None
+        if self._observer.last_settings.feedback:
+            self._tell([*self._carried.told, *observations.told])
+        self._carried.told = []
         if not call.sampled:
             self._carried.changes += [msgspec.structs.replace(change, late=True) for change in observations.changes]
             self._writer.free_step(one_line(mask(f"{call.action.tool} {call.summary[:1000]}")), repeats, call.agent)
-            return Judgement(panic=sampling.mode.panic, feedback=feedback)
+            return Judgement(panic=sampling.mode.panic)
         if call.anchor is None:
             observations.gap(f"{call.action.tool} could not be recorded ({self._writer.failure})")
             self._carried.absorb(Observations(observations.findings, observations.changes))
@@ -296,4 +300,4 @@ class Recorder:
             findings = observations.listed_findings()
             verdict = verdict_of(findings)
         sampling.mode = sampling.mode.after(verdict)
-        return Judgement(verdict, findings, post.changes, sampling.mode.panic, feedback)
+        return Judgement(verdict, findings, post.changes, sampling.mode.panic)

@@ -9,6 +9,10 @@ class BadRequest(AnchorwatchError):
     """The caller asked for something that makes no sense. Nothing was changed."""
 
 
+class NoVerifier(BadRequest):
+    """Neither the settings nor the host offer anyone to judge the claim."""
+
+
 class UnknownSession(AnchorwatchError):
     """No session, or more than one, goes by that name."""
 

@@ -194,7 +194,7 @@ class EventKind(StrEnum):
     WAITING = "waiting"
     """The host is waiting for a person's permission."""
     TURN_END = "turn-end"
-    """`data.interrupted`: the turn was cut short."""
+    """`data.interrupted`: the turn was cut short. `data.held`: it counts towards the cap on sending back."""
     ENDED = "ended"
     CRASHED = "crashed"
     GAP = "gap"
@@ -238,6 +238,11 @@ class Event(Record, frozen=True):
     tell: str = ""
     """Passed to a running agent after its next action."""
     data: dict[str, Any] = {}
+
+    @property
+    def id(self) -> str:
+        """Unique in its session, and the same after any rebuild of the index."""
+        return f"{self.ts}-{self.order}"
 
 
 class EpochSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -49,6 +49,8 @@ class Summary(Struct):
     """The last turn was interrupted, or the session ended in the middle of one."""
     turns: int = 0
     """Turns that have ended. After one, and until the next prompt, the workspace is the person's."""
+    times_held: int = 0
+    """Turn ends since the last prompt that sent the agent back, or had a round rejected."""
     last_at: int = 0
     last_action: str = ""
     activity: dict[str, int] = {}
@@ -105,7 +107,7 @@ class Summary(Struct):
                 self._enter("idle", event.ts)
             case EventKind.PROMPT:
                 self.request = self.request or one_line(event.text, 300)
-                self.cut_short, self.repeats = False, 0
+                self.cut_short, self.repeats, self.times_held = False, 0, 0
                 self._enter("working", event.ts)
             case EventKind.ADOPTED:
                 self.adopted = True
@@ -120,6 +122,7 @@ class Summary(Struct):
                 self._enter("waiting", event.ts)
             case EventKind.TURN_END:
                 self.turns += 1
+                self.times_held += bool(event.data.get("held"))
                 self.cut_short, self.repeats = bool(event.data.get("interrupted")), 0
                 self._enter("idle", event.ts)
             case EventKind.ENDED:

@@ -1,12 +1,15 @@
 """Giving a session to its owner: made, adopted or merely found again."""
 
 import os
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
+from anchorwatch.analysis.secrets import mask_within
 from anchorwatch.ledger import opening_notice
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.launch import LaunchRecord
 from anchorwatch.model.records import EventKind, Process, SessionInfo
 from anchorwatch.model.text import one_line
 from anchorwatch.recovery.adoption import AdoptionReport, assess, take_over
@@ -16,11 +19,13 @@ from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.processes import identify
 
+_CHOSEN_IN_MID_SESSION = ("provider", "model", "permission")
 _BETWEEN = "\n\n"
 
 
 class Opened(NamedTuple):
     log: SessionLog
+    owner: Process
     adoption: AdoptionReport
     brief: str | None
     was_running: bool
@@ -43,8 +48,23 @@ def find_owner(pid: int | None) -> Process:
     return owner
 
 
+def is_running_under(log: SessionLog | None, owner: Process | None) -> bool:
+    return log is not None and log.info.owner == owner and log.summary().phase != "ended"
+
+
+def launch_fields(record: LaunchRecord) -> dict[str, Any]:
+    """As session.json holds it."""
+    return dict(mask_within(msgspec.to_builtins(record)))
+
+
+def record_failed_resume(log: SessionLog, exit_code: int) -> None:
+    text = f"Resuming failed: the host exited with code {exit_code} and never took the session up"
+    log.record(EventKind.NOTICE, text, data={"resumeFailed": True})
+
+
 def open_session(store: Store, info: SessionInfo, adopt: str | None, budget: int | None) -> Opened:
     """`info` is the session as its host describes it now."""
+    assert info.owner is not None
     log = store.find(info.id)
     if log and log.workspace != info.workspace:
         raise BadRequest(
@@ -60,17 +80,23 @@ def open_session(store: Store, info: SessionInfo, adopt: str | None, budget: int
     log = log or store.create(replace(info, owner=None, epoch=epoch))
     with log.lock():
         before = log.info
-        if before.owner == info.owner and log.summary().phase != "ended" and adopt in (None, *before.earlier):
-            return Opened(log, assess(log), None, was_running=True)
+        kept = {name: value for name, value in before.launch.items() if name in _CHOSEN_IN_MID_SESSION}
+        launch = kept | info.launch if info.launch else before.launch
+        if is_running_under(log, info.owner) and adopt in (None, *before.earlier):
+            # One that the spool alone has heard of has been told nothing yet.
+            is_untold = not log.timeline.events(EventKind.STARTED, last=1) and not before.launch
+            if is_untold:
+                log.update_info(launch=launch)
+            return Opened(log, info.owner, assess(log), opening_notice(log) if is_untold else None, was_running=True)
         notice = _within(opening_notice(log), budget and budget // 2)
         room = budget and budget - len((notice + _BETWEEN).encode())
         is_new = before.owner is None
         report, brief = take_over(log, is_new=is_new, adopt=adopt, budget=room and max(room, 0))
         report = report or assess(log)
-        log.update_info(owner=info.owner, host=info.host, launch=info.launch or before.launch)
+        log.update_info(owner=info.owner, host=info.host, launch=launch)
         text = f"{'Started' if is_new else 'Resumed'} under {info.host}"
         log.record(EventKind.STARTED, text, head=Repository(info.workspace).head())
-    return Opened(log, report, _BETWEEN.join(filter(None, (brief, notice))) or None, was_running=False)
+    return Opened(log, info.owner, report, _BETWEEN.join(filter(None, (brief, notice))) or None, was_running=False)
 
 
 def _within(text: str, budget: int | None) -> str:

@@ -113,6 +113,11 @@ class Observer:
         with self._lock:
             return self._tree.ignores(path)
 
+    def states(self) -> list[tuple[str, FileState]]:
+        """Every followed file, as last seen."""
+        with self._lock:
+            return [(path, seen.state) for path, seen in self._tree.files()]
+
     def present(self, hashes: set[str]) -> set[str]:
         """Those of the contents that some followed file holds now."""
         with self._lock:

@@ -55,6 +55,7 @@ def main() -> None:
     if posix.environ.get(b"ANCHORWATCH_OFF", b"") not in (b"", b"0"):
         return
     request: dict[str, object] = {
+        "id": posix.urandom(16).hex(),
         "host": sys.argv[1],
         "owner": int("".join(sys.argv[2:3]) or posix.getppid()),
         "build": posix.stat(__file__).st_mtime_ns,
@@ -74,7 +75,7 @@ def main() -> None:
         sys.path.append(__file__.rsplit("/", 3)[0])  # -I leaves out an installation in the user's own site folder.
         from anchorwatch_plugin.hooks.fallback import recover
 
-        answer = recover(folder, request, error)
+        answer = recover(folder, request, error, lambda: exchange(connect(folder), request))
     sys.stdout.buffer.write(answer)
     sys.stdout.flush()
 

@@ -9,11 +9,12 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from anchorwatch.store import durable
-from anchorwatch_plugin.hooks import client, spool
+from anchorwatch_plugin.hooks import spool
 
 START_SECONDS = 15
 # After a wait in vain, hooks do not wait again for this long, unless a server shows that it is well.
@@ -21,7 +22,8 @@ DOWN_SECONDS = 60
 _LOG_LIMIT = 1 << 20
 
 
-def recover(run_folder: bytes, request: dict[str, Any], error: Exception) -> bytes:
+def recover(run_folder: bytes, request: dict[str, Any], error: Exception, ask: Callable[[], bytes]) -> bytes:
+    """`ask` sends the request to a server again."""
     folder = Path(os.fsdecode(run_folder))
     durable.make_folder(folder)
     folder.chmod(0o700)
@@ -33,7 +35,7 @@ def recover(run_folder: bytes, request: dict[str, Any], error: Exception) -> byt
         try:
             if isinstance(error, TimeoutError):
                 raise error
-            return _ask_new_server(folder, request)
+            return _ask_new_server(folder, ask)
         except EOFError as failure:
             reason = str(failure)
         except OSError:
@@ -72,12 +74,12 @@ def _is_down(folder: Path) -> bool:
     return False
 
 
-def _ask_new_server(folder: Path, request: dict[str, Any]) -> bytes:
+def _ask_new_server(folder: Path, ask: Callable[[], bytes]) -> bytes:
     give_up = time.monotonic() + START_SECONDS
     server = None
     while True:
         try:
-            return client.exchange(client.connect(os.fsencode(folder)), request)
+            return ask()
         except (ConnectionError, FileNotFoundError):
             if time.monotonic() > give_up or (server and server.poll()):
                 raise

@@ -1,4 +1,4 @@
-"""Events that no server took, one file each, until a server puts them on the session's timeline.
+"""Leaving word of a hook that no server took. `anchorwatch.session.spool` reads it.
 
 A tool's arguments are left out: they may hold secrets, and the disk will have moved on before anyone can check them.
 """
@@ -15,29 +15,23 @@ from anchorwatch.analysis.secrets import mask
 from anchorwatch.store import durable
 
 _FIELDS = ("session_id", "cwd", "hook_event_name", "tool_name", "tool_use_id", "agent_id")
-_FOLDER_VARIABLES = (b"CLAUDE_PROJECT_DIR",)
 EDGE = 1 << 16
 
 
 def add(folder: Path, request: dict[str, Any], reason: str, rest: bytes = b"") -> None:
     """`rest` is the end of a payload that was too large to hold."""
+    env = request["env"]
     record = {
         "schemaVersion": 1,
         "host": request["host"],
         "owner": request["owner"],
-        "env": {name.decode(): os.fsdecode(value) for name in _FOLDER_VARIABLES if (value := request["env"].get(name))},
+        "id": request.get("id", ""),
+        "env": {os.fsdecode(name): os.fsdecode(env[name]) for name in env if name.endswith(b"_PROJECT_DIR")},
         "event": _outline(request["payload"], rest),
         "reason": reason,
     }
     durable.make_folder(folder / "spool")
     durable.write_file(folder / "spool" / f"{time.time_ns()}-{os.getpid()}.json", json.dumps(record).encode())
-
-
-def waiting(folder: Path) -> list[Path]:
-    try:
-        return [folder / "spool" / name for name in sorted(os.listdir(folder / "spool")) if name.endswith(".json")]
-    except FileNotFoundError:
-        return []
 
 
 def _outline(payload: bytes, rest: bytes) -> dict[str, str]:

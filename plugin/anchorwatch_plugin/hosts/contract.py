@@ -1,16 +1,16 @@
-"""What the command line needs from a host. Each host's `integration` module provides it."""
+"""What a host's folder provides."""
 
-import importlib
 from dataclasses import dataclass, field
-from typing import Protocol, cast
+from typing import Any, Protocol
 
 from anchorwatch.ledger import Verifier
+from anchorwatch.model.actions import Action
 from anchorwatch.model.diagnosis import Diagnosis
 from anchorwatch.model.records import SessionInfo
+from anchorwatch.session.pipeline import Pipeline
 from anchorwatch.store.sessions import Store
+from anchorwatch_plugin.hosts.methods import Method
 from anchorwatch_plugin.installing import Installation
-
-HOST_NAMES = ("dsh", "claude-code", "codex")
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,8 @@ class Launch:
 
 
 class Integration(Protocol):
+    """The `integration` module, which the command line uses."""
+
     def is_present(self) -> bool:
         """Whether the host seems to be on this machine."""
 
@@ -42,7 +44,10 @@ class Integration(Protocol):
         """The host's own fresh-context verifier, if it can be run from outside a session."""
 
 
-def integration(host: str) -> Integration | None:
-    if host not in HOST_NAMES:
-        return None
-    return cast(Integration, importlib.import_module(f"{__package__}.{host.replace('-', '_')}.integration"))
+class RpcHost(Protocol):
+    """The `rpc` module of a host whose plugin calls the JSON-RPC server."""
+
+    def methods(self, pipeline: Pipeline) -> dict[str, Method]:
+        """The methods that are private to its plugin."""
+
+    def to_action(self, tool: str, arguments: dict[str, Any]) -> Action: ...

@@ -1,11 +1,12 @@
 """What a method table is made of."""
 
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
+
+from anchorwatch.session.events import Wait
 
 Name = Annotated[str, Meta(min_length=1, max_length=1024)]
 PathName = Annotated[str, Meta(pattern=r"^[^\x00]+\Z", max_length=32_768)]
@@ -25,16 +26,13 @@ class SessionParams(Params, frozen=True):
         return self.session
 
 
-@dataclass(frozen=True)
-class Call:
+@dataclass(frozen=True, kw_only=True)
+class Call(Wait):
     """A request in progress, as its handler sees it."""
 
-    step_aside: Callable[[], None]
-    """Let the rest of the lane go ahead. A handler calls it before slow work."""
     wait_for_slow: Callable[[], None]
     """Wait for the lane's requests that stepped aside."""
     notify: Callable[[str, dict[str, Any]], None]
-    cancel: threading.Event
 
 
 @dataclass(frozen=True)

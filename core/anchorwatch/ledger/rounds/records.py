@@ -10,6 +10,7 @@ from anchorwatch.model.records import Natural, Process, Record
 STATUSES = ("complete", "incomplete", "blocked")
 INTEGRITIES = ("clean", "suspect", "violation")
 CONTRACTS = ("aligned", "unknown", "needs_revision", "invalid")
+MAX_CLAIM = 20_000
 WORKSPACE_BUSY = "workspace-busy"
 
 Source = Literal["agent", "operator", "turn-end"]

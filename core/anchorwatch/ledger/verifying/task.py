@@ -9,6 +9,7 @@ from anchorwatch.analysis.secrets import mask
 from anchorwatch.analysis.test_files import may_hold_tests
 from anchorwatch.ledger.ledger import Ledger, hash_on_disk
 from anchorwatch.ledger.rounds.records import FlaggedTest
+from anchorwatch.ledger.verifying.starting_files import changed_since_start
 from anchorwatch.ledger.verifying.weakening import Versions, flag_weakened
 from anchorwatch.model.records import EventKind, FileState
 from anchorwatch.store.diffs import stored_content
@@ -26,7 +27,7 @@ class Task:
         self._ledger, self._workspace = ledger, ledger.log.workspace
         self.prompts: list[str] = []
         self.first_states: dict[str, FileState] = {}
-        """Each file that the anchors saw change, as it was before the first change."""
+        """Each file that is known to have changed, as it was before the first change."""
         self.authored: set[str] = set()
         self.accepted: set[str] = set()
         self._first_commit = ""
@@ -41,6 +42,7 @@ class Task:
                 self.first_states.setdefault(file.path, file.first)
                 if file.authored:
                     self.authored.add(file.path)
+            self.first_states = changed_since_start(log) | self.first_states
 
     def newly_authored(self) -> dict[str, str]:
         """The present hashes of the files authored since the last verified round."""

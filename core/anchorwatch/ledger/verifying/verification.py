@@ -14,19 +14,18 @@ from anchorwatch.ledger.guard.citations import Citations
 from anchorwatch.ledger.guard.inspection import Guard
 from anchorwatch.ledger.ledger import Ledger, hash_on_disk
 from anchorwatch.ledger.planning.plan import PlanItem
-from anchorwatch.ledger.rounds.records import WORKSPACE_BUSY, Claim, Round
+from anchorwatch.ledger.rounds.records import MAX_CLAIM, WORKSPACE_BUSY, Claim, Round
 from anchorwatch.ledger.verifying import judging
 from anchorwatch.ledger.verifying.checks import run_check
 from anchorwatch.ledger.verifying.prompt import compose_prompt
 from anchorwatch.ledger.verifying.report import parse_report, why_unusable
 from anchorwatch.ledger.verifying.task import Task
 from anchorwatch.ledger.verifying.verifiers import CommandVerifier, Verifier, VerifierFailed
-from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.errors import BadRequest, NoVerifier
 from anchorwatch.model.text import one_line
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.paths import is_too_broad
 
-MAX_CLAIM = 20_000
 _CANCELLED = "the verification was cancelled"
 
 
@@ -48,7 +47,7 @@ def verify(
     claim = _cleaned(claim, item, has_verifier=verifier is not None)
     scratch_patterns(settings.scratch)
     if verifier is None and not (item and item.check):
-        raise BadRequest(
+        raise NoVerifier(
             "There is no fresh-context verifier, so nothing was verified or recorded. The operator can set one in "
             f'{log.store.config.path}: under [verifier], command = ["my-agent", "--print"]. '
             "A plan item with a check of its own needs none."

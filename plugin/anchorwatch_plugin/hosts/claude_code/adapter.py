@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 
 from anchorwatch.model.actions import Action, ActionKind, Outcome
-from anchorwatch.supervisor import OpenCall
+from anchorwatch.model.launch import LaunchRecord
+from anchorwatch.session.pipeline import OpenCall
 from anchorwatch_plugin.hosts.claude_code import launching, tool_calls
 from anchorwatch_plugin.hosts.claude_code.transcript import Transcript
-from anchorwatch_plugin.hosts.command_hooks.launching import LaunchRecord
-from anchorwatch_plugin.hosts.command_hooks.payload import BATCH, POST, PRE, PROMPT, START, STOP, Event, text_of
+from anchorwatch_plugin.hosts.command_hooks.payload import BATCH, POST, PRE, PROMPT, START, STOP, Payload, text_of
 
 _NOTICES = ("<task-notification>", "<system-reminder>", "<teammate-message", "<local-command-")
 _FINISHED_JOB = re.compile(r"<tool-use-id>([^<]+)</tool-use-id>(?:(?!</task-notification>).)*?<status>", re.DOTALL)
@@ -20,13 +20,13 @@ class Adapter:
         """The call that started each background command, by the host's id for the job."""
         self._transcripts: dict[str | None, Transcript] = {}
 
-    def workspace(self, event: Event, env: Mapping[str, str]) -> str:
+    def workspace(self, event: Payload, env: Mapping[str, str]) -> str:
         return env.get("CLAUDE_PROJECT_DIR") or event.cwd  # `cwd` follows the shell's.
 
     def launch(self, command: Sequence[str], cwd: str, env: Mapping[str, str]) -> LaunchRecord:
         return launching.observe(command, cwd, env)
 
-    def observe(self, event: Event) -> list[str]:
+    def observe(self, event: Payload) -> list[str]:
         if event.name in (PROMPT, PRE):
             self._transcripts[event.agent_id] = Transcript(event)
         elif event.name in (STOP, "SubagentStop"):
@@ -46,13 +46,13 @@ class Adapter:
             del self._transcripts[agent]
         return agents
 
-    def action(self, event: Event) -> tuple[Action, str]:
+    def action(self, event: Payload) -> tuple[Action, str]:
         return tool_calls.to_action(event.tool_name, event.arguments), event.cwd
 
-    def outcome(self, event: Event, action: Action) -> Outcome:
+    def outcome(self, event: Payload, action: Action) -> Outcome:
         return tool_calls.to_outcome(event, action)
 
-    def unanswered(self, event: Event, call: OpenCall, turn_is_over: bool) -> Outcome | None:
+    def unanswered(self, event: Payload, call: OpenCall, turn_is_over: bool) -> Outcome | None:
         if event.name == BATCH and isinstance(event.tool_calls, list):
             for each in event.tool_calls:
                 if isinstance(each, dict) and each.get("tool_use_id") == call.call:
@@ -66,9 +66,9 @@ class Adapter:
     def is_from_host(self, prompt: str) -> bool:
         return prompt.lstrip().startswith(_NOTICES)
 
-    def task_of(self, event: Event) -> str | None:
+    def task_of(self, event: Payload) -> str | None:
         """No event ties a subagent to its task while it runs, but its transcript opens with it."""
         return Transcript(event).first_message()
 
-    def has_compacted(self, event: Event) -> bool:
+    def has_compacted(self, event: Payload) -> bool:
         return event.name == START and event.source == "compact"

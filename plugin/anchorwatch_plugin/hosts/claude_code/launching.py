@@ -5,15 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from anchorwatch.analysis.secrets import mask
 from anchorwatch.ledger import CommandVerifier
+from anchorwatch.model.launch import LaunchRecord, Option, record_of
 from anchorwatch.model.records import SessionInfo
-from anchorwatch_plugin.hosts.command_hooks.launching import (
-    MANY,
-    LaunchRecord,
-    Option,
-    find_program,
-    options_in,
-    record_of,
-)
+from anchorwatch_plugin.hosts.command_hooks.launching import MANY, find_program, options_in
 from anchorwatch_plugin.hosts.contract import Launch
 
 _PATHS = {"--add-dir": MANY, "--mcp-config": MANY, "--plugin-dir": 1, "--settings": 1}

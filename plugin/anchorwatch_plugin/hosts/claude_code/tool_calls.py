@@ -7,7 +7,7 @@ from typing import Any
 
 from anchorwatch.model.actions import Action, ActionKind, FileEdit, Inapplicable, Outcome
 from anchorwatch_plugin.hosts.claude_code import byte_rules, notebooks
-from anchorwatch_plugin.hosts.command_hooks.payload import FAILURE, Event, text_of
+from anchorwatch_plugin.hosts.command_hooks.payload import FAILURE, Payload, text_of
 from anchorwatch_plugin.hosts.generic import describe
 
 # An argument that is not listed may change what is written, so such a call counts as an unknown tool.
@@ -74,7 +74,7 @@ def _prediction(tool: str, arguments: Mapping[str, Any]) -> Callable[[bytes | No
     return None
 
 
-def to_outcome(event: Event, action: Action) -> Outcome:
+def to_outcome(event: Payload, action: Action) -> Outcome:
     if event.name == FAILURE:
         return _failure(event, action)
     response = event.tool_response if isinstance(event.tool_response, dict) else {}
@@ -92,7 +92,7 @@ def to_outcome(event: Event, action: Action) -> Outcome:
     return Outcome(output=text_of(event.tool_response))
 
 
-def _failure(event: Event, action: Action) -> Outcome:
+def _failure(event: Payload, action: Action) -> Outcome:
     if event.is_interrupt:
         return Outcome("interrupted", output=event.error)
     if action.kind is ActionKind.COMMAND:

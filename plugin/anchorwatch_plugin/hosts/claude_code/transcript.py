@@ -7,7 +7,7 @@ import contextlib
 import json
 import os
 
-from anchorwatch_plugin.hosts.command_hooks.payload import Event, text_of
+from anchorwatch_plugin.hosts.command_hooks.payload import Payload, text_of
 
 _INTERRUPTED = "[Request interrupted by user"
 _UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError)
@@ -16,7 +16,7 @@ _UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError)
 class Transcript:
     """The log of an event's agent, followed from that event on."""
 
-    def __init__(self, event: Event) -> None:
+    def __init__(self, event: Payload) -> None:
         self._path, self._prompt, self._offset = event.transcript_path, event.prompt_id, 0
         if event.agent_id:
             self._path = os.path.join(self._path.removesuffix(".jsonl"), "subagents", f"agent-{event.agent_id}.jsonl")

@@ -10,13 +10,13 @@ from collections.abc import Mapping, Sequence
 import psutil
 
 from anchorwatch.model.actions import Action, ActionKind, Outcome
-from anchorwatch.supervisor import OpenCall
+from anchorwatch.model.launch import LaunchRecord
+from anchorwatch.session.pipeline import OpenCall
 from anchorwatch_plugin.hosts.codex import launching
 from anchorwatch_plugin.hosts.codex.byte_rules import file_edits
 from anchorwatch_plugin.hosts.codex.patches import BadPatch, parse_patch, patch_in_command
 from anchorwatch_plugin.hosts.codex.transcript import Transcript
-from anchorwatch_plugin.hosts.command_hooks.launching import LaunchRecord
-from anchorwatch_plugin.hosts.command_hooks.payload import POST, PRE, PROMPT, START, Event, text_of
+from anchorwatch_plugin.hosts.command_hooks.payload import POST, PRE, PROMPT, START, Payload, text_of
 from anchorwatch_plugin.hosts.generic import describe
 
 _NOTICES = ("<subagent_notification>", "<hook_prompt", "<turn_aborted>", "<goal_context>", "<codex_internal_context")
@@ -39,13 +39,13 @@ class Adapter:
         self._folder = ""
         """The session's own, once an event has shown it."""
 
-    def workspace(self, event: Event, env: Mapping[str, str]) -> str:
+    def workspace(self, event: Payload, env: Mapping[str, str]) -> str:
         return event.workspace_cwd or event.cwd
 
     def launch(self, command: Sequence[str], cwd: str, env: Mapping[str, str]) -> LaunchRecord:
         return launching.observe(command, cwd, env)
 
-    def observe(self, event: Event) -> list[str]:
+    def observe(self, event: Payload) -> list[str]:
         if event.name in (START, PROMPT) and event.agent_id is None:
             self._folder = event.cwd
         if event.name == PROMPT and event.agent_id:
@@ -62,18 +62,18 @@ class Adapter:
     def interrupted_agents(self) -> list[str | None]:
         return []  # It has an event for that.
 
-    def action(self, event: Event) -> tuple[Action, str]:
+    def action(self, event: Payload) -> tuple[Action, str]:
         transcript = self._transcripts[event.agent_id]
         self._answers_at_pre[event.call] = transcript.answers
         folder = self._folder_of(event, transcript.entry(event.call).workdir)
         return _to_action(event, folder or event.cwd, knows_folder=folder is not None), folder or event.cwd
 
-    def outcome(self, event: Event, action: Action) -> Outcome:
+    def outcome(self, event: Payload, action: Action) -> Outcome:
         self._answers_at_pre.pop(event.call, None)
         entry = self._transcripts[event.agent_id].entry(event.call)
         return Outcome("ok", entry.exit_code, text_of(event.tool_response))
 
-    def unanswered(self, event: Event, call: OpenCall, turn_is_over: bool) -> Outcome | None:
+    def unanswered(self, event: Payload, call: OpenCall, turn_is_over: bool) -> Outcome | None:
         transcript = self._transcripts[call.agent]
         is_patch = call.action.kind is ActionKind.FILES
         # Shell calls of one reply overlap, but a patch runs alone.
@@ -97,14 +97,14 @@ class Adapter:
     def is_from_host(self, prompt: str) -> bool:
         return prompt.lstrip().startswith(_NOTICES)
 
-    def task_of(self, event: Event) -> str | None:
+    def task_of(self, event: Payload) -> str | None:
         return self._tasks.get(event.agent_id or "")
 
-    def has_compacted(self, event: Event) -> bool:
+    def has_compacted(self, event: Payload) -> bool:
         # A subagent gets no SessionStart. Its handoff goes with its next event.
         return event.name == "PostCompact" if event.agent_id else event.name == START and event.source == "compact"
 
-    def _folder_of(self, event: Event, workdir: str | None) -> str | None:
+    def _folder_of(self, event: Payload, workdir: str | None) -> str | None:
         """Some versions put a command's `workdir` into `cwd`, and others leave the session's folder there."""
         if workdir == "" or (self._folder and event.cwd != self._folder):
             return event.cwd
@@ -119,7 +119,7 @@ class Adapter:
         return False
 
 
-def _to_action(event: Event, cwd: str, knows_folder: bool) -> Action:
+def _to_action(event: Payload, cwd: str, knows_folder: bool) -> Action:
     tool, command = event.tool_name, event.arguments.get("command")
     if isinstance(command, str) and not event.tool_target_is_remote:
         with contextlib.suppress(BadPatch):  # Codex will turn it down, unless it has learnt a new syntax.

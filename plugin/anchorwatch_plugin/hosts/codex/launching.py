@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 from anchorwatch.analysis.secrets import mask
 from anchorwatch.ledger import CommandVerifier, VerifierFailed
+from anchorwatch.model.launch import LaunchRecord, record_of
 from anchorwatch.model.records import SessionInfo
-from anchorwatch_plugin.hosts.command_hooks.launching import LaunchRecord, find_program, options_in, record_of
+from anchorwatch_plugin.hosts.command_hooks.launching import find_program, options_in
 from anchorwatch_plugin.hosts.contract import Launch
 
 _CHOOSE_MODEL = ("--model", "--profile", "--oss", "--local-provider", "--config")

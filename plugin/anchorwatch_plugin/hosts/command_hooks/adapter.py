@@ -1,53 +1,52 @@
 """What differs between the hosts that have command hooks. Each host's `adapter` module has one for a session."""
 
-import importlib
 from collections.abc import Mapping, Sequence
 from typing import Protocol, cast
 
 from anchorwatch.model.actions import Action, Outcome
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.launch import LaunchRecord
 from anchorwatch.model.text import one_line
-from anchorwatch.supervisor import OpenCall
-from anchorwatch_plugin.hosts.command_hooks.launching import LaunchRecord
-from anchorwatch_plugin.hosts.command_hooks.payload import PROMPT, Event
+from anchorwatch.session.pipeline import OpenCall
+from anchorwatch_plugin.hosts.command_hooks.payload import PROMPT, Payload
+from anchorwatch_plugin.hosts.registry import module_of
 
 
 class Adapter(Protocol):
-    def workspace(self, event: Event, env: Mapping[str, str]) -> str: ...
+    def workspace(self, event: Payload, env: Mapping[str, str]) -> str: ...
 
     def launch(self, command: Sequence[str], cwd: str, env: Mapping[str, str]) -> LaunchRecord:
         """What `resume` will need of the host's command line, which was run in `cwd`."""
 
-    def observe(self, event: Event) -> list[str]:
+    def observe(self, event: Payload) -> list[str]:
         """Called first for every event. Returns the calls whose background command is now known to be over."""
 
     def interrupted_agents(self) -> list[str | None]:
         """Asked between events: the agents that a person has just stopped, if no event will say so."""
 
-    def action(self, event: Event) -> tuple[Action, str]:
+    def action(self, event: Payload) -> tuple[Action, str]:
         """The call that is about to run, and its working directory."""
 
-    def outcome(self, event: Event, action: Action) -> Outcome: ...
+    def outcome(self, event: Payload, action: Action) -> Outcome: ...
 
-    def unanswered(self, event: Event, call: OpenCall, turn_is_over: bool) -> Outcome | None:
+    def unanswered(self, event: Payload, call: OpenCall, turn_is_over: bool) -> Outcome | None:
         """What became of another open call of the same agent, if it is clear by now that no Post will say."""
 
     def is_from_host(self, prompt: str) -> bool:
         """Whether this prompt is one of the host's own notices."""
 
-    def task_of(self, event: Event) -> str | None:
+    def task_of(self, event: Payload) -> str | None:
         """What the event's subagent was asked to do."""
 
-    def has_compacted(self, event: Event) -> bool: ...
+    def has_compacted(self, event: Payload) -> bool: ...
 
 
 def new_adapter(host: str, owner: int) -> Adapter:
-    if host not in ("claude-code", "codex"):
+    if (module := module_of(host, "adapter")) is None:
         raise BadRequest(f"{one_line(host)!r} is not a host with command hooks")
-    module = importlib.import_module(f"anchorwatch_plugin.hosts.{host.replace('-', '_')}.adapter")
     return cast(Adapter, module.Adapter(owner))
 
 
-def is_typed(adapter: Adapter, event: Event) -> bool:
+def is_typed(adapter: Adapter, event: Payload) -> bool:
     """Whether this is a person's prompt."""
     return event.name == PROMPT and event.agent_id is None and not adapter.is_from_host(event.prompt)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from anchorwatch.model.diagnosis import Diagnosis
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.session import spool
 from anchorwatch.store.sessions import Store
-from anchorwatch_plugin.hooks import spool
 from anchorwatch_plugin.hosts.command_hooks.registration import our_handlers
 from anchorwatch_plugin.hosts.command_hooks.settings_file import read_document
 from anchorwatch_plugin.hosts.command_hooks.translator import REANCHOR_NOTICE
@@ -42,7 +42,8 @@ def _activity(store: Store, host: str) -> Iterator[Diagnosis]:
     else:
         yield Diagnosis("note", host, f"No event has arrived in {store.home} yet.")
     folder = store.home / "run"
-    if (waiting := spool.waiting(folder)) or (folder / "down").exists():
+    waiting = [each for each in spool.waiting(store) if each.host == host]
+    if waiting or (folder / "down").exists():
         message = f"The hook server could not be reached. Waiting to go on record: {plural(len(waiting), 'gap')}."
         yield Diagnosis("problem", host, message, f"The reason is in {folder / 'server.log'}.")
     if store.settings(os.path.realpath(os.getcwd())).epoch.mode == "reanchor":

@@ -1,42 +1,14 @@
-"""How a host was started, so that `resume` and the verifier can start it in the same way."""
+"""Reading a host's command line, and finding its program."""
 
 import importlib.util
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-import msgspec
-
-from anchorwatch.model.records import Record, SessionInfo
+from anchorwatch.model.launch import Option, record_of
+from anchorwatch.model.records import SessionInfo
 
 MANY = -1
-Option = tuple[str, ...]
-"""A flag, then its values."""
-
-
-class LaunchRecord(Record, frozen=True):
-    """`launch` in session.json. Only named options are kept: a command line can hold a task, and a secret."""
-
-    program: str = ""
-    home: str = ""
-    """The host's own folder, if the environment moved it."""
-    headless: bool = False
-    options: tuple[Option, ...] = ()
-    transcript: str = ""
-    model: str = ""
-    permission: str = ""
-    """With `model`: as of the latest prompt, since a person can change both."""
-
-    def words(self, *, only: Sequence[str] | None = None, without: Sequence[str] = ()) -> list[str]:
-        chosen = (each for each in self.options if (only is None or each[0] in only) and each[0] not in without)
-        return [word for option in chosen for word in option]
-
-
-def record_of(info: SessionInfo) -> LaunchRecord:
-    try:
-        return msgspec.convert(info.launch, LaunchRecord)
-    except msgspec.ValidationError:
-        return LaunchRecord()
 
 
 def has_transcript(info: SessionInfo) -> bool:

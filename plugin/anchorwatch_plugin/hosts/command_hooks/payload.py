@@ -22,7 +22,7 @@ _UNUSED_FIELDS = frozenset(
 )
 
 
-class Event(msgspec.Struct, frozen=True):
+class Payload(msgspec.Struct, frozen=True):
     session_id: str
     hook_event_name: str
     cwd: str = ""
@@ -45,6 +45,8 @@ class Event(msgspec.Struct, frozen=True):
     tool_calls: Any = None
     error: str = ""
     is_interrupt: bool = False
+    unknown_fields: tuple[str, ...] = ()
+    """Those that are new to us, or hold a new kind of value."""
 
     @property
     def name(self) -> str:
@@ -60,11 +62,10 @@ class Event(msgspec.Struct, frozen=True):
         return self.tool_input if isinstance(self.tool_input, dict) else {}
 
 
-_TYPES = {field.name: field.type for field in msgspec.structs.fields(Event)}
+_TYPES = {field.name: field.type for field in msgspec.structs.fields(Payload) if field.name != "unknown_fields"}
 
 
-def parse_event(payload: bytes) -> tuple[Event, list[str]]:
-    """The event, and the names of the fields that are new to us or hold a new kind of value."""
+def parse_payload(payload: bytes) -> Payload:
     try:
         fields = json.loads(payload)
     except (ValueError, RecursionError) as error:
@@ -80,7 +81,7 @@ def parse_event(payload: bytes) -> tuple[Event, list[str]]:
                 unknown.append(name)
     if not known.get("session_id") or "hook_event_name" not in known:
         raise BadRequest("it names no session or no event")
-    return Event(**known), unknown
+    return Payload(**known, unknown_fields=tuple(unknown))
 
 
 def text_of(response: Any) -> str:

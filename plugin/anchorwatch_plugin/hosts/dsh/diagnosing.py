@@ -10,6 +10,7 @@ from pathlib import Path
 
 from anchorwatch.model.diagnosis import Diagnosis
 from anchorwatch.model.text import one_line
+from anchorwatch.session import spool
 from anchorwatch.store.sessions import Store
 from anchorwatch_plugin.hosts.dsh import notes, setup
 
@@ -26,7 +27,7 @@ def diagnose(store: Store, home: Path, program: str | None) -> list[Diagnosis]:
     if (python := setup.installed_python(home)) is None:
         return [*found, Diagnosis("warning", _SUBJECT, f"The plugin is not installed in {home}.", _INSTALL)]
     found += [_installation(home, python), *_activity(store, home, load)]
-    for gap in notes.gaps(bridge).values():
+    for gap in (*filter(None, map(notes.gap_in, spool.waiting(store))), *notes.gaps_beside(bridge).values()):
         message = f"In session {one_line(gap.session)}, since {_when(gap.since)}, {gap}."
         found.append(Diagnosis("warning", _SUBJECT, message, "The session's record gets this gap when it is resumed."))
     return found

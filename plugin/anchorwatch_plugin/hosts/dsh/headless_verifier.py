@@ -9,7 +9,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from anchorwatch.ledger import CommandVerifier
-from anchorwatch_plugin.hosts.dsh.launching import LaunchRecord, boot
+from anchorwatch.model.launch import LaunchRecord
+from anchorwatch_plugin.hosts.dsh.launching import boot
 
 _OVERLAY = Path(__file__).with_name("verifier.patch.yml")
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from anchorwatch.ledger import Verifier
 from anchorwatch.model.diagnosis import Diagnosis
+from anchorwatch.model.launch import record_of
 from anchorwatch.model.records import SessionInfo
 from anchorwatch.store.sessions import Store
 from anchorwatch_plugin.hosts.contract import Launch
@@ -41,7 +42,7 @@ def launch(info: SessionInfo, prompt: str, fresh: bool) -> Launch:
 
 
 def standalone_verifier(info: SessionInfo) -> Verifier | None:
-    return HeadlessVerifier(program, launching.record_of(info)) if (program := _program()) else None
+    return HeadlessVerifier(program, record_of(info)) if (program := _program()) else None
 
 
 def _program() -> str | None:

@@ -5,44 +5,21 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-import msgspec
-
-from anchorwatch.model.records import Record, SessionInfo
+from anchorwatch.model.launch import LaunchRecord, record_of
+from anchorwatch.model.records import SessionInfo
 from anchorwatch_plugin.hosts.dsh import setup
 
 # Headless DSH has no flag for its model, so this overlay takes one from the environment.
 MODEL_OVERLAY = Path(__file__).with_name("model.patch.yml")
 
 
-class LaunchRecord(Record, frozen=True):
-    """`launch` in session.json. Only these named facts are kept: a command line can hold a task, and a secret."""
-
-    home: str = ""
-    profile: str = ""
-    app: str = ""
-    """What drives the profile: `headless`, `web`, or empty for a program such as the SDK."""
-    patches: tuple[str, ...] = ()
-    tools_mode: str = ""
-    provider: str = ""
-    model: str = ""
-    permission: str = ""
-
-
-def record_of(info: SessionInfo) -> LaunchRecord:
-    try:
-        return msgspec.convert(info.launch, LaunchRecord)
-    except msgspec.ValidationError:
-        return LaunchRecord()
-
-
-def observe(home: Path, profile: str, app: str, argv: Sequence[str], cwd: str) -> dict[str, Any]:
+def observe(home: Path, profile: str, app: str, argv: Sequence[str], cwd: str) -> LaunchRecord:
     words = [part for word in argv for part in (word.split("=", 1) if word.startswith("--patch=") else [word])]
     named = [os.path.join(cwd, path) for flag, path in itertools.pairwise(words) if flag == "--patch"]
     patches = tuple(path for path in named if os.path.isfile(path) and Path(path) != MODEL_OVERLAY)
-    record = LaunchRecord(str(home), profile, app, patches, os.environ.get("DSH_TOOLS_MODE", ""))
-    return dict(msgspec.to_builtins(record))
+    tools_mode = os.environ.get("DSH_TOOLS_MODE", "")
+    return LaunchRecord(home=str(home), profile=profile, app=app, patches=patches, tools_mode=tools_mode)
 
 
 def has_log(info: SessionInfo) -> bool:

@@ -1,11 +1,14 @@
-"""What the bridge writes down beside itself, because it must be known even when there is no server."""
+"""What the bridge writes down, because it must be known even when there is no server."""
 
 from pathlib import Path
 from typing import TypeVar
 
+import msgspec
+
 from anchorwatch.model.errors import NewerFormat
 from anchorwatch.model.records import Natural, Record
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.session.spool import Spooled
 from anchorwatch.store import codec
 
 T = TypeVar("T")
@@ -37,8 +40,13 @@ def last_load(bridge: Path) -> Load | None:
     return _read(bridge / "loaded.json", Load)
 
 
-def gaps(bridge: Path) -> dict[Path, Gap]:
-    """Oldest first."""
+def gap_in(spooled: Spooled) -> Gap | None:
+    """None if another host left it."""
+    return msgspec.convert(spooled.event | {"reason": spooled.reason}, Gap) if spooled.host == "dsh" else None
+
+
+def gaps_beside(bridge: Path) -> dict[Path, Gap]:
+    """Where a bridge from 0.1.0 leaves them, oldest first."""
     found = {path: gap for path in bridge.glob("gap-*.json") if (gap := _read(path, Gap))}
     return dict(sorted(found.items(), key=lambda item: item[1].since))
 

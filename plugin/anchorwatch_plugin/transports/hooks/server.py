@@ -12,15 +12,17 @@ import os
 import socket
 import threading
 import time
+import uuid
 from pathlib import Path
 from typing import Any
 
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.session.pipeline import Pipeline
 from anchorwatch.supervisor import Supervisor
 from anchorwatch_plugin.hooks import client, spool
-from anchorwatch_plugin.hosts.command_hooks.payload import END, parse_event
-from anchorwatch_plugin.hosts.command_hooks.translator import Answer
-from anchorwatch_plugin.transports.hooks.dispatcher import NO_LIMIT, Caller, Dispatcher
+from anchorwatch_plugin.hosts.command_hooks.payload import END, parse_payload
+from anchorwatch_plugin.hosts.command_hooks.translator import Answer, Caller
+from anchorwatch_plugin.transports.hooks.dispatcher import NO_LIMIT, Dispatcher
 
 IDLE_SECONDS = 30
 _TICK_SECONDS = 0.5
@@ -28,9 +30,9 @@ _LOCK_SECONDS = 1  # A hook holds the lock for an instant, to see whether a serv
 
 
 class HookServer:
-    def __init__(self, supervisor: Supervisor, idle_seconds: float) -> None:
+    def __init__(self, pipeline: Pipeline, idle_seconds: float) -> None:
         self._folder, self._idle_seconds = Path.cwd(), idle_seconds
-        self._dispatcher = Dispatcher(supervisor, self._folder)
+        self._dispatcher = Dispatcher(pipeline)
         self._build = _installed_build()
         self._changed = threading.Condition()
         self._busy = 0
@@ -47,9 +49,7 @@ class HookServer:
             threading.Thread(target=self._accept, args=(listener,), daemon=True).start()
             while not self._is_done():
                 (self._folder / "down").unlink(missing_ok=True)
-                self._dispatcher.drain_spool()
-                self._dispatcher.notice_interrupts()
-                self._dispatcher.forget_finished()
+                self._dispatcher.tick()
             Path("socket").unlink(missing_ok=True)
 
     def _is_done(self) -> bool:
@@ -99,7 +99,7 @@ class HookServer:
         if "payload" not in request:
             return self._dispatcher.ledger_tool(request, _greet(line, NO_LIMIT))
         try:
-            event, unknown_fields = parse_event(request["payload"])
+            payload = parse_payload(request["payload"])
         except BadRequest as error:
             _greet(line, client.GREETING_SECONDS)
             spool.add(self._folder, request, str(error))
@@ -107,12 +107,13 @@ class HookServer:
             return {}
         env = {os.fsdecode(name): os.fsdecode(value) for name, value in request["env"].items()}
         try:
-            cancel = _greet(line, self._dispatcher.patience(event))
+            cancel = _greet(line, self._dispatcher.patience(payload))
         except OSError:
-            if event.name != END:  # A host that is closing gives its hooks little time.
+            if payload.name != END:  # A host that is closing gives its hooks little time.
                 raise
             cancel = threading.Event()
-        return self._dispatcher.handle(Caller(request["host"], request["owner"], env), event, unknown_fields, cancel)
+        caller = Caller(request["host"], request["owner"], env)
+        return self._dispatcher.handle(caller, payload, request.get("id") or uuid.uuid4().hex, cancel)
 
 
 def _greet(line: socket.socket, patience: int) -> threading.Event:
@@ -152,7 +153,7 @@ def serve(idle_seconds: float = IDLE_SECONDS) -> None:
                 return
             time.sleep(0.01)
         with Supervisor() as supervisor:
-            HookServer(supervisor, idle_seconds).run()
+            HookServer(supervisor.pipeline, idle_seconds).run()
 
 
 if __name__ == "__main__":

@@ -1,25 +1,21 @@
 """The methods that any agent can call."""
 
 import os
-from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
 
 from anchorwatch.ledger import Claim
-from anchorwatch.model.actions import Action, Outcome
+from anchorwatch.model.actions import Outcome
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.session import events
 from anchorwatch.session.opening import default_session
 from anchorwatch.supervisor import Supervisor
 from anchorwatch_plugin.hosts import generic
-from anchorwatch_plugin.hosts.dsh import tool_calls
 from anchorwatch_plugin.hosts.methods import Call, Method, Name, Params, PathName, Pid, SessionParams
+from anchorwatch_plugin.hosts.registry import rpc_hosts
 
-_ADAPTERS: dict[str, Callable[[str, dict[str, Any]], Action]] = {
-    "generic": generic.to_action,
-    "dsh": tool_calls.to_action,
-}
 Budget = Annotated[int, Meta(ge=0)]
 
 
@@ -74,10 +70,12 @@ class EpochBegin(SessionParams, frozen=True):
 
 def methods(supervisor: Supervisor) -> dict[str, Method]:
     parent = os.getppid()  # Taken now: once the parent has died, this is another process.
+    handle = supervisor.pipeline.handle
+    tools = {"generic": generic.to_action} | {name: host.to_action for name, host in rpc_hosts().items()}
 
     def start(params: Start, _call: Call) -> Any:
-        if params.host not in _ADAPTERS:
-            raise BadRequest(f"`host` must be {' or '.join(map(repr, _ADAPTERS))}. Nothing was recorded.")
+        if params.host not in tools:
+            raise BadRequest(f"`host` must be {' or '.join(map(repr, tools))}. Nothing was recorded.")
         started = supervisor.start(
             params.workspace,
             params.host,
@@ -90,32 +88,27 @@ def methods(supervisor: Supervisor) -> dict[str, Method]:
         folder = started.dir and str(started.dir)
         return {"session": started.session, "dir": folder, "adoption": started.adoption, "brief": started.brief}
 
-    def pre(params: Pre, _call: Call) -> Any:
+    def pre(params: Pre, call: Call) -> Any:
         if (log := supervisor.log(params.session)) is None:
-            return {"anchor": None}
-        action = _ADAPTERS.get(log.info.host, generic.to_action)(params.tool, params.args)
-        return {"anchor": supervisor.pre(params.session, str(params.call), action, agent=params.agent, cwd=params.cwd)}
+            return {"anchor": None, "decision": "allow", "reason": None}
+        action = tools.get(log.info.host, generic.to_action)(params.tool, params.args)
+        event = events.BeforeCall(
+            session=params.session, call=str(params.call), action=action, agent=params.agent, cwd=params.cwd
+        )
+        response = handle(event, call)
+        return {"anchor": response.result, "decision": response.decision, "reason": response.reason or None}
 
     def post(params: Post, _call: Call) -> Any:
-        outcome = Outcome(params.outcome, params.exit_code, params.output)
-        judged = supervisor.post(params.session, str(params.call), outcome)
-        return {
-            "verdict": judged.verdict,
-            "findings": judged.findings,
-            "changed": judged.changed,
-            "panic": judged.panic,
-            "feedback": judged.feedback,
-        }
+        return supervisor.post(params.session, params.call, Outcome(params.outcome, params.exit_code, params.output))
 
     def verify(params: Verify, call: Call) -> Any:
         item = None if params.item is None else str(params.item)
         claim = Claim(params.claim, params.acceptance or "", params.evidence_hint or "", params.note or "", item)
-        call.step_aside()
-        return supervisor.verify(params.session, claim, cancel=call.cancel)
+        return handle(events.Verify(session=params.session, claim=claim), call).result
 
     def turn_end(params: TurnEnd, call: Call) -> Any:
-        step_aside_if_verifying(supervisor, params.session, call)
-        return {"feedback": supervisor.turn_end(params.session, params.message, cancel=call.cancel)}
+        response = handle(events.TurnEnd(session=params.session, message=params.message, room=None), call)
+        return {"feedback": response.send_back}
 
     def epoch_begin(params: EpochBegin, _call: Call) -> Any:
         begun = supervisor.epoch_begin(params.session, params.summary, agent=params.agent, budget=params.budget)
@@ -136,9 +129,3 @@ def methods(supervisor: Supervisor) -> dict[str, Method]:
         "epoch.begin": Method(EpochBegin, epoch_begin),
         "session.end": Method(SessionParams, end),
     }
-
-
-def step_aside_if_verifying(supervisor: Supervisor, session: str, call: Call) -> None:
-    """A turn's end keeps its place before the next prompt, unless it may have a verification to run."""
-    if (log := supervisor.log(session)) and log.settings().verifier.verify_on_stop:
-        call.step_aside()

@@ -71,7 +71,12 @@ class Server:
             raise
 
     def _run(self, request: Request, params: Params, cancel: threading.Event, job: Job) -> None:
-        call = Call(lambda: self._lanes.step_aside(job), lambda: self._lanes.wait_for_slow(job), self._notify, cancel)
+        call = Call(
+            cancel=cancel,
+            step_aside=lambda: self._lanes.step_aside(job),
+            wait_for_slow=lambda: self._lanes.wait_for_slow(job),
+            notify=self._notify,
+        )
         try:
             result = self._methods[request.method].handle(params, call)
             self._reply(request, result={} if result is None else result)

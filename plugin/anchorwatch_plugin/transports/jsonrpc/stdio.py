@@ -7,7 +7,7 @@ import sys
 import threading
 
 from anchorwatch.supervisor import Supervisor
-from anchorwatch_plugin.hosts.dsh import bridge_methods
+from anchorwatch_plugin.hosts.registry import rpc_hosts
 from anchorwatch_plugin.transports.jsonrpc import public_methods
 from anchorwatch_plugin.transports.jsonrpc.rpc import Server
 
@@ -27,4 +27,7 @@ def serve() -> None:
         # The protocol has descriptors of its own, so that no child process can eat a request or print into a reply.
         os.dup2(nothing.fileno(), 0)
         os.dup2(2, 1)
-        Server(public_methods.methods(supervisor) | bridge_methods.methods(supervisor), replies).serve(requests)
+        methods = public_methods.methods(supervisor)
+        for host in rpc_hosts().values():
+            methods |= host.methods(supervisor.pipeline)
+        Server(methods, replies).serve(requests)

@@ -12,13 +12,14 @@ from typing import Any
 
 import psutil
 
-from anchorwatch import ledger
 from anchorwatch.model.errors import AnchorwatchError
+from anchorwatch.session.events import LedgerTool, Wait
+from anchorwatch.session.pipeline import NO_LEDGER
 from anchorwatch.store.names import short_hash
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch.supervisor import Supervisor
 from anchorwatch.workspace.processes import is_alive
-from anchorwatch_plugin.hosts.contract import integration
+from anchorwatch_plugin.hosts.registry import standalone_verifier
 
 
 class Cancellation(threading.Event):
@@ -48,18 +49,12 @@ class Callers:
         if (session or call) and (text := self._ask_hook_server(request, cancel)):
             return text
         log = (self._store.find(session) if session else None) or self._parents_session() or self._own_session()
-        host = integration(log.info.host)
-        verifier = host.standalone_verifier(log.info) if host else None
-        return ledger.answer_tool(
-            log,
-            tool,
-            arguments,
-            lambda claim: ledger.verify(log, claim, verifier=verifier, env=os.environ, cancel=cancel),
-        )
+        event = LedgerTool(session=log.id, name=tool, arguments=arguments, verifier=standalone_verifier(log.info))
+        return self._supervisor.pipeline.handle(event, Wait(cancel)).result
 
     def close(self) -> None:
         with self._mutex, self._supervisor:
-            if self._own and self._supervisor.knows(self._own):
+            if self._own and self._supervisor.pipeline.knows(self._own):
                 self._supervisor.end(self._own)
 
     def _ask_hook_server(self, request: dict[str, Any], cancel: Cancellation) -> str | None:
@@ -102,4 +97,4 @@ class Callers:
                     self._own = name
             if log := self._own and self._supervisor.log(self._own):
                 return log
-            raise AnchorwatchError("anchorwatch is turned off for this workspace, so there is no ledger.")
+            raise AnchorwatchError(NO_LEDGER)

@@ -14,7 +14,9 @@ export function applyActions(ctx, link) {
       const { session, agent } = link.identify(exec.agent)
       const call = { session, call: randomUUID() }
       open.set(exec.token, call)
-      await link.ask('dsh.pre', { ...call, agent, tool: exec.name, args: exec.arguments, cwd: directoryOf(exec.agent) })
+      const params = { ...call, agent, tool: exec.name, args: exec.arguments, cwd: directoryOf(exec.agent) }
+      const denial = (await link.ask('dsh.pre', params))?.denial
+      if (denial) return { kind: 'deny', reason: denial }
     }
     return next()
   }, { prepend: true })

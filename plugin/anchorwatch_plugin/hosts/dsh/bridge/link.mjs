@@ -3,7 +3,7 @@ import { createHash, randomUUID } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
 import { Keeper, START_PATIENCE_MS } from './keeper.mjs'
-import { leaveNote } from './notes.mjs'
+import { spool } from './notes.mjs'
 
 export const textOf = blocks => (blocks ?? []).filter(block => block.type === 'text').map(block => block.text).join('\n')
 
@@ -155,6 +155,7 @@ export class Link {
   #noteGap(root, reason, missed = 1) {
     root.gap ??= { session: root.id, since: Date.now(), missed: 0, reason }
     root.gap.missed += missed
-    leaveNote(`gap-${createHash('sha256').update(root.id).digest('hex').slice(0, 16)}-${root.gap.since}.json`, root.gap)
+    const name = `${root.gap.since}000000-${createHash('sha256').update(root.id).digest('hex').slice(0, 16)}.json`
+    spool(name, { host: 'dsh', owner: process.pid, reason: root.gap.reason, event: root.gap })
   }
 }

@@ -2,9 +2,6 @@
 import { providersOf } from './ledger.mjs'
 import { textOf } from './link.mjs'
 
-// Each rebuke makes the turn stop again, and that could bring another.
-const MAX_REBUKES_PER_TURN = 4
-
 export function applySessions(ctx, link) {
   const turns = new WeakMap() // DSH session -> the turn in progress
 
@@ -25,7 +22,7 @@ export function applySessions(ctx, link) {
     if (!turn) return
     const params = { session: agent.id, message: turn.message, providers: providersOf(ctx) }
     const answer = await link.ask('dsh.stopping', params, { slow: true, signal })
-    if (answer?.feedback && turn.rebukes++ < MAX_REBUKES_PER_TURN) agent.steer(link.note(answer.feedback))
+    if (answer?.feedback) agent.steer(link.note(answer.feedback))
   })
 
   ctx.on('session/event', (dshSession, { type, data }) => {
@@ -35,7 +32,7 @@ export function applySessions(ctx, link) {
     if (agent) return
     switch (type) {
       case 'turn/start':
-        turns.set(dshSession, { rebukes: 0 })
+        turns.set(dshSession, {})
         break
       case 'user/message':
         if (data.source.kind === 'user') link.ask('session.prompt', { session, text: textOf(data.content) })

@@ -7,17 +7,19 @@ from typing import Any
 
 from msgspec import Struct
 
-from anchorwatch.epochs import Reply, begin_epoch, epoch_settings, has_epochs, open_first_epoch, record_reply
+from anchorwatch.epochs import Reply, epoch_settings, has_epochs
+from anchorwatch.epochs.records import Mode
 from anchorwatch.model.errors import SettingsError
-from anchorwatch.model.records import EventKind, Natural
+from anchorwatch.model.records import Natural
 from anchorwatch.model.text import one_line
+from anchorwatch.session import events
+from anchorwatch.session.pipeline import Pipeline
 from anchorwatch.store.sessions import SessionLog
-from anchorwatch.supervisor import Supervisor
 from anchorwatch_plugin.hosts.dsh.epochs import presets, surface
 from anchorwatch_plugin.hosts.dsh.epochs.room import Room
 from anchorwatch_plugin.hosts.dsh.epochs.tail import image_label, read_tail
 from anchorwatch_plugin.hosts.dsh.setup import dsh_home
-from anchorwatch_plugin.hosts.methods import Method, Params, SessionParams
+from anchorwatch_plugin.hosts.methods import Call, Method, Params, SessionParams
 
 
 class AgentParams(SessionParams, frozen=True, kw_only=True):
@@ -62,9 +64,12 @@ class Failed(AgentParams, frozen=True, kw_only=True):
     error: str
 
 
-def methods(supervisor: Supervisor) -> dict[str, Method]:
-    def for_session(params: type[AgentParams], handle: Callable[[SessionLog, Any], Any]) -> Method:
-        return Method(params, lambda given, _: handle(log, given) if (log := supervisor.log(given.session)) else None)
+def methods(pipeline: Pipeline) -> dict[str, Method]:
+    def for_session(params: type[AgentParams], handler: Callable[[Pipeline, SessionLog, Any], Any]) -> Method:
+        def handle(given: AgentParams, _call: Call) -> Any:
+            return handler(pipeline, log, given) if (log := pipeline.log(given.session)) else None
+
+        return Method(params, handle)
 
     return {
         "dsh.epoch.open": for_session(Open, _open),
@@ -75,43 +80,46 @@ def methods(supervisor: Supervisor) -> dict[str, Method]:
     }
 
 
-def _open(log: SessionLog, params: Open) -> dict[str, Any]:
-    if params.agent is None and not has_epochs(log):
-        _choose_arm(log, params.preset if params.preset in presets.PRESETS else os.environ.get(presets.CHOICE_VARIABLE))
+def _open(pipeline: Pipeline, log: SessionLog, params: Open) -> dict[str, Any]:
+    def notice(text: str) -> None:
+        pipeline.handle(events.Notice(session=log.id, agent=params.agent, text=text))
+
+    def begin(mode: Mode) -> None:
+        pipeline.handle(events.FirstEpoch(session=log.id, agent=params.agent, mode=mode))
+
+    arm = params.preset if params.preset in presets.PRESETS else os.environ.get(presets.CHOICE_VARIABLE)
+    if arm and params.agent is None and not has_epochs(log):
+        try:
+            chosen = presets.read_preset(dsh_home(), arm).applied_to(epoch_settings(log))
+            pipeline.handle(events.Configured(session=log.id, epoch=chosen))
+        except SettingsError as error:
+            notice(f"{error} This session runs with the [epoch] settings instead.")
     settings = epoch_settings(log)
     if settings.mode != "reanchor":
-        open_first_epoch(log, settings.mode, agent=params.agent)
+        begin(settings.mode)
         return {}
     if obstacle := surface.obstacle(params.own, is_child=params.agent is not None):
-        log.record(EventKind.NOTICE, f"{obstacle} cannot be re-anchored, so it gets handoffs.", agent=params.agent)
-        open_first_epoch(log, "handoff", agent=params.agent)
+        notice(f"{obstacle} cannot be re-anchored, so it gets handoffs.")
+        begin("handoff")
         return {}
     if params.agent and (missing := surface.missing_tools(params.own, params.parent)):
         refusal = (
             f"anchorwatch cannot re-anchor this subagent: its tool limits leave it without {' and '.join(missing)}. "
             'Give its preset the bootstrap tools, or set [epoch] mode = "handoff".'
         )
-        log.record(EventKind.NOTICE, refusal, agent=params.agent)
+        notice(refusal)
         return {"refusal": refusal}
-    open_first_epoch(log, "reanchor", agent=params.agent)
+    begin("reanchor")
     persona = surface.deferred_persona(params.own, params.parent) if params.agent else ""
     return {"gate": surface.gate_plan(settings, params.platform, persona)}
 
 
-def _choose_arm(log: SessionLog, name: str | None) -> None:
-    try:
-        if name:
-            log.update_info(epoch=presets.read_preset(dsh_home(), name).applied_to(epoch_settings(log)))
-    except SettingsError as error:
-        log.record(EventKind.NOTICE, f"{error} This session runs with the [epoch] settings instead.")
-
-
-def _begin(log: SessionLog, params: Begin) -> dict[str, Any]:
+def _begin(pipeline: Pipeline, log: SessionLog, params: Begin) -> dict[str, Any]:
     alone = params.messages is not None
     tail, images = read_tail(params.messages or ())
-    _, handoff = begin_epoch(
-        log,
-        params.summary if alone else None,
+    event = events.Compacted(
+        session=log.id,
+        summary=params.summary if alone else None,
         agent=params.agent,
         budget=params.room.budget(params.trigger, alone=alone),
         trigger=params.trigger,
@@ -123,6 +131,7 @@ def _begin(log: SessionLog, params: Begin) -> dict[str, Any]:
         tail=tail if alone else None,
         cwd=params.cwd,
     )
+    handoff = pipeline.handle(event).result.handoff
     if not handoff:
         return {"content": []}
     labels = set(re.findall(r"^\[\d+\] (.*)$", handoff, re.MULTILINE))
@@ -130,7 +139,7 @@ def _begin(log: SessionLog, params: Begin) -> dict[str, Any]:
     return {"content": [{"type": "text", "text": handoff}, *kept], "replace": alone}
 
 
-def _reply(log: SessionLog, params: Replied) -> None:
+def _reply(pipeline: Pipeline, log: SessionLog, params: Replied) -> None:
     usage = params.usage
     reply = Reply(
         model=params.model,
@@ -139,9 +148,9 @@ def _reply(log: SessionLog, params: Replied) -> None:
         gated=params.gated,
         first_call=params.first_call[:200],
     )
-    record_reply(log, reply, agent=params.agent, reasoning=params.reasoning)
+    pipeline.handle(events.Replied(session=log.id, agent=params.agent, reply=reply, reasoning=params.reasoning))
 
 
-def _failed(log: SessionLog, params: Failed) -> None:
+def _failed(pipeline: Pipeline, log: SessionLog, params: Failed) -> None:
     text = f"The bridge could not {params.task} ({one_line(params.error)}). DSH's own compaction stands."
-    log.record(EventKind.GAP, text, agent=params.agent)
+    pipeline.handle(events.Gap(session=log.id, agent=params.agent, reason=text, lost_events=False))

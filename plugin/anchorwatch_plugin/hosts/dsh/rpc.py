@@ -1,4 +1,4 @@
-"""The `dsh.*` methods. They are private to the bridge, which is installed from the same release."""
+"""The `dsh.*` methods. They are private to the bridge, though one from an earlier release may be installed."""
 
 import os
 from pathlib import Path
@@ -6,16 +6,19 @@ from typing import Any
 
 from anchorwatch.ledger import TOOLS
 from anchorwatch.model.actions import Outcome
-from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.errors import BadRequest, NoVerifier
+from anchorwatch.model.launch import LaunchRecord
 from anchorwatch.model.text import one_line
-from anchorwatch.supervisor import Supervisor
+from anchorwatch.session import events, spool
+from anchorwatch.session.pipeline import Pipeline
 from anchorwatch_plugin.hosts.dsh import epochs, launching, notes, tool_calls
 from anchorwatch_plugin.hosts.dsh.child_verifier import ChildVerifier, Mailboxes, Report, why_unavailable
+from anchorwatch_plugin.hosts.dsh.tool_calls import to_action
 from anchorwatch_plugin.hosts.methods import Call, Method, Name, Params, PathName, Pid, SessionParams
-from anchorwatch_plugin.transports.jsonrpc.public_methods import step_aside_if_verifying
+
+__all__ = ["methods", "to_action"]
 
 BRIEF_BYTES = 24_000
-_FROM_EVENTS = ("provider", "model", "permission")
 _GRACE_SECONDS = 8  # Beyond an anchor's deadline, before the bridge takes the server for hung.
 
 
@@ -82,8 +85,8 @@ class Tool(SessionParams, frozen=True):
     args: Any = None
 
 
-def methods(supervisor: Supervisor) -> dict[str, Method]:
-    bridge = _Bridge(supervisor)
+def methods(pipeline: Pipeline) -> dict[str, Method]:
+    bridge = _Bridge(pipeline)
     return {
         "dsh.hello": Method(Params, bridge.hello),
         "dsh.ping": Method(Params, lambda _params, _call: None),
@@ -98,13 +101,13 @@ def methods(supervisor: Supervisor) -> dict[str, Method]:
         "dsh.interrupted": Method(Interrupted, bridge.interrupted),
         "dsh.tool": Method(Tool, bridge.tool, dies_with_client=True),
         "dsh.report": Method(Report, bridge.report),
-        **epochs.methods(supervisor),
+        **epochs.methods(pipeline),
     }
 
 
 class _Bridge:
-    def __init__(self, supervisor: Supervisor) -> None:
-        self._supervisor = supervisor
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline, self._handle = pipeline, pipeline.handle
         self._mailboxes: Mailboxes = {}
 
     def hello(self, _params: Params, _call: Call) -> Any:
@@ -112,82 +115,87 @@ class _Bridge:
         return {"tools": tools}
 
     def open(self, params: Open, call: Call) -> Any:
-        earlier = self._supervisor.store.find(params.session)
-        launch = launching.observe(Path(params.bridge).parent, params.profile, params.app, params.argv, params.cwd)
-        kept = {name: value for name, value in (earlier.info.launch if earlier else {}).items() if name in _FROM_EVENTS}
-        started = self._supervisor.start(
-            params.workspace,
-            "dsh",
+        event = events.Start(
             session=params.session,
+            workspace=params.workspace,
+            host="dsh",
             pid=params.pid,
-            launch=kept | launch,
+            launch=launching.observe(Path(params.bridge).parent, params.profile, params.app, params.argv, params.cwd),
             # DSH's single-file build sets this for its children; a `dsh` that inherits it behaves as plain Node.
             env={name: value for name, value in os.environ.items() if name != "PKG_EXECPATH"},
             budget=BRIEF_BYTES,
         )
+        brief = self._handle(event).context
         self.gap(Gap(session=params.session, bridge=params.bridge), call)
-        if (log := self._supervisor.log(params.session)) is None:
+        if (log := self._pipeline.log(params.session)) is None:
             return {"dir": None}
         patience = round((log.settings().deadline + _GRACE_SECONDS) * 1000)
-        return {"dir": str(log.dir), "brief": started.brief, "patience": patience}
+        return {"dir": str(log.dir), "brief": brief, "patience": patience}
 
     def gap(self, params: Gap, _call: Call) -> None:
-        for path, note in notes.gaps(Path(params.bridge)).items():
-            if note.session == params.session:
-                self._supervisor.gap(params.session, str(note))
+        def missed(spooled: spool.Spooled) -> events.Missed | None:
+            gap = notes.gap_in(spooled)
+            if gap is None or gap.session != params.session:
+                return None
+            return events.Missed(session=gap.session, reason=str(gap), host=spooled.host, pid=spooled.owner)
+
+        spool.drain(self._pipeline.store, missed, self._handle)
+        for path, gap in notes.gaps_beside(Path(params.bridge)).items():
+            if gap.session == params.session:
+                self._handle(events.Gap(session=gap.session, reason=str(gap)))
                 path.unlink(missing_ok=True)
 
     def launch(self, params: Launch, _call: Call) -> None:
-        if log := self._supervisor.log(params.session):
-            launch = log.info.launch | {name: value for name in _FROM_EVENTS if (value := getattr(params, name))}
-            if launch != log.info.launch:
-                log.update_info(launch=launch)
+        launch = LaunchRecord(provider=params.provider, model=params.model, permission=params.permission)
+        self._handle(events.Configured(session=params.session, launch=launch))
 
-    def pre(self, params: Pre, _call: Call) -> None:
-        action = tool_calls.to_action(params.tool, params.args)
-        cwd = params.cwd
+    def pre(self, params: Pre, call: Call) -> Any:
+        action, cwd = to_action(params.tool, params.args), params.cwd
         match params.args:
             case {"workdir": str(workdir)} if params.tool in tool_calls.SHELLS and "\0" not in workdir:
                 cwd = os.path.join(cwd or "", workdir) or None
-        self._supervisor.pre(params.session, params.call, action, agent=params.agent, cwd=cwd)
+        event = events.BeforeCall(session=params.session, call=params.call, action=action, agent=params.agent, cwd=cwd)
+        response = self._handle(event, call)
+        return {"denial": response.reason} if response.decision == "deny" else None
 
     def post(self, params: Post, _call: Call) -> Any:
-        opened = next((each for each in self._supervisor.open_calls(params.session) if each.call == params.call), None)
+        opened = next((each for each in self._pipeline.open_calls(params.session) if each.call == params.call), None)
         if opened is None:
             return None  # Its pre was lost with an earlier server, and that gap is recorded.
         if params.error:
             outcome = Outcome(tool_calls.failure_status(params.error.code, params.error.message), output=params.output)
         else:
             outcome = tool_calls.success(opened.action, params.exit_code, params.output, params.running)
-        return {"feedback": self._supervisor.post(params.session, params.call, outcome).feedback}
+        event = events.AfterCall(
+            session=params.session, call=params.call, agent=opened.agent, outcome=outcome, room=None
+        )
+        return {"feedback": self._handle(event).context}
 
     def job_ended(self, params: CallParams, _call: Call) -> None:
-        self._supervisor.job_ended(params.session, params.call)
+        self._handle(events.JobEnded(session=params.session, call=params.call))
 
     def waiting(self, params: Waiting, _call: Call) -> None:
-        self._supervisor.waiting(params.session, one_line(f"DSH asks whether {params.tool} may run. {params.reason}"))
+        reason = one_line(f"DSH asks whether {params.tool} may run. {params.reason}")
+        self._handle(events.Waiting(session=params.session, reason=reason))
 
     def stopping(self, params: Stopping, call: Call) -> Any:
-        step_aside_if_verifying(self._supervisor, params.session, call)
         verifier = self._verifier(params, call)
-        feedback = self._supervisor.turn_end(params.session, params.message, verifier=verifier, cancel=call.cancel)
-        return {"feedback": feedback}
+        event = events.TurnEnd(session=params.session, message=params.message, verifier=verifier, room=None)
+        return {"feedback": self._handle(event, call).send_back}
 
     def interrupted(self, params: Interrupted, _call: Call) -> None:
-        self._supervisor.turn_end(params.session, params.reason, interrupted=True)
+        self._handle(events.TurnEnd(session=params.session, message=params.reason, interrupted=True))
 
     def tool(self, params: Tool, call: Call) -> Any:
         arguments = params.args if isinstance(params.args, dict) else {}
-        call.step_aside()
+        verifier = self._verifier(params, call)
+        event = events.LedgerTool(session=params.session, name=params.name, arguments=arguments, verifier=verifier)
         try:
-            verifier = self._verifier(params, call)
-            text = self._supervisor.ledger_tool(
-                params.session, params.name, arguments, verifier=verifier, cancel=call.cancel
-            )
+            return {"text": self._handle(event, call).result}
+        except NoVerifier as error:
+            return {"refusal": f"{why_unavailable(params.providers)} {error}"}
         except BadRequest as error:  # The model's mistake, which is no gap in the record.
-            reason = why_unavailable(params.providers) if "fresh-context verifier" in str(error) else None
-            return {"refusal": f"{reason} {error}" if reason else str(error)}
-        return {"text": text}
+            return {"refusal": str(error)}
 
     def report(self, params: Report, _call: Call) -> None:
         if mailbox := self._mailboxes.get(params.child):

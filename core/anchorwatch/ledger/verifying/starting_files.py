@@ -1,0 +1,36 @@
+"""`starting-files.json`: how the tests, and the files that checks run, stood when a session began.
+
+A round compares the disk with this, so its answer does not depend on whether a recorder has seen a change yet.
+"""
+
+import re
+from collections.abc import Iterable
+
+from anchorwatch.ledger.ledger import hash_on_disk
+from anchorwatch.model.records import FileState, Record
+from anchorwatch.store import codec, durable
+from anchorwatch.store.sessions import SessionLog
+
+_FILE = "starting-files.json"
+# Generous, since checks can be set later, and cheap, since every followed file is tried.
+_MAY_MATTER = re.compile(r"test|spec|^[^/]*$|^(?:scripts?|bin|ci|tools)/|(?:\.rs|\.sh|\.toml|package\.json|akefile)$")
+
+
+class _Stored(Record, frozen=True):
+    files: dict[str, FileState] = {}
+
+
+def remember_start(log: SessionLog, files: Iterable[tuple[str, FileState]]) -> None:
+    """Only the first time."""
+    if not (log.dir / _FILE).exists():
+        kept = {path: state for path, state in files if _MAY_MATTER.search(path)}
+        durable.write_file(log.dir / _FILE, codec.encode(_Stored(kept)))
+
+
+def changed_since_start(log: SessionLog) -> dict[str, FileState]:
+    """Those that differ on the disk now, as they were then."""
+    try:
+        files = codec.decode((log.dir / _FILE).read_bytes(), _Stored).files
+    except (OSError, codec.Damaged):
+        return {}
+    return {path: state for path, state in files.items() if hash_on_disk(log.workspace, path) != state.hash}

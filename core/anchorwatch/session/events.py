@@ -1,0 +1,220 @@
+"""What a host can tell the pipeline, and what it gets back. Each event names the type of its `result`."""
+
+import threading
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
+
+from anchorwatch.anchors.recorder import Judgement
+from anchorwatch.epochs import Begun, Reply, TailRecord
+from anchorwatch.epochs.records import Mode
+from anchorwatch.ledger import Claim, Round, Verifier
+from anchorwatch.model.actions import Action, Outcome
+from anchorwatch.model.launch import LaunchRecord
+from anchorwatch.model.records import EpochSettings
+from anchorwatch.recovery.adoption import AdoptionReport
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Response(Generic[Result]):
+    result: Result
+    decision: Literal["allow", "deny"] = "allow"
+    reason: str = ""
+    """Why the call is denied."""
+    context: str | None = None
+    """To be shown to the model."""
+    send_back: str | None = None
+    """The turn is not over: the agent is to go on, with this text."""
+
+
+@dataclass(frozen=True)
+class Wait:
+    """How a transport takes part in slow work."""
+
+    cancel: threading.Event = field(default_factory=threading.Event)
+    step_aside: Callable[[], None] = lambda: None
+    """Called first, so that the session's later events can go ahead."""
+
+
+class Started(NamedTuple):
+    session: str
+    dir: Path | None = None
+    """None: supervision is turned off here, and the session's calls do nothing."""
+    adoption: AdoptionReport | None = None
+    brief: str | None = None
+    """To be passed to the agent."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class HostEvent(Generic[Result]):
+    session: str
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    """An event that is delivered again has the same id. It gets the same response, and is recorded once."""
+    agent: str | None = None
+    """The subagent, if it is not the main one."""
+    room: int | None = 0
+    """How many bytes of context the host can pass on with this answer. None is any number."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Start(HostEvent[Started]):
+    """Begin a session, or carry on with it. One whose owner has gone is adopted first."""
+
+    workspace: str
+    host: str
+    pid: int | None = None
+    """The owner, by default this process."""
+    adopt: str | None = None
+    launch: LaunchRecord = field(default_factory=LaunchRecord)
+    env: Mapping[str, str] | None = None
+    """For checks and verifiers. It holds keys, so it is never stored."""
+    epoch: EpochSettings | None = None
+    budget: int | None = None
+    """The most bytes that the brief may take."""
+    deliver_later: bool = False
+    """The brief is to go with the next answer that has room."""
+    only_if_running: bool = False
+    """A straggler must not bring an ended session back, nor a host that is closing unused make one."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prompt(HostEvent[None]):
+    """What a person typed."""
+
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class BeforeCall(HostEvent[int | None]):
+    """Its result is the anchor's number, if the call gets one."""
+
+    call: str
+    action: Action
+    cwd: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AfterCall(HostEvent[Judgement]):
+    call: str
+    outcome: Outcome
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobEnded(HostEvent[None]):
+    """The command that this call left running in the background is over."""
+
+    call: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Waiting(HostEvent[None]):
+    """The host is waiting for a person."""
+
+    reason: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TurnEnd(HostEvent[None]):
+    message: str | None = None
+    interrupted: bool = False
+    verifier: Verifier | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class WasInterrupted(HostEvent[None]):
+    """A person stopped the turn a while ago, and the host shows it only now. What changed since is theirs."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verify(HostEvent[Round]):
+    claim: Claim
+    verifier: Verifier | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class LedgerTool(HostEvent[str]):
+    """The model calls one of its three ledger tools. The session may be one that another process follows."""
+
+    name: str
+    arguments: Mapping[str, Any]
+    verifier: Verifier | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compacted(HostEvent[Begun]):
+    """The host has compacted the conversation. `epochs.begin_epoch` explains the fields."""
+
+    summary: str | None = None
+    budget: int | None = None
+    trigger: str = ""
+    compaction: str = ""
+    task: str | None = None
+    tokens_before: int | None = None
+    model: str = ""
+    host_settings: Mapping[str, str] | None = None
+    tail: Sequence[TailRecord] | None = None
+    cwd: str | None = None
+    deliver_later: bool = False
+    """The handoff is to go with the next answer that has room."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FirstEpoch(HostEvent[None]):
+    """How an agent's first epoch is run. Only a host that can re-anchor needs to say."""
+
+    mode: Mode
+
+
+@dataclass(frozen=True, kw_only=True)
+class Replied(HostEvent[None]):
+    """The model has answered once."""
+
+    reply: Reply
+    reasoning: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Configured(HostEvent[None]):
+    """The host has shown more of how it runs. What is left out stays as it was."""
+
+    launch: LaunchRecord = field(default_factory=LaunchRecord)
+    epoch: EpochSettings | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Notice(HostEvent[None]):
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gap(HostEvent[None]):
+    reason: str
+    lost_events: bool = True
+    """Then what changed since the last look proves nothing against the agent."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Missed(HostEvent[None]):
+    """The outline of an event that reached no server in time. Its session need not have been started."""
+
+    reason: str
+    host: str
+    pid: int
+    workspace: str = ""
+    was: Literal["before-call", "after-call", "prompt", "turn-end", "end", "other"] = "other"
+    call: str = ""
+    prompt: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Poll(HostEvent[None]):
+    """Nothing to record, but the answer has room for what is waiting to be told."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class End(HostEvent[None]):
+    """The host has closed the session."""

@@ -1,0 +1,164 @@
+"""`handle(event) -> Response`, and the sessions that this process follows."""
+
+import os
+import threading
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from anchorwatch.anchors.recorder import Judgement
+from anchorwatch.epochs import Begun
+from anchorwatch.housekeeping import collect_if_due
+from anchorwatch.ledger import answer_tool
+from anchorwatch.model.actions import Action
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.errors import BadRequest, StoreError, UnknownSession
+from anchorwatch.model.records import SessionInfo
+from anchorwatch.model.text import one_line
+from anchorwatch.recovery.adoption import assess
+from anchorwatch.session import events, opening
+from anchorwatch.session.events import HostEvent, Response, Result, Started, Wait
+from anchorwatch.session.rounds import run_round
+from anchorwatch.session.spool import record_missed
+from anchorwatch.session.supervised import Gate, Supervised
+from anchorwatch.store.sessions import SessionLog, Store
+from anchorwatch.workspace.observers import Observers
+from anchorwatch.workspace.processes import is_alive
+
+NO_LEDGER = "anchorwatch is turned off for this workspace, so there is no ledger."
+
+
+class OpenCall(NamedTuple):
+    call: str
+    action: Action
+    agent: str | None
+
+
+class Pipeline:
+    """Safe to call from any thread. A session that is never ended is left as crashed, for adoption."""
+
+    def __init__(self, store: Store, on_start: Callable[[], None] = lambda: None) -> None:
+        self.store, self._on_start = store, on_start
+        self.gate: Gate | None = None
+        self._sessions: dict[str, Supervised | None] = {}
+        """None for one that was started with supervision turned off."""
+        self._observers = Observers(store, lambda: collect_if_due(store))
+        self._starting: dict[str, threading.Lock] = {}
+
+    def handle(self, event: HostEvent[Result], wait: Wait | None = None) -> Response[Result]:
+        return self._route(event, wait or Wait())
+
+    def _route(self, event: HostEvent[Any], wait: Wait) -> Response[Any]:
+        response: Response[Any]
+        if isinstance(event, events.Start):
+            with self._starting.setdefault(event.session, threading.Lock()):
+                response = self._start(event)
+        elif not self.knows(event.session):
+            response = Response(self._handle_from_outside(event, wait))
+        elif found := self._enabled(event.session):
+            response = found.handle(event, wait, self.gate)
+        else:
+            response = Response(_result_when_off(event))
+        if isinstance(event, events.End) or (isinstance(event, events.Missed) and event.was == "end"):
+            self.release(event.session)
+        return response
+
+    def knows(self, session: str) -> bool:
+        return session in self._sessions
+
+    def log(self, session: str) -> SessionLog | None:
+        """For reading. None if supervision is turned off."""
+        return found.log if (found := self._enabled(session)) else None
+
+    def open_calls(self, session: str) -> list[OpenCall]:
+        found = self._sessions.get(session)
+        calls = list(found.recorder.calls.values()) if found else []
+        return [OpenCall(call.id, call.action, call.agent) for call in calls]
+
+    def release(self, session: str) -> None:
+        """Stop following a session without ending it."""
+        if found := self._sessions.pop(session, None):
+            found.recorder.close()
+            self._observers.release(found.log.workspace)
+
+    def release_dead(self) -> None:
+        """A session whose host died is left as it is, for adoption."""
+        for session, found in list(self._sessions.items()):
+            if found and not is_alive(found.owner):
+                with self._starting[session]:
+                    if self._sessions.get(session) is found:
+                        self.release(session)
+
+    def close(self) -> None:
+        for session in list(self._sessions):
+            self.release(session)
+
+    def _start(self, event: events.Start) -> Response[Started]:
+        session, root, owner = event.session, opening.find_workspace(event.workspace), opening.find_owner(event.pid)
+        if not session:
+            raise BadRequest("The session id is empty. Leave it out to get the workspace's own.")
+        if event.only_if_running and not opening.is_running_under(self.store.find(session), owner):
+            return Response(Started(session))
+        if not self.store.is_enabled(root):
+            self.release(session)
+            self._sessions[session] = None
+            return Response(Started(session))
+        known = self._sessions.get(session)
+        if known and known.owner == owner and known.log.workspace == root and not event.adopt:
+            return Response(Started(session, known.log.dir, assess(known.log)))
+        if known and not is_alive(known.owner):
+            self.release(session)
+        launch = opening.launch_fields(event.launch)
+        info = SessionInfo(session, event.host, root, now_ms(), owner=owner, launch=launch, epoch=event.epoch)
+        try:
+            opened = opening.open_session(self.store, info, event.adopt, event.budget)
+            self.release(session)
+            found = self._sessions[session] = self._follow(opened, event)
+        except OSError as error:
+            raise StoreError(f"{self.store.home} cannot be written ({error}). Nothing is recorded.") from error
+        self._on_start()
+        started = Started(session, opened.log.dir, opened.adoption, opened.brief)
+        if event.deliver_later:
+            found.outbox.add(None, opened.brief)
+            return Response(started)
+        return Response(started, context=opened.brief)
+
+    def _follow(self, opened: opening.Opened, event: events.Start) -> Supervised:
+        env = dict(os.environ) if event.pid is None and not event.env else event.env
+        observer = self._observers.acquire(opened.log.workspace)
+        try:
+            return Supervised(opened.log, observer, opened.owner, env, opened.was_running)
+        except BaseException:
+            self._observers.release(opened.log.workspace)
+            raise
+
+    def _handle_from_outside(self, event: HostEvent[Any], wait: Wait) -> str | None:
+        """For a session that another process follows, or none."""
+        if isinstance(event, events.Missed):
+            record_missed(self.store, event)
+            return None
+        if isinstance(event, events.LedgerTool) and (log := self.store.find(event.session)):
+            options: dict[str, Any] = {"verifier": event.verifier, "env": os.environ, "cancel": wait.cancel}
+            return answer_tool(log, event.name, event.arguments, lambda claim: run_round(log, claim, **options))
+        raise _unknown(event.session)
+
+    def _enabled(self, session: str) -> Supervised | None:
+        try:
+            found = self._sessions[session]
+        except KeyError:
+            raise _unknown(session) from None
+        return found if found and found.recorder.is_enabled() else None
+
+
+def _unknown(session: str) -> UnknownSession:
+    return UnknownSession(f"Session {one_line(session)!r} has not been started here, or has ended.")
+
+
+def _result_when_off(event: HostEvent[Any]) -> Judgement | Begun | None:
+    match event:
+        case events.AfterCall():
+            return Judgement()
+        case events.Compacted():
+            return Begun(1, None)
+        case events.Verify() | events.LedgerTool():
+            raise BadRequest(NO_LEDGER)
+    return None

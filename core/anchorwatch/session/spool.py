@@ -1,0 +1,74 @@
+"""`run/spool`: a file for each event that reached no server, until one puts it on its session's timeline.
+
+The part of a plugin that runs inside the host writes these, since it may be all of ours that still works.
+"""
+
+import contextlib
+import logging
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.errors import AnchorwatchError, BadRequest, NewerFormat
+from anchorwatch.model.records import EventKind, Record, SessionInfo
+from anchorwatch.session.events import Missed
+from anchorwatch.store import codec
+from anchorwatch.store.sessions import Store
+from anchorwatch.workspace.processes import identify
+
+_draining = threading.Lock()
+_logger = logging.getLogger(__name__)
+
+
+class Spooled(Record, frozen=True):
+    host: str
+    reason: str
+    id: str = ""
+    owner: int = 0
+    env: dict[str, str] = {}
+    event: dict[str, Any] = {}
+    """In the host's own words."""
+
+
+def waiting(store: Store) -> list[Spooled]:
+    """Oldest first."""
+    found = []
+    for path in _files(store):
+        with contextlib.suppress(OSError, codec.Damaged, NewerFormat):
+            found.append(codec.decode(path.read_bytes(), Spooled))
+    return found
+
+
+def drain(store: Store, translate: Callable[[Spooled], Missed | None], handle: Callable[[Missed], object]) -> None:
+    """`translate` gives None for what is another server's to take. A damaged file costs its own event alone."""
+    with _draining:
+        for path in _files(store):
+            try:
+                if (missed := translate(codec.decode(path.read_bytes(), Spooled))) is None:
+                    continue
+                handle(missed)
+            except (ValueError, BadRequest) as error:
+                _logger.error("An event that belongs to no session was lost (%s: %s)", path.name, error)
+            except (AnchorwatchError, OSError):
+                continue  # Kept until the store or its settings are mended.
+            with contextlib.suppress(OSError):
+                path.unlink()
+
+
+def record_missed(store: Store, event: Missed) -> None:
+    """For a session that no server follows."""
+    log = store.find(event.session)
+    if log is None and not event.workspace:
+        raise BadRequest("the event names no workspace")
+    if not store.is_enabled(log.workspace if log else event.workspace):
+        return
+    log = log or store.create(SessionInfo(event.session, event.host, event.workspace, now_ms(), identify(event.pid)))
+    log.record(EventKind.GAP, event.reason)
+    if kind := {"prompt": EventKind.PROMPT, "turn-end": EventKind.TURN_END, "end": EventKind.ENDED}.get(event.was):
+        log.record(kind, event.prompt)
+
+
+def _files(store: Store) -> list[Path]:
+    return sorted((store.home / "run" / "spool").glob("*.json"))

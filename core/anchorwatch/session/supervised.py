@@ -1,0 +1,214 @@
+"""One session that this process follows: what each event does to it."""
+
+import contextlib
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from anchorwatch.anchors.recorder import Recorder
+from anchorwatch.epochs import Begun, begin_epoch, open_first_epoch, record_reply
+from anchorwatch.ledger import Claim, Round, Verifier, answer_tool
+from anchorwatch.ledger.verifying.starting_files import remember_start
+from anchorwatch.model.actions import Outcome
+from anchorwatch.model.errors import StoreError
+from anchorwatch.model.records import EventKind, Process
+from anchorwatch.session import events
+from anchorwatch.session.events import HostEvent, Response, Wait
+from anchorwatch.session.opening import launch_fields
+from anchorwatch.session.outbox import Outbox
+from anchorwatch.session.rounds import not_recorded, run_round
+from anchorwatch.session.turn_end import MAX_HELD, Review, review_turn
+from anchorwatch.store.sessions import SessionLog
+from anchorwatch.workspace.observer import Observer
+
+Gate = Callable[[SessionLog, events.BeforeCall, Wait], str | None]
+"""Says why a call must not run, if it must not. It may wait, for it holds none of the session's locks."""
+
+_RESPONSES_KEPT = 32
+
+
+class Supervised:
+    def __init__(
+        self, log: SessionLog, observer: Observer, owner: Process, env: Mapping[str, str] | None, was_running: bool
+    ) -> None:
+        self.log, self.owner, self.outbox = log, owner, Outbox()
+        self.recorder = Recorder(log, observer, owner.pid, was_running, tell=self.outbox.findings.extend)
+        self._observer, self._env = observer, env
+        self._mutex = threading.Lock()
+        self._responses: OrderedDict[str, Response[Any]] = OrderedDict()
+        self._times_held = log.summary().times_held
+        self._missed_a_call = self._knows_start = False
+        self._remember_start()
+
+    def handle(self, event: HostEvent[Any], wait: Wait, gate: Gate | None) -> Response[Any]:
+        denial = self._ask(gate, event, wait) if gate and isinstance(event, events.BeforeCall) else None
+        with self._mutex:
+            if isinstance(event, events.Missed):
+                self._missed(event)
+                return Response(None)
+            if event.id in self._responses:
+                return self._responses[event.id]
+            self._remember_start()
+            if isinstance(event, events.TurnEnd):
+                response: Response[Any] = Response(None, send_back=self._end_turn(event, wait))
+            else:
+                response = Response(self._apply(event, wait), context=self.outbox.take(event.agent, event.room))
+            if denial:
+                response = replace(response, decision="deny", reason=denial)
+            self._responses[event.id] = response
+            if len(self._responses) > _RESPONSES_KEPT:
+                self._responses.popitem(last=False)
+            return response
+
+    def _ask(self, gate: Gate, event: events.BeforeCall, wait: Wait) -> str | None:
+        if event.id in self._responses:
+            return None
+        try:
+            return gate(self.log, event, wait)
+        except Exception as error:  # Our own fault never stops the agent.
+            self.recorder.record(EventKind.GAP, f"{event.action.tool} was allowed unexamined: {error!r}")
+            return None
+
+    def _apply(self, event: HostEvent[Any], wait: Wait) -> Any:
+        recorder = self.recorder
+        match event:
+            case events.BeforeCall():
+                self._missed_a_call = False
+                return recorder.pre(event.call, event.action, event.agent, event.cwd)
+            case events.AfterCall():
+                return recorder.post(event.call, event.outcome)
+            case events.Verify():
+                return self._verify(event.claim, event.verifier, wait)
+            case events.LedgerTool(verifier=verifier):
+                return answer_tool(
+                    self.log, event.name, event.arguments, lambda each: self._verify(each, verifier, wait)
+                )
+            case events.Compacted():
+                return self._begin_epoch(event)
+            case events.Prompt():
+                self._prompt(event.text)
+            case events.JobEnded():
+                recorder.job_ended(event.call)
+            case events.Waiting():
+                recorder.record(EventKind.WAITING, event.reason)
+            case events.WasInterrupted():
+                recorder.hand_to_person("", {"interrupted": True})
+            case events.FirstEpoch():
+                open_first_epoch(self.log, event.mode, agent=event.agent)
+            case events.Replied():
+                record_reply(self.log, event.reply, agent=event.agent, reasoning=event.reasoning)
+            case events.Configured():
+                self._configure(event)
+            case events.Notice():
+                recorder.record(EventKind.NOTICE, event.text, agent=event.agent)
+            case events.Gap(lost_events=True):
+                recorder.gap(event.reason)
+            case events.Gap():
+                recorder.record(EventKind.GAP, event.reason, agent=event.agent)
+            case events.End():
+                self._end()
+        return None
+
+    def _prompt(self, text: str) -> None:
+        # A person's interrupt may send no event. But what a missed call changed must not pass for theirs.
+        is_calling = any(call.agent is None for call in self.recorder.calls.values())
+        with contextlib.suppress(StoreError):
+            if self.log.summary().phase in ("working", "waiting") and not (self._missed_a_call or is_calling):
+                self.recorder.hand_to_person("", {"interrupted": True})
+        self.recorder.prompt(text)
+        self._times_held = 0
+
+    def _end_turn(self, event: events.TurnEnd, wait: Wait) -> str | None:
+        """Returns what sends the agent back to work."""
+        self.recorder.checkpoint()
+        if event.interrupted:
+            self.recorder.hand_to_person(event.message or "", {"interrupted": True})
+            return None
+
+        def verify(claim: Claim) -> Round:
+            return self._verify(claim, event.verifier, wait)
+
+        may_hold, review = self._times_held < MAX_HELD, Review()
+        with contextlib.suppress(StoreError), self._recording("The turn's claim"):
+            review = review_turn(self.log, event.message, verify if may_hold else None)
+        send_back = None
+        if may_hold and (review.objection or (self.outbox.findings and self.recorder.is_in_panic)):
+            self.outbox.add(None, review.objection)
+            send_back = self.outbox.take(None, event.room)
+        is_held = bool(send_back) or review.was_rejected
+        self._times_held += is_held
+        self.recorder.hand_to_person(event.message or "", {"held": True} if is_held else {})
+        return send_back
+
+    def _end(self) -> None:
+        self.recorder.checkpoint(whole_session=True)
+        self.recorder.record(EventKind.ENDED, "The host closed the session")
+
+    def _missed(self, event: events.Missed) -> None:
+        self.recorder.gap(event.reason)
+        self._missed_a_call |= event.was in ("before-call", "after-call")
+        if event.id in self._responses:  # It did arrive, only too late for its answer to be of use.
+            return
+        if event.was == "after-call" and event.call in self.recorder.calls:
+            self.recorder.post(event.call, Outcome("interrupted"))
+        elif event.was == "prompt":
+            self._prompt(event.prompt)
+        elif event.was == "turn-end":
+            self._end_turn(events.TurnEnd(session=event.session, interrupted=True), Wait())
+        elif event.was == "end":
+            self._end()
+
+    def _verify(self, claim: Claim, verifier: Verifier | None, wait: Wait) -> Round:
+        self.recorder.look_now()
+        wait.step_aside()
+        self._mutex.release()  # It may take minutes, while subagents work on.
+        try:
+            return run_round(self.log, claim, verifier=verifier, env=self._env, cancel=wait.cancel)
+        except StoreError as error:
+            self.recorder.record(EventKind.GAP, str(error))
+            raise
+        finally:
+            self._mutex.acquire()
+
+    def _begin_epoch(self, event: events.Compacted) -> Begun:
+        with self._recording("A new epoch"):
+            begun = begin_epoch(
+                self.log,
+                event.summary,
+                agent=event.agent,
+                budget=event.budget,
+                trigger=event.trigger,
+                compaction=event.compaction,
+                task=event.task,
+                tokens_before=event.tokens_before,
+                model=event.model,
+                host_settings=event.host_settings,
+                tail=event.tail,
+                cwd=event.cwd,
+            )
+        if event.deliver_later:
+            self.outbox.add(event.agent, begun.handoff, first=True)
+        return begun
+
+    def _configure(self, event: events.Configured) -> None:
+        info = self.log.info
+        launch, epoch = info.launch | launch_fields(event.launch), event.epoch or info.epoch
+        if (launch, epoch) != (info.launch, info.epoch):
+            self.log.update_info(launch=launch, epoch=epoch)
+
+    def _remember_start(self) -> None:
+        if not self._knows_start and self._observer.wait_until_ready(0):
+            with contextlib.suppress(OSError):
+                remember_start(self.log, self._observer.states())
+                self._knows_start = True
+
+    @contextlib.contextmanager
+    def _recording(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            failure = not_recorded(what, error)
+            self.recorder.record(EventKind.GAP, str(failure))
+            raise failure from error

@@ -1,0 +1,81 @@
+"""Decisions, waiting, and events that are delivered twice."""
+
+import ast
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import anchorwatch_plugin
+from anchorwatch import Action, Outcome
+from anchorwatch.model.records import EventKind
+from anchorwatch.session import events
+from anchorwatch.session.pipeline import Pipeline
+
+
+@pytest.fixture
+def pipeline(store, workspace):
+    pipeline = Pipeline(store)
+    pipeline.handle(events.Start(session="s", workspace=str(workspace), host="generic"))
+    yield pipeline
+    pipeline.close()
+
+
+def before(command, **fields):
+    return events.BeforeCall(session="s", call=command, action=Action.shell(command), **fields)
+
+
+def texts(pipeline, kind):
+    return [each.text for each in pipeline.log("s").timeline.events(kind)]
+
+
+def test_a_call_can_wait_for_its_decision_while_the_session_goes_on(pipeline):
+    asked, answered = threading.Event(), threading.Event()
+
+    def gate(_log, event, _wait):
+        if event.call != "risky":
+            return None
+        asked.set()
+        answered.wait()
+        return "Not that."
+
+    pipeline.gate = gate
+    with ThreadPoolExecutor() as pool:
+        held = pool.submit(pipeline.handle, before("risky"))
+        asked.wait()
+        try:
+            assert pipeline.handle(before("true", agent="helper")).decision == "allow"
+            assert pipeline.handle(events.AfterCall(session="s", call="true", outcome=Outcome())).result.verdict == "OK"
+        finally:
+            answered.set()
+    assert (held.result().decision, held.result().reason) == ("deny", "Not that.")
+
+
+def test_a_fault_while_deciding_allows_the_call_and_records_a_gap(pipeline):
+    pipeline.gate = lambda *_: 1 / 0
+    assert pipeline.handle(before("true")).decision == "allow"
+    assert "ZeroDivisionError" in texts(pipeline, EventKind.GAP)[0]
+
+
+def test_an_event_that_is_delivered_again_is_recorded_once(pipeline):
+    prompt, call = events.Prompt(session="s", text="Go."), before("true")
+    assert [pipeline.handle(each).result for each in (prompt, call, prompt, call)] == [None, 1, None, 1]
+    pipeline.handle(events.Missed(session="s", id=prompt.id, reason="late", host="", pid=1, was="prompt", prompt="Go."))
+    assert (texts(pipeline, EventKind.PROMPT), texts(pipeline, EventKind.GAP)) == (["Go."], ["late"])
+
+
+def test_what_does_not_fit_an_answer_goes_with_the_next(pipeline):
+    pipeline.handle(events.BeforeCall(session="s", call="1", action=Action.write("a", b"never lands")))
+    pipeline.handle(events.AfterCall(session="s", call="1", outcome=Outcome()))
+    handoff = pipeline.handle(events.Compacted(session="s", deliver_later=True)).result.handoff
+    first, second, third = (pipeline.handle(events.Poll(session="s", room=10)).context for _ in range(3))
+    assert first == handoff and "a does not exist" in second and third is None
+
+
+def test_the_plugin_writes_nothing_to_a_session():
+    writers = {"record", "update_info", "create", "open_anchor", "close_anchor", "begin_epoch", "record_reply"}
+    for file in Path(anchorwatch_plugin.__file__).parent.rglob("*.py"):
+        calls = [node.func for node in ast.walk(ast.parse(file.read_text())) if isinstance(node, ast.Call)]
+        on_the_store = [each for each in calls if not ast.unparse(each).startswith("byte_rules.")]
+        assert not writers & {ast.unparse(each).rpartition(".")[2] for each in on_the_store}, file
