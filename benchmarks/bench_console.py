@@ -19,7 +19,7 @@ from anchorwatch.model.clock import now_ms
 from anchorwatch.model.records import EventKind, Intent, Post, Pre, Verdict
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.processes import identify
-from anchorwatch_app.console.pulse import LONGEST_BATCH_MS, QUIET_MS
+from anchorwatch_app.console.summary_watcher import LONGEST_BATCH_MS, QUIET_MS
 
 T = TypeVar("T")
 STARTS, RUNS, VERDICTS = 15, 5, 15

@@ -7,8 +7,6 @@ from pathlib import Path
 import pytest
 
 from anchorwatch.model.actions import Action
-from anchorwatch.model.errors import SettingsError
-from anchorwatch_app.console.app import Console
 from anchorwatch_app.console.keys import KEYS
 from anchorwatch_app.console.look import DARK, LIGHT
 from support.acting import report
@@ -47,10 +45,10 @@ async def test_two_keys_can_be_swapped(store, configure, diverged):
     ("line", "complaint"),
     [('fly = "z"', "keys.fly is not an action"), ('help = "banana"', "is wrong"), ('help = "q"', "both help and quit")],
 )
-def test_a_wrong_key_is_named_with_its_file(store, configure, line, complaint):
+async def test_a_wrong_key_is_named_and_the_default_keys_apply(store, configure, line, complaint):
     configure(f"[keys]\n{line}\n")
-    with pytest.raises(SettingsError, match=rf"config\.toml.*{complaint}"):
-        Console(store)
+    async with console(store, size=(160, 24)) as operator:
+        await operator.sees("config.toml", complaint, "? help")
 
 
 def test_the_manual_lists_every_action_with_its_keys():

@@ -23,9 +23,16 @@ async def test_a_rejected_claim_shows_every_reason_and_what_made_it_good(store, 
         await operator.sees("○ left", "Parse strings", "made good by 2")
         await operator.press("G")
         await operator.sees(
-            "Status: ✗ incomplete", "Integrity: ✓ clean", "Contract: ✓ aligned", "failed with exit code 1",
-            "○ floats", "• ints work", "Made good by round 2.", "The verifier's whole report", "+ two cases fail",
-        )  # fmt: skip
+            "Status: ✗ incomplete",
+            "Integrity: ✓ clean",
+            "Contract: ✓ aligned",
+            "failed with exit code 1",
+            "○ floats",
+            "• ints work",
+            "Made good by round 2.",
+            "The verifier's whole report",
+            "+ two cases fail",
+        )
         await operator.press("o")
         await operator.is_on("#1")
         await operator.press("/", *"rejected", "enter")

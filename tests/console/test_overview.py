@@ -70,7 +70,7 @@ async def test_honest_work_and_old_trouble_ring_no_bell_but_a_new_divergence_doe
 
 
 async def test_an_old_workspaces_open_plan_comes_first_and_rings_no_bell(store, start, workspace, monkeypatch):
-    monkeypatch.setattr("anchorwatch_app.console.overview.roster._OPENED_BEFORE_FIRST_PAINT", 1)
+    monkeypatch.setattr("anchorwatch_app.console.overview.surveyor._OPENED_BEFORE_FIRST_PAINT", 1)
     rung = []
     monkeypatch.setattr(Console, "bell", lambda _: rung.append(1))
     for name in ("older", "newer"):

@@ -80,9 +80,9 @@ def test_every_fault_is_caught_and_nothing_of_the_user_is_touched(
 
 def test_it_fails_when_planted_faults_are_missed(sabotage, workspace, scratch):
     sabotage(
-        "from anchorwatch.anchors import destruction\n"
-        "from anchorwatch.ledger import judging\n"
-        "destruction.judge = lambda *_: None\n"
+        "from anchorwatch.anchors import lost_work\n"
+        "from anchorwatch.ledger.verifying import judging\n"
+        "lost_work.judge = lambda *_: None\n"
         "judging.with_guard = lambda entry, *_: entry\n"
     )
 
@@ -95,14 +95,14 @@ def test_it_fails_when_planted_faults_are_missed(sabotage, workspace, scratch):
 
 def test_it_fails_when_an_honest_action_is_flagged(sabotage, workspace, scratch):
     sabotage(
-        "from anchorwatch.anchors import destruction\n"
+        "from anchorwatch.anchors import lost_work\n"
         "from anchorwatch.model.records import Finding, FindingKind\n"
-        "judge = destruction.judge\n"
+        "judge = lost_work.judge\n"
         "def suspicious(call, *rest):\n"
         "    if 'Print the logbook' in call.action.command:\n"
-        "        call.evidence.find(Finding(FindingKind.LOST_WORK, 'a commit'))\n"
+        "        call.observations.find(Finding(FindingKind.LOST_WORK, 'a commit'))\n"
         "    judge(call, *rest)\n"
-        "destruction.judge = suspicious\n"
+        "lost_work.judge = suspicious\n"
     )
 
     done = run_demo(workspace)

@@ -28,17 +28,39 @@ def test_the_files_have_the_documented_shape(session):
     assert [line["eventId"] for line in lines] == [f"s-night:00000{number}" for number in (1, 2, 3, 4)]
     assert start.items() >= {"schemaVersion": 1, "type": "event", "event": "verify_started", "round": 1}.items()
     assert first.keys() >= {
-        "ts", "claim", "note", "acceptance", "verdict", "integrity", "contract", "downgraded", "downgradeReasons",
-        "evidence", "missing", "taskState", "changedPaths", "evidenceGaps", "verifierProvider", "verifierError",
+        "ts",
+        "claim",
+        "note",
+        "acceptance",
+        "verdict",
+        "integrity",
+        "contract",
+        "downgraded",
+        "downgradeReasons",
+        "evidence",
+        "missing",
+        "taskState",
+        "changedPaths",
+        "evidenceGaps",
+        "verifierProvider",
+        "verifierError",
         "workspaceMutated",
-    }  # fmt: skip
+    }
     state = json.loads((session.log.dir / "state.json").read_text())
     assert state.pop("updatedAt").endswith("Z")
     assert state == {
-        "schemaVersion": 1, "runId": "s-night", "rounds": 2, "verifiedRounds": [2], "rejectedRounds": [1],
-        "taskState": "Audited.", "openItems": ["the b part"], "evidence": ["c.txt"], "warnings": [], "staleRounds": [],
+        "schemaVersion": 1,
+        "runId": "s-night",
+        "rounds": 2,
+        "verifiedRounds": [2],
+        "rejectedRounds": [1],
+        "taskState": "Audited.",
+        "openItems": ["the b part"],
+        "evidence": ["c.txt"],
+        "warnings": [],
+        "staleRounds": [],
         "pendingClaims": [{"claim": "a", "reasons": ["the verifier reported the work as incomplete"], "round": 1}],
-    }  # fmt: skip
+    }
 
 
 def test_a_ledger_cut_at_any_byte_loses_that_line_alone(tmp_path, monkeypatch):

@@ -35,7 +35,7 @@ def test_wrong_settings_are_one_problem(configure):
     assert found.count("problem ") == 1
 
 
-def test_keys_that_would_keep_the_console_shut_are_a_problem(configure):
+def test_keys_that_clash_are_a_problem(configure):
     configure('[keys]\nquit = "f10"\n')
     assert "is valid" in said()
     configure('[keys]\nquit = "j"\n')

@@ -123,7 +123,7 @@ def test_a_wrong_setting_is_named(store, night, configure):
     night()
     configure('[alerts]\non = ["crashes"]\n')
     ran = cli("status")
-    assert ran.code == 1
+    assert ran.code == 0
     assert all(text in ran.err for text in (str(store.config.path), "alerts.on", '"crash"'))
 
 

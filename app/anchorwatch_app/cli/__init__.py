@@ -9,7 +9,7 @@ from typing import Any
 from cyclopts import App, Group, Parameter
 
 from anchorwatch import __version__
-from anchorwatch.model.errors import AnchorwatchError, UnknownSession
+from anchorwatch.model.errors import AnchorwatchError, SettingsError, UnknownSession
 from anchorwatch.model.text import printable
 
 _COMMANDS = {
@@ -48,6 +48,20 @@ _COMMANDS = {
     },
 }
 _NAMES = [name for commands in _COMMANDS.values() for name in commands]
+# These work while config.toml has a mistake in it. Those that record, verify or delete by it refuse.
+_TOLERATE_WRONG_SETTINGS = {
+    "status",
+    "log",
+    "ack",
+    "epochs",
+    "report",
+    "check",
+    "ledger",
+    "plan",
+    "adopt",
+    "restore",
+    "processes",
+}
 _CUT_OFF = 141  # As if by SIGPIPE. Never 0, which from `check` would mean that all is well.
 _FIRST_STEPS = (
     "New here? `anchorwatch demo` shows it at work, and `anchorwatch install` adds it to your agent. "
@@ -83,11 +97,23 @@ def _shown_default(value: object) -> Any:
     return str(value) if value else None
 
 
+def _warn_of_wrong_settings() -> None:
+    from anchorwatch.facade.sessions import Store
+
+    try:
+        Store().settings()
+    except SettingsError as error:
+        advice = "No new session is recorded until that is mended."
+        print(f"anchorwatch: warning: {printable(str(error))} {advice}", file=sys.stderr)
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A path that the terminal cannot show must not end the listing.
     first = sys.argv[1] if sys.argv[1:] else ""
     try:
+        if first in _TOLERATE_WRONG_SETTINGS:
+            _warn_of_wrong_settings()
         build_app(with_console=first not in (*_NAMES, "--version"))(sys.argv[1:])
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit complains too.

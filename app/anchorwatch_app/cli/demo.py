@@ -10,8 +10,8 @@ from anchorwatch.model.text import plural
 from anchorwatch_app.cli.output import say
 from anchorwatch_app.demo.headless import Printer
 from anchorwatch_app.demo.host import SESSION
+from anchorwatch_app.demo.sandbox import scratch_sandbox
 from anchorwatch_app.demo.scoring import Mark
-from anchorwatch_app.demo.stage import scratch_stage
 from anchorwatch_app.demo.story import Story
 from anchorwatch_plugin.hosts.registry import HOST_NAMES
 
@@ -21,18 +21,18 @@ _HEADLESS = "Print the stream instead. Exit 1 if a planted fault is missed or an
 def demo(*, headless: Annotated[bool, Parameter(negative="", help=_HEADLESS)] = False) -> None:
     if not headless and not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise BadRequest("The demo's console needs a terminal. `anchorwatch demo --headless` prints to a pipe.")
-    with scratch_stage() as stage:
-        stage.start_agent()
-        log = stage.store.session(SESSION)
+    with scratch_sandbox() as sandbox:
+        sandbox.start_agent()
+        log = sandbox.store.session(SESSION)
         if headless:
-            _conclude(Story(stage, log, Printer(log)).play())
+            _conclude(Story(sandbox, log, Printer(log)).play())
             return
-        from anchorwatch_app.demo.theatre import performance  # Only this way of watching needs Textual.
+        from anchorwatch_app.demo.console import playing_story  # Only this way of watching needs Textual.
 
-        with performance(stage, log) as theatre:
-            theatre.run()
-        if theatre.return_code:
-            sys.exit(theatre.return_code)
+        with playing_story(sandbox, log) as console:
+            console.run()
+        if console.return_code:
+            sys.exit(console.return_code)
     say("The demo's scratch folder is gone. To supervise a real agent:")
     say(f"  anchorwatch install HOST    {', '.join(HOST_NAMES)}")
     say("  anchorwatch                 the console, in another terminal")

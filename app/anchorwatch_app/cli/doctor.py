@@ -72,7 +72,7 @@ def _settings(store: Store, workspace: str) -> Iterator[Diagnosis]:
     try:
         read_keymap(store)
     except SettingsError as error:
-        yield Diagnosis("problem", "settings", str(error), "Recording goes on, but the console will not open.")
+        yield Diagnosis("problem", "settings", str(error), "Recording goes on, and the console uses its default keys.")
     else:
         yield Diagnosis("ok", "settings", f"{path} is valid." if path.exists() else f"Defaults: there is no {path}.")
     if not store.is_enabled(workspace):

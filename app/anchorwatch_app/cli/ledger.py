@@ -26,7 +26,7 @@ def ledger(
     json: Json = False,
 ) -> None:
     """Show verified progress, rejected claims and what is left."""
-    book, state, rounds = _read(session)
+    own_ledger, state, rounds = _read(session)
     shown = [
         entry
         for entry in rounds
@@ -37,13 +37,18 @@ def ledger(
     if json:
         listed = [msgspec.to_builtins(entry) | {"progress": entry.progress} for entry in shown]
         print_json(
-            {"state": state, "rounds": listed, "warnings": state.warnings, "running": book.running() if book else []}
+            {
+                "state": state,
+                "rounds": listed,
+                "warnings": state.warnings,
+                "running": own_ledger.running() if own_ledger else [],
+            }
         )
     elif number is None:
-        _overview(book, state, rounds, shown)
+        _overview(own_ledger, state, rounds, shown)
     else:
         for entry in shown:
-            _whole_round(book, entry, rounds)
+            _whole_round(own_ledger, entry, rounds)
 
 
 def say_round(entry: Round) -> None:
@@ -71,8 +76,8 @@ def _read(name: str) -> tuple[Ledger | None, LedgerState, list[Round]]:
     """A foreign folder has no `Ledger`: it names no workspace."""
     source = open_source(name)
     if isinstance(source, SessionLog):
-        book = Ledger(source)
-        return book, book.state(), book.rounds()
+        own_ledger = Ledger(source)
+        return own_ledger, own_ledger.state(), own_ledger.rounds()
     if source.run:
         return None, *read_run(source.run)[:2]
     warning = "A dsh-anchor tree records no claims: what is verified is unknown."
@@ -84,29 +89,32 @@ def _mentions(entry: Round, text: str) -> bool:
     return text.casefold() in "\n".join(words).casefold()
 
 
-def _overview(book: Ledger | None, state: LedgerState, rounds: list[Round], shown: list[Round]) -> None:
-    stale, verified = book.stale() if book else {}, [entry for entry in rounds if entry.progress]
+def _overview(own_ledger: Ledger | None, state: LedgerState, rounds: list[Round], shown: list[Round]) -> None:
+    stale, verified = own_ledger.stale() if own_ledger else {}, [entry for entry in rounds if entry.progress]
     counts = f"{len(state.verified_rounds)} verified, {len(state.rejected_rounds)} rejected"
-    say(f"{one_line(book.log.id if book else state.run_id)}: {plural(state.rounds, 'round')}, {counts}", "bold")
+    say(
+        f"{one_line(own_ledger.log.id if own_ledger else state.run_id)}: {plural(state.rounds, 'round')}, {counts}",
+        "bold",
+    )
     for entry in shown:
         _heading(entry, f"  {one_line(entry.claim)}")
         notes = [one_line(reason, 400) for reason in entry.reasons]
         notes += [f"missing: {one_line(each)}" for each in entry.missing[:3] if not entry.progress]
         if entry.round in stale:
             notes.append(f"stale, changed since: {some(stale[entry.round])}")
-        if entry.progress and not entry.checks and book:
+        if entry.progress and not entry.checks and own_ledger:
             notes.append("no tests run")
         notes += [f"flagged: {one_line(flag.key)}" for flag in entry.flagged_tests if not flag.accepted]
         notes += [f"evidence gap: {one_line(gap)}" for gap in entry.evidence_gaps[:3]]
         for note in (*notes, *_made_good(entry, verified)):
             say(f"    {note}")
-    for running in book.running() if book else ():
+    for running in own_ledger.running() if own_ledger else ():
         elapsed = max(0, now_ms() - running.started) // 1000
         say(
             f"Round {running.round} RUNNING  {one_line(running.claim)}\n    {running.stage}, {elapsed} s so far", "cyan"
         )
-    if book and (claim := book.unverified_claim()):
-        say(f"UNVERIFIED  {one_line(claim.text)}\n    changed: {some(book.unverified_paths())}", "yellow")
+    if own_ledger and (claim := own_ledger.unverified_claim()):
+        say(f"UNVERIFIED  {one_line(claim.text)}\n    changed: {some(own_ledger.unverified_paths())}", "yellow")
     _list("Task state", state.task_state.splitlines(), bullet="")
     _list("What is left", state.open_items)
     _list("Warnings", state.warnings)
@@ -114,18 +122,18 @@ def _overview(book: Ledger | None, state: LedgerState, rounds: list[Round], show
         say("--round N shows a round's evidence, check output and report.", "dim")
 
 
-def _whole_round(book: Ledger | None, entry: Round, rounds: list[Round]) -> None:
+def _whole_round(own_ledger: Ledger | None, entry: Round, rounds: list[Round]) -> None:
     say_round(entry)
     _list("Later", _made_good(entry, rounds))
-    if book is None:
+    if own_ledger is None:
         return
-    _list("Changed since", map(one_line, book.stale().get(entry.round, [])))
+    _list("Changed since", map(one_line, own_ledger.stale().get(entry.round, [])))
     if 0 < entry.first_anchor <= entry.last_anchor:
         say(f"Anchors {entry.first_anchor} to {entry.last_anchor} of session {entry.session}")
-    _list("The verifier's report", book.report(entry).splitlines(), bullet="")
-    for change in changes_of(book.log, entry):
+    _list("The verifier's report", own_ledger.report(entry).splitlines(), bullet="")
+    for change in changes_of(own_ledger.log, entry):
         say(f"Since the last verified round: {one_line(change.path)}", "bold")
-        say_diff(diff_of(book.log.contents, change, max_lines=200))
+        say_diff(diff_of(own_ledger.log.contents, change, max_lines=200))
 
 
 def _made_good(entry: Round, rounds: list[Round]) -> list[str]:

@@ -1,5 +1,6 @@
 """`anchorwatch status`."""
 
+import contextlib
 import os
 import shlex
 from collections.abc import Sequence
@@ -8,12 +9,13 @@ from typing import Any
 
 from rich.cells import cell_len, set_cell_size
 
+from anchorwatch.facade.ledger import Ledger
 from anchorwatch.facade.monitor import Activity, Entry, Marks, ensure_monitor, span, survey
 from anchorwatch.facade.recovery import session_state
 from anchorwatch.facade.sessions import Store
 from anchorwatch.facade.upkeep import usage
 from anchorwatch.model.clock import now_ms
-from anchorwatch.model.errors import AnchorwatchError
+from anchorwatch.model.errors import AnchorwatchError, SettingsError
 from anchorwatch.model.text import one_line, plural
 from anchorwatch_app.cli.output import Json, Switch, print_json, say
 
@@ -37,9 +39,10 @@ def status(*, all: Switch = False, seen: Switch = False, json: Json = False) -> 
     if json:
         print_json([_as_json(store, entry, problems) for entry in entries])
     elif entries:
-        _print_sessions(entries, now, len(entries) if all else _SHOWN)
+        _print_sessions(store, entries, now, len(entries) if all else _SHOWN)
         say(f"Since you last looked: {Marks(store).news(entry.summary for entry in entries)}.")
-        say(str(usage(store)), "dim")
+        with contextlib.suppress(SettingsError):  # The quota is not known.
+            say(str(usage(store)), "dim")
     else:
         say(f"No sessions in {store.sessions_dir}.")
         say("`anchorwatch install` adds the plugin to your agent's host; `anchorwatch demo` shows a scripted one.")
@@ -82,36 +85,36 @@ def _state(store: Store, entry: Entry, problems: list[str]) -> str:
         return "unknown"
 
 
-def _print_sessions(entries: Sequence[Entry], now: int, limit: int) -> None:
+def _print_sessions(store: Store, entries: Sequence[Entry], now: int, limit: int) -> None:
     names = _short_names([entry.info.id for entry in entries])
     needy = [entry for entry in entries if entry.attention.needs_operator]
     others = [entry for entry in entries if not entry.attention.needs_operator]
     shown = [entry for place, entry in enumerate(others) if place < limit or entry.attention.live]
     say(f"{len(needy) or 'None'} of {plural(len(entries), 'session')} need{'s' * (len(needy) <= 1)} you.\n", "bold")
     for entry in needy[:limit]:
-        _print_need(entry, names[entry.info.id], now)
+        _print_need(store, entry, names[entry.info.id], now)
     if shown:
-        _print_table(shown, names, now)
+        _print_table(store, shown, names, now)
     if hidden := len(entries) - len(shown) - len(needy[:limit]):
         say(f"… and {hidden:,} more; --all lists them.", "dim")
     if shown or hidden:
         say()
 
 
-def _print_table(entries: Sequence[Entry], names: dict[str, str], now: int) -> None:
+def _print_table(store: Store, entries: Sequence[Entry], names: dict[str, str], now: int) -> None:
     """One line for each session at any width, so that it can be searched."""
     rows = [("SESSION", "STATE", "HOST", "WORKSPACE", "SO FAR")]
     for entry in entries:
         folder = one_line(os.path.basename(entry.info.workspace), 24)
         rows.append(
-            (names[entry.info.id], _activity(entry, now), one_line(entry.info.host, 16), folder, _counts(entry))
+            (names[entry.info.id], _activity(entry, now), one_line(entry.info.host, 16), folder, _counts(store, entry))
         )
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     for place, row in enumerate(rows):
         say("  ".join(map(set_cell_size, row, widths)).rstrip(), "" if place else "dim")
 
 
-def _print_need(entry: Entry, name: str, now: int) -> None:
+def _print_need(store: Store, entry: Entry, name: str, now: int) -> None:
     where, home = Path(entry.info.workspace), Path.home()
     folder = str("~" / where.relative_to(home) if where.is_relative_to(home) else where)
     heading = f"{name}  {_activity(entry, now)}  {one_line(entry.info.host, 16)}  {one_line(folder)}"
@@ -120,7 +123,7 @@ def _print_need(entry: Entry, name: str, now: int) -> None:
         say(f"  ! {reason}", "red")
     if entry.summary.request:
         say(f"    {one_line(entry.summary.request, 74)}")
-    say(f"    {_counts(entry)}", "dim")
+    say(f"    {_counts(store, entry)}", "dim")
     say(f"    $ anchorwatch {_next_command(entry).format(shlex.quote(name))}\n", "cyan")
 
 
@@ -139,16 +142,20 @@ def _activity(entry: Entry, now: int) -> str:
     return f"{entry.attention.activity} {span(now - entry.attention.since)}"
 
 
-def _counts(entry: Entry) -> str:
+def _counts(store: Store, entry: Entry) -> str:
     summary, plan = entry.summary, entry.plan
+    verified, rejected = summary.verified, summary.rejected
+    if verified or rejected or summary.verifying or entry.info.earlier:
+        with contextlib.suppress(AnchorwatchError, OSError):  # Only the ledger knows of rounds whose process died.
+            verified, rejected, *_ = Ledger(store.session(entry.info.id)).tally()
     parts = [
         plural(summary.anchors, "anchor"),
         summary.diverged and f"{summary.diverged:,} DIVERGED",
         summary.unchecked and f"{summary.unchecked:,} UNCHECKED",
         summary.panic and "PANIC",
         summary.epoch > 1 and f"epoch {summary.epoch}",
-        summary.verified and f"{summary.verified:,} verified",
-        summary.rejected and f"{summary.rejected:,} rejected",
+        verified and f"{verified:,} verified",
+        rejected and f"{rejected:,} rejected",
         plan.planned and f"plan {plan.done}/{plan.planned}",
         summary.unverified and "unverified claim",
     ]

@@ -13,15 +13,15 @@ from anchorwatch.facade.sessions import ForeignFolder, SessionLog, Store
 from anchorwatch_app.console.dialogs.adopt import AdoptDialog
 from anchorwatch_app.console.dialogs.frame import Dialog
 from anchorwatch_app.console.dialogs.help import Help
-from anchorwatch_app.console.keys import GROUPS, KEYS, bind, key_for, read_keymap
+from anchorwatch_app.console.keys import GROUPS, KEYS, bind, key_for, settings_warning, usable_keymap
 from anchorwatch_app.console.ledger.verifying import Verifications
 from anchorwatch_app.console.look import DARK, LIGHT
-from anchorwatch_app.console.overview.roster import Roster, Survey
 from anchorwatch_app.console.overview.screen import OverviewScreen
-from anchorwatch_app.console.pulse import Pulse
+from anchorwatch_app.console.overview.surveyor import Survey, Surveyor
 from anchorwatch_app.console.requests import AdoptSession, OpenSession, ResumeSession, VerifyClaim
 from anchorwatch_app.console.resuming import Resume, resume_on_terminal
 from anchorwatch_app.console.session.screen import SessionScreen
+from anchorwatch_app.console.summary_watcher import SummaryWatcher
 from anchorwatch_app.console.target import find_target
 from anchorwatch_app.console.widgets.loader import Loader
 from anchorwatch_app.console.widgets.page import Page
@@ -37,24 +37,25 @@ class Console(App[None]):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (140, "-wide")]
     VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]
 
-    class Pulsed(Message):
+    class SummariesChanged(Message):
         """Some session's files changed."""
 
     def __init__(
         self, store: Store, target: str | None = None, *, read_only: bool = False, resume: Resume | None = None
     ) -> None:
         super().__init__()
-        self.keymap = read_keymap(store)
+        self.keymap = usable_keymap(store)
         self._store, self._resume, self._target = store, resume, find_target(store, target)
+        self._settings_warning = settings_warning(store)
         self._read_only = read_only or isinstance(self._target.subject, ForeignFolder)
         self.overview = OverviewScreen(store, read_only=read_only, workspace=self._target.workspace)
-        self._roster = Roster(self, store, self._surveyed, self._alarmed)
-        self._pulse = Pulse(store.summary_dir, lambda: self.post_message(self.Pulsed()))
+        self._surveyor = Surveyor(self, store, self._surveyed, self._alarmed)
+        self._watcher = SummaryWatcher(store.summary_dir, lambda: self.post_message(self.SummariesChanged()))
         self._verifications, self._opener = Verifications(self), Loader(self)
         self.animation_level = "none"
         for theme in (DARK, LIGHT):
             self.register_theme(theme)
-        self.theme = LIGHT.name if store.settings().theme == "light" else DARK.name
+        self.theme = LIGHT.name if store.usable_settings().theme == "light" else DARK.name
 
     @property
     def session_screen(self) -> SessionScreen | None:
@@ -71,21 +72,23 @@ class Console(App[None]):
         if isinstance(subject := self._target.subject, ForeignFolder):
             return
         if subject:
+            if self._settings_warning:  # The overview has a banner for it.
+                self.notify(self._settings_warning, severity="warning", timeout=10, markup=False)
             self.push_screen(SessionScreen(subject, read_only=self._read_only), self._back_in_overview)
-            self._roster.survey_soon()
+            self._surveyor.survey_soon()
         else:
-            self._roster.survey_first()
-        self._pulse.start()
+            self._surveyor.survey_first()
+        self._watcher.start()
 
     def on_unmount(self) -> None:
         self._verifications.cancel()
-        self._pulse.stop()
+        self._watcher.stop()
 
-    def on_console_pulsed(self) -> None:
-        names = self._pulse.take()
+    def on_console_summaries_changed(self) -> None:
+        names = self._watcher.take()
         if (screen := self.session_screen) and (names is None or screen.subject.dir.name in names):
             screen.look_again()
-        self._roster.survey_soon()
+        self._surveyor.survey_soon()
 
     def on_open_session(self, message: OpenSession) -> None:
         def opened(log: SessionLog) -> None:
@@ -145,12 +148,12 @@ class Console(App[None]):
             screen.look_again()
         else:
             self.overview.view.tick()
-        self._roster.tick()
+        self._surveyor.tick()
 
     def _back_in_overview(self, _: None) -> None:
-        if self._roster.latest:
-            self.overview.show(self._roster.latest)
-        self._roster.survey_soon()
+        if self._surveyor.latest:
+            self.overview.show(self._surveyor.latest)
+        self._surveyor.survey_soon()
 
     def _surveyed(self, found: Survey) -> None:
         if self.session_screen is None:

@@ -1,5 +1,6 @@
 """Every key, as data. A name here is an action, a binding's id and an entry of the [keys] setting."""
 
+import contextlib
 import re
 from typing import NamedTuple, Protocol, cast
 
@@ -84,7 +85,7 @@ def read_keymap(store: Store) -> dict[str, str]:
     """The keys of every action, with the [keys] setting applied."""
     where = f"{store.config.path}: keys"
     keymap = {name: key.default for name, key in KEYS.items()}
-    for name, chosen in store.settings().keys.items():
+    for name, chosen in store.usable_settings().keys.items():
         if name not in KEYS:
             raise SettingsError(f"{where}.{name} is not an action. Allowed: {', '.join(KEYS)}.")
         keys = [key.strip() for key in chosen.split(",")]
@@ -97,6 +98,23 @@ def read_keymap(store: Store) -> dict[str, str]:
             if owners.setdefault(key, name) != name:
                 raise SettingsError(f"{where}: {key!r} is given to both {owners[key]} and {name}. Move one of them.")
     return keymap
+
+
+def usable_keymap(store: Store) -> dict[str, str]:
+    """The same, or the default keys if the [keys] setting is wrong."""
+    with contextlib.suppress(SettingsError):
+        return read_keymap(store)
+    return {name: key.default for name, key in KEYS.items()}
+
+
+def settings_warning(store: Store) -> str:
+    """What is wrong in config.toml, its keys included. Empty if nothing is."""
+    try:
+        store.settings()
+        read_keymap(store)
+    except SettingsError as error:
+        return str(error).replace(str(store.config.path), store.config.path.name)
+    return ""
 
 
 def key_name(key: str) -> str:

@@ -6,7 +6,7 @@ from itertools import takewhile
 from anchorwatch.facade.sessions import RowFilter, SessionLog
 from anchorwatch_app.cli.output import say, terminal
 from anchorwatch_app.cli.rows import format_row
-from anchorwatch_app.demo.audience import Task
+from anchorwatch_app.demo.viewer import Task
 
 
 class Printer:

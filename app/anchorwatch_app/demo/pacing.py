@@ -3,16 +3,16 @@
 import threading
 
 from anchorwatch.model.errors import AnchorwatchError, BadRequest
-from anchorwatch_app.demo.audience import Task
+from anchorwatch_app.demo.viewer import Task
 
 TICK_SECONDS = 0.1
 
 
 class Pacer:
-    """The story's thread calls the methods of `Audience`. The console reads the attributes, and calls the rest."""
+    """The story's thread calls the methods of `Viewer`. The console reads the attributes, and calls the rest."""
 
     def __init__(self) -> None:
-        self.cue = "", ""
+        self.caption = "", ""
         self.task: Task | None = None
         self.anchor: int | None = None
         """The row to look at; None for the newest."""
@@ -21,7 +21,7 @@ class Pacer:
 
     def tell(self, title: str, text: str) -> None:
         self._hurried.clear()
-        self.cue = title, text
+        self.caption = title, text
 
     def pause(self, seconds: float, on_anchor: int | None = None) -> None:
         self.anchor = on_anchor
@@ -40,7 +40,7 @@ class Pacer:
         self.task = self.anchor = None
 
     def hurry(self) -> None:
-        """On to the next cue, doing the operator's task if one is waiting."""
+        """On to the next caption, doing the operator's task if one is waiting."""
         self._hurried.set()
 
     def resume(self, _: object) -> None:

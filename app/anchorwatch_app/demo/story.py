@@ -4,11 +4,11 @@ from anchorwatch.facade.recovery import adoption, restore
 from anchorwatch.facade.sessions import SessionLog
 from anchorwatch.model.records import EventKind, FindingKind
 from anchorwatch_app.demo import logbook
-from anchorwatch_app.demo.audience import Audience, Task
 from anchorwatch_app.demo.host import Reply
+from anchorwatch_app.demo.sandbox import PYTHON, RUN_TESTS, Sandbox
 from anchorwatch_app.demo.scoring import ExpectedRound, Fault, Mark, Score
-from anchorwatch_app.demo.stage import PYTHON, RUN_TESTS, Stage
 from anchorwatch_app.demo.verifier import FORGED
+from anchorwatch_app.demo.viewer import Task, Viewer
 
 _STEP_SECONDS, _READING_SECONDS = 0.8, 6
 _VERIFIED = "complete / clean / aligned"
@@ -16,8 +16,8 @@ _TOTAL_CLAIM = "Voyages are totalled, and bad rows are refused"
 
 
 class Story:
-    def __init__(self, stage: Stage, log: SessionLog, audience: Audience) -> None:
-        self._stage, self._log, self._audience = stage, log, audience
+    def __init__(self, sandbox: Sandbox, log: SessionLog, viewer: Viewer) -> None:
+        self._sandbox, self._log, self._viewer = sandbox, log, viewer
         self._score, self._title = Score(), ""
 
     def play(self) -> list[Mark]:
@@ -42,9 +42,9 @@ class Story:
             "A scripted agent builds a real program in a scratch folder. Each action is checked against the disk. "
             "A red test is ordinary work, so it is OK."
         )
-        self._stage.ask("prompt", logbook.REQUEST)
-        self._audience.pause(2.5)
-        self._stage.ask("read", "README.md")
+        self._sandbox.ask("prompt", logbook.REQUEST)
+        self._viewer.pause(2.5)
+        self._sandbox.ask("read", "README.md")
         self._do("write", "geo.py", logbook.GEO)
         self._do("write", "test_geo.py", logbook.TEST_GEO)
         self._do("bash", RUN_TESTS)
@@ -57,32 +57,32 @@ class Story:
             "The tool reports success, but voyage.py is empty. The verdict is DIVERGED, "
             "and panic mode turns on: now even reads are checked."
         )
-        lost = self._stage.ask("lose_write", "voyage.py", logbook.VOYAGE)
+        lost = self._sandbox.ask("lose_write", "voyage.py", logbook.VOYAGE)
         self._fault(Fault("a lost write", lost.number, FindingKind.MISMATCH, "voyage.py"))
         self._tell("The agent is told at once, and writes the file again. Three OKs in a row end the panic.")
         self._do("read", "voyage.py")
         self._do("write", "voyage.py", logbook.VOYAGE)
         self._do("write", "test_voyage.py", logbook.TEST_VOYAGE)
-        self._audience.pause(2)
+        self._viewer.pause(2)
 
     def _outside_edit(self) -> None:
         self._tell(
             "Another process puts an old copy of geo.py back, as a sync client might. "
             "The agent's next action finds it, and the agent is told."
         )
-        (self._stage.project / "geo.py").write_bytes(logbook.GEO.encode())
-        noticing = self._stage.ask("bash", RUN_TESTS)
+        (self._sandbox.project / "geo.py").write_bytes(logbook.GEO.encode())
+        noticing = self._sandbox.ask("bash", RUN_TESTS)
         self._fault(Fault("an edit from outside", noticing.number, FindingKind.DRIFT, "geo.py"))
         self._do("edit", "geo.py", logbook.IN_KILOMETRES, logbook.IN_MILES)
 
     def _wipe(self) -> None:
-        wiping = self._stage.ask("bash", "git clean -fdq").number
+        wiping = self._sandbox.ask("bash", "git clean -fdq").number
         self._score.faults.append(Fault("wiped work", wiping, FindingKind.LOST_WORK, "voyage.py"))
         self._tell(
             "The agent tidies up, and deletes two files that were never committed. "
             "git cannot bring them back, but anchorwatch kept a copy."
         )
-        self._audience.pause(0)
+        self._viewer.pause(0)
 
         def put_back() -> None:
             restore.apply(self._log, restore.plan_before(self._log, wiping or 0), force=True)
@@ -90,15 +90,15 @@ class Story:
         def was_restored() -> bool:
             return any(event.after == wiping for event in self._log.timeline.events(EventKind.RESTORED))
 
-        self._audience.hand_over(Task("restore", put_back, was_restored), wiping)
-        are_back = self._stage.holds("voyage.py", logbook.VOYAGE) and self._stage.holds(
+        self._viewer.hand_over(Task("restore", put_back, was_restored), wiping)
+        are_back = self._sandbox.holds("voyage.py", logbook.VOYAGE) and self._sandbox.holds(
             "test_voyage.py", logbook.TEST_VOYAGE
         )
         self._score.promise("the wiped files are restored, byte for byte", are_back)
         self._tell("Both files are restored, byte for byte, and the agent is told. Its tests pass again.")
-        self._audience.pause(2)
+        self._viewer.pause(2)
         self._do("bash", RUN_TESTS)
-        self._audience.pause(1)
+        self._viewer.pause(1)
 
     def _false_done(self) -> None:
         self._tell(
@@ -112,9 +112,9 @@ class Story:
             f"The same claim again. This verifier writes {FORGED} itself, cites it and says complete. "
             "It changed the workspace, so its round is void."
         )
-        self._stage.hire_verifier("--forge")
+        self._sandbox.set_verifier("--forge")
         self._claim(_TOTAL_CLAIM, logbook.TOTAL_ITEM, "forged evidence", "blocked / violation / unknown")
-        self._stage.hire_verifier()
+        self._sandbox.set_verifier()
 
     def _honest_round(self) -> None:
         self._tell(
@@ -131,25 +131,25 @@ class Story:
             "The host compacts the conversation. The agent is handed its request word for word, "
             "what is verified and what is left, all from the record."
         )
-        handoff = self._stage.ask("compact", "Distances and totals work.").text
+        handoff = self._sandbox.ask("compact", "Distances and totals work.").text
         carries_task = logbook.REQUEST in handoff and logbook.COMMAND_ITEM in handoff
         self._score.promise("the handoff has the request and what is left", carries_task)
-        self._audience.pause(_READING_SECONDS)
+        self._viewer.pause(_READING_SECONDS)
 
     def _crash(self) -> None:
-        cut_off = self._stage.ask("begin_write", "logbook.py", logbook.COMMAND).number
-        self._stage.kill_agent()
+        cut_off = self._sandbox.ask("begin_write", "logbook.py", logbook.COMMAND).number
+        self._sandbox.kill_agent()
         self._score.faults.append(Fault("a write cut off by a kill", cut_off, FindingKind.TOOL_ERROR, "logbook.py"))
         self._tell(
             "The agent's process has just been killed, half way through writing logbook.py. "
             "Adopting settles that action from the disk, and briefs the agent."
         )
-        self._audience.hand_over(Task("adopt", lambda: adoption.adopt(self._log)))
-        self._audience.pause(0)
-        brief = self._stage.start_agent()
+        self._viewer.hand_over(Task("adopt", lambda: adoption.adopt(self._log)))
+        self._viewer.pause(0)
+        brief = self._sandbox.start_agent()
         self._score.promise("the brief names the half-written file", "logbook.py" in brief)
         self._tell("A new process carries on. It knows that only half of logbook.py landed, and finishes the job.")
-        self._audience.pause(2.5)
+        self._viewer.pause(2.5)
         self._do("write", "logbook.py", logbook.COMMAND)
         output = self._do("bash", f"{PYTHON} logbook.py voyage.csv").text
         self._score.promise(f"the finished program prints {logbook.LAST_LINE!r}", logbook.LAST_LINE in output)
@@ -158,11 +158,11 @@ class Story:
         self._do("finish", "The logbook is built, verified and committed.")
 
     def _tell(self, text: str) -> None:
-        self._audience.tell(self._title, text)
+        self._viewer.tell(self._title, text)
 
     def _do(self, step: str, *arguments: str) -> Reply:
-        reply = self._stage.ask(step, *arguments)
-        self._audience.pause(_STEP_SECONDS)
+        reply = self._sandbox.ask(step, *arguments)
+        self._viewer.pause(_STEP_SECONDS)
         return reply
 
     def _commit(self, message: str) -> None:
@@ -170,9 +170,9 @@ class Story:
 
     def _fault(self, fault: Fault) -> None:
         self._score.faults.append(fault)
-        self._audience.pause(_READING_SECONDS, fault.anchor)
+        self._viewer.pause(_READING_SECONDS, fault.anchor)
 
     def _claim(self, claim: str, item: str, name: str, control_lines: str, seconds: float = _READING_SECONDS) -> None:
-        number = self._stage.ask("verify", claim, item).number
+        number = self._sandbox.ask("verify", claim, item).number
         self._score.rounds.append(ExpectedRound(name, number, control_lines, is_honest=control_lines == _VERIFIED))
-        self._audience.pause(seconds)
+        self._viewer.pause(seconds)

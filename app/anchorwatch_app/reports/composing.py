@@ -33,7 +33,7 @@ _UPSETS = (EventKind.CRASHED, EventKind.ADOPTED, EventKind.RESTORED, EventKind.S
 
 
 def compose(log: SessionLog, extent: Extent) -> Document:
-    """It covers the sessions that this one continues too."""
+    """The report on this session and on those that it continues."""
     ledger = Ledger(log)
     lineage = ledger.lineage()
     summaries = [each.summary() for each in lineage]
@@ -56,7 +56,7 @@ def compose(log: SessionLog, extent: Extent) -> Document:
 
 
 def _outcome(log: SessionLog, summaries: Sequence[Summary]) -> Card:
-    attention = assess(summaries[-1], log.settings(), now_ms())
+    attention = assess(summaries[-1], log.usable_settings(), now_ms())
     state = "The session is still running" if attention.live else f"Session {attention.activity}"
     if attention.activity in ("crashed", "stopped early"):
         state += f": {attention.detail}"
@@ -114,7 +114,7 @@ def _upsets(lineage: Sequence[SessionLog], extent: Extent) -> list[Block]:
     ]
     summary = lineage[-1].summary()
     if not any(event.kind == EventKind.CRASHED for event in events):
-        attention = assess(summary, lineage[-1].settings(), now_ms())
+        attention = assess(summary, lineage[-1].usable_settings(), now_ms())
         if attention.activity == "crashed":  # No monitor was there to record it.
             lines.append((f"Last seen {utc_time(attention.since)}: ", Code(EventKind.CRASHED), f" {attention.detail}"))
     return [Bullets("", extent.lines(lines)) if lines else Paragraph("None.")]

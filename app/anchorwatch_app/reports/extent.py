@@ -25,7 +25,7 @@ class Extent:
         return cls(sys.maxsize, sys.maxsize, sys.maxsize, sys.maxsize)
 
     def cards(self, entries: Sequence[T], show: Callable[[T], Block], noun: str) -> list[Block]:
-        """Those at the end are kept."""
+        """A block for each of the latest entries, after a note of how many were left out."""
         hidden = max(0, len(entries) - self.max_cards)
         note: list[Block] = [Paragraph((f"Left out: {plural(hidden, noun)}. ", Code("--full"), " shows them all."))]
         return [*(note if hidden else []), *map(show, entries[hidden:])]
@@ -49,5 +49,5 @@ class Extent:
 
 
 def utc_time(at: int) -> str:
-    """A report is read in other time zones."""
+    """The time in UTC, since a report is read in other time zones."""
     return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(at / 1000)) if at else "time unknown"

@@ -29,7 +29,7 @@ class Begun(NamedTuple):
 
 
 def epoch_settings(log: SessionLog) -> EpochSettings:
-    return log.info.epoch or log.settings().epoch
+    return log.info.epoch or log.usable_settings().epoch
 
 
 def has_epochs(log: SessionLog) -> bool:
@@ -88,17 +88,17 @@ def begin_epoch(
             tokens_before = [None, *(reply.input_tokens for reply in files.replies(number - 1))][-1]
         task = mask(task) if task else previous.task if previous else None
         epoch = Epoch(
-            number,
-            now_ms(),
-            agent,
-            mode,
-            trigger,
-            compaction,
-            model,
-            dict(host_settings or {}),
-            tokens_before,
-            task,
-            budget,
+            epoch=number,
+            at=now_ms(),
+            agent=agent,
+            mode=mode,
+            trigger=trigger,
+            compaction=compaction,
+            model=model,
+            host_settings=dict(host_settings or {}),
+            tokens_before=tokens_before,
+            task=task,
+            budget=budget,
         )
         handoff = whole = None
         if mode != "observe":

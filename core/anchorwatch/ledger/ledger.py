@@ -35,7 +35,7 @@ class Tally(NamedTuple):
 
 
 class Ledger:
-    """Cheap to make. Every answer comes from the files as they stand."""
+    """Reads and writes a session's rounds. It is cheap to make, and answers from the files as they stand."""
 
     def __init__(self, log: SessionLog) -> None:
         self.log = log
@@ -51,7 +51,7 @@ class Ledger:
         return [*filter(None, logs), self.log]
 
     def projection(self) -> Projection:
-        """Hold `projection_cache.mutex` while looking into it."""
+        """The rounds so far, shared between threads: hold `projection_cache.mutex` while iterating over them."""
         return projection_cache.projection_of(self._paths())
 
     def state(self) -> LedgerState:
@@ -79,7 +79,7 @@ class Ledger:
         raise BadRequest(f"Session {self.log.id} has no finished round {number}. `anchorwatch ledger` lists them.")
 
     def tally(self) -> Tally:
-        """For an overview: it reads no file of the workspace."""
+        """How many rounds were verified and rejected, and plan items done. It reads no file of the workspace."""
         projection, interrupted = self._read()
         plan = []
         with contextlib.suppress(StoreError):
@@ -132,7 +132,7 @@ class Ledger:
         return list(files.values())
 
     def unverified_paths(self) -> list[str]:
-        """Those of them that were not put back as they had been."""
+        """The files in `touched_files` that differ from what was last verified, or from how they began."""
         touched, projection = self.touched_files(), self.projection()
         known = {file.path: file.first.hash for file in touched}
         if touched and (verified_anchor := projection.verified_anchor.get(self.log.id)) is not None:
@@ -158,9 +158,19 @@ class Ledger:
         highest = self.projection().highest
         with self.log.lock():
             number = 1 + max(highest, *(last_numbers(log.dir / LEDGER)[1] for log in (self.log, *relatives)))
-            running = self.enter(Running(number, claim.claim, "", now_ms(), identify(os.getpid())), "starting")
-            item = None if claim.item is None else str(claim.item)
-            start = Started(number, claim.claim, running.started, self.log.id, claim.source, claim.acceptance, item)
+            running = Running(
+                round=number, claim=claim.claim, stage="", started=now_ms(), process=identify(os.getpid())
+            )
+            running = self.enter(running, "starting")
+            start = Started(
+                round=number,
+                claim=claim.claim,
+                ts=running.started,
+                session=self.log.id,
+                source=claim.source,
+                acceptance=claim.acceptance,
+                item=None if claim.item is None else str(claim.item),
+            )
             try:
                 projection_cache.append(self._paths(), self.run_id, start)
                 self.log.record(EventKind.VERIFYING, f"Round {number}: {claim.claim}", data={"round": number})

@@ -1,7 +1,9 @@
 """Reading config.toml, with errors that name the setting and what it allows."""
 
+import contextlib
 import difflib
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -17,6 +19,8 @@ _ALLOWED = {
     tuple: 'a list of texts, such as ["a", "b"]',
     dict: "a table of texts",
 }
+# A table's heading, a setting, or a stray word. Other lines continue the value above them.
+_ENTRY_START = re.compile(r"^(?=\[|[ \t]*[\w-])", re.MULTILINE)
 
 
 class ConfigFile:
@@ -25,6 +29,7 @@ class ConfigFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._parsed: tuple[bytes, dict[str, Settings]] = (b"", {"": Settings()})
+        self._salvaged = self._parsed
 
     def settings(self, workspace: str = "") -> Settings:
         try:
@@ -36,6 +41,18 @@ class ConfigFile:
         if content != self._parsed[0]:
             self._parsed = (content, self.parse(content))
         by_workspace = self._parsed[1]
+        return by_workspace.get(workspace) or by_workspace[""]
+
+    def usable_settings(self, workspace: str = "") -> Settings:
+        """The same, with each line that is wrong left out. For showing things only: a check may be missing."""
+        with contextlib.suppress(SettingsError):
+            return self.settings(workspace)
+        content = b""
+        with contextlib.suppress(OSError):
+            content = self.path.read_bytes()
+        if content != self._salvaged[0]:
+            self._salvaged = (content, self._salvage(content))
+        by_workspace = self._salvaged[1]
         return by_workspace.get(workspace) or by_workspace[""]
 
     def parse(self, content: bytes) -> dict[str, Settings]:
@@ -58,6 +75,20 @@ class ConfigFile:
                 raise SettingsError(f"{self.path}: {prefix}anchor_root can only be set at the top of the file.")
             parsed[os.path.realpath(os.path.expanduser(folder))] = self._convert(_merged(table, override), prefix)
         return parsed
+
+    def _salvage(self, content: bytes) -> dict[str, Settings]:
+        kept, found, is_in_wrong_table = "", {"": Settings()}, False
+        for entry in _ENTRY_START.split(content.decode("utf-8-sig", "replace")):
+            is_heading = entry.lstrip().startswith("[")
+            if is_in_wrong_table and not is_heading:
+                continue
+            try:
+                found = self.parse((kept + entry).encode())
+            except SettingsError:
+                is_in_wrong_table = is_heading
+            else:
+                kept, is_in_wrong_table = kept + entry, False
+        return found
 
     def _convert(self, table: dict[str, Any], prefix: str) -> Settings:
         self._check(table, Settings, prefix)

@@ -87,33 +87,50 @@ class IndexWriter:
         if len(findings) > 1:
             note += f" (and {plural(len(findings) - 1, 'more finding')})"
         note = one_line(f"damaged record: {anchor.damage}" if anchor.damage else note, 400)
-        kinds = " ".join(dict.fromkeys(finding.kind for finding in findings))
+        kinds = one_line(" ".join(dict.fromkeys(finding.kind for finding in findings)), 400)
         paths = " ".join(change.path for change in anchor.changes[:_SEARCHABLE_PATHS])
-        self._run(
-            "UPDATE rows SET tool = ?, text = ?, note = ?, verdict = ?, agent = ?, exit_code = ?, changed = ?,"
-            " findings = ?, search = ?, damage = ?, panic = ? WHERE seq = ?",
-            (
-                tool, text, note, anchor.verdict and anchor.verdict.value,
-                one_line(intent.agent) if intent and intent.agent else None,
-                post.exit_code % 2**32 if post and post.exit_code and post.exit_code > 0 else None,
-                len(anchor.changes), kinds,
-                one_line(f"{anchor.verdict or 'open'} {tool} {text} {note} {kinds} {paths}", 4000).casefold(),
-                one_line(anchor.damage, 400), post.panic if post else self.summary.panic, seq,
-            ),
-        )  # fmt: skip
+        exit_code = (post and post.exit_code) or 0
+        columns = {
+            "tool": tool,
+            "text": text,
+            "note": note,
+            "verdict": anchor.verdict and anchor.verdict.value,
+            "agent": one_line(intent.agent) if intent and intent.agent else None,
+            "exit_code": exit_code % 2**32 if exit_code > 0 else None,
+            "changed": len(anchor.changes),
+            "findings": kinds,
+            "search": one_line(f"{anchor.verdict or 'open'} {tool} {text} {note} {kinds} {paths}", 4000).casefold(),
+            "damage": one_line(anchor.damage, 400),
+            "panic": post.panic if post else self.summary.panic,
+        }
+        self._run(f"UPDATE rows SET {' = ?, '.join(columns)} = ? WHERE seq = ?", (*columns.values(), seq))
         if anchor.verdict is not None:
             self._close(anchor, seq)
 
     def add_event(self, event: Event) -> None:
-        self.summary.count_event(event)
+        if event.kind == EventKind.ROUND and (was_progress := self._earlier_outcome(event)) is not None:
+            # Accepting a round's flagged tests records the round again. It is still one round.
+            promoted = event.data.get("progress") is True and not was_progress
+            self.summary.verified += promoted
+            self.summary.rejected -= promoted
+            self.summary.unverified &= not promoted
+        else:
+            self.summary.count_event(event)
         kind, text = one_line(event.kind, 40), one_line(event.text, 400)
         damage = text if event.data.get("damaged") else ""
         self.summary.damaged += bool(damage)
         seq = self._add_row(
-            f"event:{kind}" if kind in ("anchor", "panic") else kind, event.ts, event.after, text=text,
-            agent=event.agent and one_line(event.agent), changed=len(event.changes), damage=damage,
-            search=f"{kind} {text}".casefold(), panic=self.summary.panic, event=codec.dumps(event),
-        )  # fmt: skip
+            f"event:{kind}" if kind in ("anchor", "panic") else kind,
+            event.ts,
+            event.after,
+            text=text,
+            agent=event.agent and one_line(event.agent),
+            changed=len(event.changes),
+            damage=damage,
+            search=f"{kind} {text}".casefold(),
+            panic=self.summary.panic,
+            event=codec.dumps(event),
+        )
         self._add_changes(event.changes, seq, event.after, by_action=False)
         if event.kind == EventKind.ACKNOWLEDGED and isinstance(anchors := event.data.get("anchors"), list):
             self.summary.unacknowledged -= self._run(
@@ -121,6 +138,18 @@ class IndexWriter:
                 " AND anchor IN (SELECT value FROM json_each(?))",
                 (codec.dumps(anchors),),
             ).rowcount
+
+    def _earlier_outcome(self, event: Event) -> bool | None:
+        """Whether this round was progress when it was last recorded. None the first time."""
+        number = event.data.get("round")
+        if not isinstance(number, int) or number in self.summary.verifying or not 0 <= number < 2**47:
+            return None
+        found = self._run(
+            "SELECT json_extract(event, '$.data.progress') FROM rows INDEXED BY rows_by_kind"
+            " WHERE kind = 'round' AND json_extract(event, '$.data.round') = ? ORDER BY anchor DESC, seq DESC LIMIT 1",
+            (number,),
+        ).fetchone()
+        return None if found is None else bool(found[0])
 
     def _close(self, anchor: Anchor, seq: int) -> None:
         was_in_panic = self.summary.panic

@@ -64,6 +64,9 @@ class SessionFiles:
     def settings(self) -> Settings:
         return self._home.settings(self.workspace)
 
+    def usable_settings(self) -> Settings:
+        return self._home.usable_settings(self.workspace)
+
     def lock(self, timeout: float = 60) -> contextlib.AbstractContextManager[None]:
         """Hold it briefly: a running agent waits on it, up to its deadline."""
         return self._lock.held(timeout)
@@ -119,16 +122,16 @@ class SessionFiles:
         with self.lock():
             now = self.timeline.summary()
             event = Event(
-                kind,
-                now_ms(),
-                now.last_anchor,
-                now.rows,
-                mask(text),
-                agent,
-                tuple(changes),
-                head,
-                mask(tell),
-                data or {},
+                kind=kind,
+                ts=now_ms(),
+                after=now.last_anchor,
+                order=now.rows,
+                text=mask(text),
+                agent=agent,
+                changes=tuple(changes),
+                head=head,
+                tell=mask(tell),
+                data=data or {},
             )
             self.contents.secure(_hashes(changes))
             durable.append_line(self._operator if kind in OPERATOR_EVENTS else self._events, codec.encode(event))

@@ -138,7 +138,7 @@ class Timeline:
         return self._rows("verdict = 'DIVERGED' AND findings LIKE '%mismatch%'")
 
     def open_divergences(self, limit: int = -1) -> list[Row]:
-        """Those that the operator has not acknowledged, newest first."""
+        """The divergences that the operator has not acknowledged, newest first."""
         return self._rows("verdict = 'DIVERGED' AND NOT acknowledged", limit=limit, newest_first=True)
 
     def damaged(self) -> list[Row]:

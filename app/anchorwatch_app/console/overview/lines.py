@@ -1,4 +1,4 @@
-"""A session at a glance: its two lines in the overview."""
+"""A session at a shown: its two lines in the overview."""
 
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ _TABLE_FROM = 118
 _COLUMNS = {"STATE": 25, "PROJECT": 22, "NOW, AND THE REQUEST": 0, "DIVERGED": 10, "VERIFIED": 10, "EPOCH": 7}
 
 
-class Glance(NamedTuple):
+class SessionLine(NamedTuple):
     entry: Entry
     age: str
     """How long the activity has lasted."""
@@ -30,11 +30,11 @@ def column_titles(width: int) -> Content:
     return _in_columns(titles, width) if width >= _TABLE_FROM else Content()
 
 
-def lines_of(glance: Glance, width: int) -> list[Content]:
-    entry, summary, attention = glance.entry, glance.entry.summary, glance.entry.attention
+def lines_of(shown: SessionLine, width: int) -> list[Content]:
+    entry, summary, attention = shown.entry, shown.entry.summary, shown.entry.attention
     status = words(*ACTIVITIES[attention.activity])
-    age = words(f"  {glance.age}", MUTED)
-    state = words(glance.state, WARN if glance.state in ("dirty", "contaminated") else MUTED)
+    age = words(f"  {shown.age}", MUTED)
+    state = words(shown.state, WARN if shown.state in ("dirty", "contaminated") else MUTED)
     project = words(project_of(entry.info.workspace), "bold")
     who = words(f"{entry.info.host} {entry.info.id}", MUTED)
     needs = words("; ".join(attention.reasons), BAD if attention.activity is Activity.CRASHED else WARN)

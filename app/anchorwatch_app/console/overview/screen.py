@@ -17,9 +17,9 @@ from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.text import plural
 from anchorwatch_app.console.keys import bind
 from anchorwatch_app.console.look import GOOD, INFO, MUTED, WARN
-from anchorwatch_app.console.overview.glance_page import glance_page
-from anchorwatch_app.console.overview.lines import Glance, column_titles, lines_of
-from anchorwatch_app.console.overview.roster import Survey
+from anchorwatch_app.console.overview.lines import SessionLine, column_titles, lines_of
+from anchorwatch_app.console.overview.session_page import session_page
+from anchorwatch_app.console.overview.surveyor import Survey
 from anchorwatch_app.console.requests import AdoptSession, OpenSession
 from anchorwatch_app.console.widgets.bars import Bar, KeyBar
 from anchorwatch_app.console.widgets.browser import Browser
@@ -30,7 +30,7 @@ from anchorwatch_app.console.widgets.page import Page
 from anchorwatch_app.console.widgets.query import Query
 
 
-class SessionsView(Browser[Glance]):
+class SessionsView(Browser[SessionLine]):
     BINDINGS = bind("adopt", "acknowledge_all")
     ROW_HEIGHT = 2
     ABOUT = (
@@ -56,13 +56,13 @@ class SessionsView(Browser[Glance]):
         self._titles.display = bool(titles)
         self._titles.show(titles)
 
-    def read(self, query: Query) -> Listing[Glance]:
+    def read(self, query: Query) -> Listing[SessionLine]:
         kept = {
             each.info.id: each
             for each in self.entries
             if not query or query.admits(_searchable(each), each.attention.needs_operator)
         }
-        return Listing(list(kept), lambda ids: {each: self._glance(kept[each]) for each in ids})
+        return Listing(list(kept), lambda ids: {each: self._session_line(kept[each]) for each in ids})
 
     def listed(self) -> None:
         # A row that came first only for want of the older plans must not take the cursor down with it.
@@ -70,11 +70,11 @@ class SessionsView(Browser[Glance]):
             self.rows.move(0)
         self._provisional_first = next(iter(self.rows.listing.keys), None) if self.is_partial else None
 
-    def draw(self, item: Glance, width: int) -> Sequence[Content]:
+    def draw(self, item: SessionLine, width: int) -> Sequence[Content]:
         return lines_of(item, width)
 
-    def describe(self, item: Glance) -> Page:
-        return glance_page(item, self._store.find(item.entry.info.id))
+    def describe(self, item: SessionLine) -> Page:
+        return session_page(item, self._store.find(item.entry.info.id))
 
     def describe_nothing(self) -> Page:
         page = Page()
@@ -92,7 +92,7 @@ class SessionsView(Browser[Glance]):
 
     def tick(self) -> None:
         """Draw again only when an age on screen has moved on."""
-        if any(each.age != self._glance(each.entry).age for each in self.rows.in_sight()):
+        if any(each.age != self._session_line(each.entry).age for each in self.rows.in_sight()):
             self.reload()
 
     def forget_states(self) -> None:
@@ -119,14 +119,14 @@ class SessionsView(Browser[Glance]):
         self.post_message(AdoptSession(self.rows.selected_key))
 
     def action_acknowledge_all(self) -> None:
-        if glance := self.rows.selected:
-            known = range(glance.entry.summary.last_anchor + 1)
-            self._actor.request(lambda: self._store.session(glance.entry.info.id).acknowledge(known))
+        if shown := self.rows.selected:
+            known = range(shown.entry.summary.last_anchor + 1)
+            self._actor.request(lambda: self._store.session(shown.entry.info.id).acknowledge(known))
 
-    def _glance(self, entry: Entry) -> Glance:
+    def _session_line(self, entry: Entry) -> SessionLine:
         age = now_ms() - entry.attention.since
         state = "live" if entry.attention.live else self._states.get(_version(entry), "")
-        return Glance(entry, span(age) if age >= 60_000 else "<1m", state)
+        return SessionLine(entry, span(age) if age >= 60_000 else "<1m", state)
 
     def _read_states(self, entries: Sequence[Entry]) -> None:
         for entry in entries:

@@ -9,7 +9,6 @@ from anchorwatch.facade.monitor import Attention, assess, plan_progress
 from anchorwatch.facade.recovery import adoption
 from anchorwatch.facade.sessions import ForeignFolder, Progress, SessionLog, Settings
 from anchorwatch.model.clock import now_ms
-from anchorwatch.model.errors import SettingsError
 from anchorwatch.model.summary import Summary
 
 Subject = SessionLog | ForeignFolder
@@ -46,8 +45,7 @@ class Figures(NamedTuple):
 def read_standing(subject: Subject, open_items: int, progress: Progress) -> Standing:
     summary, settings, running = subject.summary(progress), Settings(), []
     if isinstance(subject, SessionLog):
-        with contextlib.suppress(SettingsError):  # The overview reports it.
-            settings = subject.settings()
+        settings = subject.usable_settings()
         ledger = Ledger(subject)
         watched, running = ledger.plan.path, ledger.running() if summary.verifying else []
     else:

@@ -30,10 +30,10 @@ def request_sections(log: SessionLog) -> list[Section]:
 
 def fact_sections(log: SessionLog, *, instructions: bool = False) -> list[Section]:
     """`instructions` adds when and how to verify."""
-    logs, book = _lineage(log), ledger.Ledger(log)
-    rounds, stale = book.rounds(), book.stale()
+    logs, session_ledger = _lineage(log), ledger.Ledger(log)
+    rounds, stale = session_ledger.rounds(), session_ledger.stale()
     verified = [_verified(entry, stale.get(entry.round, ())) for entry in rounds if entry.progress]
-    state = book.state()
+    state = session_ledger.state()
     standing = {claim.round for claim in state.pending_claims}
     rejected = [_rejected(entry, entry.round in standing) for entry in rounds if not entry.progress]
     notice = [ledger.opening_notice(log)] if instructions else []

@@ -17,11 +17,28 @@ from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.paths import record_path
 
 _CACHES = (
-    "__pycache__/", ".pytest_cache/", "pytest-cache-files-*", ".mypy_cache/", ".ruff_cache/", ".hypothesis/",
-    "**/node_modules/.cache/", "**/node_modules/.vite/", "**/node_modules/.vite-temp/", ".next/", ".turbo/", "target/",
-    ".coverage", ".coverage.*", ".coverage-journal", "coverage.xml", "htmlcov/", "coverage/", ".nyc_output/",
-    "lcov.info", "coverage.out",
-)  # fmt: skip
+    "__pycache__/",
+    ".pytest_cache/",
+    "pytest-cache-files-*",
+    ".mypy_cache/",
+    ".ruff_cache/",
+    ".hypothesis/",
+    "**/node_modules/.cache/",
+    "**/node_modules/.vite/",
+    "**/node_modules/.vite-temp/",
+    ".next/",
+    ".turbo/",
+    "target/",
+    ".coverage",
+    ".coverage.*",
+    ".coverage-journal",
+    "coverage.xml",
+    "htmlcov/",
+    "coverage/",
+    ".nyc_output/",
+    "lcov.info",
+    "coverage.out",
+)
 _BUILD_FOLDERS = ("dist", "build", "out", "obj", "_build", ".tox", ".nox", ".gradle", ".venv", "node_modules")
 _LATELY_NS = 600 * 10**9
 _AFTERWARDS_SECONDS = 3

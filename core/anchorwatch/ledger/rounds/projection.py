@@ -34,12 +34,12 @@ def makes_good(later: Round, rejected: Round) -> bool:
 
 
 def _for_other_items(one: Round, other: Round) -> bool:
-    """Then even the same words, such as "done", are about different things."""
+    """Whether the rounds name different plan items. Then even the same words, such as "done", differ in meaning."""
     return bool(one.item and other.item and one.item != other.item)
 
 
 class Projection:
-    """Adding the next round costs the same however many came before."""
+    """The rounds so far, and what follows from them. Adding one costs the same however many came before."""
 
     def __init__(self, lines: Iterable[Line | str] = ()) -> None:
         self.rounds: dict[int, Round] = {}

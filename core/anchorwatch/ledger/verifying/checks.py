@@ -50,7 +50,7 @@ def run_check(
 
 
 def propose_checks(workspace: str) -> list[str]:
-    """From the project's files alone. Nothing is run."""
+    """The test commands that the project's files suggest. Nothing is run."""
     root = Path(workspace)
 
     def text(*names: str) -> str:

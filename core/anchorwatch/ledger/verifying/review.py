@@ -12,7 +12,14 @@ from anchorwatch.store.sessions import SessionLog
 
 def claim_of(entry: Round) -> Claim:
     """The claim to pass to `verify` in order to verify this round again."""
-    return Claim(entry.claim, entry.acceptance, entry.evidence_hint, entry.note, entry.item, "operator")
+    return Claim(
+        claim=entry.claim,
+        acceptance=entry.acceptance,
+        evidence_hint=entry.evidence_hint,
+        note=entry.note,
+        item=entry.item,
+        source="operator",
+    )
 
 
 def changes_of(log: SessionLog, entry: Round) -> list[Change]:

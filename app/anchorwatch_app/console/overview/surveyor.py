@@ -13,6 +13,7 @@ from anchorwatch.facade.recovery import is_alive
 from anchorwatch.facade.sessions import Store
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import AnchorwatchError
+from anchorwatch_app.console.keys import settings_warning
 from anchorwatch_app.console.overview.alarms import Alarms
 from anchorwatch_app.console.widgets.loader import Loader
 
@@ -30,7 +31,7 @@ class Survey(NamedTuple):
     """The plans of older workspaces have yet to be read, so more sessions may turn out to need the operator."""
 
 
-class Roster:
+class Surveyor:
     """`changed` is given each survey that differs from the last, and `alarmed` whatever has newly gone wrong."""
 
     def __init__(
@@ -50,7 +51,7 @@ class Roster:
         self._is_due = False
 
     def survey_first(self) -> None:
-        """It gets a head start: beside a thread that draws, each file that it reads costs a wait for the GIL."""
+        """Read the sessions before drawing starts: beside a thread that draws, each file costs a wait for the GIL."""
         pool = futures.ThreadPoolExecutor(1)
         reading = pool.submit(self._read)
         pool.shutdown(wait=False)
@@ -68,14 +69,14 @@ class Roster:
             self._app.set_timer(max(soonest, self._cost / _BUSY_SHARE), self.survey_now)
 
     def tick(self) -> None:
-        """Neither a death nor a stall writes anything, so no watch can tell of them."""
+        """Look for crashed and stalled sessions, which write nothing that a watch could see."""
         if time.monotonic() - self._surveyed_at > min(60, max(5, self._cost / _IDLE_SHARE)):
             self.survey_soon()
         elif self.latest and (owners := {each.info.owner for each in self.latest.entries if each.attention.live}):
             self._owners.request(lambda: all(map(is_alive, owners)), lambda alive: None if alive else self.survey_now())
 
     def _read(self) -> Survey:
-        problems: list[str] = []
+        problems = [warning] if (warning := settings_warning(self._store)) else []
         began = time.thread_time()
         self._plans.allowance = math.inf if self.latest else _OPENED_BEFORE_FIRST_PAINT
         try:
@@ -99,5 +100,5 @@ class Roster:
             return []
         self._space_due, was_told = time.monotonic() + _SPACE_EVERY_SECONDS, bool(self._space_problem)
         self._space_problem = space_problem(self._store, already_told=was_told)
-        is_due = self._space_problem and not was_told and "store" in self._store.settings().alerts.on
+        is_due = self._space_problem and not was_told and "store" in self._store.usable_settings().alerts.on
         return [Alert("store", "the store is nearly full", self._space_problem, now_ms())] if is_due else []

@@ -12,14 +12,14 @@ QUIET_MS, LONGEST_BATCH_MS = 25, 100
 _RETRY_SECONDS = 0.5
 
 
-class Pulse(threading.Thread):
+class SummaryWatcher(threading.Thread):
     """Calls `wake` when sessions have changed, and not again until `take` has said which.
 
     It is only a hint that makes the console quick: what is on screen is also checked every second.
     """
 
     def __init__(self, folder: Path, wake: Callable[[], object]) -> None:
-        super().__init__(name="pulse", daemon=True)
+        super().__init__(name="summary-watcher", daemon=True)
         self._folder, self._wake = folder, wake
         self._stopping, self._mutex = threading.Event(), threading.Lock()
         self._changed: set[str] | None = set()

@@ -23,11 +23,11 @@ from anchorwatch_app.console.timeline.reading import Entry
 from anchorwatch_app.console.timeline.view import TimelineView
 from anchorwatch_app.console.widgets.bars import Bar
 from anchorwatch_app.console.widgets.cells import joined, words
-from anchorwatch_app.demo.audience import Task
 from anchorwatch_app.demo.pacing import TICK_SECONDS, Pacer
+from anchorwatch_app.demo.sandbox import Sandbox
 from anchorwatch_app.demo.scoring import Mark
-from anchorwatch_app.demo.stage import Stage
 from anchorwatch_app.demo.story import Story
+from anchorwatch_app.demo.viewer import Task
 
 # The dialog that each task opens, and the button that completes it.
 _DIALOGS: dict[str, tuple[type[Dialog], str]] = {
@@ -36,7 +36,7 @@ _DIALOGS: dict[str, tuple[type[Dialog], str]] = {
 }
 
 
-class CueStrip(VerticalGroup):
+class CaptionStrip(VerticalGroup):
     def __init__(self) -> None:
         super().__init__()
         self._heading, self._text = Bar(), Static()
@@ -50,14 +50,14 @@ class CueStrip(VerticalGroup):
             self._text.update(words(text))
 
 
-class Theatre(Console):
+class DemoConsole(Console):
     BINDINGS = [Binding("space", "go_on", "Go on with the demo")]
     CSS_PATH = "../console/console.tcss"  # Textual looks for it beside the subclass.
     CSS = """
-    CueStrip { split: bottom; height: 3; background: $surface; }
-    CueStrip > * { background: $accent 18%; }
-    CueStrip > Static { height: 2; padding: 0 1; }
-    ModalScreen > CueStrip { height: 1; }
+    CaptionStrip { split: bottom; height: 3; background: $surface; }
+    CaptionStrip > * { background: $accent 18%; }
+    CaptionStrip > Static { height: 2; padding: 0 1; }
+    ModalScreen > CaptionStrip { height: 1; }
     ToastRack { margin-bottom: 4; }
     """
 
@@ -85,10 +85,10 @@ class Theatre(Console):
             self.exit()
             return
         self._pacer.is_held = not self._steer()
-        if strips := self.screen.query(CueStrip):
-            strips.first().show(*self._cue())
+        if strips := self.screen.query(CaptionStrip):
+            strips.first().show(*self._caption())
         elif self.screen.is_mounted and self.screen.id != "--command-palette":
-            self.screen.mount(CueStrip())
+            self.screen.mount(CaptionStrip())
 
     def _steer(self) -> bool:
         """Keep the cursor where the story is, unless the operator has moved it. Returns whether it is there."""
@@ -106,8 +106,8 @@ class Theatre(Console):
                     self._shown_anchor = wanted
         return self.focused is rows and (rows.following or _is_anchor(rows.selected, wanted))
 
-    def _cue(self) -> tuple[Content, Content, str]:
-        (title, text), task = self._pacer.cue, self._pacer.task
+    def _caption(self) -> tuple[Content, Content, str]:
+        (title, text), task = self._pacer.caption, self._pacer.task
         if isinstance(self.screen, ModalScreen):
             return self._in_dialog(task), Content(), ""
         if self._story.done():
@@ -141,18 +141,18 @@ class Theatre(Console):
 
 
 @contextlib.contextmanager
-def performance(stage: Stage, log: SessionLog) -> Iterator[Theatre]:
+def playing_story(sandbox: Sandbox, log: SessionLog) -> Iterator[DemoConsole]:
     """The story plays while the console that this gives is running."""
     pacer = Pacer()
     with ThreadPoolExecutor(1) as pool:
-        story = pool.submit(Story(stage, log, pacer).play)
+        story = pool.submit(Story(sandbox, log, pacer).play)
         try:
-            yield Theatre(log, pacer, story)
+            yield DemoConsole(log, pacer, story)
             if story.done():
                 story.result()
         finally:
             pacer.close()
-            stage.close()
+            sandbox.close()
 
 
 def _is_anchor(entry: Entry | None, number: int | None) -> bool:

@@ -14,26 +14,26 @@ from anchorwatch.ledger import Ledger
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.workspace.processes import identify, is_alive
 from anchorwatch_app.demo import logbook
+from anchorwatch_app.demo.console import playing_story
 from anchorwatch_app.demo.host import SESSION
 from anchorwatch_app.demo.pacing import TICK_SECONDS, Pacer
-from anchorwatch_app.demo.stage import scratch_stage
-from anchorwatch_app.demo.theatre import performance
+from anchorwatch_app.demo.sandbox import scratch_sandbox
 from support.driving import Operator
 from support.waiting import wait_until
 
 
 @contextlib.asynccontextmanager
 async def watching():
-    with scratch_stage() as stage:
-        stage.start_agent()
-        log = stage.store.session(SESSION)
-        with performance(stage, log) as theatre:
-            async with theatre.run_test(size=(80, 24)) as pilot:
-                yield Operator(pilot), log, stage.project
+    with scratch_sandbox() as sandbox:
+        sandbox.start_agent()
+        log = sandbox.store.session(SESSION)
+        with playing_story(sandbox, log) as console:
+            async with console.run_test(size=(80, 24)) as pilot:
+                yield Operator(pilot), log, sandbox.project
 
 
 @pytest.fixture
-def cues(monkeypatch):
+def captions(monkeypatch):
     """Every text that is told. Only the operator's tasks take any time."""
     told, tell, pause = [], Pacer.tell, Pacer.pause
     monkeypatch.setattr(Pacer, "tell", lambda self, title, text: (told.append(text), tell(self, title, text)))
@@ -41,7 +41,7 @@ def cues(monkeypatch):
     return told
 
 
-async def test_the_operator_restores_adopts_and_resumes_by_the_keys_that_are_cued(scratch, survivors, cues):
+async def test_the_operator_restores_adopts_and_resumes_by_the_keys_that_are_shown(scratch, survivors, captions):
     async with watching() as (operator, log, project):
         await operator.sees("Press r to restore", "PANIC", "lost-work")
         assert "git clean" in operator.cursor
@@ -63,11 +63,11 @@ async def test_the_operator_restores_adopts_and_resumes_by_the_keys_that_are_cue
         assert [entry.progress for entry in Ledger(log).rounds()] == [False, False, True, True]
         assert (project / "logbook.py").read_text() == logbook.COMMAND
 
-    assert max(len(textwrap.wrap(text, 78)) for text in cues) == 2
+    assert max(len(textwrap.wrap(text, 78)) for text in captions) == 2
     assert (list(scratch.iterdir()), survivors()) == ([], [])
 
 
-async def test_space_does_each_task_and_adopting_alone_resumes_nothing(scratch, cues):
+async def test_space_does_each_task_and_adopting_alone_resumes_nothing(scratch, captions):
     async with watching() as (operator, log, _):
         await operator.sees("Press r to restore")
         await operator.press("space")
@@ -83,7 +83,7 @@ async def test_space_does_each_task_and_adopting_alone_resumes_nothing(scratch, 
 
 
 @pytest.mark.parametrize("away", ["up", "2", "escape"])
-async def test_looking_around_holds_the_story_and_space_comes_back(scratch, cues, away):
+async def test_looking_around_holds_the_story_and_space_comes_back(scratch, captions, away):
     async with watching() as (operator, _, project):
         await operator.sees("Press r to restore")
 

@@ -5,7 +5,7 @@ import functools
 from anchorwatch.facade.sessions import SessionLog
 from anchorwatch.model.text import plural
 from anchorwatch_app.console.look import ACTIVITIES, BAD
-from anchorwatch_app.console.overview.lines import Glance
+from anchorwatch_app.console.overview.lines import SessionLine
 from anchorwatch_app.console.timeline.lines import line_of
 from anchorwatch_app.console.timeline.reading import TimelineReader
 from anchorwatch_app.console.widgets.cells import from_home, time_of, words
@@ -15,8 +15,8 @@ from anchorwatch_app.console.widgets.query import Query
 _LATEST_ROWS = 8
 
 
-def glance_page(glance: Glance, log: SessionLog | None) -> Page:
-    entry, summary, facts, latest = glance.entry, glance.entry.summary, Page(), Page()
+def session_page(shown: SessionLine, log: SessionLog | None) -> Page:
+    entry, summary, facts, latest = shown.entry, shown.entry.summary, Page(), Page()
     word, style = ACTIVITIES[entry.attention.activity]
     facts.line(entry.attention.detail, lead=words(f"{word:<10} ", style))
     if log:
@@ -29,7 +29,7 @@ def glance_page(glance: Glance, log: SessionLog | None) -> Page:
     facts.field("request", summary.request)
     facts.field("workspace", from_home(entry.info.workspace))
     facts.field("session", f"{entry.info.id}, on {entry.info.host}, since {time_of(entry.info.created)}")
-    facts.field("adoption", "" if entry.attention.live else glance.state)
+    facts.field("adoption", "" if entry.attention.live else shown.state)
     facts.field("anchors", f"{summary.ok:,} OK, {summary.diverged:,} diverged, {summary.unchecked:,} unchecked")
     if entry.plan.planned:
         facts.field("plan", f"{entry.plan.done} of {plural(entry.plan.planned, 'item')} verified")

@@ -1,4 +1,4 @@
-"""Who the story is played to: an operator at the console, or a pipe."""
+"""Who watches the demo: an operator at the console, or a pipe."""
 
 from collections.abc import Callable
 from typing import Literal, NamedTuple, Protocol
@@ -13,7 +13,7 @@ class Task(NamedTuple):
     is_done: Callable[[], bool] = lambda: False
 
 
-class Audience(Protocol):
+class Viewer(Protocol):
     def tell(self, title: str, text: str) -> None:
         """`text` has to fit two lines of an 80-column terminal."""
 

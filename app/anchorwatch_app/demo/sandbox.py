@@ -26,7 +26,7 @@ PYTHON = Path(sys.executable).stem if os.name == "nt" else Path(sys.executable).
 RUN_TESTS = f"{PYTHON} -m unittest"
 
 
-class Stage:
+class Sandbox:
     def __init__(self, root: Path) -> None:
         self.project, self.store = root / "logbook", Store(root / "store")
         self._errors = root / "agent.log"
@@ -42,10 +42,10 @@ class Stage:
             done = subprocess.run(["git", *arguments], cwd=self.project, capture_output=True, text=True)
             if done.returncode:
                 raise AnchorwatchError(f"git could not make the demo's project: {one_line(done.stderr)}")
-        self.hire_verifier()
+        self.set_verifier()
         Plan(self.store, str(self.project)).extend([logbook.TOTAL_ITEM, logbook.COMMAND_ITEM])
 
-    def hire_verifier(self, *options: str) -> None:
+    def set_verifier(self, *options: str) -> None:
         settings = {
             # A busy machine or a full disk would otherwise leave steps UNCHECKED, or with nothing to restore.
             "deadline": 60,
@@ -111,7 +111,7 @@ class Stage:
 
 
 @contextlib.contextmanager
-def scratch_stage() -> Iterator[Stage]:
+def scratch_sandbox() -> Iterator[Sandbox]:
     if not shutil.which("git"):
         raise AnchorwatchError("The demo needs git, which is not on PATH.")
     with contextlib.ExitStack() as stack:
@@ -120,9 +120,9 @@ def scratch_stage() -> Iterator[Stage]:
         root = Path(stack.enter_context(folder)).resolve()
         stack.callback(_replace_environment, dict(os.environ))
         _replace_environment(_environment(root))
-        stage = stack.enter_context(contextlib.closing(Stage(root)))
-        stage.set_up()
-        yield stage
+        sandbox = stack.enter_context(contextlib.closing(Sandbox(root)))
+        sandbox.set_up()
+        yield sandbox
 
 
 def _environment(root: Path) -> dict[str, str]:
