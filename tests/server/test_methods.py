@@ -33,7 +33,11 @@ def test_a_session_is_named_after_its_workspace_and_owned_by_the_servers_parent(
 def test_an_honest_write_is_ok_and_its_verdict_is_on_disk_when_answered(client, workspace):
     folder = Path(client.start(workspace)["dir"])
     args = {"file_path": "a.txt", "content": "日本\r\n"}
-    assert client.call("tool.pre", session="s", call=7, tool="write", args=args) == {"anchor": 1, "decision": "allow", "reason": None}
+    assert client.call("tool.pre", session="s", call=7, tool="write", args=args) == {
+        "anchor": 1,
+        "decision": "allow",
+        "reason": None,
+    }
     assert sorted(os.listdir(folder / "anchors/00001-write#1")) == ["intent.json", "pre.json"]
     (workspace / "a.txt").write_bytes("日本\r\n".encode())
     answer = client.call("tool.post", session="s", call=7, outcome="ok")
