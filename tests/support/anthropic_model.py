@@ -27,6 +27,8 @@ class Reply:
     usage: dict = field(default_factory=dict)
     error: tuple[int, str] | None = None
     """An HTTP status and a message, sent in place of a reply."""
+    error_fields: dict = field(default_factory=dict)
+    headers: dict = field(default_factory=dict)
 
 
 @dataclass
@@ -93,17 +95,22 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.failures.append(error)
             reply = Reply(error=(400, f"the script failed: {error!r}"))
         if reply.error:
-            status, message = reply.error
-            problem = {"type": "error", "error": {"type": "invalid_request_error", "message": message}}
-            return self._send(status, "application/json", json.dumps(problem))
+            return self._send_error(reply)
         stream = "".join(f"event: {each['type']}\ndata: {json.dumps(each)}\n\n" for each in _events(request, reply))
         return self._send(200, "text/event-stream", stream)
 
-    def _send(self, status, kind, text):
+    def _send_error(self, reply):
+        status, message = reply.error
+        problem = {"type": "invalid_request_error", "message": message, **reply.error_fields}
+        self._send(status, "application/json", json.dumps({"type": "error", "error": problem}), reply.headers)
+
+    def _send(self, status, kind, text, headers=None):
         with contextlib.suppress(ConnectionError):  # Tests kill hosts that are waiting for a reply.
             self.send_response(status)
             self.send_header("content-type", kind)
             self.send_header("content-length", str(len(text.encode())))
+            for name, value in (headers or {}).items():
+                self.send_header(name, str(value))
             self.end_headers()
             self.wfile.write(text.encode())
 

@@ -42,8 +42,10 @@ class ClaudeRig(HookedRig):
         return self.start([self.program, "-p", *self.options, *(["--resume", resume] if resume else []), "--", task])
 
     def speaker(self, request):
-        """None for the summariser."""
+        """None for the summariser, and for the titles and suggestions that the terminal asks for."""
         if "TEXT ONLY" in json.dumps(request.body["messages"][-3:]):  # Reminders may follow the instruction.
+            return None
+        if not request.tools or "[SUGGESTION MODE" in json.dumps(request.body["messages"][-3:]):
             return None
         return request.headers.get("x-claude-code-agent-id") or request.headers["x-claude-code-session-id"]
 

@@ -75,7 +75,8 @@ class CodexRig(HookedRig):
     def speaker(self, request):
         """None for the summariser."""
         turn = json.loads(request.headers["x-codex-turn-metadata"])
-        return None if turn["request_kind"] == "compaction" else turn["thread_id"]
+        is_a_title = request.body.get("text", {}).get("format")
+        return turn["thread_id"] if turn["request_kind"] == "turn" and not is_a_title else None
 
     def call(self, name, arguments):
         if not self.code_mode:

@@ -26,10 +26,13 @@ class _ResponsesHandler(_Handler):
         )
         self.server.requests.append(request)
         try:
-            events = list(_events(self.server.decide(request)))
+            reply = self.server.decide(request)
+            events = list(_events(reply))
         except Exception as error:
             self.server.failures.append(error)
             return self._send(400, "application/json", json.dumps({"error": {"message": repr(error)}}))
+        if reply.error:
+            return self._send_error(reply)
         return self._send(200, "text/event-stream", "".join(f"data: {json.dumps(each)}\n\n" for each in events))
 
 
