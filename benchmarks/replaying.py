@@ -73,9 +73,16 @@ class Agent:
 
     def run(self, command: str) -> Outcome:
         done = subprocess.run(
-            ["bash", "-c", command], cwd=self.workspace, env=self._environment, stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace", timeout=120,
-        )  # fmt: skip
+            ["bash", "-c", command],
+            cwd=self.workspace,
+            env=self._environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+            timeout=120,
+        )
         return Outcome("ok", done.returncode, done.stdout)
 
     def act(self, action: Action, tool: Callable[[], Outcome | None], fault: Fault | None = None) -> Outcome:

@@ -159,8 +159,21 @@ def _persons_turn(agent: Agent) -> None:
 
 
 CHORES = {
-    commit: 20, _look: 20, _test: 3, _compile: 1, _format: 6, _editor_formats: 4, _hook_formats: 4, _stash: 4,
-    _branch: 3, _amend: 2, _visit_the_past: 2, _try_and_undo: 2, _edit_turned_down: 4, _edit_during_a_command: 2,
-    _colleague: 1, _persons_turn: 2,
-}  # fmt: skip
+    commit: 20,
+    _look: 20,
+    _test: 3,
+    _compile: 1,
+    _format: 6,
+    _editor_formats: 4,
+    _hook_formats: 4,
+    _stash: 4,
+    _branch: 3,
+    _amend: 2,
+    _visit_the_past: 2,
+    _try_and_undo: 2,
+    _edit_turned_down: 4,
+    _edit_during_a_command: 2,
+    _colleague: 1,
+    _persons_turn: 2,
+}
 """How often each is done between two files."""

@@ -7,10 +7,38 @@ from typing import Any
 from targets import DIVIDER
 
 _AWKWARD = (
-    None, True, 0, 1, -1, 2**31, 2**47, 2**63, 10**30, 0.5, 1e999, "", " ", "\0", "\ud800", "\x1b[2J", "a\nb", "²",
-    "../..", "x" * 300, "complete", "anchor", "panic", [], [None], [[]], [2**64], ["a"], {},
-    {"": {}}, {"\ud800": "\ud800"},
-)  # fmt: skip
+    None,
+    True,
+    0,
+    1,
+    -1,
+    2**31,
+    2**47,
+    2**63,
+    10**30,
+    0.5,
+    1e999,
+    "",
+    " ",
+    "\0",
+    "\ud800",
+    "\x1b[2J",
+    "a\nb",
+    "²",
+    "../..",
+    "x" * 300,
+    "complete",
+    "anchor",
+    "panic",
+    [],
+    [None],
+    [[]],
+    [2**64],
+    ["a"],
+    {},
+    {"": {}},
+    {"\ud800": "\ud800"},
+)
 
 
 def _lines(*records: Any) -> str:
@@ -30,18 +58,39 @@ _PATCH = (
     "@@ def f():\n-    one\n+    two\n \n@@\n last\n+more\n*** End of File\n*** End Patch"
 )
 _ROUND = {
-    "schemaVersion": 1, "eventId": "run:000002", "ts": 5, "type": "round", "round": 2, "claim": "Dates parse",
-    "verdict": "complete", "integrity": "clean", "contract": "aligned", "evidence": ["a.py"], "missing": ["tests"],
-    "taskState": "Half done", "workspaceMutated": False, "item": "1", "source": "agent", "restsOn": {"a.py": "absent"},
+    "schemaVersion": 1,
+    "eventId": "run:000002",
+    "ts": 5,
+    "type": "round",
+    "round": 2,
+    "claim": "Dates parse",
+    "verdict": "complete",
+    "integrity": "clean",
+    "contract": "aligned",
+    "evidence": ["a.py"],
+    "missing": ["tests"],
+    "taskState": "Half done",
+    "workspaceMutated": False,
+    "item": "1",
+    "source": "agent",
+    "restsOn": {"a.py": "absent"},
     "checks": [{"command": "true", "outcome": "passed", "exitCode": 0, "output": ""}],
     "flaggedTests": [{"path": "test_a.py", "kind": "skipped", "detail": "1 skip added"}],
-}  # fmt: skip
+}
 _CHANGE = {"path": "a.py", "before": {"hash": "absent"}, "after": {"hash": "blake3:00", "size": 1}, "authored": True}
 _POST = {
-    "at": 2, "observed": "ok", "exitCode": 1, "running": True, "panic": True, "calm": 1, "repeats": 2,
-    "findings": [{"kind": "drift", "message": "changed", "path": "a.py"}], "changes": [_CHANGE],
-    "head": {"branch": "main", "commit": "1"}, "processes": [{"pid": 7, "started": 1.5, "ports": [80]}],
-}  # fmt: skip
+    "at": 2,
+    "observed": "ok",
+    "exitCode": 1,
+    "running": True,
+    "panic": True,
+    "calm": 1,
+    "repeats": 2,
+    "findings": [{"kind": "drift", "message": "changed", "path": "a.py"}],
+    "changes": [_CHANGE],
+    "head": {"branch": "main", "commit": "1"},
+    "processes": [{"pid": 7, "started": 1.5, "ports": [80]}],
+}
 _EVENT_DATA = {"anchors": [1], "anchor": 1, "round": 1, "epoch": 2, "progress": True, "interrupted": False}
 _EVENT_KINDS = ("prompt", "acknowledged", "verifying", "round", "claim", "epoch", "job-ended", "adopted", "turn-end")
 

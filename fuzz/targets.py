@@ -67,10 +67,11 @@ def naming(data: bytes) -> None:
     """A command, then a path."""
     command, _, path = map(_text, data.partition(DIVIDER))
     path = path[:256]  # The cost grows with the square of its depth, and no real path is hundreds of folders deep.
-    named = CommandPaths(command, _NO_WORKSPACE, "src")
+    named = CommandPaths.of_text(command, _NO_WORKSPACE, "src")
     assert named.names(path) or not named.names_itself(path)
-    # A word on a line before it keeps its meaning, whatever follows.
-    assert CommandPaths(f"rm kept/file.txt\n{command}", _NO_WORKSPACE).names_itself("kept/file.txt")
+    # A word on a line before it keeps its meaning, unless what follows makes the whole text unreadable.
+    longer = CommandPaths.of_text(f"rm kept/file.txt\n{command}", _NO_WORKSPACE)
+    assert longer.names_itself("kept/file.txt") or not longer.paths
 
 
 def suites(data: bytes) -> None:

@@ -221,7 +221,10 @@ def test_a_running_commands_later_change_is_its_own_if_it_names_the_file(agent, 
         ("rm in.py src/app/main.pyc", False),
         ("rm *.js", False),
         ("rm $FILE", False),
+        ("F=main.py; rm src/app/$F", True),
+        ("ls # src/app/main.py", False),
+        ("rm src/app/main.py 'unclosed", False),
     ],
 )
 def test_what_names_a_file(command, names):
-    assert CommandPaths(command, "/project").names("src/app/main.py") is names
+    assert CommandPaths.of_text(command, "/project").names("src/app/main.py") is names

@@ -20,8 +20,11 @@ def test_an_honest_write_is_ok_and_keeps_both_contents(agent):
     anchor = agent.log.timeline.anchor(1)
     assert anchor.intent.expect == anchor.post.observed == content_hash(b"Better.\n")
     assert sorted(os.listdir(agent.log.dir / "anchors" / "00001-write#1")) == [
-        "intent.json", "post.json", "pre.json", "verdict"
-    ]  # fmt: skip
+        "intent.json",
+        "post.json",
+        "pre.json",
+        "verdict",
+    ]
 
 
 @pytest.mark.parametrize(

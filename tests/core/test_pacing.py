@@ -15,11 +15,19 @@ def test_a_failed_write_anchors_everything_until_three_oks(agent):
         agent.read("README.md"),
     ]
     assert [(step.verdict, step.panic) for step in steps] == [
-        (None, False), ("DIVERGED", True), ("OK", True), ("OK", True), ("OK", False), (None, False)
-    ]  # fmt: skip
+        (None, False),
+        ("DIVERGED", True),
+        ("OK", True),
+        ("OK", True),
+        ("OK", False),
+        (None, False),
+    ]
     assert [anchor.folder for anchor in agent.log.timeline.anchors()] == [
-        "00001-write#1", "00002-bash#2", "00003-read#3", "00004-read#4"
-    ]  # fmt: skip
+        "00001-write#1",
+        "00002-bash#2",
+        "00003-read#3",
+        "00004-read#4",
+    ]
     assert [row.panic for row in agent.log.timeline.rows(RowFilter(kind="panic"))] == [True, False]
 
 
@@ -42,8 +50,9 @@ def test_panic_and_its_count_survive_a_restart(agent, supervisor, store, workspa
         again = Worker(restarted, workspace)
         assert again.started.brief is None
         assert [(each.verdict, each.panic) for each in (again.read("a.py"), again.read("a.py"))] == [
-            ("OK", True), ("OK", False)
-        ]  # fmt: skip
+            ("OK", True),
+            ("OK", False),
+        ]
 
 
 def test_thirty_writes_make_thirty_anchors_or_five_when_sparse(start, configure):

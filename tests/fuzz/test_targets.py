@@ -36,7 +36,7 @@ def test_a_finding_stays_fixed(path):
             lambda name, *_: {"status": "complete", "integrity": "clean"}.get(name, "aligned"),
         ),
         ("patch", "anchorwatch_plugin.hosts.codex.byte_rules._updated", lambda *_: "text"),
-        ("naming", "anchorwatch.anchors.command_paths.literal_words", lambda _: ()),
+        ("naming", "anchorwatch.anchors.command_paths.CommandPaths.names_itself", lambda *_: False),
         ("suites", "anchorwatch.ledger.verifying.weakening.one_line", lambda *_: "\x1b"),
         (
             "ledger",

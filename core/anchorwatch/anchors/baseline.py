@@ -1,9 +1,10 @@
-"""What a session knows about its workspace, and whose each new change is."""
+"""What a session knows about its workspace, as of its last look."""
 
 import itertools
 import time
 from collections import deque
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from anchorwatch.anchors.command_paths import CommandPaths
 from anchorwatch.anchors.jobs import Job
@@ -15,6 +16,22 @@ from anchorwatch.workspace.observer import Observer
 LATEST_AUTHORED = 64
 _COMMANDS_REMEMBERED = 64
 _READS_REMEMBERED = 10_000
+
+
+class Gap(NamedTuple):
+    """Why a look was not whole."""
+
+    reason: str
+    concerns_file_tools: bool = False
+    """Otherwise it matters only to a command, which may have changed any file."""
+
+
+class PastCommand(NamedTuple):
+    started_ns: int
+    ended_ns: int
+    named: CommandPaths
+    all_seen: bool
+    """The look after it was whole."""
 
 
 class Baseline:
@@ -30,8 +47,7 @@ class Baseline:
         self.read: dict[str, None] = {}
         self.looked_ms = log.info.created
         self.covered = self._swept = True
-        self.past_commands: deque[tuple[int, int, CommandPaths, bool]] = deque(maxlen=_COMMANDS_REMEMBERED)
-        """Start, end, the paths that it named, and whether its changes were all seen."""
+        self.past_commands: deque[PastCommand] = deque(maxlen=_COMMANDS_REMEMBERED)
         for record in reversed(log.timeline.files(authored_only=True)):
             self.author(record.path)
             observer.rebase(self.pending, record.path, record.state)
@@ -58,18 +74,21 @@ class Baseline:
         while len(self.read) > _READS_REMEMBERED:
             del self.read[next(iter(self.read))]
 
-    def look(self, paths: Iterable[str], sweep: bool, idle: bool, deadline: Deadline) -> str:
-        """Look at these files and the latest authored ones, and sweep if that is owed or cheap. Returns any gap."""
+    def look(self, paths: Iterable[str], sweep: bool, idle: bool, deadline: Deadline) -> Gap | None:
+        """Look at these files and the latest authored ones, and sweep if that is owed or cheap."""
         sweep |= self.observer.sweeps_are_cheap
-        gap = self.observer.sweep(deadline, new_rules=idle) if sweep else ""
+        unfinished = self.observer.sweep(deadline, new_rules=idle) if sweep else ""
+        gap = Gap(unfinished) if unfinished else None
         latest = itertools.islice(reversed(self.authored), LATEST_AUTHORED if sweep and not gap else None)
         # A sweep that used up the deadline must not cost the look at what matters most.
         if not self.observer.look([*paths, *latest], Deadline(max(deadline.remaining, 0.25))):
-            gap = "the deadline passed before every authored file was looked at"
+            gap = Gap("the deadline passed before every authored file was looked at", concerns_file_tools=True)
         self._swept = sweep and not gap
         return gap
 
     def advance(self) -> None:
         """Everything seen is now accounted for, and becomes the baseline."""
         self.jobs = [job for job in self.jobs if job.mark()]
-        self.blind, self.covered, self.looked_ms = "", self._swept, time.time_ns() // 1_000_000
+        self.blind = ""
+        self.covered = self._swept
+        self.looked_ms = time.time_ns() // 1_000_000

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from anchorwatch.analysis.shell import Command
 from anchorwatch.anchors.command_paths import CommandPaths
 from anchorwatch.anchors.observations import Observations
 from anchorwatch.model.actions import Action, ActionKind
@@ -20,6 +21,8 @@ class Call:
     """What it declares it will change, or read."""
     sampled: bool
     """Due an anchor."""
+    commands: tuple[Command, ...] = ()
+    """Its shell text, parsed."""
     anchor: Anchor | None = None
     targets: list[Target] = field(default_factory=list)
     predicted: dict[str, bytes] = field(default_factory=dict)

@@ -1,6 +1,5 @@
 """Commands and unknown tools: what they changed, left running, destroyed or killed."""
 
-import os
 import time
 from collections.abc import Collection
 
@@ -9,7 +8,7 @@ import psutil
 
 from anchorwatch.analysis.secrets import mask
 from anchorwatch.anchors import kills, lost_work
-from anchorwatch.anchors.baseline import Baseline
+from anchorwatch.anchors.baseline import Baseline, PastCommand
 from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.jobs import Job, ancestors, left_running
 from anchorwatch.anchors.observations import what_happened
@@ -33,8 +32,7 @@ class Commands:
         call.pids, call.head = set(psutil.pids()), self._baseline.head
         earliest = min((each for each in running if each.pids), key=lambda each: each.started_ns, default=call)
         call.kill_targets = kills.targets_of(
-            call.action.command,
-            os.path.join(self._root, call.cwd),
+            call.commands,
             lambda process: process.pid not in earliest.pids or self._is_ours(process),
         )
 
@@ -67,7 +65,7 @@ class Commands:
                 Finding(FindingKind.REFUSED, f"the call {why}, disk untouched" + (reason and f" ({reason})"))
             )
         observations.changes += self._with_authorship(call, own)
-        base.past_commands.append((call.started_ns, time.time_ns(), call.named, all_seen))
+        base.past_commands.append(PastCommand(call.started_ns, time.time_ns(), call.named, all_seen))
         return left
 
     def _own_changes(self, call: Call, unexplained: UnexplainedChanges) -> list[Change]:

@@ -28,7 +28,7 @@ def ancestors(pid: int) -> list[int]:
 
 
 def left_running(new_pids: set[int], owner: int, workspace: str, orphans_only: bool) -> list[Process]:
-    """Of the processes that appeared during a command: the owner's descendants, and orphans in the workspace."""
+    """The new processes that the command left: the owner's descendants, and orphans in the workspace."""
     left = []
     for pid in sorted(new_pids):
         with contextlib.suppress(psutil.Error):
@@ -76,11 +76,11 @@ class Job:
                 held |= {file.path for file in process.open_files() if getattr(file, "mode", "w") != "r"}
         return {record_path(workspace, path) for path in held}
 
-    def observe(self, workspace: str) -> "Conduct":
+    def observe(self, workspace: str) -> "JobActivity":
         running = self._running(with_children=True)
         busy = self.ended or not running or _activity(running) != self._activity
         serving = any(listening_ports(process) for process in running)
-        return Conduct(self, self.written_files(workspace), busy, serving)
+        return JobActivity(self, self.written_files(workspace), busy, serving)
 
     def _running(self, with_children: bool = False) -> list[psutil.Process]:
         found: dict[int, psutil.Process] = {}
@@ -93,7 +93,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Conduct:
+class JobActivity:
     """What a job has been doing since the last look."""
 
     job: Job

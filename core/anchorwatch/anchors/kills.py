@@ -5,44 +5,43 @@ import fnmatch
 import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import psutil
 
-from anchorwatch.anchors.command_paths import literal_words
+from anchorwatch.analysis.shell import Command
 from anchorwatch.model.clock import Deadline
 from anchorwatch.model.records import Finding, FindingKind, Process
 from anchorwatch.workspace.processes import identify, is_alive
 
-_KILLERS = r"kill|pkill|killall|taskkill|stop-process|kill-port"
-_KILL_LIKE = re.compile(rf"(?<![\w.-])(?:{_KILLERS})(?![\w.-])(?! +-0\b)|\bfuser\b[^;|&\n]{{0,200}} -\w*k", re.I)
-# Only the parts of a command that choose what to kill: a process that ends by chance is not its victim.
-_ARGUMENTS = r"(?![\w.-])([^;|&\n]*)"
-_BY_NUMBER = re.compile(rf"(?<![\w.-])(?:{_KILLERS}|lsof|fuser|cat|head|tail|read){_ARGUMENTS}", re.I)
-_PIPED = re.compile(r"\b(?:echo|printf) ([^;|&\n]{0,500})\|(?!\|)")
-_BY_NAME = re.compile(rf"(?<![\w.-])(?:pkill|killall|taskkill|stop-process|pgrep|pidof|get-process){_ARGUMENTS}", re.I)
-_LISTING = re.compile(r"\b(?:ps|tasklist)\b[^;&\n]{0,1000}")
-_FILTER = re.compile(rf"\b(?:[ef]?grep|findstr)(?! +-\w*v){_ARGUMENTS}")
-_VARIABLE_SET = re.compile(r"\b(\w+)(?=(?:=| = | in )([^;|&\n]{0,500}))")
-_OUTPUT = re.compile(r"(?:\b\d)?>+ *[^\s)`]*")
+_KILLERS = {"kill", "pkill", "killall", "taskkill", "stop-process", "kill-port"}
+_SELECTS_BY_NAME = {"pkill", "killall", "taskkill", "stop-process", "pgrep", "pidof", "get-process"}
+_SELECTS_BY_PORT = {"lsof", "fuser", "kill-port"}
+_SELECTS_BY_NUMBER = _KILLERS | _SELECTS_BY_PORT | {"cat", "head", "tail", "read", "echo", "printf", ""}
+_FILTERS = {"grep", "egrep", "fgrep", "findstr"}
+_PACKAGE_RUNNERS = {"npx", "bunx", "pnpx"}
 _SECONDS_TO_DIE = 0.3
 _MOST_WORDS = 200
 
 
-def targets_of(command: str, folder: str, is_ours: Callable[[Process], bool]) -> list[Process]:
-    """The running processes, not the session's, that the command points at by pid, pid file, name or port."""
-    if not _KILL_LIKE.search(command):
+def targets_of(commands: Sequence[Command], is_ours: Callable[[Process], bool]) -> list[Process]:
+    """The running processes, not the session's, that the commands point at by pid, pid file, name or port."""
+    # Only what chooses the target counts: a process that ends by chance is not a victim.
+    choosing = [each for killer in filter(_kills, commands) for each in (killer, *killer.upstream())]
+    if not choosing:
         return []
-    command = _OUTPUT.sub(" ", command)
-    by_number = _words(_BY_NUMBER.findall(command) + _PIPED.findall(command), command)
-    numbers = {int(digits) for word in by_number for digits in _numbers(word, folder)}
-    filters = [part for listing in _LISTING.findall(command) for part in _FILTER.findall(listing)]
-    by_name = _words(_BY_NAME.findall(command) + filters, command)
-    patterns = [
-        _as_glob(word) for word in by_name if len(word) > 1 and not word.startswith(("-", "$")) and not word.isdigit()
-    ]
+    numbers: set[int] = set()
+    patterns: list[str] = []
+    for command in choosing:
+        inputs = [each.target for each in command.redirects if each.operator == "<"]
+        words = [word for word in (*command.arguments, *inputs) if "\0" not in word][:_MOST_WORDS]
+        if _program(command) in _SELECTS_BY_NUMBER:
+            numbers.update(int(digits) for word in words for digits in _numbers(word, command.cwd or ""))
+        if _program(command) in _SELECTS_BY_NAME or _filters_processes(command):
+            names = [word for word in words if len(word) > 1 and word.known and not word.isdigit()]
+            patterns += [_as_glob(name) for name in names if not name.startswith("-")]
     pids = set(numbers)
-    if numbers and re.search("lsof|fuser|port", command, re.I):
+    if numbers and any(_program(each) in _SELECTS_BY_PORT for each in choosing):
         with contextlib.suppress(psutil.Error):
             pids |= {
                 each.pid for each in psutil.net_connections() if each.pid and each.laddr and each.laddr[1] in numbers
@@ -69,12 +68,20 @@ def killed(targets: list[Process], deadline: Deadline) -> list[Finding]:
     ]
 
 
-def _words(parts: list[str], command: str) -> list[str]:
-    """The literal words of these parts, and of what the command gives to the variables in them."""
-    used = set(re.findall(r"\$\{?(\w+)", " ".join(parts)))
-    parts = parts + [value for name, value in _VARIABLE_SET.findall(command) if name in used][:_MOST_WORDS]
-    words = dict.fromkeys(word for part in parts for word in literal_words(part))
-    return [word for word in words if word and "\0" not in word][:_MOST_WORDS]
+def _program(command: Command) -> str:
+    is_package = command.name in _PACKAGE_RUNNERS and command.operands()
+    return command.operands()[0] if is_package else command.name.lower()
+
+
+def _kills(command: Command) -> bool:
+    if command.name == "fuser":
+        return command.has_option("k", "--kill")
+    return _program(command) in _KILLERS and command.arguments[:1] != ("-0",)
+
+
+def _filters_processes(command: Command) -> bool:
+    is_filter = command.name in _FILTERS and not command.has_option("v")
+    return is_filter and any(each.name in ("ps", "tasklist") for each in command.upstream())
 
 
 def _numbers(word: str, folder: str) -> list[str]:

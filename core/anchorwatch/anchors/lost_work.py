@@ -4,8 +4,9 @@ import itertools
 import os
 from collections.abc import Iterable, Mapping
 
+from anchorwatch.analysis.shell import Command
 from anchorwatch.anchors.calls import Call
-from anchorwatch.anchors.command_paths import CommandPaths, destroying_part
+from anchorwatch.anchors.command_paths import CommandPaths
 from anchorwatch.model.clock import Deadline
 from anchorwatch.model.records import Change, FileState, Finding, FindingKind
 from anchorwatch.store.contents import content_hash
@@ -26,8 +27,9 @@ def judge(call: Call, changes: list[Change], log: SessionLog, observer: Observer
     harmed = [each for each in changes if each.before.exists and not each.before.same_content(each.after)]
     if not (harmed := [each for each in harmed if each.authored or not each.after.exists]):
         return None
-    part = destroying_part(call.action.command)
-    named = call.named if part == call.action.command else CommandPaths(part, observer.root, call.cwd)
+    named = call.named
+    if any(map(_discards, call.commands)):  # Beside these, `ls src` is no sign that losing `src` was meant.
+        named = CommandPaths(observer.root, filter(_removes, call.commands))
     unnamed = [each for each in harmed if not named.names(each.path)]
     removed = [each for each in unnamed if not each.after.exists and not observer.ignores(each.path)]
     undone = _undone([each for each in unnamed if each.authored], log, observer.repository)
@@ -56,6 +58,22 @@ def judge(call: Call, changes: list[Change], log: SessionLog, observer: Observer
         )
         _find(call, Finding(FindingKind.MASS_DELETE, message, min(gone)), list(gone))
     return None
+
+
+def _discards(command: Command) -> bool:
+    match command.words:
+        case ["git", "clean", *_]:
+            return True
+        case ["git", "reset" | "checkout" | "restore", *rest]:
+            return not {"--hard", ".", "-f"}.isdisjoint(rest)
+    return False
+
+
+def _removes(command: Command) -> bool:
+    removing = {"rm", "rmdir", "unlink", "mv", "cp", "rsync", "tee", "checkout", "restore", "clean", "-delete"}
+    return not removing.isdisjoint(command.words) or any(
+        each.overwrites and each.target != "/dev/null" for each in command.redirects
+    )
 
 
 def _find(call: Call, finding: Finding, paths: list[str]) -> None:

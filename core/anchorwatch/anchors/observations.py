@@ -30,7 +30,7 @@ class Observations:
         self.told += other.told
 
     def listed_findings(self) -> tuple[Finding, ...]:
-        """A thousand changed files are one story. The list of changes still has them all."""
+        """The findings to record: the first few of each kind, and one that counts the rest."""
         by_kind: dict[FindingKind, list[Finding]] = {}
         for finding in self.findings:
             by_kind.setdefault(finding.kind, []).append(finding)

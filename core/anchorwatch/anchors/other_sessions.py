@@ -22,7 +22,7 @@ class OtherSessions:
                 self._active.append((other, summary.open))
 
     def who_made(self, path: str, state: FileState, *, on_purpose: bool = False) -> str | None:
-        """`on_purpose` leaves out changes that a command of theirs merely overlapped with."""
+        """The session that gave the file this state. `on_purpose` skips one whose command merely ran meanwhile."""
         for other, open_anchors in self._active:
             with contextlib.suppress(StoreError):
                 if _recorded(other, path, state, on_purpose) or any(
@@ -44,4 +44,4 @@ def _under_way(other: SessionLog, number: int, path: str, state: FileState) -> b
     if anchor is None or (intent := anchor.intent) is None:
         return False
     declared = any(target.path == path and target.expect == state.hash for target in intent.targets)
-    return declared or CommandPaths(intent.command, other.workspace, intent.cwd).names_itself(path)
+    return declared or CommandPaths.of_text(intent.command, other.workspace, intent.cwd).names_itself(path)

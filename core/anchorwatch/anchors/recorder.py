@@ -12,9 +12,9 @@ import msgspec
 from anchorwatch.analysis.secrets import mask
 from anchorwatch.anchors import file_tools
 from anchorwatch.anchors.attribution import attribute_changes
-from anchorwatch.anchors.baseline import Baseline
+from anchorwatch.anchors.baseline import Baseline, Gap
 from anchorwatch.anchors.calls import Call
-from anchorwatch.anchors.command_paths import CommandPaths
+from anchorwatch.anchors.command_paths import CommandPaths, parse_in
 from anchorwatch.anchors.commands import Commands
 from anchorwatch.anchors.observations import Observations
 from anchorwatch.anchors.record_writer import RecordWriter
@@ -94,13 +94,17 @@ class Recorder:
             paths = [resolve(root, path, cwd) for path in [edit.path for edit in action.edits] or action.reads]
         except ValueError:  # No file has such a name, so the host can only turn the call down.
             paths, action = [], Action(action.tool, detail=action.detail)
+        commands = parse_in(action.command, root, cwd or "")
+        if action.command:
+            named = CommandPaths(root, commands)
+        else:
+            named = CommandPaths.of_description(action.detail, root, cwd or "")
         with self._mutex:
             if call_id in self.calls or len(self.calls) >= MOST_OPEN_CALLS:
                 self.abandon([call_id if call_id in self.calls else next(iter(self.calls))])
             with self._locked() as deadline:
                 sampled = self._sampling.step(action.kind, self._observer.last_settings)
-                named = CommandPaths(action.command or action.detail, root, cwd or "")
-                call = Call(call_id, action, agent, cwd or "", named, paths, sampled)
+                call = Call(call_id, action, agent, cwd or "", named, paths, sampled, commands)
                 if action.kind is ActionKind.READ:
                     self._baseline.note_reads(paths)
                 if sampled or action.kind is not ActionKind.READ:
@@ -140,7 +144,7 @@ class Recorder:
                 self._look_between(deadline)
                 if verdict_of(self._carried.findings) is Verdict.OK:
                     return
-                call = Call("", _OWN_LOOK, None, "", CommandPaths("", self._observer.root), [], sampled=True)
+                call = Call("", _OWN_LOOK, None, "", CommandPaths(self._observer.root), [], sampled=True)
                 self._open_anchor(call)
                 self._conclude(call, Outcome(), [])
 
@@ -204,7 +208,7 @@ class Recorder:
 
     def _look(
         self, call: Call | None, observations: Observations, deadline: Deadline, closing: bool
-    ) -> tuple[UnexplainedChanges, str]:
+    ) -> tuple[UnexplainedChanges, Gap | None]:
         running = list(self.calls.values())
         owed = call is None or self._sampling.owes_sweep(call, closing, self._observer.last_settings)
         idle = not any(each.is_free_ranging for each in running)
@@ -226,8 +230,8 @@ class Recorder:
 
     def _begin(self, call: Call, deadline: Deadline) -> None:
         _, gap = self._look(call, self._carried, deadline, closing=False)
-        if gap and (call.is_free_ranging or "authored" in gap):
-            call.observations.gap(gap)
+        if gap and (call.is_free_ranging or gap.concerns_file_tools):
+            call.observations.gap(gap.reason)
         if call.action.kind is ActionKind.FILES:
             file_tools.predict(call, self._baseline)
         elif call.is_free_ranging:
@@ -247,21 +251,34 @@ class Recorder:
         call.observations, self._carried = self._carried, Observations()
         action = call.action
         intent = Intent(
-            "", observed_result([target.expect or "ok" for target in call.targets]), one_line(action.tool, 120),
-            action.kind.value, one_line(mask(call.summary[:_COMMAND_KEPT]), 400), mask(action.command[:_COMMAND_KEPT]),
-            tuple(call.targets), one_line(call.id), call.agent, call.cwd, self._sampling.steps,
-        )  # fmt: skip
-        pids = tuple(process.pid for job in self._baseline.jobs for process in job.processes)
-        fingerprint = {target.path: target.before.hash for target in call.targets}
-        found = call.observations.listed_findings(), tuple(call.observations.changes)
-        call.anchor = self._writer.open(intent, Pre(now_ms(), fingerprint, pids, self._baseline.head, *found))
+            action="",
+            expect=observed_result([target.expect or "ok" for target in call.targets]),
+            tool=one_line(action.tool, 120),
+            kind=action.kind.value,
+            summary=one_line(mask(call.summary[:_COMMAND_KEPT]), 400),
+            command=mask(action.command[:_COMMAND_KEPT]),
+            targets=tuple(call.targets),
+            call=one_line(call.id),
+            agent=call.agent,
+            cwd=call.cwd,
+            step=self._sampling.steps,
+        )
+        pre = Pre(
+            at=now_ms(),
+            fingerprint={target.path: target.before.hash for target in call.targets},
+            pids=tuple(process.pid for job in self._baseline.jobs for process in job.processes),
+            head=self._baseline.head,
+            findings=call.observations.listed_findings(),
+            changes=tuple(call.observations.changes),
+        )
+        call.anchor = self._writer.open(intent, pre)
 
     def _examine(self, call: Call, outcome: Outcome, deadline: Deadline) -> list[Process]:
         observations = call.observations if call.sampled else self._carried
         unexplained, gap = self._look(call, observations, deadline, closing=True)
         left: list[Process] = []
-        if gap and (call.is_free_ranging or "authored" in gap):
-            call.observations.gap(gap)
+        if gap and (call.is_free_ranging or gap.concerns_file_tools):
+            call.observations.gap(gap.reason)
         if call.is_free_ranging:
             overlapping = any(each.is_free_ranging and each is not call for each in self.calls.values())
             left = self._commands.after(call, outcome, unexplained, overlapping, not gap, deadline)
@@ -288,11 +305,21 @@ class Recorder:
         mode = sampling.mode.after(verdict)
         now = {target.path: call.results.get(target.path, target.before) for target in call.targets}
         post = Post(
-            now_ms(), observed_result([state.hash for state in now.values()]), findings, tuple(observations.changes),
-            outcome.status, outcome.exit_code, mask(outcome.output[-2 * _OUTPUT_KEPT :])[-_OUTPUT_KEPT:],
-            outcome.running, self._baseline.head, tuple(left), mode.panic, mode.calm, repeats,
-            settle(call.targets, now) if outcome.status == "interrupted" else None,
-        )  # fmt: skip
+            at=now_ms(),
+            observed=observed_result([state.hash for state in now.values()]),
+            findings=findings,
+            changes=tuple(observations.changes),
+            outcome=outcome.status,
+            exit_code=outcome.exit_code,
+            output=mask(outcome.output[-2 * _OUTPUT_KEPT :])[-_OUTPUT_KEPT:],
+            running=outcome.running,
+            head=self._baseline.head,
+            processes=tuple(left),
+            panic=mode.panic,
+            calm=mode.calm,
+            repeats=repeats,
+            settled=settle(call.targets, now) if outcome.status == "interrupted" else None,
+        )
         if call.anchor and outcome.running:
             sampling.background[call.id] = call.anchor.number
         if call.anchor and not self._writer.close(call.anchor, post, verdict):

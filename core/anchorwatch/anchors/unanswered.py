@@ -19,7 +19,7 @@ from anchorwatch.workspace.copier import Copier
 
 
 def settle(targets: Sequence[Target], now: Mapping[str, FileState]) -> Settlement:
-    """A call that declared nothing, such as a command, stays `unknown`."""
+    """Whether the declared changes are on the disk. A call that declared none, such as a command, is `unknown`."""
     if not targets or any(now[target.path].hash == "unreadable" for target in targets):
         return "unknown"
     if all(now[target.path].hash == target.expect for target in targets):
@@ -59,11 +59,11 @@ def close_from_disk(log: SessionLog, anchor: Anchor, reason: str) -> Anchor:
         verdict, summary = verdict_of(findings), log.summary()
         mode = Mode(summary.panic, summary.calm).after(verdict)
         post = Post(
-            now_ms(),
-            observed_result([now[target.path].hash for target in targets]),
-            findings,
-            (*anchor.changes, *changes),
-            "interrupted",
+            at=now_ms(),
+            observed=observed_result([now[target.path].hash for target in targets]),
+            findings=findings,
+            changes=(*anchor.changes, *changes),
+            outcome="interrupted",
             panic=mode.panic,
             calm=mode.calm,
             settled=settled,

@@ -6,7 +6,7 @@ import msgspec
 
 from anchorwatch.anchors.baseline import Baseline
 from anchorwatch.anchors.command_paths import CommandPaths
-from anchorwatch.anchors.jobs import Conduct
+from anchorwatch.anchors.jobs import JobActivity
 from anchorwatch.anchors.observations import Observations, what_happened
 from anchorwatch.anchors.other_sessions import OtherSessions
 from anchorwatch.model.records import Change, Finding, FindingKind, Head
@@ -17,10 +17,10 @@ from anchorwatch.workspace.tree import CLOCK_TICK_NS
 
 class UnexplainedChanges:
     def __init__(self, baseline: Baseline, observations: Observations) -> None:
-        self._baseline, self._evidence = baseline, observations
+        self._baseline, self._observations = baseline, observations
 
     @cached_property
-    def jobs(self) -> list[Conduct]:
+    def jobs(self) -> list[JobActivity]:
         return [job.observe(self._baseline.observer.root) for job in self._baseline.jobs]
 
     @cached_property
@@ -33,19 +33,26 @@ class UnexplainedChanges:
     def classify(self, path: str, noticed: Noticed, during_tool: str = "") -> None:
         base = self._baseline
         missed = not base.covered and 0 < noticed.changed_ns < base.looked_ms * 1_000_000 - CLOCK_TICK_NS
-        change = Change(path, noticed.before, noticed.after, path in base.authored, True, noticed.late or missed)
+        change = Change(
+            path,
+            noticed.before,
+            noticed.after,
+            authored=path in base.authored,
+            outside=True,
+            late=noticed.late or missed,
+        )
         suspects = self._commands_at(noticed) if change.late else []
         if any(job.owns(path) for job in self.jobs) or any(named.names(path) for named in suspects):
-            self._evidence.changes.append(msgspec.structs.replace(change, outside=False))
+            self._observations.changes.append(msgspec.structs.replace(change, outside=False))
             return
-        self._evidence.changes.append(change)
+        self._observations.changes.append(change)
         session = self.other_sessions.who_made(path, change.after) if change.authored else None
         kind, circumstances = self._kind_of(change, session, bool(suspects), during_tool)
         message = f"{path} {what_happened(change)} {circumstances}" + " (found late)" * change.late
         tell = None
         if kind in (FindingKind.OUTSIDE_CHANGE, FindingKind.AMBIGUOUS):
             tell = change.authored or path in base.read
-        self._evidence.find(Finding(kind, message, path, change.late, session), tell)
+        self._observations.find(Finding(kind, message, path, late=change.late, session=session), tell)
 
     def _kind_of(self, change: Change, session: str | None, in_command: bool, tool: str) -> tuple[FindingKind, str]:
         base = self._baseline
@@ -80,7 +87,7 @@ class UnexplainedChanges:
             what = (
                 f"someone committed: HEAD is now {_describe(new)}" if old else "the workspace became a git repository"
             )
-            return self._evidence.find(Finding(FindingKind.OUTSIDE_CHANGE, what))
+            return self._observations.find(Finding(FindingKind.OUTSIDE_CHANGE, what))
         if base.persons_turn:
             kind = FindingKind.OUTSIDE_CHANGE
         elif base.blind:
@@ -90,7 +97,7 @@ class UnexplainedChanges:
                 return None
             kind = FindingKind.AMBIGUOUS
         message = f"git's HEAD moved from {_describe(old)} to {_describe(new)}, and no action of this session did it"
-        return self._evidence.find(Finding(kind, message), tell=kind is not FindingKind.GAP)
+        return self._observations.find(Finding(kind, message), tell=kind is not FindingKind.GAP)
 
 
 def _describe(head: Head | None) -> str:

@@ -51,7 +51,7 @@ class WorkspaceContents:
         return None if entries is None else {path: seen.state.hash for path, seen in entries.items()}
 
     def watched(self) -> set[str] | None:
-        """The `before` of a running session's next changes, or of an unanswered action's. None: it cannot be told."""
+        """The contents that a running session's next change may replace. None if that cannot be told."""
         if not (self.is_live or any(log.summary().open for log in self._current())):
             return set()
         first_look = self.first_look()

@@ -26,7 +26,7 @@ def entries(path: Path) -> dict[str, Seen] | None:
 
 
 def load(path: Path, contents: Contents) -> dict[str, Seen]:
-    """Only files whose content is still stored: the others must be read again to be kept."""
+    """The entries whose content is still stored. The other files must be read again."""
     return {
         name: seen
         for name, seen in (entries(path) or {}).items()

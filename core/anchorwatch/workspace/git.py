@@ -46,7 +46,7 @@ class Repository:
         return own, own / _text(own / "commondir")
 
     def head(self) -> Head | None:
-        """Asks git only when the files behind HEAD have changed, since every anchor wants to know."""
+        """The current branch and commit. Every anchor asks, so this reads git's files where it can."""
         if (folders := self.git_folders()) is None:
             return None
         own, shared = folders
@@ -92,7 +92,7 @@ class Repository:
 
 
 def _is_repository(dot_git: Path) -> bool:
-    """Sandboxes put an empty `.git` in each writable folder while a command runs, as a point to mount on."""
+    """An empty `.git` does not count: sandboxes make one in each writable folder, as a point to mount on."""
     return os.path.lexists(dot_git / "HEAD") or _text(dot_git).startswith("gitdir:")
 
 

@@ -40,7 +40,7 @@ def signature_of(status: os.stat_result) -> int:
 
 
 def _is_racy(status: os.stat_result) -> bool:
-    """A second write within the file system's tick would leave the same timestamps."""
+    """Whether the file is so new that a second write could leave the same timestamps."""
     now = time.time_ns()
     times = status.st_mtime_ns, status.st_ctime_ns
     return any(abs(now - at) < (CLOCK_TICK_NS if at % _SECOND_NS else 2 * _SECOND_NS) for at in times)
@@ -236,7 +236,7 @@ class Tree:
             merge(pending.changes, path, Noticed(before, after, changed_ns, late))
 
     def _deleted_by_ns(self, path: str) -> int:
-        """Asked after the file was found gone, since a folder that was quiet before its scan may not be now."""
+        """The latest moment at which the file can have been deleted: when the folder above it last changed."""
         for folder in Path(self.root, path).parents:
             with contextlib.suppress(OSError):
                 return folder.lstat().st_ctime_ns

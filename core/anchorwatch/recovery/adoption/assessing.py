@@ -39,15 +39,15 @@ def assess(log: SessionLog, progress: Progress | None = None, *, chain: bool = F
     changed = tuple(change for change in differences(log, anchors) if change.path not in landed)
     resume_from = log.timeline.anchor_before(min(summary.open, default=summary.last_anchor + 1))
     return AdoptionReport(
-        log.id,
-        _state(log, summary, iter(changed)),
-        resume_from,
-        settled,
-        changed,
-        _head_move(log, summary),
-        tuple(left_processes(log)),
-        damaged_records(log, summary),
-        fingerprint_chain(log) if chain else {},
+        session=log.id,
+        state=_state(log, summary, iter(changed)),
+        resume_from=resume_from,
+        open=settled,
+        changed=changed,
+        head=_head_move(log, summary),
+        processes=tuple(left_processes(log)),
+        damaged=damaged_records(log, summary),
+        chain=fingerprint_chain(log) if chain else {},
         ended=summary.phase == "ended",
     )
 
@@ -113,7 +113,8 @@ def _state(log: SessionLog, summary: Summary, changed: Iterator[Change]) -> Stat
 def _settled(log: SessionLog, anchor: Anchor) -> OpenAnchor:
     now = {target.path: read_file(log.workspace, target.path)[0] for target in targets_of(anchor)}
     summary = anchor.intent.summary if anchor.intent else ""
-    return OpenAnchor(anchor.number, anchor.tool, settle(targets_of(anchor), now), summary, tuple(now))
+    settled = settle(targets_of(anchor), now)
+    return OpenAnchor(anchor=anchor.number, tool=anchor.tool, settled=settled, summary=summary, paths=tuple(now))
 
 
 def _head_move(log: SessionLog, summary: Summary) -> HeadMove | None:

@@ -35,16 +35,16 @@ def outage_of(log: SessionLog, report: AdoptionReport) -> Outage:
     )
     running = [(each.anchor, each.identity) for each in report.processes if each.anchor in settled]
     return Outage(
-        tuple(settled.values()),
-        tuple(change for change in changed.values() if not change.before.same_as(change.after)),
-        head if head and head.before != head.after else None,
-        tuple(dict.fromkeys([*stored.processes, *running])),
-        stored.casualties,
+        open=tuple(settled.values()),
+        changed=tuple(change for change in changed.values() if not change.before.same_as(change.after)),
+        head=head if head and head.before != head.after else None,
+        processes=tuple(dict.fromkeys([*stored.processes, *running])),
+        casualties=stored.casualties,
     )
 
 
 def stored_outage(log: SessionLog) -> Outage:
-    """Empty once the agent has acted again."""
+    """What adoptions found since the agent last acted. It is empty once the agent acts again."""
     return _read(outage_path(log, ".json"))
 
 

@@ -42,7 +42,7 @@ def apply(log: SessionLog, plan: RestorePlan, *, force: bool = False) -> Restore
         planned = [_safety_copy(log, step) for step in plan.steps]
         if (summary := log.summary()).open and not is_live(summary):
             record_outage(log, assess(log))
-        restore = _take_up(log, plan, others)
+        restore = _restore_for(log, plan, others)
         history.begin(log, replace(restore, changes=(*restore.changes, *planned)))
         failed = _write(log, planned)
         done = [change for change in planned if change.path not in failed]
@@ -68,7 +68,7 @@ def _is_running(log: SessionLog) -> bool:
 
 
 def _safety_copy(log: SessionLog, step: Step) -> Change:
-    """The store's quota and its limit per file do not apply: nothing is replaced that cannot be brought back."""
+    """Store the file as it is now, whatever the store's limits, and return the change that the step will make."""
     now, content = files.look(log.workspace, step.path, HASH_LIMIT)
     if not now.same_as(step.now):
         raise BadRequest(f"{one_line(step.path)} changed after the preview. Nothing was changed; look again.")
@@ -83,8 +83,8 @@ def _safety_copy(log: SessionLog, step: Step) -> Change:
     return Change(step.path, now, step.wanted, authored=bool(record and record.authored), outside=True)
 
 
-def _take_up(log: SessionLog, plan: RestorePlan, others: Sequence[SessionLog]) -> Restore:
-    """The restore to add this plan's changes to: the one that was cut off, if this is its rerun, or else a new one."""
+def _restore_for(log: SessionLog, plan: RestorePlan, others: Sequence[SessionLog]) -> Restore:
+    """The restore that this plan belongs to: one that was cut off, if this is its rerun, or else a new one."""
     if unfinished := history.pending(log):
         for change in unfinished.changes:
             files.clear_leftover(log.workspace, change.path)
@@ -96,7 +96,7 @@ def _take_up(log: SessionLog, plan: RestorePlan, others: Sequence[SessionLog]) -
 
 
 def _write(log: SessionLog, changes: Sequence[Change]) -> dict[str, str]:
-    """Returns the files that could not be written, and why."""
+    """Make the changes. Returns the files that could not be written, and why."""
     failed = {}
     # Deletions first: they clear the way for a file where a folder is now, and for a folder where a file is.
     for change in sorted(changes, key=lambda each: each.after.exists):

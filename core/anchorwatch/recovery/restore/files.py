@@ -40,7 +40,7 @@ def files_below(workspace: str, path: str) -> Iterator[str]:
 
 
 def look(workspace: str, path: str, content_limit: float = 0) -> tuple[FileState, bytes | None]:
-    """A file that can only be reached through a link is some other file."""
+    """The file's state and content. One that can be reached only through a link counts as absent."""
     return (ABSENT, None) if blocking_parent(workspace, path) else read_file(workspace, path, content_limit)
 
 

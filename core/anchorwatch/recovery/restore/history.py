@@ -22,7 +22,7 @@ class Restore(Record, frozen=True):
 
 
 def recorded(log: SessionLog) -> list[Restore]:
-    """Oldest first. A restore that was made through another session is that session's to undo."""
+    """The restores made through this session, oldest first."""
     log.summary()
     return [
         Restore(number, event.data.get("goal", ""), event.changes, event.data.get("undoes"))

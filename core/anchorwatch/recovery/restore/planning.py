@@ -35,7 +35,7 @@ def plan_before(log: SessionLog, anchor: int, paths: Sequence[str] = ()) -> Rest
     suspected = _first_states([change for number, change in unrecorded if number == anchor])
     goal = f"before anchor {anchor}"
     if not paths:
-        chosen = _its_doing(found)
+        chosen = _paths_it_changed(found)
         return make_plan(log, goal, {path: state for path, state in own.items() if path in chosen} | suspected)
     later = [(each.anchor, each.change) for each in log.timeline.changes_after(anchor - 1)] + unrecorded
     first = _first_states([change for number, change in sorted(later, key=itemgetter(0)) if number >= anchor])
@@ -88,7 +88,7 @@ def plan_undo(log: SessionLog, number: int | None = None, paths: Sequence[str] =
     return replace(plan, undoes=None if paths else restore.number)
 
 
-def _its_doing(anchor: Anchor) -> set[str]:
+def _paths_it_changed(anchor: Anchor) -> set[str]:
     """The files that the action changed, and those that it diverged over. What others changed is not ours to undo."""
     innocent = {finding.path for finding in anchor.findings if finding.kind.verdict is not Verdict.DIVERGED}
     blamed = anchor.verdict in (Verdict.DIVERGED, None)
@@ -109,14 +109,14 @@ def _unrecorded(log: SessionLog) -> list[tuple[int, Change]]:
         for target in targets_of(anchor)
     ]
     if not is_live(summary):
-        found += _blame(anchors, unrecorded_changes(log, anchors))
+        found += _by_command(anchors, unrecorded_changes(log, anchors))
     for outage in past_outages(log):
         settled = filter(None, (log.timeline.anchor(each.anchor) for each in outage.open if outage.casualties))
-        found += _blame(list(settled), outage.casualties)
+        found += _by_command(list(settled), outage.casualties)
     return found
 
 
-def _blame(anchors: Sequence[Anchor], changes: Sequence[Change]) -> list[tuple[int, Change]]:
+def _by_command(anchors: Sequence[Anchor], changes: Sequence[Change]) -> list[tuple[int, Change]]:
     declared = {target.path for anchor in anchors for target in targets_of(anchor)}
     commands = [anchor.number for anchor in anchors if is_undeclared(anchor)]
     return [(number, change) for number in commands for change in changes if change.path not in declared]
