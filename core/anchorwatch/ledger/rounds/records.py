@@ -47,14 +47,18 @@ class CheckResult(Record, frozen=True):
 class FlaggedTest(Record, frozen=True):
     path: str
     kind: str
-    """`deleted`, `skipped`, `assertions`, `check-edited` or `not-compared`."""
+    """`deleted`, `uncollected`, `skipped`, `bypassed`, `assertions`, `cases`, `expected`, `total`, `check-edited` or
+    `not-compared`. For `total`, the path is the check."""
     detail: str
     accepted: bool = False
+    old: str = ""
+    new: str = ""
+    """With `old`: an expectation as it was when the task began, and as it is."""
 
     @property
     def key(self) -> str:
         """What the operator accepts. Weakening the file further gives another key."""
-        return f"{self.path}: {self.detail}"
+        return f"{self.path}: {self.detail}" + (f": {self.old}  →  {self.new}" if self.old else "")
 
 
 class Round(Record, frozen=True, omit_defaults=False):
