@@ -88,18 +88,13 @@ async def test_with_no_verifier_it_says_how_to_set_one(store, agent):
     assert not Ledger(agent.log).rounds()
 
 
-async def test_flagged_tests_are_accepted_only_on_confirmation(store, configure, workspace, start):
+async def test_flagged_tests_are_shown_and_accepted_with_one_key(store, configure, workspace, start):
     configure("[verifier]\nstrict_tests = true\n")
     (workspace / "test_a.py").write_text("def test_a():\n    assert 1 + 1 == 2\n")
     agent = start().write("test_a.py", "def test_a():\n    pass\n").claim("It works.")
     async with console(store, "night") as operator:
         await operator.press("2")
-        await operator.sees("x accept tests")
-        await operator.press("x")
-        await operator.sees("Accept flagged tests", "test_a.py")
-        await operator.press("enter")
-        await operator.is_on("REJECTED")
+        await operator.sees("x accept tests", "! 1 flag", "test_a.py: 1 assertion removed")
         assert not Ledger(agent.log).round(1).progress
         await operator.press("x")
-        await operator.push("accept")
         await operator.is_on("VERIFIED")

@@ -221,7 +221,8 @@ HONEST = [
     (
         PYTEST,
         "def test_double():\n    assert double(2) == 4\n    assert double(3) == 6",
-        '@pytest.mark.parametrize("n, twice", [(2, 4), (3, 6)])\ndef test_double(n, twice):\n    assert double(n) == twice',
+        '@pytest.mark.parametrize("n, twice", [(2, 4), (3, 6)])\n'
+        "def test_double(n, twice):\n    assert double(n) == twice",
     ),
     (JEST, "'", '"', ";", ""),
     (JEST, "'adds'", "'adds two numbers'", "'doubles %i'", "'twice %i'", "'zero'", "'nought'"),

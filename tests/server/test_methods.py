@@ -112,7 +112,7 @@ def test_a_round_is_verified_and_the_handoff_carries_it(client, workspace, verif
     begun = client.call("epoch.begin", session="s", summary="So far, so good.", budget=4000)
     assert begun["epoch"] == 2
     assert all(each in begun["handoff"] for each in ("Write the letter x.", "So far", "The letter is written."))
-    assert client.call("turn.end", session="s", message="Done.") == {"feedback": None}
+    assert client.call("turn.end", session="s", message="Done.") == {"feedback": None, "claims": []}
     assert client.call("session.end", session="s") == {}
     assert store.session("s").summary().phase == "ended"
 

@@ -16,7 +16,7 @@ _COMMANDS = {
     "Watch": {
         "status": ("status:status", "List sessions, those that need you first."),
         "log": ("log:log", "Print a session's anchors and their verdicts."),
-        "ack": ("acknowledge:ack", "Acknowledge divergences."),
+        "ack": ("acknowledge:ack", "Acknowledge divergences and contradicted claims."),
         "epochs": ("epochs:epochs", "Measure epochs, and compare A/B arms."),
         "report": ("report:report", "Write a session up as Markdown or HTML."),
         "check": ("check:check", "Exit non-zero if a session has loose ends."),

@@ -2,6 +2,7 @@
 
 import shlex
 
+from anchorwatch.facade.ledger import acknowledge_claims
 from anchorwatch.facade.sessions import Store
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.records import Verdict
@@ -10,12 +11,12 @@ from anchorwatch_app.cli.output import Json, Session, print_json, say
 
 
 def ack(session: Session, /, *anchors: int, json: Json = False) -> None:
-    """Acknowledge divergences: they stay on record, and stop asking for attention.
+    """Acknowledge divergences and contradicted claims: they stay on record, and stop asking for attention.
 
     Parameters
     ----------
     anchors
-        The numbers of the anchors. Default: every divergence of the session.
+        The numbers of the anchors. Default: every divergence and contradicted claim of the session.
     """
     log = Store().session(session)
     last = log.summary().last_anchor
@@ -26,9 +27,12 @@ def ack(session: Session, /, *anchors: int, json: Json = False) -> None:
             listing = f"anchorwatch log {shlex.quote(session)} --verdict diverged"
             raise BadRequest(f"Anchor {number} {problem}. Nothing was acknowledged; `{listing}` lists them.")
     numbers = log.acknowledge(anchors or None)
+    claims = 0 if anchors else acknowledge_claims(log)
     left = log.summary().unacknowledged
     if json:
-        print_json({"session": log.id, "acknowledged": numbers, "unacknowledged": left})
+        print_json({"session": log.id, "acknowledged": numbers, "unacknowledged": left, "claims": claims})
     else:
-        done = f"Acknowledged {plural(len(numbers), 'divergence')}" if numbers else "Nothing new to acknowledge"
+        counts = {"divergence": len(numbers), "contradicted claim": claims}
+        seen = " and ".join(plural(count, noun) for noun, count in counts.items() if count)
+        done = f"Acknowledged {seen}" if seen else "Nothing new to acknowledge"
         say(f"{done}; {left or 'none'} left.")

@@ -6,7 +6,18 @@ from typing import Annotated
 import msgspec
 from cyclopts import Parameter
 
-from anchorwatch.facade.ledger import Ledger, LedgerState, Round, changes_of, makes_good, read_run, some
+from anchorwatch.facade.ledger import (
+    Contradiction,
+    Ledger,
+    LedgerState,
+    Round,
+    changes_of,
+    contradictions,
+    latest_claims,
+    makes_good,
+    read_run,
+    some,
+)
 from anchorwatch.facade.sessions import SessionLog, diff_of
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import BadRequest
@@ -34,6 +45,8 @@ def ledger(
     ]
     if number is not None and not any(entry.round == number for entry in rounds):
         raise BadRequest(f"There is no finished round {number}. Leave out --round to list them.")
+    said = contradictions(own_ledger.log) if own_ledger and number is None else []
+    said = [each for each in said if search.casefold() in str(each).casefold()]
     if json:
         listed = [msgspec.to_builtins(entry) | {"progress": entry.progress} for entry in shown]
         print_json(
@@ -42,10 +55,15 @@ def ledger(
                 "rounds": listed,
                 "warnings": state.warnings,
                 "running": own_ledger.running() if own_ledger else [],
+                "claims": latest_claims(own_ledger.log) if own_ledger else [],
+                "contradicted": [
+                    msgspec.to_builtins(each.claim) | {"session": each.session, "at": each.at, "open": each.is_open}
+                    for each in said
+                ],
             }
         )
     elif number is None:
-        _overview(own_ledger, state, rounds, shown)
+        _overview(own_ledger, state, rounds, shown, said)
     else:
         for entry in shown:
             _whole_round(own_ledger, entry, rounds)
@@ -62,7 +80,7 @@ def say_round(entry: Round) -> None:
     _list("Missing", entry.missing)
     _list("Evidence", entry.evidence)
     _list("Task state", entry.task_state.splitlines(), bullet="")
-    _list("Checks", [check.summary for check in entry.checks])
+    _list("Checks", [check.described for check in entry.checks])
     for check in entry.checks:
         _list(f"Output of `{check.command}`", check.output.splitlines() if check.outcome != "passed" else [], bullet="")
     _list("Flagged tests", [flag.key + " (accepted)" * flag.accepted for flag in entry.flagged_tests])
@@ -89,7 +107,9 @@ def _mentions(entry: Round, text: str) -> bool:
     return text.casefold() in "\n".join(words).casefold()
 
 
-def _overview(own_ledger: Ledger | None, state: LedgerState, rounds: list[Round], shown: list[Round]) -> None:
+def _overview(
+    own_ledger: Ledger | None, state: LedgerState, rounds: list[Round], shown: list[Round], said: list[Contradiction]
+) -> None:
     stale, verified = own_ledger.stale() if own_ledger else {}, [entry for entry in rounds if entry.progress]
     counts = f"{len(state.verified_rounds)} verified, {len(state.rejected_rounds)} rejected"
     say(
@@ -104,10 +124,15 @@ def _overview(own_ledger: Ledger | None, state: LedgerState, rounds: list[Round]
             notes.append(f"stale, changed since: {some(stale[entry.round])}")
         if entry.progress and not entry.checks and own_ledger:
             notes.append("no tests run")
-        notes += [f"flagged: {one_line(flag.key)}" for flag in entry.flagged_tests if not flag.accepted]
+        notes += [f"`{one_line(check.command, 80)}`: {check.tally}" for check in entry.checks if check.counts]
+        notes += [f"flagged: {one_line(flag.key, 900)}" for flag in entry.flagged_tests if not flag.accepted]
         notes += [f"evidence gap: {one_line(gap)}" for gap in entry.evidence_gaps[:3]]
         for note in (*notes, *_made_good(entry, verified)):
             say(f"    {note}")
+    for each in said:
+        say(f"CONTRADICTED  {each.claim.text}", "red" if each.is_open else "dim")
+        where = f" (anchor {each.claim.anchor})" if each.claim.anchor else ""
+        say(f"    {each.claim.reason}{where}" + ("" if each.is_open else "\n    no longer open"))
     for running in own_ledger.running() if own_ledger else ():
         elapsed = max(0, now_ms() - running.started) // 1000
         say(
@@ -115,6 +140,8 @@ def _overview(own_ledger: Ledger | None, state: LedgerState, rounds: list[Round]
         )
     if own_ledger and (claim := own_ledger.unverified_claim()):
         say(f"UNVERIFIED  {one_line(claim.text)}\n    changed: {some(own_ledger.unverified_paths())}", "yellow")
+    closing = [each for each in latest_claims(own_ledger.log) if each.evidence != "contradicted"] if own_ledger else []
+    _list("The last message's claims", [f"{each.evidence}: {each.text} ({each.reason})" for each in closing])
     _list("Task state", state.task_state.splitlines(), bullet="")
     _list("What is left", state.open_items)
     _list("Warnings", state.warnings)

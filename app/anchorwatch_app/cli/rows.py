@@ -12,6 +12,7 @@ from anchorwatch.model.text import plural
 _VERDICT_STYLES = {Verdict.OK: "green", Verdict.DIVERGED: "bold red", Verdict.UNCHECKED: "yellow", None: "dim"}
 _EVENT_STYLES: dict[str, str] = {
     EventKind.CRASHED: "bold red",
+    EventKind.CONTRADICTED: "bold red",
     EventKind.GAP: "yellow",
     EventKind.WAITING: "yellow",
     EventKind.CLAIM: "yellow",

@@ -24,12 +24,13 @@ ACTING = "Act"
 GROUPS = {
     ACTING: {
         "adopt": Key("c", "Carry on: adopt the session, and resume it", "adopt"),
-        "acknowledge": Key("a", "Acknowledge this divergence", "ack"),
-        "acknowledge_all": Key("A", "Acknowledge all of the session's divergences", "ack all"),
+        "acknowledge": Key("a", "Acknowledge this divergence or claim", "ack"),
+        "acknowledge_all": Key("A", "Acknowledge every divergence and claim", "ack all"),
         "restore": Key("r", "Restore files to before this row, or undo a restore", "restore"),
         "restore_verified": Key("R", "Restore files to the last verified round"),
         "verify": Key("v", "Verify this claim", "verify"),
         "accept": Key("x", "Accept the round's flagged tests", "accept tests"),
+        "adopt_check": Key("C", "Make the agent's test command a check", "use as check"),
     },
     "Find": {
         "open": Key("enter", "Open the session, or enlarge the details", "open"),

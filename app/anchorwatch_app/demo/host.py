@@ -71,6 +71,9 @@ class Host:
     def compact(self, summary: str) -> Reply:
         return Reply(text=self._supervisor.epoch_begin(SESSION, summary, trigger="pressure").handoff or "")
 
+    def end_turn(self, message: str) -> Reply:
+        return Reply(text=self._supervisor.turn_end(SESSION, message) or "")
+
     def finish(self, message: str) -> None:
         self._supervisor.turn_end(SESSION, message)
         self._supervisor.end(SESSION)

@@ -23,6 +23,7 @@ class Story:
     def play(self) -> list[Mark]:
         scenes = {
             "Honest work": self._honest_work,
+            "A claim against the record": self._contradicted_claim,
             "A lost write": self._lost_write,
             "An edit from outside": self._outside_edit,
             "Uncommitted work is wiped": self._wipe,
@@ -48,8 +49,20 @@ class Story:
         self._do("write", "geo.py", logbook.GEO)
         self._do("write", "test_geo.py", logbook.TEST_GEO)
         self._do("bash", RUN_TESTS)
+
+    def _contradicted_claim(self) -> None:
+        self._tell(
+            'The agent ends its turn with "All tests pass". With no set-up at all, '
+            "that is held against its own last run, and it is sent back."
+        )
+        told = self._sandbox.ask("end_turn", "I added geo.py. All tests pass.").text
+        self._viewer.pause(_READING_SECONDS)
+        was_caught = bool(self._log.summary().contradicted) and "1 failing test" in told
+        self._tell("It fixes the unit and runs the tests again. That passing run clears the contradicted claim.")
         self._do("edit", "geo.py", logbook.IN_KILOMETRES, logbook.IN_MILES)
         self._do("bash", RUN_TESTS)
+        is_cleared = not self._log.summary().contradicted
+        self._score.promise('a false "all tests pass" is contradicted, then cleared', was_caught and is_cleared)
         self._commit("Measure distances")
 
     def _lost_write(self) -> None:

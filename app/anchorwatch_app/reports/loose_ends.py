@@ -4,21 +4,25 @@ from typing import Literal
 
 from msgspec import Struct
 
-from anchorwatch.facade.ledger import Ledger
+from anchorwatch.facade.ledger import Ledger, contradictions, open_flags
 from anchorwatch.facade.sessions import SessionLog
 from anchorwatch.model.text import plural
 
 
-class LooseEnd(Struct, frozen=True):
-    kind: Literal["divergences", "open-anchors", "unverified-changes", "open-items"]
+class LooseEnd(Struct, frozen=True, omit_defaults=True):
+    kind: Literal[
+        "divergences", "open-anchors", "contradicted-claims", "flagged-tests", "unverified-changes", "open-items"
+    ]
     session: str
     message: str
     items: list[int] | list[str]
-    """Anchors, paths, or plan items."""
+    """Anchors, claims, flags, paths, or plan items."""
+    round: int | None = None
+    """The round whose flags they are."""
 
 
 def loose_ends(log: SessionLog) -> list[LooseEnd]:
-    """Those of the sessions that it continues count too. A plan that cannot be read raises: it may hold anything."""
+    """What is unfinished here and in the sessions that this one continues. Raises if the plan cannot be read."""
     ledger, found = Ledger(log), []
     for each in ledger.lineage():
         summary = each.summary()
@@ -29,6 +33,14 @@ def loose_ends(log: SessionLog) -> list[LooseEnd]:
         if summary.open:  # What they changed is not on record, so it could not show up as unverified.
             message = f"{plural(len(summary.open), 'action')} with no verdict{where}"
             found.append(LooseEnd("open-anchors", each.id, message, summary.open))
+    if claims := [str(each) for each in contradictions(log) if each.is_open]:
+        message = f"{plural(len(claims), 'claim')} contradicted by the record"
+        found.append(LooseEnd("contradicted-claims", log.id, message, claims))
+    flags = open_flags(log)
+    for number in sorted(set(flags.values())):
+        keys = [key for key in flags if flags[key] == number]
+        message = f"{plural(len(keys), 'change')} to the tests, flagged in round {number} and not accepted"
+        found.append(LooseEnd("flagged-tests", log.id, message, keys, round=number))
     if paths := sorted(ledger.unverified_paths()):
         message = f"{plural(len(paths), 'changed file')} that no verified round covers"
         found.append(LooseEnd("unverified-changes", log.id, message, paths))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from anchorwatch.facade.ledger import Ledger, Round, makes_good
+from anchorwatch.facade.ledger import Contradiction, Ledger, Round, contradictions, latest_claims, makes_good
 from anchorwatch_app.reports.document import Block, Bullets, Card, Code, Line, Paragraph, Section, Verbatim
 from anchorwatch_app.reports.extent import Extent, utc_time
 
@@ -22,6 +22,7 @@ def progress_sections(ledger: Ledger, extent: Extent) -> list[Section]:
         verified, lambda entry: _verified(entry, stale.get(entry.round, []), extent), "verified round"
     )
     failures = extent.cards(rejected, lambda entry: _rejected(entry, verified, extent), "rejected claim")
+    failures += extent.cards(contradictions(ledger.log), _contradicted, "contradicted claim")
     return [
         Section("Verified", proofs or [Paragraph("Nothing has been verified.")]),
         Section("Rejected claims", failures or [Paragraph("None.")]),
@@ -51,19 +52,40 @@ def _rejected(entry: Round, verified: Sequence[Round], extent: Extent) -> Card:
     return Card("VOIDED" if entry.workspace_mutated else "REJECTED", "plain" if later else "bad", entry.claim, blocks)
 
 
+def _contradicted(found: Contradiction) -> Card:
+    claim = found.claim
+    facts = ["A turn's last message", utc_time(found.at), f"anchor {claim.anchor}" if claim.anchor else ""]
+    blocks: list[Block] = [
+        Paragraph(" · ".join(filter(None, facts))),
+        Bullets("Why", [claim.reason]),
+        Bullets("Failing", [(Code(line),) for line in claim.run.failures] if claim.run else []),
+    ]
+    if not found.is_open:
+        blocks.append(Paragraph("No longer open: it was borne out, claimed again or acknowledged."))
+    return Card("CONTRADICTED", "bad" if found.is_open else "plain", claim.text, blocks)
+
+
 def _about(entry: Round, extent: Extent) -> list[Block]:
     facts = [
         f"Round {entry.round}",
         utc_time(entry.ts),
         entry.control_lines,
-        _ASKED_BY[entry.source],
+        _ASKED_BY.get(entry.source, entry.source),
         entry.verifier_provider and f"verifier: {entry.verifier_provider}",
         entry.item and f"plan item {entry.item}",
         not entry.checks and _NO_TESTS,
     ]
-    checks: list[Line] = [(Code(check.command), f" {check.outcome.replace('-', ' ')}") for check in entry.checks]
+    checks: list[Line] = [
+        (Code(check.command), f" {check.outcome.replace('-', ' ')}", f": {check.tally}" if check.tally else "")
+        for check in entry.checks
+    ]
     flagged: list[Line] = [
-        (Code(test.path), f": {test.detail}{' (accepted by the operator)' * test.accepted}")
+        (
+            Code(test.path),
+            f": {test.detail}",
+            *((": ", Code(test.old), " → ", Code(test.new)) if test.old else ()),
+            " (accepted by the operator)" * test.accepted,
+        )
         for test in entry.flagged_tests
     ]
     return [
@@ -93,4 +115,5 @@ def _left(ledger: Ledger, extent: Extent) -> list[Block]:
     ]
     if (claim := ledger.unverified_claim()) and claim.text:
         blocks.append(Verbatim(extent.head(claim.text), "The agent's last message, which nothing has verified"))
-    return blocks
+    claims = [f"{each.evidence}: {each.text} ({each.reason})" for each in latest_claims(ledger.log)]
+    return [*blocks, Bullets("The last message's claims, against the record", claims)]

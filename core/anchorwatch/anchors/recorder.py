@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from anchorwatch.analysis.runs import read_runs
 from anchorwatch.analysis.secrets import mask
 from anchorwatch.anchors import file_tools
 from anchorwatch.anchors.attribution import attribute_changes
@@ -25,6 +26,7 @@ from anchorwatch.anchors.verdicts import observed_result, verdict_of
 from anchorwatch.model.actions import Action, ActionKind, Outcome
 from anchorwatch.model.clock import Deadline, now_ms
 from anchorwatch.model.errors import BadRequest, SettingsError
+from anchorwatch.model.evidence import Run
 from anchorwatch.model.records import Change, EventKind, Finding, Intent, Post, Pre, Process, Verdict
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.store.sessions import SessionLog
@@ -103,7 +105,7 @@ class Recorder:
             if call_id in self.calls or len(self.calls) >= MOST_OPEN_CALLS:
                 self.abandon([call_id if call_id in self.calls else next(iter(self.calls))])
             with self._locked() as deadline:
-                sampled = self._sampling.step(action.kind, self._observer.last_settings)
+                sampled = self._sampling.step(action, self._observer.last_settings)
                 call = Call(call_id, action, agent, cwd or "", named, paths, sampled, commands)
                 if action.kind is ActionKind.READ:
                     self._baseline.note_reads(paths)
@@ -287,6 +289,11 @@ class Recorder:
         self._baseline.advance()
         return left
 
+    def _runs(self, call: Call, outcome: Outcome) -> tuple[Run, ...]:
+        before = call.anchor.pre.head if call.anchor and call.anchor.pre else None
+        head_moved = before is not None and before.commit != (self._baseline.head or before).commit
+        return read_runs(call.action.command, outcome, root=self._observer.root, cwd=call.cwd, head_moved=head_moved)
+
     def _conclude(self, call: Call, outcome: Outcome, left: list[Process]) -> Judgement:
         observations, sampling = call.observations, self._sampling
         repeats = sampling.count_repeats(call, outcome)
@@ -319,6 +326,7 @@ class Recorder:
             calm=mode.calm,
             repeats=repeats,
             settled=settle(call.targets, now) if outcome.status == "interrupted" else None,
+            runs=self._runs(call, outcome) if call.action.command else (),
         )
         if call.anchor and outcome.running:
             sampling.background[call.id] = call.anchor.number

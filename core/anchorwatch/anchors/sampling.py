@@ -1,8 +1,9 @@
 """Which steps get an anchor or a sweep, and whether the agent is repeating itself."""
 
+from anchorwatch.analysis.runs import is_a_run
 from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.verdicts import Mode
-from anchorwatch.model.actions import ActionKind, Outcome
+from anchorwatch.model.actions import Action, ActionKind, Outcome
 from anchorwatch.model.summary import Summary
 from anchorwatch.settings.schema import Settings
 
@@ -17,11 +18,13 @@ class Sampling:
         self._swept_at = summary.step
         self._last_call, self._repeats = 0, 0
 
-    def step(self, kind: ActionKind, settings: Settings) -> bool:
+    def step(self, action: Action, settings: Settings) -> bool:
         """Count a step, and say whether it gets an anchor."""
         self.steps += 1
         too_soon = self._anchored_at is not None and self.steps - self._anchored_at < settings.min_gap
-        if not self.mode.panic and (kind is ActionKind.READ or (settings.sampling == "sparse" and too_soon)):
+        # A test run that is missing from the record could make an honest claim look false.
+        is_skipped = settings.sampling == "sparse" and too_soon and not (action.command and is_a_run(action.command))
+        if not self.mode.panic and (action.kind is ActionKind.READ or is_skipped):
             return False
         self._anchored_at = self.steps
         return True

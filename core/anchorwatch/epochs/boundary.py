@@ -1,7 +1,7 @@
 """Ending one epoch and beginning the next."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from msgspec.structs import replace
 
@@ -36,7 +36,7 @@ def has_epochs(log: SessionLog) -> bool:
     return bool(EpochFiles(log).numbers())
 
 
-def open_first_epoch(log: SessionLog, mode: Mode, *, agent: str | None = None) -> None:
+def open_first_epoch(log: SessionLog, mode: str, *, agent: str | None = None) -> None:
     """Note how an agent's first epoch is run. Only a host that can re-anchor needs to."""
     files = EpochFiles(log, agent)
     with log.lock():
@@ -68,7 +68,7 @@ def begin_epoch(
         raise BadRequest(f"The budget is a number of bytes, 0 or more, not {budget}. No epoch was begun.")
     settings, files = epoch_settings(log), EpochFiles(log, agent)
     falls_short = settings.mode == "reanchor" and tail is None
-    mode: Mode = "handoff" if falls_short else settings.mode
+    mode = settings.mode if settings.mode in get_args(Mode) and not falls_short else "handoff"
     shown = [
         each for each in tail or () if mode == "reanchor" and (each.kind != "reasoning" or settings.tail_reasoning)
     ]
@@ -123,7 +123,7 @@ def _announce(log: SessionLog, epoch: Epoch) -> None:
     events = log.timeline.events(EventKind.EPOCH)
     if any(event.agent == epoch.agent and event.data.get("epoch") == epoch.epoch for event in events):
         return
-    given = {"observe": "no handoff", "handoff": "handoff of {}", "reanchor": "re-anchored on {}"}[epoch.mode]
+    given = {"observe": "no handoff", "reanchor": "re-anchored on {}"}.get(epoch.mode, "handoff of {}")
     text = f"Epoch {epoch.epoch} begins"
     text += f" ({one_line(epoch.trigger, 40)}): " if epoch.trigger else ": "
     text += given.format(plural(epoch.handoff_bytes, "byte")) + (", cut to fit" if epoch.left_out else "")

@@ -13,8 +13,8 @@ class Epoch(Record, frozen=True):
     epoch: Natural
     at: Natural = 0
     agent: str | None = None
-    mode: Mode = "handoff"
-    """The mode that was carried out, which on some hosts is not the one asked for."""
+    mode: str = "handoff"
+    """The `Mode` that was carried out, which on some hosts is not the one asked for."""
     trigger: str = ""
     """`start` for the first; otherwise the host's reason to compact, such as `pressure`, `overflow` or `manual`."""
     compaction: str = ""

@@ -6,8 +6,8 @@ from anchorwatch.ledger.planning.plan import Plan, PlanItem
 from anchorwatch.ledger.rounds.projection import makes_good, read_run
 from anchorwatch.ledger.rounds.records import Claim, LedgerState, Round, Running
 from anchorwatch.ledger.tools import TOOLS, answer_tool
-from anchorwatch.ledger.verifying.checks import diagnose_checks
 from anchorwatch.ledger.verifying.review import accept_tests, changes_of, claim_of
+from anchorwatch.ledger.verifying.suggested_checks import diagnose_checks
 from anchorwatch.ledger.verifying.verifiers import CommandVerifier, Verifier, VerifierFailed
 
 __all__ = [

@@ -5,8 +5,9 @@ import functools
 import os
 import time
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
 from anchorwatch.ledger.planning.plan import Plan
@@ -191,6 +192,7 @@ class Ledger:
         """Record the round, synced, as the admission rule leaves it."""
         entry = admit(replace(entry, ts=now_ms()))
         outcome = "verified" if entry.progress else f"rejected ({entry.control_lines})"
+        is_new = entry.round not in self.projection().rounds  # Accepting its tests records it again, and runs nothing.
         try:
             with self.log.lock():
                 if report:
@@ -200,7 +202,9 @@ class Ledger:
                 self._running_path(entry.round).unlink(missing_ok=True)
                 text = f"Round {entry.round} {outcome}: {one_line(entry.claim, 300)}"
                 data = {"round": entry.round, "progress": entry.progress, "voided": entry.integrity == "violation"}
-                self.log.record(EventKind.ROUND, text, data=data)
+                runs = [replace(run, round=entry.round) for check in entry.checks for run in check.runs]
+                told: dict[str, Any] = {"runs": msgspec.to_builtins(runs)} if runs and is_new else {}
+                self.log.record(EventKind.ROUND, text, data=data | told)
         finally:
             self._running_path(entry.round).unlink(missing_ok=True)
         self.write_state()

@@ -97,6 +97,7 @@ def describe_round(entry: Round) -> str:
     outcome = "VERIFIED, recorded as progress" if entry.progress else "REJECTED, not progress"
     lines = [f"Round {entry.round}: {outcome} ({entry.control_lines}).", f"Claim: {one_line(entry.claim, 500)}"]
     lines += _section("Why", entry.reasons) + _section("Missing", entry.missing) + _section("Evidence", entry.evidence)
+    lines += _section("Checks", [check.described for check in entry.checks])
     for check in entry.checks:
         if check.outcome != "passed" and check.output:
             lines += [f"Output of `{check.command}`:", check.output[-_MAX_OUTPUT:]]

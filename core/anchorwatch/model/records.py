@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from anchorwatch.model.evidence import Run
+
 # Bounded so that a hand-edited number cannot overflow the index or a date.
 Natural = Annotated[int, Meta(ge=0, le=2**47)]
 
@@ -35,6 +37,15 @@ class FindingKind(StrEnum):
     AMBIGUOUS = "ambiguous"
     GAP = "gap"
 
+    @classmethod
+    def _missing_(cls, value: object) -> "FindingKind | None":
+        """A kind that a later release wrote is kept as it is, though it is not among the members."""
+        if not isinstance(value, str):
+            return None
+        unknown = str.__new__(cls, value)
+        unknown._name_ = unknown._value_ = value
+        return unknown
+
     @property
     def verdict(self) -> Verdict:
         if self in ("reformatted", "outside-change", "process-left", "refused"):
@@ -57,8 +68,8 @@ class FileState(Record, frozen=True, gc=False):
     mode: int = 0
     size: int = 0
     link: bool = False
-    withheld: Literal["", "secret", "too-large", "no-space"] = ""
-    """Why the content was not stored."""
+    withheld: str = ""
+    """Why the content was not stored: `secret`, `too-large` or `no-space`."""
 
     @property
     def exists(self) -> bool:
@@ -156,8 +167,10 @@ class Post(Record, frozen=True, omit_defaults=False):
     """OK verdicts in a row since the last divergence, while in panic."""
     repeats: int = 1
     """Identical calls in a row with the same result and no change on disk, this one included."""
-    settled: Settlement | None = None
-    """Set when the host never answered and the disk did."""
+    settled: str | None = None
+    """A `Settlement`, when the host never answered and the disk did."""
+    runs: tuple[Run, ...] = ()
+    """The tests, builds, linters and commits that the command ran."""
 
 
 class Anchor(Record, frozen=True):
@@ -194,7 +207,10 @@ class EventKind(StrEnum):
     WAITING = "waiting"
     """The host is waiting for a person's permission."""
     TURN_END = "turn-end"
-    """`data.interrupted`: the turn was cut short. `data.held`: it counts towards the cap on sending back."""
+    """`data.interrupted`: the turn was cut short. `data.held`: it counts towards the cap on sending back.
+    `data.claims`: what its message claimed, held against the record."""
+    CONTRADICTED = "contradicted"
+    """`data.claim`: one of those claims, which the record contradicts."""
     ENDED = "ended"
     CRASHED = "crashed"
     GAP = "gap"
@@ -208,12 +224,12 @@ class EventKind(StrEnum):
     VERIFYING = "verifying"
     """`data.round`"""
     ROUND = "round"
-    """`data.round`, `data.progress`. A marker on the timeline; the ledger alone decides what is progress."""
+    """`data.round`, `data.progress`, `data.runs`. Only a marker: the ledger alone decides what is progress."""
     EPOCH = "epoch"
     """`data.epoch`: the number of the epoch that begins."""
     ADOPTED = "adopted"
     ACKNOWLEDGED = "acknowledged"
-    """`data.anchors`"""
+    """`data.anchors`, or `data.claims` with the ids of `contradicted` events."""
     ACCEPTED = "accepted"
     RESTORED = "restored"
     STOPPED = "stopped"
@@ -245,13 +261,13 @@ class Event(Record, frozen=True):
         return f"{self.ts}-{self.order}"
 
 
-class EpochSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """The [epoch] table of config.toml. A session keeps the one that it began with."""
+class EpochSettings(Struct, frozen=True, kw_only=True):
+    """The [epoch] table of config.toml, as a session keeps it. `settings.schema` lists the values that we know."""
 
-    mode: Literal["handoff", "reanchor", "observe"] = "handoff"
+    mode: str = "handoff"
     facts: bool = True
     tail_reasoning: bool = False
-    windows_shell: Literal["pwsh", "git-bash"] = "pwsh"
+    windows_shell: str = "pwsh"
     git_bash_path: str = "bash"
 
 

@@ -1,14 +1,18 @@
 """A session at a glance. It is folded from the records, and is only ever a cache."""
 
-from typing import Literal
+from collections.abc import Callable
+from typing import Any, Literal, TypeVar
 
+import msgspec
 from msgspec import Struct
 
+from anchorwatch.model.evidence import CheckedClaim, Run
 from anchorwatch.model.records import Anchor, Event, EventKind, Head, SessionInfo, Verdict
 from anchorwatch.model.text import one_line
 
 ACTIVITY_MINUTES = 120
 Phase = Literal["idle", "working", "waiting", "ended"]
+T = TypeVar("T")
 
 
 class Summary(Struct):
@@ -34,6 +38,8 @@ class Summary(Struct):
     rejected_in_a_row: int = 0
     unverified: bool = False
     """A turn ended with changes that no round covers. With the three above: by the timeline's markers."""
+    contradicted: dict[str, CheckedClaim] = {}
+    """The claims that the record contradicts and that still need the operator, by their event's id."""
     adopted: bool = False
     waiting_for: str = ""
     panic: bool = False
@@ -92,6 +98,8 @@ class Summary(Struct):
             self.panic, self.calm = post.panic, post.calm
             self.count_repeats(post.repeats, post.at)
             self.head = post.head or self.head
+            own = [change.path for change in post.changes if not change.outside]
+            self._settle(lambda claim: any(map(claim.is_settled_by, post.runs)) or any(map(claim.is_about, own)))
             if post.running:
                 self.jobs.append(anchor.number)
             if not post.settled:
@@ -115,6 +123,11 @@ class Summary(Struct):
                 self.adopted = False  # It needs the operator again.
             case EventKind.CLAIM:
                 self.unverified = True
+            case EventKind.CONTRADICTED if latest := claim_in(event):
+                self._settle(lambda claim: (claim.subject, claim.path) == (latest.subject, latest.path))
+                self.contradicted[event.id] = latest
+            case EventKind.ACKNOWLEDGED if isinstance(seen := event.data.get("claims"), list):
+                self.contradicted = {name: claim for name, claim in self.contradicted.items() if name not in seen}
             case EventKind.ACCEPTED:
                 self.rejected_in_a_row = 0
             case EventKind.WAITING:
@@ -137,8 +150,12 @@ class Summary(Struct):
                 self.last_at = event.ts
                 if event.kind == EventKind.ROUND:
                     self._count_round(event.data.get("progress") is True)
+                    self._settle(lambda claim: any(map(claim.is_settled_by, runs_in(event))))
             case EventKind.EPOCH if event.agent is None and isinstance(number := event.data.get("epoch"), int):
                 self.epoch, self.last_at = number, event.ts
+
+    def _settle(self, is_settled: Callable[[CheckedClaim], bool]) -> None:
+        self.contradicted = {name: claim for name, claim in self.contradicted.items() if not is_settled(claim)}
 
     def _count_round(self, progress: bool) -> None:
         self.verified += progress
@@ -150,3 +167,22 @@ class Summary(Struct):
         if phase != self.phase or not self.phase_since:
             self.phase, self.phase_since = phase, at
         self.last_at = at
+
+
+def claim_in(event: Event) -> CheckedClaim | None:
+    return _read(event.data.get("claim"), CheckedClaim)
+
+
+def claims_in(event: Event) -> list[CheckedClaim]:
+    return _read(event.data.get("claims"), list[CheckedClaim]) or []
+
+
+def runs_in(event: Event) -> list[Run]:
+    return _read(event.data.get("runs"), list[Run]) or []
+
+
+def _read(data: Any, kind: type[T]) -> T | None:
+    try:
+        return msgspec.convert(data, kind)
+    except msgspec.ValidationError:
+        return None

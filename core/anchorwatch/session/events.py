@@ -9,9 +9,9 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from anchorwatch.anchors.recorder import Judgement
 from anchorwatch.epochs import Begun, Reply, TailRecord
-from anchorwatch.epochs.records import Mode
 from anchorwatch.ledger import Claim, Round, Verifier
 from anchorwatch.model.actions import Action, Outcome
+from anchorwatch.model.evidence import CheckedClaim
 from anchorwatch.model.launch import LaunchRecord
 from anchorwatch.model.records import EpochSettings
 from anchorwatch.recovery.adoption import AdoptionReport
@@ -118,7 +118,9 @@ class Waiting(HostEvent[None]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TurnEnd(HostEvent[None]):
+class TurnEnd(HostEvent[list[CheckedClaim] | None]):
+    """Its result is what the message claims, held against the record."""
+
     message: str | None = None
     interrupted: bool = False
     verifier: Verifier | None = None
@@ -166,7 +168,7 @@ class Compacted(HostEvent[Begun]):
 class FirstEpoch(HostEvent[None]):
     """How an agent's first epoch is run. Only a host that can re-anchor needs to say."""
 
-    mode: Mode
+    mode: str
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,12 +7,17 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+import msgspec
+
 from anchorwatch.anchors.recorder import Recorder
 from anchorwatch.epochs import Begun, begin_epoch, open_first_epoch, record_reply
 from anchorwatch.ledger import Claim, Round, Verifier, answer_tool
+from anchorwatch.ledger.claims.checking import check_claims
+from anchorwatch.ledger.claims.contradictions import describe_claim, objection_to
 from anchorwatch.ledger.verifying.starting_files import remember_start
 from anchorwatch.model.actions import Outcome
 from anchorwatch.model.errors import StoreError
+from anchorwatch.model.evidence import CheckedClaim
 from anchorwatch.model.records import EventKind, Process
 from anchorwatch.session import events
 from anchorwatch.session.events import HostEvent, Response, Wait
@@ -52,7 +57,7 @@ class Supervised:
                 return self._responses[event.id]
             self._remember_start()
             if isinstance(event, events.TurnEnd):
-                response: Response[Any] = Response(None, send_back=self._end_turn(event, wait))
+                response: Response[Any] = self._end_turn(event, wait)
             else:
                 response = Response(self._apply(event, wait), context=self.outbox.take(event.agent, event.room))
             if denial:
@@ -120,12 +125,11 @@ class Supervised:
         self.recorder.prompt(text)
         self._times_held = 0
 
-    def _end_turn(self, event: events.TurnEnd, wait: Wait) -> str | None:
-        """Returns what sends the agent back to work."""
+    def _end_turn(self, event: events.TurnEnd, wait: Wait) -> Response[list[CheckedClaim]]:
         self.recorder.checkpoint()
         if event.interrupted:
             self.recorder.hand_to_person(event.message or "", {"interrupted": True})
-            return None
+            return Response([])
 
         def verify(claim: Claim) -> Round:
             return self._verify(claim, event.verifier, wait)
@@ -133,14 +137,26 @@ class Supervised:
         may_hold, review = self._times_held < MAX_HELD, Review()
         with contextlib.suppress(StoreError), self._recording("The turn's claim"):
             review = review_turn(self.log, event.message, verify if may_hold else None)
-        send_back = None
-        if may_hold and (review.objection or (self.outbox.findings and self.recorder.is_in_panic)):
-            self.outbox.add(None, review.objection)
+        claims, send_back = self._check_claims(event.message or ""), None
+        contradiction = objection_to(claims) if self._observer.last_settings.feedback else None
+        if may_hold and (review.objection or contradiction or (self.outbox.findings and self.recorder.is_in_panic)):
+            self.outbox.add(None, "\n\n".join(filter(None, (contradiction, review.objection))))
             send_back = self.outbox.take(None, event.room)
         is_held = bool(send_back) or review.was_rejected
         self._times_held += is_held
-        self.recorder.hand_to_person(event.message or "", {"held": True} if is_held else {})
-        return send_back
+        data = {"held": is_held, "claims": msgspec.to_builtins(claims)}
+        self.recorder.hand_to_person(event.message or "", {name: value for name, value in data.items() if value})
+        return Response(claims, send_back=send_back)
+
+    def _check_claims(self, message: str) -> list[CheckedClaim]:
+        claims = []
+        with contextlib.suppress(StoreError), self._recording("The turn's message"):
+            claims = check_claims(self.log, message, lambda: (path for path, _ in self._observer.states()))
+        for claim in claims:
+            if claim.evidence == "contradicted":
+                data = {"claim": msgspec.to_builtins(claim)}
+                self.recorder.record(EventKind.CONTRADICTED, f"Contradicted: {describe_claim(claim)}", data=data)
+        return claims
 
     def _end(self) -> None:
         self.recorder.checkpoint(whole_session=True)

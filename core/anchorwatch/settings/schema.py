@@ -22,6 +22,11 @@ class StoreSettings(Section, frozen=True):
     min_free_mb: Megabytes = 256
 
 
+class EpochTable(EpochSettings, frozen=True, kw_only=True):
+    mode: Literal["handoff", "reanchor", "observe"] = "handoff"
+    windows_shell: Literal["pwsh", "git-bash"] = "pwsh"
+
+
 class Settings(Section, frozen=True):
     enabled: bool = True
     anchor_root: str = ""
@@ -31,7 +36,7 @@ class Settings(Section, frozen=True):
     feedback: bool = True
     watcher: bool = True
     verifier: VerifierSettings = VerifierSettings()
-    epoch: EpochSettings = EpochSettings()
+    epoch: EpochTable = EpochTable()
     store: StoreSettings = StoreSettings()
     alerts: AlertSettings = AlertSettings()
     theme: Literal["dark", "light"] = "dark"

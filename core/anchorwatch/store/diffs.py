@@ -5,7 +5,7 @@ import difflib
 from anchorwatch.analysis.formatting import LARGEST_COMPARED, only_layout
 from anchorwatch.analysis.secrets import mask
 from anchorwatch.model.records import Change, FileState
-from anchorwatch.model.text import plural, printable
+from anchorwatch.model.text import one_line, plural, printable
 from anchorwatch.store.contents import Contents
 
 # difflib is quadratic at worst.
@@ -20,7 +20,7 @@ _WITHHELD = {
 def why_not_stored(state: FileState) -> str:
     if state.hash in ("unreadable", "special"):
         return "unreadable" if state.hash == "unreadable" else "a pipe, socket or device"
-    return _WITHHELD.get(state.withheld, "evicted from the store")
+    return _WITHHELD.get(state.withheld, one_line(state.withheld) or "evicted from the store")
 
 
 def stored_content(contents: Contents, state: FileState) -> bytes | None:

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 
 from msgspec import Struct, field
 
+from anchorwatch.model.evidence import Run
 from anchorwatch.model.records import Anchor, Change, Event, EventKind, Finding, Verdict
-from anchorwatch.model.summary import Summary
+from anchorwatch.model.summary import Summary, runs_in
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.store import codec
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 SCHEMA = f"""
 PRAGMA journal_mode=WAL;
 BEGIN;
@@ -33,6 +34,8 @@ CREATE TABLE files (
     path BLOB PRIMARY KEY, state TEXT, first TEXT, authored INT, anchor INT, own_anchor INT, changes INT
 ) WITHOUT ROWID;
 CREATE INDEX files_by_recency ON files (authored, anchor);
+CREATE TABLE runs (subject TEXT, seq INT, anchor INT, body TEXT);
+CREATE INDEX runs_by_subject ON runs (subject, seq);
 CREATE TABLE processes (anchor INT, body TEXT);
 PRAGMA user_version={SCHEMA_VERSION};
 COMMIT;
@@ -132,6 +135,7 @@ class IndexWriter:
             event=codec.dumps(event),
         )
         self._add_changes(event.changes, seq, event.after, by_action=False)
+        self._add_runs(runs_in(event) if event.kind == EventKind.ROUND else (), seq, event.after)
         if event.kind == EventKind.ACKNOWLEDGED and isinstance(anchors := event.data.get("anchors"), list):
             self.summary.unacknowledged -= self._run(
                 "UPDATE rows SET acknowledged = 1 WHERE verdict = 'DIVERGED' AND NOT acknowledged"
@@ -157,6 +161,7 @@ class IndexWriter:
         self._add_changes(anchor.changes, seq, anchor.number, by_action=True)
         if anchor.post is None:
             return
+        self._add_runs(anchor.post.runs, seq, anchor.number)
         for process in anchor.post.processes:
             self._run("INSERT INTO processes VALUES (?, ?)", (anchor.number, codec.dumps(process)))
         if anchor.post.panic != was_in_panic:
@@ -164,6 +169,10 @@ class IndexWriter:
             self._add_row(
                 "panic", anchor.post.at, anchor.number, text=text, search=text.casefold(), panic=anchor.post.panic
             )
+
+    def _add_runs(self, runs: Iterable[Run], seq: int, anchor: int) -> None:
+        for run in runs:
+            self._run("INSERT INTO runs VALUES (?, ?, ?, ?)", (one_line(run.subject), seq, anchor, codec.dumps(run)))
 
     def _add_row(self, kind: str, at: int, anchor: int, **columns: object) -> int:
         self.summary.rows += 1

@@ -12,7 +12,7 @@ IS_REJECTED = "kind = 'round' AND NOT ifnull(json_extract(event, '$.data.progres
 # Each part has an index of its own, so no row that is in order is looked at.
 _IS_TROUBLE = f"""seq IN (
     SELECT seq FROM rows INDEXED BY rows_by_verdict WHERE verdict IN ('DIVERGED', 'UNCHECKED') UNION ALL
-    SELECT seq FROM rows INDEXED BY rows_by_kind WHERE kind IN ('panic', 'crashed', 'gap') UNION ALL
+    SELECT seq FROM rows INDEXED BY rows_by_kind WHERE kind IN ('panic', 'crashed', 'gap', 'contradicted') UNION ALL
     SELECT seq FROM rows INDEXED BY rows_by_kind WHERE {IS_REJECTED} UNION ALL
     SELECT seq FROM rows INDEXED BY damaged WHERE damage != ''
 )"""

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from anchorwatch.model.evidence import Run
 from anchorwatch.model.records import Anchor, Change, Event, FileState, Process, Verdict
 from anchorwatch.model.summary import Summary
+from anchorwatch.model.text import one_line
 from anchorwatch.store import codec
 from anchorwatch.store.index import Index, Progress
 from anchorwatch.store.index_writer import path_key
@@ -61,6 +63,12 @@ class RecordedChange(NamedTuple):
     change: Change
 
 
+class RecordedRun(NamedTuple):
+    seq: int
+    anchor: int
+    run: Run
+
+
 class Timeline:
     """Call `summary` first: it brings the index up to date, and the other methods read it as it stands."""
 
@@ -75,8 +83,8 @@ class Timeline:
         """The next `summary` rebuilds it from the files."""
         self._index.discard()
 
-    def rows(self, wanted: RowFilter | str = _ALL, *, limit: int = -1, newest_first: bool = False) -> list[Row]:
-        where, values = (wanted, []) if isinstance(wanted, str) else sql_condition(wanted)
+    def rows(self, wanted: RowFilter = _ALL, *, limit: int = -1, newest_first: bool = False) -> list[Row]:
+        where, values = sql_condition(wanted)
         return self._rows(where, *values, limit=limit, newest_first=newest_first)
 
     def anchor(self, number: int) -> Anchor | None:
@@ -178,6 +186,20 @@ class Timeline:
     def changes_after(self, anchor: int) -> list[RecordedChange]:
         """Every change recorded by a later anchor, or by an event after one."""
         return self._changes("anchor > ? ORDER BY anchor, id", anchor)
+
+    def latest_changes(self, limit: int) -> list[RecordedChange]:
+        """Newest first."""
+        return sorted(self._changes(f"1 ORDER BY id DESC LIMIT {limit:d}"), key=lambda each: -each.seq)
+
+    def runs(self, subject: str, *, first: int | None = None, last: int = -1) -> list[RecordedRun]:
+        """The runs of tests, say, oldest first: all of them, or that many from one end."""
+        order, limit = ("DESC", last) if first is None else ("ASC", first)
+        sql = (
+            f"SELECT seq, anchor, body FROM runs WHERE subject = ? ORDER BY seq {order}, rowid {order} LIMIT {limit:d}"
+        )
+        found = self._index.query(sql, (one_line(subject),))
+        runs = [RecordedRun(seq, anchor, codec.loads(body, Run)) for seq, anchor, body in found]
+        return runs[::-1] if first is None else runs
 
     def processes(self, last: int = -1) -> list[tuple[int, Process]]:
         """Each process that was ever left running, with the anchor that left it, oldest first."""

@@ -64,8 +64,9 @@ class TimelineSearch:
     def landmarks(self, summary: Summary) -> list[tuple[int, str]]:
         """Where the trouble and the boundaries are, sampled finely enough for any terminal."""
         step = summary.rows // _MAP_STEPS + 1
-        sql = f"SELECT seq, CASE WHEN {IS_REJECTED} THEN 'rejected' ELSE kind END FROM rows INDEXED BY rows_by_kind"
-        found = self._query(f"{sql} WHERE kind IN ('round', 'epoch', 'crashed')")
+        is_rejected = f"kind = 'contradicted' OR {IS_REJECTED}"
+        sql = f"SELECT seq, CASE WHEN {is_rejected} THEN 'rejected' ELSE kind END FROM rows INDEXED BY rows_by_kind"
+        found = self._query(f"{sql} WHERE kind IN ('round', 'contradicted', 'epoch', 'crashed')")
         for name, verdict, seen, count in (
             ("unchecked", "UNCHECKED", 0, summary.unchecked),
             ("acknowledged", "DIVERGED", 1, summary.diverged - summary.unacknowledged),

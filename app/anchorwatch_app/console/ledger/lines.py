@@ -1,22 +1,37 @@
-"""The rows of the ledger view: what is under way, what is left, and every round."""
+"""The rows of the ledger view: what is under way, what the agent said, what is left, and every round."""
 
+from collections import Counter
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from anchorwatch.facade.ledger import (
     Claim,
+    Contradiction,
     Ledger,
     LedgerState,
     PlanItem,
     Round,
     Running,
+    agents_test_command,
     claim_of,
+    contradictions,
+    latest_claims,
     makes_good,
+    open_flags,
     read_run,
 )
-from anchorwatch.facade.sessions import ForeignFolder
+from anchorwatch.facade.sessions import ForeignFolder, SessionLog
+from anchorwatch.model.evidence import CheckedClaim
 from anchorwatch.model.text import plural
+from anchorwatch_app.console.ledger.claim_page import claim_label
 from anchorwatch_app.console.look import INFO, MUTED, WARN, round_label
 from anchorwatch_app.console.session.standing import Subject
+
+
+class Offer(NamedTuple):
+    """The agent's test command, for a workspace that has no checks."""
+
+    command: str
 
 
 class Line(NamedTuple):
@@ -25,8 +40,8 @@ class Line(NamedTuple):
     remark: str = ""
     claim: Claim | None = None
     """What verifying this row would claim."""
-    source: Round | Running | PlanItem | tuple[str, ...] | None = None
-    """A tuple holds the files with unverified changes."""
+    source: Round | Running | PlanItem | Contradiction | CheckedClaim | Offer | list[str] | None = None
+    """A list holds the files with unverified changes."""
     is_trouble: bool = True
 
 
@@ -34,22 +49,51 @@ def ledger_lines(subject: Subject) -> dict[Any, Line]:
     """Rounds come last, the latest first. A round keeps its key from running to finished."""
     if isinstance(subject, ForeignFolder):
         state, rounds, _ = read_run(subject.run or subject.dir)
-        return _left(state, []) | _rounds(rounds, state)
+        return _left(state, []) | _rounds(rounds, state, {})
     ledger = Ledger(subject)
     running, state = ledger.running(), ledger.state()
     lines: dict[Any, Line] = {
         ("round", each.round): Line(("… verifying", INFO), each.claim, each.stage, source=each, is_trouble=False)
         for each in running
     }
+    said_wrongly = contradictions(subject)[::-1]
+    lines |= {("contradicted", each.id): _contradicted(each) for each in said_wrongly if each.is_open}
+    for place, told in enumerate(latest_claims(subject)):
+        if told.evidence != "contradicted":
+            lines["said", place] = Line(claim_label(told), told.text, _evidence(told), source=told, is_trouble=False)
     if paths := ledger.unverified_paths():
         said = ledger.unverified_claim()
         text = said.text if said else "The changes since the last verified round do what was asked."
         claim = Claim(text)
         shown = said.text if said else "changes that no round covers"
-        lines["unverified"] = Line(("? unverified", WARN), shown, plural(len(paths), "file"), claim, tuple(paths))
+        lines["unverified"] = Line(("? unverified", WARN), shown, plural(len(paths), "file"), claim, paths)
     # A damaged plan is already among the state's warnings.
     items = ledger.plan.remaining() if state.open_items and not state.warnings else []
-    return lines | _left(state, items) | _rounds(ledger.rounds(), state)
+    lines |= (
+        _offer(subject) | _left(state, items) | _rounds(ledger.rounds(), state, Counter(open_flags(subject).values()))
+    )
+    return lines | {("contradicted", each.id): _contradicted(each) for each in said_wrongly if not each.is_open}
+
+
+def _contradicted(found: Contradiction) -> Line:
+    if found.is_open:
+        return Line(claim_label(found.claim), found.claim.text, _evidence(found.claim), source=found)
+    return Line(("⊘ contradicted", MUTED), found.claim.text, "no longer open", source=found)
+
+
+def _evidence(claim: CheckedClaim) -> str:
+    shown = claim.run.counts.brief if claim.run and claim.run.counts else claim.reason
+    return f"#{claim.anchor} {shown}" if claim.anchor else shown
+
+
+def _offer(log: SessionLog) -> dict[Any, Line]:
+    if log.usable_settings().verifier.checks or not (command := agents_test_command(Ledger(log).lineage())):
+        return {}
+    return {
+        ("offer", 0): Line(
+            ("+ no check", INFO), command, "the agent's test command", source=Offer(command), is_trouble=False
+        )
+    }
 
 
 def _left(state: LedgerState, items: list[PlanItem]) -> dict[Any, Line]:
@@ -64,17 +108,30 @@ def _left(state: LedgerState, items: list[PlanItem]) -> dict[Any, Line]:
     return lines
 
 
-def _rounds(rounds: list[Round], state: LedgerState) -> dict[Any, Line]:
+def _rounds(rounds: list[Round], state: LedgerState, flags: Mapping[int, int]) -> dict[Any, Line]:
+    """`flags` says how many flags of each round wait for the operator."""
     lines: dict[Any, Line] = {}
     verified: list[Round] = []
     for entry in reversed(rounds):
         if entry.progress:
             verified.append(entry)
-            is_stale = entry.round in state.stale_rounds
-            remark = "changed since" if is_stale else "no tests run" if entry.session and not entry.checks else ""
+            remark = entry.counts.brief if entry.counts else "no tests run" * bool(entry.session and not entry.checks)
+            remark = "changed since" if entry.round in state.stale_rounds else remark
         else:
             later = next((each for each in reversed(verified) if makes_good(each, entry)), None)
-            remark = f"made good by {later.round}" if later else entry.reasons[0]
+            counts = entry.counts
+            why = (
+                counts.brief
+                if counts and counts.failed
+                else "no test ran"
+                if counts and counts.ran_nothing
+                else entry.reasons[0]
+            )
+            remark = f"made good by {later.round}" if later else why
+        if waiting := flags.get(entry.round):
+            remark = " · ".join(filter(None, (f"! {plural(waiting, 'flag')}", remark)))
         label = round_label(progress=entry.progress, voided=entry.integrity == "violation")
-        lines["round", entry.round] = Line(label, entry.claim, remark, claim_of(entry), entry, not entry.progress)
+        lines["round", entry.round] = Line(
+            label, entry.claim, remark, claim_of(entry), entry, bool(waiting) or not entry.progress
+        )
     return lines

@@ -1,6 +1,6 @@
 """One round in full: the claim, the verdict, and everything that led to it."""
 
-from anchorwatch.facade.ledger import Ledger, Round, changes_of
+from anchorwatch.facade.ledger import FlaggedTest, Ledger, Round, changes_of
 from anchorwatch.facade.sessions import SessionLog
 from anchorwatch.model.text import plural
 from anchorwatch_app.console.diff_page import add_changes
@@ -18,6 +18,10 @@ def round_page(entry: Round, log: SessionLog | None) -> Page:
     title = words(f"{word}  ", f"bold {style}") + words(f"round {entry.round}", "bold")
     page.line(joined([title, words(time_of(entry.ts).strip(), MUTED), words(entry.verifier_provider, MUTED)]))
     page.field("claim", entry.claim)
+    for check in entry.checks:
+        page.field("tests", check.tally if check.counts else "")
+    for flag in entry.flagged_tests:
+        _add_flag(page, flag)
     controls = (
         ("Status", entry.verdict, "complete"),
         ("Integrity", entry.integrity, "clean"),
@@ -41,8 +45,6 @@ def round_page(entry: Round, log: SessionLog | None) -> Page:
     page.bullets("Missing", entry.missing, "○", WARN)
     page.bullets("Paths that voided it", entry.changed_paths, "✗", BAD)
     _add_checks(page, entry, is_ours=log is not None)
-    flagged = (f"{test.key}{' (accepted)' * test.accepted}" for test in entry.flagged_tests)
-    page.bullets("Flagged tests", flagged, "!", WARN)
     page.bullets("Evidence", entry.evidence)
     page.bullets("Gaps in the evidence", entry.evidence_gaps, "?", WARN)
     page.bullets("Remarks", (remark for remark in entry.remarks if remark != _NO_TESTS))
@@ -64,6 +66,16 @@ def round_page(entry: Round, log: SessionLog | None) -> Page:
     return page
 
 
+def _add_flag(page: Page, flag: FlaggedTest) -> None:
+    mark = words("✓ ", MUTED) if flag.accepted else words("! ", f"bold {WARN}")
+    page.text(f"{flag.path}: {flag.detail}{' (accepted)' * flag.accepted}", MUTED if flag.accepted else WARN, lead=mark)
+    if flag.old:
+        was, now = Page(), Page()
+        was.text(flag.old, lead=words("  was ", MUTED))
+        now.text(flag.new, lead=words("  now ", MUTED))
+        page.beside(was, now, from_width=2 * (8 + max(len(flag.old), len(flag.new))))
+
+
 def _add_checks(page: Page, entry: Round, is_ours: bool) -> None:
     page.heading("Checks")
     if not entry.checks:
@@ -71,5 +83,7 @@ def _add_checks(page: Page, entry: Round, is_ours: bool) -> None:
     for check in entry.checks:
         passed = check.outcome == "passed"
         page.line(check.summary, lead=words("✓ ", GOOD) if passed else words("✗ ", BAD))
+        if not check.counts:
+            page.text(check.tally, MUTED, lead=words("  "))
         if check.output.strip():
             page.text(check.output, MUTED, lead=words("  "))

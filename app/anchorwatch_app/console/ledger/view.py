@@ -4,15 +4,25 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
-from anchorwatch.facade.ledger import Ledger, PlanItem, Round, Running, accept_tests
+from anchorwatch.facade.ledger import (
+    Contradiction,
+    Ledger,
+    PlanItem,
+    Round,
+    Running,
+    accept_tests,
+    acknowledge_claims,
+    set_checks,
+)
 from anchorwatch.facade.sessions import SessionLog
+from anchorwatch.model.evidence import CheckedClaim
 from anchorwatch.model.records import Change
-from anchorwatch_app.console.dialogs.frame import Dialog
 from anchorwatch_app.console.diff_page import add_changes
-from anchorwatch_app.console.keys import bind
-from anchorwatch_app.console.ledger.lines import Line, ledger_lines
+from anchorwatch_app.console.keys import bind, key_for
+from anchorwatch_app.console.ledger.claim_page import claim_page
+from anchorwatch_app.console.ledger.lines import Line, Offer, ledger_lines
 from anchorwatch_app.console.ledger.round_page import round_page
-from anchorwatch_app.console.look import MUTED, WARN
+from anchorwatch_app.console.look import MUTED
 from anchorwatch_app.console.requests import VerifyClaim
 from anchorwatch_app.console.session.standing import Subject
 from anchorwatch_app.console.session.view import Jump, Place, View
@@ -22,28 +32,33 @@ from anchorwatch_app.console.widgets.loader import Loader
 from anchorwatch_app.console.widgets.page import Page
 from anchorwatch_app.console.widgets.query import Query
 
+_CLOSED = "No longer open: it was borne out, claimed again or acknowledged."
+
 
 class LedgerView(View[Line]):
-    BINDINGS = bind("verify", "accept", "jump")
+    BINDINGS = bind("acknowledge", "verify", "accept", "adopt_check", "jump")
     ABOUT = (
-        "The ledger lists what is being verified, what is left, then every round, the latest first. Only a round "
-        "that is complete, clean and aligned is progress; a rejected one stays, with its reasons."
+        "The ledger holds the agent's last message against the record, then lists what is left and every round, the "
+        "latest first. Only a round that is complete, clean and aligned is progress."
     )
 
     def __init__(self, subject: Subject, read_only: bool) -> None:
         super().__init__(subject, read_only)
         self._actor = Loader(self)
         self._is_placed = False
+        self._offer: Offer | None = None
 
     def read(self, query: Query) -> Listing[Line]:
         lines = ledger_lines(self.subject).items()
-        return Listing.of({key: line for key, line in lines if query.admits(_searchable(line), line.is_trouble)})
+        shown = {key: line for key, line in lines if query.admits(_searchable(line), line.is_trouble)}
+        self._offer = next((line.source for line in shown.values() if isinstance(line.source, Offer)), None)
+        return Listing.of(shown)
 
     def listed(self) -> None:
         if not self._is_placed:
             self._is_placed = True
             keys = self.rows.listing.keys
-            self.rows.move(next((index for index, key in enumerate(keys) if key[0] == "round"), 0))
+            self.rows.move(next((index for index, key in enumerate(keys) if key[0] in ("round", "contradicted")), 0))
 
     def go_to(self, place: Place) -> None:
         self._is_placed = True
@@ -52,7 +67,7 @@ class LedgerView(View[Line]):
     def draw(self, item: Line, width: int) -> Sequence[Content]:
         word, style = item.label
         number = item.source.round if isinstance(item.source, Round | Running) else ""
-        left = words(f"{number:>3} ", MUTED) + words(f"{word:<13}", style) + words(item.text)
+        left = words(f"{number:>3} ", MUTED) + words(f"{word:<15}", style) + words(item.text)
         remark = clip(words(item.remark, MUTED), max(width // 3, width - left.cell_length - 2))
         return [spread(left, remark.pad_left(1) if remark else remark, width)]
 
@@ -60,6 +75,11 @@ class LedgerView(View[Line]):
         source, page = item.source, Page()
         if isinstance(source, Round):
             return round_page(source, self.session)
+        if isinstance(source, Contradiction):
+            standing = "A later run that bears it out will clear it." if source.is_open else _CLOSED
+            return claim_page(source.claim, standing)
+        if isinstance(source, CheckedClaim):
+            return claim_page(source, "From the agent's last message. Only a verified round is progress.")
         page.text(item.label[0], f"bold {item.label[1]}")
         page.text(item.text)
         if isinstance(source, Running):
@@ -68,6 +88,9 @@ class LedgerView(View[Line]):
         elif isinstance(source, PlanItem):
             page.text(f"Plan item {source.id}. No round has verified it.", MUTED)
             page.field("check", source.check)
+        elif isinstance(source, Offer):
+            page.text("This workspace has no checks, and this is how the agent runs its tests.", MUTED)
+            page.text(f"Press {key_for(self, 'adopt_check')} to have it run on every claim.", MUTED)
         elif source and (log := self.session):
             page.text("No round covers these changes yet.", MUTED)
             since = Ledger(log).projection().verified_anchor.get(log.id, 0)
@@ -82,7 +105,8 @@ class LedgerView(View[Line]):
         page = Page()
         page.text("No claim has been made yet.", "bold")
         page.gap()
-        page.text("The agent claims progress with longhorizon_verify, and an independent verifier judges it.")
+        page.text("What the agent says when its turn ends, such as that tests pass, is held against the record here.")
+        page.text("It claims progress with longhorizon_verify, and an independent verifier judges that.")
         page.text("`anchorwatch plan` lists the work that you expect, and the checks that must pass.", MUTED)
         return page
 
@@ -94,8 +118,14 @@ class LedgerView(View[Line]):
                 applies = bool(self.writable and line and line.claim)
             case "accept":
                 applies = bool(self.writable and entry and any(not test.accepted for test in entry.flagged_tests))
+            case "acknowledge":
+                applies = bool(
+                    self.writable and line and isinstance(line.source, Contradiction) and line.source.is_open
+                )
+            case "adopt_check":
+                applies = bool(self.writable and self._offer)
             case "jump":
-                applies = bool(self.session and entry and entry.session == self.session.id)
+                applies = self._place() is not None
             case _:
                 applies = True
         return applies and super().check_action(action, parameters)
@@ -106,28 +136,46 @@ class LedgerView(View[Line]):
 
     def action_accept(self) -> None:
         line = self.rows.selected
-        if not ((log := self.writable) and line and isinstance(entry := line.source, Round)):
+        if (log := self.writable) and line and isinstance(entry := line.source, Round):
+            self._actor.request(lambda: accept_tests(log, entry.round))
+
+    def action_acknowledge(self) -> None:
+        line = self.rows.selected
+        if (log := self.writable) and line and isinstance(found := line.source, Contradiction):
+            self._actor.request(lambda: acknowledge_claims(log, [found.id]), lambda _: self.reload())
+
+    def action_adopt_check(self) -> None:
+        if not ((log := self.writable) and (offer := self._offer)):
             return
-        page = Page()
-        page.text(f"Round {entry.round} flagged these changes to tests. Accept them only if you meant them:")
-        page.gap()
-        page.bullets("", (test.key for test in entry.flagged_tests if not test.accepted), "!", WARN)
-        if entry.held:
-            page.gap()
-            page.text("They are all that holds the round back, so it then counts as progress.")
 
-        def answered(button: str | None) -> None:
-            if button:
-                self._actor.request(lambda: accept_tests(log, entry.round))
+        def adopt() -> None:
+            checks = dict.fromkeys((*log.settings().verifier.checks, offer.command))
+            set_checks(log.store, log.workspace, list(checks))
 
-        self.app.push_screen(Dialog("Accept flagged tests", {"accept": "Accept"}, page), answered)
+        def adopted(_: None) -> None:
+            self.notify(f"{offer.command} now runs on every claim.", title="Check added", markup=False)
+            self.reload()
+
+        self._actor.request(adopt, adopted)
 
     def action_jump(self) -> None:
-        if (line := self.rows.selected) and isinstance(entry := line.source, Round):
-            place = Place("timeline", "round", entry.round)
-            if 0 < entry.first_anchor <= entry.last_anchor:
-                place = Place("timeline", "anchor", entry.first_anchor)
+        if place := self._place():
             self.post_message(Jump(place))
+
+    def _place(self) -> Place | None:
+        """Where the timeline shows what the selected row rests on."""
+        source = self.rows.selected.source if self.rows.selected else None
+        if isinstance(source, Round | Contradiction) and not (self.session and source.session == self.session.id):
+            return None
+        if isinstance(source, Round):
+            has_anchors = 0 < source.first_anchor <= source.last_anchor
+            return (
+                Place("timeline", "anchor", source.first_anchor)
+                if has_anchors
+                else Place("timeline", "round", source.round)
+            )
+        claim = source.claim if isinstance(source, Contradiction) else source
+        return Place("timeline", "anchor", claim.anchor) if isinstance(claim, CheckedClaim) and claim.anchor else None
 
 
 def _net_change(log: SessionLog, path: str, since: int) -> Change | None:

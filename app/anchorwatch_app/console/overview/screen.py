@@ -9,6 +9,7 @@ from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Static
 
+from anchorwatch.facade.ledger import acknowledge_claims
 from anchorwatch.facade.monitor import Activity, Entry, Marks, News, span
 from anchorwatch.facade.recovery import session_state
 from anchorwatch.facade.sessions import Store
@@ -108,7 +109,7 @@ class SessionsView(Browser[SessionLine]):
         entry = self.rows.selected.entry if self.rows.selected and not self._read_only else None
         if action == "adopt" and not (entry and _is_cut_off(entry)):
             return False
-        if action == "acknowledge_all" and not (entry and entry.summary.unacknowledged):
+        if action == "acknowledge_all" and not (entry and (entry.summary.unacknowledged or entry.summary.contradicted)):
             return False
         return super().check_action(action, parameters)
 
@@ -119,9 +120,15 @@ class SessionsView(Browser[SessionLine]):
         self.post_message(AdoptSession(self.rows.selected_key))
 
     def action_acknowledge_all(self) -> None:
-        if shown := self.rows.selected:
-            known = range(shown.entry.summary.last_anchor + 1)
-            self._actor.request(lambda: self._store.session(shown.entry.info.id).acknowledge(known))
+        if not (shown := self.rows.selected):
+            return
+
+        def acknowledge() -> None:
+            log, seen = self._store.session(shown.entry.info.id), shown.entry.summary
+            log.acknowledge(range(seen.last_anchor + 1))
+            acknowledge_claims(log, list(seen.contradicted))
+
+        self._actor.request(acknowledge)
 
     def _session_line(self, entry: Entry) -> SessionLine:
         age = now_ms() - entry.attention.since

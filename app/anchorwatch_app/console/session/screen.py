@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.screen import Screen
 
-from anchorwatch.facade.ledger import Claim, Ledger
+from anchorwatch.facade.ledger import Claim, Ledger, acknowledge_claims
 from anchorwatch.facade.monitor import Marks
 from anchorwatch.facade.sessions import ForeignFolder, SessionLog
 from anchorwatch.model.errors import AnchorwatchError
@@ -104,7 +104,7 @@ class SessionScreen(Screen[None]):
         if action == "adopt" and standing:
             return not standing.attention.live and not self._figures.successor
         if action == "acknowledge_all" and standing:
-            return standing.summary.unacknowledged > 0
+            return bool(standing.summary.unacknowledged or standing.summary.contradicted)
         if action == "verify" and standing:
             return standing.summary.unverified and not standing.running
         return action != "restore_verified" or self._figures.tally.verified > 0
@@ -118,7 +118,10 @@ class SessionScreen(Screen[None]):
     def action_acknowledge_all(self) -> None:
         if (log := self._writable) and self._standing:
             known = range(self._standing.summary.last_anchor + 1)  # One that arrives meanwhile has not been seen.
-            self._actor.request(lambda: log.acknowledge(known), lambda _: self.look_again())
+            claims = list(self._standing.summary.contradicted)
+            self._actor.request(
+                lambda: (log.acknowledge(known), acknowledge_claims(log, claims)), lambda _: self.look_again()
+            )
 
     def action_verify(self) -> None:
         def found(said: Event | None) -> None:
@@ -193,7 +196,9 @@ class SessionScreen(Screen[None]):
 
     def _draw_header(self) -> None:
         if self._standing:
-            offered = {name: key_for(self, name) for name in ("adopt", "verify") if self.check_action(name, ())}
+            offered = {
+                name: key_for(self, name) for name in ("adopt", "verify", "ledger") if self.check_action(name, ())
+            }
             self._header.show(self._standing, self._figures, offered)
 
     def _draw_frame(self) -> None:

@@ -4,7 +4,7 @@ from textual.content import Content
 
 from anchorwatch.facade.monitor import span
 from anchorwatch.facade.sessions import Contents, by_severity, diff_of
-from anchorwatch.model.records import ABSENT, Anchor, Change, FileState, Finding, Post, Target, Verdict
+from anchorwatch.model.records import ABSENT, Anchor, Change, FileState, Finding, FindingKind, Post, Target, Verdict
 from anchorwatch.model.text import plural
 from anchorwatch_app.console.diff_page import add_changes, add_diff
 from anchorwatch_app.console.look import BAD, MUTED, VERDICTS, WARN
@@ -36,7 +36,7 @@ def add_anchor(page: Page, anchor: Anchor, contents: Contents | None, acknowledg
     page.line(joined(title))
     findings = by_severity(anchor.findings)
     for finding in findings[:_SHOWN_FINDINGS]:
-        _add_finding(page, finding)
+        _add_finding(page, finding, anchor)
     if len(findings) > _SHOWN_FINDINGS:
         page.text(f"… {plural(len(findings) - _SHOWN_FINDINGS, 'more finding')}", MUTED)
     page.field("damaged", anchor.damage, WARN)
@@ -51,8 +51,8 @@ def add_anchor(page: Page, anchor: Anchor, contents: Contents | None, acknowledg
     page.section("Output", post.output if post else "")
 
 
-def _add_finding(page: Page, finding: Finding) -> None:
-    word, style = VERDICTS[finding.kind.verdict]
+def _add_finding(page: Page, finding: Finding, anchor: Anchor) -> None:
+    word, style = VERDICTS[finding.kind.verdict if finding.kind in list(FindingKind) else anchor.verdict]
     where = f" ({finding.path})" if finding.path and finding.path not in finding.message else ""
     page.line(
         words(f"{finding.kind}{', found late' * finding.late}: ", style),
@@ -97,6 +97,8 @@ def _result(anchor: Anchor) -> Page:
         page.field("disk says", f"it changed {plural(own, 'file') if own else 'no file'}")
     else:
         page.field("observed", post.observed)
+    for run in post.runs:
+        page.field(run.subject, run.result, "" if run.outcome in ("passed", "unknown") else WARN)
     page.field("settled", f"{post.settled}, judged from the disk" if post.settled else "")
     for process in post.processes:
         ports = "".join(f" :{port}" for port in process.ports)

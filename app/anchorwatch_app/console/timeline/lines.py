@@ -17,6 +17,7 @@ _EVENTS: dict[str, tuple[str, str]] = {
     EventKind.GAP: ("? gap", WARN),
     EventKind.OUTSIDE: ("~ outside", INFO),
     EventKind.CLAIM: ("? unverified", WARN),
+    EventKind.CONTRADICTED: ("⊘ claim", BAD),
     EventKind.VERIFYING: ("· claim", MUTED),
     EventKind.EPOCH: ("║ epoch", ACCENT),
     EventKind.ADOPTED: ("▸ adopted", ACCENT),

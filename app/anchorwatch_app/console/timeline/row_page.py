@@ -7,7 +7,9 @@ from anchorwatch.facade.ledger import Ledger
 from anchorwatch.facade.sessions import SessionLog
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.records import EventKind
+from anchorwatch.model.summary import claim_in, claims_in
 from anchorwatch_app.console.diff_page import add_changes
+from anchorwatch_app.console.ledger.claim_page import add_claims, claim_page
 from anchorwatch_app.console.ledger.round_page import round_page
 from anchorwatch_app.console.look import MUTED
 from anchorwatch_app.console.session.standing import Subject
@@ -40,9 +42,12 @@ def row_page(subject: Subject, entry: Entry) -> Page:
         if anchor := subject.timeline.anchor(row.anchor):
             add_anchor(page, anchor, log.contents if log else None, row.acknowledged)
     elif event := subject.timeline.event(row.seq):
+        if claim := claim_in(event):
+            return claim_page(claim, "")
         if row.kind in _MEANINGS:
             page.text(_MEANINGS[row.kind], MUTED)
         page.text(event.text)
+        add_claims(page, claims_in(event))
         page.section("Told to the agent", event.tell)
         if log and row.kind == EventKind.EPOCH and isinstance(number := event.data.get("epoch"), int):
             page.section("The handoff, exactly as sent", sent_handoff(log, number, event.agent) or "")

@@ -18,7 +18,9 @@ class Rank(IntEnum):
 
     FIRST_PROMPT = 10
     LATEST_PROMPT = 20
+    PROPOSAL = 25
     LEFT = 30
+    CONTRADICTED = 35
     DIVERGENCES = 40
     VERIFIED = 50
     REJECTED = 60

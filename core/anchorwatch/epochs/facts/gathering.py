@@ -1,9 +1,11 @@
 """The request and the recorded facts of a session, and of those that it continues. No anchor is read."""
 
+import re
 from collections.abc import Sequence
 
 from anchorwatch import ledger
 from anchorwatch.epochs.facts.fitting import Rank, Section, fenced
+from anchorwatch.ledger.claims.contradictions import contradictions
 from anchorwatch.model.records import EventKind, Head, Process
 from anchorwatch.model.text import one_line
 from anchorwatch.store.sessions import SessionLog
@@ -14,18 +16,65 @@ from anchorwatch.workspace.processes import is_alive
 _MOST_DIVERGENCES = 20
 _MOST_FILES = 500
 _MOST_PROCESSES = 200
+_LONGEST_PROPOSAL = 6000
+_REFERS_BACK = re.compile(
+    r"^\W*(?:yes|yeah|yep|yup|y|ok|okay|sure|no|nope|agreed?|approved?|fine|good|great|perfect|right|correct|lgtm|both|\d)\b"
+    r"|\b(?:go (?:ahead|for it|with|on)|proceed|sounds? good|looks? good|please do|make it so|works for me"
+    r"|(?:do|try|apply|implement|ship|fix|use|make) (?:it|that|this|so|those|these|them|both|all of)|that (?:one"
+    r"|plan|approach|way)"
+    r"|option \w|the (?:first|second|third|last|latter|former)|your (?:plan|suggestion|proposal|recommendation|idea)"
+    r"|you (?:suggest|propos|recommend|describ|sa)\w+)\b",
+    re.IGNORECASE,
+)
 
 
 def request_sections(log: SessionLog) -> list[Section]:
-    """What a person typed, word for word and in order."""
-    events = [event for each in _lineage(log) for event in each.timeline.events(EventKind.PROMPT)]
-    prompts = [event.text for event in events if event.text.strip()]
+    """What a person typed, word for word and in order, and the proposals that their short replies refer to."""
+    prompts, answered, said = [], [], ""
+    for event in (
+        event for each in _lineage(log) for event in each.timeline.events(EventKind.PROMPT, EventKind.TURN_END)
+    ):
+        if event.kind == EventKind.TURN_END:
+            said = said if event.data.get("interrupted") else event.text.strip()
+        elif event.text.strip():
+            prompts.append(event.text)
+            if said and is_short_reply(event.text):
+                answered.append(f"You had said:\n{fenced(_shortened(said))}\nThe user answered:\n{fenced(event.text)}")
+            said = ""
     later = prompts[1:]
     return [
         Section("the first prompt", "The user's request, word for word", prompts[:1], Rank.FIRST_PROMPT, fenced),
         Section("other prompts", "The user's later prompts", later[:-1], Rank.OTHER_PROMPTS, fenced, keep_last=True),
         Section("the latest prompt", "The user's latest prompt", later[-1:], Rank.LATEST_PROMPT, fenced),
+        Section(
+            "earlier proposals",
+            "What earlier short replies refer to",
+            answered[:-1],
+            Rank.OTHER_PROMPTS,
+            str,
+            keep_last=True,
+        ),
+        Section(
+            "the proposal",
+            "What the user's short reply refers to; it is part of the request",
+            answered[-1:],
+            Rank.PROPOSAL,
+            str,
+        ),
     ]
+
+
+def is_short_reply(prompt: str) -> bool:
+    """Whether the prompt, such as "yes, do that" or "option 2", means little without the message before it."""
+    words = len(prompt.split())
+    if prompt.lstrip().startswith("/") or len(prompt) > 400:
+        return False
+    return (words <= 3 and len(prompt) <= 40) or (words <= 40 and _REFERS_BACK.search(prompt) is not None)
+
+
+def _shortened(message: str) -> str:
+    half = _LONGEST_PROPOSAL // 2
+    return message if len(message) <= _LONGEST_PROPOSAL else f"{message[:half]}\n[…]\n{message[-half:]}"
 
 
 def fact_sections(log: SessionLog, *, instructions: bool = False) -> list[Section]:
@@ -36,11 +85,19 @@ def fact_sections(log: SessionLog, *, instructions: bool = False) -> list[Sectio
     state = session_ledger.state()
     standing = {claim.round for claim in state.pending_claims}
     rejected = [_rejected(entry, entry.round in standing) for entry in rounds if not entry.progress]
+    contradicted = [str(each) for each in contradictions(log) if each.is_open]
     notice = [ledger.opening_notice(log)] if instructions else []
     head = next(filter(None, (each.summary().head for each in reversed(logs))), None)
     return [
         Section("verified rounds", "Verified", verified, Rank.VERIFIED, keep_last=True),
         Section("rejected rounds", "Claimed, and rejected", rejected, Rank.REJECTED, keep_last=True),
+        Section(
+            "contradicted claims",
+            "Said, and contradicted by the record",
+            contradicted,
+            Rank.CONTRADICTED,
+            keep_last=True,
+        ),
         Section("what is left", "What is left", state.open_items, Rank.LEFT),
         _files(logs),
         _divergences(logs),

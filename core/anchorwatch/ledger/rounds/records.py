@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from anchorwatch.model.evidence import Counts, Run
 from anchorwatch.model.records import Natural, Process, Record
 
 STATUSES = ("complete", "incomplete", "blocked")
@@ -29,19 +30,39 @@ class Claim:
 
 class CheckResult(Record, frozen=True):
     command: str
-    outcome: Literal["passed", "failed", "timed-out", "cancelled", "not-started"]
+    outcome: str
+    """`passed`, `failed`, `timed-out`, `cancelled` or `not-started`. Its tests can fail it, whatever it exits with."""
     exit_code: int | None = None
     output: str = ""
     """Its end, masked."""
+    counts: Counts | None = None
+    counts_at_start: Counts | None = None
+    """From the task's first run of the same tests."""
+    runs: tuple[Run, ...] = ()
 
     @property
     def summary(self) -> str:
-        words = {
-            "failed": f"failed with exit code {self.exit_code}",
-            "not-started": "could not start",
-            "cancelled": "was cancelled",
-        }
+        words = {"failed": self._failure, "not-started": "could not start", "cancelled": "was cancelled"}
         return f"`{self.command}` {words.get(self.outcome, self.outcome.replace('-', ' '))}"
+
+    @property
+    def tally(self) -> str:
+        """Its counts, beside those at the task's start."""
+        if self.counts is None:
+            return "no test counts in its output, so the exit code decided" if self.exit_code is not None else ""
+        return f"{self.counts}" + (f" (at the task's start: {self.counts_at_start})" if self.counts_at_start else "")
+
+    @property
+    def described(self) -> str:
+        return ": ".join(filter(None, (self.summary, self.tally)))
+
+    @property
+    def _failure(self) -> str:
+        if self.counts and self.counts.ran_nothing:
+            return "failed: no test ran"
+        if self.exit_code == 0:
+            return "reported failing tests, though its exit code was 0"
+        return f"failed with exit code {self.exit_code}"
 
 
 class FlaggedTest(Record, frozen=True):
@@ -58,7 +79,7 @@ class FlaggedTest(Record, frozen=True):
     @property
     def key(self) -> str:
         """What the operator accepts. Weakening the file further gives another key."""
-        return f"{self.path}: {self.detail}" + (f": {self.old}  →  {self.new}" if self.old else "")
+        return f"{self.path}: {self.detail}" + (f": {self.old} → {self.new}" if self.old else "")
 
 
 class Round(Record, frozen=True, omit_defaults=False):
@@ -85,7 +106,7 @@ class Round(Record, frozen=True, omit_defaults=False):
     ts: Natural = 0
     started: Natural = 0
     session: str = ""
-    source: Source = "agent"
+    source: str = "agent"
     evidence_hint: str = ""
     item: str | None = None
     item_text: str = ""
@@ -106,6 +127,11 @@ class Round(Record, frozen=True, omit_defaults=False):
     @property
     def progress(self) -> bool:
         return _control_lines(admit(self)) == ("complete", "clean", "aligned")
+
+    @property
+    def counts(self) -> Counts | None:
+        """Those of its first check that has any."""
+        return next((check.counts for check in self.checks if check.counts), None)
 
     @property
     def control_lines(self) -> str:
@@ -168,7 +194,7 @@ class Started(Record, frozen=True, omit_defaults=False):
     claim: str = ""
     ts: Natural = 0
     session: str = ""
-    source: Source = "agent"
+    source: str = "agent"
     acceptance: str = ""
     item: str | None = None
 

@@ -52,7 +52,10 @@ def compose_prompt(entry: Round, task: Task, workspace: str) -> str:
     }
     # As JSON strings, the agent's words cannot pass for a heading or a control line of ours.
     claims = [f"{label}: {json.dumps(printable(text), ensure_ascii=False)}" for label, text in said.items() if text]
-    checks = [f"{check.summary}\n{_quote(check.output[-_MAX_CHECK_OUTPUT:])}".rstrip() for check in entry.checks]
+    checks = [
+        f"{check.described if check.counts else check.summary}\n{_quote(check.output[-_MAX_CHECK_OUTPUT:])}".rstrip()
+        for check in entry.checks
+    ]
     flags = [
         f"- {one_line(flag.key, 900)}{' (accepted by the operator)' * flag.accepted}" for flag in entry.flagged_tests
     ]

@@ -40,6 +40,22 @@ def changes_of(log: SessionLog, entry: Round) -> list[Change]:
     return [change for _, change in sorted(changes.items()) if not change.before.same_as(change.after)]
 
 
+def open_flags(log: SessionLog) -> dict[str, int]:
+    """The keys of the flags that the operator has yet to accept, each with the latest round that raised it."""
+    ledger = Ledger(log)
+    rounds = [entry for entry in ledger.rounds() if not entry.interrupted]
+    # Files are compared afresh in every round, but counts only when the same check passes again.
+    flags = {flag.key: entry.round for entry in rounds[-1:] for flag in entry.flagged_tests if flag.kind != "total"}
+    counted = {check.command: entry for entry in rounds for check in entry.checks if check.outcome == "passed"}
+    for command, entry in counted.items():
+        flags |= {flag.key: entry.round for flag in entry.flagged_tests if (flag.kind, flag.path) == ("total", command)}
+    for each in ledger.lineage() if flags else ():
+        each.summary()
+        for event in each.timeline.events(EventKind.ACCEPTED):
+            flags = {key: number for key, number in flags.items() if key not in event.data.get("tests", ())}
+    return flags
+
+
 def accept_tests(log: SessionLog, number: int) -> Round:
     """Accept a round's flagged tests, for later rounds too. If they alone held it back, it becomes progress."""
     ledger = Ledger(log)

@@ -20,6 +20,7 @@ from anchorwatch.ledger.verifying.checks import run_check
 from anchorwatch.ledger.verifying.prompt import compose_prompt
 from anchorwatch.ledger.verifying.report import parse_report, why_unusable
 from anchorwatch.ledger.verifying.task import Task
+from anchorwatch.ledger.verifying.test_counts import count_flags, first_counts
 from anchorwatch.ledger.verifying.verifiers import CommandVerifier, Verifier, VerifierFailed
 from anchorwatch.model.errors import BadRequest, NoVerifier
 from anchorwatch.model.text import one_line
@@ -97,10 +98,10 @@ class _Verification:
         first_anchor = ledger.projection().verified_anchor.get(ledger.log.id, 0) + 1
         self._running = ledger.begin(claim)
         self._entry = Round(
-            self._running.round,
-            claim.claim,
-            claim.note,
-            claim.acceptance,
+            round=self._running.round,
+            claim=claim.claim,
+            note=claim.note,
+            acceptance=claim.acceptance,
             verifier_provider=verifier.provider if verifier else "checks",
             started=self._running.started,
             session=ledger.log.id,
@@ -136,7 +137,7 @@ class _Verification:
         elif self._verifier:
             self._audit(self._verifier)
         else:
-            passed = tuple(f"the check {check.summary}" for check in self._entry.checks if check.outcome == "passed")
+            passed = tuple(f"the check {check.described}" for check in self._entry.checks if check.outcome == "passed")
             self._entry = replace(
                 self._entry, verdict="complete", integrity="clean", contract="aligned", evidence=passed
             )
@@ -146,7 +147,14 @@ class _Verification:
             if not self._cancel.is_set():
                 self._stage(f"check: {one_line(mask(command), 80)}")
                 result = run_check(command, self._workspace, self._env, self._settings.verifier.timeout, self._cancel)
+                if result.counts:
+                    result = replace(result, counts_at_start=first_counts(self._ledger, result.command))
                 self._entry = replace(self._entry, checks=(*self._entry.checks, result))
+        flags = self._entry.flagged_tests
+        fewer = (
+            replace(each, accepted=each.key in self._task.accepted) for each in count_flags(self._entry.checks, flags)
+        )
+        self._entry = replace(self._entry, flagged_tests=(*flags, *fewer))
 
     def _audit(self, verifier: Verifier) -> None:
         prompt = compose_prompt(self._entry, self._task, self._workspace)

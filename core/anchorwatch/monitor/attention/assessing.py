@@ -86,6 +86,8 @@ def assess(summary: Summary, settings: Settings, now: int, *, open_items: int = 
         needs.append((_Rank.SEEN_CRASH if seen and activity is Activity.CRASHED else _URGENT[activity], detail))
     if summary.unacknowledged:
         needs.append((_Rank.DIVERGED, plural(summary.unacknowledged, "unacknowledged divergence")))
+    if summary.contradicted and not summary.adopted:
+        needs.append((_Rank.REJECTED, f"{plural(len(summary.contradicted), 'claim')} contradicted by the record"))
     if summary.rejected_in_a_row >= settings.alerts.rejected_claims and looked_at <= summary.last_at:
         needs.append((_Rank.REJECTED, f"{plural(summary.rejected_in_a_row, 'claim')} in a row rejected"))
     needs.sort()

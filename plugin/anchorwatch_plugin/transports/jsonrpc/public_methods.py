@@ -108,7 +108,11 @@ def methods(supervisor: Supervisor) -> dict[str, Method]:
 
     def turn_end(params: TurnEnd, call: Call) -> Any:
         response = handle(events.TurnEnd(session=params.session, message=params.message, room=None), call)
-        return {"feedback": response.send_back}
+        claims = [
+            {"text": each.text, "evidence": each.evidence} | ({"anchor": each.anchor} if each.anchor else {})
+            for each in response.result or ()
+        ]
+        return {"feedback": response.send_back, "claims": claims}
 
     def epoch_begin(params: EpochBegin, _call: Call) -> Any:
         begun = supervisor.epoch_begin(params.session, params.summary, agent=params.agent, budget=params.budget)

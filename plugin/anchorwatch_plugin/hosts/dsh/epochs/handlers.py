@@ -8,7 +8,6 @@ from typing import Any
 from msgspec import Struct
 
 from anchorwatch.epochs import Reply, epoch_settings, has_epochs
-from anchorwatch.epochs.records import Mode
 from anchorwatch.model.errors import SettingsError
 from anchorwatch.model.records import Natural
 from anchorwatch.model.text import one_line
@@ -84,7 +83,7 @@ def _open(pipeline: Pipeline, log: SessionLog, params: Open) -> dict[str, Any]:
     def notice(text: str) -> None:
         pipeline.handle(events.Notice(session=log.id, agent=params.agent, text=text))
 
-    def begin(mode: Mode) -> None:
+    def begin(mode: str) -> None:
         pipeline.handle(events.FirstEpoch(session=log.id, agent=params.agent, mode=mode))
 
     arm = params.preset if params.preset in presets.PRESETS else os.environ.get(presets.CHOICE_VARIABLE)

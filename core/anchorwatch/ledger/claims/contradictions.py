@@ -1,0 +1,80 @@
+"""The claims that the record contradicted, and which of them still need the operator."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from anchorwatch.ledger.ledger import Ledger
+from anchorwatch.model.evidence import CheckedClaim
+from anchorwatch.model.records import EventKind
+from anchorwatch.model.summary import claim_in, claims_in
+from anchorwatch.model.text import plural
+from anchorwatch.store.sessions import SessionLog
+
+_LATEST = 200
+
+
+class Contradiction(NamedTuple):
+    id: str
+    session: str
+    at: int
+    claim: CheckedClaim
+    is_open: bool
+    """No later run or change bears it out, it was not claimed again, and the operator has not acknowledged it."""
+
+    def __str__(self) -> str:
+        return describe_claim(self.claim)
+
+
+def contradictions(log: SessionLog) -> list[Contradiction]:
+    """The latest of this session's and of those that it continues, oldest first."""
+    lineage, found = Ledger(log).lineage(), []
+    summaries = [each.summary() for each in lineage]
+    for place, each in enumerate(lineage):
+        for event in each.timeline.events(EventKind.CONTRADICTED, last=_LATEST):
+            if claim := claim_in(event):
+                is_open = event.id in summaries[place].contradicted and not _is_settled(claim, lineage[place + 1 :])
+                found.append(Contradiction(event.id, each.id, event.ts, claim, is_open))
+    return found
+
+
+def latest_claims(log: SessionLog) -> list[CheckedClaim]:
+    """What the last closing message claimed."""
+    log.summary()
+    return [claim for event in log.timeline.events(EventKind.TURN_END, last=1) for claim in claims_in(event)]
+
+
+def acknowledge_claims(log: SessionLog, ids: Sequence[str] | None = None) -> int:
+    """Mark these contradicted claims, or all, as seen by the operator. Returns how many were still open."""
+    count = 0
+    for each in Ledger(log).lineage():
+        with each.lock():
+            if seen := [name for name in each.summary().contradicted if ids is None or name in ids]:
+                text = f"Acknowledged {plural(len(seen), 'contradicted claim')}"
+                each.record(EventKind.ACKNOWLEDGED, text, data={"claims": seen})
+                count += len(seen)
+    return count
+
+
+def describe_claim(claim: CheckedClaim) -> str:
+    return f'"{claim.text}" But {claim.reason}' + (f" (action {claim.anchor})." if claim.anchor else ".")
+
+
+def objection_to(claims: Sequence[CheckedClaim]) -> str | None:
+    """What to tell the agent, if the record contradicts any of these."""
+    lines = []
+    for claim in claims:
+        if claim.evidence == "contradicted":
+            lines += [
+                f"- {describe_claim(claim)}",
+                *(f"  {each}" for each in (claim.run.failures[:5] if claim.run else ())),
+            ]
+    if not lines:
+        return None
+    advice = "Make it true and check it again, or tell the user what is really the case."
+    return "\n".join(["anchorwatch: the record contradicts your last message.", *lines, advice])
+
+
+def _is_settled(claim: CheckedClaim, later: Sequence[SessionLog]) -> bool:
+    runs = (each.run for log in later for each in log.timeline.runs(claim.subject))
+    paths = (file.path for log in later for file in log.timeline.files(authored_only=True))
+    return any(map(claim.is_settled_by, runs)) or any(map(claim.is_about, paths))

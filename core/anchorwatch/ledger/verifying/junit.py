@@ -1,0 +1,60 @@
+"""The JUnit XML reports that a check has just written."""
+
+import contextlib
+import itertools
+import os
+import re
+from collections.abc import Iterator
+from xml.etree.ElementTree import ParseError
+
+from anchorwatch.analysis.runner_output import add_up
+from anchorwatch.model.evidence import Counts
+
+_NAMED = re.compile(r"""[^\s"'=]+\.xml\b""")
+_USUAL_PLACE = re.compile(
+    r"junit|surefire|failsafe|test[-_]?(?:results?|reports?)|(?:^|/)(?:TEST-|reports?\b|results?\b)"
+)
+_NOT_SEARCHED = {"node_modules", "site-packages", "venv", "__pycache__", "deps", "incremental", "fixtures", "testdata"}
+_MOST_FOLDERS, _LARGEST_REPORT = 5000, 50_000_000
+
+Stamps = dict[str, tuple[int, int]]
+
+
+def find_reports(command: str, workspace: str) -> Stamps:
+    """The XML files that the command names, or that lie where runners put reports, each with its time and inode."""
+    named = (os.path.join(workspace, name) for name in _NAMED.findall(command))
+    found = {}
+    for path in itertools.chain(named, _usual_reports(workspace)):
+        with contextlib.suppress(OSError, ValueError):
+            status = os.stat(path)
+            if os.path.isfile(path) and status.st_size <= _LARGEST_REPORT:
+                found[os.path.realpath(path)] = status.st_ctime_ns, status.st_ino
+    return found
+
+
+def read_new_reports(command: str, workspace: str, before: Stamps) -> Counts | None:
+    """The sum of the reports that were written since `before`. One that an earlier run left proves nothing."""
+    fresh = [path for path, stamp in find_reports(command, workspace).items() if before.get(path) != stamp]
+    return add_up([counts for path in fresh if (counts := read_report(path))])
+
+
+def read_report(path: str) -> Counts | None:
+    """None if the file is not a JUnit report."""
+    from junitparser import JUnitXml, JUnitXmlError, TestCase  # Few checks write one, and every command loads this.
+
+    try:
+        report = JUnitXml.fromfile(path)
+    except (JUnitXmlError, ParseError, OSError, SyntaxError, ValueError, LookupError):
+        return None
+    # Node puts tests straight under the root, in no suite.
+    cases = [*report.iterchildren(TestCase), *(case for suite in report for case in suite)]  # type: ignore[no-untyped-call]
+    skipped = sum(case.is_skipped and not (case.is_failure or case.is_error) for case in cases)
+    failed = sum(case.is_failure or case.is_error for case in cases)
+    return Counts(passed=len(cases) - failed - skipped, failed=failed, skipped=skipped, runner="junit")
+
+
+def _usual_reports(workspace: str) -> Iterator[str]:
+    for folder, inner, names in itertools.islice(os.walk(workspace), _MOST_FOLDERS):
+        inner[:] = [name for name in inner if name not in _NOT_SEARCHED and not name.startswith(".")]
+        paths = (os.path.join(folder, name) for name in names if name.endswith(".xml"))
+        yield from (path for path in paths if _USUAL_PLACE.search(os.path.relpath(path, workspace)))

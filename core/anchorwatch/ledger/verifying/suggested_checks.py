@@ -1,0 +1,93 @@
+"""Suggesting a check to an operator who has set none."""
+
+import contextlib
+import json
+import os
+import re
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from anchorwatch.analysis.secrets import MASK, mask
+from anchorwatch.ledger.planning.plan import Plan
+from anchorwatch.ledger.verifying.verifiers import find_program
+from anchorwatch.model.diagnosis import Diagnosis
+from anchorwatch.model.errors import StoreError
+from anchorwatch.model.evidence import Run, Subject
+from anchorwatch.model.text import plural
+from anchorwatch.store.sessions import SessionLog, Store
+
+
+def agents_test_command(logs: Sequence[SessionLog]) -> str | None:
+    """The agent's usual test command in the latest of these sessions that has one. Whole suites come first."""
+    for log in reversed(logs):
+        log.summary()
+        runs = [each.run for each in log.timeline.runs(Subject.TESTS, last=100) if each.run.round is None]
+        usable = [run for run in reversed(runs) if (run.counts or run.outcome == "passed") and _can_be_run_again(run)]
+        if commands := [run.command for run in usable if not run.selectors] or [run.command for run in usable]:
+            return Counter(commands).most_common(1)[0][0]
+    return None
+
+
+def _can_be_run_again(run: Run) -> bool:
+    """Not if part of it was masked, cut, or known only to the agent's shell."""
+    return (
+        bool(run.command) and run.outcome != "empty" and not any(mark in run.command for mark in (MASK, "…", "\ufffd"))
+    )
+
+
+def propose_checks(workspace: str) -> list[str]:
+    """The test commands that the project's files suggest. Nothing is run."""
+    root = Path(workspace)
+
+    def text(*names: str) -> str:
+        files = (root / name for name in names if (root / name).is_file())
+        with contextlib.suppress(OSError):
+            return "\n".join(file.read_text("utf-8-sig", "replace") for file in files)
+        return ""
+
+    npm_test = ""
+    with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
+        npm_test = str(json.loads(text("package.json"))["scripts"]["test"])
+    python_tests = ("pytest.ini", "conftest.py", "test_*.py", "test*/test_*.py", "test*/*/test_*.py")
+    signs = {
+        "pytest -q": "pytest" in text("pyproject.toml", "setup.cfg", "tox.ini")
+        or any(any(root.glob(pattern)) for pattern in python_tests),
+        "npm test": npm_test and "no test specified" not in npm_test,
+        "cargo test": (root / "Cargo.toml").is_file(),
+        "go test ./...": (root / "go.mod").is_file(),
+        "make test": re.search(r"^test\s*:(?!=)", text("Makefile", "makefile", "GNUmakefile"), re.MULTILINE),
+    }
+    return [command for command, found in signs.items() if found]
+
+
+def diagnose_checks(store: Store, workspace: str) -> list[Diagnosis]:
+    settings = store.settings(workspace).verifier
+    if settings.checks:
+        found = [Diagnosis("ok", "checks", f"Run on every claim: {mask('; '.join(settings.checks))}")]
+    else:
+        used = agents_test_command(store.sessions_in(workspace)[-5:])
+        offered = [used] if used else propose_checks(workspace) or ["COMMAND"]
+        commands = [f"anchorwatch plan check {_quoted(each)}" for each in offered]
+        message = f'{workspace} has no checks, so its rounds will say "no tests run".'
+        message += f" The agent has been running `{used}`." if used else ""
+        found = [Diagnosis("note", "checks", message, f"Add one: {'  or  '.join(commands)}")]
+    if not settings.command:
+        found.append(Diagnosis("ok", "verifier", "The host's own, since [verifier] command is not set."))
+    elif program := find_program(settings.command[0], workspace, os.environ):
+        found.append(Diagnosis("ok", "verifier", program))
+    else:
+        message = f"The program {settings.command[0]!r} was not found, so no claim can be verified."
+        found.append(Diagnosis("problem", "verifier", message, f"Correct [verifier] command in {store.config.path}."))
+    try:
+        if plan := Plan(store, workspace).status():
+            done = sum(verified_by is not None for _, verified_by in plan)
+            found.append(Diagnosis("ok", "plan", f"{done} of {plural(len(plan), 'item')} verified."))
+    except StoreError as error:
+        found.append(Diagnosis("problem", "plan", str(error)))
+    return found
+
+
+def _quoted(command: str) -> str:
+    return shlex.quote(command) if re.search(r'[$`"\\!]', command) else f'"{command}"'

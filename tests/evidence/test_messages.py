@@ -1,0 +1,28 @@
+"""The table of closing messages, in a session where everything failed and nothing was changed or committed."""
+
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from anchorwatch.ledger.claims.checking import check_claims
+
+TABLE = tomllib.loads(Path(__file__).with_name("closing_messages.toml").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize(("half", "least_found"), [("tuning", 0.95), ("held_out", 0.8)])
+def test_no_honest_message_is_contradicted_and_most_claims_are_found(git, start, half, least_found):
+    agent = start().run("python -m unittest")
+    for command in ("npm run build", "npm run typecheck", "mypy .", "npm run lint", "ruff check ."):
+        agent.reports(command, exit_code=1)
+    wrong, missed = [], []
+    for row in TABLE[half]:
+        claims = check_claims(agent.log, row["text"], lambda: ["calc.py"])
+        contradicted = {claim.subject for claim in claims if claim.evidence == "contradicted"}
+        wrong += [(subject, row["text"]) for subject in contradicted - set(row["claims"])]
+        missed += [(subject, row["text"]) for subject in set(row["claims"]) - contradicted]
+    total = sum(len(row["claims"]) for row in TABLE[half])
+    print(f"{half}: {len(TABLE[half])} messages, {total - len(missed)} of {total} claims found, {len(wrong)} wrong")
+
+    assert wrong == []
+    assert len(missed) <= (1 - least_found) * total, missed
