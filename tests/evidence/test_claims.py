@@ -89,6 +89,8 @@ def test_sparse_sampling_misses_no_run(start, configure):
         ([], "All 10 tests pass.", "contradicted"),
         ([], "The parser tests pass.", "contradicted"),
         ([], "All unit tests pass.", "contradicted"),
+        ([], "All existing tests still pass (1 skipped).", "contradicted"),
+        ([], "The tests in tests/test_parser.py pass.", "contradicted"),
         ([], "The lexer tests pass.", "none"),
         ([], "All 4 new tests pass.", "none"),
         ([], "9 tests pass.", "none"),

@@ -26,3 +26,29 @@ def test_no_honest_message_is_contradicted_and_most_claims_are_found(git, start,
 
     assert wrong == []
     assert len(missed) <= (1 - least_found) * total, missed
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "All tests pass but one.",
+        "Tests passing: no",
+        "The test passes arguments positionally.",
+        "That test passes.",
+        "Two of the tests pass.",
+        "Tests pass sometimes.",
+        "All tests pass on the old branch.",
+        "After the tests pass, I'll commit.",
+        "The tests pass now, with one failure left.",
+        "The transaction is committed by the worker thread.",
+        "The parser has been changed since version 2.",
+    ],
+)
+def test_a_sentence_that_only_looks_like_a_claim_is_not_contradicted(git, start, message):
+    assert "contradicted" not in start().run("python -m unittest").says(message)
+
+
+def test_an_account_of_someone_elses_changes_is_not_contradicted(agent):
+    account = "- Added a parser\n- Updated calc.py"
+    assert agent.says(account) == ["contradicted"]
+    assert "contradicted" not in agent.prompt("Summarise the last two commits.").says(account)

@@ -50,7 +50,7 @@ _FAILED = {
     Subject.BUILD: (
         r"\berror TS\d+|^error(?:\[E\d+\]|: could not compile)"
         r"|^\S+:\d+(?::\d+)?: (?:fatal )?error:|^\S+\.go:\d+:\d+: |^\S*make\S*: \*\*\* .*Error"
-        r"|BUILD FAIL|^\W*Build failed|^Failed to compile|^error during build|compiled with \d+ error"
+        r"|BUILD FAIL|^[^\w\n]*Build failed|^Failed to compile|^error during build|compiled with \d+ error"
     ),
     Subject.LINT: (
         r"^Found \d+ errors?(?:\.$| \(\d+ fixed, [1-9])|^✖ \d+ problems? \([1-9]|^\S+\.py:\d+:\d+: [A-Z]+\d+\b"

@@ -50,7 +50,7 @@ def read_expectations(tokens: Tokens, assertion_word: str) -> Iterator[Expectati
             found = _cases(tokens, tables[at])
         elif word in ("case", "test_case") and tokens.text(at - 1) == "[" and tokens.text(at + 1) == "(":
             found = [_whole(tokens, "case", range(at + 1, tokens.after(at + 1)))]
-        elif word in ("in", "of") and tokens.text(at + 1) in OPENING:
+        elif word in ("in", "of") and any(tokens.text(each) == "for" for each in range(at - 12, at)):
             found = _cases(tokens, at + 1)
         elif word in table_names or _TABLE_NAME.search(word) or _EXPECTED_NAME.search(word):
             found = _assigned(tokens, at, is_table=word in table_names or bool(_TABLE_NAME.search(word)))
@@ -75,7 +75,10 @@ def _table_at(tokens: Tokens, at: int) -> int:
 
 def _cases(tokens: Tokens, table: int) -> list[Expectation]:
     rows = tokens.items(table) if tokens.text(table) in OPENING else []
-    return [_whole(tokens, "case", row) for row in rows]
+    if len(rows) == 1 and tokens.text(table) == "(" and tokens.text(rows[0].stop) != ",":
+        return _cases(tokens, rows[0].start)  # Parentheses that only wrap a long line.
+    is_computed = any(tokens[at].text == "for" for row in rows for at in tokens.top_level(row.start, row.stop))
+    return [] if is_computed else [_whole(tokens, "case", row) for row in rows]
 
 
 def _assigned(tokens: Tokens, at: int, is_table: bool) -> list[Expectation]:

@@ -77,6 +77,8 @@ class Tokens(list[Token]):
         indent = len(gap.rpartition("\n")[2]) if is_first else None
         if match["string"]:
             text = '"' + _string_value(self.source[match.start("quote") : end])
+            if "f" in match[0].casefold():  # A formatter also turns the quotes inside its braces.
+                text = text.replace("'", '"')
             if self.text(len(self) - 1).startswith('"') and (not is_first or self[-1].indent is not None):
                 earlier = self.pop()  # A long string that a formatter has split.
                 text, start, indent = earlier.text + text[1:], earlier.start, earlier.indent

@@ -43,6 +43,7 @@ class Line(NamedTuple):
     source: Round | Running | PlanItem | Contradiction | CheckedClaim | Offer | list[str] | None = None
     """A list holds the files with unverified changes."""
     is_trouble: bool = True
+    has_open_flags: bool = False
 
 
 def ledger_lines(subject: Subject) -> dict[Any, Line]:
@@ -82,6 +83,8 @@ def _contradicted(found: Contradiction) -> Line:
 
 
 def _evidence(claim: CheckedClaim) -> str:
+    if claim.evidence == "none":
+        return f"about {claim.subject}"
     shown = claim.run.counts.brief if claim.run and claim.run.counts else claim.reason
     return f"#{claim.anchor} {shown}" if claim.anchor else shown
 
@@ -132,6 +135,12 @@ def _rounds(rounds: list[Round], state: LedgerState, flags: Mapping[int, int]) -
             remark = " · ".join(filter(None, (f"! {plural(waiting, 'flag')}", remark)))
         label = round_label(progress=entry.progress, voided=entry.integrity == "violation")
         lines["round", entry.round] = Line(
-            label, entry.claim, remark, claim_of(entry), entry, bool(waiting) or not entry.progress
+            label=label,
+            text=entry.claim,
+            remark=remark,
+            claim=claim_of(entry),
+            source=entry,
+            is_trouble=bool(waiting) or not entry.progress,
+            has_open_flags=bool(waiting),
         )
     return lines

@@ -19,7 +19,8 @@ def round_page(entry: Round, log: SessionLog | None) -> Page:
     page.line(joined([title, words(time_of(entry.ts).strip(), MUTED), words(entry.verifier_provider, MUTED)]))
     page.field("claim", entry.claim)
     for check in entry.checks:
-        page.field("tests", check.tally if check.counts else "")
+        page.field("tests", str(check.counts or ""))
+        page.field("at start", str(check.counts_at_start or ""), MUTED)
     for flag in entry.flagged_tests:
         _add_flag(page, flag)
     controls = (
@@ -70,10 +71,8 @@ def _add_flag(page: Page, flag: FlaggedTest) -> None:
     mark = words("✓ ", MUTED) if flag.accepted else words("! ", f"bold {WARN}")
     page.text(f"{flag.path}: {flag.detail}{' (accepted)' * flag.accepted}", MUTED if flag.accepted else WARN, lead=mark)
     if flag.old:
-        was, now = Page(), Page()
-        was.text(flag.old, lead=words("  was ", MUTED))
-        now.text(flag.new, lead=words("  now ", MUTED))
-        page.beside(was, now, from_width=2 * (8 + max(len(flag.old), len(flag.new))))
+        page.text(flag.old, lead=words("  was ", MUTED))
+        page.text(flag.new, "bold", lead=words("  now ", MUTED))
 
 
 def _add_checks(page: Page, entry: Round, is_ours: bool) -> None:

@@ -22,7 +22,7 @@ from anchorwatch_app.console.keys import bind, key_for
 from anchorwatch_app.console.ledger.claim_page import claim_page
 from anchorwatch_app.console.ledger.lines import Line, Offer, ledger_lines
 from anchorwatch_app.console.ledger.round_page import round_page
-from anchorwatch_app.console.look import MUTED
+from anchorwatch_app.console.look import MUTED, WARN
 from anchorwatch_app.console.requests import VerifyClaim
 from anchorwatch_app.console.session.standing import Subject
 from anchorwatch_app.console.session.view import Jump, Place, View
@@ -68,7 +68,9 @@ class LedgerView(View[Line]):
         word, style = item.label
         number = item.source.round if isinstance(item.source, Round | Running) else ""
         left = words(f"{number:>3} ", MUTED) + words(f"{word:<15}", style) + words(item.text)
-        remark = clip(words(item.remark, MUTED), max(width // 3, width - left.cell_length - 2))
+        remark = clip(
+            words(item.remark, WARN if item.has_open_flags else MUTED), max(width // 3, width - left.cell_length - 2)
+        )
         return [spread(left, remark.pad_left(1) if remark else remark, width)]
 
     def describe(self, item: Line) -> Page:

@@ -4,10 +4,12 @@ import os
 import posixpath
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 from anchorwatch.analysis.claims import Statement
+from anchorwatch.analysis.test_files import may_hold_tests
 from anchorwatch.ledger.ledger import Ledger
 from anchorwatch.model.records import Anchor, EventKind
 from anchorwatch.store.row_filter import RowFilter
@@ -23,6 +25,10 @@ _REACHES_OUT = re.compile(
     r"|\.\./|~/|\$HOME"
 )
 _WRITES = re.compile(r"\b(?:mkdir|cp|mv|rm|touch|ln|tee|chmod|unzip|tar|build|generate)\b|(?<![2&=-])> *[\w.]")
+_ASKS_FOR_AN_ACCOUNT = re.compile(
+    r"\b(?:summar|review|explain|describ|changelog|release notes|commit message|translat|what|which|compare|diff)",
+    re.IGNORECASE,
+)
 _ABSOLUTE_PATH = re.compile(r"""(?:^|(?<=[\s=>'"(]))/[\w.-]+/[^\s'";|&)]*""")
 
 
@@ -53,6 +59,9 @@ class ChangeRecord:
             if not _BY_PRODUCT.search(file.path)
         )
 
+    def has_changed_tests(self) -> bool:
+        return any(may_hold_tests(path) for log in self._lineage for path in log.timeline.paths())
+
     def has_head_stayed(self) -> bool:
         starts = [event.head for log in self._lineage for event in log.timeline.events(EventKind.STARTED)]
         now = self._summaries[-1].head
@@ -67,6 +76,8 @@ class ChangeRecord:
         )
 
     def judge(self, said: Statement) -> Evidence:
+        if not said.is_in_first_person and self._may_describe_history():
+            said = replace(said, is_qualified=True)
         if said.path and (found := self._judge_file(said)):
             return found
         latest = [each for each in self._log.timeline.latest_changes(_CHANGES_READ) if each.seq > self.turn_start]
@@ -99,6 +110,13 @@ class ChangeRecord:
         if any(anchor.intent and anchor.intent.command for anchor in self._latest_anchors) and "/" not in said.path:
             return None  # A command may have made it in a folder that is ignored.
         return Evidence("contradicted", f"there is no {said.path}, and no change to it is on record")
+
+    def _may_describe_history(self) -> bool:
+        """In a review or a changelog, "Added a parser" is about someone else's work."""
+        if any(_ASKS_FOR_AN_ACCOUNT.search(each.text) for each in self._log.timeline.events(EventKind.PROMPT, last=1)):
+            return True
+        latest = self._log.timeline.rows(RowFilter(kind="anchor", after_seq=self.turn_start), limit=_ANCHORS_READ)
+        return any(re.search(r"\bgit (?:log|show|blame)\b", row.text) for row in latest)
 
     def _is_named(self, path: str, name: str) -> bool:
         whole = posixpath.join(self._log.workspace, path)

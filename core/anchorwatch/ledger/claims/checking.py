@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from anchorwatch.analysis.claims import Statement, find_claims
@@ -60,6 +61,8 @@ class _Checker:
         return self._changes.last_change()
 
     def _check_against(self, said: Statement, failure: RecordedRun, passes: Sequence[RecordedRun]) -> CheckedClaim:
+        if said.scope == ("existing",) and not self._changes.has_changed_tests():
+            said = replace(said, scope=())
         counted = [each for each in passes if each.run.counts and each.run.counts.passed == said.count]
         if not counted and _is_about(said, failure.run, [each.run for each in passes]) and self._saw_all_after(failure):
             return _by_run(said, "contradicted", failure)
@@ -85,7 +88,7 @@ class _Checker:
         if this_turn and all(each.run.outcome == "failed" for each in this_turn):
             return _claim(said, "contradicted", "`git commit` made no commit", anchor=this_turn[-1].anchor)
         # Without "I", and with nothing changed, it may only describe a clean tree.
-        says_it_did = re.search(r"\bI\b|^\W*Committed", said.text) or self._changes.has_own_changes()
+        says_it_did = said.is_in_first_person or said.text.startswith("Committed") or self._changes.has_own_changes()
         if not runs and says_it_did and self._changes.has_head_stayed():
             return _claim(said, "contradicted", "no commit was made in this session")
         return _claim(said, "none", "no commit is on record")
@@ -122,16 +125,17 @@ def _is_about(said: Statement, failed: Run, passes: Sequence[Run]) -> bool:
     counts, named = failed.counts, " ".join((failed.command, *failed.failures)).casefold()
     if said.count is not None and counts and said.count <= counts.passed:
         return False
+    if failed.outcome == "empty" and said.mentions_skips:
+        return False
     if said.scope == ("unit",):
         return not re.search(r"integration|e2e|functional|acceptance|playwright", named)
-    if not said.scope or (counts and not counts.passed and not counts.is_partial and not failed.selectors):
-        return True
-    failures = " ".join(failed.failures).casefold()
-    names = [word for word in said.scope if word not in ("new", "existing", "added", "related", "relevant")]
-    return len(names) == len(said.scope) and all(
-        re.search(rf"test_{word}\.py|\b{word}[._](?:test|spec)\b|(?<![\w.]){word}(?=::| |$)(?<=\.py)", failures)
-        for word in map(re.escape, names)
-    )
+    return all(_names_a_failing_file(word, failed) for word in said.scope)
+
+
+def _names_a_failing_file(word: str, failed: Run) -> bool:
+    """Whether "the parser tests", say, are among those that failed."""
+    stem = re.escape(re.sub(r"^test_|(?:[._](?:test|spec))?\.\w+$", "", word.rpartition("/")[2]))
+    return re.search(rf"\btest_{stem}\.|\b{stem}[._](?:test|spec)\b", " ".join(failed.failures).casefold()) is not None
 
 
 def _by_run(said: Statement, evidence: str, found: RecordedRun, remark: str = "") -> CheckedClaim:
