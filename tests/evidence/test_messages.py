@@ -4,7 +4,12 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from anchorwatch import Outcome
+from anchorwatch.analysis.claims import find_claims
+from anchorwatch.analysis.runs import read_runs
 from anchorwatch.ledger.claims.checking import check_claims
 
 TABLE = tomllib.loads(Path(__file__).with_name("closing_messages.toml").read_text(encoding="utf-8"))
@@ -52,3 +57,11 @@ def test_an_account_of_someone_elses_changes_is_not_contradicted(agent):
     account = "- Added a parser\n- Updated calc.py"
     assert agent.says(account) == ["contradicted"]
     assert "contradicted" not in agent.prompt("Summarise the last two commits.").says(account)
+
+
+@given(st.lists(st.sampled_from([word for row in TABLE["tuning"] for word in row["text"].split(" ")]) | st.text()))
+def test_any_text_can_be_read_as_a_message_a_command_or_its_output(words):
+    text = " ".join(words)
+    assert all(claim.text in text.replace("’", "'") or "```" in text for claim in find_claims(text))
+    runs = read_runs(f"pytest {text}", Outcome(exit_code=0, output=text), root="/project", cwd="")
+    assert all(run.outcome in ("passed", "failed", "empty", "unknown") for run in runs)
