@@ -16,6 +16,7 @@ from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.launch import LaunchRecord
 from anchorwatch.model.records import EpochSettings
 from anchorwatch.monitor.alerts import ensure_monitor
+from anchorwatch.monitor.alerts.stoppage import report_stoppage
 from anchorwatch.session import events
 from anchorwatch.session.events import Started, Wait
 from anchorwatch.session.opening import default_session
@@ -32,7 +33,7 @@ class Supervisor:
 
     def __init__(self, store: Store | None = None) -> None:
         self.store = store or Store()
-        self.pipeline = Pipeline(self.store, on_start=lambda: ensure_monitor(self.store))
+        self.pipeline = Pipeline(self.store, on_start=lambda: ensure_monitor(self.store), on_stoppage=self._report)
 
     def start(
         self,
@@ -143,3 +144,9 @@ class Supervisor:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _report(self, problem: str) -> None:
+        if problem:  # Sending an alert takes time.
+            threading.Thread(target=report_stoppage, args=(self.store, problem)).start()
+        else:
+            report_stoppage(self.store, problem)

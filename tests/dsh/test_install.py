@@ -84,7 +84,7 @@ def test_doctor_names_a_changed_bridge_and_an_untested_version(home, store):
     (setup.bridge_folder(home) / "link.mjs").unlink()
     (setup.bridge_folder(home) / "loaded.json").write_text('{"at": 1, "version": "9.0.0"}')
     assert "missing, changed" in findings(store, home, "problem")[0]
-    assert findings(store, home, "warning") == ["DSH 9.0.0 is not a tested version."]
+    assert findings(store, home, "warning") == ["9.0.0 is not a tested version."]
     setup.plan_install(home).apply()
     assert findings(store, home, "problem") == []
 

@@ -12,7 +12,6 @@ import threading
 import pytest
 
 from anchorwatch import Action, Store, Supervisor
-from anchorwatch.store.row_filter import RowFilter
 from support.rpc_client import SERVE, Client
 from support.shift import Shift
 
@@ -86,13 +85,12 @@ def test_a_disk_that_really_fills_up(store, workspace, configure):
             assert client.write(workspace / f"full{number}")["verdict"] == "UNCHECKED"
         os.unlink(f"{inside}/filler")
         after = client.write(workspace / "after")
-        assert "No space left" in str(after["findings"]) and after["verdict"] == "UNCHECKED"
-        assert {"full0", "after"} <= {change["path"] for change in after["changed"]}
-        assert client.write(workspace / "later")["verdict"] == "OK"
+        assert (after["verdict"], [change["path"] for change in after["changed"]]) == ("OK", ["after"])
         copy = shutil.copytree(inside, workspace.parent / "copy")
-    assert [row.verdict for row in Store(copy).session("s").timeline.rows(RowFilter(kind="anchor"))] == [
-        "OK", "UNCHECKED", "OK"
-    ]  # fmt: skip
+    before, gap, after = Store(copy).session("s").timeline.anchors()
+    assert [before.verdict, gap.verdict, after.verdict] == ["OK", "UNCHECKED", "OK"]
+    assert "No space left" in str(gap.findings)
+    assert {change.path for change in gap.changes} == {"full0", "full1", "full2"}
 
 
 def test_a_read_only_store_is_refused_to_a_server_and_still_read(store, workspace):

@@ -49,6 +49,7 @@ def _rig_fixture(*names, **options):
 
 
 any_host = _rig_fixture(*RIGS)
+each_host = _rig_fixture("dsh", "claude-code", "codex")
 bare_host = _rig_fixture("dsh", "claude-code", "codex", install=False)
 hooked_host = _rig_fixture("claude-code", "codex")
 any_codex = _rig_fixture("codex", "codex-code-mode")

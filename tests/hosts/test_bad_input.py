@@ -49,7 +49,8 @@ def test_a_payload_that_does_not_parse_is_a_gap_where_its_session_can_be_told(ho
     deep = b'{"session_id": "night", "hook_event_name": "Stop", "x": ' + b"[" * 200_000
     for payload in (b"", b"[]", b"\xff\x00", b'{"session_id": "night", "hook_event_name": "PreToolUse", "tool', deep):
         assert hooks.send_bytes(payload) == {}
-    assert ["not JSON" in each for each in hooks.texts(EventKind.GAP)] == [True, True]
+    cut_short, nested = hooks.texts(EventKind.GAP)
+    assert "not JSON" in cut_short and "nested more than 100 deep" in nested
     assert (hooks.run_folder / "server.log").read_text().count("belongs to no session") == 3
     hooks.write("a.txt")
     assert hooks.verdicts() == ["OK"]

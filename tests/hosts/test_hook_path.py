@@ -111,10 +111,11 @@ def test_a_killed_server_is_started_again_and_settles_the_open_call(hooks):
     assert hooks.verdicts() == ["OK", "OK"] and hooks.texts(EventKind.CRASHED) == []
 
 
-def test_a_frozen_server_holds_nothing_up_and_the_gap_is_recorded(hooks):
+def test_while_the_server_is_down_events_are_spooled_and_become_gaps(hooks):
     hooks.write("a.txt")
     [server] = hooks.servers()
     server.suspend()
+    (hooks.run_folder / "down").touch()
     try:
         hooks.write("a.txt", "written unseen\n")
         hooks.send("UserPromptSubmit", prompt="Also use token=abcdef123456.")

@@ -23,16 +23,23 @@ def test_silence_in_mid_turn_becomes_a_stall_after_fifteen_minutes(store, night)
 
 
 @pytest.mark.parametrize(
-    "busy",
-    [
-        lambda session: session.begin("make world"),
-        lambda session: session.run("make world &", running=True),
-        lambda session: session.event(EventKind.VERIFYING, round=1),
-    ],
-    ids=["long command", "background job", "verification"],
+    "start",
+    [lambda session: session.begin("make world"), lambda session: session.run("make world &", running=True)],
+    ids=["long command", "background job"],
 )
-def test_something_running_is_not_a_stall(store, night, busy):
-    busy(night().prompt())
+def test_a_command_is_a_stall_only_once_it_shows_no_work(store, night, monkeypatch, start):
+    session = night().prompt()
+    start(session)
+    assert judged(store, 600).activity is Activity.STALLED
+    assert "make world" in judged(store, 600).detail
+
+    monkeypatch.setattr("anchorwatch.store.session_files.now_ms", lambda: now_ms() + 590 * MINUTE)
+    session.log.note_work()
+    assert (judged(store, 600).activity, judged(store, 600).reasons) == (Activity.WORKING, ())
+
+
+def test_a_long_verification_is_not_a_stall(store, night):
+    night().prompt().event(EventKind.VERIFYING, round=1)
     assert (judged(store, 600).activity, judged(store, 600).reasons) == (Activity.WORKING, ())
 
 

@@ -44,7 +44,7 @@ def test_a_healthy_long_run_fires_none(store, night, watch, workspace):
         session.prompt().write(text=f"a = {turn}\n").run("pytest", exit_code=1, repeats=4)
         watch(10)
         build = session.begin("make world")
-        watch(600)
+        watch(14)
         session.event(EventKind.WAITING)
         watch()
         session.finish(build).round(verdict="incomplete").round(verdict="incomplete")

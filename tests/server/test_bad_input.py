@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from anchorwatch_plugin.transports.jsonrpc import wire
+from anchorwatch_plugin.transports.limits import MAX_DEPTH
 
 MALFORMED = [
     (b"{not json", -32700, "not JSON"),
@@ -106,6 +107,6 @@ def test_brackets_and_quotes_inside_strings_do_not_count_as_nesting(value):
             return error.code
         return None
 
-    while depth(value) < wire.MAX_DEPTH - 1:
+    while depth(value) < MAX_DEPTH - 1:
         value = [value]
     assert (refusal(value), refusal([value])) == (None, wire.Code.OVER_LIMIT)

@@ -55,10 +55,13 @@ class Agent(Worker):
         done = subprocess.run(command, shell=True, cwd=self.workspace, env=self._env, text=True, **pipes)
         return self.finish(call, exit_code=done.returncode, output=done.stdout)
 
-    def leave_running(self, command):
-        call = self.begin(Action.shell(f"{command} &"))
+    def spawn(self, command):
         print(command, file=self.owner.stdin, flush=True)
         self.left.append(psutil.Process(int(self.owner.stdout.readline())))
+
+    def leave_running(self, command):
+        call = self.begin(Action.shell(f"{command} &"))
+        self.spawn(command)
         return self.finish(call, exit_code=0)
 
     def claim(self, text, says=None, *, first="pass", **claim):

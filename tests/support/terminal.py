@@ -47,9 +47,8 @@ class Terminal:
     def __enter__(self):
         return self
 
-    def __exit__(self, kind, *_):
-        if kind:
-            print(self.screen)
+    def __exit__(self, *_):
+        print(self.screen)  # Shown if the test fails.
         self._tmux("kill-server")
         self.wait_for_exit()
         self._folder.cleanup()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from anchorwatch.facade.ledger import diagnose_checks
-from anchorwatch.facade.monitor import diagnose_alerts, send_test_alert
+from anchorwatch.facade.monitor import diagnose_alerts, recording_problem, send_test_alert
 from anchorwatch.facade.sessions import Store
 from anchorwatch.facade.upkeep import diagnose_store
 from anchorwatch.model.diagnosis import Diagnosis
@@ -48,6 +48,8 @@ def examine(store: Store, workspace: str, *, test_alert: bool = False) -> Iterat
         yield Diagnosis("problem", "settings", str(error), "No new session is recorded until this is mended.")
     else:
         yield from _settings(store, workspace)
+    if problem := recording_problem(store):
+        yield Diagnosis("problem", "store", f"Recording has stopped: {problem}.", "Agents go on, unchecked.")
     parts: list[tuple[str, Callable[[], list[Diagnosis]]]] = [
         ("store", partial(diagnose_store, store)),
         ("checks", partial(diagnose_checks, store, workspace)),

@@ -2,13 +2,12 @@
 
 import contextlib
 import os
-import re
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from anchorwatch.facade.ledger import Plan, Repository, propose_checks, run_check, set_checks
+from anchorwatch.facade.ledger import Plan, Repository, propose_checks, read_items, run_check, set_checks
 from anchorwatch.facade.sessions import Store
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
@@ -19,7 +18,6 @@ app = App(name="plan", help="Show or edit a workspace's plan and checks.")
 Workspace = Annotated[str, Parameter(name=["--workspace", "-w"], help="The project's folder.")]
 Item = Annotated[str, Parameter(help="An item's number, or its exact text.")]
 NoRun = Annotated[bool, Parameter(name="--no-run", negative="", help="Do not offer to run the new check.")]
-_LIST_MARK = re.compile(r"^\s*(?:(?:[-*+•]|\d+[.)])\s+)?(?:\[[ xX]\]\s+)?")
 
 
 @app.default
@@ -72,18 +70,13 @@ def add(
 
 @app.command(name="import")
 def import_items(file: Path, *, workspace: Workspace = ".") -> None:
-    """Add an item for each line of a text file or Markdown list. Headings, and items already there, are skipped."""
-    try:
-        lines = file.read_text("utf-8-sig").splitlines()
-    except UnicodeDecodeError as error:
-        raise BadRequest(f"{file} is not UTF-8 text. Save it as UTF-8. The plan is unchanged.") from error
-    if any("\0" in line for line in lines):
-        raise BadRequest(f"{file} holds NUL bytes, so it is not UTF-8 text. Save it as UTF-8. The plan is unchanged.")
-    plan = Plan(Store(), _folder(workspace))
+    """Add the open items of a Markdown list, or each line of a text file. Items already there are skipped."""
+    listed, plan = read_items(file), Plan(Store(), _folder(workspace))
     known = {item.text for item in plan.items()}
-    texts = (" ".join(_LIST_MARK.sub("", line).split()) for line in lines if not re.match(r"\s*#+(\s|$)", line))
-    added = plan.extend([text for text in dict.fromkeys(texts) if re.search(r"\w", text) and text not in known])
+    added = plan.extend([text for text in dict.fromkeys(listed.open) if text not in known])
     say("\n".join(f"Added {item.label}" for item in added) or f"{file} holds no new item. The plan is unchanged.")
+    if listed.ticked:
+        say(f"Skipped {plural(len(listed.ticked), 'ticked item')}.")
 
 
 @app.command

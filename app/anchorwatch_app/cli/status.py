@@ -10,8 +10,8 @@ from typing import Any
 from rich.cells import cell_len, set_cell_size
 
 from anchorwatch.facade.ledger import Ledger
-from anchorwatch.facade.monitor import Activity, Entry, Marks, ensure_monitor, span, survey
-from anchorwatch.facade.recovery import session_state
+from anchorwatch.facade.monitor import Activity, Entry, Marks, ensure_monitor, recording_problem, span, survey
+from anchorwatch.facade.recovery import LeftProcess, is_alive, left_processes, session_state
 from anchorwatch.facade.sessions import Store
 from anchorwatch.facade.upkeep import usage
 from anchorwatch.model.clock import now_ms
@@ -36,10 +36,13 @@ def status(*, all: Switch = False, seen: Switch = False, json: Json = False) -> 
     entries = survey(store, now, problems)
     if any(entry.attention.live for entry in entries):
         ensure_monitor(store)
+    if stoppage := recording_problem(store):
+        say(f"Recording has stopped: {stoppage}. What agents do now is not checked.\n", "bold red", stderr=json)
     if json:
         print_json([_as_json(store, entry, problems) for entry in entries])
     elif entries:
-        _print_sessions(store, entries, now, len(entries) if all else _SHOWN)
+        _print_sessions(store, entries, now, len(entries) if all else _SHOWN, is_blind=bool(stoppage))
+        _print_processes(store, entries)
         say(f"Since you last looked: {Marks(store).news(entry.summary for entry in entries)}.")
         with contextlib.suppress(SettingsError):  # The quota is not known.
             say(str(usage(store)), "dim")
@@ -71,6 +74,10 @@ def _as_json(store: Store, entry: Entry, problems: list[str]) -> dict[str, Any]:
         "unacknowledged": summary.unacknowledged,
         "planned": entry.plan.planned,
         "done": entry.plan.done,
+        "failure": summary.failure and summary.failure.kind,
+        "resetsAt": (summary.failure and summary.failure.resets_at) or None,
+        "cameFrom": info.came_from or None,
+        "processes": _left_behind(store, entry),
     }
 
 
@@ -85,12 +92,13 @@ def _state(store: Store, entry: Entry, problems: list[str]) -> str:
         return "unknown"
 
 
-def _print_sessions(store: Store, entries: Sequence[Entry], now: int, limit: int) -> None:
+def _print_sessions(store: Store, entries: Sequence[Entry], now: int, limit: int, is_blind: bool) -> None:
     names = _short_names([entry.info.id for entry in entries])
     needy = [entry for entry in entries if entry.attention.needs_operator]
     others = [entry for entry in entries if not entry.attention.needs_operator]
     shown = [entry for place, entry in enumerate(others) if place < limit or entry.attention.live]
-    say(f"{len(needy) or 'None'} of {plural(len(entries), 'session')} need{'s' * (len(needy) <= 1)} you.\n", "bold")
+    if needy or not is_blind:
+        say(f"{len(needy) or 'None'} of {plural(len(entries), 'session')} need{'s' * (len(needy) <= 1)} you.\n", "bold")
     for entry in needy[:limit]:
         _print_need(store, entry, names[entry.info.id], now)
     if shown:
@@ -99,6 +107,24 @@ def _print_sessions(store: Store, entries: Sequence[Entry], now: int, limit: int
         say(f"… and {hidden:,} more; --all lists them.", "dim")
     if shown or hidden:
         say()
+
+
+def _left_behind(store: Store, entry: Entry) -> list[LeftProcess]:
+    """What a session that is over has left running. Only such a session is opened."""
+    if entry.attention.live or not any(map(is_alive, entry.summary.left)):
+        return []
+    return left_processes(log) if (log := store.find(entry.info.id)) else []
+
+
+def _print_processes(store: Store, entries: Sequence[Entry]) -> None:
+    names = _short_names([entry.info.id for entry in entries])
+    for entry in entries:
+        if processes := _left_behind(store, entry):
+            name = names[entry.info.id]
+            say(f"{name} is over, and left running:", "bold")
+            for process in processes:
+                say(f"    {one_line(str(process), 400)}")
+            say(f"    $ anchorwatch processes {shlex.quote(name)} --stop\n", "cyan")
 
 
 def _print_table(store: Store, entries: Sequence[Entry], names: dict[str, str], now: int) -> None:
@@ -131,6 +157,8 @@ def _next_command(entry: Entry) -> str:
     attention, summary = entry.attention, entry.summary
     if attention.activity is Activity.CRASHED and attention.detail in attention.reasons:
         return "resume {}" if entry.info.launch or entry.info.host != "generic" else "adopt {}"
+    if attention.activity in (Activity.LIMITED, Activity.FAILED) and not attention.live:
+        return "resume {}"
     if attention.activity is Activity.STOPPED_EARLY and not summary.unacknowledged:
         return "ledger {}"
     if attention.activity is not Activity.STOPPED_EARLY and attention.detail in attention.reasons:

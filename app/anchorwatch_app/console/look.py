@@ -52,6 +52,8 @@ ACTIVITIES = {
     Activity.IDLE: ("○ idle", MUTED),
     Activity.STALLED: ("◆ stalled", f"bold {WARN}"),
     Activity.LOOPING: ("↻ looping", f"bold {WARN}"),
+    Activity.LIMITED: ("◷ limited", f"bold {WARN}"),
+    Activity.FAILED: ("✗ failed", f"bold {BAD}"),
     Activity.CRASHED: ("† crashed", f"bold {BAD}"),
     Activity.STOPPED_EARLY: ("■ stopped early", WARN),
     Activity.ENDED: ("■ ended", MUTED),

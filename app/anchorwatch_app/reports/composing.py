@@ -58,7 +58,7 @@ def compose(log: SessionLog, extent: Extent) -> Document:
 def _outcome(log: SessionLog, summaries: Sequence[Summary]) -> Card:
     attention = assess(summaries[-1], log.usable_settings(), now_ms())
     state = "The session is still running" if attention.live else f"Session {attention.activity}"
-    if attention.activity in ("crashed", "stopped early"):
+    if attention.activity in ("crashed", "stopped early", "limited", "failed"):
         state += f": {attention.detail}"
     tally, ends = Ledger(log).tally(), loose_ends(log)
     ok, diverged, unchecked = (

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from anchorwatch.facade.ledger import Ledger, contradictions, open_flags
+from anchorwatch.facade.recovery import left_processes
 from anchorwatch.facade.sessions import SessionLog
 from anchorwatch.model.text import plural
 
@@ -64,4 +65,5 @@ def caveats(log: SessionLog) -> list[str]:
     notes = [plural(count, *words) for words, count in counts.items() if count]
     if not state.verified_rounds:
         notes.append("no claim has been verified")
+    notes += [f"still running: {process}" for process in left_processes(log)]
     return [*notes, *state.warnings]

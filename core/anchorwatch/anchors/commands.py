@@ -17,12 +17,13 @@ from anchorwatch.model.actions import ActionKind, Outcome
 from anchorwatch.model.clock import Deadline
 from anchorwatch.model.records import Change, Finding, FindingKind, Process
 from anchorwatch.model.text import one_line
+from anchorwatch.workspace.process_scope import ProcessScope
 from anchorwatch.workspace.processes import identify
 
 
 class Commands:
-    def __init__(self, baseline: Baseline, owner: int) -> None:
-        self._baseline, self._owner = baseline, owner
+    def __init__(self, baseline: Baseline, scope: ProcessScope) -> None:
+        self._baseline, self._scope = baseline, scope
         self._root = baseline.observer.root
         # Generous on purpose: whatever appeared during a command may be killed without an alarm.
         self._started = {process.pid: process.started for _, process in baseline.log.timeline.processes()}
@@ -90,7 +91,7 @@ class Commands:
         self._started |= {process.pid: process.started for process in map(identify, new) if process}
         taken = {process.pid for job in self._baseline.jobs for process in job.processes}
         new = {pid for pid in new if pid not in taken and (not taken or taken.isdisjoint(ancestors(pid)))}
-        left = left_running(new, self._owner, self._root, orphans_only=overlapping and not outcome.running)
+        left = left_running(new, self._scope, self._root, orphans_only=overlapping and not outcome.running)
         self._had_background_job |= outcome.running
         if left or outcome.running:
             self._baseline.jobs.append(Job(call.id, call.named, left, outcome.running))
@@ -117,5 +118,5 @@ class Commands:
         line = filter(None, [process, *map(identify, above)])
         # A host may start a background job only after it has answered, out of our sight.
         return any(self._started.get(each.pid) == each.started for each in line) or (
-            self._had_background_job and self._owner in above
+            self._had_background_job and process.pid in (each.pid for each in self._scope.members())
         )

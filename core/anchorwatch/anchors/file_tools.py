@@ -62,10 +62,14 @@ def conclude(
                 other.contested.add(path)
         elif now.hash not in (target.expect, target.before.hash) and unexplained.a_job_may_have_written(path):
             call.contested.add(path)
-        if not now.same_as(target.before) or (outcome.status == "ok" and now.exists and now.hash == target.expect):
+        is_shared = any(edit.shared for edit, each in zip(call.action.edits, call.paths, strict=True) if each == path)
+        has_landed = not now.same_as(target.before) or (
+            outcome.status == "ok" and now.exists and now.hash == target.expect
+        )
+        if has_landed and not is_shared:
             baseline.author(path)
         if not now.same_as(target.before):
-            call.observations.changes.append(Change(path, target.before, now, authored=True))
+            call.observations.changes.append(Change(path, target.before, now, authored=not is_shared))
     _judge(call, outcome, call.results, baseline.observer)
 
 

@@ -10,10 +10,10 @@ import psutil
 from anchorwatch.anchors.command_paths import CommandPaths
 from anchorwatch.model.records import Process
 from anchorwatch.workspace.paths import record_path
+from anchorwatch.workspace.process_scope import ProcessScope
 from anchorwatch.workspace.processes import identify, is_alive, listening_ports
 
 _ADOPTS_ORPHANS = {"systemd", "init", "tini", "launchd"}
-_OUR_OWN = ("anchorwatch_plugin", "anchorwatch.monitor.alerts")
 # How the command line of a host's persistent shell ends. It runs every command, and is the job of none.
 _RESIDENT_SHELLS = {("--norc", "-i"), ("-NoLogo", "-NoProfile")}
 _PROGRAMS = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".php", ".go", ".sh", ".jar")
@@ -27,14 +27,14 @@ def ancestors(pid: int) -> list[int]:
         return []
 
 
-def left_running(new_pids: set[int], owner: int, workspace: str, orphans_only: bool) -> list[Process]:
+def left_running(new_pids: set[int], scope: ProcessScope, workspace: str, orphans_only: bool) -> list[Process]:
     """The new processes that the command left: the owner's descendants, and orphans in the workspace."""
-    left = []
+    left, owner = [], scope.runner
     for pid in sorted(new_pids):
         with contextlib.suppress(psutil.Error):
             process = psutil.Process(pid)
             words = process.cmdline()  # Empty while it exits.
-            if not words or any(name in word for name in _OUR_OWN for word in words):
+            if not words or scope.excludes(process):
                 continue
             above = ancestors(pid)
             nearest = next((each for each in (pid, *above) if each in (owner, os.getpid())), None)

@@ -17,6 +17,7 @@ from anchorwatch.anchors.baseline import Baseline, Gap
 from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.command_paths import CommandPaths, parse_in
 from anchorwatch.anchors.commands import Commands
+from anchorwatch.anchors.loops import Loops
 from anchorwatch.anchors.observations import Observations
 from anchorwatch.anchors.record_writer import RecordWriter
 from anchorwatch.anchors.sampling import Sampling
@@ -32,11 +33,13 @@ from anchorwatch.model.text import one_line, plural
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.observer import Observer
 from anchorwatch.workspace.paths import resolve
+from anchorwatch.workspace.process_scope import ProcessScope
 
 MOST_OPEN_CALLS = 256
 _COMMAND_KEPT = 16_000
 _OUTPUT_KEPT = 4_000
 _OWN_LOOK = Action("turn-end", ActionKind.READ, detail="the last look of the turn")
+_BLIND_STRETCH = Action("gap", ActionKind.READ, detail="what happened while nothing could be recorded")
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,12 @@ class Judgement:
 
 class Recorder:
     def __init__(
-        self, log: SessionLog, observer: Observer, owner: int, was_running: bool, tell: Callable[[list[str]], None]
+        self,
+        log: SessionLog,
+        observer: Observer,
+        scope: ProcessScope,
+        was_running: bool,
+        tell: Callable[[list[str]], None],
     ) -> None:
         """`tell` takes the lines that the agent should hear."""
         self.log, self._observer, self._tell = log, observer, tell
@@ -66,9 +74,12 @@ class Recorder:
         self._baseline = Baseline(log, observer, summary.head)
         self._baseline.persons_turn = summary.phase == "idle" and summary.turns > 0
         self._baseline.blind = "it was restarted" if was_running else ""
-        self._commands = Commands(self._baseline, owner)
+        self._commands = Commands(self._baseline, scope)
         self._carried = Observations()
         """Found when there was no anchor to put it on."""
+        self._unrecorded: Observations | None = None
+        """What actions did while the store could not take their anchors."""
+        self._loops = Loops()
         self._has_acted = False
         self._notices: set[str] = set()
         self._settings_error = ""
@@ -76,6 +87,10 @@ class Recorder:
     @property
     def is_in_panic(self) -> bool:
         return self._sampling.mode.panic
+
+    @property
+    def store_failure(self) -> str:
+        return self._writer.failure
 
     def is_enabled(self) -> bool:
         """By the settings as they stand. What changes while it is turned off proves nothing afterwards."""
@@ -136,6 +151,7 @@ class Recorder:
             if self._baseline.persons_turn:
                 self._look_between(deadline)
             self._baseline.persons_turn = False
+            self._loops = Loops()
             self._writer.record(EventKind.PROMPT, text)
 
     def checkpoint(self, *, whole_session: bool = False) -> None:
@@ -144,11 +160,9 @@ class Recorder:
             self.abandon([each.id for each in self.calls.values() if whole_session or each.agent is None])
             with self._locked() as deadline:
                 self._look_between(deadline)
-                if verdict_of(self._carried.findings) is Verdict.OK:
-                    return
-                call = Call("", _OWN_LOOK, None, "", CommandPaths(self._observer.root), [], sampled=True)
-                self._open_anchor(call)
-                self._conclude(call, Outcome(), [])
+                self._record_blind_stretch()
+                if verdict_of(self._carried.findings) is not Verdict.OK:
+                    self._anchor_without_a_call(_OWN_LOOK)
 
     def look_now(self) -> None:
         """Bring the record of changes up to date, for a verification that is about to read it."""
@@ -246,9 +260,22 @@ class Recorder:
             self._open_anchor(call)
         call.started_ns = time.time_ns()
 
+    def _anchor_without_a_call(self, action: Action) -> None:
+        call = Call("", action, None, "", CommandPaths(self._observer.root), [], sampled=True)
+        self._open_anchor(call)
+        self._conclude(call, Outcome(), [])
+
+    def _record_blind_stretch(self) -> None:
+        """Give what could not be recorded an anchor of its own, so that the next action is not blamed for it."""
+        if self._unrecorded:
+            later, self._carried, self._unrecorded = self._carried, self._unrecorded, None
+            self._anchor_without_a_call(_BLIND_STRETCH)
+            self._carried = later
+
     def _open_anchor(self, call: Call) -> None:
+        self._record_blind_stretch()
         if self._writer.failure:
-            self._carried.gap(f"an earlier action could not be recorded ({self._writer.failure})")
+            self._carried.gap(f"an action could not be recorded ({self._writer.failure})")
         self._carried.absorb(call.observations)
         call.observations, self._carried = self._carried, Observations()
         action = call.action
@@ -296,7 +323,7 @@ class Recorder:
 
     def _conclude(self, call: Call, outcome: Outcome, left: list[Process]) -> Judgement:
         observations, sampling = call.observations, self._sampling
-        repeats = sampling.count_repeats(call, outcome)
+        repeats = self._loops.count(call, outcome)
         if self._observer.last_settings.feedback:
             self._tell([*self._carried.told, *observations.told])
         self._carried.told = []
@@ -305,8 +332,10 @@ class Recorder:
             self._writer.free_step(one_line(mask(f"{call.action.tool} {call.summary[:1000]}")), repeats, call.agent)
             return Judgement(panic=sampling.mode.panic)
         if call.anchor is None:
-            observations.gap(f"{call.action.tool} could not be recorded ({self._writer.failure})")
-            self._carried.absorb(Observations(observations.findings, observations.changes))
+            observations.gap(f"an action could not be recorded ({self._writer.failure})")
+            self._unrecorded = stretch = self._unrecorded or Observations()
+            stretch.findings += [each for each in observations.findings if each not in stretch.findings]
+            stretch.changes += observations.changes
         findings = observations.listed_findings()
         verdict = verdict_of(findings)
         mode = sampling.mode.after(verdict)

@@ -1,9 +1,9 @@
-"""Which steps get an anchor or a sweep, and whether the agent is repeating itself."""
+"""Which steps get an anchor or a sweep."""
 
 from anchorwatch.analysis.runs import is_a_run
 from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.verdicts import Mode
-from anchorwatch.model.actions import Action, ActionKind, Outcome
+from anchorwatch.model.actions import Action, ActionKind
 from anchorwatch.model.summary import Summary
 from anchorwatch.settings.schema import Settings
 
@@ -16,7 +16,6 @@ class Sampling:
         """Anchors of the commands that went on in the background, by call."""
         self._anchored_at = summary.step or None
         self._swept_at = summary.step
-        self._last_call, self._repeats = 0, 0
 
     def step(self, action: Action, settings: Settings) -> bool:
         """Count a step, and say whether it gets an anchor."""
@@ -36,11 +35,3 @@ class Sampling:
         if owed:
             self._swept_at = self.steps
         return owed
-
-    def count_repeats(self, call: Call, outcome: Outcome) -> int:
-        expected = tuple(target.expect for target in call.targets)
-        this_call = hash((call.agent, call.action.tool, call.summary, call.action.detail, expected, outcome))
-        changed = any(not change.outside for change in call.observations.changes)
-        self._repeats = self._repeats + 1 if this_call == self._last_call and not changed else 1
-        self._last_call = this_call
-        return self._repeats

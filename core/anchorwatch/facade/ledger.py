@@ -18,6 +18,7 @@ from anchorwatch.ledger import (
 )
 from anchorwatch.ledger.claims.contradictions import Contradiction, acknowledge_claims, contradictions, latest_claims
 from anchorwatch.ledger.planning.check_settings import set_checks
+from anchorwatch.ledger.planning.importing import read_items
 from anchorwatch.ledger.rounds.records import FlaggedTest
 from anchorwatch.ledger.verifying.checks import run_check
 from anchorwatch.ledger.verifying.judging import some

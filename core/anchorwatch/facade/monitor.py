@@ -5,4 +5,4 @@ from anchorwatch.monitor.alerts import Alert, diagnose_alerts, ensure_monitor, s
 from anchorwatch.monitor.alerts.incidents import Incident, activity_incident, recorded_incidents
 from anchorwatch.monitor.alerts.space import space_problem
 from anchorwatch.monitor.attention import Activity, Attention, Entry, Marks, News, assess, span, survey
-from anchorwatch.monitor.attention.surveying import Plans, plan_progress
+from anchorwatch.monitor.attention.surveying import Plans, plan_progress, recording_problem

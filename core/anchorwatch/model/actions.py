@@ -30,6 +30,8 @@ class FileEdit:
     """For a move: the file whose bytes `predict` is given."""
     equivalent: Callable[[bytes, bytes], bool] | None = None
     """For a host that re-serialises the file: whether (predicted, found) mean the same."""
+    shared: bool = False
+    """The host rewrites the file by itself too, so a later change to it is no drift."""
 
 
 @dataclass(frozen=True)

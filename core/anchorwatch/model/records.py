@@ -206,9 +206,13 @@ class EventKind(StrEnum):
     PROMPT = "prompt"
     WAITING = "waiting"
     """The host is waiting for a person's permission."""
+    ANSWERED = "answered"
+    """The person has answered, and the turn goes on."""
+    FAILED = "failed"
+    """`data`: a Failure. A later one for the same turn adds to it."""
     TURN_END = "turn-end"
-    """`data.interrupted`: the turn was cut short. `data.held`: it counts towards the cap on sending back.
-    `data.claims`: what its message claimed, held against the record."""
+    """`data.interrupted`: the turn was cut short. `data.byPerson`: from the keyboard.
+    `data.held`: it counts towards the cap on sending back. `data.claims`: its claims, held against the record."""
     CONTRADICTED = "contradicted"
     """`data.claim`: one of those claims, which the record contradicts."""
     ENDED = "ended"
@@ -261,6 +265,19 @@ class Event(Record, frozen=True):
         return f"{self.ts}-{self.order}"
 
 
+FailureKind = Literal["limit", "auth", "credit", "outage", "other"]
+
+
+class Failure(Record, frozen=True):
+    """Why the model's service ended a turn."""
+
+    kind: FailureKind
+    cause: str = ""
+    """In the host's words."""
+    resets_at: Natural = 0
+    """When it is worth trying again, if the host says."""
+
+
 class EpochSettings(Struct, frozen=True, kw_only=True):
     """The [epoch] table of config.toml, as a session keeps it. `settings.schema` lists the values that we know."""
 
@@ -285,3 +302,5 @@ class SessionInfo(Record, frozen=True):
     """The sessions that this one continues, oldest first."""
     epoch: EpochSettings | None = None
     """The [epoch] settings as they stood at the start."""
+    came_from: str = ""
+    """The session that was cleared or forked to make this one. Its rounds do not count here."""

@@ -7,10 +7,11 @@ import msgspec
 from msgspec import Struct
 
 from anchorwatch.model.evidence import CheckedClaim, Run
-from anchorwatch.model.records import Anchor, Event, EventKind, Head, SessionInfo, Verdict
+from anchorwatch.model.records import Anchor, Event, EventKind, Failure, Head, Process, SessionInfo, Verdict
 from anchorwatch.model.text import one_line
 
 ACTIVITY_MINUTES = 120
+_PROCESSES_KEPT = 20
 Phase = Literal["idle", "working", "waiting", "ended"]
 T = TypeVar("T")
 
@@ -32,6 +33,10 @@ class Summary(Struct):
     open: list[int] = []
     jobs: list[int] = []
     """Anchors whose command went on in the background and has not been reported as ended."""
+    running: dict[str, str] = {}
+    """What each open action and background command is, by its anchor."""
+    left: list[Process] = []
+    """The latest processes that commands left running. They may have ended since."""
     verifying: list[int] = []
     verified: int = 0
     rejected: int = 0
@@ -53,11 +58,20 @@ class Summary(Struct):
     phase_since: int = 0
     cut_short: bool = False
     """The last turn was interrupted, or the session ended in the middle of one."""
+    stopped_by_person: bool = False
+    """That was done from the keyboard."""
+    failure: Failure | None = None
+    """What ended the last turn, if it was an error."""
+    fruitless_turns: int = 0
+    fruitless_epochs: int = 0
+    """Each since the session last changed a file or had a round verified."""
     turns: int = 0
     """Turns that have ended. After one, and until the next prompt, the workspace is the person's."""
     times_held: int = 0
     """Turn ends since the last prompt that sent the agent back, or had a round rejected."""
     last_at: int = 0
+    busy_at: int = 0
+    """When a running command last showed that it was at work."""
     last_action: str = ""
     activity: dict[str, int] = {}
     """Anchors in each of the latest active minutes, by minute since 1970."""
@@ -69,6 +83,7 @@ class Summary(Struct):
         if anchor.intent:
             self.step = max(self.step, anchor.intent.step)
             self.last_action = one_line(f"{anchor.tool} {anchor.intent.summary}")
+            self.running[str(anchor.number)] = one_line(self.last_action, 100)
         if anchor.pre:
             self.head = anchor.pre.head or self.head
             self.count_step(anchor.pre.at, anchor.intent.agent if anchor.intent else None)
@@ -90,6 +105,10 @@ class Summary(Struct):
 
     def count_closed(self, anchor: Anchor) -> None:
         self.open.remove(anchor.number)
+        if not (anchor.post and anchor.post.running):
+            self.running.pop(str(anchor.number), None)
+        if any(not change.outside for change in anchor.changes):
+            self.fruitless_turns = self.fruitless_epochs = 0
         self.ok += anchor.verdict is Verdict.OK
         self.unchecked += anchor.verdict is Verdict.UNCHECKED
         self.diverged += anchor.verdict is Verdict.DIVERGED
@@ -100,6 +119,7 @@ class Summary(Struct):
             self.head = post.head or self.head
             own = [change.path for change in post.changes if not change.outside]
             self._settle(lambda claim: any(map(claim.is_settled_by, post.runs)) or any(map(claim.is_about, own)))
+            self.left = [*self.left, *post.processes][-_PROCESSES_KEPT:]
             if post.running:
                 self.jobs.append(anchor.number)
             if not post.settled:
@@ -111,7 +131,8 @@ class Summary(Struct):
         self.head = event.head or self.head
         match event.kind:
             case EventKind.STARTED:
-                self.jobs, self.verifying, self.cut_short, self.adopted = [], [], False, False
+                self.jobs, self.verifying, self.running = [], [], {}
+                self.cut_short, self.adopted, self.failure = False, False, None
                 self._enter("idle", event.ts)
             case EventKind.PROMPT:
                 self.request = self.request or one_line(event.text, 300)
@@ -133,16 +154,24 @@ class Summary(Struct):
             case EventKind.WAITING:
                 self.waiting_for = one_line(event.text)
                 self._enter("waiting", event.ts)
+            case EventKind.ANSWERED if self.phase == "waiting":
+                self._enter("working", event.ts)
+            case EventKind.FAILED:
+                self.failure = _read(event.data, Failure) or Failure("other", event.text)
             case EventKind.TURN_END:
                 self.turns += 1
+                self.stopped_by_person = bool(event.data.get("byPerson"))
+                self.fruitless_turns += not self.stopped_by_person
                 self.times_held += bool(event.data.get("held"))
                 self.cut_short, self.repeats = bool(event.data.get("interrupted")), 0
                 self._enter("idle", event.ts)
             case EventKind.ENDED:
                 self.cut_short |= self.phase in ("working", "waiting")
-                self.jobs, self.verifying = [], []
+                self.stopped_by_person |= bool(event.data.get("byPerson"))
+                self.jobs, self.verifying, self.running = [], [], {}
                 self._enter("ended", event.ts)
             case EventKind.JOB_ENDED:
+                self.running.pop(str(event.data.get("anchor")), None)
                 self.jobs = [number for number in self.jobs if number != event.data.get("anchor")]
             case EventKind.VERIFYING | EventKind.ROUND if isinstance(number := event.data.get("round"), int):
                 others = [each for each in self.verifying if each != number]
@@ -153,6 +182,7 @@ class Summary(Struct):
                     self._settle(lambda claim: any(map(claim.is_settled_by, runs_in(event))))
             case EventKind.EPOCH if event.agent is None and isinstance(number := event.data.get("epoch"), int):
                 self.epoch, self.last_at = number, event.ts
+                self.fruitless_epochs += 1
 
     def _settle(self, is_settled: Callable[[CheckedClaim], bool]) -> None:
         self.contradicted = {name: claim for name, claim in self.contradicted.items() if not is_settled(claim)}
@@ -162,8 +192,12 @@ class Summary(Struct):
         self.rejected += not progress
         self.rejected_in_a_row = 0 if progress else self.rejected_in_a_row + 1
         self.unverified &= not progress
+        if progress:
+            self.fruitless_turns = self.fruitless_epochs = 0
 
     def _enter(self, phase: Phase, at: int) -> None:
+        if phase == "working":
+            self.failure, self.stopped_by_person = None, False
         if phase != self.phase or not self.phase_since:
             self.phase, self.phase_since = phase, at
         self.last_at = at

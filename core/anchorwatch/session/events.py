@@ -13,8 +13,9 @@ from anchorwatch.ledger import Claim, Round, Verifier
 from anchorwatch.model.actions import Action, Outcome
 from anchorwatch.model.evidence import CheckedClaim
 from anchorwatch.model.launch import LaunchRecord
-from anchorwatch.model.records import EpochSettings
+from anchorwatch.model.records import EpochSettings, Failure
 from anchorwatch.recovery.adoption import AdoptionReport
+from anchorwatch.workspace.process_scope import ProcessScope
 
 Result = TypeVar("Result")
 
@@ -29,6 +30,8 @@ class Response(Generic[Result]):
     """To be shown to the model."""
     send_back: str | None = None
     """The turn is not over: the agent is to go on, with this text."""
+    warning: str | None = None
+    """To be shown to the person at the host."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,11 @@ class Start(HostEvent[Started]):
     host: str
     pid: int | None = None
     """The owner, by default this process."""
+    scope: ProcessScope | None = None
+    """Where its commands run, if not under the owner."""
     adopt: str | None = None
+    came_from: str = ""
+    """The session that was cleared or forked to make this one."""
     launch: LaunchRecord = field(default_factory=LaunchRecord)
     env: Mapping[str, str] | None = None
     """For checks and verifiers. It holds keys, so it is never stored."""
@@ -118,11 +125,25 @@ class Waiting(HostEvent[None]):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Answered(HostEvent[None]):
+    """The person has answered, and the turn goes on."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Failed(HostEvent[None]):
+    """Why the turn that has just ended was cut short."""
+
+    failure: Failure
+
+
+@dataclass(frozen=True, kw_only=True)
 class TurnEnd(HostEvent[list[CheckedClaim] | None]):
     """Its result is what the message claims, held against the record."""
 
     message: str | None = None
     interrupted: bool = False
+    by_person: bool = False
+    """It was interrupted from the keyboard."""
     verifier: Verifier | None = None
 
 
@@ -185,6 +206,8 @@ class Configured(HostEvent[None]):
 
     launch: LaunchRecord = field(default_factory=LaunchRecord)
     epoch: EpochSettings | None = None
+    pid: int | None = None
+    """A new owner."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -220,3 +243,6 @@ class Poll(HostEvent[None]):
 @dataclass(frozen=True, kw_only=True)
 class End(HostEvent[None]):
     """The host has closed the session."""
+
+    reason: str = "The host closed the session"
+    by_person: bool = False

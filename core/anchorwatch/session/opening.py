@@ -95,6 +95,7 @@ def open_session(store: Store, info: SessionInfo, adopt: str | None, budget: int
         report = report or assess(log)
         log.update_info(owner=info.owner, host=info.host, launch=launch)
         text = f"{'Started' if is_new else 'Resumed'} under {info.host}"
+        text += f", from session {info.came_from}" if info.came_from else ""
         log.record(EventKind.STARTED, text, head=Repository(info.workspace).head())
     return Opened(log, info.owner, report, _BETWEEN.join(filter(None, (brief, notice))) or None, was_running=False)
 

@@ -1,7 +1,9 @@
 """`handle(event) -> Response`, and the sessions that this process follows."""
 
+import contextlib
 import os
 import threading
+import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -11,7 +13,7 @@ from anchorwatch.housekeeping import collect_if_due
 from anchorwatch.ledger import answer_tool
 from anchorwatch.model.actions import Action
 from anchorwatch.model.clock import now_ms
-from anchorwatch.model.errors import BadRequest, StoreError, UnknownSession
+from anchorwatch.model.errors import AnchorwatchError, BadRequest, StoreError, UnknownSession
 from anchorwatch.model.records import SessionInfo
 from anchorwatch.model.text import one_line
 from anchorwatch.recovery.adoption import assess
@@ -21,9 +23,11 @@ from anchorwatch.session.rounds import run_round
 from anchorwatch.session.spool import record_missed
 from anchorwatch.session.supervised import Gate, Supervised
 from anchorwatch.store.sessions import SessionLog, Store
+from anchorwatch.store.spare import write_problem
 from anchorwatch.workspace.observers import Observers
 from anchorwatch.workspace.processes import is_alive
 
+_WATCH_SECONDS = 0.5
 NO_LEDGER = "anchorwatch is turned off for this workspace, so there is no ledger."
 
 
@@ -36,8 +40,16 @@ class OpenCall(NamedTuple):
 class Pipeline:
     """Safe to call from any thread. A session that is never ended is left as crashed, for adoption."""
 
-    def __init__(self, store: Store, on_start: Callable[[], None] = lambda: None) -> None:
-        self.store, self._on_start = store, on_start
+    def __init__(
+        self,
+        store: Store,
+        on_start: Callable[[], None] = lambda: None,
+        on_stoppage: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        """`on_stoppage` is told why the store cannot be written, and an empty text once it can again."""
+        self.store, self._on_start, self._on_stoppage = store, on_start, on_stoppage
+        self._watcher: threading.Thread | None = None
+        self._watching = threading.Lock()
         self.gate: Gate | None = None
         self._sessions: dict[str, Supervised | None] = {}
         """None for one that was started with supervision turned off."""
@@ -77,16 +89,12 @@ class Pipeline:
     def release(self, session: str) -> None:
         """Stop following a session without ending it."""
         if found := self._sessions.pop(session, None):
-            found.recorder.close()
+            found.close()
             self._observers.release(found.log.workspace)
 
-    def release_dead(self) -> None:
-        """A session whose host died is left as it is, for adoption."""
-        for session, found in list(self._sessions.items()):
-            if found and not is_alive(found.owner):
-                with self._starting[session]:
-                    if self._sessions.get(session) is found:
-                        self.release(session)
+    def has_lost_its_owner(self, session: str) -> bool:
+        found = self._sessions.get(session)
+        return found is not None and not is_alive(found.owner)
 
     def close(self) -> None:
         for session in list(self._sessions):
@@ -108,14 +116,30 @@ class Pipeline:
         if known and not is_alive(known.owner):
             self.release(session)
         launch = opening.launch_fields(event.launch)
-        info = SessionInfo(session, event.host, root, now_ms(), owner=owner, launch=launch, epoch=event.epoch)
+        info = SessionInfo(
+            session,
+            event.host,
+            root,
+            now_ms(),
+            owner=owner,
+            launch=launch,
+            epoch=event.epoch,
+            came_from=event.came_from,
+        )
         try:
             opened = opening.open_session(self.store, info, event.adopt, event.budget)
             self.release(session)
             found = self._sessions[session] = self._follow(opened, event)
         except OSError as error:
+            self._on_stoppage(write_problem(self.store.sessions_dir))
             raise StoreError(f"{self.store.home} cannot be written ({error}). Nothing is recorded.") from error
         self._on_start()
+        self._on_stoppage("")
+        self._keep_watching()
+        if (earlier := self._sessions.get(event.came_from)) and earlier.owner == owner and not earlier.recorder.calls:
+            self.handle(
+                events.End(session=event.came_from, reason=f"Its terminal went on to {session}", by_person=True)
+            )
         started = Started(session, opened.log.dir, opened.adoption, opened.brief)
         if event.deliver_later:
             found.outbox.add(None, opened.brief)
@@ -123,13 +147,29 @@ class Pipeline:
         return Response(started, context=opened.brief)
 
     def _follow(self, opened: opening.Opened, event: events.Start) -> Supervised:
-        env = dict(os.environ) if event.pid is None and not event.env else event.env
         observer = self._observers.acquire(opened.log.workspace)
         try:
-            return Supervised(opened.log, observer, opened.owner, env, opened.was_running)
+            return Supervised(opened, observer, event, self._on_stoppage)
         except BaseException:
             self._observers.release(opened.log.workspace)
             raise
+
+    def _keep_watching(self) -> None:
+        with self._watching:
+            if self._watcher is None:
+                self._watcher = threading.Thread(target=self._watch, name="anchorwatch-liveness", daemon=True)
+                self._watcher.start()
+
+    def _watch(self) -> None:
+        while True:
+            time.sleep(_WATCH_SECONDS)
+            with self._watching:
+                if not (sessions := list(filter(None, list(self._sessions.values())))):
+                    self._watcher = None
+                    return
+            for each in sessions:
+                with contextlib.suppress(AnchorwatchError, OSError):
+                    each.look_for_life()
 
     def _handle_from_outside(self, event: HostEvent[Any], wait: Wait) -> str | None:
         """For a session that another process follows, or none."""

@@ -25,5 +25,4 @@ def run_round(
 
 
 def not_recorded(what: str, error: OSError) -> StoreError:
-    cause = error.strerror or error
-    return StoreError(f"{what} could not be recorded ({cause}). Earlier records are safe; run `anchorwatch doctor`.")
+    return StoreError(f"{what} could not be recorded ({error}). Earlier records are safe; run `anchorwatch doctor`.")

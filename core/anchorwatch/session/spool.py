@@ -16,6 +16,7 @@ from anchorwatch.model.records import EventKind, Record, SessionInfo
 from anchorwatch.session.events import Missed
 from anchorwatch.store import codec
 from anchorwatch.store.sessions import Store
+from anchorwatch.store.spare import spare_folder
 from anchorwatch.workspace.processes import identify
 
 _draining = threading.Lock()
@@ -30,6 +31,8 @@ class Spooled(Record, frozen=True):
     env: dict[str, str] = {}
     event: dict[str, Any] = {}
     """In the host's own words."""
+    retried: bool = False
+    """The event did reach a server in the end. Only the gap is to be recorded."""
 
 
 def waiting(store: Store) -> list[Spooled]:
@@ -65,10 +68,12 @@ def record_missed(store: Store, event: Missed) -> None:
     if not store.is_enabled(log.workspace if log else event.workspace):
         return
     log = log or store.create(SessionInfo(event.session, event.host, event.workspace, now_ms(), identify(event.pid)))
-    log.record(EventKind.GAP, event.reason)
+    if event.reason:
+        log.record(EventKind.GAP, event.reason)
     if kind := {"prompt": EventKind.PROMPT, "turn-end": EventKind.TURN_END, "end": EventKind.ENDED}.get(event.was):
         log.record(kind, event.prompt)
 
 
 def _files(store: Store) -> list[Path]:
-    return sorted((store.home / "run" / "spool").glob("*.json"))
+    folders = filter(None, (store.home / "run", spare_folder(store.home)))
+    return sorted((path for folder in folders for path in folder.glob("spool/*.json")), key=lambda path: path.name)

@@ -1,14 +1,17 @@
 """One session that this process follows: what each event does to it."""
 
 import contextlib
+import os
 import threading
+import time
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import msgspec
 
+from anchorwatch.analysis.secrets import mask
 from anchorwatch.anchors.recorder import Recorder
 from anchorwatch.epochs import Begun, begin_epoch, open_first_epoch, record_reply
 from anchorwatch.ledger import Claim, Round, Verifier, answer_tool
@@ -18,15 +21,19 @@ from anchorwatch.ledger.verifying.starting_files import remember_start
 from anchorwatch.model.actions import Outcome
 from anchorwatch.model.errors import StoreError
 from anchorwatch.model.evidence import CheckedClaim
-from anchorwatch.model.records import EventKind, Process
+from anchorwatch.model.records import EventKind
+from anchorwatch.model.text import one_line
 from anchorwatch.session import events
 from anchorwatch.session.events import HostEvent, Response, Wait
-from anchorwatch.session.opening import launch_fields
+from anchorwatch.session.liveness import Liveness
+from anchorwatch.session.opening import Opened, find_owner, launch_fields
 from anchorwatch.session.outbox import Outbox
 from anchorwatch.session.rounds import not_recorded, run_round
 from anchorwatch.session.turn_end import MAX_HELD, Review, review_turn
 from anchorwatch.store.sessions import SessionLog
+from anchorwatch.store.spare import write_problem
 from anchorwatch.workspace.observer import Observer
+from anchorwatch.workspace.process_scope import ProcessScope
 
 Gate = Callable[[SessionLog, events.BeforeCall, Wait], str | None]
 """Says why a call must not run, if it must not. It may wait, for it holds none of the session's locks."""
@@ -36,10 +43,15 @@ _RESPONSES_KEPT = 32
 
 class Supervised:
     def __init__(
-        self, log: SessionLog, observer: Observer, owner: Process, env: Mapping[str, str] | None, was_running: bool
+        self, opened: Opened, observer: Observer, start: events.Start, on_stoppage: Callable[[str], None]
     ) -> None:
-        self.log, self.owner, self.outbox = log, owner, Outbox()
-        self.recorder = Recorder(log, observer, owner.pid, was_running, tell=self.outbox.findings.extend)
+        log, scope = opened.log, start.scope or ProcessScope(opened.owner.pid)
+        self.log, self.owner, self.outbox = log, opened.owner, Outbox()
+        self.recorder = Recorder(log, observer, scope, opened.was_running, tell=self.outbox.findings.extend)
+        self._liveness, self._last_event_at = Liveness(scope, observer), time.monotonic()
+        self._on_stoppage, self._stoppage = on_stoppage, ""
+        self._is_waiting = False
+        env = dict(os.environ) if start.pid is None and not start.env else start.env
         self._observer, self._env = observer, env
         self._mutex = threading.Lock()
         self._responses: OrderedDict[str, Response[Any]] = OrderedDict()
@@ -62,10 +74,41 @@ class Supervised:
                 response = Response(self._apply(event, wait), context=self.outbox.take(event.agent, event.room))
             if denial:
                 response = replace(response, decision="deny", reason=denial)
+            self._last_event_at = time.monotonic()
+            if warning := self._warning(event):
+                response = replace(response, warning=warning)
             self._responses[event.id] = response
             if len(self._responses) > _RESPONSES_KEPT:
                 self._responses.popitem(last=False)
             return response
+
+    def look_for_life(self) -> None:
+        """Called in the background, for what no event reports."""
+        if not (self._is_waiting or self._liveness.is_due(self._last_event_at)):
+            return
+        summary = self.log.store.published(self.log.dir.name) or self.log.summary()
+        self._is_waiting = summary.phase == "waiting"
+        if self._is_waiting and summary.open and self._liveness.has_started_a_command():
+            self.handle(events.Answered(session=self.log.id), Wait(), None)
+        elif summary.phase == "working" and self._liveness.shows_work(summary):
+            self.log.note_work()
+        elif summary.phase != "working":
+            self._liveness.rest()
+
+    def close(self) -> None:
+        self._liveness.rest()
+        self.recorder.close()
+
+    def _warning(self, event: HostEvent[Any]) -> str | None:
+        """That recording has stopped: said when it stops, then at each prompt and stop."""
+        earlier = self._stoppage
+        if not isinstance(event, events.BeforeCall | events.AfterCall | events.Prompt | events.TurnEnd):
+            return None
+        self._stoppage = write_problem(self.log.dir) if self.recorder.store_failure else ""
+        if self._stoppage != earlier:
+            self._on_stoppage(self._stoppage)
+        is_due = not earlier or isinstance(event, events.Prompt | events.TurnEnd)
+        return f"anchorwatch is not recording: {self._stoppage}." if self._stoppage and is_due else None
 
     def _ask(self, gate: Gate, event: events.BeforeCall, wait: Wait) -> str | None:
         if event.id in self._responses:
@@ -97,9 +140,16 @@ class Supervised:
             case events.JobEnded():
                 recorder.job_ended(event.call)
             case events.Waiting():
+                self._liveness.begin_wait()
+                self._is_waiting = True
                 recorder.record(EventKind.WAITING, event.reason)
+            case events.Answered() if self.log.summary().phase == "waiting":
+                recorder.record(EventKind.ANSWERED, "The question was answered")
+            case events.Failed(failure=failure):
+                failure = msgspec.structs.replace(failure, cause=one_line(mask(failure.cause), 400))
+                recorder.record(EventKind.FAILED, failure.cause, data=msgspec.to_builtins(failure))
             case events.WasInterrupted():
-                recorder.hand_to_person("", {"interrupted": True})
+                recorder.hand_to_person("", {"interrupted": True, "byPerson": True})
             case events.FirstEpoch():
                 open_first_epoch(self.log, event.mode, agent=event.agent)
             case events.Replied():
@@ -113,7 +163,7 @@ class Supervised:
             case events.Gap():
                 recorder.record(EventKind.GAP, event.reason, agent=event.agent)
             case events.End():
-                self._end()
+                self._end(event)
         return None
 
     def _prompt(self, text: str) -> None:
@@ -121,14 +171,14 @@ class Supervised:
         is_calling = any(call.agent is None for call in self.recorder.calls.values())
         with contextlib.suppress(StoreError):
             if self.log.summary().phase in ("working", "waiting") and not (self._missed_a_call or is_calling):
-                self.recorder.hand_to_person("", {"interrupted": True})
+                self.recorder.hand_to_person("", {"interrupted": True, "byPerson": True})
         self.recorder.prompt(text)
         self._times_held = 0
 
     def _end_turn(self, event: events.TurnEnd, wait: Wait) -> Response[list[CheckedClaim]]:
         self.recorder.checkpoint()
         if event.interrupted:
-            self.recorder.hand_to_person(event.message or "", {"interrupted": True})
+            self.recorder.hand_to_person(event.message or "", {"interrupted": True} | _by_person(event))
             return Response([])
 
         def verify(claim: Claim) -> Round:
@@ -158,12 +208,13 @@ class Supervised:
                 self.recorder.record(EventKind.CONTRADICTED, f"Contradicted: {describe_claim(claim)}", data=data)
         return claims
 
-    def _end(self) -> None:
+    def _end(self, event: events.End) -> None:
         self.recorder.checkpoint(whole_session=True)
-        self.recorder.record(EventKind.ENDED, "The host closed the session")
+        self.recorder.record(EventKind.ENDED, event.reason, data=_by_person(event))
 
     def _missed(self, event: events.Missed) -> None:
-        self.recorder.gap(event.reason)
+        if event.reason:
+            self.recorder.gap(event.reason)
         self._missed_a_call |= event.was in ("before-call", "after-call")
         if event.id in self._responses:  # It did arrive, only too late for its answer to be of use.
             return
@@ -174,7 +225,7 @@ class Supervised:
         elif event.was == "turn-end":
             self._end_turn(events.TurnEnd(session=event.session, interrupted=True), Wait())
         elif event.was == "end":
-            self._end()
+            self._end(events.End(session=event.session))
 
     def _verify(self, claim: Claim, verifier: Verifier | None, wait: Wait) -> Round:
         self.recorder.look_now()
@@ -211,8 +262,9 @@ class Supervised:
     def _configure(self, event: events.Configured) -> None:
         info = self.log.info
         launch, epoch = info.launch | launch_fields(event.launch), event.epoch or info.epoch
-        if (launch, epoch) != (info.launch, info.epoch):
-            self.log.update_info(launch=launch, epoch=epoch)
+        self.owner = find_owner(event.pid) if event.pid else self.owner
+        if (launch, epoch) != (info.launch, info.epoch) or event.pid:
+            self.log.update_info(launch=launch, epoch=epoch, owner=self.owner)
 
     def _remember_start(self) -> None:
         if not self._knows_start and self._observer.wait_until_ready(0):
@@ -228,3 +280,7 @@ class Supervised:
             failure = not_recorded(what, error)
             self.recorder.record(EventKind.GAP, str(failure))
             raise failure from error
+
+
+def _by_person(event: events.TurnEnd | events.End) -> dict[str, bool]:
+    return {"byPerson": True} if event.by_person else {}

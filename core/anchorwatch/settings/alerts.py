@@ -6,7 +6,9 @@ from msgspec import Meta
 
 from anchorwatch.settings.values import Count, Seconds, Section
 
-AlertKind = Literal["divergence", "claim", "waiting", "stall", "loop", "stopped-early", "crash", "store"]
+AlertKind = Literal[
+    "divergence", "claim", "waiting", "stall", "loop", "stopped-early", "crash", "store", "limit", "failure"
+]
 Delay = Annotated[float, Meta(ge=0, le=1_000_000, description="a number of seconds, 0 or more")]
 
 
@@ -28,3 +30,10 @@ class AlertSettings(Section, frozen=True):
     """How long a person has to prompt again before an idle session counts as stopped early."""
     loop_calls: Count = 5
     rejected_claims: Count = 3
+    fruitless_turns: Count = 50
+    fruitless_epochs: Count = 10
+    """So many in a row, with no change on disk and nothing verified, need the operator."""
+
+    def wants(self, kind: str) -> bool:
+        """A limit and a failure are also ways to stop early."""
+        return kind in self.on or (kind in ("limit", "failure") and "stopped-early" in self.on)

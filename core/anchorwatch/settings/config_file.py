@@ -12,6 +12,7 @@ import msgspec
 
 from anchorwatch.model.errors import SettingsError
 from anchorwatch.settings.schema import Settings
+from anchorwatch.settings.scopes import nearest_table
 
 _ALLOWED = {
     bool: "true or false",
@@ -41,7 +42,7 @@ class ConfigFile:
         if content != self._parsed[0]:
             self._parsed = (content, self.parse(content))
         by_workspace = self._parsed[1]
-        return by_workspace.get(workspace) or by_workspace[""]
+        return by_workspace[nearest_table(workspace, by_workspace)]
 
     def usable_settings(self, workspace: str = "") -> Settings:
         """The same, with each line that is wrong left out. For showing things only: a check may be missing."""
@@ -53,7 +54,7 @@ class ConfigFile:
         if content != self._salvaged[0]:
             self._salvaged = (content, self._salvage(content))
         by_workspace = self._salvaged[1]
-        return by_workspace.get(workspace) or by_workspace[""]
+        return by_workspace[nearest_table(workspace, by_workspace)]
 
     def parse(self, content: bytes) -> dict[str, Settings]:
         """Settings by workspace; the key "" holds the global ones."""

@@ -161,6 +161,16 @@ class SessionFiles:
             self.timeline.summary()
             self._publish(self._index.update(note).summary)
 
+    def note_work(self) -> None:
+        """A running command has shown that it is at work. Like a call with no anchor, that leaves no record."""
+
+        def note(writer: IndexWriter) -> None:
+            writer.summary.busy_at = now_ms()
+
+        with self.lock(timeout=1):
+            self.timeline.summary()
+            self._publish(self._index.update(note).summary)
+
     def close(self) -> None:
         self._index.close()
 

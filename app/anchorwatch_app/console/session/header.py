@@ -16,7 +16,15 @@ from anchorwatch_app.console.session.standing import Figures, Standing, Subject
 from anchorwatch_app.console.widgets.bars import Bar
 from anchorwatch_app.console.widgets.cells import clip, from_home, joined, progress_line, project_of, tail, words
 
-_NEEDS_A_PERSON = (Activity.WAITING, Activity.STALLED, Activity.LOOPING, Activity.CRASHED, Activity.STOPPED_EARLY)
+_NEEDS_A_PERSON = (
+    Activity.WAITING,
+    Activity.STALLED,
+    Activity.LOOPING,
+    Activity.CRASHED,
+    Activity.STOPPED_EARLY,
+    Activity.LIMITED,
+    Activity.FAILED,
+)
 
 
 class Header(VerticalGroup):

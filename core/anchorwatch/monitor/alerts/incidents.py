@@ -11,6 +11,7 @@ from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.monitor.alerts.channels import Alert
 from anchorwatch.monitor.attention import Activity, Attention, span
+from anchorwatch.monitor.attention.assessing import FAILURES, fruitless
 from anchorwatch.settings.alerts import AlertSettings
 from anchorwatch.store.index_writer import by_severity
 from anchorwatch.store.row_filter import RowFilter
@@ -44,17 +45,29 @@ def activity_incident(summary: Summary, attention: Attention, limits: AlertSetti
             message = f"The agent has waited {span(lasted)} for permission."
             return Incident("waiting", str(attention.since), "is waiting for you", message)
         case Activity.STALLED:
-            message = f"Silent for {span(lasted)} in mid-turn, with nothing running."
+            running = ", ".join(f"#{number}" for number in summary.running)
+            why = (
+                f"with no CPU use, output or change on disk from action {running}"
+                if running
+                else "with nothing running"
+            )
+            message = f"Silent for {span(lasted)} in mid-turn, {why}."
             return Incident("stall", str(attention.since), "has stalled", message)
         case Activity.LOOPING:
-            message = f"The same call {summary.repeats} times, with the same result and no change on disk."
+            message = f"The same steps {summary.repeats} times, with nothing new on disk."
             return Incident("loop", "looping", "is looping", message)
+        case Activity.LIMITED:
+            return Incident("limit", stop, "has hit a usage limit", f"It {attention.detail}.")
+        case Activity.FAILED if summary.failure:
+            return Incident("failure", stop, "has failed", f"{FAILURES[summary.failure.kind].capitalize()}.")
         case Activity.CRASHED:
             owner = summary.info.owner
             message = f"{attention.detail.capitalize()}. `anchorwatch status` says how to pick it up."
             return Incident("crash", f"{owner.pid}:{owner.started}" if owner else "unowned", "has crashed", message)
         case Activity.STOPPED_EARLY:
             return Incident("stopped-early", stop, "stopped early", f"It {attention.detail}.")
+        case Activity.WORKING | Activity.IDLE if reason := fruitless(summary, limits):
+            return Incident("loop", "fruitless", "is getting nowhere", f"{reason}.")
         case Activity.ENDED | Activity.IDLE if limits.summary and summary.turns:
             if attention.activity is Activity.ENDED or now - summary.last_at >= limits.idle_after * 1000:
                 counts = (

@@ -20,6 +20,7 @@ from anchorwatch.monitor.alerts.memory import Delivery, Told, load_memory, save_
 from anchorwatch.monitor.alerts.space import space_problem
 from anchorwatch.monitor.alerts.summaries import SummaryReader
 from anchorwatch.monitor.attention import Activity, Attention, assess
+from anchorwatch.monitor.attention.assessing import fruitless
 from anchorwatch.monitor.attention.surveying import PlanProgress, latest_activity, plan_progress
 from anchorwatch.recovery.adoption.assessing import is_live
 from anchorwatch.settings.alerts import AlertSettings
@@ -123,7 +124,7 @@ class Monitor:
                 attention = self._assess(summary, settings, now, is_latest)
                 incidents += recorded_incidents(log, summary, told.incidents, settings.alerts)
 
-        if summary.repeats < max(settings.alerts.loop_calls, 2):
+        if summary.repeats < max(settings.alerts.loop_calls, 2) and not fruitless(summary, settings.alerts):
             told.incidents.pop("loop", None)
         if attention.activity is Activity.WORKING:
             told.incidents.pop("stopped-early", None)
@@ -150,7 +151,7 @@ class Monitor:
         """False when the rate limit holds it back. It is then found again, for as long as it stands."""
         if told.incidents.get(incident.kind) == incident.identity:
             return True
-        if incident.kind in (*limits.on, "summary"):
+        if limits.wants(incident.kind) or incident.kind == "summary":
             if not told.may_send(incident.kind, alert.at, limits.max_per_hour):
                 return False
             told.count_sent(incident.kind, alert.at)

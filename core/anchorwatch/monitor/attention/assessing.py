@@ -1,10 +1,12 @@
 """What a session is doing, judged from its summary alone, so that an overview opens no session."""
 
+import time
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 
+from anchorwatch.model.records import Failure, FailureKind
 from anchorwatch.model.summary import Summary
-from anchorwatch.model.text import plural
+from anchorwatch.model.text import one_line, plural
 from anchorwatch.settings.alerts import AlertSettings
 from anchorwatch.settings.schema import Settings
 from anchorwatch.workspace.processes import is_alive
@@ -16,6 +18,8 @@ class Activity(StrEnum):
     IDLE = "idle"
     STALLED = "stalled"
     LOOPING = "looping"
+    LIMITED = "limited"
+    FAILED = "failed"
     CRASHED = "crashed"
     STOPPED_EARLY = "stopped early"
     ENDED = "ended"
@@ -59,10 +63,20 @@ class Attention:
 _URGENT = {
     Activity.WAITING: _Rank.WAITING,
     Activity.CRASHED: _Rank.CRASHED,
+    Activity.FAILED: _Rank.CRASHED,
+    Activity.LIMITED: _Rank.STUCK,
     Activity.STALLED: _Rank.STUCK,
     Activity.LOOPING: _Rank.STUCK,
     Activity.STOPPED_EARLY: _Rank.STOPPED_EARLY,
 }
+FAILURES: dict[FailureKind, str] = {
+    "limit": "hit a usage limit",
+    "auth": "the model's service turned down its key or login",
+    "credit": "its credit has run out",
+    "outage": "the model's service is down or overloaded",
+    "other": "the host ended the turn with an error",
+}
+_DISMISSED_BY_LOOKING = (Activity.STOPPED_EARLY, Activity.LIMITED, Activity.FAILED)
 _CALM = {Activity.WORKING: _Rank.WORKING, Activity.IDLE: _Rank.IDLE}
 
 
@@ -75,6 +89,8 @@ def assess(summary: Summary, settings: Settings, now: int, *, open_items: int = 
     live = summary.info is not None and summary.phase != "ended" and is_alive(summary.info.owner)
     if summary.info is None:
         activity, since, detail = Activity.UNKNOWN, summary.last_at, "this format does not say whether the agent runs"
+    elif summary.failure and (live or summary.phase == "ended"):
+        activity, since, detail = _after_failure(summary.failure, summary.phase_since, now)
     elif live:
         activity, since, detail = _while_live(summary, settings.alerts, now, open_items)
     else:
@@ -82,7 +98,7 @@ def assess(summary: Summary, settings: Settings, now: int, *, open_items: int = 
 
     needs: list[tuple[_Rank, str]] = []
     seen = looked_at > since
-    if activity in _URGENT and not summary.adopted and not (seen and activity is Activity.STOPPED_EARLY):
+    if activity in _URGENT and not summary.adopted and not (seen and activity in _DISMISSED_BY_LOOKING):
         needs.append((_Rank.SEEN_CRASH if seen and activity is Activity.CRASHED else _URGENT[activity], detail))
     if summary.unacknowledged:
         needs.append((_Rank.DIVERGED, plural(summary.unacknowledged, "unacknowledged divergence")))
@@ -90,9 +106,20 @@ def assess(summary: Summary, settings: Settings, now: int, *, open_items: int = 
         needs.append((_Rank.REJECTED, f"{plural(len(summary.contradicted), 'claim')} contradicted by the record"))
     if summary.rejected_in_a_row >= settings.alerts.rejected_claims and looked_at <= summary.last_at:
         needs.append((_Rank.REJECTED, f"{plural(summary.rejected_in_a_row, 'claim')} in a row rejected"))
+    if (reason := fruitless(summary, settings.alerts)) and looked_at <= summary.last_at:
+        needs.append((_Rank.STUCK, reason))
     needs.sort()
     rank = needs[0][0] if needs else _CALM.get(activity, _Rank.OVER)
     return Attention(activity, since, detail, tuple(reason for _, reason in needs), rank, live)
+
+
+def fruitless(summary: Summary, limits: AlertSettings) -> str:
+    """Says so if the session has gone on for long with nothing to show."""
+    if summary.fruitless_epochs >= limits.fruitless_epochs:
+        return f"{plural(summary.fruitless_epochs, 'compaction')} with no change and nothing verified"
+    if summary.fruitless_turns >= limits.fruitless_turns:
+        return f"{plural(summary.fruitless_turns, 'turn')} with no change and nothing verified"
+    return ""
 
 
 def sort_key(attention: Attention) -> tuple[int, int]:
@@ -109,6 +136,17 @@ def span(milliseconds: float) -> str:
     return f"{hours}h {seconds // 60 % 60:02}m" if hours < 24 else f"{hours // 24}d {hours % 24}h"
 
 
+def _after_failure(failure: Failure, since: int, now: int) -> tuple[Activity, int, str]:
+    words = FAILURES[failure.kind]
+    if failure.kind != "limit":
+        return Activity.FAILED, since, ": ".join(filter(None, (words, one_line(failure.cause))))
+    if failure.resets_at:
+        form = "%H:%M" if abs(failure.resets_at - now) < 20 * 3_600_000 else "%a %d %b %H:%M"
+        when = time.strftime(form, time.localtime(failure.resets_at / 1000))
+        words += f", which {'resets' if failure.resets_at > now else 'was reset'} at {when}"
+    return Activity.LIMITED, since, words
+
+
 def _while_live(summary: Summary, limits: AlertSettings, now: int, open_items: int) -> tuple[Activity, int, str]:
     since, quiet_for = summary.phase_since, (now - summary.last_at) / 1000
     if summary.phase == "waiting":
@@ -120,10 +158,12 @@ def _while_live(summary: Summary, limits: AlertSettings, now: int, open_items: i
             return Activity.STOPPED_EARLY, since, f"fell idle {why}"
         return Activity.IDLE, since, "waiting for a prompt"
     if summary.repeats >= max(limits.loop_calls, 2):
-        detail = f"the same call {summary.repeats} times with no change: {summary.last_action}"
+        detail = f"the same steps {summary.repeats} times with nothing new: {summary.last_action}"
         return Activity.LOOPING, summary.repeating_since or since, detail
-    if quiet_for >= limits.stall_after and not (summary.open or summary.jobs):
-        return Activity.STALLED, summary.last_at, "silent in mid-turn, with nothing running"
+    if now - (last_sign := max(summary.last_at, summary.busy_at)) >= limits.stall_after * 1000:
+        if running := "; ".join(reversed(summary.running.values())):
+            return Activity.STALLED, last_sign, f"no CPU use, output or change on disk from {one_line(running)}"
+        return Activity.STALLED, last_sign, "silent in mid-turn, with nothing running"
     return Activity.WORKING, since, summary.last_action or "thinking"
 
 
@@ -138,6 +178,8 @@ def _once_over(summary: Summary, open_items: int) -> tuple[Activity, int, str]:
 
 
 def _unfinished(summary: Summary, open_items: int) -> str:
+    if summary.stopped_by_person:  # They were at the keyboard, so they know.
+        return ""
     if summary.cut_short:
         return "in mid-turn"
     return f"with {plural(open_items, 'plan item')} open" if open_items and summary.turns else ""

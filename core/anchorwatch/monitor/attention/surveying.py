@@ -3,6 +3,7 @@
 import contextlib
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from anchorwatch.ledger import Plan
@@ -11,7 +12,9 @@ from anchorwatch.model.records import SessionInfo
 from anchorwatch.model.summary import Summary
 from anchorwatch.monitor.attention.assessing import Attention, assess, sort_key
 from anchorwatch.monitor.attention.marks import Marks, News, news_since
+from anchorwatch.store.names import folder_name
 from anchorwatch.store.sessions import Store
+from anchorwatch.store.spare import write_problem
 
 
 class PlanProgress(NamedTuple):
@@ -91,5 +94,14 @@ def survey(store: Store, now: int, problems: list[str] | None = None, plans: Pla
             (settings, plan), mark = workspaces[info.workspace], marks.of(summary)
             owed = plan.owed_by(summary, is_latest=summary.last_at == latest[info.workspace])
             attention = assess(summary, settings, now, open_items=owed, looked_at=mark.at)
+            if attention.live and (problem := write_problem(store.sessions_dir / folder_name(info.id))):
+                attention = replace(
+                    attention, reasons=(f"recording has stopped: {problem}", *attention.reasons), rank=-1
+                )
             entries.append(Entry(info, summary, attention, plan, news_since(summary, mark)))
     return sorted(entries, key=lambda entry: sort_key(entry.attention))
+
+
+def recording_problem(store: Store) -> str:
+    """Why no session can be recorded now. Empty if one can."""
+    return write_problem(store.home) or write_problem(store.sessions_dir)

@@ -1,29 +1,55 @@
 """How Claude Code's hook events pair up."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
 
 from anchorwatch.model.actions import Action, ActionKind, Outcome
 from anchorwatch.model.launch import LaunchRecord
+from anchorwatch.model.records import Failure, FailureKind
 from anchorwatch.session.pipeline import OpenCall
-from anchorwatch_plugin.hosts.claude_code import launching, tool_calls
+from anchorwatch_plugin.hosts.claude_code import launching, status, tool_calls
 from anchorwatch_plugin.hosts.claude_code.transcript import Transcript
+from anchorwatch_plugin.hosts.command_hooks.launching import options_in
 from anchorwatch_plugin.hosts.command_hooks.payload import BATCH, POST, PRE, PROMPT, START, STOP, Payload, text_of
 
 _NOTICES = ("<task-notification>", "<system-reminder>", "<teammate-message", "<local-command-")
+_FAILURES: dict[str, FailureKind] = {
+    "rate_limit": "limit",
+    "authentication_failed": "auth",
+    "oauth_org_not_allowed": "auth",
+    "billing_error": "credit",
+    "server_error": "outage",
+    "overloaded": "outage",
+}
 _FINISHED_JOB = re.compile(r"<tool-use-id>([^<]+)</tool-use-id>(?:(?!</task-notification>).)*?<status>", re.DOTALL)
 
 
 class Adapter:
+    says_goodbye, session_variable = True, ""
+
     def __init__(self, owner: int) -> None:
+        self._owner = owner
+        self._status_file: Path | None = None
+        self._limit: tuple[Failure, Transcript] | None = None
+        """A usage limit whose reset time the transcript may yet give."""
         self._jobs: dict[str, str] = {}
         """The call that started each background command, by the host's id for the job."""
         self._transcripts: dict[str | None, Transcript] = {}
+
+    def terminal(self, payload: Payload, env: Mapping[str, str], taken: Collection[int]) -> int | None:
+        return None
+
+    def came_from(self, payload: Payload, command: Sequence[str]) -> str:
+        return next((value for _, value in options_in(command, {"--resume": 1}, {"-r": "--resume"})), "")
 
     def workspace(self, event: Payload, env: Mapping[str, str]) -> str:
         return env.get("CLAUDE_PROJECT_DIR") or event.cwd  # `cwd` follows the shell's.
 
     def launch(self, command: Sequence[str], cwd: str, env: Mapping[str, str]) -> LaunchRecord:
+        self._status_file = status.file_of(self._owner, env)
         return launching.observe(command, cwd, env)
 
     def observe(self, event: Payload) -> list[str]:
@@ -45,6 +71,19 @@ class Adapter:
         for agent in agents:
             del self._transcripts[agent]
         return agents
+
+    def failure(self, payload: Payload | None) -> Failure | None:
+        if payload and payload.name == "StopFailure":
+            failure = Failure(_FAILURES.get(payload.error, "other"), payload.last_assistant_message or payload.error)
+            transcript = self._transcripts.pop(None, None)
+            self._limit = (failure, transcript) if transcript and failure.kind == "limit" else None
+            return self._with_reset_time() or failure
+        if payload and payload.name == PROMPT:
+            self._limit = None
+        return self._with_reset_time()
+
+    def waiting_for(self) -> str | None:
+        return status.waiting_for(self._status_file) if self._status_file else None
 
     def action(self, event: Payload) -> tuple[Action, str]:
         return tool_calls.to_action(event.tool_name, event.arguments), event.cwd
@@ -72,3 +111,9 @@ class Adapter:
 
     def has_compacted(self, event: Payload) -> bool:
         return event.name == START and event.source == "compact"
+
+    def _with_reset_time(self) -> Failure | None:
+        if self._limit is None or not (resets_at := self._limit[1].reset_time()):
+            return None
+        failure, self._limit = self._limit[0], None
+        return replace(failure, resets_at=resets_at)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from anchorwatch.model.diagnosis import Diagnosis
 from anchorwatch.store.sessions import Store
-from anchorwatch_plugin.hosts.claude_code.launching import launch
+from anchorwatch_plugin.hosts.claude_code.launching import launch, program
 from anchorwatch_plugin.hosts.claude_code.launching import verifier as standalone_verifier
 from anchorwatch_plugin.hosts.command_hooks import registration
 from anchorwatch_plugin.hosts.command_hooks.diagnosing import diagnose_hooks
@@ -20,10 +20,12 @@ from anchorwatch_plugin.hosts.command_hooks.settings_file import (
     read_document,
     section,
 )
+from anchorwatch_plugin.hosts.versions import diagnose_version, reported_version
 from anchorwatch_plugin.installing import Installation
 
 __all__ = ["can_resume", "diagnose", "is_present", "launch", "plan_install", "plan_uninstall", "standalone_verifier"]
 
+TESTED_VERSION = "2.1.358"
 _HOST = "claude-code"
 _PERMISSION = f"mcp__{MCP_NAME}"
 _HANDLERS: registration.Handlers = {
@@ -31,6 +33,7 @@ _HANDLERS: registration.Handlers = {
     **{event: {} for event in ("PostToolUseFailure", "PreCompact", "SubagentStop", "StopFailure")},
     # It only closes denied calls, which can be done while the model thinks.
     "PostToolBatch": {"async": True},
+    "Notification": {"async": True},
     "Stop": {"timeout": VERIFYING_SECONDS},
     "SessionEnd": {"timeout": 20},
 }
@@ -51,7 +54,8 @@ def plan_uninstall() -> Installation:
 
 
 def diagnose(store: Store) -> list[Diagnosis]:
-    found = diagnose_hooks(store, _HOST, _settings(), plan_install())
+    found = [diagnose_version(_HOST, reported_version(program()), TESTED_VERSION)]
+    found += diagnose_hooks(store, _HOST, _settings(), plan_install())
     project = [Path(".claude", name).absolute() for name in ("settings.json", "settings.local.json")]
     for path in dict.fromkeys([_settings(), *project]):
         if read_document(path).get("disableAllHooks"):

@@ -25,11 +25,11 @@ _ISOLATED = ("--safe-mode", "--strict-mcp-config", "--tools", "Read,Grep,Glob", 
 
 
 def observe(command: Sequence[str], cwd: str, env: Mapping[str, str]) -> LaunchRecord:
-    program, *words = command
+    path, *words = command
     options = tuple(kept for option in options_in(words, _KEPT, _ALIASES) if (kept := _storable(option, cwd)))
     headless = bool({"-p", "--print", "--input-format", "--output-format"}.intersection(words))
-    is_script = os.path.basename(program) in ("node", "bun")
-    return LaunchRecord("" if is_script else program, env.get("CLAUDE_CONFIG_DIR", ""), headless, options)
+    is_script = os.path.basename(path) in ("node", "bun")
+    return LaunchRecord("" if is_script else path, env.get("CLAUDE_CONFIG_DIR", ""), headless, options)
 
 
 def _storable(option: Option, cwd: str) -> Option | None:
@@ -57,8 +57,12 @@ def verifier(info: SessionInfo) -> CommandVerifier:
     return CommandVerifier(["env", *home, _program(record), *words], "claude-code")
 
 
+def program(recorded: str = "") -> str | None:
+    return find_program("claude", "claude_agent_sdk", "_bundled/claude", recorded)
+
+
 def _program(record: LaunchRecord) -> str:
-    return find_program("claude", "claude_agent_sdk", "_bundled/claude", record.program) or "claude"
+    return program(record.program) or "claude"
 
 
 def _home(record: LaunchRecord) -> dict[str, str]:

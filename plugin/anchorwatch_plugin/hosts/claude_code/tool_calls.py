@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from anchorwatch.model.actions import Action, ActionKind, FileEdit, Inapplicable, Outcome
-from anchorwatch_plugin.hosts.claude_code import byte_rules, notebooks
+from anchorwatch_plugin.hosts.claude_code import byte_rules, notebooks, own_files
 from anchorwatch_plugin.hosts.command_hooks.payload import FAILURE, Payload, text_of
 from anchorwatch_plugin.hosts.generic import describe
 
@@ -47,7 +47,9 @@ class _Declaration:
             expected = self.predict(self._before)
         except Inapplicable:
             return False
-        return notebooks.same_cells(expected, found) if self.tool == "NotebookEdit" else expected == found
+        if self.tool == "NotebookEdit":
+            return notebooks.same_cells(expected, found)
+        return expected == found or own_files.same_memory(expected, found)
 
 
 def to_action(tool: str, arguments: dict[str, Any]) -> Action:
@@ -55,7 +57,8 @@ def to_action(tool: str, arguments: dict[str, Any]) -> Action:
     path = path if isinstance(path, str) and path else None
     if path and _prediction(tool, arguments) and FILE_TOOLS[tool].issuperset(arguments):
         declared = _Declaration(tool, arguments)
-        return Action(tool, ActionKind.FILES, (FileEdit(path, declared.predict, equivalent=declared),))
+        edit = FileEdit(path, declared.predict, equivalent=declared, shared=own_files.is_rewritten_by_host(path))
+        return Action(tool, ActionKind.FILES, (edit,))
     if tool in ("Bash", "PowerShell", "Monitor") and isinstance(command := arguments.get("command"), str):
         return Action.shell(command, tool)
     if tool in _LEAVE_FILES_ALONE:

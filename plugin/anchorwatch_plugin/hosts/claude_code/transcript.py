@@ -1,4 +1,4 @@
-"""What Claude Code's own log says that its hooks leave out: a subagent's task, and that a person pressed Escape.
+"""What Claude Code's own log says that its hooks leave out: a subagent's task, Escape, and when a limit resets.
 
 The format is Claude Code's private one. Whatever cannot be read is simply not known.
 """
@@ -6,6 +6,8 @@ The format is Claude Code's private one. Whatever cannot be read is simply not k
 import contextlib
 import json
 import os
+from collections import deque
+from collections.abc import Iterator
 
 from anchorwatch_plugin.hosts.command_hooks.payload import Payload, text_of
 
@@ -18,6 +20,7 @@ class Transcript:
 
     def __init__(self, event: Payload) -> None:
         self._path, self._prompt, self._offset = event.transcript_path, event.prompt_id, 0
+        self._resets_at = 0
         if event.agent_id:
             self._path = os.path.join(self._path.removesuffix(".jsonl"), "subagents", f"agent-{event.agent_id}.jsonl")
         with contextlib.suppress(*_UNREADABLE):
@@ -29,15 +32,27 @@ class Transcript:
         return None
 
     def shows_an_interrupt(self) -> bool:
-        with contextlib.suppress(*_UNREADABLE), open(self._path, "rb") as lines:
+        with contextlib.suppress(*_UNREADABLE):
+            return any(_INTERRUPTED.encode() in line and self._is_interrupt(line) for line in self._new_lines())
+        return False
+
+    def reset_time(self) -> int:
+        """In milliseconds; 0 if the log has not given one yet."""
+        with contextlib.suppress(*_UNREADABLE):
+            deque(self._new_lines(), maxlen=0)
+        return self._resets_at
+
+    def _new_lines(self) -> Iterator[bytes]:
+        with open(self._path, "rb") as lines:
             lines.seek(self._offset)
             for line in lines:
                 if not line.endswith(b"\n"):
-                    break
+                    return
                 self._offset += len(line)
-                if _INTERRUPTED.encode() in line and self._is_interrupt(line):
-                    return True
-        return False
+                match json.loads(line) if b'"quotaLimits"' in line else None:
+                    case {"isApiErrorMessage": True, "quotaLimits": {"resetsAt": int(seconds)}} if 0 < seconds < 2**36:
+                        self._resets_at = seconds * 1000
+                yield line
 
     def _is_interrupt(self, line: bytes) -> bool:
         match json.loads(line):

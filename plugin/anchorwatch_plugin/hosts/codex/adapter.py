@@ -5,17 +5,18 @@ Only a success gets a Post, and not even that if it is a patch inside a shell ca
 
 import contextlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import psutil
 
 from anchorwatch.model.actions import Action, ActionKind, Outcome
 from anchorwatch.model.launch import LaunchRecord
+from anchorwatch.model.records import Failure
 from anchorwatch.session.pipeline import OpenCall
-from anchorwatch_plugin.hosts.codex import launching
+from anchorwatch_plugin.hosts.codex import daemon, launching
 from anchorwatch_plugin.hosts.codex.byte_rules import file_edits
 from anchorwatch_plugin.hosts.codex.patches import BadPatch, parse_patch, patch_in_command
-from anchorwatch_plugin.hosts.codex.transcript import Transcript
+from anchorwatch_plugin.hosts.codex.transcript import Transcript, forked_from
 from anchorwatch_plugin.hosts.command_hooks.payload import POST, PRE, PROMPT, START, Payload, text_of
 from anchorwatch_plugin.hosts.generic import describe
 
@@ -30,6 +31,8 @@ _LEAVE_FILES_ALONE = (
 
 
 class Adapter:
+    says_goodbye, session_variable = False, "CODEX_SESSION_ID"
+
     def __init__(self, owner: int) -> None:
         self._owner = owner
         self._transcripts: dict[str | None, Transcript] = {}
@@ -38,6 +41,13 @@ class Adapter:
         self._tasks: dict[str, str] = {}
         self._folder = ""
         """The session's own, once an event has shown it."""
+
+    def terminal(self, payload: Payload, env: Mapping[str, str], taken: Collection[int]) -> int | None:
+        is_new = payload.source not in ("clear", "fork")
+        return daemon.terminal_of(self._owner, self.workspace(payload, env), env, taken, is_new)
+
+    def came_from(self, payload: Payload, command: Sequence[str]) -> str:
+        return forked_from(payload.transcript_path)
 
     def workspace(self, event: Payload, env: Mapping[str, str]) -> str:
         return event.workspace_cwd or event.cwd
@@ -61,6 +71,17 @@ class Adapter:
 
     def interrupted_agents(self) -> list[str | None]:
         return []  # It has an event for that.
+
+    def failure(self, payload: Payload | None) -> Failure | None:
+        """No hook fires after an error."""
+        if (transcript := self._transcripts.get(None)) is None:
+            return None
+        transcript.read_on()
+        failure, transcript.failure = transcript.failure, None
+        return failure
+
+    def waiting_for(self) -> str | None:
+        return None
 
     def action(self, event: Payload) -> tuple[Action, str]:
         transcript = self._transcripts[event.agent_id]

@@ -28,10 +28,12 @@ from anchorwatch_plugin.hosts.command_hooks.settings_file import (
     read_document,
     section,
 )
+from anchorwatch_plugin.hosts.versions import diagnose_version, reported_version
 from anchorwatch_plugin.installing import Installation
 
 __all__ = ["can_resume", "diagnose", "is_present", "launch", "plan_install", "plan_uninstall", "standalone_verifier"]
 
+TESTED_VERSION = "0.169.0"
 _HOST = "codex"
 _HOW_TO_TRUST = "Start `codex`, type /hooks and trust anchorwatch's hooks. `anchorwatch doctor` checks that it worked."
 # A change to any of these makes Codex ask for the user's trust again.
@@ -77,7 +79,8 @@ def plan_uninstall() -> Installation:
 
 def diagnose(store: Store) -> list[Diagnosis]:
     path = _home() / "hooks.json"
-    found = diagnose_hooks(store, _HOST, path, plan_install())
+    found = [diagnose_version(_HOST, reported_version(program()), TESTED_VERSION)]
+    found += diagnose_hooks(store, _HOST, path, plan_install())
     return [*found, _trust()] if any(registration.our_handlers(read_document(path))) else found
 
 

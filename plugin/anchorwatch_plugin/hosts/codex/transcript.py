@@ -1,4 +1,4 @@
-"""What Codex's own log says that its hooks leave out: a call's folder, its exit code, and that it is over.
+"""What Codex's own log says that its hooks leave out: a call's folder, its exit code, its end, and a failed turn.
 
 The format is Codex's private one. Whatever cannot be read is simply not known, and the disk decides without it.
 """
@@ -9,7 +9,9 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
+from anchorwatch.model.records import Failure, FailureKind
 from anchorwatch_plugin.hosts.command_hooks.payload import text_of
+from anchorwatch_plugin.hosts.failures import kind_of_status
 
 _LOOK_BACK = 1 << 20
 _CALLS_KEPT = 512
@@ -32,6 +34,9 @@ class Transcript:
     def __init__(self, path: str) -> None:
         self.answers = 0
         """How many tool results have gone to the model."""
+        self.failure: Failure | None = None
+        """Of the latest turn, until someone takes it."""
+        self._resets_at = self._old_until = 0
         self._path = path
         self._offset: int | None = None
         self._calls: dict[str, Entry] = {}
@@ -44,7 +49,8 @@ class Transcript:
     def read_on(self) -> None:
         with contextlib.suppress(OSError, ValueError), open(self._path, "rb") as lines:
             if self._offset is None:
-                self._offset = max(0, lines.seek(0, os.SEEK_END) - _LOOK_BACK)
+                self._old_until = lines.seek(0, os.SEEK_END)
+                self._offset = max(0, self._old_until - _LOOK_BACK)
             lines.seek(self._offset)
             for line in lines:
                 if not line.endswith(b"\n"):
@@ -55,6 +61,16 @@ class Transcript:
 
     def _take(self, payload: Any) -> None:
         match payload:
+            case {"type": "task_started"}:
+                self.failure, self._resets_at = None, 0
+            case {"type": "token_count", "rate_limits": dict(limits)}:
+                windows = filter(None, (limits.get("primary"), limits.get("secondary")))
+                used_up = [int(each["resets_at"]) * 1000 for each in windows if each["used_percent"] >= 100]
+                self._resets_at = max((each for each in used_up if 0 < each < 2**46), default=0)
+            case {"type": "task_complete", "error": {"message": str(message)} as error}:
+                if (self._offset or 0) > self._old_until:  # An earlier run's failure is no news.
+                    kind = _kind_of(error.get("codex_error_info"), message)
+                    self.failure = Failure(kind, message, self._resets_at if kind == "limit" else 0)
             case {"type": "function_call", "name": "exec_command", "call_id": str(call), "arguments": str(arguments)}:
                 self.entry(call).workdir = text_of(json.loads(arguments).get("workdir"))
             case {"type": "function_call_output" | "custom_tool_call_output", "call_id": str(call), "output": output}:
@@ -67,3 +83,25 @@ class Transcript:
                 entry.status = status
                 entry.exit_code = code if isinstance(code := item.get("exit_code"), int) else None
                 entry.output = text_of(item.get("aggregated_output") or item.get("stderr"))[-_OUTPUT_KEPT:]
+
+
+def forked_from(path: str) -> str:
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError), open(path, "rb") as lines:
+        return text_of(json.loads(lines.readline())["payload"]["forked_from_id"])
+    return ""
+
+
+def _kind_of(info: Any, message: str) -> FailureKind:
+    match info:
+        case "usage_limit_exceeded":  # Codex gives an exhausted API quota the same code, and words of its own.
+            return "credit" if message.startswith("Quota exceeded") else "limit"
+        case "rate_limit_exceeded":
+            return "limit"
+        case "unauthorized":
+            return "auth"
+        case "server_overloaded" | "internal_server_error":
+            return "outage"
+        case dict():
+            [details] = info.values()
+            return kind_of_status(details.get("http_status_code"))
+    return "other"

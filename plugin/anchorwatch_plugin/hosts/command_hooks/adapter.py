@@ -1,11 +1,13 @@
 """What differs between the hosts that have command hooks. Each host's `adapter` module has one for a session."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Collection, Mapping, Sequence
 from typing import Protocol, cast
 
 from anchorwatch.model.actions import Action, Outcome
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.launch import LaunchRecord
+from anchorwatch.model.records import Failure
 from anchorwatch.model.text import one_line
 from anchorwatch.session.pipeline import OpenCall
 from anchorwatch_plugin.hosts.command_hooks.payload import PROMPT, Payload
@@ -13,6 +15,17 @@ from anchorwatch_plugin.hosts.registry import module_of
 
 
 class Adapter(Protocol):
+    says_goodbye: bool
+    """It sends SessionEnd whenever it is closed, even by a signal."""
+    session_variable: str
+    """Names the session in the environment of its commands, if one process runs those of several sessions."""
+
+    def terminal(self, payload: Payload, env: Mapping[str, str], taken: Collection[int]) -> int | None:
+        """The person's own process, if the hooks' parent is a shared one. Other sessions have those in `taken`."""
+
+    def came_from(self, payload: Payload, command: Sequence[str]) -> str:
+        """The session that this one was forked from, where the host says."""
+
     def workspace(self, event: Payload, env: Mapping[str, str]) -> str: ...
 
     def launch(self, command: Sequence[str], cwd: str, env: Mapping[str, str]) -> LaunchRecord:
@@ -23,6 +36,12 @@ class Adapter(Protocol):
 
     def interrupted_agents(self) -> list[str | None]:
         """Asked between events: the agents that a person has just stopped, if no event will say so."""
+
+    def failure(self, payload: Payload | None) -> Failure | None:
+        """News of an error that ended the turn. Also asked between events, with no payload."""
+
+    def waiting_for(self) -> str | None:
+        """What the host is asking its user right now. Empty for nothing, and None if that cannot be told."""
 
     def action(self, event: Payload) -> tuple[Action, str]:
         """The call that is about to run, and its working directory."""
@@ -50,3 +69,9 @@ def new_adapter(host: str, owner: int) -> Adapter:
 def is_typed(adapter: Adapter, event: Payload) -> bool:
     """Whether this is a person's prompt."""
     return event.name == PROMPT and event.agent_id is None and not adapter.is_from_host(event.prompt)
+
+
+def workspace_of(adapter: Adapter, payload: Payload, env: Mapping[str, str]) -> str:
+    if not os.path.isabs(folder := adapter.workspace(payload, env)):
+        raise BadRequest("the event names no workspace")
+    return os.path.realpath(folder)

@@ -1,7 +1,10 @@
 """What `doctor` checks for every host that has command hooks."""
 
+import contextlib
+import json
 import os
 import shlex
+import subprocess
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +13,7 @@ from anchorwatch.model.diagnosis import Diagnosis
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.session import spool
 from anchorwatch.store.sessions import Store
+from anchorwatch_plugin.hosts.command_hooks.payload import PROBE
 from anchorwatch_plugin.hosts.command_hooks.registration import our_handlers
 from anchorwatch_plugin.hosts.command_hooks.settings_file import read_document
 from anchorwatch_plugin.hosts.command_hooks.translator import REANCHOR_NOTICE
@@ -30,7 +34,21 @@ def diagnose_hooks(store: Store, host: str, hooks_file: Path, installing: Instal
         found = Diagnosis("warning", host, f"Our entries in {files} are missing, changed or out of date.", advice)
     else:
         found = Diagnosis("ok", host, f"The hooks are installed in {hooks_file}, and the MCP server is registered.")
-    return [found, *_activity(store, host)]
+    activity = list(_activity(store, host))  # Read first: a server that the test event starts empties the spool.
+    return [found, *([] if gone else [_round_trip(store, host, min(commands))]), *activity]
+
+
+def _round_trip(store: Store, host: str, command: str) -> Diagnosis:
+    """Run the installed hook as the host would, with an event that only asks where it would be recorded."""
+    if os.environ.get("ANCHORWATCH_OFF", "") not in ("", "0"):
+        return Diagnosis("note", host, "The hook was not tried, because ANCHORWATCH_OFF is set.")
+    answer = {}
+    with contextlib.suppress(OSError, ValueError, subprocess.SubprocessError):
+        answer = json.loads(subprocess.run(command, shell=True, input=PROBE, capture_output=True, timeout=60).stdout)
+    if "store" in answer:
+        return Diagnosis("ok", host, f"A test event went through the hook and back; it records in {answer['store']}.")
+    advice = answer.get("systemMessage") or f"Look in {store.home / 'run' / 'server.log'}."
+    return Diagnosis("problem", host, "A test event through the hook got no answer, so nothing is recorded.", advice)
 
 
 def _activity(store: Store, host: str) -> Iterator[Diagnosis]:

@@ -11,13 +11,17 @@ from anchorwatch.model.text import one_line
 PRE, POST, FAILURE, BATCH = "PreToolUse", "PostToolUse", "PostToolUseFailure", "PostToolBatch"
 START, PROMPT, STOP, END = "SessionStart", "UserPromptSubmit", "Stop", "SessionEnd"
 
+PROBE = b'{"hook_event_name": "anchorwatch doctor"}'
+"""No host sends this. The server answers with the store that it records in."""
+
 # The tested versions send these too. Nothing in them bears on the record.
 _UNUSED_FIELDS = frozenset(
     {
         *("turn_id", "effort", "context_window", "duration_ms", "mcp_server", "permission_suggestions"),
-        *("agent_type", "agent_transcript_path", "stop_hook_active", "background_tasks", "session_crons", "reason"),
+        *("agent_type", "agent_transcript_path", "stop_hook_active", "background_tasks", "session_crons"),
         *("custom_instructions", "compact_summary", "context_tokens", "seconds_since_last_response", "session_title"),
         *("prompt_cache_likely_expired", "estimated_cache_write_usd", "error_details", "scratchpad_dir"),
+        *("title", "message"),
     }
 )
 
@@ -33,6 +37,8 @@ class Payload(msgspec.Struct, frozen=True):
     permission_mode: str = ""
     source: str = ""
     trigger: str = ""
+    reason: str = ""
+    notification_type: str = ""
     prompt: str = ""
     prompt_id: str = ""
     last_assistant_message: str = ""

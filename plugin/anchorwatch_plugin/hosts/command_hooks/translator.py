@@ -1,9 +1,7 @@
 """From one session's hook payloads to the pipeline's events, and from its responses to the hooks' answers."""
 
-import contextlib
-import os
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict
 
 import msgspec
@@ -12,18 +10,21 @@ import psutil
 from anchorwatch.epochs import epoch_settings
 from anchorwatch.ledger import TOOLS
 from anchorwatch.model.actions import Outcome
-from anchorwatch.model.errors import BadRequest
-from anchorwatch.model.launch import LaunchRecord
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.launch import LaunchRecord, record_of
 from anchorwatch.model.text import one_line
 from anchorwatch.session import events
 from anchorwatch.session.events import HostEvent, Response
+from anchorwatch.session.opening import is_running_under
 from anchorwatch.session.pipeline import OpenCall
-from anchorwatch.session.spool import Spooled
-from anchorwatch.store.sessions import SessionLog
-from anchorwatch_plugin.hosts.command_hooks.adapter import Adapter, is_typed, new_adapter
+from anchorwatch.store.sessions import SessionLog, Store
+from anchorwatch.workspace.process_scope import ProcessScope
+from anchorwatch.workspace.processes import identify, is_alive
+from anchorwatch_plugin.hosts.command_hooks.adapter import is_typed, new_adapter, workspace_of
+from anchorwatch_plugin.hosts.command_hooks.ownership import Ownership
 from anchorwatch_plugin.hosts.command_hooks.payload import BATCH, END, FAILURE, POST, PRE, PROMPT, START, STOP, Payload
 from anchorwatch_plugin.hosts.command_hooks.registration import MCP_NAME
-from anchorwatch_plugin.hosts.registry import module_of, standalone_verifier
+from anchorwatch_plugin.hosts.registry import standalone_verifier
 
 # Past 10,000 characters (Claude Code) or bytes (Codex), the model gets a preview and a file's path instead.
 CONTEXT_BYTES = 9_500
@@ -32,7 +33,21 @@ _MOST_NOVELTIES = 50
 _CUT_SHORT = ("Interrupt", "StopFailure")
 _ENDS_TURN = (STOP, END, "SubagentStop", *_CUT_SHORT)
 _CARRIES_CONTEXT = (START, PROMPT, PRE, POST, FAILURE)
-_SAYS_NOTHING_MORE = (*_ENDS_TURN, START, PROMPT, PRE, BATCH, "SubagentStart", "PreCompact", "PostCompact")
+_SAYS_NOTHING_MORE = (
+    *_ENDS_TURN,
+    START,
+    PROMPT,
+    PRE,
+    BATCH,
+    "SubagentStart",
+    "PreCompact",
+    "PostCompact",
+    "Notification",
+)
+_NEEDS_AN_ANSWER = ("permission_prompt", "agent_needs_input", "elicitation_dialog", "elicitation_url_dialog")
+_CLOSED_BY_PERSON = ("prompt_input_exit", "clear", "resume", "logout")
+# A dialog opens a moment after its hook.
+_DIALOG_DELAY_MS = 1500
 _LEDGER_TOOLS = frozenset(f"mcp__{MCP_NAME}__{tool.name}" for tool in TOOLS)
 
 Answer = dict[str, Any]
@@ -59,16 +74,29 @@ class Translator:
         self._adapter = new_adapter(caller.host, caller.pid)
         self._novelties: set[str] = set()
         self._trigger = ""
+        self._ownership: Ownership | None = None
 
-    def start(self, payload: Payload, earlier: SessionLog | None) -> events.Start:
+    def start(self, payload: Payload, store: Store) -> events.Start:
         """A session starts with whichever of its hooks a server sees first."""
-        caller, process = self._caller, psutil.Process(self._caller.pid)
-        launch = self._adapter.launch([process.exe(), *process.cmdline()[1:]], process.cwd(), caller.env)
+        caller, adapter, earlier = self._caller, self._adapter, store.find(self._session)
+        workspace = earlier.workspace if earlier else workspace_of(adapter, payload, caller.env)
+        others = [each for each in store.sessions_in(workspace) if each is not earlier]
+        owner = self._owner(payload, earlier, others)
+        process = psutil.Process(owner)
+        command = [process.exe(), *process.cmdline()[1:]]
+        launch = adapter.launch(command, process.cwd(), caller.env)
+        self._ownership = None if adapter.says_goodbye else Ownership(self._session, owner, caller.pid)
+        began_by = payload.source if payload.name == START and payload.source in ("clear", "fork") else ""
+        before = [each for each in others if began_by and each.info.owner == identify(owner)]
+        in_same_terminal = max(before, key=lambda each: each.summary().last_at).id if before else ""
+        mark = (adapter.session_variable, self._session) if owner != caller.pid else None
         return events.Start(
             session=self._session,
-            workspace=earlier.workspace if earlier else _workspace(self._adapter, payload, caller.env),
+            workspace=workspace,
             host=caller.host,
-            pid=caller.pid,
+            pid=owner,
+            scope=ProcessScope(caller.pid, mark),
+            came_from=began_by and (in_same_terminal or adapter.came_from(payload, command)),
             launch=msgspec.structs.replace(launch, transcript=payload.transcript_path),
             env=caller.env,
             budget=CONTEXT_BYTES,
@@ -82,6 +110,8 @@ class Translator:
         """The response to the last of these events is the hook's answer."""
         yield from self._notices("field", payload.unknown_fields)
         yield from self._ended_silently(payload, open_calls)
+        if payload.name in (PROMPT, END, "StopFailure") and payload.agent_id is None:
+            yield from self._failed(payload, log)
         room = CONTEXT_BYTES if payload.name in (*_CARRIES_CONTEXT, STOP) else 0
         common = _Common(session=self._session, id=event_id, agent=payload.agent_id, room=room)
         if payload.name == "PreCompact":
@@ -97,12 +127,22 @@ class Translator:
             yield from self._notices("event", [payload.name])
         yield event or events.Poll(**common)
 
-    def unreported(self, open_calls: Sequence[OpenCall]) -> Iterator[HostEvent[Any]]:
-        """Left until the next prompt, a stopped command would be blamed for what the person does meanwhile."""
+    def unreported(self, log: SessionLog, open_calls: Callable[[], list[OpenCall]]) -> Iterator[HostEvent[Any]]:
+        """What has happened with no hook to say so. Each event is to be handled before the next is taken."""
+        # Left until the next prompt, a stopped command would be blamed for what the person does meanwhile.
         for agent in self._adapter.interrupted_agents():
-            yield from self._ended_silently(Payload(self._session, "Interrupt", agent_id=agent), open_calls)
+            yield from self._ended_silently(Payload(self._session, "Interrupt", agent_id=agent), open_calls())
             if agent is None:
                 yield events.WasInterrupted(session=self._session)
+        yield from self._failed(None, log)
+        summary = log.store.published(log.dir.name) or log.summary()
+        asking = self._adapter.waiting_for()
+        if asking and summary.phase == "working" and open_calls():
+            yield events.Waiting(session=self._session, reason=asking)
+        elif asking == "" and summary.phase == "waiting" and now_ms() - summary.phase_since > _DIALOG_DELAY_MS:
+            yield events.Answered(session=self._session)
+        if self._ownership:
+            yield from self._ownership.news(is_in_turn=summary.phase in ("working", "waiting"))
 
     def answer(self, payload: Payload, response: Response[Any], log: SessionLog) -> Answer:
         if response.send_back:
@@ -113,7 +153,28 @@ class Translator:
         answer: Answer = {"hookSpecificOutput": {"hookEventName": payload.name, **specific}} if specific else {}
         if payload.name == START and payload.source != "compact" and epoch_settings(log).mode == "reanchor":
             answer["systemMessage"] = f"anchorwatch: {REANCHOR_NOTICE}"
+        if response.warning:
+            answer["systemMessage"] = response.warning
         return answer
+
+    def _owner(self, payload: Payload, earlier: SessionLog | None, others: Sequence[SessionLog]) -> int:
+        taken = {each.info.owner.pid for each in others if each.info.owner and is_alive(each.info.owner)}
+        terminal = self._adapter.terminal(payload, self._caller.env, taken)
+        if (
+            terminal
+            and earlier
+            and is_running_under(earlier, known := earlier.info.owner)
+            and known
+            and is_alive(known)
+        ):
+            return known.pid  # Only our server has been restarted.
+        return terminal or self._caller.pid
+
+    def _failed(self, payload: Payload | None, log: SessionLog) -> Iterator[HostEvent[Any]]:
+        if failure := self._adapter.failure(payload):
+            if log.summary().phase in ("working", "waiting"):
+                yield events.TurnEnd(session=self._session, message=failure.cause, interrupted=True)
+            yield events.Failed(session=self._session, failure=failure)
 
     def _own_event(
         self, payload: Payload, common: _Common, log: SessionLog, open_calls: Sequence[OpenCall]
@@ -141,12 +202,16 @@ class Translator:
             return events.Prompt(**common, text=payload.prompt)
         if name == "PermissionRequest":
             return events.Waiting(**common, reason=one_line(f"The host asks whether {payload.tool_name} may run."))
+        if name == "Notification" and payload.notification_type in _NEEDS_AN_ANSWER:
+            return (
+                events.Waiting(**common, reason="The host is asking you.") if log.summary().phase == "working" else None
+            )
         if name == STOP:
             verifier = standalone_verifier(log.info)
             return events.TurnEnd(**common, message=payload.last_assistant_message, verifier=verifier)
-        if name in _CUT_SHORT and payload.agent_id is None:
-            return events.TurnEnd(**common, message=payload.error, interrupted=True)
-        return events.End(**common) if name == END else None
+        if name == "Interrupt" and payload.agent_id is None:
+            return events.TurnEnd(**common, interrupted=True, by_person=not record_of(log.info).headless)
+        return events.End(**common, by_person=payload.reason in _CLOSED_BY_PERSON) if name == END else None
 
     def _ended_silently(self, payload: Payload, open_calls: Sequence[OpenCall]) -> Iterator[HostEvent[Any]]:
         """Close what ended with no event of its own, before the next action can be blamed for its changes."""
@@ -166,49 +231,3 @@ class Translator:
                 self._novelties.add(novelty)
                 text = f"Unknown {novelty} from {self._caller.host}; it was skipped."
                 yield events.Notice(session=self._session, text=text)
-
-
-def missed_event(spooled: Spooled) -> events.Missed | None:
-    """None if it is not a hook's."""
-    if module_of(spooled.host, "rpc"):
-        return None
-    payload, adapter = msgspec.convert(spooled.event, Payload), new_adapter(spooled.host, spooled.owner)
-    kinds: dict[str, Any] = {
-        PRE: "before-call",
-        POST: "after-call",
-        FAILURE: "after-call",
-        STOP: "turn-end",
-        END: "end",
-    }
-    prompt = payload.prompt if is_typed(adapter, payload) else ""
-    workspace = ""
-    with contextlib.suppress(BadRequest):  # A session that is already on record needs none.
-        workspace = _workspace(adapter, payload, spooled.env)
-    return events.Missed(
-        session=payload.session_id,
-        id=spooled.id,
-        agent=payload.agent_id,
-        reason=went_unchecked(spooled.host, payload, spooled.reason),
-        host=spooled.host,
-        pid=spooled.owner,
-        workspace=workspace,
-        was="prompt" if prompt else kinds.get(payload.name, "other"),
-        call=payload.call,
-        prompt=prompt,
-    )
-
-
-def went_unchecked(host: str, payload: Payload, reason: str) -> str:
-    tool = f" of {one_line(payload.tool_name, 80)}" if payload.tool_name else ""
-    return f"{one_line(payload.name, 80)}{tool} from {host} went unchecked: {reason}"
-
-
-def failure_answer(payload: Payload, reason: str) -> Answer:
-    """Shown to the person. With no session to hold a gap, nothing else would tell them."""
-    return {"systemMessage": f"anchorwatch is not recording: {reason}"} if payload.name in (START, PROMPT) else {}
-
-
-def _workspace(adapter: Adapter, payload: Payload, env: Mapping[str, str]) -> str:
-    if not os.path.isabs(folder := adapter.workspace(payload, env)):
-        raise BadRequest("the event names no workspace")
-    return os.path.realpath(folder)

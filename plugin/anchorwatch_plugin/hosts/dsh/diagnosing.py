@@ -1,6 +1,6 @@
 """`doctor` for DSH. DSH runs on without a plugin that fails to load, so only traces of a real load count."""
 
-import os
+import contextlib
 import shutil
 import subprocess
 import sys
@@ -13,6 +13,7 @@ from anchorwatch.model.text import one_line
 from anchorwatch.session import spool
 from anchorwatch.store.sessions import Store
 from anchorwatch_plugin.hosts.dsh import notes, setup
+from anchorwatch_plugin.hosts.versions import diagnose_version, reported_version
 
 TESTED_VERSION = "0.2.1-rc.2"
 _SUBJECT = "dsh"
@@ -23,32 +24,25 @@ _SLACK_MS = 60_000  # DSH writes to its log a little after our last event.
 def diagnose(store: Store, home: Path, program: str | None) -> list[Diagnosis]:
     bridge = setup.bridge_folder(home)
     load = notes.last_load(bridge)
-    found = [_version((load and load.version) or _reported_version(program, home))]
+    version = (load and load.version) or reported_version(program, {"DSH_HOME": str(home)})
+    found = [diagnose_version(_SUBJECT, version, TESTED_VERSION)]
     if (python := setup.installed_python(home)) is None:
         return [*found, Diagnosis("warning", _SUBJECT, f"The plugin is not installed in {home}.", _INSTALL)]
-    found += [_installation(home, python), *_activity(store, home, load)]
+    found += [_installation(home, python), _round_trip(python), *_activity(store, home, load)]
     for gap in (*filter(None, map(notes.gap_in, spool.waiting(store))), *notes.gaps_beside(bridge).values()):
         message = f"In session {one_line(gap.session)}, since {_when(gap.since)}, {gap}."
         found.append(Diagnosis("warning", _SUBJECT, message, "The session's record gets this gap when it is resumed."))
     return found
 
 
-def _reported_version(program: str | None, home: Path) -> str:
-    if program is None:
-        return ""
-    env = os.environ | {"DSH_HOME": str(home)}
-    try:
-        done = subprocess.run([program, "--version"], env=env, capture_output=True, check=True, timeout=30)
-    except (OSError, subprocess.SubprocessError):
-        return ""
-    return done.stdout.decode(errors="replace").strip()
-
-
-def _version(version: str) -> Diagnosis:
-    if version == TESTED_VERSION:
-        return Diagnosis("ok", _SUBJECT, f"DSH {version} is the tested version.")
-    what = f"DSH {one_line(version, 40)} is not a tested version" if version else "DSH's version is unknown"
-    return Diagnosis("warning", _SUBJECT, f"{what}.", f"Its plugin API changes often; {TESTED_VERSION} is tested.")
+def _round_trip(python: str) -> Diagnosis:
+    """Start the server as the bridge does, and say hello."""
+    hello = b'{"jsonrpc": "2.0", "id": 1, "method": "dsh.hello"}\n'
+    command = [python, "-E", "-P", "-m", "anchorwatch_plugin.server"]
+    with contextlib.suppress(OSError, subprocess.SubprocessError):
+        if b'"result"' in subprocess.run(command, input=hello, capture_output=True, timeout=60).stdout:
+            return Diagnosis("ok", _SUBJECT, "A test request went through the plugin's server and back.")
+    return Diagnosis("problem", _SUBJECT, "The plugin's server does not answer, so nothing is recorded.", _INSTALL)
 
 
 def _installation(home: Path, python: str) -> Diagnosis:

@@ -2,23 +2,37 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta
 
 from anchorwatch.ledger import TOOLS
 from anchorwatch.model.actions import Outcome
+from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import BadRequest, NoVerifier
 from anchorwatch.model.launch import LaunchRecord
+from anchorwatch.model.records import Failure, FailureKind
 from anchorwatch.model.text import one_line
 from anchorwatch.session import events, spool
 from anchorwatch.session.pipeline import Pipeline
 from anchorwatch_plugin.hosts.dsh import epochs, launching, notes, tool_calls
 from anchorwatch_plugin.hosts.dsh.child_verifier import ChildVerifier, Mailboxes, Report, why_unavailable
 from anchorwatch_plugin.hosts.dsh.tool_calls import to_action
+from anchorwatch_plugin.hosts.failures import kind_of_status
 from anchorwatch_plugin.hosts.methods import Call, Method, Name, Params, PathName, Pid, SessionParams
 
 __all__ = ["methods", "to_action"]
 
 BRIEF_BYTES = 24_000
+_FAILURES: dict[str, FailureKind] = {
+    "RATE_LIMIT": "limit",
+    "AUTH": "auth",
+    "MISSING_CREDENTIAL": "auth",
+    "QUOTA": "credit",
+    "SERVER": "outage",
+    "TIMEOUT": "outage",
+    "TRANSPORT": "outage",
+}
 _GRACE_SECONDS = 8  # Beyond an anchor's deadline, before the bridge takes the server for hung.
 
 
@@ -53,13 +67,13 @@ class Pre(CallParams, frozen=True):
     cwd: PathName | None = None
 
 
-class Failure(Params, frozen=True):
+class ToolError(Params, frozen=True):
     message: str
     code: str | None = None
 
 
 class Post(CallParams, frozen=True):
-    error: Failure | None = None
+    error: ToolError | None = None
     exit_code: int | None = None
     running: bool = False
     output: str = ""
@@ -75,8 +89,23 @@ class Stopping(SessionParams, frozen=True):
     message: str | None = None
 
 
+class ModelError(Params, frozen=True):
+    code: str = ""
+    status: int | None = None
+    provider_retry_after_ms: Annotated[float, Meta(ge=0, le=2**40)] = 0
+
+    def failure(self, cause: str) -> Failure:
+        kind = _FAILURES.get(self.code) or (kind_of_status(self.status) if self.status else "other")
+        delay = round(self.provider_retry_after_ms)
+        if self.status == 429 and delay:  # A quota that comes back by itself is a limit.
+            kind = "limit"
+        return Failure(kind, cause, now_ms() + delay if delay else 0)
+
+
 class Interrupted(SessionParams, frozen=True):
     reason: str = ""
+    error: ModelError | None = None
+    by_person: bool = False
 
 
 class Tool(SessionParams, frozen=True):
@@ -97,6 +126,7 @@ def methods(pipeline: Pipeline) -> dict[str, Method]:
         "dsh.post": Method(Post, bridge.post),
         "dsh.job_ended": Method(CallParams, bridge.job_ended),
         "dsh.waiting": Method(Waiting, bridge.waiting),
+        "dsh.answered": Method(SessionParams, bridge.answered),
         "dsh.stopping": Method(Stopping, bridge.stopping, dies_with_client=True),
         "dsh.interrupted": Method(Interrupted, bridge.interrupted),
         "dsh.tool": Method(Tool, bridge.tool, dies_with_client=True),
@@ -156,7 +186,7 @@ class _Bridge:
                 cwd = os.path.join(cwd or "", workdir) or None
         event = events.BeforeCall(session=params.session, call=params.call, action=action, agent=params.agent, cwd=cwd)
         response = self._handle(event, call)
-        return {"denial": response.reason} if response.decision == "deny" else None
+        return {"denial": response.reason or None, "warning": response.warning}
 
     def post(self, params: Post, _call: Call) -> Any:
         opened = next((each for each in self._pipeline.open_calls(params.session) if each.call == params.call), None)
@@ -169,7 +199,8 @@ class _Bridge:
         event = events.AfterCall(
             session=params.session, call=params.call, agent=opened.agent, outcome=outcome, room=None
         )
-        return {"feedback": self._handle(event).context}
+        response = self._handle(event)
+        return {"feedback": response.context, "warning": response.warning}
 
     def job_ended(self, params: CallParams, _call: Call) -> None:
         self._handle(events.JobEnded(session=params.session, call=params.call))
@@ -178,13 +209,21 @@ class _Bridge:
         reason = one_line(f"DSH asks whether {params.tool} may run. {params.reason}")
         self._handle(events.Waiting(session=params.session, reason=reason))
 
+    def answered(self, params: SessionParams, _call: Call) -> None:
+        self._handle(events.Answered(session=params.session))
+
     def stopping(self, params: Stopping, call: Call) -> Any:
         verifier = self._verifier(params, call)
         event = events.TurnEnd(session=params.session, message=params.message, verifier=verifier, room=None)
         return {"feedback": self._handle(event, call).send_back}
 
     def interrupted(self, params: Interrupted, _call: Call) -> None:
-        self._handle(events.TurnEnd(session=params.session, message=params.reason, interrupted=True))
+        session = params.session
+        self._handle(
+            events.TurnEnd(session=session, message=params.reason, interrupted=True, by_person=params.by_person)
+        )
+        if params.error:
+            self._handle(events.Failed(session=session, failure=params.error.failure(params.reason)))
 
     def tool(self, params: Tool, call: Call) -> Any:
         arguments = params.args if isinstance(params.args, dict) else {}

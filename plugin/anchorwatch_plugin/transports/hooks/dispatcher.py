@@ -14,15 +14,9 @@ from anchorwatch.session import events, spool
 from anchorwatch.session.events import Wait
 from anchorwatch.session.pipeline import Pipeline
 from anchorwatch.workspace.processes import identify
+from anchorwatch_plugin.hosts.command_hooks.missed import failure_answer, missed_event, went_unchecked
 from anchorwatch_plugin.hosts.command_hooks.payload import STOP, Payload
-from anchorwatch_plugin.hosts.command_hooks.translator import (
-    Answer,
-    Caller,
-    Translator,
-    failure_answer,
-    missed_event,
-    went_unchecked,
-)
+from anchorwatch_plugin.hosts.command_hooks.translator import Answer, Caller, Translator
 from anchorwatch_plugin.hosts.registry import standalone_verifier
 
 NO_LIMIT = 7 * 24 * 3600  # The ledger has time limits of its own.
@@ -36,7 +30,8 @@ class _Lane:
     """One session's hooks."""
 
     mutex: threading.Lock = field(default_factory=threading.Lock)
-    owner: Process | None = None
+    parent: Process | None = None
+    """The process that runs the hooks."""
     translator: Translator | None = None
 
 
@@ -95,20 +90,25 @@ class Dispatcher:
     def tick(self) -> None:
         """Pass on what no hook reports, and let go of the sessions that are over."""
         self.drain_spool()
-        self._pipeline.release_dead()
         for session, lane in list(self._lanes.items()):
-            if not lane.mutex.acquire(blocking=False):
-                continue
-            try:
-                if not self._pipeline.knows(session):
-                    lane.translator = None
-                elif lane.translator:
-                    for event in lane.translator.unreported(self._pipeline.open_calls(session)):
-                        self._pipeline.handle(event)
-            except Exception:
-                _logger.exception("An interrupt of session %s was not recorded", one_line(session))
-            finally:
-                lane.mutex.release()
+            if lane.mutex.acquire(blocking=False):
+                try:
+                    self._catch_up(session, lane)
+                except Exception:
+                    _logger.exception("The state of session %s was not recorded", one_line(session))
+                finally:
+                    lane.mutex.release()
+
+    def _catch_up(self, session: str, lane: _Lane) -> None:
+        pipeline = self._pipeline
+        was_dead = pipeline.has_lost_its_owner(session)
+        if lane.translator and pipeline.knows(session) and (log := pipeline.log(session)):
+            for event in lane.translator.unreported(log, lambda: pipeline.open_calls(session)):
+                pipeline.handle(event)
+        if was_dead and pipeline.has_lost_its_owner(session):
+            pipeline.release(session)  # It is left as it is, for adoption.
+        if not pipeline.knows(session):
+            lane.translator = None
 
     def _followed(self) -> dict[str, Translator]:
         lanes = list(self._lanes.items())
@@ -119,6 +119,8 @@ class Dispatcher:
         lane = self._lanes.setdefault(session, _Lane())
         with contextlib.ExitStack() as held:
             held.enter_context(lane.mutex)
+            if pipeline.has_lost_its_owner(session):
+                self._catch_up(session, lane)
             translator = self._translator(lane, caller, payload)
             if translator is None or (log := pipeline.log(session)) is None:
                 return {}
@@ -128,12 +130,12 @@ class Dispatcher:
 
     def _translator(self, lane: _Lane, caller: Caller, payload: Payload) -> Translator | None:
         """None if the pipeline does not take the session."""
-        session, owner = payload.session_id, identify(caller.pid)
-        if owner is None:
+        session, parent = payload.session_id, identify(caller.pid)
+        if parent is None:
             return None
-        if not (lane.translator and lane.owner == owner and self._pipeline.knows(session)):
+        if not (lane.translator and lane.parent == parent and self._pipeline.knows(session)):
             translator = Translator(caller, session)
-            if not self._pipeline.handle(translator.start(payload, self._pipeline.store.find(session))).result.dir:
+            if not self._pipeline.handle(translator.start(payload, self._pipeline.store)).result.dir:
                 return None
-            lane.translator, lane.owner = translator, owner
+            lane.translator, lane.parent = translator, parent
         return lane.translator

@@ -13,6 +13,7 @@ import socket
 import threading
 import time
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +21,13 @@ from anchorwatch.model.errors import BadRequest
 from anchorwatch.session.pipeline import Pipeline
 from anchorwatch.supervisor import Supervisor
 from anchorwatch_plugin.hooks import client, spool
-from anchorwatch_plugin.hosts.command_hooks.payload import END, parse_payload
+from anchorwatch_plugin.hosts.command_hooks.payload import END, PROBE, parse_payload
 from anchorwatch_plugin.hosts.command_hooks.translator import Answer, Caller
 from anchorwatch_plugin.transports.hooks.dispatcher import NO_LIMIT, Dispatcher
+from anchorwatch_plugin.transports.limits import MAX_WAITING_BYTES, TooComplex, count_values
 
 IDLE_SECONDS = 30
+MAX_AT_ONCE = 256
 _TICK_SECONDS = 0.5
 _LOCK_SECONDS = 1  # A hook holds the lock for an instant, to see whether a server runs.
 
@@ -35,7 +38,8 @@ class HookServer:
         self._dispatcher = Dispatcher(pipeline)
         self._build = _installed_build()
         self._changed = threading.Condition()
-        self._busy = 0
+        self._busy = self._bytes_held = 0
+        self._places = threading.BoundedSemaphore(MAX_AT_ONCE)
         self._last_request = time.monotonic()
         self._making_way = False
 
@@ -48,9 +52,11 @@ class HookServer:
             listener.listen(socket.SOMAXCONN)
             threading.Thread(target=self._accept, args=(listener,), daemon=True).start()
             while not self._is_done():
-                (self._folder / "down").unlink(missing_ok=True)
+                with contextlib.suppress(OSError):  # A store that is read-only must not end the server.
+                    (self._folder / "down").unlink()
                 self._dispatcher.tick()
-            Path("socket").unlink(missing_ok=True)
+            with contextlib.suppress(OSError):
+                Path("socket").unlink()
 
     def _is_done(self) -> bool:
         with self._changed:
@@ -62,16 +68,22 @@ class HookServer:
 
     def _accept(self, listener: socket.socket) -> None:
         while listener.fileno() >= 0:
+            self._places.acquire()  # Further hooks wait in the socket's queue, and spool their event if they give up.
             try:
-                threading.Thread(target=self._serve, args=(listener.accept()[0],), daemon=True).start()
+                threading.Thread(target=self._receive, args=(listener.accept()[0],), daemon=True).start()
             except (OSError, RuntimeError):  # Out of descriptors or threads, for now.
+                self._places.release()
                 time.sleep(_TICK_SECONDS)
 
-    def _serve(self, line: socket.socket) -> None:
-        with line, contextlib.suppress(OSError, EOFError):  # The hook has given up, and has spooled its event.
+    def _receive(self, line: socket.socket) -> None:
+        # After an error here the hook has given up, and has spooled its event.
+        with contextlib.ExitStack() as stack, line, contextlib.suppress(OSError, EOFError, ValueError):
+            stack.callback(self._places.release)
             line.settimeout(client.GREETING_SECONDS)
             with line.makefile("rb") as stream:
-                request = marshal.loads(stream.read(int.from_bytes(stream.read(4))))
+                size = int.from_bytes(stream.read(4))
+                stack.enter_context(self._room_for(size))
+                request = marshal.loads(stream.read(size))
             if not self._admit(request):
                 line.sendall(bytes(4))
                 return
@@ -84,6 +96,21 @@ class HookServer:
                     self._last_request = time.monotonic()
                 with contextlib.suppress(OSError):
                     line.shutdown(socket.SHUT_RDWR)
+
+    @contextlib.contextmanager
+    def _room_for(self, size: int) -> Iterator[None]:
+        with self._changed:
+            if not self._changed.wait_for(
+                lambda: self._bytes_held + size <= MAX_WAITING_BYTES, client.GREETING_SECONDS
+            ):
+                raise TimeoutError
+            self._bytes_held += size
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._bytes_held -= size
+                self._changed.notify_all()
 
     def _admit(self, request: dict[str, Any]) -> bool:
         """After an upgrade this server makes way, though never between a call's Pre and its Post."""
@@ -98,11 +125,15 @@ class HookServer:
     def _answer(self, line: socket.socket, request: dict[str, Any]) -> Answer:
         if "payload" not in request:
             return self._dispatcher.ledger_tool(request, _greet(line, NO_LIMIT))
-        try:
-            payload = parse_payload(request["payload"])
-        except BadRequest as error:
+        if request["payload"] == PROBE:
             _greet(line, client.GREETING_SECONDS)
-            spool.add(self._folder, request, str(error))
+            return {"store": str(self._folder.parent)}
+        try:
+            count_values(request["payload"])
+            payload = parse_payload(request["payload"])
+        except (BadRequest, TooComplex) as error:
+            _greet(line, client.GREETING_SECONDS)
+            spool.add(self._folder, request, f"it {error}" if isinstance(error, TooComplex) else str(error))
             self._dispatcher.drain_spool()
             return {}
         env = {os.fsdecode(name): os.fsdecode(value) for name, value in request["env"].items()}

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from anchorwatch_plugin.transports.jsonrpc.wire import Code, Refusal
+from anchorwatch_plugin.transports.limits import MAX_WAITING_BYTES
 
 MAX_WAITING = 10_000
-MAX_WAITING_BYTES = 128 * 2**20
 MAX_SLOW = 32
 _THREADS = 3 * MAX_SLOW  # Slow jobs, and those waiting for them, leave a third for the quick ones.
 

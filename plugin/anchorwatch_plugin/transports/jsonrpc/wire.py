@@ -1,7 +1,6 @@
 """Reading requests: one JSON object a line, within limits that are checked before anything is parsed."""
 
 import codecs
-import itertools
 import json
 import math
 import re
@@ -10,14 +9,13 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import IO, Any
 
+from anchorwatch_plugin.transports.limits import TooComplex, count_values
+
 MAX_REQUEST_BYTES = 32 * 2**20
-MAX_DEPTH = 100
-MAX_VALUES = 500_000
 _BYTES_PER_VALUE = 80  # About what a parsed value costs beyond its text.
 
 RequestId = str | int | float | None
 _LEADING_ID = re.compile(rb'\s*\{\s*(?:"jsonrpc"\s*:\s*"2\.0"\s*,\s*)?"id"\s*:\s*(0|[1-9]\d{0,17}|"[\w .:-]*")\s*,')
-_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
 
 class Code(IntEnum):
@@ -79,17 +77,10 @@ def parse(line: bytes) -> Request:
 def _count_values(line: bytes) -> int:
     if len(line) > MAX_REQUEST_BYTES:
         raise _over_limit(line, f"is longer than {MAX_REQUEST_BYTES // 2**20} MiB")
-    unescaped = line.replace(b"\\\\", b"").replace(b'\\"', b"")
-    if unescaped.count(b'"') > 4 * MAX_VALUES:  # A member has at most two strings.
-        raise _over_limit(line, f"holds more than {MAX_VALUES:,} values")
-    structure = b"".join(unescaped.split(b'"')[::2])
-    values = sum(structure.count(mark) for mark in (b",", b"[", b"{"))
-    brackets = structure.translate(None, _NOT_BRACKETS)[: 2 * MAX_VALUES]
-    if any(depth > MAX_DEPTH for depth in itertools.accumulate(1 if each in b"[{" else -1 for each in brackets)):
-        raise _over_limit(line, f"is nested more than {MAX_DEPTH} deep")
-    if values > MAX_VALUES:
-        raise _over_limit(line, f"holds more than {MAX_VALUES:,} values")
-    return values
+    try:
+        return count_values(line)
+    except TooComplex as error:
+        raise _over_limit(line, str(error)) from None
 
 
 def _over_limit(line: bytes, problem: str) -> Refusal:

@@ -91,6 +91,7 @@ export class Link {
     const reply = server
       ? await server.request(method, params, { patience, ...options })
       : { error: { message: root?.problem ?? this.#keeper.problem } }
+    if (reply.result?.warning) console.error(reply.result.warning)
     if (root && reply.error) this.#noteGap(root, reply.error.message)
     // The user's request is the one thing that cannot be read back from the disk.
     if (root && reply.error && method === 'session.prompt' && (!server || server.death)) root.prompts.push(params.text)
@@ -147,6 +148,7 @@ export class Link {
   }
 
   async #deliverGap(root, server) {
+    if (!root.gap.spooled) this.#noteGap(root, root.gap.reason, 0) // The store could not be written at the time.
     root.gap = undefined
     await server.request('dsh.gap', { session: root.id, bridge }, root.setup)
   }
@@ -156,6 +158,6 @@ export class Link {
     root.gap ??= { session: root.id, since: Date.now(), missed: 0, reason }
     root.gap.missed += missed
     const name = `${root.gap.since}000000-${createHash('sha256').update(root.id).digest('hex').slice(0, 16)}.json`
-    spool(name, { host: 'dsh', owner: process.pid, reason: root.gap.reason, event: root.gap })
+    root.gap.spooled = spool(name, { host: 'dsh', owner: process.pid, reason: root.gap.reason, event: root.gap })
   }
 }

@@ -19,7 +19,9 @@ function write(path, fields) {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
     writeFileSync(`${path}.${process.pid}.tmp`, JSON.stringify({ schemaVersion: 1, ...fields }), { mode: 0o600 })
     renameSync(`${path}.${process.pid}.tmp`, path)
+    return true
   } catch {
     // The agent must not fail over this, and a server that comes back records its own restart as a gap.
+    return false
   }
 }

@@ -29,6 +29,7 @@ export function applySessions(ctx, link) {
     if (link.isVerifier(dshSession)) return
     const { session, agent } = link.identify(dshSession)
     if (type === 'approval/asked') link.ask('dsh.waiting', { session, tool: data.toolName, reason: data.reason })
+    if (type === 'approval/decided') link.ask('dsh.answered', { session })
     if (agent) return
     switch (type) {
       case 'turn/start':
@@ -46,7 +47,11 @@ export function applySessions(ctx, link) {
         break
       case 'turn/end':
         turns.delete(dshSession)
-        if (data.reason?.kind !== 'completed') link.ask('dsh.interrupted', { session, reason: data.reason?.error?.message ?? data.reason?.kind })
+        if (data.reason?.kind !== 'completed') {
+          const { kind, error } = data.reason ?? {}
+          const byPerson = kind === 'aborted' && Boolean(ctx.get('webStartup'))
+          link.ask('dsh.interrupted', { session, reason: error?.message ?? kind, error, byPerson })
+        }
     }
   })
 }

@@ -1,0 +1,27 @@
+"""The limits that every transport checks before it parses anything."""
+
+import itertools
+
+MAX_DEPTH = 100
+MAX_VALUES = 500_000
+MAX_WAITING_BYTES = 128 * 2**20
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+
+
+class TooComplex(ValueError):
+    """Its message completes "The request …"."""
+
+
+def count_values(line: bytes) -> int:
+    """About how many values this JSON text holds."""
+    unescaped = line.replace(b"\\\\", b"").replace(b'\\"', b"")
+    if unescaped.count(b'"') > 4 * MAX_VALUES:  # A member has at most two strings.
+        raise TooComplex(f"holds more than {MAX_VALUES:,} values")
+    structure = b"".join(unescaped.split(b'"')[::2])
+    values = sum(structure.count(mark) for mark in (b",", b"[", b"{"))
+    brackets = structure.translate(None, _NOT_BRACKETS)[: 2 * MAX_VALUES]
+    if any(depth > MAX_DEPTH for depth in itertools.accumulate(1 if each in b"[{" else -1 for each in brackets)):
+        raise TooComplex(f"is nested more than {MAX_DEPTH} deep")
+    if values > MAX_VALUES:
+        raise TooComplex(f"holds more than {MAX_VALUES:,} values")
+    return values

@@ -1,0 +1,191 @@
+"""Claude Code and Codex in their interactive terminals, with their default settings."""
+
+import shutil
+import sys
+from contextlib import ExitStack
+
+import pytest
+
+from anchorwatch.model.records import EventKind
+from anchorwatch.recovery.adoption import left_processes, stop_processes
+from anchorwatch.workspace.process_exit import ExitWatch
+from support.anthropic_model import Reply, ToolCall
+from support.claude_rig import ClaudeRig
+from support.codex_rig import CodexRig
+from support.hooked_rig import ANCHORWATCH
+from support.states import alerts_due, becomes, entry_of
+from support.terminal import Terminal, stop_daemons, use_default_settings
+from support.waiting import wait_until
+
+pytestmark = [pytest.mark.host, pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")]
+
+WAIT_FOR_GO = "while [ ! -e go ]; do sleep 0.1; done"
+
+
+class Person:
+    """Someone at a host's terminal."""
+
+    def __init__(self, rig, stack):
+        self.rig, self._stack = rig, stack
+
+    def open(self, *command):
+        self.terminal = self._stack.enter_context(Terminal(self.rig, *(command or [self.rig.program])))
+        return self.terminal
+
+    def ask(self, text, *steps):
+        self.terminal.shows("Ask Codex to", "mode on", "Send a message")
+        prompts = self.prompts()
+        self.rig.script += steps
+        self.terminal.submit(text, until=lambda: self.prompts() > prompts)
+        wait_until(lambda: self.rig.root)
+
+    def prompts(self):
+        return sum(len(self.rig.events(EventKind.PROMPT, session=each.info.id)) for each in self.rig.store.summaries())
+
+    def sees(self, activity, session=None):
+        return becomes(self.rig.store, session or self.rig.root, activity)
+
+    def command(self, text, until):
+        self.terminal.submit(text, until)
+
+
+@pytest.fixture
+def person(request, tmp_path, workspace, git):
+    options = {"code_mode": True} if request.param is CodexRig else {}
+    with request.param(tmp_path, workspace, install=False, **options) as rig, ExitStack() as stack:
+        stack.callback(stop_daemons, rig)
+        use_default_settings(rig)
+        assert rig.cli("install", rig.name, "--yes").returncode == 0
+        yield Person(rig, stack)
+
+
+def needs_approval(rig, command):
+    if rig.name == "codex":
+        return rig.bash(command, sandbox_permissions="require_escalated", justification="It has to.")
+    return rig.bash(f"{sys.executable} -c pass; {command}")
+
+
+def approve(person):
+    terminal = person.terminal
+    if person.rig.name == "claude-code":  # The scripted service has no safety check, so auto mode falls back on asking.
+        terminal.shows("stay in auto mode")
+        terminal.press_until("Enter", lambda: "Do you want to" in terminal.screen)
+        terminal.press_until("Down", lambda: "❯ Yes" in terminal.screen)
+    else:
+        terminal.shows("Would you like to run")
+    terminal.press_until(
+        "Enter", lambda: not any(each in terminal.screen for each in ("Do you want", "Would you like"))
+    )
+
+
+def trust_hooks(person):
+    """As a new user does at Codex's first start."""
+    terminal = person.terminal
+    terminal.shows("Trust all")
+    terminal.press_until("Down", lambda: "› 2. Trust all" in terminal.screen)
+    terminal.press_until("Enter", lambda: "Trust all" not in terminal.screen)
+
+
+@pytest.mark.parametrize("person", [ClaudeRig, CodexRig], indirect=True)
+def test_an_attended_evening_raises_no_alert_until_the_host_is_killed(person, workspace):
+    rig, terminal = person.rig, person.open()
+    if rig.name == "codex":
+        assert "not trusted" in rig.cli("doctor").stdout
+        trust_hooks(person)
+    doctor = rig.cli("doctor").stdout
+    assert "through the hook and back" in doctor and "is the tested version" in doctor and "not trusted" not in doctor
+
+    person.ask("Approve this.", needs_approval(rig, WAIT_FOR_GO))
+    assert person.sees("waiting").info.owner.pid == terminal.process.pid
+    approve(person)
+    assert person.sees("working").summary.open and alerts_due(rig.store) == []
+    (workspace / "go").touch()
+    person.sees("idle")
+
+    person.ask("Deny this.", needs_approval(rig, "touch denied"))
+    person.sees("waiting")
+    terminal.press_until("Escape", lambda: entry_of(rig.store, rig.root).summary.phase == "idle")
+    assert not (workspace / "denied").exists() and alerts_due(rig.store) == []
+
+    person.ask("Escape this.", rig.bash("sleep 25"))
+    wait_until(lambda: rig.log().summary().open)
+    terminal.press_until("Escape", lambda: entry_of(rig.store, rig.root).summary.phase == "idle")
+    assert alerts_due(rig.store) == []
+
+    requests = len(rig.model.requests)
+    person.command("/compact", until=lambda: len(rig.model.requests) > requests)
+    terminal.shows("ompacted")
+    person.ask("After compacting.")
+    assert person.sees("idle").summary.epoch == 2 and "Handoff from anchorwatch" in rig.requests()[-1].text
+
+    first, rig.root = rig.root, None
+    person.command("/clear", until=lambda: "After compacting." not in terminal.screen)
+    person.ask("After clearing.", rig.write("a.txt"))
+    assert person.sees("idle").info.came_from == first and person.sees("ended", first)
+    assert alerts_due(rig.store) == [] and rig.log(first).summary().diverged == 0
+
+    second, watch = rig.root, ExitWatch(terminal.process.pid)
+    terminal.process.kill()
+    terminal.wait_for_exit()
+    is_told = rig.name == "claude-code" or watch.exit_code()
+    person.sees("crashed" if is_told else "ended")
+    assert alerts_due(rig.store) == (["crash"] if is_told else [])
+
+    rig.script += [rig.write("b.txt")]
+    terminal = person.open(*ANCHORWATCH, "resume", second, "--yes")
+    wait_until((workspace / "b.txt").exists)
+    assert rig.root == second and "you are carrying it on" in rig.requests()[-1].text
+    person.sees("idle")
+    person.command("/quit" if rig.name == "codex" else "/exit", until=terminal.has_exited)
+    person.sees("ended")
+    assert alerts_due(rig.store) == []
+
+
+@pytest.mark.parametrize("person", [ClaudeRig], indirect=True)
+def test_claude_codes_questions_limits_and_forks(person):
+    rig, terminal = person.rig, person.open()
+    options = [{"label": label, "description": label} for label in "ab"]
+    question = {"question": "Which?", "header": "Pick", "multiSelect": False, "options": options}
+    person.ask("Ask me.", ToolCall("AskUserQuestion", {"questions": [question]}))
+    person.sees("waiting")
+    assert alerts_due(rig.store) == ["waiting"]
+    terminal.press_until("Enter", lambda: entry_of(rig.store, rig.root).summary.phase != "waiting")
+    person.sees("idle")
+
+    terminal.press_until("BTab", lambda: "plan mode on" in terminal.screen)
+    person.ask("Plan it.", ToolCall("ExitPlanMode", {}))
+    person.sees("waiting")
+    terminal.press_until("Escape", lambda: entry_of(rig.store, rig.root).summary.phase == "idle")
+
+    person.ask("Hit the limit.", Reply(error=(429, "Slow down"), error_fields={"type": "rate_limit_error"}))
+    assert person.sees("limited").attention.live
+    person.ask("Try again.")
+    person.sees("idle")
+
+    first = rig.root
+    person.command("/branch", until=lambda: len(rig.store.summaries()) == 2)
+    assert {each.info.came_from for each in rig.store.summaries()} == {"", first}
+
+
+@pytest.mark.parametrize("person", [CodexRig], indirect=True)
+def test_two_codex_terminals_share_a_daemon_and_nothing_else(person, workspace):
+    rig = person.rig
+    rig.trust()
+    one = person.open()
+    person.ask("Wait.", rig.bash(WAIT_FOR_GO, yield_time_ms=25_000))
+    first = wait_until(lambda: rig.log().summary().open and rig.root)
+
+    other = person.open()
+    person.ask("Serve.", rig.bash("sleep 300", yield_time_ms=100))
+    wait_until(lambda: len(rig.store.summaries()) == 2)
+    [second] = {each.info.id for each in rig.store.summaries()} - {first}
+    assert person.sees("idle", second).info.owner.pid == other.process.pid
+
+    one.process.kill()
+    wait_until(lambda: any("goes on" in each.text for each in rig.events(EventKind.NOTICE, session=first)))
+    person.sees("working", first)
+    (workspace / "go").touch()
+    assert person.sees("ended", first).summary.left == []
+    left = person.sees("idle", second).summary.left
+    assert any("sleep 300" in each.command for each in left) and alerts_due(rig.store) == []
+    stop_processes(rig.log(second), left_processes(rig.log(second)))
