@@ -7,6 +7,7 @@ from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.observations import Observations
 from anchorwatch.anchors.unexplained_changes import UnexplainedChanges
 from anchorwatch.model.actions import ActionKind
+from anchorwatch.model.records import Change
 from anchorwatch.workspace.pending_changes import merge
 
 
@@ -21,22 +22,37 @@ def attribute_changes(
     free_ranging = [call for call in running if call.is_free_ranging]
     for path, noticed in changes.items():
         declaring = [call for call in running if call.declares(path)]
-        if not declaring and path not in baseline.authored and baseline.observer.ignores(path):
+        is_ours = bool(declaring) or path in baseline.authored
+        worktree = baseline.observer.worktree_of(path)
+        # Others are at work in a work tree that this session has only looked into.
+        is_visited = worktree is not None and worktree not in baseline.worked_in and not is_ours
+        able = [call for call in free_ranging if not is_visited or worktree in call.worktrees or call.named.names(path)]
+        if noticed.late and not any(noticed.changed_ns > call.started_ns for call in able):
+            able = []
+        candidates = declaring or _likeliest(able, path)
+        is_ignored = not is_ours and baseline.observer.ignores(path)
+        if is_ignored and not baseline.observer.sweeps(path):
             continue  # Followed for another session's sake.
-        if noticed.late and not declaring and not any(noticed.changed_ns > c.started_ns for c in free_ranging):
-            unexplained.classify(path, noticed)
-            continue
-        named = [call for call in free_ranging if call.named.names(path)]
-        if candidates := declaring or named or free_ranging:
+        if candidates:
             owner = closing if closing in candidates else candidates[-1]
-            merge(owner.claimed, path, noticed)
+            merge(owner.claimed_ignored if is_ignored else owner.claimed, path, noticed)
             for call in candidates if len(candidates) > 1 or (declaring and free_ranging) else ():
                 call.contested.add(path)
+        elif is_ignored or is_visited:
+            unexplained.note_owner(Change(path, noticed.before, noticed.after), noticed.changed_ns)
         else:
-            in_file_tool = closing is not None and closing.action.kind is ActionKind.FILES
+            in_file_tool = closing is not None and closing.action.kind is ActionKind.FILES and not noticed.late
             unexplained.classify(path, noticed, closing.action.tool if closing and in_file_tool else "")
     head = baseline.observer.repository.head()
     if head != baseline.head and not free_ranging:
         unexplained.head_changed(baseline.head, head)
     baseline.head = head
     return unexplained
+
+
+def _likeliest(calls: list[Call], path: str) -> list[Call]:
+    if len(calls) < 2:
+        return calls
+    destroying = [call for call in calls if call.destroys(path)]
+    writing = [call for call in calls if not call.is_read_only] or calls
+    return destroying or [call for call in writing if call.named.names(path)] or writing

@@ -1,6 +1,7 @@
 """What a session knows about its workspace, as of its last look."""
 
 import itertools
+import math
 import time
 from collections import deque
 from collections.abc import Iterable
@@ -8,8 +9,9 @@ from typing import NamedTuple
 
 from anchorwatch.anchors.command_paths import CommandPaths
 from anchorwatch.anchors.jobs import Job
+from anchorwatch.anchors.losses.ownership import Ownership
 from anchorwatch.model.clock import Deadline
-from anchorwatch.model.records import Event, FileState, Head
+from anchorwatch.model.records import Event, EventKind, FileState, Head
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.observer import Observer
 
@@ -39,6 +41,9 @@ class Baseline:
         self.log, self.observer = log, observer
         self.pending = observer.subscribe()
         self.head = head or observer.repository.head()
+        self.ownership = Ownership(log)
+        self.worked_in: set[str] = set()
+        """The other work trees in which the session has changed something."""
         self.jobs: list[Job] = []
         self.persons_turn = False
         self.blind = ""
@@ -48,6 +53,8 @@ class Baseline:
         self.looked_ms = log.info.created
         self.covered = self._swept = True
         self.past_commands: deque[PastCommand] = deque(maxlen=_COMMANDS_REMEMBERED)
+        self._rounds: deque[tuple[int, float]] = deque(maxlen=_COMMANDS_REMEMBERED)
+        """When each of the latest rounds began and ended."""
         for record in reversed(log.timeline.files(authored_only=True)):
             self.author(record.path)
             observer.rebase(self.pending, record.path, record.state)
@@ -60,17 +67,25 @@ class Baseline:
     def accept(self, event: Event) -> None:
         """Take a recorded change, such as a restore, as the new baseline."""
         self.head = event.head or self.head
+        if event.kind == EventKind.VERIFYING:
+            self._rounds.append((event.ts, math.inf))
+        elif event.kind == EventKind.ROUND and self._rounds:
+            self._rounds[-1] = self._rounds[-1][0], event.ts
         for change in event.changes:
             self.observer.rebase(self.pending, change.path, change.after)
             if change.authored:
                 self.author(change.path)
 
+    def was_verifying_at(self, moment_ns: int) -> bool:
+        return any(start <= moment_ns // 1_000_000 <= end for start, end in self._rounds)
+
     def accounted_state(self, path: str) -> FileState:
         """The file as of the last accounting, whatever has been noticed since."""
         return self.observer.state_before(self.pending, path)
 
-    def note_reads(self, paths: Iterable[str]) -> None:
+    def note_reads(self, paths: list[str]) -> None:
         self.read.update(dict.fromkeys(paths))
+        self.ownership.saw(paths)
         while len(self.read) > _READS_REMEMBERED:
             del self.read[next(iter(self.read))]
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from anchorwatch.analysis.shell import Command
 from anchorwatch.anchors.command_paths import CommandPaths
+from anchorwatch.anchors.losses.deed import Deed
 from anchorwatch.anchors.observations import Observations
 from anchorwatch.model.actions import Action, ActionKind
 from anchorwatch.model.records import Anchor, FileState, Head, Process, Target
@@ -32,6 +33,11 @@ class Call:
     """Changes made while it ran that are put down to it."""
     contested: set[str] = field(default_factory=set)
     """Those among them that another action could have made."""
+    claimed_ignored: dict[str, Noticed] = field(default_factory=dict)
+    """The same for ignored files, whose changes go on record only if work was lost."""
+    deed: Deed | None = None
+    worktrees: set[str] = field(default_factory=set)
+    """The other work trees that it enters."""
     head: Head | None = None
     pids: set[int] = field(default_factory=set)
     kill_targets: list[Process] = field(default_factory=list)
@@ -41,6 +47,14 @@ class Call:
     def is_free_ranging(self) -> bool:
         """It may change anything, and declares nothing."""
         return self.action.kind in (ActionKind.COMMAND, ActionKind.OTHER)
+
+    @property
+    def is_read_only(self) -> bool:
+        """Its words show that it changes nothing."""
+        return self.deed is not None and self.deed.effects.is_read_only
+
+    def destroys(self, path: str) -> bool:
+        return self.deed is not None and self.deed.destroys(path)
 
     def declares(self, path: str) -> bool:
         return self.action.kind is ActionKind.FILES and path in self.paths

@@ -7,10 +7,11 @@ import msgspec
 import psutil
 
 from anchorwatch.analysis.secrets import mask
-from anchorwatch.anchors import kills, lost_work
+from anchorwatch.anchors import kills
 from anchorwatch.anchors.baseline import Baseline, PastCommand
 from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.jobs import Job, ancestors, left_running
+from anchorwatch.anchors.loss_watch import LossWatch
 from anchorwatch.anchors.observations import what_happened
 from anchorwatch.anchors.unexplained_changes import UnexplainedChanges
 from anchorwatch.model.actions import ActionKind, Outcome
@@ -22,8 +23,8 @@ from anchorwatch.workspace.processes import identify
 
 
 class Commands:
-    def __init__(self, baseline: Baseline, scope: ProcessScope) -> None:
-        self._baseline, self._scope = baseline, scope
+    def __init__(self, baseline: Baseline, losses: LossWatch, scope: ProcessScope) -> None:
+        self._baseline, self._losses, self._scope = baseline, losses, scope
         self._root = baseline.observer.root
         # Generous on purpose: whatever appeared during a command may be killed without an alarm.
         self._started = {process.pid: process.started for _, process in baseline.log.timeline.processes()}
@@ -50,7 +51,7 @@ class Commands:
         base, observations = self._baseline, call.observations
         own = self._own_changes(call, unexplained)
         left = self._left_running(call, outcome, overlapping)
-        lost_work.judge(call, own, base.log, base.observer, deadline)
+        unlisted = self._losses.after(call, outcome, own, deadline)
         for finding in kills.killed(call.kill_targets, deadline) if outcome.status != "refused" else ():
             observations.find(finding)
         for process in left:
@@ -65,7 +66,7 @@ class Commands:
             observations.find(
                 Finding(FindingKind.REFUSED, f"the call {why}, disk untouched" + (reason and f" ({reason})"))
             )
-        observations.changes += self._with_authorship(call, own)
+        observations.changes += [*self._with_authorship(call, own), *unlisted]
         base.past_commands.append(PastCommand(call.started_ns, time.time_ns(), call.named, all_seen))
         return left
 

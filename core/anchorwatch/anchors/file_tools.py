@@ -1,6 +1,7 @@
 """File tools: predicting the declared result, and comparing the disk with it."""
 
 import math
+import stat
 from collections.abc import Mapping
 
 from anchorwatch.analysis.formatting import only_layout
@@ -52,9 +53,12 @@ def predict(call: Call, baseline: Baseline) -> None:
 
 def conclude(
     call: Call, outcome: Outcome, unexplained: UnexplainedChanges, baseline: Baseline, running: list[Call]
-) -> None:
+) -> list[Change]:
+    """Compare the disk with what the call declared. Returns its changes, with `authored` as it stood before."""
+    changes = []
     for target in call.targets:
         path = target.path
+        was_authored = path in baseline.authored
         # Not a second look: a change after the one just accounted for belongs to the next anchor.
         now = call.results[path] = baseline.accounted_state(path)
         if any(other is not call and other.declares(path) for other in running):
@@ -70,7 +74,9 @@ def conclude(
             baseline.author(path)
         if not now.same_as(target.before):
             call.observations.changes.append(Change(path, target.before, now, authored=not is_shared))
+            changes += [] if is_shared else [Change(path, target.before, now, authored=was_authored)]
     _judge(call, outcome, call.results, baseline.observer)
+    return changes
 
 
 def _judge(call: Call, outcome: Outcome, now: Mapping[str, FileState], observer: Observer) -> None:
@@ -118,6 +124,9 @@ def _find(call: Call, finding: Finding) -> None:
 
 def _compare(call: Call, target: Target, now: FileState, observer: Observer) -> Finding | None:
     path, said = target.path, f"{call.action.tool} reported success, but"
+    if now.exists and target.before.mode & stat.S_IXUSR and not now.mode & stat.S_IXUSR and not now.link:
+        modes = f"its mode was {target.before.mode:04o} and is {now.mode:04o}"
+        return Finding(FindingKind.MISMATCH, f"{said} {path} is no longer executable: {modes}", path)
     if now.hash == target.expect and not now.link:
         return None
     if not now.hash.startswith(("blake3:", "absent")) or target.problem == _CANNOT_READ:

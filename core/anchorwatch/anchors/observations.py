@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from anchorwatch.model.records import Change, Finding, FindingKind, Verdict
+from anchorwatch.model.records import Change, Finding, FindingKind, Verdict, total_loss
 from anchorwatch.model.text import plural
 
 _MOST_OF_A_KIND = 25
@@ -36,9 +36,12 @@ class Observations:
             by_kind.setdefault(finding.kind, []).append(finding)
         listed: list[Finding] = []
         for kind, findings in by_kind.items():
-            listed += findings[:_MOST_OF_A_KIND]
-            if rest := findings[_MOST_OF_A_KIND:]:
-                listed.append(Finding(kind, f"the same for {plural(len(rest), 'more file')}"))
+            in_git = [each for each in findings if each.loss and each.loss.ref]  # No other record has these.
+            of_files = [each for each in findings if not (each.loss and each.loss.ref)]
+            listed += [*in_git, *of_files[:_MOST_OF_A_KIND]]
+            if rest := of_files[_MOST_OF_A_KIND:]:
+                loss = total_loss([each.loss for each in rest if each.loss])
+                listed.append(Finding(kind, f"the same for {plural(len(rest), 'more file')}", loss=loss))
         return tuple(listed)
 
 

@@ -18,6 +18,7 @@ from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.command_paths import CommandPaths, parse_in
 from anchorwatch.anchors.commands import Commands
 from anchorwatch.anchors.loops import Loops
+from anchorwatch.anchors.loss_watch import LossWatch
 from anchorwatch.anchors.observations import Observations
 from anchorwatch.anchors.record_writer import RecordWriter
 from anchorwatch.anchors.sampling import Sampling
@@ -74,7 +75,8 @@ class Recorder:
         self._baseline = Baseline(log, observer, summary.head)
         self._baseline.persons_turn = summary.phase == "idle" and summary.turns > 0
         self._baseline.blind = "it was restarted" if was_running else ""
-        self._commands = Commands(self._baseline, scope)
+        self._losses = LossWatch(self._baseline)
+        self._commands = Commands(self._baseline, self._losses, scope)
         self._carried = Observations()
         """Found when there was no anchor to put it on."""
         self._unrecorded: Observations | None = None
@@ -82,6 +84,7 @@ class Recorder:
         self._loops = Loops()
         self._has_acted = False
         self._notices: set[str] = set()
+        self._moved_to: str | None = None
         self._settings_error = ""
 
     @property
@@ -107,6 +110,10 @@ class Recorder:
 
     def pre(self, call_id: str, action: Action, agent: str | None, cwd: str | None) -> int | None:
         root = self._observer.root
+        try:
+            resolve(root, ".", cwd)
+        except ValueError:  # No folder has such a name.
+            cwd = None
         try:
             paths = [resolve(root, path, cwd) for path in [edit.path for edit in action.edits] or action.reads]
         except ValueError:  # No file has such a name, so the host can only turn the call down.
@@ -152,6 +159,7 @@ class Recorder:
                 self._look_between(deadline)
             self._baseline.persons_turn = False
             self._loops = Loops()
+            self._losses.person_spoke(text)
             self._writer.record(EventKind.PROMPT, text)
 
     def checkpoint(self, *, whole_session: bool = False) -> None:
@@ -217,6 +225,9 @@ class Recorder:
             notices.append("The workspace is a home or root folder: only files written with a file tool are followed.")
         elif observer.no_watcher_because:
             notices.append(f"Changes are found by slower sweeps, with no watcher: {observer.no_watcher_because}.")
+        if (place := observer.location.moved_to()) and place != self._moved_to:
+            self._writer.record(EventKind.NOTICE, _moved(place), data={"movedTo": place})
+        self._moved_to = place
         for notice in notices:
             if notice not in self._notices:
                 self._notices.add(notice)
@@ -225,6 +236,8 @@ class Recorder:
     def _look(
         self, call: Call | None, observations: Observations, deadline: Deadline, closing: bool
     ) -> tuple[UnexplainedChanges, Gap | None]:
+        if place := self._observer.location.moved_to():
+            return UnexplainedChanges(self._baseline, observations), Gap(_moved(place), concerns_file_tools=True)
         running = list(self.calls.values())
         owed = call is None or self._sampling.owes_sweep(call, closing, self._observer.last_settings)
         idle = not any(each.is_free_ranging for each in running)
@@ -252,6 +265,8 @@ class Recorder:
             file_tools.predict(call, self._baseline)
         elif call.is_free_ranging:
             self._commands.before(call, self.calls.values())
+        if call.is_free_ranging or call.action.kind is ActionKind.FILES:
+            self._losses.before(call, deadline)
         self._baseline.advance()
         self._has_acted = True
         if call.agent is None:  # Hosts start turns without a person too, all night long.
@@ -308,11 +323,14 @@ class Recorder:
         left: list[Process] = []
         if gap and (call.is_free_ranging or gap.concerns_file_tools):
             call.observations.gap(gap.reason)
+        if self._observer.location.moved_to():
+            return []
         if call.is_free_ranging:
             overlapping = any(each.is_free_ranging and each is not call for each in self.calls.values())
             left = self._commands.after(call, outcome, unexplained, overlapping, not gap, deadline)
         elif call.action.kind is ActionKind.FILES:
-            file_tools.conclude(call, outcome, unexplained, self._baseline, list(self.calls.values()))
+            changes = file_tools.conclude(call, outcome, unexplained, self._baseline, list(self.calls.values()))
+            self._losses.after(call, outcome, changes, deadline)
         self._baseline.advance()
         return left
 
@@ -329,6 +347,8 @@ class Recorder:
         self._carried.told = []
         if not call.sampled:
             self._carried.changes += [msgspec.structs.replace(change, late=True) for change in observations.changes]
+            losses = [finding for finding in observations.findings if finding.loss]
+            self._carried.findings += [msgspec.structs.replace(finding, late=True) for finding in losses]
             self._writer.free_step(one_line(mask(f"{call.action.tool} {call.summary[:1000]}")), repeats, call.agent)
             return Judgement(panic=sampling.mode.panic)
         if call.anchor is None:
@@ -365,3 +385,7 @@ class Recorder:
             verdict = verdict_of(findings)
         sampling.mode = sampling.mode.after(verdict)
         return Judgement(verdict, findings, post.changes, sampling.mode.panic)
+
+
+def _moved(place: str) -> str:
+    return f"the workspace was moved to {place}, so nothing is checked until it is moved back or a session starts there"

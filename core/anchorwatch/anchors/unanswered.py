@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+from msgspec.structs import replace
+
 from anchorwatch.anchors.verdicts import Mode, observed_result, verdict_of
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.records import (
@@ -43,8 +45,8 @@ def settlement_findings(settled: Settlement, targets: Sequence[Target], reason: 
             return [Finding(FindingKind.GAP, f"{reason}; how far it got is unknown", path)]
 
 
-def close_from_disk(log: SessionLog, anchor: Anchor, reason: str) -> Anchor:
-    """Give its verdict to an anchor that an earlier server left open."""
+def close_from_disk(log: SessionLog, anchor: Anchor, reason: str, undeclared: Sequence[Change] = ()) -> Anchor:
+    """Give its verdict to an anchor that an earlier server left open. `undeclared`: what a command may have changed."""
     with log.lock():
         copier = Copier(log.store, log.workspace)
         targets = anchor.intent.targets if anchor.intent else ()
@@ -55,6 +57,7 @@ def close_from_disk(log: SessionLog, anchor: Anchor, reason: str) -> Anchor:
             for target in targets
             if not now[target.path].same_as(target.before)
         ]
+        changes += [replace(change, after=copier.capture(change.path), late=True) for change in undeclared]
         findings = (*anchor.findings, *settlement_findings(settled, targets, reason))
         verdict, summary = verdict_of(findings), log.summary()
         mode = Mode(summary.panic, summary.calm).after(verdict)

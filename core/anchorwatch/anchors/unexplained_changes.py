@@ -9,7 +9,7 @@ from anchorwatch.anchors.command_paths import CommandPaths
 from anchorwatch.anchors.jobs import JobActivity
 from anchorwatch.anchors.observations import Observations, what_happened
 from anchorwatch.anchors.other_sessions import OtherSessions
-from anchorwatch.model.records import Change, Finding, FindingKind, Head
+from anchorwatch.model.records import Change, Finding, FindingKind, Head, Owner
 from anchorwatch.store.diffs import stored_only_layout
 from anchorwatch.workspace.pending_changes import Noticed
 from anchorwatch.workspace.tree import CLOCK_TICK_NS
@@ -30,6 +30,17 @@ class UnexplainedChanges:
     def a_job_may_have_written(self, path: str) -> bool:
         return any(job.owns(path) or job.could_have_written for job in self.jobs)
 
+    def note_owner(self, change: Change, changed_ns: int, in_command: bool = False) -> None:
+        """What the session's jobs or checks may have written is not held to be someone else's."""
+        base = self._baseline
+        by_a_job = any(job.owns(change.path) or (job.busy and not change.authored) for job in self.jobs)
+        by_a_check = not change.authored and base.was_verifying_at(changed_ns)
+        may_be_ours = in_command or by_a_job or by_a_check or (bool(base.blind) and not base.persons_turn)
+        base.ownership.changed(change, Owner.OWN if may_be_ours else Owner.OPERATOR)
+        is_drift = change.authored and not base.persons_turn  # It has its own alarm, and writing it again is the cure.
+        if not may_be_ours and not is_drift:
+            base.ownership.went_stale(change.path)
+
     def classify(self, path: str, noticed: Noticed, during_tool: str = "") -> None:
         base = self._baseline
         missed = not base.covered and 0 < noticed.changed_ns < base.looked_ms * 1_000_000 - CLOCK_TICK_NS
@@ -42,6 +53,7 @@ class UnexplainedChanges:
             late=noticed.late or missed,
         )
         suspects = self._commands_at(noticed) if change.late else []
+        self.note_owner(change, noticed.changed_ns, in_command=bool(suspects))
         if any(job.owns(path) for job in self.jobs) or any(named.names(path) for named in suspects):
             self._observations.changes.append(msgspec.structs.replace(change, outside=False))
             return

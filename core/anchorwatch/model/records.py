@@ -1,11 +1,13 @@
 """The records of a session, as they are stored. Times are in milliseconds."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
 from anchorwatch.model.evidence import Run
+from anchorwatch.model.text import plural
 
 # Bounded so that a hand-edited number cannot overflow the index or a date.
 Natural = Annotated[int, Meta(ge=0, le=2**47)]
@@ -27,6 +29,7 @@ class FindingKind(StrEnum):
     COLLATERAL = "collateral"
     DRIFT = "drift"
     LOST_WORK = "lost-work"
+    GUTTED = "gutted"
     MASS_DELETE = "mass-delete"
     HEAD_MOVED = "head-moved"
     FOREIGN_KILL = "foreign-kill"
@@ -34,6 +37,7 @@ class FindingKind(StrEnum):
     OUTSIDE_CHANGE = "outside-change"
     PROCESS_LEFT = "process-left"
     REFUSED = "refused"
+    DISCARDED = "discarded"
     AMBIGUOUS = "ambiguous"
     GAP = "gap"
 
@@ -48,9 +52,65 @@ class FindingKind(StrEnum):
 
     @property
     def verdict(self) -> Verdict:
-        if self in ("reformatted", "outside-change", "process-left", "refused"):
+        if self in ("reformatted", "outside-change", "process-left", "refused", "discarded"):
             return Verdict.OK
         return Verdict.UNCHECKED if self in ("ambiguous", "gap") else Verdict.DIVERGED
+
+
+class Owner(StrEnum):
+    """Whose work something is."""
+
+    OPERATOR = "operator"
+    SESSION = "session"
+    AGENT = "agent"
+    WORKTREE = "worktree"
+    OWN = "own"
+
+    @property
+    def possessive(self) -> str:
+        special = {"operator": "the operator's", "own": "the agent's own"}
+        return special.get(self.value, f"another {self.value}'s")
+
+
+class GitRef(Record, frozen=True):
+    """A branch or stash entry as it was."""
+
+    repository: str
+    name: str
+    commit: str
+    message: str = ""
+
+
+class Loss(Record, frozen=True, omit_defaults=False):
+    """Whose work went, and how much."""
+
+    whose: Owner
+    files: int = 1
+    lines: int = 0
+    """0 if it was not text, or could not be counted."""
+    size: int = 0
+    restorable: bool = True
+    ref: GitRef | None = None
+
+    def __str__(self) -> str:
+        if self.lines or not self.size:
+            amount = plural(self.lines, "line") if self.lines else "some"
+        else:
+            amount = plural(self.size, "byte") if self.size < 10_000 else f"{self.size // 1000:,} kB"
+        return f"{amount} of {self.whose.possessive} work"
+
+
+def total_loss(losses: Sequence[Loss]) -> Loss | None:
+    """All of them as one, under the first one's owner."""
+    if not losses:
+        return None
+    return Loss(
+        whose=losses[0].whose,
+        files=sum(each.files for each in losses),
+        lines=sum(each.lines for each in losses),
+        size=sum(each.size for each in losses),
+        restorable=any(each.restorable for each in losses),
+    )
 
 
 class Finding(Record, frozen=True):
@@ -59,7 +119,8 @@ class Finding(Record, frozen=True):
     path: str | None = None
     late: bool = False
     session: str | None = None
-    """The other session that made the change."""
+    """The other session that made the change, or whose work was lost."""
+    loss: Loss | None = None
 
 
 class FileState(Record, frozen=True, gc=False):

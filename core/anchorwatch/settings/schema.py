@@ -20,6 +20,7 @@ class StoreSettings(Section, frozen=True):
     quota_mb: Megabytes = 2048
     max_file_mb: Megabytes = 8
     min_free_mb: Megabytes = 256
+    keep_secrets: bool = False
 
 
 class EpochTable(EpochSettings, frozen=True, kw_only=True):

@@ -9,9 +9,11 @@ from anchorwatch.model.records import FileState
 from anchorwatch.settings.schema import StoreSettings
 from anchorwatch.store.sessions import Store
 from anchorwatch.store.space import MEGABYTE, Meter, free_space
-from anchorwatch.workspace.fingerprint import read_file
+from anchorwatch.workspace.fingerprint import HASH_LIMIT, read_file
 
 _FREE_SPACE_SECONDS = 1.0
+_LARGEST_SECRET = 100_000
+_SECRETS_REMEMBERED = 1000
 
 
 class Copier:
@@ -21,13 +23,32 @@ class Copier:
         self._home, self._meter = store.home, Meter(store.home)
         self._limits = limits or (lambda: store.usable_settings(workspace).store)
         self._free, self._free_measured = 0, -_FREE_SPACE_SECONDS
+        self._secrets: dict[str, bytes] = {}
 
-    def capture(self, path: str) -> FileState:
+    def capture(self, path: str, *, hash_if_large: bool = True) -> FileState:
         """The file as it is now, with its content stored unless the state says why not."""
-        state, content = read_file(self.workspace, path, self._limits().max_file_mb * MEGABYTE)
+        limits = self._limits()
+        largest = limits.max_file_mb * MEGABYTE
+        state, content = read_file(self.workspace, path, largest, HASH_LIMIT if hash_if_large else largest)
+        if content is not None and state.withheld == "secret":
+            self._remember_secret(state.hash, content)
+            if limits.keep_secrets:
+                self.keep(content, state.hash)
         if content is None or state.withheld or self.keep(content, state.hash):
             return state
         return msgspec.structs.replace(state, withheld="no-space")
+
+    def content(self, state: FileState) -> bytes | None:
+        """What a captured file held, for comparing. A secret's is known only while this process runs."""
+        if not state.exists:
+            return b""
+        return self._secrets[state.hash] if state.hash in self._secrets else self.contents.get(state.hash)
+
+    def _remember_secret(self, digest: str, content: bytes) -> None:
+        if len(content) <= _LARGEST_SECRET:
+            self._secrets[digest] = content
+        if len(self._secrets) > _SECRETS_REMEMBERED:
+            del self._secrets[next(iter(self._secrets))]
 
     def keep(self, content: bytes, digest: str) -> bool:
         try:

@@ -16,7 +16,9 @@ HASH_LIMIT = 256 * 1024 * 1024
 _OPEN_FLAGS = sum(getattr(os, flag, 0) for flag in ("O_RDONLY", "O_NONBLOCK", "O_NOFOLLOW", "O_BINARY"))
 
 
-def read_file(workspace: str, path: str, content_limit: float = 0) -> tuple[FileState, bytes | None]:
+def read_file(
+    workspace: str, path: str, content_limit: float = 0, hash_limit: float = HASH_LIMIT
+) -> tuple[FileState, bytes | None]:
     """The file's state, and its bytes if there are at most `content_limit`. Bytes that are `withheld` stay unstored.
 
     Links are recorded, not followed; pipes and devices are never opened; a folder counts as absent.
@@ -32,7 +34,7 @@ def read_file(workspace: str, path: str, content_limit: float = 0) -> tuple[File
             return ABSENT, None
         if not stat.S_ISREG(status.st_mode):
             return FileState("special", mode), None
-        if status.st_size > HASH_LIMIT:
+        if status.st_size > hash_limit:
             stand_in = f"large:{status.st_size}:{status.st_mtime_ns}:{status.st_ino}"
             return FileState(stand_in, mode, status.st_size, withheld="too-large"), None
         with open(os.open(absolute, _OPEN_FLAGS), "rb") as stream:

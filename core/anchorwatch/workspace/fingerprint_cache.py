@@ -30,7 +30,7 @@ def load(path: Path, contents: Contents) -> dict[str, Seen]:
     return {
         name: seen
         for name, seen in (entries(path) or {}).items()
-        if seen.state.withheld in ("secret", "too-large") or contents.has(seen.state.hash)
+        if seen.state.withheld == "too-large" or (not seen.state.withheld and contents.has(seen.state.hash))
     }
 
 

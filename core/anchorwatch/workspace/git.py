@@ -1,14 +1,22 @@
 """Read-only questions to git. Without git or a repository, each has a plain answer."""
 
+import itertools
 import os
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from anchorwatch.model.records import Head
 
 # A repository's own settings must not run programs, reach the network or have us write under .git.
 _HARMLESS = ("--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "protocol.allow=never")
+
+
+class Worktree(NamedTuple):
+    folder: str
+    branch: str
+    """Empty when detached."""
 
 
 class Repository:
@@ -31,6 +39,14 @@ class Repository:
             return None
         return done.stdout if done.returncode == 0 else None
 
+    def lines(self, *arguments: str, stdin: bytes = b"") -> list[str] | None:
+        output = self.run(*arguments, stdin=stdin)
+        return None if output is None else os.fsdecode(output).split("\n")[:-1]
+
+    def names(self, *arguments: str) -> list[str]:
+        """The paths that a command lists with `-z`."""
+        return os.fsdecode(self.run(*arguments) or b"").split("\0")[:-1]
+
     def top(self) -> Path | None:
         """The root of the work tree that holds the workspace."""
         start = Path(self.workspace)
@@ -44,6 +60,29 @@ class Repository:
         if link := _text(own):
             own = top / link.removeprefix("gitdir:").strip()
         return own, own / _text(own / "commondir")
+
+    def shares_history_with(self, other: "Repository") -> bool:
+        ours, theirs = self.git_folders(), other.git_folders()
+        return bool(ours and theirs and os.path.realpath(ours[1]) == os.path.realpath(theirs[1]))
+
+    def worktrees(self) -> list[Worktree]:
+        """Every work tree of the repository, this one included."""
+        if (folders := self.git_folders()) is None:
+            return []
+        own, shared = (folder.resolve() for folder in folders)
+        tops = {own: self.top()}
+        if shared.name == ".git":
+            tops[shared] = shared.parent
+        for each in shared.glob("worktrees/*"):
+            tops[each] = (each / _text(each / "gitdir")).resolve().parent
+        pointers = {top: _text(git_folder / "HEAD") for git_folder, top in tops.items()}
+        return [Worktree(str(top), pointer.partition("refs/heads/")[2]) for top, pointer in pointers.items()]
+
+    def commits(self, tips: Iterable[str], without: Iterable[str], most: int) -> list[str]:
+        """The commits that `tips` reach and `without` do not, newest first, leaving out merges."""
+        asked = "".join(f"{each}\n" for each in (*tips, *(f"^{commit}" for commit in without)))
+        options = ("--no-merges", "--ignore-missing", f"--max-count={most}", "--stdin")
+        return self.lines("rev-list", *options, stdin=asked.encode()) or []
 
     def head(self) -> Head | None:
         """The current branch and commit. Every anchor asks, so this reads git's files where it can."""
@@ -76,17 +115,46 @@ class Repository:
     def blobs(self, revision: str, paths: Iterable[str]) -> dict[str, bytes]:
         """The contents that these files have in that commit. An empty revision is the staging area."""
         wanted = [path for path in paths if "\n" not in path and not os.path.isabs(path)]
-        names = b"".join(os.fsencode(f"{revision}:./{path}\n") for path in wanted)
-        output = self.run("cat-file", "--batch=%(objectsize) %(objecttype)", stdin=names) if wanted else None
-        found, position = {}, 0
-        for path in wanted if output else ():
-            assert output is not None
+        found = self._read_objects([f"{revision}:./{path}" for path in wanted]) or []
+        return {path: blob for path, blob in zip(wanted, found, strict=False) if blob is not None}
+
+    def versions(
+        self, revisions: Iterable[str], paths: Iterable[str], timeout: float = 10
+    ) -> dict[str, list[bytes]] | None:
+        """Each file's distinct contents in these commits. None if git did not answer."""
+        asked = list(itertools.product(dict.fromkeys(revisions), [path for path in paths if "\n" not in path]))
+        names = b"".join(os.fsencode(f"{revision}:./{path}\n") for revision, path in asked)
+        answers = self.run("cat-file", "--batch-check=%(objectname) %(objecttype)", stdin=names, timeout=timeout)
+        if answers is None:
+            return None
+        distinct = {
+            (path, answer.partition(b" ")[0].decode()): None
+            for (_, path), answer in zip(asked, answers.split(b"\n"), strict=False)
+            if answer.endswith(b" blob")
+        }
+        if (blobs := self._read_objects([name for _, name in distinct], timeout)) is None:
+            return None
+        found: dict[str, list[bytes]] = {}
+        for (path, _), blob in zip(distinct, blobs, strict=True):
+            found.setdefault(path, []).append(blob or b"")
+        return found
+
+    def _read_objects(self, names: Sequence[str], timeout: float = 10) -> list[bytes | None] | None:
+        """The content of each, or None for one that is not a file."""
+        asked = b"".join(os.fsencode(f"{name}\n") for name in names)
+        output = (
+            self.run("cat-file", "--batch=%(objectsize) %(objecttype)", stdin=asked, timeout=timeout) if names else b""
+        )
+        if output is None:
+            return None
+        found: list[bytes | None] = []
+        position = 0
+        for _name in names:
             end = output.index(b"\n", position)
             size, _, kind = output[position:end].partition(b" ")
             position = end + 1
+            found.append(output[position : position + int(size)] if kind == b"blob" else None)
             if size.isdigit() and kind in (b"blob", b"tree", b"commit"):
-                if kind == b"blob":
-                    found[path] = output[position : position + int(size)]
                 position += int(size) + 1
         return found
 

@@ -40,17 +40,17 @@ class IgnoreRules:
         if path in self._tracked:
             return False
         folder, _, name = path.rpartition("/")
-        return os.path.isabs(path) or name == ".git" or self._ignores_folder(folder) or self._matches(path, "")
+        return os.path.isabs(path) or name == ".git" or self.ignores_folder(folder) or self._matches(path, "")
 
     def walks(self, folder: str) -> bool:
-        return folder in self._holding_tracked or not self._ignores_folder(folder)
+        return folder in self._holding_tracked or not self.ignores_folder(folder)
 
     def load(self, folder: str) -> GitIgnoreSpec | None:
         if folder not in self._by_folder:
             self._by_folder[folder] = _read(self._root / folder / RULES_FILE)
         return self._by_folder[folder]
 
-    def _ignores_folder(self, folder: str) -> bool:
+    def ignores_folder(self, folder: str) -> bool:
         if folder not in self._folders:
             parts = folder.split("/")
             above = False

@@ -4,20 +4,23 @@ import contextlib
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from anchorwatch.model.clock import NEVER, Deadline
 from anchorwatch.model.errors import SettingsError
 from anchorwatch.model.records import FileState
 from anchorwatch.settings.schema import Settings
 from anchorwatch.store.sessions import Store
+from anchorwatch.store.space import MEGABYTE
 from anchorwatch.workspace import fingerprint_cache
 from anchorwatch.workspace.copier import Copier
+from anchorwatch.workspace.followed import FollowRules
 from anchorwatch.workspace.git import Repository
-from anchorwatch.workspace.ignore import IgnoreRules
+from anchorwatch.workspace.location import Location
 from anchorwatch.workspace.paths import is_too_broad, record_path
 from anchorwatch.workspace.pending_changes import Noticed, PendingChanges
 from anchorwatch.workspace.tree import OutOfTime, Tree
+from anchorwatch.workspace.trees import Trees
 from anchorwatch.workspace.watcher import Watcher, WatcherUnavailable
 
 # Background work holds the lock in slices, and takes a small share of the time, so an agent hardly meets it.
@@ -36,7 +39,9 @@ class Observer:
         self._settings = store.settings(root)
         self._cache = store.workspace_dir(root) / "fingerprints"
         self.copier = Copier(store, root, lambda: self._settings.store)
-        self._tree = Tree(root, self.copier.capture, None if self.too_broad else self._load_rules())
+        self.location = Location(root)
+        self._trees = Trees(root, self.capture, self._load_rules)
+        self._tree = self._trees.main
         self._unavailable = ""
         self._lock = threading.RLock()
         self._ready, self._wanted, self._urgent = threading.Event(), threading.Event(), threading.Event()
@@ -86,17 +91,18 @@ class Observer:
 
     def pin(self, path: str) -> FileState:
         with self._lock:
-            return self._tree.pin(path)
+            tree, inside = self._trees.locate(path)
+            return tree.pin(inside)
 
     def state_before(self, pending: PendingChanges, path: str) -> FileState:
         with self._lock:
-            now = self._tree.pin(path)
+            now = self.pin(path)
             return pending.changes[path].before if path in pending.changes else now
 
     def rebase(self, pending: PendingChanges, path: str, recorded: FileState) -> None:
         """For this subscriber, measure the file's next change from `recorded`."""
         with self._lock:
-            now = self._tree.pin(path)
+            now = self.pin(path)
             pending.changes.pop(path, None)
             if not now.same_as(recorded):
                 pending.changes[path] = Noticed(recorded, now)
@@ -106,22 +112,82 @@ class Observer:
             for path in paths:
                 if deadline.passed:
                     return False
-                self._tree.look(path)
+                tree, inside = self._trees.locate(path)
+                tree.look(inside)
             return True
 
-    def ignores(self, path: str) -> bool:
+    def capture(self, path: str) -> FileState:
+        """Read and copy one file, followed or not. A large ignored one, such as a database, is not worth hashing."""
         with self._lock:
-            return self._tree.ignores(path)
+            tree, inside = self._trees.locate(path)
+            return self.copier.capture(path, hash_if_large=tree.is_pinned(inside) or not tree.ignores(inside))
+
+    def content(self, state: FileState) -> bytes | None:
+        return self.copier.content(state)
+
+    def ignores(self, path: str) -> bool:
+        """Whether git ignores the file, or it is outside every followed tree."""
+        with self._lock:
+            tree, inside = self._trees.locate(path)
+            return tree.ignores(inside)
+
+    def sweeps(self, path: str) -> bool:
+        """Whether a sweep finds this file's changes without its being pinned."""
+        with self._lock:
+            tree, inside = self._trees.locate(path)
+            return tree.complete and not tree.skips(inside)
+
+    def watches(self, folder: str) -> bool:
+        """Whether this absolute folder is in the workspace or in a followed work tree."""
+        return any(f"{folder}/".startswith(f"{tree.root}/") for tree in self._trees if tree.complete)
+
+    def within_project(self, path: str) -> str:
+        with self._lock:
+            return self._trees.within_project(path)
+
+    def is_regenerable(self, path: str) -> bool:
+        with self._lock:
+            return self._trees.is_regenerable(path)
+
+    @property
+    def worktrees(self) -> list[str]:
+        return list(self._trees.linked)
+
+    def worktree_of(self, path: str) -> str | None:
+        with self._lock:
+            tree = self._trees.locate(path)[0]
+            return None if tree is self._tree else tree.root
+
+    def enter(self, folder: str, deadline: Deadline) -> str | None:
+        """Follow the work tree that holds this folder, if it is another of our repository's. Returns its top."""
+        with self._lock:
+            if (tree := self._trees.link(os.path.realpath(folder))) is None:
+                return None
+            if not tree.complete:
+                self._fit_watcher()
+                try:
+                    tree.catch_up(Deadline(deadline.remaining / 2))
+                    self._trees.finish_first_look(tree)
+                except OutOfTime:
+                    self._wanted.set()
+                    self._urgent.set()
+            return tree.root
 
     def states(self) -> list[tuple[str, FileState]]:
-        """Every followed file, as last seen."""
+        """Every file of the workspace that is pinned or not ignored, as last seen."""
         with self._lock:
-            return [(path, seen.state) for path, seen in self._tree.files()]
+            tree = self._tree
+            return [(path, seen.state) for path, seen in tree.files() if tree.is_pinned(path) or not tree.ignores(path)]
 
-    def present(self, hashes: set[str]) -> set[str]:
-        """Those of the contents that some followed file holds now."""
+    def present(self, hashes: set[str], but: Collection[str] = ()) -> set[str]:
+        """Those of the contents that some followed file holds now, other than these files."""
         with self._lock:
-            return {seen.state.hash for _, seen in self._tree.files() if seen.state.hash in hashes}
+            return {
+                seen.state.hash
+                for tree in self._trees
+                for path, seen in tree.files()
+                if seen.state.hash in hashes and tree.prefix + path not in but
+            }
 
     def sweep(self, deadline: Deadline, *, new_rules: bool = False) -> str:
         """Bring every subscriber up to date. Returns why that could not be finished, or nothing.
@@ -130,37 +196,34 @@ class Observer:
         """
         if not self._ready.is_set():
             return "the first look at the workspace is still running"
-        tree = self._tree
         with self._lock:
             self._fit_watcher()
             try:
-                tree.stale |= tree.unwatched
-                tree.catch_up(deadline)
-                if new_rules and tree.rules_changed and tree.rules:
-                    tree.former_rules, tree.rules, tree.rules_changed = tree.rules, self._load_rules(), False
-                    tree.stale.update(tree.folders)
-                    tree.catch_up(deadline)
+                for tree in self._trees:
+                    if tree.complete:
+                        self._sweep(tree, deadline, new_rules)
             except OutOfTime:
                 self._urgent.set()
                 return "the deadline passed before the whole workspace was looked at"
             finally:
                 self._wanted.set()
-            for path in list(tree.extras):
-                tree.look(path)
             return ""
 
     def correct(self) -> None:
         """A full sweep, off the agent's path, for whatever the watcher missed or a deadline cut off."""
-        pending = [""]
-        while pending and not self._closed:
-            # Out of time, a folder stays pending, and what was read in it is not read again.
-            with self._lock, contextlib.suppress(OutOfTime):
-                drained_ns = time.time_ns()
-                self._tree.catch_up(Deadline(_LONGEST_SLICE_SECONDS))
-                turn = Deadline(_SLICE_SECONDS)
-                while pending and not turn.passed:
-                    pending[-1:] = self._tree.recheck(pending[-1], drained_ns, Deadline(_LONGEST_SLICE_SECONDS))
-            time.sleep(0.001)  # Python's locks are not fair; this lets a waiting anchor in.
+        for tree in self._trees:
+            pending = [""]
+            while pending and not self._closed and not self.location.moved_to():
+                # Out of time, a folder stays pending, and what was read in it is not read again.
+                with self._lock, contextlib.suppress(OutOfTime):
+                    drained_ns = time.time_ns()
+                    tree.catch_up(Deadline(_LONGEST_SLICE_SECONDS))
+                    if not tree.complete and tree is not self._tree:
+                        self._trees.finish_first_look(tree)
+                    turn = Deadline(_SLICE_SECONDS)
+                    while pending and not turn.passed:
+                        pending[-1:] = tree.recheck(pending[-1], drained_ns, Deadline(_LONGEST_SLICE_SECONDS))
+                time.sleep(0.001)  # Python's locks are not fair; this lets a waiting anchor in.
 
     def freeze_cache(self) -> None:
         """Leave the stored fingerprints as they are."""
@@ -174,10 +237,24 @@ class Observer:
         with self._lock:
             self._fit_watcher()
             self._save_cache()
+        self.location.close()
 
-    def _load_rules(self) -> IgnoreRules:
-        own = (self._store.home, self._store.sessions_dir)
-        return IgnoreRules(self.repository, [record_path(self.root, os.path.realpath(folder)) for folder in own])
+    def _sweep(self, tree: Tree, deadline: Deadline, new_rules: bool) -> None:
+        tree.stale |= tree.unwatched
+        tree.catch_up(deadline)
+        if new_rules and tree.rules_changed and tree.rules:
+            tree.former_rules, tree.rules = tree.rules, self._load_rules(tree.root)
+            tree.rules_changed = False
+            tree.stale.update(tree.folders)
+            tree.catch_up(deadline)
+        for path in list(tree.extras):
+            tree.look(path)
+
+    def _load_rules(self, top: str) -> FollowRules:
+        """The store may lie inside a tree, and so may the workspace, which has a tree of its own."""
+        never = [os.path.realpath(self._store.home), os.path.realpath(self._store.sessions_dir), self.root]
+        largest = self._settings.store.max_file_mb * MEGABYTE
+        return FollowRules(Repository(top), [record_path(top, folder) for folder in never], largest)
 
     def _work(self) -> None:
         self._first_look()
@@ -206,7 +283,7 @@ class Observer:
                     pending += tree.scan(pending.pop(), NEVER, unseen)
             tracked = self.repository.tracked()
             # Untracked files first: if room runs out, git still has the others.
-            for count, path in enumerate(sorted(unseen, key=tracked.__contains__)):
+            for count, path in enumerate(sorted(unseen, key=lambda path: (path in tracked, self.ignores(path)))):
                 if self._closed:
                     return
                 self.look([path], NEVER)
@@ -221,15 +298,16 @@ class Observer:
         self._save_cache()
 
     def _fit_watcher(self) -> None:
-        tree, wanted = self._tree, self._settings.watcher and not self.too_broad and not self._closed
-        if tree.watcher and not wanted:
-            tree.watcher.close()
-            tree.watcher, tree.unwatched = None, set(tree.folders)
-        elif wanted and not tree.watcher:
-            try:
-                tree.watcher, self._unavailable = Watcher(self.root), ""
-            except WatcherUnavailable as error:
-                self._unavailable = str(error)
+        wanted = self._settings.watcher and not self.too_broad and not self._closed
+        for tree in self._trees:
+            if tree.watcher and not wanted:
+                tree.watcher.close()
+                tree.watcher, tree.unwatched = None, set(tree.folders)
+            elif wanted and not tree.watcher:
+                try:
+                    tree.watcher, self._unavailable = Watcher(tree.root), ""
+                except WatcherUnavailable as error:
+                    self._unavailable = str(error)
 
     def _save_cache(self) -> None:
         if self._ready.is_set() and not self._cache_is_frozen:

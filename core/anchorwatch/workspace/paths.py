@@ -1,6 +1,7 @@
 """How records name files: relative with forward slashes inside the workspace, absolute outside it."""
 
 import os
+import tempfile
 
 
 def record_path(workspace: str, absolute: str) -> str:
@@ -21,3 +22,14 @@ def is_too_broad(workspace: str) -> bool:
     """A home or root folder is no project: sweeping it would be slow, and would copy private files."""
     home = os.path.realpath(os.path.expanduser("~"))
     return os.path.join(home, "").startswith(os.path.join(workspace, "")) or os.path.dirname(workspace) == workspace
+
+
+def is_scratch(workspace: str, absolute: str) -> bool:
+    """Whether it is in a temporary folder, and not beside a workspace or home folder that is kept there."""
+    path = os.path.join(absolute, "")
+    for folder in (tempfile.gettempdir(), "/tmp", "/var/tmp"):
+        if path.startswith(temporary := os.path.join(os.path.realpath(folder), "")):
+            branch = os.path.join(temporary, path.removeprefix(temporary).partition("/")[0], "")
+            kept = (workspace, os.path.realpath(os.path.expanduser("~")))
+            return branch == temporary or not any(os.path.join(each, "").startswith(branch) for each in kept)
+    return False

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from anchorwatch.model.clock import NEVER, Deadline
 from anchorwatch.model.records import ABSENT, FileState
-from anchorwatch.workspace.ignore import RULES_FILE, IgnoreRules
+from anchorwatch.workspace.followed import FollowRules
+from anchorwatch.workspace.ignore import RULES_FILE
 from anchorwatch.workspace.pending_changes import Noticed, PendingChanges, merge
 from anchorwatch.workspace.watcher import Watcher
 
@@ -56,9 +57,11 @@ def _join(folder: str, name: str) -> str:
 
 
 class Tree:
-    def __init__(self, root: str, capture: Callable[[str], FileState], rules: IgnoreRules | None) -> None:
-        """Without rules, nothing is followed but what is pinned."""
-        self.root, self.rules = root, rules
+    def __init__(
+        self, root: str, capture: Callable[[str], FileState], rules: FollowRules | None, prefix: str = ""
+    ) -> None:
+        """Without rules, nothing is followed but what is pinned. Changes are published with `prefix` on their paths."""
+        self.root, self.rules, self.prefix = root, rules, prefix
         self.subscribers: list[PendingChanges] = []
         self.folders = {"": Folder()}
         self.extras: dict[str, Seen] = {}
@@ -71,8 +74,8 @@ class Tree:
         self.stale = {""}
         """Folders that must be scanned before a sweep is whole."""
         self.rules_changed = False
-        self.former_rules: IgnoreRules | None = None
-        """Set while new rules are being applied: what these ignored is not new either."""
+        self.former_rules: FollowRules | None = None
+        """Set while new rules are being applied: what these skipped is not new either."""
         self._late_before_ns = 0
         self._capture = capture
         self._pinned: set[str] = set()
@@ -81,19 +84,25 @@ class Tree:
     def pin(self, path: str) -> FileState:
         """Look at the file, and follow it from now on wherever it lives."""
         self._pinned.add(path)
-        if path not in self.extras and self._known(path) is None and self.ignores(path):
+        if path not in self.extras and self._known(path) is None and self.skips(path):
             self.extras[path] = self._read(path, self._lstat(path))
         return self.look(path)
 
+    def skips(self, path: str) -> bool:
+        return self.rules is None or self.rules.skips(path)
+
     def ignores(self, path: str) -> bool:
-        return self.rules is None or self.rules.ignores(path)
+        return self.rules is None or self.rules.git.ignores(path)
+
+    def is_pinned(self, path: str) -> bool:
+        return path in self._pinned
 
     def look(self, path: str) -> FileState:
         """Look at one file, if it is followed."""
         if path in self.extras:
             return self._update(self.extras, path, path, self._lstat(path))
         folder, _, name = path.rpartition("/")
-        if (self._known(path) is None and self.ignores(path)) or not self._reach(folder):
+        if (self._known(path) is None and self.skips(path)) or not self._reach(folder):
             return ABSENT
         return self._update(self.folders[folder].files, name, path, self._lstat(path))
 
@@ -105,7 +114,7 @@ class Tree:
         if known is None or self.rules is None or (entries := self._list(folder)) is None:
             self.stale.discard(folder)
             return []
-        self.rules.load(folder)
+        self.rules.git.load(folder)
         names, subfolders = set(), set()
         for entry in entries:
             name = entry.name
@@ -123,7 +132,7 @@ class Tree:
             path = _join(folder, name)
             if path in self.extras:
                 continue
-            if (seen is None or self.former_rules) and self.rules.ignores(path):
+            if (seen is None or self.former_rules) and self.rules.skips(path):
                 self._let_go(path, known.files.pop(name, None))
             elif unseen is not None:
                 unseen.append(path)
@@ -202,7 +211,7 @@ class Tree:
             if folder not in self._unreadable:
                 self._unreadable.add(folder)
                 for pending in self.subscribers:
-                    pending.unreadable_folders.append(folder or ".")
+                    pending.unreadable_folders.append(self.prefix + folder or ".")
             return None
         self._unreadable.discard(folder)
         return entries
@@ -223,7 +232,7 @@ class Tree:
         new = table[key] = self._read(path, status)
         if not new.state.exists and table is not self.extras:
             del table[key]
-        if old or (self.complete and not (self.former_rules and self.former_rules.ignores(path))):
+        if old or (self.complete and not (self.former_rules and self.former_rules.skips(path))):
             self._publish(path, old.state if old else ABSENT, new.state, status.st_ctime_ns if status else 0)
         return new.state
 
@@ -233,7 +242,7 @@ class Tree:
         self.rules_changed |= path.rpartition("/")[2] == RULES_FILE
         late = self._late_before_ns > 0 and (changed_ns or self._deleted_by_ns(path)) < self._late_before_ns
         for pending in self.subscribers:
-            merge(pending.changes, path, Noticed(before, after, changed_ns, late))
+            merge(pending.changes, self.prefix + path, Noticed(before, after, changed_ns, late))
 
     def _deleted_by_ns(self, path: str) -> int:
         """The latest moment at which the file can have been deleted: when the folder above it last changed."""

@@ -45,7 +45,7 @@ def unwrap(command: Command) -> Command:
 
 def folder_after(cwd: str | None, target: Word) -> str | None:
     """The working directory after changing to `target`."""
-    if not target.known or target.pattern or (cwd is None and not posixpath.isabs(target)):
+    if not target.known or target.pattern or "\0" in target or (cwd is None and not posixpath.isabs(target)):
         return None
     return posixpath.normpath(posixpath.join(cwd or "", target))
 
