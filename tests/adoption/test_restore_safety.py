@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from anchorwatch.ledger import Ledger
 from anchorwatch.model.actions import Action
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.recovery import adoption, restore
@@ -254,3 +255,41 @@ def test_after_any_history_restoring_gives_the_earlier_bytes_and_undoing_the_lat
             assert (snapshot(workspace), done.skipped) == (expected, ())
             restore.apply(log, restore.plan_undo(log))
             assert snapshot(workspace) == later
+
+
+def test_it_leaves_and_lists_what_others_made_since(agent, workspace):
+    night, other = agent(), agent("other")
+    night.write("ours.py", "ours\n")
+    night.put("later.txt", "the operator's\n")
+    call = night.begin(Action.shell("make"))
+    other.write("theirs.py", "another session's\n")
+    night.finish(call)
+
+    ran = cli("restore", "night", ".", "--anchor", 1, "--yes")
+    assert ran.code == 0 and set(snapshot(workspace)) == {"later.txt", "theirs.py"}
+    assert "leave later.txt: this session did not change it" in ran.out
+    assert "leave theirs.py: session other wrote it" in ran.out
+
+
+def test_a_persons_later_edit_to_the_agents_file_needs_force(agent, workspace):
+    night = agent()
+    night.write("a.py", "ours\n")
+    night.supervisor.turn_end("night")
+    night.put("a.py", "ours\nand theirs\n")
+    night.prompt("Go on.")
+    assert cli("restore", "night", ".", "--anchor", 1, "--yes").code == 1 and (workspace / "a.py").exists()
+    assert cli("restore", "night", ".", "--anchor", 1, "--yes", "--force").code == 0 and not snapshot(workspace)
+
+
+def test_what_an_unfinished_command_wrote_is_unverified_and_is_not_deleted_unasked(agent, workspace):
+    (workspace / "old.py").write_text("old\n")
+    night = agent()
+    night.begin(Action.shell("sh generate.sh"))
+    night.put("old.py", "half\n")
+    night.put("new/half.py", "half\n")
+    log = night.crash()
+    assert cli("adopt", "night", "--yes").code == 0
+    assert sorted(Ledger(log).unverified_paths()) == ["new/half.py", "old.py"]
+
+    assert cli("restore", "night", "--anchor", 1, "--yes", "--force").code == 0
+    assert (workspace / "old.py").read_text() == "old\n" and (workspace / "new/half.py").exists()

@@ -72,7 +72,7 @@ def restore(
         if json:
             print_json(_as_json(log, plan, None))
         return int(refused or bool(plan.skipped))
-    if plan.steps and not refused and not confirm(f"Restore {plural(len(plan.steps), 'file')}?", yes):
+    if plan.amount and not refused and not confirm(f"Restore {plan.amount}?", yes):
         say("Nothing was changed.", stderr=json)
         return 1
     done = restoring.apply(log, plan, force=force)
@@ -84,7 +84,7 @@ def restore(
 
 
 def _print_preview(log: SessionLog, plan: RestorePlan, stderr: bool) -> None:
-    if plan.steps:
+    if plan.amount:
         say(f"In {one_line(log.workspace, 500)}, as {plan.goal}:", "bold", stderr=stderr)
     for place, step in enumerate(plan.steps):
         conflict = f"  CONFLICT: {step.conflict}" if step.conflict else ""
@@ -93,8 +93,12 @@ def _print_preview(log: SessionLog, plan: RestorePlan, stderr: bool) -> None:
             say_diff(restoring.diff_of_step(log, step, _DIFF_LINES), stderr=stderr)
     if plan.steps[_DIFFS_SHOWN:]:
         say(f"Diffs stop after {_DIFFS_SHOWN} files. Name a path to see its own.", "dim", stderr=stderr)
+    for ref in plan.refs:
+        say(f"recreate {ref}", "bold", stderr=stderr)
     _print_skipped(plan.skipped, stderr)
-    if not plan.steps and not plan.skipped:
+    for each in plan.left:
+        say(f"leave {one_line(each.path, 500)}: {one_line(each.reason, 500)}", "dim", stderr=stderr)
+    if not plan.amount and not plan.left and not plan.skipped:
         say(f"Nothing to put back: no file concerned differs from how it was {plan.goal}.", stderr=stderr)
 
 
@@ -105,6 +109,8 @@ def _print_skipped(skipped: Sequence[Skipped], stderr: bool = False) -> None:
 
 def _print_result(log: SessionLog, plan: RestorePlan, done: Restored) -> None:
     _print_skipped(done.skipped[len(plan.skipped) :])
+    for ref in done.refs:
+        say(f"Restored the {ref}.", "green")
     if done.number:
         say(f"Restored {plural(len(done.changes), 'file')}.", "green")
         say(f"To undo it: anchorwatch restore {shlex.quote(one_line(log.id))} --undo --number {done.number}", "dim")
@@ -125,4 +131,6 @@ def _as_json(log: SessionLog, plan: RestorePlan, done: Restored | None) -> dict[
         "restore": done.number if done else None,
         "restored": [{"path": change.path} for change in done.changes] if done else [],
         "skipped": (done or plan).skipped,
+        "left": plan.left,
+        "refs": [step.ref for step in (done or plan).refs],
     }

@@ -66,12 +66,13 @@ class RestoreDialog(Dialog):
         self._plan = plan
         self.body.show(page)
         self.buttons["force"].display, self.buttons["restore"].display = bool(plan.conflicts), not plan.conflicts
-        self.offer(*(self.buttons if plan.steps or plan.interrupted else ()))
+        self.offer(*(self.buttons if plan.amount or plan.interrupted else ()))
         overwrites = f"This would overwrite {plural(len(plan.conflicts), 'change')} that the session never recorded."
         self.say(overwrites if plan.conflicts else "", WARN)
 
     def _done(self, result: Restored) -> None:
-        lines = [f"Restored {plural(len(result.changes), 'file')}."]
+        lines = [f"Restored the {ref}." for ref in result.refs[:3]]
+        lines += [f"Restored {plural(len(result.changes), 'file')}."] if result.changes or not lines else []
         lines += [f"To undo it, press {key_for(self, 'restore')} on its row of the timeline."] * bool(result.changes)
         lines += [one_line(f"Not restored: {each.path}: {each.reason}") for each in result.skipped[:3]]
         self.notify("\n".join(lines), severity="warning" if result.skipped else "information", markup=False)
@@ -80,16 +81,20 @@ class RestoreDialog(Dialog):
 
 def _page(log: SessionLog, plan: RestorePlan) -> Page:
     page = Page()
-    if plan.steps:
-        were = "they were" if len(plan.steps) > 1 else "it was"
-        page.text(f"Put {plural(len(plan.steps), 'file')} back as {were} {plan.goal}.", "bold")
-        page.text("A safety copy is kept, so this can be undone. No other file is touched.", MUTED)
+    if plan.amount:
+        were = "they were" if len(plan.steps) + len(plan.refs) > 1 else "it was"
+        page.text(f"Put {plan.amount} back as {were} {plan.goal}.", "bold")
+        safety = "A safety copy is kept, so this can be undone. No other file is touched."
+        page.text(safety if plan.steps else "No file is touched.", MUTED)
         page.gap()
     else:
         page.text("Nothing can be put back." if plan.skipped else "There is nothing to put back.", "bold")
     for step in plan.steps:
         conflict = words(f"  ! {step.conflict}" if step.conflict else "", WARN)
         page.line(step.path, conflict, lead=words(f"{step.verb:<11}", BAD if step.verb == "delete" else MUTED))
+    for ref in plan.refs:
+        page.line(str(ref), lead=words(f"{'recreate':<11}", MUTED))
+    page.bullets("Left as they are", (f"{each.path}: {each.reason}" for each in plan.left), "·", MUTED)
     page.bullets("Cannot be put back", (f"{each.path}: {each.reason}" for each in plan.skipped), "!", WARN)
     for step in plan.steps[:DIFFED_FILES]:
         page.heading(f"{step.path} · now (-) and restored (+)")

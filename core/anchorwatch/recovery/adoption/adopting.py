@@ -9,11 +9,18 @@ from anchorwatch.ledger import Ledger
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.records import Change, EventKind, Head
 from anchorwatch.recovery.adoption import lineage
-from anchorwatch.recovery.adoption.assessing import assess, differences, is_live, open_anchors, require_workspace
+from anchorwatch.recovery.adoption.assessing import (
+    assess,
+    differences,
+    is_live,
+    open_anchors,
+    require_workspace,
+    targets_of,
+)
 from anchorwatch.recovery.adoption.brief import store_brief
 from anchorwatch.recovery.adoption.outage import outage_of, store_outage
 from anchorwatch.recovery.adoption.report import AdoptionReport
-from anchorwatch.recovery.adoption.unrecorded_changes import unrecorded_changes
+from anchorwatch.recovery.adoption.unrecorded_changes import is_undeclared, unrecorded_changes
 from anchorwatch.store.index import Progress
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.copier import Copier
@@ -86,13 +93,17 @@ def _require_continuable(log: SessionLog, earlier: SessionLog) -> None:
 def record_outage(log: SessionLog, report: AdoptionReport) -> None:
     """Put on record what became of the open anchors, before anything else changes the disk. Hold the lock."""
     outage, unanswered = outage_of(log, report), open_anchors(log, log.summary())
-    store_outage(log, replace(outage, casualties=outage.casualties or tuple(unrecorded_changes(log, unanswered))))
+    casualties = outage.casualties or tuple(unrecorded_changes(log, unanswered))
+    store_outage(log, replace(outage, casualties=casualties))
     if not report.ended and not lineage.is_adopted(log):
         latest = log.timeline.events(EventKind.STARTED, EventKind.CRASHED, last=1)
         if not latest or latest[0].kind != EventKind.CRASHED:
             log.record(EventKind.CRASHED, "The host died without closing the session")
+    command = next(filter(is_undeclared, reversed(unanswered)), None)
+    declared = {target.path for anchor in unanswered for target in targets_of(anchor)}
     for anchor in unanswered:
-        close_from_disk(log, anchor, "the host stopped before it answered")
+        its_changes = [change for change in casualties if anchor is command and change.path not in declared]
+        close_from_disk(log, anchor, "the host stopped before it answered", its_changes)
 
 
 def _adopt(log: SessionLog, report: AdoptionReport) -> AdoptionReport:

@@ -1,13 +1,17 @@
-"""What a command may have destroyed if it never got its answer, and so never its list of changes."""
+"""What a command may have changed if it never got its answer, and so never its list of changes."""
 
+import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from anchorwatch.model.records import Anchor, Change, FileState
+from anchorwatch.model.records import ABSENT, Anchor, Change, FileState
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace import fingerprint_cache
 from anchorwatch.workspace.fingerprint import read_file
-from anchorwatch.workspace.tree import signature_of
+from anchorwatch.workspace.git import Repository
+from anchorwatch.workspace.ignore import IgnoreRules
+from anchorwatch.workspace.paths import is_too_broad, record_path
+from anchorwatch.workspace.tree import CLOCK_TICK_NS, signature_of
 
 
 def is_undeclared(anchor: Anchor) -> bool:
@@ -16,13 +20,14 @@ def is_undeclared(anchor: Anchor) -> bool:
 
 
 def unrecorded_changes(log: SessionLog, unanswered: Sequence[Anchor]) -> list[Change]:
-    """The followed files that are no longer as last seen. A person may have done it too, so this is only a lead.
+    """The files that are new, or no longer as last seen. A person may have done it too, so this is only a lead.
 
     Unchanged files have no record, so they come from the first look. That is a cache: without it fewer are found.
     """
     if not any(map(is_undeclared, unanswered)):
         return []
-    first_look = fingerprint_cache.entries(log.store.workspace_dir(log.workspace) / "fingerprints") or {}
+    cached = fingerprint_cache.entries(log.store.workspace_dir(log.workspace) / "fingerprints")
+    first_look = cached or {}
     known: dict[str, FileState] = {
         path: seen.state for path, seen in first_look.items() if _signature(log.workspace, path) != seen.signature
     }
@@ -33,8 +38,31 @@ def unrecorded_changes(log: SessionLog, unanswered: Sequence[Anchor]) -> list[Ch
             each for each in anchor.changes if each.path not in records or records[each.path].anchor < anchor.number
         )
         known |= {change.path: change.after for change in newer}
-    found = (Change(path, state, read_file(log.workspace, path)[0]) for path, state in sorted(known.items()))
-    return [change for change in found if not change.before.same_as(change.after)]
+    rules = IgnoreRules(Repository(log.workspace), [record_path(log.workspace, os.path.realpath(log.store.home))])
+    began_ms = min(anchor.pre.at if anchor.pre else 0 for anchor in unanswered)
+    if cached is not None:
+        written = _written_since(log.workspace, rules, began_ms * 1_000_000 - CLOCK_TICK_NS)
+        known |= {path: ABSENT for path in written if path not in first_look and path not in known}
+    authored = {path for path, record in records.items() if record.authored}
+    found = (
+        Change(path, state, read_file(log.workspace, path)[0], authored=path in authored)
+        for path, state in sorted(known.items())
+    )
+    return [
+        change
+        for change in found
+        if not change.before.same_as(change.after)
+        and (change.authored or not change.after.exists or not rules.ignores(change.path))
+    ]
+
+
+def _written_since(workspace: str, rules: IgnoreRules, moment_ns: int) -> Iterator[str]:
+    for folder, folders, names in os.walk(workspace) if not is_too_broad(workspace) else ():
+        folders[:] = [name for name in folders if rules.walks(record_path(workspace, os.path.join(folder, name)))]
+        for absolute in (os.path.join(folder, name) for name in names):
+            with contextlib.suppress(OSError):
+                if os.lstat(absolute).st_ctime_ns >= moment_ns:
+                    yield record_path(workspace, absolute)
 
 
 def _signature(workspace: str, path: str) -> int | None:

@@ -11,10 +11,10 @@ from anchorwatch.model.records import Change, EventKind
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.recovery.adoption.adopting import record_outage
 from anchorwatch.recovery.adoption.assessing import assess, is_live, require_workspace
-from anchorwatch.recovery.restore import files, history
+from anchorwatch.recovery.restore import files, history, refs
 from anchorwatch.recovery.restore.history import Restore
-from anchorwatch.recovery.restore.steps import RestorePlan, Skipped, Step
-from anchorwatch.store.diffs import stored_content
+from anchorwatch.recovery.restore.refs import RefStep
+from anchorwatch.recovery.restore.steps import RestorePlan, Skipped, Step, copy_of, may_copy
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.space import Meter
 from anchorwatch.workspace.fingerprint import HASH_LIMIT
@@ -28,6 +28,7 @@ class Restored(Struct, frozen=True):
     changes: tuple[Change, ...]
     skipped: tuple[Skipped, ...]
     """The plan's, and any file that could not be written."""
+    refs: tuple[RefStep, ...] = ()
 
 
 def apply(log: SessionLog, plan: RestorePlan, *, force: bool = False) -> Restored:
@@ -37,7 +38,7 @@ def apply(log: SessionLog, plan: RestorePlan, *, force: bool = False) -> Restore
         listed = "; ".join(f"{one_line(step.path)}: {step.conflict}" for step in plan.conflicts[:_NAMES_TOLD])
         raise BadRequest(f"Refused, so nothing was changed. {listed}. To go ahead, with a safety copy, add --force.")
     if not plan.steps and not plan.interrupted:
-        return Restored(None, (), plan.skipped)
+        return _put_refs(log, plan, Restored(None, (), plan.skipped))
     with _holding_agents(log) as others:
         planned = [_safety_copy(log, step) for step in plan.steps]
         if (summary := log.summary()).open and not is_live(summary):
@@ -47,9 +48,24 @@ def apply(log: SessionLog, plan: RestorePlan, *, force: bool = False) -> Restore
         failed = _write(log, planned)
         done = [change for change in planned if change.path not in failed]
         restore = replace(restore, changes=(*restore.changes, *done), undoes=None if failed else plan.undoes)
-        _record(log, restore, others)
+        _record(log, restore, others, None if failed else plan.mends)
     skipped = (*plan.skipped, *(Skipped(path, reason) for path, reason in failed.items()))
-    return Restored(restore.number if restore.changes else None, restore.changes, skipped)
+    return _put_refs(log, plan, Restored(restore.number if restore.changes else None, restore.changes, skipped))
+
+
+def _put_refs(log: SessionLog, plan: RestorePlan, done: Restored) -> Restored:
+    """This only ever adds to a repository, so there is nothing to undo."""
+    put = tuple(filter(refs.put, plan.refs))
+    if put:
+        names = " and the ".join(map(str, put[:_NAMES_TOLD]))
+        log.record(
+            EventKind.RESTORED,
+            f"Restored the {names}",
+            tell=f"The operator restored the {names}.",
+            data={"mends": plan.mends},
+        )
+    refused = (Skipped(str(step), "git refused it") for step in plan.refs if step not in put)
+    return replace(done, refs=put, skipped=(*done.skipped, *refused))
 
 
 @contextlib.contextmanager
@@ -72,7 +88,7 @@ def _safety_copy(log: SessionLog, step: Step) -> Change:
     now, content = files.look(log.workspace, step.path, HASH_LIMIT)
     if not now.same_as(step.now):
         raise BadRequest(f"{one_line(step.path)} changed after the preview. Nothing was changed; look again.")
-    if content is not None and not now.withheld and log.contents.get(now.hash) is None:
+    if content is not None and may_copy(log, now) and log.contents.get(now.hash) is None:
         try:
             Meter(log.store.home).add(log.contents.put(content, now.hash))
         except OSError as error:
@@ -101,7 +117,7 @@ def _write(log: SessionLog, changes: Sequence[Change]) -> dict[str, str]:
     # Deletions first: they clear the way for a file where a folder is now, and for a folder where a file is.
     for change in sorted(changes, key=lambda each: each.after.exists):
         mode_only = change.before.same_content(change.after)
-        content = None if mode_only else stored_content(log.contents, change.after)
+        content = None if mode_only else copy_of(log, change.after)
         if content is None and not mode_only:
             failed[change.path] = "its earlier content was evicted from the store a moment ago"
         elif not files.look(log.workspace, change.path)[0].same_as(change.before):
@@ -115,13 +131,13 @@ def _write(log: SessionLog, changes: Sequence[Change]) -> dict[str, str]:
     return failed
 
 
-def _record(log: SessionLog, restore: Restore, others: Sequence[SessionLog]) -> None:
+def _record(log: SessionLog, restore: Restore, others: Sequence[SessionLog], mends: int | None = None) -> None:
     if changes := restore.changes:
         names = ", ".join(one_line(change.path, 60) for change in changes[:_NAMES_TOLD])
         names += f" and {len(changes) - _NAMES_TOLD} more" * (len(changes) > _NAMES_TOLD)
         text = f"Restored {plural(len(changes), 'file')} as {restore.goal}"
         tell = f"The operator restored {names} to an earlier state. Changes made since then are gone."
-        data = {"restore": restore.number, "goal": restore.goal, "undoes": restore.undoes}
+        data = {"restore": restore.number, "goal": restore.goal, "undoes": restore.undoes, "mends": mends}
         log.record(EventKind.RESTORED, f"{text}: {names}", changes=changes, tell=tell, data=data)
         unauthored = [replace(change, authored=False) for change in changes]
         for other in others:

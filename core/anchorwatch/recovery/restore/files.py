@@ -14,8 +14,13 @@ from anchorwatch.workspace.fingerprint import read_file
 _TEMPORARY = ".anchorwatch-restoring"
 
 
-def is_off_limits(path: str) -> bool:
-    return any(part.casefold() in (".git", "..") for part in PurePath(path).parts)
+def is_off_limits(workspace: str, path: str) -> bool:
+    """A repository is git's to change. Only one that is gone altogether may be put back."""
+    parts = PurePath(path).parts
+    if ".." in parts or parts[-1].casefold() == ".git":
+        return True
+    repositories = (Path(workspace, *parts[: at + 1]) for at, part in enumerate(parts) if part.casefold() == ".git")
+    return any(map(os.path.lexists, repositories))
 
 
 def blocking_parent(workspace: str, path: str) -> str | None:
@@ -55,6 +60,8 @@ def put(workspace: str, path: str, state: FileState, content: bytes | None) -> N
         target.chmod(state.mode)
     else:
         target.parent.mkdir(parents=True, exist_ok=True)
+        if target.name == "HEAD" and target.parent.name == ".git":  # Git needs this folder even when it is empty.
+            (target.parent / "refs").mkdir(exist_ok=True)
         try:
             _replace(target, state, content)
         finally:

@@ -13,7 +13,8 @@ from anchorwatch.recovery.adoption.assessing import assess, is_live, open_anchor
 from anchorwatch.recovery.adoption.outage import outage_of, past_outages
 from anchorwatch.recovery.adoption.unrecorded_changes import is_undeclared, unrecorded_changes
 from anchorwatch.recovery.restore import files, history
-from anchorwatch.recovery.restore.steps import RestorePlan, make_plan
+from anchorwatch.recovery.restore.others import OthersChanges
+from anchorwatch.recovery.restore.steps import RestorePlan, make_plan, with_refs
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.paths import is_inside
 
@@ -34,13 +35,25 @@ def plan_before(log: SessionLog, anchor: int, paths: Sequence[str] = ()) -> Rest
     unrecorded = _unrecorded(log)
     suspected = _first_states([change for number, change in unrecorded if number == anchor])
     goal = f"before anchor {anchor}"
+    chosen = _paths_it_changed(found)
+    recorded = log.timeline.changes_after(anchor - 1)
+    later = [(each.anchor, each.change) for each in recorded] + unrecorded
+    # What the anchor found changed was changed before it, and is part of the state to go back to.
+    since = [
+        change for number, change in later if number >= anchor and not (change.outside and change in found.changes)
+    ]
+    diverged_over = {change.path for change in found.changes if change.outside} & chosen
+    others = OthersChanges(log, since, {*paths, *diverged_over}, doubtful=[change for _, change in unrecorded])
+    lost_refs = [each.loss.ref for each in found.findings if each.loss and each.loss.ref]
     if not paths:
-        chosen = _paths_it_changed(found)
-        return make_plan(log, goal, {path: state for path, state in own.items() if path in chosen} | suspected)
-    later = [(each.anchor, each.change) for each in log.timeline.changes_after(anchor - 1)] + unrecorded
+        wanted = {path: state for path, state in own.items() if path in chosen} | suspected
+        return replace(with_refs(make_plan(log, goal, wanted, others=others), lost_refs), mends=anchor)
     first = _first_states([change for number, change in sorted(later, key=itemgetter(0)) if number >= anchor])
     wanted = {record.path: record.state for record in log.timeline.files()} | first | own | suspected
-    return make_plan(log, goal, _select(log, wanted, paths))
+    if "." not in paths:
+        return make_plan(log, goal, _select(log, wanted, paths), others=others)
+    selected = _select(log, wanted, paths) if any(map(is_inside, wanted)) or not lost_refs else {}
+    return with_refs(make_plan(log, goal, selected, others=others), lost_refs)
 
 
 def plan_to_verified(log: SessionLog, paths: Sequence[str] = ()) -> RestorePlan:
@@ -51,7 +64,8 @@ def plan_to_verified(log: SessionLog, paths: Sequence[str] = ()) -> RestorePlan:
     if entry is None:
         raise BadRequest(f"Session {log.id} has no verified round. Nothing was changed. Restore to an anchor instead.")
     since = _changes_since(entry, ledger.lineage())
-    since += [change for number, change in _unrecorded(log) if entry.session != log.id or number > entry.last_anchor]
+    unrecorded = _unrecorded(log)
+    since += [change for number, change in unrecorded if entry.session != log.id or number > entry.last_anchor]
     wanted = {record.path: record.state for record in log.timeline.files(authored_only=True)}
     ours = {*wanted, *(change.path for change in since if not change.outside)}
     wanted |= {path: state for path, state in _first_states(since).items() if paths or path in ours}
@@ -60,9 +74,11 @@ def plan_to_verified(log: SessionLog, paths: Sequence[str] = ()) -> RestorePlan:
     for path, digest in entry.rests_on.items():
         if path in wanted and wanted[path].hash != digest:
             now = files.look(log.workspace, path)[0]
-            unrecorded = FileState(digest, 0 if digest == ABSENT.hash else wanted[path].mode or 0o644)
-            wanted[path] = now if now.hash == digest else later_states.get((path, digest), unrecorded)
-    return make_plan(log, f"at verified round {entry.round}", _select(log, wanted, paths))
+            by_hash = FileState(digest, 0 if digest == ABSENT.hash else wanted[path].mode or 0o644)
+            wanted[path] = now if now.hash == digest else later_states.get((path, digest), by_hash)
+    authored = [record.path for record in log.timeline.files(authored_only=True)]
+    others = OthersChanges(log, since, {*paths, *authored}, doubtful=[change for _, change in unrecorded])
+    return make_plan(log, f"at verified round {entry.round}", _select(log, wanted, paths), others=others)
 
 
 def plan_to_recorded(log: SessionLog, paths: Sequence[str] = ()) -> RestorePlan:
@@ -104,7 +120,7 @@ def _unrecorded(log: SessionLog) -> list[tuple[int, Change]]:
     summary = log.summary()
     anchors = open_anchors(log, summary)
     found = [
-        (anchor.number, Change(target.path, target.before, target.before))
+        (anchor.number, Change(target.path, target.before, target.before, authored=True))
         for anchor in anchors
         for target in targets_of(anchor)
     ]

@@ -1,15 +1,20 @@
 """From the states that files should have, to the steps that can safely get them there."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from anchorwatch.model.records import FileState
+from anchorwatch.model.records import FileState, GitRef
+from anchorwatch.model.text import plural
 from anchorwatch.recovery.adoption.assessing import is_live, open_anchors, targets_of
-from anchorwatch.recovery.restore import files, history
+from anchorwatch.recovery.restore import files, history, refs
+from anchorwatch.recovery.restore.others import OthersChanges
+from anchorwatch.recovery.restore.refs import RefStep
 from anchorwatch.store.diffs import diff_bytes, stored_content, why_not_stored
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.fingerprint import HASH_LIMIT
+from anchorwatch.workspace.refs import STASH
 
 
 class Step(Struct, frozen=True):
@@ -40,6 +45,23 @@ class RestorePlan(Struct, frozen=True):
     undoes: int | None = None
     interrupted: bool = False
     """An earlier restore was cut off. Applying this plan puts that on record, even with no steps."""
+    refs: tuple[RefStep, ...] = ()
+    """Branches and stash entries to put back."""
+    left: tuple[Skipped, ...] = ()
+    """Files that differ, and stay as they are because others changed them."""
+    mends: int | None = None
+    """The anchor whose doing it undoes in full."""
+
+    @property
+    def amount(self) -> str:
+        """What it puts back, such as "2 files and 1 branch". Empty if nothing."""
+        stashes = sum(step.ref.name == STASH for step in self.refs)
+        counts = [
+            (len(self.steps), "file", "files"),
+            (len(self.refs) - stashes, "branch", "branches"),
+            (stashes, "stash entry", "stash entries"),
+        ]
+        return " and ".join(plural(*each) for each in counts if each[0])
 
     @property
     def conflicts(self) -> tuple[Step, ...]:
@@ -47,32 +69,65 @@ class RestorePlan(Struct, frozen=True):
 
 
 def make_plan(
-    log: SessionLog, goal: str, wanted: Mapping[str, FileState], *, excused: Collection[str] = ()
+    log: SessionLog,
+    goal: str,
+    wanted: Mapping[str, FileState],
+    *,
+    excused: Collection[str] = (),
+    others: OthersChanges | None = None,
 ) -> RestorePlan:
     """`excused`: files whose unrecorded change is the very thing that the operator asks to undo."""
     records, steps, skipped = _Records(log), [], []
+    left, shared = (others.left(wanted), others.conflicts(wanted)) if others else ({}, {})
+    differing_left: list[str] = []
     for path, state in sorted(wanted.items()):
-        if files.is_off_limits(path):
-            skipped.append(Skipped(path, "nothing is ever written under .git, or through `..`"))
-            continue
         now = files.look(log.workspace, path, HASH_LIMIT)[0]
         if now.same_as(state):
             continue
-        if reason := _missing_copy(log, now, state):
+        if path in left:
+            differing_left.append(path)
+        elif files.is_off_limits(log.workspace, path):
+            skipped.append(Skipped(path, "nothing is ever written under .git while it exists, or through `..`"))
+        elif reason := _missing_copy(log, now, state):
             skipped.append(Skipped(path, reason))
         else:
-            steps.append(Step(path, now, state, records.conflict(path, now, path in excused)))
+            steps.append(Step(path, now, state, records.conflict(path, now, path in excused) or shared.get(path, "")))
     deleted = {step.path for step in steps if not step.wanted.exists}
     blocked = {step.path: reason for step in steps if (reason := _obstacle(log.workspace, step, deleted))}
     skipped += [Skipped(path, reason) for path, reason in blocked.items()]
     free = tuple(step for step in steps if step.path not in blocked)
-    return RestorePlan(goal, free, tuple(skipped), interrupted=records.interrupted is not None)
+    return RestorePlan(
+        goal=goal,
+        steps=free,
+        skipped=tuple(skipped),
+        interrupted=records.interrupted is not None,
+        left=tuple(Skipped(path, left[path]) for path in differing_left),
+    )
+
+
+def with_refs(plan: RestorePlan, lost: Iterable[GitRef]) -> RestorePlan:
+    """The plan, with steps that put these back too. The oldest stash entry goes first, to keep their order."""
+    obstacles = {step: refs.obstacle(step) for step in filter(None, map(refs.step_for, reversed(list(lost))))}
+    skipped = [Skipped(str(step), reason) for step, reason in obstacles.items() if reason]
+    possible = tuple(step for step, reason in obstacles.items() if not reason)
+    return replace(plan, refs=possible, skipped=(*plan.skipped, *skipped))
+
+
+def copy_of(log: SessionLog, state: FileState) -> bytes | None:
+    """The content to put back. A secret has one only under `keep_secrets`."""
+    return log.contents.get(state.hash) if state.exists else b""
+
+
+def may_copy(log: SessionLog, state: FileState) -> bool:
+    return not state.withheld or (state.withheld == "secret" and log.usable_settings().store.keep_secrets)
 
 
 def diff_of_step(log: SessionLog, step: Step, max_lines: int = 2000) -> str:
     """From the disk to the restored file: masked and safe to print, or one line in brackets."""
     if step.verb == "chmod":
         return f"(mode {step.now.mode:o} becomes {step.wanted.mode:o})"
+    if "secret" in (step.now.withheld, step.wanted.withheld):
+        return "(no diff: secret-like)"
     state, now = files.look(log.workspace, step.path, HASH_LIMIT)
     wanted = stored_content(log.contents, step.wanted)
     if wanted is None or state.withheld or not state.same_as(step.now):
@@ -108,9 +163,9 @@ class _Records:
 def _missing_copy(log: SessionLog, now: FileState, wanted: FileState) -> str:
     if now.same_content(wanted):
         return ""
-    if stored_content(log.contents, wanted) is None:
+    if copy_of(log, wanted) is None:
         return f"its earlier content was not captured: {why_not_stored(wanted)}"
-    if now.withheld or now.hash in ("unreadable", "special"):
+    if not may_copy(log, now) or now.hash in ("unreadable", "special"):
         return f"no safety copy can be made ({why_not_stored(now)}); move it away yourself"
     return ""
 
