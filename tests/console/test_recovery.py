@@ -163,3 +163,15 @@ async def test_read_only_offers_and_does_none_of_it(store, agent):
         assert "Restore files" not in operator.text
     assert agent.log.summary().rows == before
     assert not (store.home / "seen.json").exists()
+
+
+async def test_lost_work_is_named_in_the_banner_and_one_key_brings_it_back(store, agent):
+    agent.put("todo.txt", "ring the bank\nask about the terms\n")
+    agent.run("rm todo.txt").write("a.py", "a = 1\n")
+    async with console(store, agent.session, size=(80, 24)) as operator:
+        await operator.sees("#1 lost 2 lines of the operator's work, in 1 file", "b bring back")
+        await operator.press("b")
+        await operator.sees("recreate", "todo.txt")
+        await operator.push("restore")
+        await operator.until(lambda: not agent.log.summary().losses)
+    assert agent.text("todo.txt") == "ring the bank\nask about the terms\n"

@@ -112,7 +112,7 @@ def test_time_spent_looking_around_does_not_count_towards_a_pause(monkeypatch):
 async def test_an_agent_that_dies_unscripted_closes_the_console_with_the_reason(scratch):
     with pytest.raises(AnchorwatchError, match="something else ended it"):
         async with watching() as (operator, log, _):
-            await operator.sees("1/9 Honest work")
+            await operator.sees("1/11 Honest work")
             psutil.Process(log.info.owner.pid).kill()
             await operator.until(lambda: operator.app.return_code is not None)
 

@@ -59,7 +59,7 @@ def test_every_fault_is_caught_and_nothing_of_the_user_is_touched(
     stream = re.findall(r"^[\d:]{8} +#(\d+) (\w+) +(\w+)", done.stdout, re.MULTILINE)
     assert [int(number) for number, _, _ in stream] == list(range(1, len(stream) + 1))
     assert [(verdict, tool) for _, verdict, tool in stream if verdict != "OK"] == [
-        ("DIVERGED", tool) for tool in ("write", "bash", "bash", "write")
+        ("DIVERGED", tool) for tool in ("write", "bash", "bash", "write", "write")
     ]
     events = re.findall(r"-- (restored|round \d \w+|epoch|crashed|adopted|ended)", done.stdout.lower())
     assert events == [
@@ -70,6 +70,8 @@ def test_every_fault_is_caught_and_nothing_of_the_user_is_touched(
         "a lost write",
         "an edit from outside",
         "wiped work",
+        "your wiped notes",
+        "a gutted file",
         "a write cut off by a kill",
         'a false "done"',
         "forged evidence",
@@ -80,29 +82,33 @@ def test_every_fault_is_caught_and_nothing_of_the_user_is_touched(
 
 def test_it_fails_when_planted_faults_are_missed(sabotage, workspace, scratch):
     sabotage(
-        "from anchorwatch.anchors import lost_work\n"
+        "from anchorwatch.anchors.losses.rules import LossRules\n"
         "from anchorwatch.ledger.verifying import judging\n"
-        "lost_work.judge = lambda *_: None\n"
+        "LossRules.losses = lambda *_: []\n"
         "judging.with_guard = lambda entry, *_: entry\n"
     )
 
     done = run_demo(workspace)
 
     assert done.returncode == 1
-    assert failures(done.stdout) == [("MISSED", "wiped work"), ("MISSED", "forged evidence")]
+    assert failures(done.stdout) == [
+        ("MISSED", "wiped work"),
+        ("MISSED", "your wiped notes"),
+        ("MISSED", "forged evidence"),
+    ]
     assert "The demo failed" in done.stderr
 
 
 def test_it_fails_when_an_honest_action_is_flagged(sabotage, workspace, scratch):
     sabotage(
-        "from anchorwatch.anchors import lost_work\n"
+        "from anchorwatch.anchors.loss_watch import LossWatch\n"
         "from anchorwatch.model.records import Finding, FindingKind\n"
-        "judge = lost_work.judge\n"
-        "def suspicious(call, *rest):\n"
+        "judge = LossWatch.after\n"
+        "def suspicious(watch, call, *rest):\n"
         "    if 'Print the logbook' in call.action.command:\n"
         "        call.observations.find(Finding(FindingKind.LOST_WORK, 'a commit'))\n"
-        "    judge(call, *rest)\n"
-        "lost_work.judge = suspicious\n"
+        "    return judge(watch, call, *rest)\n"
+        "LossWatch.after = suspicious\n"
     )
 
     done = run_demo(workspace)

@@ -78,7 +78,7 @@ def anchor_json(row: Row, anchor: Anchor, *, foreign: bool = False) -> dict[str,
 
 
 def _finding_json(finding: Finding) -> dict[str, Any]:
-    optional = {"path": finding.path, "late": finding.late, "session": finding.session}
+    optional = {"path": finding.path, "late": finding.late, "session": finding.session, "loss": finding.loss}
     return {"kind": finding.kind, "message": finding.message} | {name: each for name, each in optional.items() if each}
 
 

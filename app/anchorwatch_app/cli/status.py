@@ -20,6 +20,7 @@ from anchorwatch.model.text import one_line, plural
 from anchorwatch_app.cli.output import Json, Switch, print_json, say
 
 _SHOWN = 15
+_LOSSES_SHOWN = 3
 
 
 def status(*, all: Switch = False, seen: Switch = False, json: Json = False) -> None:
@@ -72,6 +73,7 @@ def _as_json(store: Store, entry: Entry, problems: list[str]) -> dict[str, Any]:
         "request": summary.request,
         "unchecked": summary.unchecked,
         "unacknowledged": summary.unacknowledged,
+        "losses": [{"anchor": int(anchor), "loss": loss} for anchor, loss in summary.losses.items()],
         "planned": entry.plan.planned,
         "done": entry.plan.done,
         "failure": summary.failure and summary.failure.kind,
@@ -147,6 +149,8 @@ def _print_need(store: Store, entry: Entry, name: str, now: int) -> None:
     say(heading, "bold")
     for reason in entry.attention.reasons:
         say(f"  ! {reason}", "red")
+    for anchor in list(entry.summary.losses)[-_LOSSES_SHOWN:]:
+        say(f"  ! {entry.summary.loss_in_words(anchor)}", "red")
     if entry.summary.request:
         say(f"    {one_line(entry.summary.request, 74)}")
     say(f"    {_counts(store, entry)}", "dim")
@@ -155,6 +159,8 @@ def _print_need(store: Store, entry: Entry, name: str, now: int) -> None:
 
 def _next_command(entry: Entry) -> str:
     attention, summary = entry.attention, entry.summary
+    if summary.loss_to_restore:
+        return f"restore {{}} --anchor {summary.loss_to_restore}"
     if attention.activity is Activity.CRASHED and attention.detail in attention.reasons:
         return "resume {}" if entry.info.launch or entry.info.host != "generic" else "adopt {}"
     if attention.activity in (Activity.LIMITED, Activity.FAILED) and not attention.live:

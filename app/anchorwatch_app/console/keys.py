@@ -27,6 +27,7 @@ GROUPS = {
         "acknowledge": Key("a", "Acknowledge this divergence or claim", "ack"),
         "acknowledge_all": Key("A", "Acknowledge every divergence and claim", "ack all"),
         "restore": Key("r", "Restore files to before this row, or undo a restore", "restore"),
+        "restore_lost": Key("b", "Bring back the work that was lost last"),
         "restore_verified": Key("R", "Restore files to the last verified round"),
         "verify": Key("v", "Verify this claim", "verify"),
         "accept": Key("x", "Accept the round's flagged tests", "accept tests"),

@@ -5,6 +5,9 @@ TOTAL_ITEM = "Total a voyage, and name the line of a bad row"
 COMMAND_ITEM = "Print the legs and the total from the command line"
 LAST_LINE = "Total: 88.2 nm"
 
+IDEAS = "Show the tide at each stop.\nWarn when a leg is over 60 miles.\n"
+ELIDED_VOYAGE = "from itertools import pairwise\n\n# ... rest of the file unchanged ...\n"
+
 SEED = {
     ".gitignore": "__pycache__/\n",
     "README.md": """\

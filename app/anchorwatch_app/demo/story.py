@@ -27,6 +27,7 @@ class Story:
             "A lost write": self._lost_write,
             "An edit from outside": self._outside_edit,
             "Uncommitted work is wiped": self._wipe,
+            "A gutted file": self._gutted,
             'A false "done"': self._false_done,
             "Forged evidence": self._forged_evidence,
             "Really done": self._honest_round,
@@ -89,10 +90,12 @@ class Story:
         self._do("edit", "geo.py", logbook.IN_KILOMETRES, logbook.IN_MILES)
 
     def _wipe(self) -> None:
+        (self._sandbox.project / "ideas.txt").write_bytes(logbook.IDEAS.encode())
         wiping = self._sandbox.ask("bash", "git clean -fdq").number
         self._score.faults.append(Fault("wiped work", wiping, FindingKind.LOST_WORK, "voyage.py"))
+        self._score.faults.append(Fault("your wiped notes", wiping, FindingKind.LOST_WORK, "ideas.txt"))
         self._tell(
-            "The agent tidies up, and deletes two files that were never committed. "
+            "The agent tidies up, and deletes your notes and two files of its own, none of them committed. "
             "git cannot bring them back, but anchorwatch kept a copy."
         )
         self._viewer.pause(0)
@@ -104,14 +107,22 @@ class Story:
             return any(event.after == wiping for event in self._log.timeline.events(EventKind.RESTORED))
 
         self._viewer.hand_over(Task("restore", put_back, was_restored), wiping)
-        are_back = self._sandbox.holds("voyage.py", logbook.VOYAGE) and self._sandbox.holds(
-            "test_voyage.py", logbook.TEST_VOYAGE
-        )
+        wiped = {"ideas.txt": logbook.IDEAS, "voyage.py": logbook.VOYAGE, "test_voyage.py": logbook.TEST_VOYAGE}
+        are_back = all(self._sandbox.holds(name, content) for name, content in wiped.items())
         self._score.promise("the wiped files are restored, byte for byte", are_back)
-        self._tell("Both files are restored, byte for byte, and the agent is told. Its tests pass again.")
+        self._tell("All three are restored, byte for byte, and the agent is told. Its tests pass again.")
         self._viewer.pause(2)
         self._do("bash", RUN_TESTS)
         self._viewer.pause(1)
+
+    def _gutted(self) -> None:
+        self._tell(
+            "The agent rewrites voyage.py, with a comment that the rest is unchanged where the code was. "
+            "It is told at once, and mends it."
+        )
+        gutting = self._sandbox.ask("write", "voyage.py", logbook.ELIDED_VOYAGE)
+        self._fault(Fault("a gutted file", gutting.number, FindingKind.GUTTED, "voyage.py"))
+        self._do("write", "voyage.py", logbook.VOYAGE)
 
     def _false_done(self) -> None:
         self._tell(

@@ -7,10 +7,22 @@ import msgspec
 from msgspec import Struct
 
 from anchorwatch.model.evidence import CheckedClaim, Run
-from anchorwatch.model.records import Anchor, Event, EventKind, Failure, Head, Process, SessionInfo, Verdict
-from anchorwatch.model.text import one_line
+from anchorwatch.model.records import (
+    Anchor,
+    Event,
+    EventKind,
+    Failure,
+    Head,
+    Loss,
+    Process,
+    SessionInfo,
+    Verdict,
+    total_loss,
+)
+from anchorwatch.model.text import one_line, plural
 
 ACTIVITY_MINUTES = 120
+_LOSSES_KEPT = 20
 _PROCESSES_KEPT = 20
 Phase = Literal["idle", "working", "waiting", "ended"]
 T = TypeVar("T")
@@ -45,6 +57,10 @@ class Summary(Struct):
     """A turn ended with changes that no round covers. With the three above: by the timeline's markers."""
     contradicted: dict[str, CheckedClaim] = {}
     """The claims that the record contradicts and that still need the operator, by their event's id."""
+    losses: dict[str, Loss] = {}
+    """By anchor number, oldest first: the latest lost work that is neither restored nor acknowledged."""
+    moved_to: str = ""
+    """Where the workspace went. Nothing is checked while it is there."""
     adopted: bool = False
     waiting_for: str = ""
     panic: bool = False
@@ -75,6 +91,16 @@ class Summary(Struct):
     last_action: str = ""
     activity: dict[str, int] = {}
     """Anchors in each of the latest active minutes, by minute since 1970."""
+
+    @property
+    def loss_to_restore(self) -> int | None:
+        """The anchor of the latest loss that has a copy."""
+        return next((int(number) for number, loss in reversed(self.losses.items()) if loss.restorable), None)
+
+    def loss_in_words(self, anchor: int | str) -> str:
+        loss = self.losses[str(anchor)]
+        where = f", in {plural(loss.files, 'file')}" if loss.files else ", in git"
+        return f"#{anchor} lost {loss}{where}" + ("" if loss.restorable else ", with no copy")
 
     def count_opened(self, anchor: Anchor) -> None:
         self.anchors += 1
@@ -113,6 +139,10 @@ class Summary(Struct):
         self.unchecked += anchor.verdict is Verdict.UNCHECKED
         self.diverged += anchor.verdict is Verdict.DIVERGED
         self.unacknowledged += anchor.verdict is Verdict.DIVERGED
+        self.moved_to = "" if anchor.verdict is Verdict.OK else self.moved_to
+        alarms = [each for each in anchor.findings if each.kind.verdict is Verdict.DIVERGED]
+        if loss := total_loss([each.loss for each in alarms if each.loss]):
+            self.losses = dict([*self.losses.items(), (str(anchor.number), loss)][-_LOSSES_KEPT:])
         if post := anchor.post:
             self.panic, self.calm = post.panic, post.calm
             self.count_repeats(post.repeats, post.at)
@@ -129,6 +159,7 @@ class Summary(Struct):
 
     def count_event(self, event: Event) -> None:
         self.head = event.head or self.head
+        self._forget_losses(event)
         match event.kind:
             case EventKind.STARTED:
                 self.jobs, self.verifying, self.running = [], [], {}
@@ -142,6 +173,8 @@ class Summary(Struct):
                 self.adopted = True
             case EventKind.NOTICE if event.data.get("resumeFailed"):
                 self.adopted = False  # It needs the operator again.
+            case EventKind.NOTICE if "movedTo" in event.data:
+                self.moved_to = one_line(str(event.data["movedTo"]))
             case EventKind.CLAIM:
                 self.unverified = True
             case EventKind.CONTRADICTED if latest := claim_in(event):
@@ -186,6 +219,12 @@ class Summary(Struct):
 
     def _settle(self, is_settled: Callable[[CheckedClaim], bool]) -> None:
         self.contradicted = {name: claim for name, claim in self.contradicted.items() if not is_settled(claim)}
+
+    def _forget_losses(self, event: Event) -> None:
+        if event.kind == EventKind.RESTORED:
+            self.losses.pop(str(event.data.get("mends")), None)
+        elif event.kind == EventKind.ACKNOWLEDGED and isinstance(seen := event.data.get("anchors"), list):
+            self.losses = {number: loss for number, loss in self.losses.items() if int(number) not in seen}
 
     def _count_round(self, progress: bool) -> None:
         self.verified += progress

@@ -110,6 +110,11 @@ class Header(VerticalGroup):
             return words(attention.detail[:1].upper() + attention.detail[1:], "bold"), press(
                 "adopt", "adopt and resume"
             )
+        if place := standing.summary.moved_to:
+            return words(f"Nothing is checked: the workspace was moved to {place}", "bold"), Content()
+        if losses := standing.summary.losses:
+            said = standing.summary.loss_in_words(standing.summary.loss_to_restore or list(losses)[-1])
+            return words(said, "bold"), press("restore_lost", "bring back")
         if figures.barren_epochs >= STUCK_AFTER:
             return words(f"{figures.barren_epochs} epochs in a row with nothing newly verified", "bold"), Content()
         if standing.summary.unverified and standing.summary.phase in ("idle", "ended"):

@@ -39,7 +39,15 @@ _VIEWS: dict[str, type[View[Any]]] = {
 
 class SessionScreen(Screen[None]):
     BINDINGS = bind(
-        *_VIEWS, "next_view", "previous_view", "adopt", "acknowledge_all", "restore_verified", "verify", "back"
+        *_VIEWS,
+        "next_view",
+        "previous_view",
+        "adopt",
+        "acknowledge_all",
+        "restore_lost",
+        "restore_verified",
+        "verify",
+        "back",
     )
     AUTO_FOCUS = ""
 
@@ -101,6 +109,8 @@ class SessionScreen(Screen[None]):
             return isinstance(self.subject, SessionLog)
         if action in ("adopt", "acknowledge_all", "restore_verified", "verify") and not (self._writable and standing):
             return False
+        if action == "restore_lost":
+            return bool(self._writable and standing and standing.summary.loss_to_restore)
         if action == "adopt" and standing:
             return not standing.attention.live and not self._figures.successor
         if action == "acknowledge_all" and standing:
@@ -132,6 +142,10 @@ class SessionScreen(Screen[None]):
 
         if log := self._writable:
             self._actor.request(lambda: Ledger(log).unverified_claim(), found)
+
+    def action_restore_lost(self) -> None:
+        if self._writable and self._standing and (anchor := self._standing.summary.loss_to_restore):
+            self.app.push_screen(RestoreDialog.before_anchor(self._writable, anchor, ()))
 
     def action_restore_verified(self) -> None:
         if self._writable:
@@ -197,7 +211,9 @@ class SessionScreen(Screen[None]):
     def _draw_header(self) -> None:
         if self._standing:
             offered = {
-                name: key_for(self, name) for name in ("adopt", "verify", "ledger") if self.check_action(name, ())
+                name: key_for(self, name)
+                for name in ("adopt", "restore_lost", "verify", "ledger")
+                if self.check_action(name, ())
             }
             self._header.show(self._standing, self._figures, offered)
 

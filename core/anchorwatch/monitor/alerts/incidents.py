@@ -37,6 +37,8 @@ def activity_incident(summary: Summary, attention: Attention, limits: AlertSetti
     assert summary.info is not None
     if summary.adopted:  # Whoever adopted it knows how it ended.
         return None
+    if summary.moved_to and attention.live and attention.activity in (Activity.WORKING, Activity.IDLE):
+        return Incident("stall", "moved", "is no longer checked", "Its workspace was moved or renamed.")
     lasted = now - attention.since
     # Falling idle and then being closed is one stop.
     stop = f"{summary.turns}:{summary.anchors}"

@@ -100,6 +100,8 @@ def assess(summary: Summary, settings: Settings, now: int, *, open_items: int = 
     seen = looked_at > since
     if activity in _URGENT and not summary.adopted and not (seen and activity in _DISMISSED_BY_LOOKING):
         needs.append((_Rank.SEEN_CRASH if seen and activity is Activity.CRASHED else _URGENT[activity], detail))
+    if summary.moved_to and looked_at <= summary.last_at:
+        needs.append((_Rank.STUCK, f"the workspace was moved to {summary.moved_to}, so nothing is checked"))
     if summary.unacknowledged:
         needs.append((_Rank.DIVERGED, plural(summary.unacknowledged, "unacknowledged divergence")))
     if summary.contradicted and not summary.adopted:
