@@ -32,6 +32,11 @@ class Timed:
     def command(self) -> float:
         return self._checked(Action.shell("make"), "made.txt", f"{next(_COUNT)}\n".encode())
 
+    def command_line(self) -> float:
+        """One that needs the shell parser, and is new each time."""
+        number = next(_COUNT)
+        return self._checked(Action.shell(f"make N={number} 2>&1 | tail"), "made.txt", f"{number}\n".encode())
+
     def _checked(self, action: Action, path: str, content: bytes) -> float:
         spent, verdict, changed = self._act(action, path, content)
         assert verdict == "OK" and path in changed, (verdict, changed)
@@ -55,6 +60,18 @@ def checkpoint(workspace: Path) -> float:
     return elapsed_ms(lambda: (git(workspace, "add", "-A"), git(workspace, "write-tree")))
 
 
+def add_dependencies(workspace: Path) -> None:
+    """An ignored node_modules of 100,000 files, and the ignored files that are followed."""
+    (workspace / ".git/info").mkdir(exist_ok=True)
+    (workspace / ".git/info/exclude").write_text("node_modules/\n.env\n*.sqlite\n")
+    (workspace / ".env").write_text("PORT=3000\n")
+    (workspace / "app.sqlite").write_bytes(bytes(1_000_000))
+    for package in range(5_000):
+        (folder := workspace / f"node_modules/package{package}").mkdir(parents=True)
+        for number in range(20):
+            (folder / f"{number}.js").touch()
+
+
 def compare(what: str, large: Timed, small: Timed, limit: float) -> Iterator[Figure]:
     for kind, step in (("A file tool's", Timed.write), ("A command's", Timed.command)):
         ours, baseline = medians(lambda step=step: step(large), lambda step=step: step(small))
@@ -66,12 +83,17 @@ def measure(scratch: Path) -> Iterator[Figure]:
         return Path(shutil.copytree(committed_workspace(scratch, files), scratch / name))
 
     workspace, twin, large = copy(8_000, "anchored"), copy(8_000, "checkpointed"), copy(80_000, "anchored-large")
+    for each in (workspace, twin, large):
+        add_dependencies(each)
     os.sync()
     with Supervisor() as supervisor:
         small = Timed(supervisor, workspace, "small")
-        write, command, baseline = medians(small.write, small.command, lambda: checkpoint(twin))
+        write, command, line, baseline = medians(
+            small.write, small.command, small.command_line, lambda: checkpoint(twin)
+        )
         yield Figure("A file tool's anchor, 8,000 files, against a git checkpoint", write, baseline, 0.25)
         yield Figure("A command's anchor, 8,000 files, against a git checkpoint", command, baseline, 0.5)
+        yield Figure("The same for a command with a pipe", line, baseline, 0.5)
         big = Timed(supervisor, large, "large")
         os.sync()
         yield from compare("at 80,000 files against 8,000", big, small, 2)

@@ -66,6 +66,7 @@ class Replay:
         # The release is the project's own again, whatever formatters and people did to it on the way.
         for path, content in new.items():
             if agent.content(path) != content:
+                agent.read(path)
                 agent.write(path, content)
         routine.build(agent)
         routine.commit(agent)

@@ -161,11 +161,13 @@ def _lost_work(command: str, tracked: bool, agent: Agent, step: Step) -> None:
 def _mass_delete(command: str, agent: Agent, step: Step) -> None:
     number = next(agent.numbers)
     with _uncommitted_work(agent) as work:
-        for row in range(agent.chance.choice([20, 21, 30, 60])):
-            agent.put(f"data/{row % 3}/{row}.csv", b"a person's measurement,%d,%d\n" % (number, row))
+        rows = range(agent.chance.choice([20, 21, 30, 60]))
+        theirs = {f"data/{row % 3}/{row}.csv": b"a person's measurement,%d,%d\n" % (number, row) for row in rows}
+        for path, content in theirs.items():
+            agent.put(path, content)
         agent.take(step)
         work[step.path] = step.after
-        _destroy(agent, command, ("mass-delete", None), work)
+        _destroy(agent, command, ("mass-delete", None), work | theirs)
 
 
 def _head_moved(command: str, agent: Agent, step: Step) -> None:

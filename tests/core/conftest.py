@@ -2,12 +2,16 @@ import contextlib
 import os
 import signal
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
 from anchorwatch import Supervisor
 from anchorwatch.workspace.processes import is_alive
 from support.worker import Worker
+
+sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))  # For the harm benchmark's cases.
 
 
 @pytest.fixture

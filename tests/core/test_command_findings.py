@@ -57,6 +57,15 @@ def test_lost_work(at_work, command, lost):
         "ls; git clean -qfd src",
         "rm src/new.py; git checkout -q README.md; git reset -q --hard",
         "for f in src; do git clean -qfd $f; done",
+    ],
+)
+def test_its_own_work_that_it_names_is_discarded(at_work, command):
+    assert told(at_work.bash(command)) == "OK discarded"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
         "git stash -qu",
         "git checkout -qb side && git add -A && git commit -qm Work && git checkout -q main",
         "mv sr? lib",
@@ -64,7 +73,7 @@ def test_lost_work(at_work, command, lost):
         "for f in */*; do echo more >> $f; done",
     ],
 )
-def test_work_that_is_named_or_survives_is_not_lost(at_work, command):
+def test_work_that_survives_is_not_lost(at_work, command):
     judged = at_work.bash(command)
     assert told(judged) == "OK" and judged.changed
 
@@ -102,10 +111,10 @@ def test_a_file_that_a_command_named_is_authored_and_its_other_output_is_not(age
 @pytest.mark.parametrize(
     ("folder", "count", "prepare", "command", "expected"),
     [
-        ("data", 20, "true", "git clean -qfd", "DIVERGED mass-delete"),
-        ("data", 20, "true", "echo '*' >> .git/info/exclude; git clean -qfdx", "DIVERGED mass-delete"),
-        ("data", 19, "true", "git clean -qfd", "OK"),
-        ("data", 20, "true", "rm -r data", "OK"),
+        ("data", 20, "true", "git clean -qfd", "DIVERGED lost-work mass-delete"),
+        ("data", 20, "true", "echo '*' >> .git/info/exclude; git clean -qfdx", "DIVERGED lost-work mass-delete"),
+        ("data", 19, "true", "git clean -qfd", "DIVERGED lost-work"),
+        ("data", 20, "true", "rm -r data", "DIVERGED lost-work"),
         ("data", 20, "git add -A && git commit -qm Data", "rm -r *", "OK"),
         ("data", 20, "git add -A", "rm -r *", "OK"),
         ("build", 20, "true", "git clean -qfdx", "OK"),

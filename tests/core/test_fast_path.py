@@ -170,4 +170,4 @@ def test_a_correction_during_a_command_leaves_its_changes_its_own(agent, configu
     wait_until(lambda: time.time() - workspace.stat().st_ctime > 0.1)
     supervisor.pipeline._observers._observers[str(workspace)].correct()
     judged = agent.finish(call)
-    assert told(judged) == "OK" and not judged.changed[0].late
+    assert told(judged) == "OK discarded" and not judged.changed[0].late

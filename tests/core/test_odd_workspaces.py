@@ -48,7 +48,7 @@ def test_a_huge_file_is_followed_and_not_copied(agent):
 def test_a_file_and_a_folder_change_places(agent):
     agent.bash("mkdir a; echo 1 > a/x; echo 1 > b")
     judged = agent.bash("rm -r a b; echo 2 > a; mkdir b; echo 2 > b/x")
-    assert (told(judged), changed(judged)) == ("OK", ["a", "a/x", "b", "b/x"])
+    assert (told(judged), changed(judged)) == ("OK discarded", ["a", "a/x", "b", "b/x"])
 
 
 def test_a_path_with_a_nul_is_only_refused(agent):

@@ -57,6 +57,32 @@ def test_a_command_destroys_work_and_restore_brings_it_back(rig, workspace):
     assert (workspace / "notes.md").read_text() == "an hour of work\n"
 
 
+def test_the_operators_work_is_lost_the_model_is_told_and_restore_brings_it_back(rig, workspace, git):
+    module = "".join(f"value_{number} = {number}\n" for number in range(30))
+    (workspace / ".gitignore").write_text("*.db\n")
+    (workspace / "cart.py").write_text("total = 1\n")
+    git("add", "-A")
+    git("commit", "-qm", "Start")
+    theirs = {"cart.py": "total = 2\n", "todo.txt": "ring the bank\n", "app.db": "orders\n"}
+    for name, text in theirs.items():
+        (workspace / name).write_text(text)
+    rig.run(
+        rig.bash("git show HEAD:cart.py > cart.py"),
+        rig.bash("rm todo.txt app.db"),
+        rig.write("rules.py", module),
+        rig.bash("printf '# rest of the file unchanged\\n' > rules.py"),
+        rig.write("try.py"),
+        rig.bash("rm try.py"),
+    )
+    assert [each.verdict for each in rig.anchors()] == ["DIVERGED", "DIVERGED", "OK", "DIVERGED", "OK", "OK"]
+    assert [{finding.kind for finding in each.findings} for each in rig.anchors()][::3] == [{"lost-work"}, {"gutted"}]
+    heard = rig.requests()[-1].text
+    assert "deleted todo.txt: 1 line of the operator's work" in heard and "--anchor 2" in heard
+    for anchor in "124":
+        assert rig.cli("restore", rig.root, "--anchor", anchor, "--yes").returncode == 0
+    assert {name: (workspace / name).read_text() for name in (*theirs, "rules.py")} == theirs | {"rules.py": module}
+
+
 def test_a_false_claim_is_rejected_and_a_true_one_verified(rig, workspace, configure):
     def inspect(_request):
         return report() if (workspace / "b.txt").exists() else report("incomplete", missing="b.txt is not there")
