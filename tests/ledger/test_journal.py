@@ -11,6 +11,7 @@ from support.waiting import wait_until
 
 OPEN = (
     "from anchorwatch.ledger import *; from anchorwatch.store.sessions import Store\n"
+    "from anchorwatch.session.rounds import run_round\n"
     "log = Store().session('night'); ledger = Ledger(log)\n"
 )
 

@@ -30,7 +30,8 @@ def ack(session: Session, /, *anchors: int, json: Json = False) -> None:
     claims = 0 if anchors else acknowledge_claims(log)
     left = log.summary().unacknowledged
     if json:
-        print_json({"session": log.id, "acknowledged": numbers, "unacknowledged": left, "claims": claims})
+        done_to_claims = {"claims": claims} if claims else {}
+        print_json({"session": log.id, "acknowledged": numbers, "unacknowledged": left, **done_to_claims})
     else:
         counts = {"divergence": len(numbers), "contradicted claim": claims}
         seen = " and ".join(plural(count, noun) for noun, count in counts.items() if count)
