@@ -6,6 +6,8 @@ import pytest
 
 from anchorwatch import Action, Store
 from anchorwatch.ledger import Ledger
+from anchorwatch.model.clock import now_ms
+from anchorwatch.monitor.alerts.monitor import Monitor
 from anchorwatch.session.turn_end import MAX_HELD
 from support.driving import console
 from support.mornings import cli
@@ -56,6 +58,19 @@ def test_the_agent_is_told_within_the_cap_and_the_operator_can_acknowledge(agent
     assert reasons() == ["1 claim contradicted by the record"]
     assert "1 contradicted claim" in cli("ack", "night").out
     assert (problems(), reasons()) == ([], [])
+
+
+def test_an_alert_goes_out_once_and_only_if_the_agent_leaves_it_standing(store, agent):
+    alerts = []
+    monitor = Monitor(store, lambda alert, _: alerts.append(alert.kind))
+
+    def look(minutes):
+        monitor.look(now_ms() + minutes * 60_000)
+        return alerts
+
+    agent.run(TESTS).says(PASS)
+    assert look(0) == []
+    assert look(3) == look(4) == ["contradicted"]
 
 
 def test_with_feedback_off_it_is_recorded_and_not_told(agent, configure):
@@ -179,6 +194,7 @@ async def test_the_console_shows_it_and_offers_the_test_command(store, agent, wo
     monkeypatch.chdir(workspace)
     assert 'plan check "python -m unittest"' in cli("doctor").out
     async with console(store, "night") as operator:
+        await operator.sees(f"The record contradicts: {PASS}")
         await operator.press("2")
         await operator.is_on("CONTRADICTED")
         await operator.sees("#2 1 failed, 2 passed", "FAIL: test_sum", "+ no check", "C use as check")

@@ -7,7 +7,17 @@ from msgspec import Meta
 from anchorwatch.settings.values import Count, Seconds, Section
 
 AlertKind = Literal[
-    "divergence", "claim", "waiting", "stall", "loop", "stopped-early", "crash", "store", "limit", "failure"
+    "divergence",
+    "claim",
+    "contradicted",
+    "waiting",
+    "stall",
+    "loop",
+    "stopped-early",
+    "crash",
+    "store",
+    "limit",
+    "failure",
 ]
 Delay = Annotated[float, Meta(ge=0, le=1_000_000, description="a number of seconds, 0 or more")]
 

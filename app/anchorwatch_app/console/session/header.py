@@ -115,6 +115,8 @@ class Header(VerticalGroup):
         if losses := standing.summary.losses:
             said = standing.summary.loss_in_words(standing.summary.loss_to_restore or list(losses)[-1])
             return words(said, "bold"), press("restore_lost", "bring back")
+        if claims := list(standing.summary.contradicted.values()):
+            return words(f"The record contradicts: {claims[-1].text}", "bold"), press("ledger", "ledger")
         if figures.barren_epochs >= STUCK_AFTER:
             return words(f"{figures.barren_epochs} epochs in a row with nothing newly verified", "bold"), Content()
         if standing.summary.unverified and standing.summary.phase in ("idle", "ended"):

@@ -70,6 +70,11 @@ def activity_incident(summary: Summary, attention: Attention, limits: AlertSetti
             return Incident("stopped-early", stop, "stopped early", f"It {attention.detail}.")
         case Activity.WORKING | Activity.IDLE if reason := fruitless(summary, limits):
             return Incident("loop", "fruitless", "is getting nowhere", f"{reason}.")
+        case Activity.ENDED | Activity.IDLE if summary.contradicted:
+            # An agent that was sent back may yet put it right, and a person who is there sees it anyway.
+            if attention.activity is Activity.ENDED or now - summary.last_at >= limits.idle_after * 1000:
+                message = f"It stopped with {plural(len(summary.contradicted), 'claim')} that the record contradicts."
+                return Incident("contradicted", list(summary.contradicted)[-1], "made a false claim", message)
         case Activity.ENDED | Activity.IDLE if limits.summary and summary.turns:
             if attention.activity is Activity.ENDED or now - summary.last_at >= limits.idle_after * 1000:
                 counts = (
