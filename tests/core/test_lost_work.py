@@ -7,6 +7,7 @@ from harm.evening import Edit, Evening, Person, Prompt, Read, Run, Write
 
 from anchorwatch import Action, Supervisor
 from anchorwatch.anchors.losses import reach
+from anchorwatch.model.actions import ActionKind, FileEdit
 from support.mornings import cli
 from support.worker import told
 
@@ -165,3 +166,12 @@ def test_a_folder_that_cannot_exist_is_no_error(evening, cwd):
     night = evening()
     night.supervisor.pre("night", 1, Action.shell("rm -r *.csv; git clean -fd"), cwd=cwd)
     assert night.supervisor.post("night", 1).verdict == "OK"
+
+
+def test_a_file_tool_that_moves_and_edits_their_file_carries_its_owner_along(evening):
+    night = evening()
+    edits = (FileEdit("tasks.txt", bytes.upper, source="todo.txt"), FileEdit("todo.txt", lambda _: None))
+    night.supervisor.pre("night", "move", Action("patch", ActionKind.FILES, edits))
+    night.perform(Run("tr a-z A-Z < todo.txt > tasks.txt; rm todo.txt"))
+    assert told(night.supervisor.post("night", "move")) == "OK"
+    assert told(night.take("rm tasks.txt")) == "DIVERGED lost-work"

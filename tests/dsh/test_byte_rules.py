@@ -58,7 +58,8 @@ def test_predictions_match_the_real_tools(rig, workspace):
     for call, content, anchor in zip(calls, before.values(), rig.anchors(), strict=True):
         (target,) = anchor.intent.targets
         case = (call, content[-60:], anchor.post.output, anchor.findings)
-        assert anchor.verdict == "OK", case
+        was_emptied = not (workspace / target.path).read_bytes().decode("utf-8-sig", "replace").strip()
+        assert anchor.verdict == "OK" or (was_emptied and anchor.findings[0].kind == "lost-work"), case
         found = content_hash((workspace / target.path).read_bytes())
         if anchor.post.outcome == "ok":
             assert found == target.expect, case

@@ -82,7 +82,8 @@ def assert_predicted(rig, at_least):
                 wrong.append((target.path, anchor.findings))
         landed += not refused
     assert wrong == [] and landed >= at_least
-    assert {each.verdict for each in rig.anchors()} == {"OK"}
+    # Some of these overwrite or delete a file unread, which is lost work however exact.
+    assert {finding.kind for each in rig.anchors() for finding in each.findings} <= {"refused", "lost-work"}
 
 
 def test_claude_codes_edits(claude):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from anchorwatch.analysis.shell import Command
 from anchorwatch.anchors.command_paths import CommandPaths
 from anchorwatch.anchors.losses.deed import Deed
+from anchorwatch.anchors.losses.effects import Effect
 from anchorwatch.anchors.observations import Observations
 from anchorwatch.model.actions import Action, ActionKind
 from anchorwatch.model.records import Anchor, FileState, Head, Process, Target
@@ -27,6 +28,7 @@ class Call:
     anchor: Anchor | None = None
     targets: list[Target] = field(default_factory=list)
     predicted: dict[str, bytes] = field(default_factory=dict)
+    file_effects: list[Effect] = field(default_factory=list)
     results: dict[str, FileState] = field(default_factory=dict)
     observations: Observations = field(default_factory=Observations)
     claimed: dict[str, Noticed] = field(default_factory=dict)

@@ -1,6 +1,7 @@
 """File tools: predicting the declared result, and comparing the disk with it."""
 
 import math
+import os
 import stat
 from collections.abc import Mapping
 
@@ -8,9 +9,10 @@ from anchorwatch.analysis.formatting import only_layout
 from anchorwatch.analysis.secrets import holds_private_key, mask
 from anchorwatch.anchors.baseline import Baseline
 from anchorwatch.anchors.calls import Call
+from anchorwatch.anchors.losses.effects import Effect, Verb
 from anchorwatch.anchors.unanswered import settle, settlement_findings
 from anchorwatch.anchors.unexplained_changes import UnexplainedChanges
-from anchorwatch.model.actions import Inapplicable, Outcome
+from anchorwatch.model.actions import FileEdit, Inapplicable, Outcome
 from anchorwatch.model.records import Change, FileState, Finding, FindingKind, Target
 from anchorwatch.model.text import one_line
 from anchorwatch.store.contents import content_hash
@@ -39,16 +41,29 @@ def predict(call: Call, baseline: Baseline) -> None:
         edit.source: content_of(resolve(root, edit.source, call.cwd)) for edit in call.action.edits if edit.source
     }
     for edit, path in zip(call.action.edits, call.paths, strict=True):
+        verb = Verb.OVERWRITE if edit.source else Verb.EDIT if _needs_old_content(edit) else Verb.COMPOSE
         try:
             contents[path] = edit.predict(sources[edit.source] if edit.source else content_of(path))
         except Inapplicable as error:
             problems.setdefault(path, mask(str(error)))
+        source = os.path.join(root, resolve(root, edit.source, call.cwd)) if edit.source else ""
+        verb = Verb.DELETE if contents.get(path) is None and path not in problems else verb
+        call.file_effects.append(Effect(verb, os.path.join(root, path), source))
     for path in dict.fromkeys(call.paths):
         content = contents.get(path)
         expect = None if path in problems else "absent" if content is None else content_hash(content)
         call.targets.append(Target(path, baseline.accounted_state(path), expect, problems.get(path, "")))
         if content is not None and expect:
             call.predicted[path] = content
+
+
+def _needs_old_content(edit: FileEdit) -> bool:
+    """An edit that quotes the old text shows that the agent knows it. Ask this before the real prediction."""
+    try:
+        edit.predict(None)
+    except Inapplicable:
+        return True
+    return False
 
 
 def conclude(

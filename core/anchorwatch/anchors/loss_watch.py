@@ -71,8 +71,7 @@ class LossWatch:
             deed = Deed.of_commands(self._root, call.agent, call.commands, call.named)
             deed.effects.folders.add(os.path.realpath(os.path.join(self._root, call.cwd)))
         else:
-            remaining = {target.path for target in call.targets if target.expect != "absent"}
-            deed = Deed.of_edits(self._root, call.agent, call.action.edits, call.paths, remaining)
+            deed = Deed.of_file_tool(self._root, call.agent, call.file_effects)
         deed.outputs = self._outputs
         deed.find_own_sources(self._ownership)
         return deed
@@ -259,7 +258,7 @@ class LossWatch:
             if before.brought_in or (call.is_read_only and not self._baseline.jobs):
                 ownership.changed(change, before.brought_in or Owner.OPERATOR)
             elif is_handwritten:
-                ownership.changed(change, Owner.OWN, call.agent)
+                ownership.changed(change, Owner.OWN, call.agent, deed.source_of(path))
                 self._outputs.discard(path)
             else:
                 ownership.changed(change, Owner.OWN, source=deed.source_of(path))

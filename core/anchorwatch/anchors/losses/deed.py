@@ -11,7 +11,6 @@ from anchorwatch.anchors.command_paths import CommandPaths
 from anchorwatch.anchors.losses import programs
 from anchorwatch.anchors.losses.effects import Effect, Effects, Verb, effects_of
 from anchorwatch.anchors.losses.ownership import Ownership
-from anchorwatch.model.actions import FileEdit, Inapplicable
 from anchorwatch.workspace.paths import is_scratch, record_path
 
 _REMOVERS = {"rm", "rmdir", "unlink", "mv", "cp", "rsync", "tee", "checkout", "restore", "clean", "-delete"}
@@ -39,18 +38,10 @@ class Deed:
         return cls(root, agent, effects_of(commands), named)
 
     @classmethod
-    def of_edits(
-        cls, root: str, agent: str | None, edits: Sequence[FileEdit], paths: Sequence[str], remaining: Collection[str]
-    ) -> "Deed":
-        """`remaining`: those of the paths that should exist afterwards."""
-        effects = Effects()
-        for edit, path in zip(edits, paths, strict=True):
-            verb = Verb.DELETE if path not in remaining else Verb.EDIT if _needs_old_content(edit) else Verb.COMPOSE
-            absolute = os.path.join(root, path)
-            effects.items.append(Effect(Verb.OVERWRITE if edit.source else verb, absolute))
-            effects.folders.add(os.path.dirname(absolute))
+    def of_file_tool(cls, root: str, agent: str | None, items: list[Effect]) -> "Deed":
+        effects = Effects(items, folders={os.path.dirname(effect.path) for effect in items})
         named = CommandPaths(root)
-        named.paths.update(paths)
+        named.paths.update(record_path(root, effect.path) for effect in items)
         return cls(root, agent, effects, named, is_file_tool=True)
 
     def does(self, path: str, *verbs: Verb) -> bool:
@@ -108,15 +99,6 @@ class Deed:
             if effect.verb is not Verb.READ or not os.path.isdir(effect.path):
                 by_path[effect.path].append(effect)
         return by_path
-
-
-def _needs_old_content(edit: FileEdit) -> bool:
-    """An edit that quotes the old text shows that the agent knows it."""
-    try:
-        edit.predict(None)
-    except Inapplicable:
-        return True
-    return False
 
 
 def _sweeps(command: Command) -> bool:

@@ -18,6 +18,7 @@ from anchorwatch.store.diffs import stored_only_layout
 from anchorwatch.workspace.observer import Observer
 
 _BLANK_BYTES = 8
+_SPACE_AND_BYTE_ORDER_MARKS = b" \t\r\n\0\xef\xbb\xbf\xff\xfe"
 
 
 class Harm(Enum):
@@ -86,7 +87,7 @@ class LossRules:
         """The changes that may lose something, by what can be told without asking git."""
         for change in changes:
             path, before = change.path, change.before
-            if not before.size or before.link or before.same_content(change.after) or path in self.deed.safe:
+            if self._is_blank(before) or before.link or before.same_content(change.after) or path in self.deed.safe:
                 continue
             if change.after.hash == "unreadable" or self._is_regenerable(change) or self._is_ordinary_edit(change):
                 continue
@@ -116,7 +117,8 @@ class LossRules:
         return is_edit and not self._is_blank(change.after)
 
     def _is_blank(self, state: FileState) -> bool:
-        return state.size < _BLANK_BYTES and not (self._observer.content(state) or b"").strip()
+        content = self._observer.content(state) if 0 < state.size < _BLANK_BYTES else None
+        return not state.size or (content is not None and not content.strip(_SPACE_AND_BYTE_ORDER_MARKS))
 
     def _not_in_git(
         self, suspects: list[_Suspect], ask: Callable[[set[str]], dict[str, list[bytes]]]
@@ -199,7 +201,10 @@ class LossRules:
             if missing := self._missing(change, lines, harm):
                 everyones = frozenset().union(*map(self._lines_added, others)) & held
                 return FileLoss(change, harm, work.whose, len(self._missing(change, everyones, harm) or missing))
-        last = others[-1]
+        first, last = others[0], others[-1]
+        is_their_file = not first.before.exists and not suspect.saved  # However much of it the agent has rewritten.
+        if is_their_file and harm in (Harm.DELETED, Harm.EMPTIED) and (missing := self._missing(change, held, harm)):
+            return FileLoss(change, harm, first.whose, len(missing))
         if harm is Harm.REVERTED and not held and last.after.same_content(change.before):
             # Their edit added no line: it removed or moved some.
             removed = lines_of(self._observer.content(change.after) or b"") - lines_of(before)
