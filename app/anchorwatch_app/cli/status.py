@@ -9,8 +9,7 @@ from typing import Any
 
 from rich.cells import cell_len, set_cell_size
 
-from anchorwatch.facade.ledger import Ledger
-from anchorwatch.facade.monitor import Activity, Entry, Marks, ensure_monitor, recording_problem, span, survey
+from anchorwatch.facade.monitor import Activity, Entry, Ledger, Marks, ensure_monitor, recording_problem, span, survey
 from anchorwatch.facade.recovery import LeftProcess, is_alive, left_processes, session_state
 from anchorwatch.facade.sessions import Store
 from anchorwatch.facade.upkeep import usage

@@ -1,6 +1,7 @@
 """Who needs the operator, and alerts."""
 
 from anchorwatch.anchors.verdicts import OKS_TO_END_PANIC
+from anchorwatch.ledger import Ledger
 from anchorwatch.monitor.alerts import Alert, diagnose_alerts, ensure_monitor, send_test_alert
 from anchorwatch.monitor.alerts.incidents import Incident, activity_incident, recorded_incidents
 from anchorwatch.monitor.alerts.space import space_problem

@@ -17,14 +17,13 @@ _MOST_DIVERGENCES = 20
 _MOST_FILES = 500
 _MOST_PROCESSES = 200
 _LONGEST_PROPOSAL = 6000
-_REFERS_BACK = re.compile(
+_REFERS_BACK = (
     r"^\W*(?:yes|yeah|yep|yup|y|ok|okay|sure|no|nope|agreed?|approved?|fine|good|great|perfect|right|correct|lgtm|both|\d)\b"
     r"|\b(?:go (?:ahead|for it|with|on)|proceed|sounds? good|looks? good|please do|make it so|works for me"
     r"|(?:do|try|apply|implement|ship|fix|use|make) (?:it|that|this|so|those|these|them|both|all of)|that (?:one"
     r"|plan|approach|way)"
     r"|option \w|the (?:first|second|third|last|latter|former)|your (?:plan|suggestion|proposal|recommendation|idea)"
-    r"|you (?:suggest|propos|recommend|describ|sa)\w+)\b",
-    re.IGNORECASE,
+    r"|you (?:suggest|propos|recommend|describ|sa)\w+)\b"
 )
 
 
@@ -69,7 +68,9 @@ def is_short_reply(prompt: str) -> bool:
     words = len(prompt.split())
     if prompt.lstrip().startswith("/") or len(prompt) > 400:
         return False
-    return (words <= 3 and len(prompt) <= 40) or (words <= 40 and _REFERS_BACK.search(prompt) is not None)
+    return (words <= 3 and len(prompt) <= 40) or (
+        words <= 40 and re.search(_REFERS_BACK, prompt, re.IGNORECASE) is not None
+    )
 
 
 def _shortened(message: str) -> str:

@@ -3,20 +3,22 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from anchorwatch.ledger.guard.inspection import GuardResult
 from anchorwatch.ledger.rounds.records import WORKSPACE_BUSY, Round, admit
-from anchorwatch.ledger.verifying.report import Report
 from anchorwatch.model.text import one_line, plural
+
+if TYPE_CHECKING:  # Reading the ledger should not load the guard.
+    from anchorwatch.ledger.guard.inspection import GuardResult
+    from anchorwatch.ledger.verifying.report import Report
 
 _MAX_PATHS, _MAX_LISTED = 1000, 50
 HELD = "tests were weakened, and under strict_tests the operator has to accept that first"
 
 
-def with_report(entry: Round, report: Report) -> Round:
+def with_report(entry: Round, report: "Report") -> Round:
     reasons = list(report.problems)
     if not reasons and report.status != "complete":
         reasons.append(f"the verifier reported the work as {report.status}")
@@ -40,7 +42,7 @@ def with_failure(entry: Round, error: str) -> Round:
     return _amend(entry, [error], verdict="blocked", verifier_error=error)
 
 
-def with_guard(entry: Round, guard: GuardResult, scratch: Sequence[str]) -> Round:
+def with_guard(entry: Round, guard: "GuardResult", scratch: Sequence[str]) -> Round:
     remarks = [f"the guard's watcher failed: {guard.watcher_problem}"] if guard.watcher_problem else []
     entry = replace(
         entry,
@@ -107,7 +109,7 @@ def _amend(entry: Round, reasons: Sequence[str], **fields: Any) -> Round:
     return replace(entry, downgrade_reasons=tuple(dict.fromkeys((*entry.downgrade_reasons, *reasons))), **fields)
 
 
-def _excused(guard: GuardResult) -> list[str]:
+def _excused(guard: "GuardResult") -> list[str]:
     """One line for each path, or for each top folder once there are too many."""
     if len(guard.excused) <= _MAX_LISTED:
         return [f"{path} ({why})" for path, why in sorted(guard.excused.items())]

@@ -5,7 +5,6 @@ import itertools
 import os
 import re
 from collections.abc import Iterator
-from xml.etree.ElementTree import ParseError
 
 from anchorwatch.analysis.runner_output import add_up
 from anchorwatch.model.evidence import Counts
@@ -40,11 +39,11 @@ def read_new_reports(command: str, workspace: str, before: Stamps) -> Counts | N
 
 def read_report(path: str) -> Counts | None:
     """None if the file is not a JUnit report."""
-    from junitparser import JUnitXml, JUnitXmlError, TestCase  # Few checks write one, and every command loads this.
+    from junitparser import JUnitXml, JUnitXmlError, TestCase  # Few checks write one, and it is slow to load.
 
     try:
         report = JUnitXml.fromfile(path)
-    except (JUnitXmlError, ParseError, OSError, SyntaxError, ValueError, LookupError):
+    except (JUnitXmlError, OSError, SyntaxError, ValueError, LookupError):
         return None
     # Node puts tests straight under the root, in no suite.
     cases = [*report.iterchildren(TestCase), *(case for suite in report for case in suite)]  # type: ignore[no-untyped-call]
