@@ -13,6 +13,7 @@ from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.launch import record_of
 from anchorwatch.model.records import SessionInfo
 from anchorwatch.recovery import adoption
+from anchorwatch.session.nights import is_driving
 from anchorwatch.session.opening import record_failed_resume
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_plugin.hosts.contract import Launch
@@ -43,6 +44,8 @@ class Resumption:
 def plan_resume(log: SessionLog, *, fresh: bool = False, prompt: str | None = None) -> Resumption:
     """How the session would be carried on. Changes nothing, and raises if it cannot be adopted."""
     adoption.require_adoptable(log)
+    if is_driving(log.summary().night):
+        raise BadRequest(f"`anchorwatch run` is at work on session {log.id}. Nothing was changed. Stop that first.")
     info, host, note = log.info, integration(log.info.host), ""
     if host and not fresh and not host.can_resume(info):
         fresh, note = True, f"{info.host} no longer has its own log of this session, so a fresh one continues it."

@@ -8,25 +8,11 @@ from pathlib import Path
 import pytest
 
 from anchorwatch.workspace.process_exit import ExitWatch
-from support.anthropic_model import Reply
+from support.anthropic_model import Reply, usage_limit
 from support.states import alerts_due, becomes
 from support.waiting import wait_until
 
 pytestmark = pytest.mark.host
-
-
-def usage_limit(resets_at):
-    """As each of the three services words it."""
-    headers = {
-        "retry-after": resets_at - int(time.time()),
-        "anthropic-ratelimit-unified-status": "rejected",
-        "anthropic-ratelimit-unified-reset": resets_at,
-        "anthropic-ratelimit-unified-representative-claim": "five_hour",
-        "x-codex-primary-used-percent": 100,
-        "x-codex-primary-reset-at": resets_at,
-    }
-    fields = {"type": "usage_limit_reached", "resets_at": resets_at}
-    return Reply(error=(429, "Limit reached"), error_fields=fields, headers=headers)
 
 
 NO_CREDIT = {

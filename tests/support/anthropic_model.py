@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import threading
+import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -29,6 +30,20 @@ class Reply:
     """An HTTP status and a message, sent in place of a reply."""
     error_fields: dict = field(default_factory=dict)
     headers: dict = field(default_factory=dict)
+
+
+def usage_limit(resets_at):
+    """As each of the three services words it."""
+    headers = {
+        "retry-after": resets_at - int(time.time()),
+        "anthropic-ratelimit-unified-status": "rejected",
+        "anthropic-ratelimit-unified-reset": resets_at,
+        "anthropic-ratelimit-unified-representative-claim": "five_hour",
+        "x-codex-primary-used-percent": 100,
+        "x-codex-primary-reset-at": resets_at,
+    }
+    fields = {"type": "usage_limit_reached", "resets_at": resets_at}
+    return Reply(error=(429, "Limit reached"), error_fields=fields, headers=headers)
 
 
 @dataclass

@@ -6,7 +6,7 @@ import os
 import sys
 from typing import Any
 
-from cyclopts import App, Group, Parameter
+from cyclopts import App, CycloptsError, Group, Parameter
 
 from anchorwatch import __version__
 from anchorwatch.model.errors import AnchorwatchError, SettingsError, UnknownSession
@@ -21,6 +21,9 @@ _COMMANDS = {
         "report": ("report:report", "Write a session up as Markdown or HTML."),
         "check": ("check:check", "Exit non-zero if a session has loose ends."),
         "demo": ("demo:demo", "Watch a scripted agent being supervised. Needs no key and no host."),
+    },
+    "Run": {
+        "run": ("run:run", "Keep an agent on a task until it is verified."),
     },
     "Verify": {
         "ledger": ("ledger:ledger", "Show verified progress, rejected claims and what is left."),
@@ -107,6 +110,16 @@ def _warn_of_wrong_settings() -> None:
         print(f"anchorwatch: warning: {printable(str(error))} {advice}", file=sys.stderr)
 
 
+def _start_a_run(app: App) -> None:
+    """Its exit code 1 means that the work is not verified, so wrong usage needs another."""
+    from anchorwatch_app.cli.run import WRONG_USAGE, with_host_words
+
+    try:
+        app(with_host_words(sys.argv[1:]), exit_on_error=False)
+    except CycloptsError:
+        sys.exit(WRONG_USAGE)
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A path that the terminal cannot show must not end the listing.
@@ -114,7 +127,8 @@ def main() -> None:
     try:
         if first in _TOLERATE_WRONG_SETTINGS:
             _warn_of_wrong_settings()
-        build_app(with_console=first not in (*_NAMES, "--version"))(sys.argv[1:])
+        app = build_app(with_console=first not in (*_NAMES, "--version"))
+        _start_a_run(app) if first == "run" else app(sys.argv[1:])
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit complains too.
         sys.exit(_CUT_OFF)

@@ -16,6 +16,7 @@ from anchorwatch.facade.upkeep import usage
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import AnchorwatchError, SettingsError
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.model.usage import Spent
 from anchorwatch_app.cli.output import Json, Switch, print_json, say
 
 _SHOWN = 15
@@ -77,9 +78,17 @@ def _as_json(store: Store, entry: Entry, problems: list[str]) -> dict[str, Any]:
         "done": entry.plan.done,
         "failure": summary.failure and summary.failure.kind,
         "resetsAt": (summary.failure and summary.failure.resets_at) or None,
+        "tokens": summary.spent.tokens,
+        "cost": summary.spent.cost,
+        "usage": _usage(summary.spent),
+        "run": summary.night and {name: getattr(summary.night, name) or None for name in ("stage", "until", "outcome")},
         "cameFrom": info.came_from or None,
         "processes": _left_behind(store, entry),
     }
+
+
+def _usage(spent: Spent) -> dict[str, Any]:
+    return {"input": spent.input, "cached": spent.cached, "output": spent.output, "contextFill": spent.context_fill}
 
 
 def _state(store: Store, entry: Entry, problems: list[str]) -> str:
@@ -160,6 +169,8 @@ def _next_command(entry: Entry) -> str:
     attention, summary = entry.attention, entry.summary
     if summary.loss_to_restore:
         return f"restore {{}} --anchor {summary.loss_to_restore}"
+    if summary.night and not attention.live and attention.detail in attention.reasons:
+        return "run --continue {}"
     if attention.activity is Activity.CRASHED and attention.detail in attention.reasons:
         return "resume {}" if entry.info.launch or entry.info.host != "generic" else "adopt {}"
     if attention.activity in (Activity.LIMITED, Activity.FAILED) and not attention.live:
@@ -191,6 +202,8 @@ def _counts(store: Store, entry: Entry) -> str:
         rejected and f"{rejected:,} rejected",
         plan.planned and f"plan {plan.done}/{plan.planned}",
         summary.unverified and "unverified claim",
+        summary.spent.tokens and str(summary.spent),
+        summary.night and f"run: {summary.night.outcome or summary.night.stage}",
     ]
     return ", ".join(part for part in parts if part)
 

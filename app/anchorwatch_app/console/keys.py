@@ -24,6 +24,7 @@ ACTING = "Act"
 GROUPS = {
     ACTING: {
         "adopt": Key("c", "Carry on: adopt the session, and resume it", "adopt"),
+        "keep_going": Key("K", "Keep it going until it is verified, with `anchorwatch run`"),
         "acknowledge": Key("a", "Acknowledge this divergence or claim", "ack"),
         "acknowledge_all": Key("A", "Acknowledge every divergence and claim", "ack all"),
         "restore": Key("r", "Restore files to before this row, or undo a restore", "restore"),

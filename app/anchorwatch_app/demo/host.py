@@ -27,15 +27,15 @@ class Reply(msgspec.Struct):
 class Host:
     """Each public method is a step that the script can ask for."""
 
-    def __init__(self, supervisor: Supervisor) -> None:
-        self._supervisor = supervisor
+    def __init__(self, supervisor: Supervisor, session: str = SESSION) -> None:
+        self._supervisor, self._session = supervisor, session
         self._calls = (f"{os.getpid()}-{number}" for number in itertools.count(1))
 
     def start(self) -> Reply:
-        return Reply(text=self._supervisor.start(Path.cwd(), "scripted", session=SESSION).brief or "")
+        return Reply(text=self._supervisor.start(Path.cwd(), "scripted", session=self._session).brief or "")
 
     def prompt(self, text: str) -> None:
-        self._supervisor.prompt(SESSION, text)
+        self._supervisor.prompt(self._session, text)
 
     def read(self, path: str) -> Reply:
         return self._call(Action.read(path), lambda: Path(path).read_bytes())
@@ -49,7 +49,7 @@ class Host:
 
     def begin_write(self, path: str, content: str) -> Reply:
         """Stops half way, with the call still open, to be killed there."""
-        anchor = self._supervisor.pre(SESSION, next(self._calls), Action.write(path, content.encode()))
+        anchor = self._supervisor.pre(self._session, next(self._calls), Action.write(path, content.encode()))
         Path(path).write_bytes(content.encode()[: len(content) // 2])
         return Reply(anchor)
 
@@ -66,27 +66,27 @@ class Host:
         return self._call(Action.shell(command), run)
 
     def verify(self, claim: str, item: str) -> Reply:
-        return Reply(self._supervisor.verify(SESSION, Claim(claim, item=item)).round)
+        return Reply(self._supervisor.verify(self._session, Claim(claim, item=item)).round)
 
     def compact(self, summary: str) -> Reply:
-        return Reply(text=self._supervisor.epoch_begin(SESSION, summary, trigger="pressure").handoff or "")
+        return Reply(text=self._supervisor.epoch_begin(self._session, summary, trigger="pressure").handoff or "")
 
     def end_turn(self, message: str) -> Reply:
-        return Reply(text=self._supervisor.turn_end(SESSION, message) or "")
+        return Reply(text=self._supervisor.turn_end(self._session, message) or "")
 
     def finish(self, message: str) -> None:
-        self._supervisor.turn_end(SESSION, message)
-        self._supervisor.end(SESSION)
+        self._supervisor.turn_end(self._session, message)
+        self._supervisor.end(self._session)
 
     def _call(self, action: Action, tool: Callable[[], object]) -> Reply:
         call = next(self._calls)
-        anchor = self._supervisor.pre(SESSION, call, action)
+        anchor = self._supervisor.pre(self._session, call, action)
         try:
             result = tool()
         except (Inapplicable, FileNotFoundError) as error:  # The operator is free to restore any file meanwhile.
             result = Outcome("refused", output=str(error))
         outcome = result if isinstance(result, Outcome) else Outcome()
-        self._supervisor.post(SESSION, call, outcome)
+        self._supervisor.post(self._session, call, outcome)
         return Reply(anchor, outcome.output)
 
 

@@ -3,6 +3,7 @@
 from anchorwatch.anchors.verdicts import OKS_TO_END_PANIC
 from anchorwatch.ledger import Ledger
 from anchorwatch.monitor.alerts import Alert, diagnose_alerts, ensure_monitor, send_test_alert
+from anchorwatch.monitor.alerts.channels import deliver
 from anchorwatch.monitor.alerts.incidents import Incident, activity_incident, recorded_incidents
 from anchorwatch.monitor.alerts.space import space_problem
 from anchorwatch.monitor.attention import Activity, Attention, Entry, Marks, News, assess, span, survey

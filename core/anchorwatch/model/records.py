@@ -292,6 +292,8 @@ class EventKind(StrEnum):
     """`data.round`, `data.progress`, `data.runs`. Only a marker: the ledger alone decides what is progress."""
     EPOCH = "epoch"
     """`data.epoch`: the number of the epoch that begins."""
+    NIGHT = "run"
+    """`data`: a NightState."""
     ADOPTED = "adopted"
     ACKNOWLEDGED = "acknowledged"
     """`data.anchors`, or `data.claims` with the ids of `contradicted` events."""
@@ -337,6 +339,19 @@ class Failure(Record, frozen=True):
     """In the host's words."""
     resets_at: Natural = 0
     """When it is worth trying again, if the host says."""
+
+
+class NightState(Record, frozen=True):
+    """What `anchorwatch run` is doing with a session."""
+
+    id: str
+    """Empty once it has gone on to another session."""
+    stage: str
+    """`working`, `verifying`, `waiting` or `over`."""
+    process: Process | None = None
+    until: Natural = 0
+    outcome: str = ""
+    detail: str = ""
 
 
 class EpochSettings(Struct, frozen=True, kw_only=True):

@@ -14,12 +14,14 @@ from anchorwatch.model.records import (
     Failure,
     Head,
     Loss,
+    NightState,
     Process,
     SessionInfo,
     Verdict,
     total_loss,
 )
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.model.usage import Spent
 
 ACTIVITY_MINUTES = 120
 _LOSSES_KEPT = 20
@@ -31,6 +33,10 @@ T = TypeVar("T")
 class Summary(Struct):
     info: SessionInfo | None = None
     """None for a foreign anchor tree."""
+    spent: Spent = Spent()
+    night: NightState | None = None
+    started_at: int = 0
+    """When a host last began or resumed it."""
     rows: int = 0
     revision: int = 0
     """Grows with every change to the timeline."""
@@ -161,7 +167,10 @@ class Summary(Struct):
         self.head = event.head or self.head
         self._forget_losses(event)
         match event.kind:
+            case EventKind.NIGHT:
+                self.night = _read(event.data, NightState) if event.data.get("id") else None
             case EventKind.STARTED:
+                self.night, self.started_at = _read(event.data.get("night"), NightState), event.ts
                 self.jobs, self.verifying, self.running = [], [], {}
                 self.cut_short, self.adopted, self.failure = False, False, None
                 self._enter("idle", event.ts)

@@ -14,6 +14,7 @@ from anchorwatch.model.actions import Action, Outcome
 from anchorwatch.model.evidence import CheckedClaim
 from anchorwatch.model.launch import LaunchRecord
 from anchorwatch.model.records import EpochSettings, Failure
+from anchorwatch.model.usage import Usage
 from anchorwatch.recovery.adoption import AdoptionReport
 from anchorwatch.workspace.process_scope import ProcessScope
 
@@ -198,6 +199,15 @@ class Replied(HostEvent[None]):
 
     reply: Reply
     reasoning: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Used(HostEvent[None]):
+    """Tokens that the session's agents have used."""
+
+    answers: Sequence[Usage]
+    total_cost: float | None = None
+    """The host's own figure for the whole session so far."""
 
 
 @dataclass(frozen=True, kw_only=True)

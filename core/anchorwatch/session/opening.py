@@ -10,7 +10,7 @@ from anchorwatch.analysis.secrets import mask_within
 from anchorwatch.ledger import opening_notice
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.launch import LaunchRecord
-from anchorwatch.model.records import EventKind, Process, SessionInfo
+from anchorwatch.model.records import EventKind, NightState, Process, SessionInfo
 from anchorwatch.model.text import one_line
 from anchorwatch.recovery.adoption import AdoptionReport, assess, take_over
 from anchorwatch.recovery.adoption.adopting import require_adoptable
@@ -62,7 +62,9 @@ def record_failed_resume(log: SessionLog, exit_code: int) -> None:
     log.record(EventKind.NOTICE, text, data={"resumeFailed": True})
 
 
-def open_session(store: Store, info: SessionInfo, adopt: str | None, budget: int | None) -> Opened:
+def open_session(
+    store: Store, info: SessionInfo, adopt: str | None, budget: int | None, night: NightState | None
+) -> Opened:
     """`info` is the session as its host describes it now."""
     assert info.owner is not None
     log = store.find(info.id)
@@ -95,8 +97,9 @@ def open_session(store: Store, info: SessionInfo, adopt: str | None, budget: int
         report = report or assess(log)
         log.update_info(owner=info.owner, host=info.host, launch=launch)
         text = f"{'Started' if is_new else 'Resumed'} under {info.host}"
+        data = {"night": msgspec.to_builtins(night)} if night else {}
         text += f", from session {info.came_from}" if info.came_from else ""
-        log.record(EventKind.STARTED, text, head=Repository(info.workspace).head())
+        log.record(EventKind.STARTED, text, head=Repository(info.workspace).head(), data=data)
     return Opened(log, info.owner, report, _BETWEEN.join(filter(None, (brief, notice))) or None, was_running=False)
 
 

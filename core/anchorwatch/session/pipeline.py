@@ -17,7 +17,7 @@ from anchorwatch.model.errors import AnchorwatchError, BadRequest, StoreError, U
 from anchorwatch.model.records import SessionInfo
 from anchorwatch.model.text import one_line
 from anchorwatch.recovery.adoption import assess
-from anchorwatch.session import events, opening
+from anchorwatch.session import events, nights, opening
 from anchorwatch.session.events import HostEvent, Response, Result, Started, Wait
 from anchorwatch.session.rounds import run_round
 from anchorwatch.session.spool import record_missed
@@ -127,7 +127,8 @@ class Pipeline:
             came_from=event.came_from,
         )
         try:
-            opened = opening.open_session(self.store, info, event.adopt, event.budget)
+            night = nights.state_at_start(self.store, (event.env or os.environ).get(nights.NIGHT_VARIABLE, ""), owner)
+            opened = opening.open_session(self.store, info, event.adopt, event.budget, night)
             self.release(session)
             found = self._sessions[session] = self._follow(opened, event)
         except OSError as error:

@@ -32,6 +32,7 @@ from anchorwatch.session.rounds import not_recorded, run_round
 from anchorwatch.session.turn_end import MAX_HELD, Review, review_turn
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.spare import write_problem
+from anchorwatch.store.spending import record_hosts_total, record_usage
 from anchorwatch.workspace.observer import Observer
 from anchorwatch.workspace.process_scope import ProcessScope
 
@@ -154,6 +155,8 @@ class Supervised:
                 open_first_epoch(self.log, event.mode, agent=event.agent)
             case events.Replied():
                 record_reply(self.log, event.reply, agent=event.agent, reasoning=event.reasoning)
+            case events.Used():
+                self._count_usage(event)
             case events.Configured():
                 self._configure(event)
             case events.Notice():
@@ -258,6 +261,13 @@ class Supervised:
         if event.deliver_later:
             self.outbox.add(event.agent, begun.handoff, first=True)
         return begun
+
+    def _count_usage(self, event: events.Used) -> None:
+        with contextlib.suppress(OSError, StoreError):  # A store that fails is reported by the next action.
+            for usage in event.answers:
+                record_usage(self.log, usage)
+            if event.total_cost:
+                record_hosts_total(self.log, event.total_cost)
 
     def _configure(self, event: events.Configured) -> None:
         info = self.log.info

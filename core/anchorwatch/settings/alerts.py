@@ -18,6 +18,7 @@ AlertKind = Literal[
     "store",
     "limit",
     "failure",
+    "run",
 ]
 Delay = Annotated[float, Meta(ge=0, le=1_000_000, description="a number of seconds, 0 or more")]
 

@@ -33,6 +33,7 @@ from anchorwatch.store.index import Index, Progress
 from anchorwatch.store.index_writer import IndexWriter
 from anchorwatch.store.locks import Lock
 from anchorwatch.store.timeline import Timeline
+from anchorwatch.store.usage_file import UsageFile
 
 
 class SessionFiles:
@@ -43,7 +44,7 @@ class SessionFiles:
         self._events, self._operator = folder / "events.jsonl", folder / "operator.jsonl"
         self._tree = AnchorTree(folder / "anchors")
         self._index = Index(folder / "cache", self._tree, (self._events, self._operator), self._reading_lock)
-        self.timeline = Timeline(self._index)
+        self.timeline, self.usage = Timeline(self._index), UsageFile(folder)
         info = self.info
         self.id, self.workspace = info.id, info.workspace
         self.contents: Contents = home.contents(info.workspace)
@@ -74,7 +75,7 @@ class SessionFiles:
     def summary(self, progress: Progress | None = None) -> Summary:
         """The session as its files stand now. This also brings `timeline` up to date."""
         summary = self.timeline.summary(progress)
-        summary.info = self.info
+        summary.info, summary.spent = self.info, self.usage.spent()
         return summary
 
     def publish(self) -> Summary:
@@ -175,7 +176,7 @@ class SessionFiles:
         self._index.close()
 
     def _publish(self, summary: Summary) -> Summary:
-        summary.info = self.info
+        summary.info, summary.spent = self.info, self.usage.spent()
         with contextlib.suppress(OSError):  # Only a cache: the record itself is already safe.
             summary_file.write(self._home.summary_dir, self.dir.name, summary)
         return summary

@@ -1,5 +1,6 @@
 """What a host's folder provides."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -51,3 +52,32 @@ class RpcHost(Protocol):
         """The methods that are private to its plugin."""
 
     def to_action(self, tool: str, arguments: dict[str, Any]) -> Action: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Permissions:
+    """What a headless agent would be allowed, as far as the host's options and settings show."""
+
+    summary: str
+    can_edit: bool
+    can_run: bool
+    advice: str
+
+
+class Headless(Protocol):
+    """The `headless` module, which `anchorwatch run` uses. `words` are the operator's options for the host."""
+
+    def command(self, words: Sequence[str], prompt: str, resume: str | None) -> tuple[str, ...]:
+        """Runs one turn, of the session `resume` or of a new one, and exits."""
+
+    def recorded(self, info: SessionInfo) -> tuple[list[str], dict[str, str]]:
+        """The options and the environment that carry on a session as it was started."""
+
+    def permissions(self, words: Sequence[str], workspace: str) -> Permissions: ...
+
+    def model(self, words: Sequence[str]) -> str:
+        """Empty if it cannot be known beforehand."""
+
+    def can_resume(self, info: SessionInfo) -> bool: ...
+
+    def standalone_verifier(self, info: SessionInfo) -> Verifier | None: ...

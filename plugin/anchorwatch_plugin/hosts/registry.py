@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from anchorwatch.ledger import Verifier
 from anchorwatch.model.records import SessionInfo
-from anchorwatch_plugin.hosts.contract import Integration, RpcHost
+from anchorwatch_plugin.hosts.contract import Headless, Integration, RpcHost
 
 HOST_NAMES = (
     "dsh",
@@ -18,6 +18,10 @@ HOST_NAMES = (
 def integration(host: str) -> Integration | None:
     """How to install, diagnose, resume and verify. None for a host that only speaks the public protocol."""
     return cast(Integration | None, module_of(host, "integration"))
+
+
+def headless(host: str) -> Headless | None:
+    return cast(Headless | None, module_of(host, "headless"))
 
 
 def rpc_hosts() -> dict[str, RpcHost]:

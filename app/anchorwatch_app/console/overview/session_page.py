@@ -33,6 +33,8 @@ def session_page(shown: SessionLine, log: SessionLog | None) -> Page:
     facts.field("anchors", f"{summary.ok:,} OK, {summary.diverged:,} diverged, {summary.unchecked:,} unchecked")
     if entry.plan.planned:
         facts.field("plan", f"{entry.plan.done} of {plural(entry.plan.planned, 'item')} verified")
+    facts.field("spent", str(summary.spent) if summary.spent.tokens else "")
+    facts.field("run", summary.night.detail if summary.night else "")
     facts.field("new", str(entry.news) if entry.news else "")
     page = Page()
     page.beside(facts, latest, from_width=120)

@@ -8,9 +8,11 @@ from textual.content import Content
 
 from anchorwatch.facade.epochs import STUCK_AFTER
 from anchorwatch.facade.monitor import OKS_TO_END_PANIC, Activity, span
+from anchorwatch.facade.nights import is_driving
 from anchorwatch.facade.sessions import UNKNOWN, ForeignFolder
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.summary import Summary
+from anchorwatch.model.usage import Spent, count_of_tokens
 from anchorwatch_app.console.look import ACCENT, ACTIVITIES, BAD, GOOD, INFO, MUTED, WARN, badge
 from anchorwatch_app.console.session.standing import Figures, Standing, Subject
 from anchorwatch_app.console.widgets.bars import Bar
@@ -106,10 +108,10 @@ class Header(VerticalGroup):
         if standing.running:
             each = standing.running[-1]
             return words(f"… Verifying round {each.round}: {each.stage}"), words(span(now_ms() - each.started))
-        if attention.activity in _NEEDS_A_PERSON:
-            return words(attention.detail[:1].upper() + attention.detail[1:], "bold"), press(
-                "adopt", "adopt and resume"
-            )
+        night = standing.summary.night if is_driving(standing.summary.night) else None
+        if attention.activity in _NEEDS_A_PERSON and not (night and attention.activity is not Activity.WAITING):
+            ways_on = [press("adopt", "adopt and resume"), press("keep_going", "run")]
+            return words(attention.detail[:1].upper() + attention.detail[1:], "bold"), joined(ways_on, "  ")
         if place := standing.summary.moved_to:
             return words(f"Nothing is checked: the workspace was moved to {place}", "bold"), Content()
         if losses := standing.summary.losses:
@@ -117,6 +119,8 @@ class Header(VerticalGroup):
             return words(said, "bold"), press("restore_lost", "bring back")
         if claims := list(standing.summary.contradicted.values()):
             return words(f"The record contradicts: {claims[-1].text}", "bold"), press("ledger", "ledger")
+        if night:
+            return words("Run  ", f"bold {ACCENT}") + words(night.detail or "Working"), Content()
         if figures.barren_epochs >= STUCK_AFTER:
             return words(f"{figures.barren_epochs} epochs in a row with nothing newly verified", "bold"), Content()
         if standing.summary.unverified and standing.summary.phase in ("idle", "ended"):
@@ -133,6 +137,15 @@ def _progress(summary: Summary, figures: Figures, *, brief: bool) -> Content:
             words(f"★ {verified} verified", GOOD) if tally.planned or tally.verified else None,
             words(f"⊘ {tally.rejected}" + " rejected" * (not brief), WARN) if tally.rejected else None,
             words(f"epoch {summary.epoch}{gate}", ACCENT) if summary.info else None,
+            words(_spending(summary.spent, brief=brief), MUTED),
         ],
         "  ",
     )
+
+
+def _spending(spent: Spent, *, brief: bool) -> str:
+    if not spent.tokens:
+        return ""
+    if brief:
+        return count_of_tokens(spent.tokens) if spent.cost is None else f"${spent.cost:,.2f}"
+    return f"{spent}" + (f", context {spent.context_fill:.0%}" if spent.context_fill else "")

@@ -14,6 +14,7 @@ from anchorwatch.facade.monitor import Marks
 from anchorwatch.facade.sessions import ForeignFolder, SessionLog
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.records import Event
+from anchorwatch_app.console.dialogs.night import NightDialog
 from anchorwatch_app.console.dialogs.restore import RestoreDialog
 from anchorwatch_app.console.keys import bind, key_for
 from anchorwatch_app.console.ledger.view import LedgerView
@@ -28,6 +29,7 @@ from anchorwatch_app.console.timeline.view import TimelineView
 from anchorwatch_app.console.widgets.bars import Bar, KeyBar
 from anchorwatch_app.console.widgets.cells import words
 from anchorwatch_app.console.widgets.loader import Loader, report
+from anchorwatch_plugin.hosts.registry import headless
 
 _VIEWS: dict[str, type[View[Any]]] = {
     "timeline": TimelineView,
@@ -43,6 +45,7 @@ class SessionScreen(Screen[None]):
         "next_view",
         "previous_view",
         "adopt",
+        "keep_going",
         "acknowledge_all",
         "restore_lost",
         "restore_verified",
@@ -111,6 +114,8 @@ class SessionScreen(Screen[None]):
             return False
         if action == "restore_lost":
             return bool(self._writable and standing and standing.summary.loss_to_restore)
+        if action == "keep_going":
+            return bool(self._writable and headless(self._writable.info.host)) and self.check_action("adopt", ())
         if action == "adopt" and standing:
             return not standing.attention.live and not self._figures.successor
         if action == "acknowledge_all" and standing:
@@ -124,6 +129,10 @@ class SessionScreen(Screen[None]):
 
     def action_adopt(self) -> None:
         self.post_message(AdoptSession(self.subject.id))
+
+    def action_keep_going(self) -> None:
+        if self._writable:
+            self.app.push_screen(NightDialog(self._writable))
 
     def action_acknowledge_all(self) -> None:
         if (log := self._writable) and self._standing:
@@ -212,7 +221,7 @@ class SessionScreen(Screen[None]):
         if self._standing:
             offered = {
                 name: key_for(self, name)
-                for name in ("adopt", "restore_lost", "verify", "ledger")
+                for name in ("adopt", "keep_going", "restore_lost", "verify", "ledger")
                 if self.check_action(name, ())
             }
             self._header.show(self._standing, self._figures, offered)

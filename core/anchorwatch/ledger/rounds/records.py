@@ -14,7 +14,7 @@ CONTRACTS = ("aligned", "unknown", "needs_revision", "invalid")
 MAX_CLAIM = 20_000
 WORKSPACE_BUSY = "workspace-busy"
 
-Source = Literal["agent", "operator", "turn-end"]
+Source = Literal["agent", "operator", "turn-end", "run"]
 
 
 @dataclass(frozen=True)

@@ -21,10 +21,11 @@ from anchorwatch.ledger.verifying.prompt import compose_prompt
 from anchorwatch.ledger.verifying.report import parse_report, why_unusable
 from anchorwatch.ledger.verifying.task import Task
 from anchorwatch.ledger.verifying.test_counts import count_flags, first_counts
-from anchorwatch.ledger.verifying.verifiers import CommandVerifier, Verifier, VerifierFailed
+from anchorwatch.ledger.verifying.verifiers import Audit, CommandVerifier, Verifier, VerifierFailed
 from anchorwatch.model.errors import BadRequest, NoVerifier
 from anchorwatch.model.text import one_line
 from anchorwatch.store.sessions import SessionLog
+from anchorwatch.store.spending import record_usage
 from anchorwatch.workspace.paths import is_too_broad
 
 _CANCELLED = "the verification was cancelled"
@@ -184,6 +185,10 @@ class _Verification:
             timeout=self._settings.verifier.timeout,
             cancel=self._cancel,
         )
+        if isinstance(text, Audit):
+            for usage in text.usage:
+                record_usage(self._ledger.log, replace(usage, by_verifier=True))
+            text = text.report
         if problem := _CANCELLED if self._cancel.is_set() else why_unusable(text):
             raise VerifierFailed(problem)
         return text

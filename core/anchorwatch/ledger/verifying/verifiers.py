@@ -4,17 +4,25 @@ import os
 import shutil
 import threading
 from collections.abc import Mapping, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from anchorwatch.analysis.secrets import mask
 from anchorwatch.ledger.verifying.commands import run_command
 from anchorwatch.ledger.verifying.report import MAX_REPORT_BYTES
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.text import one_line
+from anchorwatch.model.usage import Usage
 
 
 class VerifierFailed(AnchorwatchError):
     """There is no report, so nothing is certified."""
+
+
+class Audit(NamedTuple):
+    """A report, with the tokens that it took."""
+
+    report: str
+    usage: Sequence[Usage]
 
 
 class Verifier(Protocol):
@@ -23,7 +31,7 @@ class Verifier(Protocol):
 
     def run(
         self, prompt: str, *, workspace: str, env: Mapping[str, str], timeout: float, cancel: threading.Event
-    ) -> str:
+    ) -> str | Audit:
         """The report. Raises VerifierFailed, also once `timeout` seconds have passed or `cancel` is set."""
 
 

@@ -12,6 +12,7 @@ from anchorwatch.model.text import one_line, plural
 from anchorwatch.monitor.alerts.channels import Alert
 from anchorwatch.monitor.attention import Activity, Attention, span
 from anchorwatch.monitor.attention.assessing import FAILURES, fruitless
+from anchorwatch.session.nights import is_driving
 from anchorwatch.settings.alerts import AlertSettings
 from anchorwatch.store.index_writer import by_severity
 from anchorwatch.store.row_filter import RowFilter
@@ -39,6 +40,13 @@ def activity_incident(summary: Summary, attention: Attention, limits: AlertSetti
         return None
     if summary.moved_to and attention.live and attention.activity in (Activity.WORKING, Activity.IDLE):
         return Incident("stall", "moved", "is no longer checked", "Its workspace was moved or renamed.")
+    # A run deals with whatever stops its host, and sends one alert of its own at the end.
+    if (
+        summary.night
+        and (summary.night.outcome or is_driving(summary.night))
+        and attention.activity != Activity.WAITING
+    ):
+        return None
     lasted = now - attention.since
     # Falling idle and then being closed is one stop.
     stop = f"{summary.turns}:{summary.anchors}"
@@ -119,7 +127,7 @@ def _claim(log: SessionLog, told: int, rejections: int) -> Incident | None:
     for entry in Ledger(log).rounds():
         in_a_row = 0 if entry.progress else in_a_row + (not entry.interrupted)
         # Whoever asks for a round by hand is there to see how it ends.
-        if entry.round <= told or entry.session != log.id or entry.source == "operator" or entry.interrupted:
+        if entry.round <= told or entry.session != log.id or entry.source in ("operator", "run") or entry.interrupted:
             continue
         if entry.integrity == "violation":
             why = "the workspace changed while it was verified" if entry.workspace_mutated else "integrity violation"

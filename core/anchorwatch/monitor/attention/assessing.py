@@ -4,9 +4,10 @@ import time
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 
-from anchorwatch.model.records import Failure, FailureKind
+from anchorwatch.model.records import Failure, FailureKind, NightState
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.session.nights import is_driving
 from anchorwatch.settings.alerts import AlertSettings
 from anchorwatch.settings.schema import Settings
 from anchorwatch.workspace.processes import is_alive
@@ -77,7 +78,7 @@ FAILURES: dict[FailureKind, str] = {
     "other": "the host ended the turn with an error",
 }
 _DISMISSED_BY_LOOKING = (Activity.STOPPED_EARLY, Activity.LIMITED, Activity.FAILED)
-_CALM = {Activity.WORKING: _Rank.WORKING, Activity.IDLE: _Rank.IDLE}
+_CALM = {Activity.LIMITED: _Rank.IDLE, Activity.WORKING: _Rank.WORKING, Activity.IDLE: _Rank.IDLE}
 
 
 def assess(summary: Summary, settings: Settings, now: int, *, open_items: int = 0, looked_at: int = 0) -> Attention:
@@ -89,6 +90,8 @@ def assess(summary: Summary, settings: Settings, now: int, *, open_items: int = 
     live = summary.info is not None and summary.phase != "ended" and is_alive(summary.info.owner)
     if summary.info is None:
         activity, since, detail = Activity.UNKNOWN, summary.last_at, "this format does not say whether the agent runs"
+    elif summary.night and not live:
+        activity, since, detail = _between_turns(summary.night, summary.last_at)
     elif summary.failure and (live or summary.phase == "ended"):
         activity, since, detail = _after_failure(summary.failure, summary.phase_since, now)
     elif live:
@@ -98,7 +101,9 @@ def assess(summary: Summary, settings: Settings, now: int, *, open_items: int = 
 
     needs: list[tuple[_Rank, str]] = []
     seen = looked_at > since
-    if activity in _URGENT and not summary.adopted and not (seen and activity in _DISMISSED_BY_LOOKING):
+    is_driven = is_driving(summary.night)
+    is_dealt_with = summary.adopted or (is_driven and activity is not Activity.WAITING)
+    if activity in _URGENT and not is_dealt_with and not (seen and activity in _DISMISSED_BY_LOOKING):
         needs.append((_Rank.SEEN_CRASH if seen and activity is Activity.CRASHED else _URGENT[activity], detail))
     if summary.moved_to and looked_at <= summary.last_at:
         needs.append((_Rank.STUCK, f"the workspace was moved to {summary.moved_to}, so nothing is checked"))
@@ -106,13 +111,13 @@ def assess(summary: Summary, settings: Settings, now: int, *, open_items: int = 
         needs.append((_Rank.DIVERGED, plural(summary.unacknowledged, "unacknowledged divergence")))
     if summary.contradicted and not summary.adopted:
         needs.append((_Rank.REJECTED, f"{plural(len(summary.contradicted), 'claim')} contradicted by the record"))
-    if summary.rejected_in_a_row >= settings.alerts.rejected_claims and looked_at <= summary.last_at:
+    if not is_driven and summary.rejected_in_a_row >= settings.alerts.rejected_claims and looked_at <= summary.last_at:
         needs.append((_Rank.REJECTED, f"{plural(summary.rejected_in_a_row, 'claim')} in a row rejected"))
     if (reason := fruitless(summary, settings.alerts)) and looked_at <= summary.last_at:
         needs.append((_Rank.STUCK, reason))
     needs.sort()
     rank = needs[0][0] if needs else _CALM.get(activity, _Rank.OVER)
-    return Attention(activity, since, detail, tuple(reason for _, reason in needs), rank, live)
+    return Attention(activity, since, detail, tuple(reason for _, reason in needs), rank, live or is_driven)
 
 
 def fruitless(summary: Summary, limits: AlertSettings) -> str:
@@ -136,6 +141,17 @@ def span(milliseconds: float) -> str:
         return f"{seconds}s" if seconds < 60 else f"{seconds // 60}m"
     hours = seconds // 3600
     return f"{hours}h {seconds // 60 % 60:02}m" if hours < 24 else f"{hours // 24}d {hours % 24}h"
+
+
+def _between_turns(night: NightState, since: int) -> tuple[Activity, int, str]:
+    """For a session under `anchorwatch run` whose host is not running."""
+    detail = night.detail[:1].lower() + night.detail[1:]
+    if night.outcome:
+        endings = {"verified": Activity.ENDED, "stopped": Activity.ENDED, "failed": Activity.FAILED}
+        return endings.get(night.outcome, Activity.STOPPED_EARLY), since, detail
+    if not is_driving(night):
+        return Activity.CRASHED, since, "its `anchorwatch run` died"
+    return Activity.LIMITED if night.stage == "waiting" else Activity.WORKING, since, detail or "between turns"
 
 
 def _after_failure(failure: Failure, since: int, now: int) -> tuple[Activity, int, str]:

@@ -9,9 +9,11 @@ from msgspec.structs import replace
 from anchorwatch.model.actions import Action, ActionKind, Outcome
 from anchorwatch.model.launch import LaunchRecord
 from anchorwatch.model.records import Failure, FailureKind
+from anchorwatch.model.usage import Usage
 from anchorwatch.session.pipeline import OpenCall
 from anchorwatch_plugin.hosts.claude_code import launching, status, tool_calls
 from anchorwatch_plugin.hosts.claude_code.transcript import Transcript
+from anchorwatch_plugin.hosts.claude_code.usage import UsageReader
 from anchorwatch_plugin.hosts.command_hooks.launching import options_in
 from anchorwatch_plugin.hosts.command_hooks.payload import BATCH, POST, PRE, PROMPT, START, STOP, Payload, text_of
 
@@ -32,6 +34,7 @@ class Adapter:
 
     def __init__(self, owner: int) -> None:
         self._owner = owner
+        self._usage: UsageReader | None = None
         self._status_file: Path | None = None
         self._limit: tuple[Failure, Transcript] | None = None
         """A usage limit whose reset time the transcript may yet give."""
@@ -53,6 +56,8 @@ class Adapter:
         return launching.observe(command, cwd, env)
 
     def observe(self, event: Payload) -> list[str]:
+        if self._usage is None and event.transcript_path:
+            self._usage = UsageReader(event.transcript_path, event.session_id)
         if event.name in (PROMPT, PRE):
             self._transcripts[event.agent_id] = Transcript(event)
         elif event.name in (STOP, "SubagentStop"):
@@ -81,6 +86,13 @@ class Adapter:
         if payload and payload.name == PROMPT:
             self._limit = None
         return self._with_reset_time()
+
+    def usage(self) -> tuple[list[Usage], float | None]:
+        if self._usage is None:
+            return [], None
+        found = self._usage.read_on()
+        total, self._usage.total_cost = self._usage.total_cost, None
+        return found, total
 
     def waiting_for(self) -> str | None:
         return status.waiting_for(self._status_file) if self._status_file else None

@@ -40,30 +40,30 @@ _HANDLERS: registration.Handlers = {
 
 
 def is_present() -> bool:
-    return shutil.which("claude") is not None or _settings().parent.is_dir()
+    return shutil.which("claude") is not None or settings_file().parent.is_dir()
 
 
 def plan_install() -> Installation:
-    replacements = plan_adding(_settings(), _add_hooks), plan_adding(_servers(), _add_server)
+    replacements = plan_adding(settings_file(), _add_hooks), plan_adding(_servers(), _add_server)
     return Installation(replacements, ("Start Claude Code as usual, and run `anchorwatch` in another terminal.",))
 
 
 def plan_uninstall() -> Installation:
-    hooks = plan_removing(_settings(), _add_hooks, _remove_hooks)
+    hooks = plan_removing(settings_file(), _add_hooks, _remove_hooks)
     return Installation((hooks, plan_removing(_servers(), _add_server, _remove_server)))
 
 
 def diagnose(store: Store) -> list[Diagnosis]:
     found = [diagnose_version(_HOST, reported_version(program()), TESTED_VERSION)]
-    found += diagnose_hooks(store, _HOST, _settings(), plan_install())
+    found += diagnose_hooks(store, _HOST, settings_file(), plan_install())
     project = [Path(".claude", name).absolute() for name in ("settings.json", "settings.local.json")]
-    for path in dict.fromkeys([_settings(), *project]):
+    for path in dict.fromkeys([settings_file(), *project]):
         if read_document(path).get("disableAllHooks"):
             found.append(Diagnosis("problem", _HOST, f"{path} sets disableAllHooks, so nothing is recorded."))
     return found
 
 
-def _settings() -> Path:
+def settings_file() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude", "settings.json").expanduser().absolute()
 
 

@@ -1,12 +1,17 @@
 """Claude Code's command lines: the one that started a session, and those that resume and verify it."""
 
+import json
 import os
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from anchorwatch.analysis.secrets import mask
 from anchorwatch.ledger import CommandVerifier
+from anchorwatch.ledger.verifying.verifiers import Audit, VerifierFailed
 from anchorwatch.model.launch import LaunchRecord, Option, record_of
 from anchorwatch.model.records import SessionInfo
+from anchorwatch_plugin.hosts.claude_code import usage
 from anchorwatch_plugin.hosts.command_hooks.launching import MANY, find_program, options_in
 from anchorwatch_plugin.hosts.contract import Launch
 
@@ -26,7 +31,7 @@ _ISOLATED = ("--safe-mode", "--strict-mcp-config", "--tools", "Read,Grep,Glob", 
 
 def observe(command: Sequence[str], cwd: str, env: Mapping[str, str]) -> LaunchRecord:
     path, *words = command
-    options = tuple(kept for option in options_in(words, _KEPT, _ALIASES) if (kept := _storable(option, cwd)))
+    options = tuple(kept for option in known_options(words) if (kept := _storable(option, cwd)))
     headless = bool({"-p", "--print", "--input-format", "--output-format"}.intersection(words))
     is_script = os.path.basename(path) in ("node", "bun")
     return LaunchRecord("" if is_script else path, env.get("CLAUDE_CONFIG_DIR", ""), headless, options)
@@ -41,20 +46,47 @@ def _storable(option: Option, cwd: str) -> Option | None:
     return (flag, *paths) if paths else None
 
 
+def known_options(words: Sequence[str]) -> Iterator[Option]:
+    return options_in(words, _KEPT, _ALIASES)
+
+
+def words_of(record: LaunchRecord) -> list[str]:
+    if not record.permission:
+        return record.words()
+    return [*record.words(without=["--permission-mode"]), "--permission-mode", record.permission]
+
+
 def launch(info: SessionInfo, prompt: str, fresh: bool) -> Launch:
     record = record_of(info)
-    words = record.words(without=["--permission-mode"] if record.permission else [])
-    words += ["--permission-mode", record.permission] if record.permission else []
+    words = words_of(record)
     words += ["--print"] if record.headless else []
     words += [] if fresh else [f"--resume={info.id}"]
-    return Launch((_program(record), *words, "--", prompt), info.workspace, _home(record))
+    return Launch((_program(record), *words, "--", prompt), info.workspace, home_of(record))
 
 
-def verifier(info: SessionInfo) -> CommandVerifier:
-    record = record_of(info)
-    words = [*record.words(only=["--model", "--settings"]), *_ISOLATED, "--no-session-persistence", "--print"]
-    home = [f"{name}={value}" for name, value in _home(record).items()]
-    return CommandVerifier(["env", *home, _program(record), *words], "claude-code")
+@dataclass(frozen=True)
+class ClaudeVerifier:
+    record: LaunchRecord
+    provider: str = "claude-code"
+
+    def run(
+        self, prompt: str, *, workspace: str, env: Mapping[str, str], timeout: float, cancel: threading.Event
+    ) -> Audit:
+        words = [*self.record.words(only=["--model", "--settings"]), *_ISOLATED, "--no-session-persistence"]
+        command = CommandVerifier([_program(self.record), *words, "--print", "--output-format", "json"])
+        said = command.run(
+            prompt, workspace=workspace, env={**env, **home_of(self.record)}, timeout=timeout, cancel=cancel
+        )
+        try:
+            answer = json.loads(said)
+            result = answer[-1] if isinstance(answer, list) else answer  # A list, if `verbose` is set.
+            return Audit(str(result["result"]), usage.of_whole_run(result))
+        except (ValueError, LookupError, TypeError) as error:
+            raise VerifierFailed("Claude Code's answer is not the JSON that was asked for") from error
+
+
+def verifier(info: SessionInfo) -> ClaudeVerifier:
+    return ClaudeVerifier(record_of(info))
 
 
 def program(recorded: str = "") -> str | None:
@@ -65,5 +97,5 @@ def _program(record: LaunchRecord) -> str:
     return program(record.program) or "claude"
 
 
-def _home(record: LaunchRecord) -> dict[str, str]:
+def home_of(record: LaunchRecord) -> dict[str, str]:
     return {"CLAUDE_CONFIG_DIR": record.home} if record.home else {}

@@ -9,6 +9,7 @@ import os
 from collections import deque
 from collections.abc import Iterator
 
+from anchorwatch_plugin.hosts.command_hooks.followed_log import FollowedLog
 from anchorwatch_plugin.hosts.command_hooks.payload import Payload, text_of
 
 _INTERRUPTED = "[Request interrupted by user"
@@ -19,12 +20,10 @@ class Transcript:
     """The log of an event's agent, followed from that event on."""
 
     def __init__(self, event: Payload) -> None:
-        self._path, self._prompt, self._offset = event.transcript_path, event.prompt_id, 0
-        self._resets_at = 0
+        self._path, self._prompt, self._resets_at = event.transcript_path, event.prompt_id, 0
         if event.agent_id:
             self._path = os.path.join(self._path.removesuffix(".jsonl"), "subagents", f"agent-{event.agent_id}.jsonl")
-        with contextlib.suppress(*_UNREADABLE):
-            self._offset = os.path.getsize(self._path)
+        self._log = FollowedLog(self._path, look_back=0)
 
     def first_message(self) -> str | None:
         with contextlib.suppress(*_UNREADABLE), open(self._path, "rb") as lines:
@@ -43,16 +42,11 @@ class Transcript:
         return self._resets_at
 
     def _new_lines(self) -> Iterator[bytes]:
-        with open(self._path, "rb") as lines:
-            lines.seek(self._offset)
-            for line in lines:
-                if not line.endswith(b"\n"):
-                    return
-                self._offset += len(line)
-                match json.loads(line) if b'"quotaLimits"' in line else None:
-                    case {"isApiErrorMessage": True, "quotaLimits": {"resetsAt": int(seconds)}} if 0 < seconds < 2**36:
-                        self._resets_at = seconds * 1000
-                yield line
+        for line in self._log.new_lines():
+            match json.loads(line) if b'"quotaLimits"' in line else None:
+                case {"isApiErrorMessage": True, "quotaLimits": {"resetsAt": int(seconds)}} if 0 < seconds < 2**36:
+                    self._resets_at = seconds * 1000
+            yield line
 
     def _is_interrupt(self, line: bytes) -> bool:
         match json.loads(line):

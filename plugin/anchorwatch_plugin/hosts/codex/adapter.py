@@ -8,10 +8,12 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 
 import psutil
+from msgspec.structs import replace
 
 from anchorwatch.model.actions import Action, ActionKind, Outcome
 from anchorwatch.model.launch import LaunchRecord
 from anchorwatch.model.records import Failure
+from anchorwatch.model.usage import Usage
 from anchorwatch.session.pipeline import OpenCall
 from anchorwatch_plugin.hosts.codex import daemon, launching
 from anchorwatch_plugin.hosts.codex.byte_rules import file_edits
@@ -34,7 +36,7 @@ class Adapter:
     says_goodbye, session_variable = False, "CODEX_SESSION_ID"
 
     def __init__(self, owner: int) -> None:
-        self._owner = owner
+        self._owner, self._model = owner, ""
         self._transcripts: dict[str | None, Transcript] = {}
         self._answers_at_pre: dict[str, int] = {}
         self._jobs: dict[str, Transcript] = {}
@@ -56,6 +58,7 @@ class Adapter:
         return launching.observe(command, cwd, env)
 
     def observe(self, event: Payload) -> list[str]:
+        self._model = event.model or self._model
         if event.name in (START, PROMPT) and event.agent_id is None:
             self._folder = event.cwd
         if event.name == PROMPT and event.agent_id:
@@ -79,6 +82,14 @@ class Adapter:
         transcript.read_on()
         failure, transcript.failure = transcript.failure, None
         return failure
+
+    def usage(self) -> tuple[list[Usage], float | None]:
+        found = []
+        for agent, transcript in self._transcripts.items():
+            transcript.read_on()
+            found += [replace(each, agent=agent, model=each.model or self._model) for each in transcript.usage]
+            transcript.usage.clear()
+        return found, None
 
     def waiting_for(self) -> str | None:
         return None

@@ -58,27 +58,32 @@ _add_hooks = partial(registration.add_hooks, _HOST, _HANDLERS)
 
 
 def is_present() -> bool:
-    return shutil.which("codex") is not None or _home().is_dir()
+    return shutil.which("codex") is not None or codex_home().is_dir()
 
 
 def plan_install() -> Installation:
-    replacements = plan_adding(_home() / "hooks.json", _add_hooks), plan_adding(_home() / "config.toml", _add_server)
+    replacements = (
+        plan_adding(codex_home() / "hooks.json", _add_hooks),
+        plan_adding(codex_home() / "config.toml", _add_server),
+    )
     return Installation(replacements, (f"Codex skips a hook, silently, until you trust it. {_HOW_TO_TRUST}",))
 
 
 def plan_uninstall() -> Installation:
-    path = _home() / "hooks.json"
+    path = codex_home() / "hooks.json"
     hooks = plan_removing(path, _add_hooks, partial(registration.remove_hooks, keep_places=True))
     keys = [
         f"{file}:{re.sub('(?<=.)(?=[A-Z])', '_', found.event).lower()}:{found.group}:{found.index_in_group}"
         for found in registration.our_handlers(read_document(path))
-        for file in (path, _home().resolve() / path.name)
+        for file in (path, codex_home().resolve() / path.name)
     ]
-    return Installation((hooks, plan_removing(_home() / "config.toml", _add_server, partial(_remove_server, keys))))
+    return Installation(
+        (hooks, plan_removing(codex_home() / "config.toml", _add_server, partial(_remove_server, keys)))
+    )
 
 
 def diagnose(store: Store) -> list[Diagnosis]:
-    path = _home() / "hooks.json"
+    path = codex_home() / "hooks.json"
     found = [diagnose_version(_HOST, reported_version(program()), TESTED_VERSION)]
     found += diagnose_hooks(store, _HOST, path, plan_install())
     return [*found, _trust()] if any(registration.our_handlers(read_document(path))) else found
@@ -89,7 +94,7 @@ def _trust() -> Diagnosis:
     if (codex := program()) is None:
         return Diagnosis("warning", _HOST, f"{unknown}: `codex` is not on PATH.", _HOW_TO_TRUST)
     try:
-        ours = [each for each in trust.listed_hooks(codex, _home()) if registration.is_ours(each)]
+        ours = [each for each in trust.listed_hooks(codex, codex_home()) if registration.is_ours(each)]
     except AnchorwatchError as error:
         return Diagnosis("warning", _HOST, f"{unknown}: {error}", _HOW_TO_TRUST)
     if not ours:
@@ -101,7 +106,7 @@ def _trust() -> Diagnosis:
     return Diagnosis("ok", _HOST, "Codex trusts the hooks.")
 
 
-def _home() -> Path:
+def codex_home() -> Path:
     return Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser().absolute()
 
 

@@ -1,16 +1,19 @@
 """Codex's command lines: the one that started a session, and those that resume and verify it."""
 
+import contextlib
 import json
 import os
 import re
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from anchorwatch.analysis.secrets import mask
 from anchorwatch.ledger import CommandVerifier, VerifierFailed
-from anchorwatch.model.launch import LaunchRecord, record_of
+from anchorwatch.ledger.verifying.verifiers import Audit
+from anchorwatch.model.launch import LaunchRecord, Option, record_of
 from anchorwatch.model.records import SessionInfo
+from anchorwatch_plugin.hosts.codex.transcript import usage_of
 from anchorwatch_plugin.hosts.command_hooks.launching import find_program, options_in
 from anchorwatch_plugin.hosts.contract import Launch
 
@@ -44,21 +47,25 @@ def observe(command: Sequence[str], cwd: str, env: Mapping[str, str]) -> LaunchR
     program, *words = command
     options = tuple(
         (flag, *(os.path.join(cwd, value) if flag == "--add-dir" else value for value in values))
-        for flag, *values in options_in(words, _KEPT, _ALIASES)
+        for flag, *values in known_options(words)
         if flag != "--config" or (mask(values[0]) == values[0] and not _MAY_HOLD_A_KEY.search(values[0]))
     )
     headless = bool({"exec", "e"}.intersection(words))
     return LaunchRecord(program, env.get("CODEX_HOME", ""), headless, options)
 
 
+def known_options(words: Sequence[str]) -> Iterator[Option]:
+    return options_in(words, _KEPT, _ALIASES)
+
+
 def launch(info: SessionInfo, prompt: str, fresh: bool) -> Launch:
     record = record_of(info)
-    options = _with_model(record, None)
+    options = with_model(record, None)
     # `exec` takes its options before `resume`, and has no --ask-for-approval: that one stood before `exec`.
     early = record.words(only=["--ask-for-approval", "--search"])
     words = [*early, "exec", *options] if record.headless else [*early, *options]
     words += ["--", prompt] if fresh else ["resume", "--", info.id, prompt]
-    return Launch((program(record.program) or "codex", *words), info.workspace, _home(record))
+    return Launch((program(record.program) or "codex", *words), info.workspace, home_of(record))
 
 
 @dataclass(frozen=True)
@@ -68,11 +75,11 @@ class CodexVerifier:
 
     def run(
         self, prompt: str, *, workspace: str, env: Mapping[str, str], timeout: float, cancel: threading.Event
-    ) -> str:
+    ) -> Audit:
         def codex(words: Sequence[str], text: str, seconds: float) -> str:
             command = CommandVerifier([program(self.record.program) or "codex", *words])
             return command.run(
-                text, workspace=workspace, env={**env, **_home(self.record)}, timeout=seconds, cancel=cancel
+                text, workspace=workspace, env={**env, **home_of(self.record)}, timeout=seconds, cancel=cancel
             )
 
         # MCP servers run outside the sandbox, and can only be turned off one by one.
@@ -82,8 +89,20 @@ class CodexVerifier:
             servers = ",".join(f"{json.dumps(each['name'])}={{enabled=false}}" for each in json.loads(listing))
         except (ValueError, LookupError, TypeError) as error:
             raise VerifierFailed("Codex's list of MCP servers cannot be read, so it cannot be isolated") from error
-        options = [*_with_model(self.record, _CHOOSE_MODEL), *_ISOLATED, "--config", f"mcp_servers={{{servers}}}"]
-        return codex(["exec", *options, "-"], prompt, timeout)
+        options = [*with_model(self.record, _CHOOSE_MODEL), *_ISOLATED, "--config", f"mcp_servers={{{servers}}}"]
+        return _audit_in(codex(["exec", *options, "--json", "-"], prompt, timeout), self.record.model)
+
+
+def _audit_in(events: str, model: str) -> Audit:
+    report, usage = "", []
+    for line in events.split("\n"):
+        with contextlib.suppress(ValueError, LookupError, TypeError):
+            match json.loads(line):
+                case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
+                    report = text
+                case {"type": "turn.completed", "usage": dict(counts)}:
+                    usage.append(usage_of(counts, model))
+    return Audit(report, usage)
 
 
 def verifier(info: SessionInfo) -> CodexVerifier:
@@ -94,10 +113,10 @@ def program(recorded: str = "") -> str | None:
     return find_program("codex", "codex_cli_bin", "bin/codex", recorded)
 
 
-def _with_model(record: LaunchRecord, only: Sequence[str] | None) -> list[str]:
+def with_model(record: LaunchRecord, only: Sequence[str] | None) -> list[str]:
     words = record.words(only=only, without=["--ask-for-approval", "--search", *(["--model"] if record.model else [])])
     return [*words, "--model", record.model] if record.model else words
 
 
-def _home(record: LaunchRecord) -> dict[str, str]:
+def home_of(record: LaunchRecord) -> dict[str, str]:
     return {"CODEX_HOME": record.home} if record.home else {}

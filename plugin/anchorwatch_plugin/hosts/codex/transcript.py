@@ -5,11 +5,14 @@ The format is Codex's private one. Whatever cannot be read is simply not known, 
 
 import contextlib
 import json
-import os
 from dataclasses import dataclass
 from typing import Any
 
+from msgspec.structs import replace
+
 from anchorwatch.model.records import Failure, FailureKind
+from anchorwatch.model.usage import Usage
+from anchorwatch_plugin.hosts.command_hooks.followed_log import FollowedLog, milliseconds
 from anchorwatch_plugin.hosts.command_hooks.payload import text_of
 from anchorwatch_plugin.hosts.failures import kind_of_status
 
@@ -36,9 +39,10 @@ class Transcript:
         """How many tool results have gone to the model."""
         self.failure: Failure | None = None
         """Of the latest turn, until someone takes it."""
-        self._resets_at = self._old_until = 0
-        self._path = path
-        self._offset: int | None = None
+        self.usage: list[Usage] = []
+        """The model's answers, until someone takes them."""
+        self._resets_at, self._model, self._window = 0, "", 0
+        self._log = FollowedLog(path, _LOOK_BACK)
         self._calls: dict[str, Entry] = {}
 
     def entry(self, call: str) -> Entry:
@@ -47,17 +51,21 @@ class Transcript:
         return self._calls.setdefault(call, Entry())
 
     def read_on(self) -> None:
-        with contextlib.suppress(OSError, ValueError), open(self._path, "rb") as lines:
-            if self._offset is None:
-                self._old_until = lines.seek(0, os.SEEK_END)
-                self._offset = max(0, self._old_until - _LOOK_BACK)
-            lines.seek(self._offset)
-            for line in lines:
-                if not line.endswith(b"\n"):
-                    return
-                self._offset += len(line)
-                with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
-                    self._take(json.loads(line)["payload"])
+        for line in self._log.new_lines():
+            with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
+                entry = json.loads(line)
+                self._count(entry)
+                self._take(entry["payload"])
+
+    def _count(self, entry: Any) -> None:
+        match entry:
+            case {"type": "turn_context", "payload": {"model": str(model)}}:
+                self._model = model
+            case {"payload": {"type": "task_started", "model_context_window": int(window)}}:
+                self._window = window
+            case {"type": "token_usage_record", "payload": {"usage": dict(counts)}}:
+                usage = usage_of(counts, self._model)
+                self.usage.append(replace(usage, at=milliseconds(entry["timestamp"]), window=self._window))
 
     def _take(self, payload: Any) -> None:
         match payload:
@@ -68,7 +76,7 @@ class Transcript:
                 used_up = [int(each["resets_at"]) * 1000 for each in windows if each["used_percent"] >= 100]
                 self._resets_at = max((each for each in used_up if 0 < each < 2**46), default=0)
             case {"type": "task_complete", "error": {"message": str(message)} as error}:
-                if (self._offset or 0) > self._old_until:  # An earlier run's failure is no news.
+                if self._log.offset > self._log.first_size:  # An earlier run's failure is no news.
                     kind = _kind_of(error.get("codex_error_info"), message)
                     self.failure = Failure(kind, message, self._resets_at if kind == "limit" else 0)
             case {"type": "function_call", "name": "exec_command", "call_id": str(call), "arguments": str(arguments)}:
@@ -83,6 +91,16 @@ class Transcript:
                 entry.status = status
                 entry.exit_code = code if isinstance(code := item.get("exit_code"), int) else None
                 entry.output = text_of(item.get("aggregated_output") or item.get("stderr"))[-_OUTPUT_KEPT:]
+
+
+def usage_of(counts: dict[str, Any], model: str) -> Usage:
+    return Usage(
+        model=model,
+        input=int(counts["input_tokens"]),
+        cached=int(counts.get("cached_input_tokens", 0)),
+        cache_written=int(counts.get("cache_write_input_tokens", 0)),
+        output=int(counts["output_tokens"]),
+    )
 
 
 def forked_from(path: str) -> str:

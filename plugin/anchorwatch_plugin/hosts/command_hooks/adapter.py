@@ -9,6 +9,7 @@ from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.launch import LaunchRecord
 from anchorwatch.model.records import Failure
 from anchorwatch.model.text import one_line
+from anchorwatch.model.usage import Usage
 from anchorwatch.session.pipeline import OpenCall
 from anchorwatch_plugin.hosts.command_hooks.payload import PROMPT, Payload
 from anchorwatch_plugin.hosts.registry import module_of
@@ -39,6 +40,9 @@ class Adapter(Protocol):
 
     def failure(self, payload: Payload | None) -> Failure | None:
         """News of an error that ended the turn. Also asked between events, with no payload."""
+
+    def usage(self) -> tuple[list[Usage], float | None]:
+        """The model's answers since the last call, and the host's own total of the cost if it has given a new one."""
 
     def waiting_for(self) -> str | None:
         """What the host is asking its user right now. Empty for nothing, and None if that cannot be told."""

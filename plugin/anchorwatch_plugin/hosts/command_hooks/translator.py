@@ -73,7 +73,7 @@ class Translator:
         self._caller, self._session = caller, session
         self._adapter = new_adapter(caller.host, caller.pid)
         self._novelties: set[str] = set()
-        self._trigger = ""
+        self._trigger, self._counted_until = "", 0
         self._ownership: Ownership | None = None
 
     def start(self, payload: Payload, store: Store) -> events.Start:
@@ -110,6 +110,8 @@ class Translator:
         """The response to the last of these events is the hook's answer."""
         yield from self._notices("field", payload.unknown_fields)
         yield from self._ended_silently(payload, open_calls)
+        if payload.name in (STOP, END, "PreCompact"):
+            yield from self._used(log)
         if payload.name in (PROMPT, END, "StopFailure") and payload.agent_id is None:
             yield from self._failed(payload, log)
         room = CONTEXT_BYTES if payload.name in (*_CARRIES_CONTEXT, STOP) else 0
@@ -134,6 +136,7 @@ class Translator:
             yield from self._ended_silently(Payload(self._session, "Interrupt", agent_id=agent), open_calls())
             if agent is None:
                 yield events.WasInterrupted(session=self._session)
+        yield from self._used(log)
         yield from self._failed(None, log)
         summary = log.store.published(log.dir.name) or log.summary()
         asking = self._adapter.waiting_for()
@@ -169,6 +172,14 @@ class Translator:
         ):
             return known.pid  # Only our server has been restarted.
         return terminal or self._caller.pid
+
+    def _used(self, log: SessionLog) -> Iterator[events.Used]:
+        # A log also holds the answers that an earlier server counted, and those of the session that it was forked from.
+        self._counted_until = self._counted_until or log.usage.spent().at or log.info.created
+        answers, total_cost = self._adapter.usage()
+        answers = [each for each in answers if each.at > self._counted_until]
+        if answers or total_cost:
+            yield events.Used(session=self._session, answers=answers, total_cost=total_cost)
 
     def _failed(self, payload: Payload | None, log: SessionLog) -> Iterator[HostEvent[Any]]:
         if failure := self._adapter.failure(payload):

@@ -1,16 +1,21 @@
 """DSH's own verifier when no session is there to spawn one: a headless run that can only read."""
 
+import contextlib
+import json
 import tempfile
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from anchorwatch.ledger import CommandVerifier
+from anchorwatch.ledger.verifying.verifiers import Audit
 from anchorwatch.model.launch import LaunchRecord
 from anchorwatch_plugin.hosts.dsh.launching import boot
+from anchorwatch_plugin.hosts.dsh.token_counts import TokenCounts
 
 _OVERLAY = Path(__file__).with_name("verifier.patch.yml")
 
@@ -23,13 +28,26 @@ class HeadlessVerifier:
 
     def run(
         self, prompt: str, *, workspace: str, env: Mapping[str, str], timeout: float, cancel: threading.Event
-    ) -> str:
+    ) -> Audit:
         # The agent under review can edit a patch file that lies in its workspace.
         trusted = [path for path in self.session.patches if not Path(path).resolve().is_relative_to(workspace)]
         app = "headless" if self.session.app == "headless" else ""
         arguments, added = boot(replace(self.session, app=app, patches=(*trusted, str(_OVERLAY))))
         with tempfile.TemporaryDirectory(prefix="anchorwatch-") as logs:
             added |= {"DSH_PERMISSION_MODE": "read-only", "DSH_TOOLS_MODE": "native", "ANCHORWATCH_DSH_LOGS": logs}
-            return CommandVerifier([self.program, *arguments, "-"]).run(
+            events = CommandVerifier([self.program, *arguments, "--json", "-"]).run(
                 prompt, workspace=workspace, env={**env, **added}, timeout=timeout, cancel=cancel
             )
+        return _audit_in(events, self.session.model)
+
+
+def _audit_in(events: str, model: str) -> Audit:
+    report, usage = "", []
+    for line in events.split("\n"):
+        with contextlib.suppress(ValueError, msgspec.ValidationError):
+            match json.loads(line):
+                case {"type": "final", "text": str(text)}:
+                    report = text
+                case {"phase": "step_end", "usage": dict(counts)}:
+                    usage.append(msgspec.convert(counts, TokenCounts).as_usage(model))
+    return Audit(report, usage)

@@ -17,7 +17,7 @@ from anchorwatch_plugin.installing import Installation
 
 
 def is_present() -> bool:
-    return _program() is not None or setup.dsh_home().is_dir()
+    return program() is not None or setup.dsh_home().is_dir()
 
 
 def plan_install() -> Installation:
@@ -29,7 +29,7 @@ def plan_uninstall() -> Installation:
 
 
 def diagnose(store: Store) -> list[Diagnosis]:
-    return diagnosing.diagnose(store, setup.dsh_home(), _program())
+    return diagnosing.diagnose(store, setup.dsh_home(), program())
 
 
 def can_resume(info: SessionInfo) -> bool:
@@ -38,13 +38,13 @@ def can_resume(info: SessionInfo) -> bool:
 
 def launch(info: SessionInfo, prompt: str, fresh: bool) -> Launch:
     arguments, env = launching.command(info, prompt, fresh)
-    return Launch((_program() or "dsh", *arguments), info.workspace, env)
+    return Launch((program() or "dsh", *arguments), info.workspace, env)
 
 
 def standalone_verifier(info: SessionInfo) -> Verifier | None:
-    return HeadlessVerifier(program, record_of(info)) if (program := _program()) else None
+    return HeadlessVerifier(found, record_of(info)) if (found := program()) else None
 
 
-def _program() -> str | None:
+def program() -> str | None:
     # Beside our Python too: the SDK may share an environment that is not activated.
     return shutil.which("dsh") or shutil.which("dsh", path=os.fspath(Path(sys.executable).parent))

@@ -5,18 +5,20 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from anchorwatch.ledger import TOOLS
 from anchorwatch.model.actions import Outcome
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import BadRequest, NoVerifier
 from anchorwatch.model.launch import LaunchRecord
-from anchorwatch.model.records import Failure, FailureKind
+from anchorwatch.model.records import Failure, FailureKind, Natural
 from anchorwatch.model.text import one_line
 from anchorwatch.session import events, spool
 from anchorwatch.session.pipeline import Pipeline
 from anchorwatch_plugin.hosts.dsh import epochs, launching, notes, tool_calls
 from anchorwatch_plugin.hosts.dsh.child_verifier import ChildVerifier, Mailboxes, Report, why_unavailable
+from anchorwatch_plugin.hosts.dsh.token_counts import TokenCounts
 from anchorwatch_plugin.hosts.dsh.tool_calls import to_action
 from anchorwatch_plugin.hosts.failures import kind_of_status
 from anchorwatch_plugin.hosts.methods import Call, Method, Name, Params, PathName, Pid, SessionParams
@@ -108,6 +110,14 @@ class Interrupted(SessionParams, frozen=True):
     by_person: bool = False
 
 
+class Used(SessionParams, frozen=True):
+    usage: TokenCounts
+    model: str = ""
+    window: Natural = 0
+    agent: Name | None = None
+    by_verifier: bool = False
+
+
 class Tool(SessionParams, frozen=True):
     name: str
     providers: dict[str, bool]
@@ -127,6 +137,7 @@ def methods(pipeline: Pipeline) -> dict[str, Method]:
         "dsh.job_ended": Method(CallParams, bridge.job_ended),
         "dsh.waiting": Method(Waiting, bridge.waiting),
         "dsh.answered": Method(SessionParams, bridge.answered),
+        "dsh.used": Method(Used, bridge.used),
         "dsh.stopping": Method(Stopping, bridge.stopping, dies_with_client=True),
         "dsh.interrupted": Method(Interrupted, bridge.interrupted),
         "dsh.tool": Method(Tool, bridge.tool, dies_with_client=True),
@@ -211,6 +222,11 @@ class _Bridge:
 
     def answered(self, params: SessionParams, _call: Call) -> None:
         self._handle(events.Answered(session=params.session))
+
+    def used(self, params: Used, _call: Call) -> None:
+        usage = params.usage.as_usage(params.model)
+        usage = replace(usage, window=params.window, agent=params.agent, by_verifier=params.by_verifier)
+        self._handle(events.Used(session=params.session, answers=[usage]))
 
     def stopping(self, params: Stopping, call: Call) -> Any:
         verifier = self._verifier(params, call)

@@ -26,6 +26,12 @@ export function applySessions(ctx, link) {
   })
 
   ctx.on('session/event', (dshSession, { type, data }) => {
+    if (data?.usage && ['assistant/message', 'compaction/summary'].includes(type)) {
+      link.ask('dsh.used', {
+        ...link.identify(dshSession), usage: data.usage, byVerifier: link.isVerifier(dshSession),
+        model: dshSession.requestHeader()?.config.model, window: dshSession.requestContext()?.contextWindow,
+      })
+    }
     if (link.isVerifier(dshSession)) return
     const { session, agent } = link.identify(dshSession)
     if (type === 'approval/asked') link.ask('dsh.waiting', { session, tool: data.toolName, reason: data.reason })

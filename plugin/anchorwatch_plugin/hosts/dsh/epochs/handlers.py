@@ -5,11 +5,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from msgspec import Struct
-
 from anchorwatch.epochs import Reply, epoch_settings, has_epochs
 from anchorwatch.model.errors import SettingsError
-from anchorwatch.model.records import Natural
 from anchorwatch.model.text import one_line
 from anchorwatch.session import events
 from anchorwatch.session.pipeline import Pipeline
@@ -18,6 +15,7 @@ from anchorwatch_plugin.hosts.dsh.epochs import presets, surface
 from anchorwatch_plugin.hosts.dsh.epochs.room import Room
 from anchorwatch_plugin.hosts.dsh.epochs.tail import image_label, read_tail
 from anchorwatch_plugin.hosts.dsh.setup import dsh_home
+from anchorwatch_plugin.hosts.dsh.token_counts import TokenCounts
 from anchorwatch_plugin.hosts.methods import Call, Method, Params, SessionParams
 
 
@@ -43,16 +41,9 @@ class Begin(AgentParams, frozen=True, kw_only=True):
     cwd: str | None = None
 
 
-class Usage(Struct, frozen=True, rename="camel"):
-    input_tokens: Natural
-    """Those that the cache had no part in."""
-    cache_read_tokens: Natural | None = None
-    cache_write_tokens: Natural = 0
-
-
 class Replied(AgentParams, frozen=True, kw_only=True):
     model: str
-    usage: Usage | None = None
+    usage: TokenCounts | None = None
     gated: bool
     first_call: str = ""
     reasoning: str
@@ -142,7 +133,7 @@ def _reply(pipeline: Pipeline, log: SessionLog, params: Replied) -> None:
     usage = params.usage
     reply = Reply(
         model=params.model,
-        input_tokens=usage.input_tokens + (usage.cache_read_tokens or 0) + usage.cache_write_tokens if usage else None,
+        input_tokens=usage.whole_input if usage else None,
         cache_read_tokens=usage.cache_read_tokens if usage else None,
         gated=params.gated,
         first_call=params.first_call[:200],

@@ -1,0 +1,164 @@
+"""`anchorwatch run`"""
+
+import contextlib
+import os
+import re
+import shlex
+import signal
+import sys
+import time
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from anchorwatch.facade.nights import Night, load_night
+from anchorwatch.facade.sessions import Store
+from anchorwatch.model.errors import AnchorwatchError, BadRequest
+from anchorwatch_app.cli.output import Json, Switch, Yes, confirm, print_json, say
+from anchorwatch_app.cli.run_progress import conclude, describe, showing_progress
+from anchorwatch_app.stopping import STOP_SIGNALS, handling
+from anchorwatch_plugin.night.preparing import Prepared, Request, progress_file, start_detached
+from anchorwatch_plugin.night.runner import Runner
+
+WRONG_USAGE = 2
+_UNITS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
+_DURATION = re.compile(r"(\d+(?:\.\d+)?)([dhms])")
+
+
+def run(
+    task: str = "",
+    /,
+    *,
+    plan: Path | None = None,
+    continue_: Annotated[str, Parameter(name="--continue")] = "",
+    check: Annotated[list[str] | None, Parameter(negative="")] = None,
+    host: str = "",
+    for_: Annotated[str, Parameter(name="--for")] = "",
+    max_turns: int | None = None,
+    max_tokens: int | None = None,
+    max_cost: float | None = None,
+    max_restarts: int | None = None,
+    commit: Switch = False,
+    worktree: Switch = False,
+    protect: Literal["off", "ask", "deny"] | None = None,
+    workspace: Annotated[str, Parameter(alias="-w")] = ".",
+    detach: Switch = False,
+    json: Json = False,
+    yes: Yes = False,
+    host_word: Annotated[list[str] | None, Parameter(show=False, negative="", allow_leading_hyphen=True)] = None,
+) -> int:
+    """Keep an agent on a task until it is verified, through crashes, usage limits and false claims of "done".
+
+    Words after `--` go to the host. Exits 0 if everything is verified, 1 if not, and 2 if nothing could be started.
+
+    Parameters
+    ----------
+    task
+        What to do. Default: the open items of this workspace's plan.
+    plan
+        A Markdown list of items, to be worked through in order.
+    continue_
+        Take over this session, or carry on its run with the same limits.
+    check
+        A command that must pass for each item, and at the end. It can be given more than once.
+    host
+        Needed only if anchorwatch is installed in more than one.
+    for_
+        The most time to take, such as 90m or 8h. Default: 8h.
+    max_turns
+        The most turns to give the agent.
+    max_tokens
+        The most tokens to use, in and out, cached ones included.
+    max_cost
+        The most US dollars to spend.
+    max_restarts
+        The most restarts after a crash or a hang. Default: 20.
+    commit
+        Commit the agent's changes after each verified item.
+    worktree
+        Work in a new git worktree, beside the repository.
+    protect
+        The protection mode for this run.
+    workspace
+        The project's folder.
+    detach
+        Go on in the background, so that the terminal can be closed.
+    """
+    store = Store()
+    try:
+        limits = {"turns": max_turns, "tokens": max_tokens, "cost": max_cost, "restarts": max_restarts}
+        request = Request(
+            workspace=workspace,
+            task=task,
+            plan_file=plan,
+            session=continue_,
+            checks=check or (),
+            host=host,
+            words=host_word or (),
+            limits=_given({**limits, "seconds": _seconds(for_) if for_ else None}),
+            commits=commit,
+            worktree=worktree,
+            protect=protect or "",
+        )
+        prepared = Prepared(store, request)
+        for text, style in describe(prepared, in_worktree=worktree):
+            say(text, style, stderr=json)
+        if not confirm("Start?", yes):
+            say("Nothing was started.", stderr=json)
+            return 1
+        night = prepared.begin()
+        if detach:
+            return _detach(store, night, prepared.words, json)
+        with showing_progress(store, night, stderr=json) as progress:
+            runner = Runner(store, night, prepared.host, prepared.words, progress)
+            with handling((signal.SIGINT, *STOP_SIGNALS), lambda *_: runner.stop()):
+                result = runner.run()
+    except (AnchorwatchError, OSError) as error:
+        say(f"anchorwatch: {error}", stderr=True)
+        return WRONG_USAGE
+    with contextlib.suppress(OSError):  # The terminal may be gone.
+        conclude(store, night, result, as_json=json)
+    return int(result.outcome != "verified")
+
+
+def with_host_words(arguments: list[str]) -> list[str]:
+    """The command line, with what follows `--` turned into options, so that none of it is taken for the task."""
+    if "--" not in arguments:
+        return arguments
+    at = arguments.index("--")
+    return [*arguments[:at], *(f"--host-word={word}" for word in arguments[at + 1 :])]
+
+
+def _seconds(text: str) -> float:
+    if _DURATION.sub("", text).strip():
+        raise BadRequest(f"--for takes a time such as 45m, 8h or 1h30m, and not {text!r}.")
+    return sum(float(number) * _UNITS[unit] for number, unit in _DURATION.findall(text))
+
+
+def _given(limits: dict[str, float | None]) -> dict[str, float]:
+    given = {name: value for name, value in limits.items() if value is not None}
+    for name, value in given.items():
+        if not 0 <= value < 1e12 or (value == 0 and name != "restarts"):
+            raise BadRequest(f"The limit on {name} must be a number above 0. Nothing was started.")
+    return given
+
+
+def _detach(store: Store, night: Night, words: list[str], as_json: bool) -> int:
+    """Returns once the run has a session, so that a run which cannot start says so here."""
+    child, output, session = start_detached(store, night, words), progress_file(store, night), None
+    while session is None:
+        has_exited = child.poll() is not None
+        if (now := load_night(store, night.id)) and now.process and now.process.pid == child.pid and now.sessions:
+            session = now.sessions[-1]
+        elif has_exited:
+            print(output.read_text(errors="replace").strip().rpartition("\n\n")[2], file=sys.stderr)
+            return child.returncode
+        time.sleep(0.1)
+    if as_json:
+        print_json({"session": session, "pid": child.pid, "log": os.fspath(output)})
+    else:
+        say(f"Running in the background, as pid {child.pid}. Its progress is in {output}")
+        say(f"  anchorwatch {shlex.quote(session)}         to watch it")
+        say(f"  anchorwatch stop {shlex.quote(session)}    to stop it")
+    return 0

@@ -1,0 +1,86 @@
+"""What `anchorwatch run` shows: before it starts, while it works, and at the end."""
+
+import contextlib
+import shlex
+import time
+from collections.abc import Callable, Iterator
+
+from rich.live import Live
+from rich.text import Text
+
+from anchorwatch.facade.monitor import Alert, deliver, span
+from anchorwatch.facade.nights import Night, night_folder
+from anchorwatch.facade.sessions import Store
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.errors import AnchorwatchError
+from anchorwatch.model.text import one_line, plural, printable
+from anchorwatch.model.usage import describe_spending
+from anchorwatch_app.cli.output import print_json, say, terminal
+from anchorwatch_app.reports.composing import compose
+from anchorwatch_app.reports.extent import Extent
+from anchorwatch_app.reports.page import as_html
+from anchorwatch_plugin.night.describing import describe_night
+from anchorwatch_plugin.night.preparing import Prepared
+from anchorwatch_plugin.night.runner import Result
+
+
+def describe(prepared: Prepared, *, in_worktree: bool) -> Iterator[tuple[str, str]]:
+    """Lines, each with its style."""
+    facts, warnings = describe_night(prepared, in_worktree=in_worktree)
+    yield from ((f"{label:13}{text}", "") for label, text in facts)
+    yield from ((f"{'Warning':13}{text}", "yellow") for text in warnings)
+
+
+@contextlib.contextmanager
+def showing_progress(store: Store, night: Night, *, stderr: bool) -> Iterator[Callable[[str], None]]:
+    """Yields what prints one step. In a terminal, a line below the steps follows the agent."""
+    console = terminal(stderr=stderr)
+
+    def step(text: str) -> None:
+        with contextlib.suppress(OSError):  # The terminal may be gone, and the host must still be stopped.
+            console.print(Text.assemble((time.strftime("%H:%M:%S  "), "dim"), printable(text)), soft_wrap=True)
+
+    def now() -> Text:
+        log = store.find(night.sessions[-1]) if night.sessions else None
+        summary = store.published(log.dir.name) if log else None
+        parts = [span(night.seconds * 1000)]
+        if summary:
+            parts += [plural(summary.anchors, "action"), str(summary.spent), summary.last_action]
+        return Text(f"● {' · '.join(filter(None, parts))}", "cyan", no_wrap=True, overflow="ellipsis")
+
+    with (
+        Live(console=console, get_renderable=now, refresh_per_second=2, transient=True)
+        if console.is_terminal
+        else contextlib.nullcontext()
+    ):
+        yield step
+
+
+def conclude(store: Store, night: Night, result: Result, *, as_json: bool) -> None:
+    """Write the report, send the one alert, and print the summary."""
+    report = None
+    with contextlib.suppress(AnchorwatchError, OSError):
+        if result.session:
+            page = as_html(compose(store.session(result.session), Extent())).encode()
+            (report := night_folder(store, night.id) / "report.html").touch(0o600)
+            report.write_bytes(page)
+    counts = f"{plural(night.turns, 'turn')}, {plural(result.rounds, 'round')}, {plural(result.restarts, 'restart')}"
+    spent = f"; {describe_spending(result.tokens, result.cost)}" if result.tokens else ""
+    verified = f"{len(night.items) - len(result.left)} of {plural(len(night.items), 'item')} verified"
+    figures = f"{verified} in {span(night.seconds * 1000)}: {counts}{spent}."
+    settings = store.usable_settings(night.workspace).alerts
+    if settings.wants("run"):
+        title = f"anchorwatch: {one_line(night.workspace.rpartition('/')[2], 40)} run ended {result.outcome}"
+        deliver(Alert("run", title, figures, now_ms(), result.session or "", night.workspace), settings)
+    say(
+        f"\n{result.outcome.upper()}: {one_line(result.reason, 600)}.",
+        "bold green" if result.outcome == "verified" else "bold red",
+        stderr=as_json,
+    )
+    lines = [figures, *(f"Left: {one_line(label)}" for label in result.left)]
+    lines += [f"Report: {report}"] if report else []
+    if result.session and result.outcome != "verified":
+        lines.append(f"To carry on: anchorwatch run --continue {shlex.quote(result.session)}")
+    say("\n".join(lines), stderr=as_json)
+    if as_json:
+        print_json(result._asdict() | {"workspace": night.workspace, "report": report and str(report)})

@@ -1,0 +1,42 @@
+"""Handing a crashed or stopped session to `anchorwatch run`, which goes on in the background."""
+
+from anchorwatch.facade.sessions import SessionLog
+from anchorwatch_app.console.dialogs.frame import Dialog
+from anchorwatch_app.console.look import WARN
+from anchorwatch_app.console.widgets.page import Page
+from anchorwatch_plugin.night.describing import describe_night
+from anchorwatch_plugin.night.preparing import Prepared, Request, start_detached
+
+
+class NightDialog(Dialog):
+    def __init__(self, log: SessionLog) -> None:
+        super().__init__(f"Keep session {log.id} going until it is verified", {"start": "Start the run"})
+        self._log = log
+        self._prepared: Prepared | None = None
+
+    def on_mount(self) -> None:
+        self.offer()
+        self.say("Looking at the host…")
+        self.load(self._prepare, self._show)
+
+    def pressed(self, name: str) -> None:
+        if prepared := self._prepared:
+            self.act("Starting…", lambda: start_detached(self._log.store, prepared.begin()), self._started)
+
+    def _prepare(self) -> tuple[Page, list[str]]:
+        self._prepared = Prepared(self._log.store, Request(session=self._log.id))
+        facts, warnings = describe_night(self._prepared)
+        page = Page()
+        for label, text in facts:
+            page.field(label.lower(), text)
+        return page, warnings
+
+    def _show(self, found: tuple[Page, list[str]]) -> None:
+        page, warnings = found
+        self.body.show(page)
+        self.say(" ".join(warnings), WARN)
+        self.offer("start")
+
+    def _started(self, _: object) -> None:
+        self.notify("The run goes on in the background, also after you quit.", timeout=4)
+        self.dismiss("start")

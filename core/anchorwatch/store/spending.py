@@ -1,0 +1,65 @@
+"""Recording tokens by turn and epoch, and pricing them where the host does not."""
+
+import contextlib
+import re
+
+from msgspec.structs import replace
+
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.usage import Spent, Usage
+from anchorwatch.store.sessions import SessionLog
+from anchorwatch.store.usage_file import UsageLine
+
+
+def priced(usage: Usage) -> Usage:
+    """With its cost and its window filled in from the price table, where the host left them out."""
+    import genai_prices  # It takes a quarter of a second to load.
+
+    counts = genai_prices.Usage(
+        input_tokens=usage.input,
+        cache_read_tokens=usage.cached,
+        cache_write_tokens=usage.cache_written,
+        output_tokens=usage.output,
+    )
+    with contextlib.suppress(LookupError, ValueError):
+        price = genai_prices.calc_price(counts, re.sub(r"\[\w+\]$", "", usage.model))
+        cost = float(price.total_price) if usage.cost is None else usage.cost
+        return replace(usage, cost=cost, window=usage.window or price.model.context_window or 0)
+    return usage
+
+
+def record_usage(log: SessionLog, usage: Usage) -> None:
+    usage = priced(replace(usage, at=usage.at or now_ms()))
+    is_main = usage.agent is None and not usage.by_verifier and usage.input > 0
+    with log.lock():
+        before = log.usage.spent()
+        unpriced = [usage.model or "an unnamed model"] if usage.cost is None else []
+        spent = Spent(
+            at=max(before.at, usage.at),
+            input=before.input + usage.input,
+            cached=before.cached + usage.cached,
+            output=before.output + usage.output,
+            known_cost=before.known_cost + (usage.cost or 0),
+            verifier_cost=before.verifier_cost + (usage.cost or 0) * usage.by_verifier,
+            unpriced=tuple(dict.fromkeys((*before.unpriced, *unpriced))),
+            context=usage.input if is_main else before.context,
+            window=usage.window if is_main else before.window,
+        )
+        _append(log, usage, spent)
+
+
+def record_hosts_total(log: SessionLog, cost: float) -> None:
+    """The host's own figure for the whole session. It also counts requests that it logs nowhere, such as for titles."""
+    with log.lock():
+        before = log.usage.spent()
+        if (more := cost - (before.known_cost - before.verifier_cost)) > 1e-6:
+            _append(
+                log, Usage(at=before.at, cost=more), replace(before, known_cost=before.known_cost + more, unpriced=())
+            )
+
+
+def _append(log: SessionLog, usage: Usage, spent: Spent) -> None:
+    summary = log.summary()
+    turn = max(1, summary.turns + (summary.phase in ("working", "waiting")))
+    log.usage.append(UsageLine(turn=turn, epoch=summary.epoch, usage=usage, spent=spent))
+    log.publish()
