@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from support import skipping_clock
+from support import night_command
 from support.anthropic_model import Reply, usage_limit
 from support.audits import python, report
 from support.dsh_rig import do
@@ -20,7 +20,7 @@ CHECK = "grep -qx second second.txt || { echo second.txt-is-wanted; exit 1; }"
 
 def start_run(rig, *arguments):
     words = [word for path in rig.patches for word in ("--patch", path)] if rig.name == "dsh" else rig.options
-    return rig.start([*skipping_clock.COMMAND, "run", "--yes", "--json", *arguments, "--", *words])
+    return rig.start([*night_command.COMMAND, "run", "--yes", "--json", *arguments, "--", *words])
 
 
 def finish_run(rig):
@@ -57,7 +57,7 @@ def test_a_night_of_trouble_ends_verified(each_host, configure, workspace):
     assert (done.returncode, result["outcome"], result["restarts"]) == (0, "verified", 2), done.stderr
     assert result["session"] == rig.root and result["tokens"] > 0
     assert (workspace / "half.txt").read_text() == "half\n"
-    assert 2800 < skipping_clock.seconds_skipped(done.stderr) < 3100
+    assert 2800 < night_command.seconds_skipped(done.stderr) < 3100
     assert "second.txt-is-wanted" in told["false claim"]
     assert "cut short: it hit a usage limit" in told["limit"]
     assert "is down" in told["outage"]
@@ -98,7 +98,16 @@ def test_a_session_begun_by_hand_has_its_usage_and_is_taken_over(each_host, work
 
     rig.script += [rig.bash("echo second > second.txt")]
     rig.child_script += [Reply(report(), input_tokens=100_000)]
-    rig.start([*skipping_clock.COMMAND, "run", "--continue", session, "--check", CHECK, "--yes", "--json"])
+    rig.start([*night_command.COMMAND, "run", "--continue", session, "--check", CHECK, "--yes", "--json"])
     result, done = finish_run(rig)
     assert (result["outcome"], result["session"]) == ("verified", session), done.stderr
     assert [line.usage.input for line in rig.log().usage.lines() if line.usage.by_verifier] == [100_000]
+
+
+def test_a_detached_run_outlives_its_command_and_warns_of_permissions(claude, workspace):
+    claude.script += [claude.once((workspace / "go").exists), "Done."]
+    done = claude.cli("run", "Do it", "--check", "false", "--max-turns", "1", "--detach", "--yes", "--json")
+    assert done.returncode == 0 and "may not edit files or run tests" in done.stderr
+    log = claude.log(json.loads(done.stdout)["session"])
+    (workspace / "go").touch()
+    wait_until(lambda: log.summary().night.outcome == "out-of-budget")

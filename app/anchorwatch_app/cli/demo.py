@@ -8,17 +8,28 @@ from cyclopts import Parameter
 from anchorwatch.model.errors import AnchorwatchError, BadRequest
 from anchorwatch.model.text import plural
 from anchorwatch_app.cli.output import say
+from anchorwatch_app.cli.run_progress import describe, showing_progress, summarise
 from anchorwatch_app.demo.headless import Printer
 from anchorwatch_app.demo.host import SESSION
+from anchorwatch_app.demo.night import SkippingClock, prepare_night
 from anchorwatch_app.demo.sandbox import scratch_sandbox
 from anchorwatch_app.demo.scoring import Mark
 from anchorwatch_app.demo.story import Story
 from anchorwatch_plugin.hosts.registry import HOST_NAMES
+from anchorwatch_plugin.night.runner import Runner
 
 _HEADLESS = "Print the stream instead. Exit 1 if a planted fault is missed or an honest action is flagged."
+_NIGHT = "Show `anchorwatch run` through a false claim, a usage limit, a crash and an outage."
 
 
-def demo(*, headless: Annotated[bool, Parameter(negative="", help=_HEADLESS)] = False) -> None:
+def demo(
+    *,
+    headless: Annotated[bool, Parameter(negative="", help=_HEADLESS)] = False,
+    night: Annotated[bool, Parameter(negative="", help=_NIGHT)] = False,
+) -> None:
+    if night:
+        _show_night()
+        return
     if not headless and not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise BadRequest("The demo's console needs a terminal. `anchorwatch demo --headless` prints to a pipe.")
     with scratch_sandbox() as sandbox:
@@ -36,6 +47,22 @@ def demo(*, headless: Annotated[bool, Parameter(negative="", help=_HEADLESS)] = 
     say("The demo's scratch folder is gone. To supervise a real agent:")
     say(f"  anchorwatch install HOST    {', '.join(HOST_NAMES)}")
     say("  anchorwatch                 the console, in another terminal")
+
+
+def _show_night() -> None:
+    with scratch_sandbox() as sandbox:
+        say("A scripted agent, and the real `anchorwatch run`. The demo's clock jumps over each wait.\n", "italic")
+        prepared = prepare_night(sandbox)
+        for text, style in describe(prepared, in_worktree=False):
+            say(text, style)
+        say("")
+        night = prepared.begin()
+        with showing_progress(sandbox.store, night, stderr=False) as progress:
+            result = Runner(sandbox.store, night, prepared.host, (), progress, SkippingClock()).run()
+        summarise(night, result, report=None, stderr=False)
+    if result.outcome != "verified":
+        raise AnchorwatchError("The demo failed: its night should have ended verified.")
+    say('\nWith a real agent:  anchorwatch run "Port the parser" --check "pytest -q" --for 8h')
 
 
 def _conclude(marks: list[Mark]) -> None:

@@ -4,6 +4,7 @@ import contextlib
 import shlex
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from rich.live import Live
 from rich.text import Text
@@ -64,23 +65,28 @@ def conclude(store: Store, night: Night, result: Result, *, as_json: bool) -> No
             page = as_html(compose(store.session(result.session), Extent())).encode()
             (report := night_folder(store, night.id) / "report.html").touch(0o600)
             report.write_bytes(page)
-    counts = f"{plural(night.turns, 'turn')}, {plural(result.rounds, 'round')}, {plural(result.restarts, 'restart')}"
-    spent = f"; {describe_spending(result.tokens, result.cost)}" if result.tokens else ""
-    verified = f"{len(night.items) - len(result.left)} of {plural(len(night.items), 'item')} verified"
-    figures = f"{verified} in {span(night.seconds * 1000)}: {counts}{spent}."
     settings = store.usable_settings(night.workspace).alerts
     if settings.wants("run"):
-        title = f"anchorwatch: {one_line(night.workspace.rpartition('/')[2], 40)} run ended {result.outcome}"
-        deliver(Alert("run", title, figures, now_ms(), result.session or "", night.workspace), settings)
-    say(
-        f"\n{result.outcome.upper()}: {one_line(result.reason, 600)}.",
-        "bold green" if result.outcome == "verified" else "bold red",
-        stderr=as_json,
-    )
-    lines = [figures, *(f"Left: {one_line(label)}" for label in result.left)]
-    lines += [f"Report: {report}"] if report else []
-    if result.session and result.outcome != "verified":
-        lines.append(f"To carry on: anchorwatch run --continue {shlex.quote(result.session)}")
-    say("\n".join(lines), stderr=as_json)
+        title = f"anchorwatch: {one_line(Path(night.workspace).name, 40)} run ended {result.outcome}"
+        deliver(Alert("run", title, _figures(night, result), now_ms(), result.session or "", night.workspace), settings)
+    summarise(night, result, report=report, stderr=as_json)
     if as_json:
         print_json(result._asdict() | {"workspace": night.workspace, "report": report and str(report)})
+
+
+def summarise(night: Night, result: Result, *, report: Path | None, stderr: bool) -> None:
+    style = "bold green" if result.outcome == "verified" else "bold red"
+    say(f"\n{result.outcome.upper()}: {one_line(result.reason, 600)}.", style, stderr=stderr)
+    lines = [_figures(night, result), *(f"Left: {one_line(label)}" for label in result.left)]
+    if report:
+        lines.append(f"Report: {report}")
+    if result.session and result.outcome != "verified":
+        lines.append(f"To carry on: anchorwatch run --continue {shlex.quote(result.session)}")
+    say("\n".join(lines), stderr=stderr)
+
+
+def _figures(night: Night, result: Result) -> str:
+    verified = f"{len(night.items) - len(result.left)} of {plural(len(night.items), 'item')} verified"
+    counts = f"{plural(night.turns, 'turn')}, {plural(result.rounds, 'round')}, {plural(result.restarts, 'restart')}"
+    spent = f"; {describe_spending(result.tokens, result.cost)}" if result.tokens else ""
+    return f"{verified} in {span(night.seconds * 1000)}: {counts}{spent}."

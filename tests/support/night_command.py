@@ -1,0 +1,42 @@
+"""`anchorwatch`, with a clock that jumps over each wait of a run, and with a scripted host as `--host scripted`."""
+
+import fcntl
+import os
+import sys
+from pathlib import Path
+
+COMMAND = (sys.executable, "-P", __file__)
+
+
+def seconds_skipped(stderr):
+    return sum(float(line.split()[1]) for line in stderr.splitlines() if line.startswith("skipped "))
+
+
+def be_the_host(script, session, prompt):
+    """It leaves a mark if another host is at work, and keeps what it was told."""
+    from anchorwatch_app.demo.night_host import take_turn
+
+    with open(script.with_name("prompts"), "a") as prompts:
+        try:
+            fcntl.flock(prompts, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            script.with_name("two-hosts").touch()
+        print(prompt, end="\0", file=prompts, flush=True)
+        take_turn(script, session, prompt)
+
+
+def be_the_command():
+    from anchorwatch_app.cli import main
+    from anchorwatch_app.demo.night import SkippingClock
+    from anchorwatch_app.demo.night_host import ScriptedHost
+    from anchorwatch_plugin.night import preparing, runner
+
+    runner.Clock = lambda: SkippingClock(lambda seconds: print(f"skipped {seconds}", file=sys.stderr))
+    if script := os.environ.get("NIGHT_SCRIPT"):
+        preparing.registry.headless = lambda _: ScriptedHost(Path(script), (*COMMAND, "as-host"))
+        preparing._require_plugin = lambda *_: None
+    main()
+
+
+if __name__ == "__main__":
+    be_the_host(Path(sys.argv[2]), *sys.argv[3:]) if sys.argv[1] == "as-host" else be_the_command()
