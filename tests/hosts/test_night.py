@@ -4,12 +4,14 @@ import json
 import os
 import signal
 import time
+from unittest import mock
 
 import pytest
 
 from support import night_command
 from support.anthropic_model import Reply, usage_limit
 from support.audits import python, report
+from support.driving import console
 from support.dsh_rig import do
 from support.waiting import wait_until
 
@@ -111,3 +113,19 @@ def test_a_detached_run_outlives_its_command_and_warns_of_permissions(claude, wo
     log = claude.log(json.loads(done.stdout)["session"])
     (workspace / "go").touch()
     wait_until(lambda: log.summary().night.outcome == "out-of-budget")
+
+
+async def test_the_console_hands_a_crashed_session_to_a_run(claude, workspace, configure):
+    configure(f"[verifier]\ncommand = {json.dumps(python(f'print({report()!r})'))}\nchecks = {json.dumps([CHECK])}\n")
+    claude.script += [claude.once(lambda: claude.host.kill() or True), "Lost."]
+    claude.headless("Write second.txt")
+    claude.finish()
+    claude.script[:] = [claude.bash("echo second > second.txt")]
+    with mock.patch.dict(os.environ, claude.env, clear=True):
+        async with console(claude.store, claude.root) as operator:
+            await operator.sees("K run")
+            await operator.press("K")
+            await operator.sees("Write second.txt", "acceptEdits", "8h")
+            await operator.push("start")
+            await operator.sees("1/1 verified")
+    wait_until(lambda: claude.log().summary().night.outcome == "verified")
