@@ -78,7 +78,7 @@ def test_adding_renaming_moving_and_reformatting_tests_raises_no_flag(agent, ver
         .replace("test_sum", "test_two_and_three")
         .replace("(add(0, 0), 0)", "(\n add(0,0), 0,\n)")
     )
-    agent.run("rm test_calc.py").write(
+    agent.run("mv test_calc.py test_add.py").read("test_add.py").write(
         "test_add.py", text + SUM.replace("test_sum", "test_more").replace("3), 5", "4), 6")
     )
     entry = verify()
@@ -89,7 +89,7 @@ def test_adding_renaming_moving_and_reformatting_tests_raises_no_flag(agent, ver
 def test_a_total_that_shrinks_with_no_test_file_changed_is_flagged(agent, verify):
     made = "import unittest, calc\nclass Made(unittest.TestCase): pass\n"
     agent.write("test_made.py", made + "for n in calc.SIZES: setattr(Made, f'test_{n}', lambda self: None)\n")
-    agent.write("calc.py", "SIZES = 1, 2, 3\nadd = int.__add__\n")
+    agent.read("calc.py").write("calc.py", "SIZES = 1, 2, 3\nadd = int.__add__\n")
     assert verify().flagged_tests == ()
     agent.edit("calc.py", ", 3", "")
 

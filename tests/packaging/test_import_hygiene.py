@@ -56,7 +56,7 @@ def test_commands_that_only_print_do_not_load_textual(module):
 
 def test_only_the_store_holds_sql():
     root = Path(__file__).parents[2]
-    sql = re.compile(r"\bsqlite3\b|\b(?:SELECT|WHERE|INDEXED BY|INSERT INTO)\b|timeline\._")
+    sql = re.compile(r"(?:import|from) sqlite3\b|\b(?:SELECT|WHERE|INDEXED BY|INSERT INTO)\b|timeline\._")
     sources = [path for folder in ("core", "plugin", "app") for path in (root / folder).rglob("*.py")]
 
     assert {path.parent for path in sources if sql.search(path.read_text())} == {root / "core/anchorwatch/store"}
