@@ -7,9 +7,9 @@ from cyclopts import Parameter
 
 from anchorwatch.model.errors import AnchorwatchError, BadRequest
 from anchorwatch.model.text import plural
+from anchorwatch_app.cli.demo_printer import Printer
 from anchorwatch_app.cli.output import say
 from anchorwatch_app.cli.run_progress import describe, showing_progress, summarise
-from anchorwatch_app.demo.headless import Printer
 from anchorwatch_app.demo.host import SESSION
 from anchorwatch_app.demo.night import SkippingClock, prepare_night
 from anchorwatch_app.demo.sandbox import scratch_sandbox

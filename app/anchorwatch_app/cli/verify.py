@@ -11,19 +11,12 @@ from cyclopts import Parameter
 
 from anchorwatch.facade import ledger
 from anchorwatch.facade.ledger import Claim, Ledger, Round
-from anchorwatch.facade.rounds import run_round
 from anchorwatch.facade.sessions import SessionLog, Store
 from anchorwatch.model.errors import BadRequest
 from anchorwatch_app.cli.ledger import say_round
 from anchorwatch_app.cli.output import Json, Session, Yes, confirm, print_json, say
 from anchorwatch_app.stopping import STOP_SIGNALS, handling
-from anchorwatch_plugin.hosts.registry import standalone_verifier
-
-
-def verify_by_hand(log: SessionLog, claim: Claim, cancel: threading.Event | None = None) -> Round:
-    """Verify from outside the session: with `[verifier] command`, or else the host's own. Prints and asks nothing."""
-    verifier = standalone_verifier(log.info)
-    return run_round(log, dataclasses.replace(claim, source="operator"), verifier=verifier, cancel=cancel)
+from anchorwatch_app.verifying import verify_by_hand
 
 
 def verify(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from anchorwatch.facade.sessions import Store, is_folder, open_folder
 from anchorwatch.model.errors import BadRequest, UnknownSession
-from anchorwatch_app.console.session.standing import Subject
+from anchorwatch_app.console.standing import Subject
 
 
 class Target(NamedTuple):

@@ -19,8 +19,8 @@ from anchorwatch_app.console.dialogs.restore import RestoreDialog
 from anchorwatch_app.console.keys import key_for
 from anchorwatch_app.console.look import ACCENT, BAD, MUTED, WARN, badge
 from anchorwatch_app.console.requests import OpenSession
-from anchorwatch_app.console.timeline.reading import Entry
 from anchorwatch_app.console.timeline.view import TimelineView
+from anchorwatch_app.console.timeline_reading import Entry
 from anchorwatch_app.console.widgets.bars import Bar
 from anchorwatch_app.console.widgets.cells import joined, words
 from anchorwatch_app.demo.pacing import TICK_SECONDS, Pacer

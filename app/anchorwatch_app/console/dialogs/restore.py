@@ -12,7 +12,7 @@ from anchorwatch_app.console.dialogs.frame import Dialog
 from anchorwatch_app.console.diff_page import DIFFED_FILES, add_diff
 from anchorwatch_app.console.keys import key_for
 from anchorwatch_app.console.look import BAD, MUTED, WARN
-from anchorwatch_app.console.timeline.reading import Entry
+from anchorwatch_app.console.timeline_reading import Entry
 from anchorwatch_app.console.widgets.cells import words
 from anchorwatch_app.console.widgets.page import Page
 

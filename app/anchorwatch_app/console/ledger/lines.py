@@ -25,7 +25,7 @@ from anchorwatch.model.evidence import CheckedClaim
 from anchorwatch.model.text import plural
 from anchorwatch_app.console.ledger.claim_page import claim_label
 from anchorwatch_app.console.look import INFO, MUTED, WARN, round_label
-from anchorwatch_app.console.session.standing import Subject
+from anchorwatch_app.console.standing import Subject
 
 
 class Offer(NamedTuple):

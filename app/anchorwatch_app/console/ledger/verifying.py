@@ -7,8 +7,8 @@ from textual.app import App
 from anchorwatch.facade.ledger import Claim, Round
 from anchorwatch.facade.sessions import SessionLog
 from anchorwatch.model.text import one_line
-from anchorwatch_app.cli.verify import verify_by_hand
 from anchorwatch_app.console.widgets.loader import Loader
+from anchorwatch_app.verifying import verify_by_hand
 
 
 class Verifications:

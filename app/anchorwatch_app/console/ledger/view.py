@@ -24,8 +24,8 @@ from anchorwatch_app.console.ledger.lines import Line, Offer, ledger_lines
 from anchorwatch_app.console.ledger.round_page import round_page
 from anchorwatch_app.console.look import MUTED, WARN
 from anchorwatch_app.console.requests import VerifyClaim
-from anchorwatch_app.console.session.standing import Subject
-from anchorwatch_app.console.session.view import Jump, Place, View
+from anchorwatch_app.console.standing import Subject
+from anchorwatch_app.console.view import Jump, Place, View
 from anchorwatch_app.console.widgets.cells import clip, spread, time_of, words
 from anchorwatch_app.console.widgets.line_list import Listing
 from anchorwatch_app.console.widgets.loader import Loader

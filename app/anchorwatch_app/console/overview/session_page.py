@@ -7,7 +7,7 @@ from anchorwatch.model.text import plural
 from anchorwatch_app.console.look import ACTIVITIES, BAD
 from anchorwatch_app.console.overview.lines import SessionLine
 from anchorwatch_app.console.timeline.lines import line_of
-from anchorwatch_app.console.timeline.reading import TimelineReader
+from anchorwatch_app.console.timeline_reading import TimelineReader
 from anchorwatch_app.console.widgets.cells import from_home, time_of, words
 from anchorwatch_app.console.widgets.page import Page
 from anchorwatch_app.console.widgets.query import Query

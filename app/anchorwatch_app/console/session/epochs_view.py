@@ -11,7 +11,7 @@ from anchorwatch.facade.sessions import SessionLog
 from anchorwatch.model.text import plural
 from anchorwatch_app.console.keys import bind
 from anchorwatch_app.console.look import ACCENT, BAD, FAINT, GOOD, INFO, MUTED, WARN
-from anchorwatch_app.console.session.view import Jump, Place, View
+from anchorwatch_app.console.view import Jump, Place, View
 from anchorwatch_app.console.widgets.cells import clip, joined, time_of, words
 from anchorwatch_app.console.widgets.line_list import Listing
 from anchorwatch_app.console.widgets.page import Page

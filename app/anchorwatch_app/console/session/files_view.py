@@ -14,9 +14,9 @@ from anchorwatch_app.console.dialogs.restore import RestoreDialog
 from anchorwatch_app.console.diff_page import add_diff
 from anchorwatch_app.console.keys import bind
 from anchorwatch_app.console.look import BAD, GOOD, MUTED, WARN
-from anchorwatch_app.console.session.view import Jump, Place, View
 from anchorwatch_app.console.timeline.lines import label_of
-from anchorwatch_app.console.timeline.reading import Entry
+from anchorwatch_app.console.timeline_reading import Entry
+from anchorwatch_app.console.view import Jump, Place, View
 from anchorwatch_app.console.widgets.cells import joined, spread, tail, time_of, words
 from anchorwatch_app.console.widgets.line_list import Listing
 from anchorwatch_app.console.widgets.page import Page

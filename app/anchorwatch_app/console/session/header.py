@@ -14,7 +14,7 @@ from anchorwatch.model.clock import now_ms
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.usage import Spent, count_of_tokens
 from anchorwatch_app.console.look import ACCENT, ACTIVITIES, BAD, GOOD, INFO, MUTED, WARN, badge
-from anchorwatch_app.console.session.standing import Figures, Standing, Subject
+from anchorwatch_app.console.standing import Figures, Standing, Subject
 from anchorwatch_app.console.widgets.bars import Bar
 from anchorwatch_app.console.widgets.cells import clip, from_home, joined, progress_line, project_of, tail, words
 

@@ -23,9 +23,9 @@ from anchorwatch_app.console.requests import AdoptSession, VerifyClaim
 from anchorwatch_app.console.session.epochs_view import EpochsView
 from anchorwatch_app.console.session.files_view import FilesView
 from anchorwatch_app.console.session.header import Header
-from anchorwatch_app.console.session.standing import Figures, Standing, Subject, read_figures, read_standing
-from anchorwatch_app.console.session.view import Jump, View
+from anchorwatch_app.console.standing import Figures, Standing, Subject, read_figures, read_standing
 from anchorwatch_app.console.timeline.view import TimelineView
+from anchorwatch_app.console.view import Jump, View
 from anchorwatch_app.console.widgets.bars import Bar, KeyBar
 from anchorwatch_app.console.widgets.cells import words
 from anchorwatch_app.console.widgets.loader import Loader, report

@@ -4,7 +4,7 @@ from textual.content import Content
 
 from anchorwatch.model.records import EventKind, Verdict
 from anchorwatch_app.console.look import ACCENT, BAD, FAINT, GOOD, INFO, MUTED, VERDICTS, WARN, round_label
-from anchorwatch_app.console.timeline.reading import Entry
+from anchorwatch_app.console.timeline_reading import Entry
 from anchorwatch_app.console.widgets.cells import clip, tail, time_of, words
 
 _EVENTS: dict[str, tuple[str, str]] = {

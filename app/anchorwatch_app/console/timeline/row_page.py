@@ -12,10 +12,10 @@ from anchorwatch_app.console.diff_page import add_changes
 from anchorwatch_app.console.ledger.claim_page import add_claims, claim_page
 from anchorwatch_app.console.ledger.round_page import round_page
 from anchorwatch_app.console.look import MUTED
-from anchorwatch_app.console.session.standing import Subject
+from anchorwatch_app.console.standing import Subject
 from anchorwatch_app.console.timeline.anchor_page import add_anchor
 from anchorwatch_app.console.timeline.lines import label_of
-from anchorwatch_app.console.timeline.reading import Entry
+from anchorwatch_app.console.timeline_reading import Entry
 from anchorwatch_app.console.widgets.cells import joined, time_of, words
 from anchorwatch_app.console.widgets.page import Page
 

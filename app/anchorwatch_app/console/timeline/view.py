@@ -13,12 +13,12 @@ from anchorwatch_app.console.dialogs.restore import RestoreDialog
 from anchorwatch_app.console.keys import bind
 from anchorwatch_app.console.look import GOOD, MUTED, WARN
 from anchorwatch_app.console.requests import VerifyClaim
-from anchorwatch_app.console.session.standing import Standing, Subject
-from anchorwatch_app.console.session.view import Jump, Place, View
+from anchorwatch_app.console.standing import Standing, Subject
 from anchorwatch_app.console.timeline.lines import line_of
 from anchorwatch_app.console.timeline.minimap import Minimap
-from anchorwatch_app.console.timeline.reading import Entry, TimelineReader, row_filter
 from anchorwatch_app.console.timeline.row_page import row_page
+from anchorwatch_app.console.timeline_reading import Entry, TimelineReader, row_filter
+from anchorwatch_app.console.view import Jump, Place, View
 from anchorwatch_app.console.widgets.cells import joined, words
 from anchorwatch_app.console.widgets.line_list import Listing
 from anchorwatch_app.console.widgets.loader import Loader

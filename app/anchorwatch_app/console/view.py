@@ -6,7 +6,7 @@ from textual.message import Message
 
 from anchorwatch.facade.sessions import SessionLog
 from anchorwatch.model.summary import Summary
-from anchorwatch_app.console.session.standing import Standing, Subject
+from anchorwatch_app.console.standing import Standing, Subject
 from anchorwatch_app.console.widgets.browser import Browser
 
 T = TypeVar("T")
