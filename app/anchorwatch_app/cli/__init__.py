@@ -25,6 +25,11 @@ _COMMANDS = {
     "Run": {
         "run": ("run:run", "Keep an agent on a task until it is verified."),
     },
+    "Review": {
+        "diff": ("diff:diff", "Print all that a session changed, as a patch."),
+        "bisect": ("bisect:bisect", "Find the action after which a check began to fail."),
+        "undo": ("undo:undo", "Take out one action, and keep the edits made since."),
+    },
     "Verify": {
         "ledger": ("ledger:ledger", "Show verified progress, rejected claims and what is left."),
         "verify": ("verify:verify", "Verify a claim by hand."),
@@ -63,6 +68,9 @@ _TOLERATE_WRONG_SETTINGS = {
     "plan",
     "adopt",
     "restore",
+    "diff",
+    "bisect",
+    "undo",
     "processes",
 }
 _CUT_OFF = 141  # As if by SIGPIPE. Never 0, which from `check` would mean that all is well.

@@ -66,26 +66,26 @@ def restore(
     else:
         plan = restoring.plan_to_verified(log, names) if verified else restoring.plan_to_recorded(log, names)
     if not json or not (yes or dry_run):
-        _print_preview(log, plan, stderr=json)
+        print_preview(log, plan, stderr=json)
     refused = bool(plan.conflicts) and not force
     if dry_run:
         if json:
-            print_json(_as_json(log, plan, None))
+            print_json(plan_as_json(log, plan, None))
         return int(refused or bool(plan.skipped))
     if plan.amount and not refused and not confirm(f"Restore {plan.amount}?", yes):
         say("Nothing was changed.", stderr=json)
         return 1
     done = restoring.apply(log, plan, force=force)
     if json:
-        print_json(_as_json(log, plan, done))
+        print_json(plan_as_json(log, plan, done))
     else:
-        _print_result(log, plan, done)
+        print_result(log, plan, done)
     return int(bool(done.skipped))
 
 
-def _print_preview(log: SessionLog, plan: RestorePlan, stderr: bool) -> None:
+def print_preview(log: SessionLog, plan: RestorePlan, stderr: bool) -> None:
     if plan.amount:
-        say(f"In {one_line(log.workspace, 500)}, as {plan.goal}:", "bold", stderr=stderr)
+        say(f"In {one_line(log.workspace, 500)}, {'' if plan.taken_out else 'as '}{plan.goal}:", "bold", stderr=stderr)
     for place, step in enumerate(plan.steps):
         conflict = f"  CONFLICT: {step.conflict}" if step.conflict else ""
         say(f"{step.verb} {one_line(step.path, 500)}{conflict}", "bold red" if conflict else "bold", stderr=stderr)
@@ -99,7 +99,10 @@ def _print_preview(log: SessionLog, plan: RestorePlan, stderr: bool) -> None:
     for each in plan.left:
         say(f"leave {one_line(each.path, 500)}: {one_line(each.reason, 500)}", "dim", stderr=stderr)
     if not plan.amount and not plan.left and not plan.skipped:
-        say(f"Nothing to put back: no file concerned differs from how it was {plan.goal}.", stderr=stderr)
+        if plan.taken_out:
+            say(f"Nothing to take out: no file holds a change made by {plan.taken_out}.", stderr=stderr)
+        else:
+            say(f"Nothing to put back: no file concerned differs from how it was {plan.goal}.", stderr=stderr)
 
 
 def _print_skipped(skipped: Sequence[Skipped], stderr: bool = False) -> None:
@@ -107,18 +110,19 @@ def _print_skipped(skipped: Sequence[Skipped], stderr: bool = False) -> None:
         say(f"cannot restore {one_line(each.path, 500)}: {one_line(each.reason, 500)}", "yellow", stderr=stderr)
 
 
-def _print_result(log: SessionLog, plan: RestorePlan, done: Restored) -> None:
+def print_result(log: SessionLog, plan: RestorePlan, done: Restored) -> None:
     _print_skipped(done.skipped[len(plan.skipped) :])
     for ref in done.refs:
         say(f"Restored the {ref}.", "green")
     if done.number:
-        say(f"Restored {plural(len(done.changes), 'file')}.", "green")
+        amount = plural(len(done.changes), "file")
+        say(f"Took {plan.taken_out} out of {amount}." if plan.taken_out else f"Restored {amount}.", "green")
         say(f"To undo it: anchorwatch restore {shlex.quote(one_line(log.id))} --undo --number {done.number}", "dim")
     if done.skipped:
         say(f"{plural(len(done.skipped), 'file')} could not be restored.", "yellow")
 
 
-def _as_json(log: SessionLog, plan: RestorePlan, done: Restored | None) -> dict[str, Any]:
+def plan_as_json(log: SessionLog, plan: RestorePlan, done: Restored | None) -> dict[str, Any]:
     steps = [
         {"path": step.path, "action": step.verb, "conflict": step.conflict or None}
         | ({} if done else {"diff": restoring.diff_of_step(log, step)})

@@ -78,6 +78,8 @@ class Summary(Struct):
     request: str = ""
     phase: Phase = "idle"
     phase_since: int = 0
+    worked: int = 0
+    """Milliseconds spent in turns and rounds, up to `phase_since`."""
     cut_short: bool = False
     """The last turn was interrupted, or the session ended in the middle of one."""
     stopped_by_person: bool = False
@@ -102,6 +104,11 @@ class Summary(Struct):
     def loss_to_restore(self) -> int | None:
         """The anchor of the latest loss that has a copy."""
         return next((int(number) for number, loss in reversed(self.losses.items()) if loss.restorable), None)
+
+    @property
+    def time_working(self) -> int:
+        """Milliseconds in turns and rounds, up to the last sign of life."""
+        return self.worked + (max(0, self.last_at - self.phase_since) if self.phase == "working" else 0)
 
     def loss_in_words(self, anchor: int | str) -> str:
         loss = self.losses[str(anchor)]
@@ -173,6 +180,7 @@ class Summary(Struct):
                 self.night, self.started_at = _read(event.data.get("night"), NightState), event.ts
                 self.jobs, self.verifying, self.running = [], [], {}
                 self.cut_short, self.adopted, self.failure = False, False, None
+                self.worked, self.phase_since = self.time_working, event.ts  # The time since a crash was no work.
                 self._enter("idle", event.ts)
             case EventKind.PROMPT:
                 self.request = self.request or one_line(event.text, 300)
@@ -216,8 +224,11 @@ class Summary(Struct):
                 self.running.pop(str(event.data.get("anchor")), None)
                 self.jobs = [number for number in self.jobs if number != event.data.get("anchor")]
             case EventKind.VERIFYING | EventKind.ROUND if isinstance(number := event.data.get("round"), int):
+                was_running = number in self.verifying
                 others = [each for each in self.verifying if each != number]
                 self.verifying = [*others, number] if event.kind == EventKind.VERIFYING else others
+                if event.kind == EventKind.ROUND and was_running and self.phase != "working":
+                    self.worked += max(0, event.ts - self.last_at)
                 self.last_at = event.ts
                 if event.kind == EventKind.ROUND:
                     self._count_round(event.data.get("progress") is True)
@@ -247,6 +258,7 @@ class Summary(Struct):
         if phase == "working":
             self.failure, self.stopped_by_person = None, False
         if phase != self.phase or not self.phase_since:
+            self.worked += max(0, at - self.phase_since) if self.phase == "working" else 0
             self.phase, self.phase_since = phase, at
         self.last_at = at
 

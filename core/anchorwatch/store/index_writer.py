@@ -1,17 +1,17 @@
 """How anchors and events become rows of the index."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from msgspec import Struct, field
 
 from anchorwatch.model.evidence import Run
-from anchorwatch.model.records import Anchor, Change, Event, EventKind, Finding, Verdict
+from anchorwatch.model.records import Anchor, Change, Event, EventKind, Finding, FindingKind, Verdict
 from anchorwatch.model.summary import Summary, runs_in
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.store import codec
 
-SCHEMA_VERSION = 2
+SCHEMA_VERSION = 3
 SCHEMA = f"""
 PRAGMA journal_mode=WAL;
 BEGIN;
@@ -27,7 +27,8 @@ CREATE INDEX rows_by_verdict ON rows (verdict, seq);
 CREATE INDEX rows_to_search ON rows (seq, search);
 CREATE INDEX events ON rows (seq) WHERE event IS NOT NULL;
 CREATE INDEX damaged ON rows (seq) WHERE damage != '';
-CREATE TABLE changes (id INTEGER PRIMARY KEY, path BLOB, seq INT, anchor INT, hash TEXT, body TEXT);
+CREATE TABLE changes (id INTEGER PRIMARY KEY, path BLOB, seq INT, anchor INT, hash TEXT, own INT, body TEXT);
+CREATE INDEX foreign_changes ON changes (path, id) WHERE NOT own;
 CREATE INDEX changes_by_path ON changes (path, id);
 CREATE INDEX changes_by_anchor ON changes (anchor);
 CREATE TABLE files (
@@ -42,6 +43,8 @@ COMMIT;
 """
 _SEVERITY = {Verdict.DIVERGED: 0, Verdict.UNCHECKED: 1, Verdict.OK: 2}
 _SEARCHABLE_PATHS = 50
+# No action declared such a change, but neither is it known to be another person's.
+_MAY_BE_OWN = (FindingKind.REFORMATTED, FindingKind.COLLATERAL, FindingKind.AMBIGUOUS, FindingKind.GAP)
 
 
 def path_key(path: str) -> bytes:
@@ -134,7 +137,9 @@ class IndexWriter:
             panic=self.summary.panic,
             event=codec.dumps(event),
         )
-        self._add_changes(event.changes, seq, event.after, by_action=False)
+        is_own_restore = event.kind == EventKind.RESTORED and "restore" in event.data
+        restored = {change.path for change in event.changes if is_own_restore}
+        self._add_changes(event.changes, seq, event.after, by_action=False, also_own=restored)
         self._add_runs(runs_in(event) if event.kind == EventKind.ROUND else (), seq, event.after)
         if event.kind == EventKind.ACKNOWLEDGED and isinstance(anchors := event.data.get("anchors"), list):
             self.summary.unacknowledged -= self._run(
@@ -158,7 +163,8 @@ class IndexWriter:
     def _close(self, anchor: Anchor, seq: int) -> None:
         was_in_panic = self.summary.panic
         self.summary.count_closed(anchor)
-        self._add_changes(anchor.changes, seq, anchor.number, by_action=True)
+        doubtful = {finding.path for finding in anchor.findings if finding.kind in _MAY_BE_OWN}
+        self._add_changes(anchor.changes, seq, anchor.number, by_action=True, also_own=doubtful)
         if anchor.post is None:
             return
         self._add_runs(anchor.post.runs, seq, anchor.number)
@@ -180,13 +186,16 @@ class IndexWriter:
         self._run(f"INSERT INTO rows ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})", [*values.values()])
         return self.summary.rows
 
-    def _add_changes(self, changes: Iterable[Change], seq: int, anchor: int, by_action: bool) -> None:
+    def _add_changes(
+        self, changes: Iterable[Change], seq: int, anchor: int, by_action: bool, also_own: Collection[str | None]
+    ) -> None:
         for change in changes:
             path = path_key(change.path)
             own_anchor = anchor if by_action and not change.outside else 0
+            is_own = not change.outside or change.path in also_own
             self._run(
-                "INSERT INTO changes (path, seq, anchor, hash, body) VALUES (?, ?, ?, ?, ?)",
-                (path, seq, anchor, one_line(change.after.hash), codec.dumps(change)),
+                "INSERT INTO changes (path, seq, anchor, hash, own, body) VALUES (?, ?, ?, ?, ?, ?)",
+                (path, seq, anchor, one_line(change.after.hash), is_own, codec.dumps(change)),
             )
             self._run(
                 "INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, 1) ON CONFLICT (path) DO UPDATE SET"

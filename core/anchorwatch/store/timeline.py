@@ -11,6 +11,7 @@ from anchorwatch.store import codec
 from anchorwatch.store.index import Index, Progress
 from anchorwatch.store.index_writer import path_key
 from anchorwatch.store.row_filter import RowFilter, sql_condition
+from anchorwatch.store.timeline_changes import TimelineChanges
 from anchorwatch.store.timeline_search import TimelineSearch
 
 _PAGE = 500
@@ -75,6 +76,7 @@ class Timeline:
     def __init__(self, index: Index) -> None:
         self._index = index
         self.search = TimelineSearch(index)
+        self.changes = TimelineChanges(index)
 
     def summary(self, progress: Progress | None = None) -> Summary:
         return self._index.refresh(progress).summary
@@ -144,6 +146,17 @@ class Timeline:
 
     def mismatches(self) -> list[Row]:
         return self._rows("verdict = 'DIVERGED' AND findings LIKE '%mismatch%'")
+
+    def losses(self, limit: int = -1) -> list[Row]:
+        """The actions that lost or gutted someone's work, newest first."""
+        is_loss = "findings LIKE '%lost-work%' OR findings LIKE '%gutted%'"
+        return self._rows(f"verdict = 'DIVERGED' AND ({is_loss})", limit=limit, newest_first=True)
+
+    def prompt_before(self, seq: int) -> Event | None:
+        """The latest prompt before that row."""
+        source = "rows INDEXED BY rows_by_kind WHERE kind = 'prompt' AND seq < ?"
+        found = self._index.query(f"SELECT max(seq) FROM {source}", (seq,))[0][0]
+        return self.event(found) if found else None
 
     def open_divergences(self, limit: int = -1) -> list[Row]:
         """The divergences that the operator has not acknowledged, newest first."""

@@ -61,6 +61,14 @@ class TimelineSearch:
         found: int | None = self._query(sql, (str(kind), f"$.data.{field}", number))[0][0]
         return found
 
+    def answered_claims(self) -> list[int]:
+        """The rows that announce a claim whose round has a row of its own by now, oldest first."""
+        of_kind = "FROM rows INDEXED BY rows_by_kind WHERE kind ="
+        number = "json_extract(event, '$.data.round')"
+        begun = f"SELECT seq {of_kind} 'verifying' AND {number} IN (SELECT {number} {of_kind} 'round')"
+        sql = f"WITH begun AS ({begun}) SELECT seq FROM begun UNION SELECT seq {of_kind} 'claim' AND seq + 1 IN begun"
+        return [seq for (seq,) in self._query(f"{sql} ORDER BY seq")]
+
     def landmarks(self, summary: Summary) -> list[tuple[int, str]]:
         """Where the trouble and the boundaries are, sampled finely enough for any terminal."""
         step = summary.rows // _MAP_STEPS + 1

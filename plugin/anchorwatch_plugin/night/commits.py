@@ -12,6 +12,7 @@ from anchorwatch.model.text import one_line
 from anchorwatch.store.diffs import stored_content
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.git import Repository
+from anchorwatch.workspace.merging import MergeConflict, carry_over
 from anchorwatch.workspace.paths import is_inside
 
 _SECONDS = 600  # A commit hook may run the tests.
@@ -52,13 +53,13 @@ def commit_own_changes(log: SessionLog, changes: Sequence[Change], message: str)
             try:
                 own = by_path[path]
                 in_head = _read(workspace, f"HEAD:./{path}")
-                content = _replayed(log, in_head, own, Path(folder))
+                content = _replayed(log, in_head, own)
                 if path in staged and _read(workspace, f":./{path}") != content:
                     raise GitFailed("the operator has staged other changes to it")
                 if content != in_head or (content is not None and own[0].before.mode != own[-1].after.mode):
                     _stage(workspace, path, content, own[-1].after, index)
                     committed.append(path)
-            except GitFailed:
+            except (GitFailed, MergeConflict):
                 left_out.append(path)
         if not committed or not _git(workspace, "diff", "--cached", "--name-only", env=index):
             return False, left_out
@@ -68,7 +69,7 @@ def commit_own_changes(log: SessionLog, changes: Sequence[Change], message: str)
     return True, left_out
 
 
-def _replayed(log: SessionLog, content: bytes | None, changes: Sequence[Change], scratch: Path) -> bytes | None:
+def _replayed(log: SessionLog, content: bytes | None, changes: Sequence[Change]) -> bytes | None:
     """The committed content with each of the agent's changes applied in turn. None is no file."""
 
     def stored(state: FileState) -> bytes | None:
@@ -79,15 +80,7 @@ def _replayed(log: SessionLog, content: bytes | None, changes: Sequence[Change],
     if content == stored(changes[-1].after):  # The agent has committed it itself.
         return content
     for change in changes:
-        before, after = stored(change.before), stored(change.after)
-        if content in (before, after):
-            content = after
-        elif content is None or before is None or after is None:
-            raise GitFailed("the file is the operator's own")
-        else:
-            for name, version in (("ours", content), ("base", before), ("theirs", after)):
-                (scratch / name).write_bytes(version)
-            content = _git(str(scratch), "merge-file", "-p", "ours", "base", "theirs")
+        content = carry_over(content, stored(change.before), stored(change.after))
     return content
 
 

@@ -3,8 +3,11 @@
 from anchorwatch.recovery.restore.applying import Restored, apply
 from anchorwatch.recovery.restore.planning import plan_before, plan_to_recorded, plan_to_verified, plan_undo
 from anchorwatch.recovery.restore.steps import RestorePlan, Skipped, Step, diff_of_step
+from anchorwatch.recovery.restore.taking_out import Clash, Removal, plan_without
 
 __all__ = [
+    "Clash",
+    "Removal",
     "RestorePlan",
     "Restored",
     "Skipped",
@@ -15,4 +18,5 @@ __all__ = [
     "plan_to_recorded",
     "plan_to_verified",
     "plan_undo",
+    "plan_without",
 ]

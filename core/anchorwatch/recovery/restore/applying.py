@@ -44,6 +44,8 @@ def apply(log: SessionLog, plan: RestorePlan, *, force: bool = False) -> Restore
         if (summary := log.summary()).open and not is_live(summary):
             record_outage(log, assess(log))
         restore = _restore_for(log, plan, others)
+        if plan.taken_out:
+            _record_unseen_edits(log, planned)
         history.begin(log, replace(restore, changes=(*restore.changes, *planned)))
         failed = _write(log, planned)
         done = [change for change in planned if change.path not in failed]
@@ -88,15 +90,28 @@ def _safety_copy(log: SessionLog, step: Step) -> Change:
     now, content = files.look(log.workspace, step.path, HASH_LIMIT)
     if not now.same_as(step.now):
         raise BadRequest(f"{one_line(step.path)} changed after the preview. Nothing was changed; look again.")
-    if content is not None and may_copy(log, now) and log.contents.get(now.hash) is None:
+    for state, kept in ((now, content), (step.wanted, step.merged)):
+        if kept is None or not may_copy(log, state) or log.contents.get(state.hash) is not None:
+            continue
         try:
-            Meter(log.store.home).add(log.contents.put(content, now.hash))
+            Meter(log.store.home).add(log.contents.put(kept, state.hash))
         except OSError as error:
             problem = f"No safety copy of {one_line(step.path)} could be made ({error.strerror})."
             raise StoreError(f"{problem} Nothing was changed. Make room in {log.store.home} first.") from error
-    log.contents.secure([now.hash])
+    log.contents.secure([now.hash, step.wanted.hash])
     record = log.timeline.file(step.path)
     return Change(step.path, now, step.wanted, authored=bool(record and record.authored), outside=True)
+
+
+def _record_unseen_edits(log: SessionLog, planned: Sequence[Change]) -> None:
+    """A merge keeps edits that were never recorded. Without a record of their own they would pass for the session's."""
+    unseen = [
+        replace(change, before=record.state, after=change.before)
+        for change in planned
+        if (record := log.timeline.file(change.path)) and not record.state.same_as(change.before)
+    ]
+    if unseen:
+        log.record(EventKind.OUTSIDE, f"{plural(len(unseen), 'file')} changed outside the session", changes=unseen)
 
 
 def _restore_for(log: SessionLog, plan: RestorePlan, others: Sequence[SessionLog]) -> Restore:
@@ -108,7 +123,8 @@ def _restore_for(log: SessionLog, plan: RestorePlan, others: Sequence[SessionLog
         if earlier.goal == plan.goal:
             return earlier
         _record(log, replace(earlier, undoes=None), others)
-    return Restore(1 + max((each.number for each in history.recorded(log)), default=0), plan.goal, (), plan.undoes)
+    number = 1 + max((each.number for each in history.recorded(log)), default=0)
+    return Restore(number=number, goal=plan.goal, changes=(), undoes=plan.undoes, taken_out=plan.taken_out)
 
 
 def _write(log: SessionLog, changes: Sequence[Change]) -> dict[str, str]:
@@ -137,6 +153,10 @@ def _record(log: SessionLog, restore: Restore, others: Sequence[SessionLog], men
         names += f" and {len(changes) - _NAMES_TOLD} more" * (len(changes) > _NAMES_TOLD)
         text = f"Restored {plural(len(changes), 'file')} as {restore.goal}"
         tell = f"The operator restored {names} to an earlier state. Changes made since then are gone."
+        if restore.taken_out:
+            text = f"Took {restore.taken_out} out of {plural(len(changes), 'file')}"
+            tell = f"The operator took the changes of {restore.taken_out} out of {names}, and kept later edits."
+            tell += " Read the files again before you edit them, and do not put those changes back."
         data = {"restore": restore.number, "goal": restore.goal, "undoes": restore.undoes, "mends": mends}
         log.record(EventKind.RESTORED, f"{text}: {names}", changes=changes, tell=tell, data=data)
         unauthored = [replace(change, authored=False) for change in changes]

@@ -19,6 +19,7 @@ class Restore(Record, frozen=True):
     goal: str
     changes: tuple[Change, ...]
     undoes: int | None = None
+    taken_out: str = ""
 
 
 def recorded(log: SessionLog) -> list[Restore]:

@@ -23,6 +23,8 @@ class Step(Struct, frozen=True):
     wanted: FileState
     conflict: str = ""
     """Why this step has to be forced."""
+    merged: bytes | None = None
+    """The wanted content, where a merge made it and so the store has no copy yet."""
 
     @property
     def verb(self) -> str:
@@ -51,6 +53,8 @@ class RestorePlan(Struct, frozen=True):
     """Files that differ, and stay as they are because others changed them."""
     mends: int | None = None
     """The anchor whose doing it undoes in full."""
+    taken_out: str = ""
+    """Such as "action #5", if the plan takes that out and keeps later edits."""
 
     @property
     def amount(self) -> str:
@@ -77,7 +81,7 @@ def make_plan(
     others: OthersChanges | None = None,
 ) -> RestorePlan:
     """`excused`: files whose unrecorded change is the very thing that the operator asks to undo."""
-    records, steps, skipped = _Records(log), [], []
+    records, steps, skipped = KnownStates(log), [], []
     left, shared = (others.left(wanted), others.conflicts(wanted)) if others else ({}, {})
     differing_left: list[str] = []
     for path, state in sorted(wanted.items()):
@@ -93,7 +97,7 @@ def make_plan(
         else:
             steps.append(Step(path, now, state, records.conflict(path, now, path in excused) or shared.get(path, "")))
     deleted = {step.path for step in steps if not step.wanted.exists}
-    blocked = {step.path: reason for step in steps if (reason := _obstacle(log.workspace, step, deleted))}
+    blocked = {step.path: reason for step in steps if (reason := obstacle(log.workspace, step, deleted))}
     skipped += [Skipped(path, reason) for path, reason in blocked.items()]
     free = tuple(step for step in steps if step.path not in blocked)
     return RestorePlan(
@@ -129,7 +133,7 @@ def diff_of_step(log: SessionLog, step: Step, max_lines: int = 2000) -> str:
     if "secret" in (step.now.withheld, step.wanted.withheld):
         return "(no diff: secret-like)"
     state, now = files.look(log.workspace, step.path, HASH_LIMIT)
-    wanted = stored_content(log.contents, step.wanted)
+    wanted = stored_content(log.contents, step.wanted) if step.merged is None else step.merged
     if wanted is None or state.withheld or not state.same_as(step.now):
         return "(no diff: the file or its copy has changed since this preview was made)"
     if step.now.link or step.wanted.link:
@@ -137,7 +141,7 @@ def diff_of_step(log: SessionLog, step: Step, max_lines: int = 2000) -> str:
     return diff_bytes(now or b"", wanted, max_lines) if now or wanted else "(empty file)"
 
 
-class _Records:
+class KnownStates:
     """What the session last knew of each file."""
 
     def __init__(self, log: SessionLog) -> None:
@@ -149,10 +153,14 @@ class _Records:
         unindexed = [*(each.changes for each in anchors), self.interrupted.changes if self.interrupted else ()]
         self._seen = {change.path: change.after for changes in unindexed for change in changes}
 
-    def conflict(self, path: str, now: FileState, excused: bool) -> str:
+    def in_use(self, path: str) -> str:
         number, target = self._declared.get(path, (0, None))
-        if target and self._is_live:
-            return f"action #{number} is changing it right now"
+        return f"action #{number} is changing it right now" if target and self._is_live else ""
+
+    def conflict(self, path: str, now: FileState, excused: bool) -> str:
+        if reason := self.in_use(path):
+            return reason
+        _, target = self._declared.get(path, (0, None))
         if (excused and not self._is_live) or (target and now.hash == target.expect):
             return ""
         record = self._log.timeline.file(path)
@@ -170,7 +178,8 @@ def _missing_copy(log: SessionLog, now: FileState, wanted: FileState) -> str:
     return ""
 
 
-def _obstacle(workspace: str, step: Step, deleted: Collection[str]) -> str:
+def obstacle(workspace: str, step: Step, deleted: Collection[str]) -> str:
+    """What keeps the step from being taken once these files are deleted. Empty if nothing does."""
     if blocker := files.blocking_parent(workspace, step.path):
         return "" if blocker in deleted else f"{blocker} is a link or a file now, and nothing is written through it"
     if any(path not in deleted for path in files.files_below(workspace, step.path)):

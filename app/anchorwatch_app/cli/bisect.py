@@ -1,0 +1,158 @@
+"""`anchorwatch bisect`."""
+
+import math
+import os
+import shlex
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from anchorwatch.facade import bisecting
+from anchorwatch.facade.bisecting import Bisection, Move, States, Trial
+from anchorwatch.facade.sessions import RowFilter, SessionLog, Store, diff_of, mask
+from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.text import one_line, plural
+from anchorwatch_app.cli.output import Json, Session, Switch, Yes, confirm, print_json, say, say_diff
+from anchorwatch_app.cli.paths import as_recorded
+
+_STYLES = {"passed": "green", "failed": "red", "skipped": "yellow"}
+_SHOWN, _DIFF_LINES, _OUTPUT_LINES = 5, 40, 8
+
+
+def bisect(
+    session: Session,
+    /,
+    *,
+    check: str,
+    since: int | None = None,
+    last: Switch = False,
+    link: Annotated[tuple[str, ...], Parameter(negative="")] = (),
+    timeout: float | None = None,
+    json: Json = False,
+    yes: Yes = False,
+) -> int:
+    """Find the action after which a check began to fail. It runs in a scratch copy, and the workspace is untouched.
+
+    Exits 1 if it finds none.
+
+    Parameters
+    ----------
+    check
+        A shell command that passes before the break and fails now. Exit code 125 skips a state.
+    since
+        Start after this action, for a check that could not pass before it.
+    last
+        Step back from the end, one state at a time. It is slower, and proves that the break is the last one.
+    link
+        A folder that is too large to copy. The check uses the workspace's own, and can write to it.
+    timeout
+        Seconds after which a run counts as failed. Default: the verifier's timeout.
+    """
+    if not check.strip() or (timeout is not None and not timeout > 0):
+        raise BadRequest("--check needs a command, and --timeout a number of seconds above 0.")
+    log = Store().session(session)
+    linked = [as_recorded(log, path) for path in link]
+    if any(path == "." or os.path.isabs(path) or not os.path.exists(f"{log.workspace}/{path}") for path in linked):
+        raise BadRequest("--link takes a folder inside the workspace.")
+    states = States(log, since)
+    if not states.moves:
+        raise BadRequest(f"Session {log.id} changed no file{' after that' * bool(since)}, so there is nothing to try.")
+    runs = f"up to {len(states.moves) + 1:,}" if last else f"about {math.ceil(math.log2(len(states.moves))) + 2}"
+    say(f"{plural(len(states.moves), 'step')} changed files in {one_line(log.workspace, 500)}.", stderr=True)
+    for path in states.not_rewound:
+        say(f"{one_line(path)} is tried only as it is now: no copies of it are kept.", "yellow", stderr=True)
+    if not confirm(f"Run `{mask(check)}` {runs} times, on the agent's code, in a scratch copy?", yes):
+        say("Nothing was run.", stderr=True)
+        return 1
+    found = bisecting.bisect(
+        log,
+        states,
+        check,
+        timeout=timeout or log.usable_settings().verifier.timeout,
+        prove_last=last,
+        linked=linked,
+        progress=lambda trial: _print_trial(states, trial),
+    )
+    if json:
+        print_json(_as_json(log, states, found))
+    elif found.ending == "found":
+        _print_found(found)
+    else:
+        _print_not_found(found)
+    return int(found.ending != "found")
+
+
+def _print_trial(states: States, trial: Trial) -> None:
+    move = states.moves[trial.state - 1]
+    place = f"after #{move.anchor}" if move.by_action else f"outside change at #{move.anchor}"
+    place = "the start" if trial.state == 0 else "the end" if trial.state == len(states.moves) else place
+    detail = trial.problem or (trial.check and trial.check.counts) or ""
+    say(f"  {place:<16} {trial.outcome:<8} {detail}".rstrip(), _STYLES[trial.outcome], stderr=True)
+
+
+def _described(move: Move) -> str:
+    [row] = move.log.timeline.rows(RowFilter(seqs=[move.seq]))
+    if move.by_action:
+        return f"action #{move.anchor}: {row.tool} {row.text}"
+    return f"a change that no action made, at #{move.anchor}: {one_line(', '.join(move.paths))}"
+
+
+def _print_found(found: Bisection) -> None:
+    move = found.suspects[-1]
+    if len(found.suspects) > 1:
+        say(
+            f"The check began to fail after one of {len(found.suspects)} steps; the states between were skipped:",
+            "bold",
+        )
+        for each in found.suspects:
+            say(f"  {_described(each)}")
+    else:
+        say(f"The check began to fail after {_described(move)}", "bold")
+        [row] = move.log.timeline.rows(RowFilter(seqs=[move.seq]))
+        for change in [each for each in move.log.timeline.changes_of(row) if each.outside != move.by_action][:_SHOWN]:
+            say(one_line(change.path, 500), "bold")
+            say_diff(diff_of(move.log.contents, change, _DIFF_LINES))
+    _print_output(found.failure)
+    if not found.untried_after:
+        say("This is the last step from passing to failing: every later state fails.")
+    else:
+        alike = "It fails there as it does at the end." if found.fails_as_at_end else "At the end it fails differently."
+        say(f"This is one step from passing to failing, and may not be the last. {alike}")
+        say(f"{plural(found.untried_after, 'later state was', 'later states were')} not run; --last runs them.", "dim")
+    if len(found.suspects) == 1 and move.by_action:
+        say(f"$ anchorwatch undo {shlex.quote(one_line(move.log.id))} {move.anchor}", "cyan")
+
+
+def _print_not_found(found: Bisection) -> None:
+    if found.ending == "passes-at-end":
+        say("The check passes at the end of the session, so there is no break to find.", "bold")
+    elif found.ending == "cannot-rebuild":
+        say("The last states had to be skipped, and the check fails in none of those that were run.", "bold")
+    else:
+        is_start = found.failure is not None and found.failure.state == 0
+        say(f"The check already fails at the {'start' if is_start else 'earliest state that can be rebuilt'}.", "bold")
+        _print_output(found.failure)
+        say("If it needs something that the agent added, give --since N with an action after which it passed.")
+
+
+def _print_output(trial: Trial | None) -> None:
+    for line in trial.check.output.splitlines()[-_OUTPUT_LINES:] if trial and trial.check else ():
+        say(f"  | {line[:200]}", "dim")
+
+
+def _as_json(log: SessionLog, states: States, found: Bisection) -> dict[str, Any]:
+    move = found.suspects[-1] if found.suspects else None
+    return {
+        "anchor": move.anchor if move and move.by_action else None,
+        "session": move.log.id if move else log.id,
+        "outcome": found.ending,
+        "step": move and _described(move),
+        "paths": move.paths if move else [],
+        "candidates": [each.anchor for each in found.suspects if each.by_action],
+        "last": bool(move) and not found.untried_after,
+        "sameFailure": found.fails_as_at_end,
+        "runs": sum(trial.check is not None for trial in found.trials),
+        "skipped": [states.moves[each.state - 1].anchor if each.state else 0 for each in found.trials if each.problem],
+        "notRewound": states.not_rewound,
+        "output": found.failure.check.output if found.failure and found.failure.check else None,
+    }

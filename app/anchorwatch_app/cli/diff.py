@@ -1,0 +1,99 @@
+"""`anchorwatch diff`."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from rich.cells import cell_len, set_cell_size
+from rich.text import Text
+
+from anchorwatch.facade.review import FileDiff, NetChange, Since, file_diffs, net_change, patch_of
+from anchorwatch.facade.sessions import SessionLog, Store, mask
+from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.text import one_line, plural
+from anchorwatch_app.cli.output import Json, Session, Switch, print_json, say, say_diff, terminal
+from anchorwatch_app.cli.paths import as_recorded
+
+_PROOF_STYLES = {"verified": "green", "changed since": "yellow", "unverified": "dim"}
+_WIDEST_NAME = 60
+
+
+def diff(session: Session, /, *paths: str, stat: Switch = False, since: str | None = None, json: Json = False) -> None:
+    """Print all that a session changed, across commits and without your own edits, as a patch for `git apply`.
+
+    Files that cannot be shown are named on stderr.
+
+    Parameters
+    ----------
+    paths
+        Only these files or folders: from here if you are in the workspace, else from its root.
+    stat
+        List the files with their counts, and whether each is verified.
+    since
+        `verified` for what changed after the last verified round, or a number for what changed after that action.
+    """
+    log = Store().session(session)
+    change = net_change(log, [as_recorded(log, path) for path in paths], _since(since))
+    if json:
+        print_json(_as_json(log, change, with_patch=not stat))
+    elif stat:
+        _print_stat(file_diffs(change.files))
+    elif sys.stdout.isatty():
+        say_diff(mask(patch_of(change.files, log.workspace).decode(errors="replace")))
+    else:
+        sys.stdout.buffer.write(patch_of(change.files, log.workspace))
+        sys.stdout.buffer.flush()
+    for path, reason in change.omitted:
+        say(f"not shown: {one_line(path, 500)}: {reason}", "yellow", stderr=True)
+    for file in change.files:
+        if file.mixed:
+            note = "includes someone else's edits, which cannot be told from the session's"
+            say(f"{one_line(file.path, 500)}: {note}", "yellow", stderr=True)
+    if unfinished := log.summary().open:
+        say(f"not shown: whatever action #{unfinished[0]} changed, since it has no verdict yet", "yellow", stderr=True)
+
+
+def _since(text: str | None) -> Since:
+    if text is None:
+        return None
+    if text == "verified":
+        return "verified"
+    if not text.removeprefix("#").isdecimal():
+        raise BadRequest(f"--since takes `verified` or an action's number, not {one_line(text)!r}.")
+    return int(text.removeprefix("#"))
+
+
+def _print_stat(files: Sequence[FileDiff]) -> None:
+    names = [one_line(f"{each.old_path} → " * (each.status == "renamed") + each.path, 500) for each in files]
+    width, console = min(max(map(cell_len, names), default=0), _WIDEST_NAME), terminal()
+    for file, name in zip(files, names, strict=True):
+        counts = [(f"{f'+{file.added}':>6}", "green"), (f"{f'-{file.removed}':>6}", "red")]
+        line = Text.assemble(
+            (f"{file.status:<9}", "dim"),
+            set_cell_size(name, max(width, cell_len(name))),
+            *([(f"{'binary':>12}", "dim")] if file.binary else counts),
+            (f"  {file.proof}", _PROOF_STYLES[file.proof]),
+        )
+        console.print(line, soft_wrap=True)
+    added, removed = sum(each.added for each in files), sum(each.removed for each in files)
+    say(f"{plural(len(files), 'file')} changed, +{added:,} -{removed:,}", "bold")
+
+
+def _as_json(log: SessionLog, change: NetChange, *, with_patch: bool) -> dict[str, Any]:
+    files = [
+        {
+            "path": each.path,
+            "from": each.old_path if each.status == "renamed" else None,
+            "status": each.status,
+            "added": each.added,
+            "removed": each.removed,
+            "binary": each.binary,
+            "proof": each.proof,
+            "mixed": each.mixed,
+        }
+        for each in file_diffs(change.files)
+    ]
+    answer = {"session": log.id, "files": files, "omitted": [each._asdict() for each in change.omitted]}
+    if with_patch:
+        answer["patch"] = patch_of(change.files, log.workspace).decode(errors="surrogateescape")
+    return answer

@@ -1,0 +1,44 @@
+"""The bytes of a file as it was recorded, from wherever they can still be had."""
+
+from functools import cached_property
+
+from anchorwatch.model.records import EventKind, FileState
+from anchorwatch.store.contents import content_hash
+from anchorwatch.store.diffs import stored_content, why_not_stored
+from anchorwatch.store.sessions import SessionLog
+from anchorwatch.workspace.fingerprint import HASH_LIMIT, read_file
+from anchorwatch.workspace.git import Repository
+
+
+class Unavailable(Exception):
+    """Its message says why the content cannot be had."""
+
+
+class Versions:
+    def __init__(self, log: SessionLog) -> None:
+        self._log = log
+
+    def read(self, path: str, state: FileState) -> bytes | None:
+        """None is no file. What the store lacks may still be on the disk or in git; a secret is never handed out."""
+        if not state.exists:
+            return None
+        content = stored_content(self._log.contents, state)
+        if content is None and state.withheld != "secret":
+            content = self._on_disk(path, state)
+            content = self._in_git(path, state) if content is None else content
+        if content is None:
+            raise Unavailable(why_not_stored(state))
+        return content
+
+    def _on_disk(self, path: str, state: FileState) -> bytes | None:
+        now, content = read_file(self._log.workspace, path, min(state.size, HASH_LIMIT))
+        return content if now.same_content(state) and not now.withheld else None
+
+    def _in_git(self, path: str, state: FileState) -> bytes | None:
+        blobs = (Repository(self._log.workspace).blobs(commit, [path]).get(path) for commit in self._commits)
+        return next((blob for blob in blobs if blob is not None and content_hash(blob) == state.hash), None)
+
+    @cached_property
+    def _commits(self) -> list[str]:
+        heads = [event.head for event in self._log.timeline.events(EventKind.STARTED)[:1]]
+        return [head.commit for head in (*heads, self._log.summary().head) if head and head.commit]

@@ -1,0 +1,74 @@
+"""Carrying a change over to other content, by git's three-way merge."""
+
+import os
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.text import one_line
+
+# Longer than git's own, so that markers which the file already holds are not taken for ours.
+_MARKER = 15
+_CONFLICT = re.compile(rb"^<{%d} .*?^>{%d} [^\n]*" % (_MARKER, _MARKER), re.MULTILINE | re.DOTALL)
+_MOST_CONFLICTS = 127
+
+
+class MergeConflict(Exception):
+    """`places`: each overlap between conflict markers, after the number of the line where it begins."""
+
+    def __init__(self, reason: str, places: tuple[tuple[int, str], ...] = ()) -> None:
+        super().__init__(reason)
+        self.places = places
+
+
+def scratch_git(folder: str, *arguments: str, stdin: bytes = b"", highest_exit: int = 0) -> tuple[int, bytes]:
+    """Run git in a temporary folder, unaffected by anyone's settings. Returns its exit code and output."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    environment |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
+    environment["GIT_CEILING_DIRECTORIES"] = os.path.dirname(folder)
+    command = ["git", "-C", folder, "-c", f"core.attributesFile={os.devnull}", *arguments]
+    try:
+        done = subprocess.run(command, input=stdin, capture_output=True, env=environment)
+    except OSError as error:
+        raise BadRequest(f"This needs git, which could not be started: {error.strerror}.") from error
+    if not 0 <= done.returncode <= highest_exit:
+        raise BadRequest(f"git failed: {one_line(os.fsdecode(done.stderr), 300)}")
+    return done.returncode, done.stdout
+
+
+def carry_over(
+    content: bytes | None, before: bytes | None, after: bytes | None, labels: tuple[str, str] = ("ours", "theirs")
+) -> bytes | None:
+    """`content` with the change from `before` to `after` made to it. None is no file. Raises MergeConflict."""
+    if content in (before, after):
+        return after
+    if before == after:
+        return content
+    if content is None:
+        raise MergeConflict("it has been deleted since")
+    if before is None:
+        raise MergeConflict("another file stands in its place")
+    if after is None:
+        raise MergeConflict("it would have to be deleted, and has been edited since")
+    if any(b"\0" in version for version in (content, before, after)):
+        raise MergeConflict("it is binary, and has changed since")
+    with tempfile.TemporaryDirectory(prefix="anchorwatch-merge-") as folder:
+        for name, version in (("ours", content), ("base", before), ("theirs", after)):
+            Path(folder, name).write_bytes(version)
+        options = ("-p", f"--marker-size={_MARKER}", "-L", labels[0], "-L", "base", "-L", labels[1])
+        conflicts, merged = scratch_git(
+            folder, "merge-file", *options, "ours", "base", "theirs", highest_exit=_MOST_CONFLICTS
+        )
+    if conflicts:
+        raise MergeConflict("the same lines have changed since", _places(merged))
+    return merged
+
+
+def _places(merged: bytes) -> tuple[tuple[int, str], ...]:
+    places, added_lines = [], 0
+    for match in _CONFLICT.finditer(merged):
+        places.append((merged.count(b"\n", 0, match.start()) + 1 - added_lines, match[0].decode(errors="replace")))
+        added_lines += match[0].partition(b"=" * _MARKER)[2].count(b"\n") + 2
+    return tuple(places)
