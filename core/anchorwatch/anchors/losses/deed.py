@@ -88,7 +88,7 @@ class Deed:
         place = os.path.join(self.root, path)
         while self._by_path:
             yield from self._by_path.get(place, ())
-            if (parent := os.path.dirname(place)) == place:
+            if self.is_file_tool or (parent := os.path.dirname(place)) == place:
                 return
             place = parent
 

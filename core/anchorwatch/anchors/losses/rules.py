@@ -87,6 +87,9 @@ class LossRules:
         """The changes that may lose something, by what can be told without asking git."""
         for change in changes:
             path, before = change.path, change.before
+            is_rewrite = self.deed.is_file_tool and change.after.exists
+            if is_rewrite and not self.ownership.others_work(path, before, self.deed.agent):
+                continue  # The commonest action of all, so it ends first.
             if self._is_blank(before) or before.link or before.same_content(change.after) or path in self.deed.safe:
                 continue
             if change.after.hash == "unreadable" or self._is_regenerable(change) or self._is_ordinary_edit(change):
