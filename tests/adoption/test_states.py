@@ -228,7 +228,7 @@ def test_an_unknown_ambiguous_or_newer_session_says_what_to_do(agent, store, com
     assert "Give one of these ids" in refusal(store, command, "nig")
 
     info = log.dir / "session.json"
-    info.write_text(json.dumps(json.loads(info.read_text()) | {"schemaVersion": 2}))
+    info.write_text(json.dumps(json.loads(info.read_text()) | {"schemaVersion": 3}))
 
     assert "upgrade" in refusal(store, command)
 

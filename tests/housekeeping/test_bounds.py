@@ -11,9 +11,10 @@ import pytest
 
 from anchorwatch import housekeeping
 from anchorwatch.housekeeping import references
-from anchorwatch.housekeeping.measuring import collection_stamp
+from anchorwatch.housekeeping.measuring import collection_stamp, size_of_records
 from anchorwatch.recovery import restore
-from anchorwatch.store.contents import content_hash, drop
+from anchorwatch.store.contents import content_hash
+from anchorwatch.store.copies import drop
 from anchorwatch.store.space import MEGABYTE, Meter
 from anchorwatch.workspace.copier import Copier
 from support.crashes import records, snapshot
@@ -43,6 +44,11 @@ def age_contents(log):
 
 def measured(log):
     return sum(copy.size for copy in log.contents.copies())
+
+
+def quota_that_leaves(megabytes, store):
+    """So that gc's target leaves this much for the contents."""
+    return f"[store]\nquota_mb = {(megabytes + size_of_records(store) / MEGABYTE) / 0.75}\n"
 
 
 def history(agent, versions):
@@ -82,7 +88,7 @@ def test_the_quota_holds_across_workspaces_and_writers(store, configure, tmp_pat
 
 def test_status_and_doctor_show_the_bounds(agent, configure, store):
     history(agent, 9).crash()
-    bounds = "0.11 MB of 2,048 MB, files up to 8 MB"
+    bounds = "0.3 MB of 2,048 MB, files up to 8 MB"
     assert bounds in cli("status").out
     assert any(bounds in each.message and each.level == "ok" for each in housekeeping.diagnose_store(store))
 
@@ -113,7 +119,7 @@ def test_gc_drops_what_no_record_names_then_the_oldest_history_and_never_a_recor
     stray = version(99).encode()
     Copier(store, log.workspace).keep(stray, content_hash(stray))
     assert cli("gc", "--json").json["dropped"] == 0
-    configure("[store]\nquota_mb = 0.08\n")
+    configure(quota_that_leaves(0.06, store))
     before, session = records(store), snapshot(log.dir / "anchors")
 
     rehearsal = cli("gc", "--dry-run", "--json").json
@@ -122,7 +128,7 @@ def test_gc_drops_what_no_record_names_then_the_oldest_history_and_never_a_recor
 
     assert (done["dropped"], done["history"]) == (rehearsal["dropped"], rehearsal["history"]) == (4, 3)
     assert stored(log, *range(8), 99) == [3, 4, 5, 6, 7]
-    assert housekeeping.usage(store).used == done["usage"]["used"] == measured(log)
+    assert housekeeping.usage(store).used == done["usage"]["used"] == measured(log) + size_of_records(store)
     assert snapshot(log.dir / "anchors") == session
     assert "evicted" in restore.plan_before(log, 2).skipped[0].reason
 
@@ -205,27 +211,28 @@ def test_gc_runs_by_itself_only_when_it_is_due(agent, store, configure):
     age(collection_stamp(store), 120)
     assert housekeeping.collect_if_due(store) is None
 
-    configure("[store]\nquota_mb = 0.1\n")
+    configure(quota_that_leaves(0.075, store))
+    age(collection_stamp(store), 2 * DAY)
 
     assert housekeeping.collect_if_due(store).dropped == 2 and stored(log, 0, 1, 2) == [2]
     assert housekeeping.collect_if_due(store) is None
 
 
-def test_a_running_session_collects_in_the_background(agent, configure):
+def test_a_running_session_collects_in_the_background(agent, configure, store):
     night = history(agent, 8)
-    configure("[store]\nquota_mb = 0.1\n")
+    configure(quota_that_leaves(0.075, store))
     night.bash("true")
 
-    wait_until(lambda: stored(night.log, 0, 1, 2) == [2], "the oldest versions to go")
+    wait_until(lambda: stored(night.log, 0, 1, 7) == [7], "the oldest versions to go")
 
 
 def test_a_deleted_cache_does_not_hide_the_stores_size(agent, store):
     log = history(agent, 3).crash()
     shutil.rmtree(store.home / "cache")
 
-    assert housekeeping.usage(store).used == measured(log) > 0
+    assert housekeeping.usage(store).used == measured(log) + size_of_records(store) > measured(log) > 0
     housekeeping.collect_if_due(store)
-    assert Meter(store.home).read() == measured(log)
+    assert Meter(store.home).read() == measured(log) + size_of_records(store)
 
 
 @pytest.mark.parametrize(("short_by", "left"), [(20_000, [2, 3]), (10 * MEGABYTE, [0, 1, 2, 3])])
@@ -254,6 +261,6 @@ def test_gc_clears_what_a_killed_writer_left_but_not_a_write_under_way(agent, st
 def test_gc_leaves_alone_what_a_newer_release_may_need(agent):
     log = history(agent, 3).crash()
     info = log.dir / "session.json"
-    info.write_text(json.dumps(json.loads(info.read_text()) | {"schemaVersion": 2}))
+    info.write_text(json.dumps(json.loads(info.read_text()) | {"schemaVersion": 3}))
 
     assert "left alone" in cli("gc", "--down-to", 0).err and stored(log, 0, 1, 2) == [0, 1, 2]

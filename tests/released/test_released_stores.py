@@ -39,6 +39,16 @@ def test_it_gives_the_answers_that_it_gave_then(release):
     assert "Parse times" in plan and "Leap years" in anchorwatch(root / "store", "ledger", "finished", "--round", "1")
 
 
+def test_it_gives_them_still_once_it_is_packed_and_once_it_is_unpacked(release):
+    root, then = release
+    store = Store(root / "store")
+    assert json.loads(anchorwatch(store.home, "gc", "--json"))["warnings"] == []
+    assert store.session("finished").is_packed and not store.session("crashed").is_packed
+    assert known_then(answers(store.home), then) == then
+    anchorwatch(store.home, "unpack", "finished")
+    assert known_then(answers(store.home), then) == then
+
+
 def test_its_crashed_session_is_adopted_restored_and_carried_on(release):
     root, _ = release
     store, workspace = Store(root / "store"), root / "crashed"

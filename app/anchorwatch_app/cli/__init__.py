@@ -47,7 +47,8 @@ _COMMANDS = {
         "doctor": ("doctor:doctor", "Check the store, the settings and each host's plugin."),
         "completion": ("completion:completion", "Print the completion script for a shell."),
         "presets": ("presets:app", "Manage the A/B presets of the re-anchor experiment."),
-        "gc": ("gc:gc", "Drop the oldest unneeded file contents."),
+        "gc": ("gc:gc", "Pack ended sessions, and drop the oldest unneeded contents."),
+        "unpack": ("gc:unpack", "Give a packed session its anchor folders again."),
         "purge": ("gc:purge", "Delete a session, or every stored copy of one file."),
     },
     "For agents": {

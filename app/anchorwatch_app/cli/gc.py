@@ -1,4 +1,4 @@
-"""`anchorwatch gc` and `purge`."""
+"""`anchorwatch gc`, `unpack` and `purge`."""
 
 from typing import Annotated
 
@@ -22,24 +22,38 @@ from anchorwatch_app.cli.output import Json, Switch, Yes, confirm, print_json, s
 Size = Annotated[float | None, Parameter(validator=validators.Number(gte=0, lte=1e9))]
 
 
-def gc(*, down_to: Size = None, dry_run: Switch = False, json: Json = False, yes: Yes = False) -> None:
-    """Drop the oldest unneeded file contents, as sessions do by themselves near the quota. It asks nothing.
+def gc(
+    *, down_to: Size = None, pack: bool = True, dry_run: Switch = False, json: Json = False, yes: Yes = False
+) -> None:
+    """Pack the ended sessions, and near the quota drop the oldest unneeded file contents. It asks nothing.
 
-    Verdicts and ledgers are never touched, and running sessions are safe.
+    No verdict is lost unless `retention_days` is set, and running sessions are safe.
 
     Parameters
     ----------
     down_to
-        The size to reach, in megabytes. Default: three quarters of the quota.
+        The size for the contents, in megabytes. Default: what leaves a quarter of the quota free.
+    pack
+        Put each ended session's anchors into one file.
     dry_run
         Only say what would go.
     """
     target = None if down_to is None else int(down_to * MEGABYTE)
-    collected = collect(Store(), dry_run=dry_run, down_to=target)
+    collected = collect(Store(), dry_run=dry_run, down_to=target, pack=pack)
     if json:
         print_json(collected)
     else:
         _print_collected(collected, dry_run)
+
+
+def unpack(session: Annotated[str, Parameter(completer=session_ids)], /) -> int:
+    """Give a packed session its anchor folders again, for a program or a person that reads the files."""
+    log = Store().session(session)
+    damaged = upkeep.unpack(log)
+    say(f"Unpacked into {log.dir / 'anchors'}")
+    if damaged:
+        say(f"Damaged, and left in the pack: {one_line(', '.join(damaged), 500)}", "yellow", stderr=True)
+    return int(bool(damaged))
 
 
 def purge(
@@ -84,6 +98,10 @@ def purge(
 
 
 def _print_collected(collected: Collected, dry_run: bool) -> None:
+    if collected.expired:
+        say(f"{'Would delete' if dry_run else 'Deleted'} {plural(collected.expired, 'session')} past retention_days.")
+    if collected.packed:
+        say(f"{'Would pack' if dry_run else 'Packed'} {plural(collected.packed, 'ended session')}.")
     if collected.dropped:
         what = f"{plural(collected.dropped, 'copy', 'copies')}, {megabytes(collected.freed)}"
         history = f" Of those, {collected.history:,} are past versions that restores and diffs use."

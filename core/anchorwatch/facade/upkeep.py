@@ -9,6 +9,7 @@ from anchorwatch.housekeeping import (
     plan_path_purge,
     plan_session_purge,
     purge,
+    unpack,
     usage,
 )
 from anchorwatch.store.space import MEGABYTE

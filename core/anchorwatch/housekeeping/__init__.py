@@ -2,6 +2,7 @@
 
 from anchorwatch.housekeeping.collecting import Collected, collect, collect_if_due
 from anchorwatch.housekeeping.measuring import Usage, diagnose_store, megabytes, usage
+from anchorwatch.housekeeping.packing import unpack
 from anchorwatch.housekeeping.purging import Purge, plan_path_purge, plan_session_purge, purge
 
 __all__ = [
@@ -15,5 +16,6 @@ __all__ = [
     "plan_path_purge",
     "plan_session_purge",
     "purge",
+    "unpack",
     "usage",
 ]

@@ -1,18 +1,25 @@
 """The store's size against its bounds."""
 
+import contextlib
 import os
 import stat
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
 
-from anchorwatch.housekeeping.references import all_workspaces
+from anchorwatch.housekeeping.references import all_copies
 from anchorwatch.model.diagnosis import Diagnosis
 from anchorwatch.model.text import plural
+from anchorwatch.store.codec import Damaged
+from anchorwatch.store.contents import Contents
+from anchorwatch.store.copies import BLOCK, on_disk
+from anchorwatch.store.pack_file import PackFile
 from anchorwatch.store.sessions import Store
 from anchorwatch.store.space import MEGABYTE, Meter, free_space
 
 NEARLY_FULL = 0.9
+_ANCHOR_FOLDER_BYTES = 5 * BLOCK
 
 
 class Usage(Struct, frozen=True, rename="camel"):
@@ -69,6 +76,7 @@ def diagnose_store(store: Store) -> list[Diagnosis]:
         if summary.damaged and summary.info:
             message = f"Session {summary.info.id} has {plural(summary.damaged, 'damaged record')}."
             found.append(Diagnosis("warning", "store", message, "`anchorwatch adopt SESSION --dry-run` lists them."))
+    found += _diagnose_packs(store)
     now = usage(store, _measure(store))
     if now.is_below_floor:
         advice = "Free some disk space, or lower [store] min_free_mb. New changes cannot be restored until then."
@@ -79,8 +87,33 @@ def diagnose_store(store: Store) -> list[Diagnosis]:
     return [*found, Diagnosis("ok", "store", str(now))]
 
 
+def size_of_records(store: Store) -> int:
+    """Without the caches. Anchor folders are counted and not measured, since there can be millions of their files."""
+    size = 0
+    for folder, subfolders, files in os.walk(store.sessions_dir):
+        if os.path.basename(folder) == "anchors":
+            size += len(subfolders) * _ANCHOR_FOLDER_BYTES
+            subfolders.clear()
+        subfolders[:] = [name for name in subfolders if name != "cache"]
+        for name in files:
+            with contextlib.suppress(OSError):
+                size += on_disk(os.lstat(os.path.join(folder, name)).st_size)
+    return size
+
+
 def _measure(store: Store) -> int:
-    return sum(copy.size for stored in all_workspaces(store) for copy in stored.contents.copies())
+    return sum(copy.size for copy in all_copies(store)) + size_of_records(store)
+
+
+def _diagnose_packs(store: Store) -> Iterator[Diagnosis]:
+    for path in (*store.sessions_dir.glob("*/anchors.pack"), *Contents(store.home).packs.folder.glob("*.pack")):
+        try:
+            damage = PackFile(path).damage()
+        except (OSError, Damaged) as error:
+            damage = [str(error)]
+        if damage:
+            advice = "What is damaged reads as UNCHECKED, or as evicted. The rest of it is whole."
+            yield Diagnosis("warning", "store", f"{path} is damaged: {', '.join(damage)}.", advice)
 
 
 def _diagnose_folder(folder: Path) -> list[Diagnosis]:

@@ -1,27 +1,34 @@
 """Deleting, at the operator's word, a whole session or every stored copy of one file."""
 
 import contextlib
+import math
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from anchorwatch.housekeeping.collecting import housekeeping_lock
+from anchorwatch.housekeeping.locking import housekeeping_lock
 from anchorwatch.housekeeping.references import (
+    GRACE_SECONDS,
     WorkspaceContents,
+    all_copies,
     all_workspaces,
     referenced,
     references_in,
     unindexed_references,
+    watched_in,
 )
 from anchorwatch.ledger import Ledger
+from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import BadRequest, NewerFormat, StoreError
 from anchorwatch.model.text import plural
 from anchorwatch.recovery.adoption.assessing import is_live
 from anchorwatch.store import durable, summary_file
-from anchorwatch.store.contents import Copy
+from anchorwatch.store.contents import Contents
+from anchorwatch.store.copies import Copy
 from anchorwatch.store.locks import Lock
 from anchorwatch.store.names import folder_name
 from anchorwatch.store.sessions import SessionLog, Store
@@ -56,9 +63,7 @@ def plan_session_purge(store: Store, name: str) -> Purge:
         return Purge(name, None, (), ("Its session.json cannot be read, so its contents are left to `gc`.",))
     if is_live(summary := log.summary()):
         raise BadRequest(f"Session {log.id} is live. Nothing was deleted. Close its host first.")
-    stored = WorkspaceContents(store, store.workspace_dir(log.workspace))
-    others = [each for each in stored.logs if each is not log]
-    copies = _without_owner(stored, referenced(others))
+    copies = _unused(store, {store.workspace_dir(log.workspace)}, without=log)
     notes = [f"It has {plural(summary.anchors, 'anchor')}, in {log.workspace}."]
     if verified := sum(entry.progress and entry.session == log.id for entry in Ledger(log).rounds()):
         notes.append(f"Its {plural(verified, 'verified round')} will no longer count, for the plan or later sessions.")
@@ -71,7 +76,10 @@ def plan_path_purge(store: Store, path: str | os.PathLike[str]) -> Purge:
     absolute = os.path.join(os.path.realpath(folder), name)
     if os.path.isdir(absolute) and not os.path.islink(absolute):
         raise BadRequest(f"{absolute} is a folder. Nothing was deleted. Name one file.")
-    copies = [copy for stored in all_workspaces(store) for copy in _copies_of(store, stored, absolute)]
+    versions = {stored.folder: _versions_in(store, stored, absolute) for stored in all_workspaces(store)}
+    concerned = {folder for folder, hashes in versions.items() if hashes}
+    # A version that no session saw change has no record to name it, so whatever is nobody's goes as well.
+    copies = _unused(store, concerned, doomed=set().union(*versions.values())) if concerned else []
     notes = ["A file with the very same content loses its copy too. Text in commands and their output stays."]
     if os.path.lexists(absolute):
         notes.append("The file still exists, and will be copied again unless you remove it or git ignores it.")
@@ -83,26 +91,40 @@ def purge(store: Store, plan: Purge) -> Purge:
     with housekeeping_lock(store):
         if plan.session is None:
             return _delete_copies(store, plan_path_purge(store, plan.path or ""))
-        folder = store.sessions_dir / folder_name(plan.session)
-        with _session_lock(store, plan.session, folder):
-            # Contents first: after a crash the session is still there to be purged again.
-            plan = _delete_copies(store, plan_session_purge(store, plan.session))
-            _retire(store, folder)
-        for retired in store.sessions_dir.glob(f"{_PURGED_PREFIX}*"):
-            shutil.rmtree(retired)
-        return plan
+        return _purge_session(store, plan.session)
 
 
-def _copies_of(store: Store, stored: WorkspaceContents, absolute: str) -> list[Copy]:
+def expire_sessions(store: Store, *, dry_run: bool) -> int:
+    """Delete those that are past their workspace's `retention_days`. The caller holds the housekeeping lock."""
+    expired = 0
+    for summary in store.summaries():
+        days = store.settings(summary.info.workspace).store.retention_days if summary.info else 0
+        if summary.info and days and now_ms() - summary.last_at > days * 86_400_000 and not is_live(summary):
+            expired += 1
+            if not dry_run:
+                _purge_session(store, summary.info.id)
+    return expired
+
+
+def _purge_session(store: Store, session: str) -> Purge:
+    folder = store.sessions_dir / folder_name(session)
+    with _session_lock(store, session, folder):
+        # Contents first: after a crash the session is still there to be purged again.
+        plan = _delete_copies(store, plan_session_purge(store, session))
+        _retire(store, folder)
+    for retired in store.sessions_dir.glob(f"{_PURGED_PREFIX}*"):
+        shutil.rmtree(retired)
+    return plan
+
+
+def _versions_in(store: Store, stored: WorkspaceContents, absolute: str) -> set[str]:
     above = (str(folder) for folder in Path(absolute).parents)
     workspace = next((each for each in above if store.workspace_dir(each) == stored.folder), None)
     path = record_path(workspace, absolute) if workspace else absolute.replace(os.sep, "/")
     hashes = {digest for log in stored.logs for digest in _versions(log, path)}
     if not workspace and not hashes:
-        return []
-    hashes |= {read_file("", absolute)[0].hash, (stored.first_look() or {}).get(path, "")}
-    # A version that no session saw change has no record to name it, so whatever is nobody's goes as well.
-    return _without_owner(stored, referenced(stored.logs), hashes)
+        return set()
+    return hashes | {read_file("", absolute)[0].hash, (stored.first_look() or {}).get(path, "")}
 
 
 def _versions(log: SessionLog, path: str) -> set[str]:
@@ -110,18 +132,33 @@ def _versions(log: SessionLog, path: str) -> set[str]:
     return {digest for each, digest in references if each == path}
 
 
-def _without_owner(stored: WorkspaceContents, recorded: set[str], doomed: Collection[str] = ()) -> list[Copy]:
-    watched = stored.watched()
+def _unused(
+    store: Store, concerned: Collection[Path], *, without: SessionLog | None = None, doomed: Collection[str] = ()
+) -> list[Copy]:
+    """The `doomed` contents, and those that are nobody's. Other workspaces than the `concerned` keep their files'."""
+    workspaces, with_chunks = all_workspaces(store), Contents(store.home).with_chunks
+    others = [stored for stored in workspaces if stored.folder not in concerned]
+    watched = watched_in(workspaces)
+    kept = referenced(log for stored in workspaces for log in stored.logs if log is not without)
+    kept = kept.union(watched or (), *((stored.first_look() or {}).values() for stored in others))
+    kept = with_chunks(kept.difference(doomed))
+    named = with_chunks([*doomed, *referenced([without] if without else [])])
+    # A session elsewhere may have stored a content that no record names yet.
+    recent = time.time_ns() - GRACE_SECONDS * 10**9 if any(stored.is_live for stored in others) else math.inf
     return [
         copy
-        for copy in stored.contents.copies()
-        if copy.digest in doomed or not (watched is None or copy.digest in watched or copy.digest in recorded)
+        for copy in all_copies(store)
+        if copy.digest in doomed or copy.digest not in kept
+        if (doomed and copy.digest in named)
+        or (watched is not None and (copy.digest in named or copy.used_ns < recent))
     ]
 
 
 def _delete_copies(store: Store, plan: Purge) -> Purge:
+    Contents(store.home).packs.drop([copy for copy in plan.copies if copy.is_packed], even_if_used=True)
     for copy in plan.copies:
-        Path(copy.path).unlink(missing_ok=True)
+        if not copy.is_packed:
+            Path(copy.path).unlink(missing_ok=True)
     Meter(store.home).add(-plan.size)
     return plan
 

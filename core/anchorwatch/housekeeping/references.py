@@ -1,4 +1,4 @@
-"""One workspace's share of the store, and which of its contents the records and the running sessions use."""
+"""What the store holds, and which of it the records and the running sessions use."""
 
 import contextlib
 from collections.abc import Iterable, Iterator
@@ -8,11 +8,13 @@ from pathlib import Path
 from anchorwatch.ledger import Ledger
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.records import Change, EventKind, SessionInfo
+from anchorwatch.model.summary import Summary
 from anchorwatch.recovery.adoption.assessing import is_live, targets_of
 from anchorwatch.recovery.adoption.outage import past_outages
 from anchorwatch.recovery.restore.history import pending
 from anchorwatch.store import codec
 from anchorwatch.store.contents import Contents
+from anchorwatch.store.copies import Copy
 from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch.store.timeline import Row
@@ -20,15 +22,32 @@ from anchorwatch.workspace import fingerprint_cache
 
 RECOVERABLE_DAYS = 7
 _MOST_DIVERGENCES = 1000
+# A running session stores a content a moment before any record refers to it.
+GRACE_SECONDS = 300
 
 
 def all_workspaces(store: Store) -> list["WorkspaceContents"]:
     return [WorkspaceContents(store, folder) for folder in sorted((store.home / "workspaces").glob("*/"))]
 
 
+def unpacked_copies(store: Store) -> list[Copy]:
+    sources = [Contents(store.home), *(stored.contents for stored in all_workspaces(store))]
+    return [copy for contents in {each.folder: each for each in sources}.values() for copy in contents.copies()]
+
+
+def all_copies(store: Store) -> list[Copy]:
+    shared = Contents(store.home)
+    return [*unpacked_copies(store), *shared.chunk_lists(), *shared.packs.copies()]
+
+
+def watched_in(workspaces: Iterable["WorkspaceContents"]) -> set[str] | None:
+    found = [stored.watched() for stored in workspaces]
+    return None if None in found else set().union(*filter(None, found))
+
+
 class WorkspaceContents:
     def __init__(self, store: Store, folder: Path) -> None:
-        self.folder, self.contents = folder, Contents(folder / "contents")
+        self.folder, self.contents = folder, store.contents_in(folder)
         self._store = store
 
     @cached_property
@@ -43,7 +62,7 @@ class WorkspaceContents:
 
     @cached_property
     def is_live(self) -> bool:
-        return any(is_live(log.summary()) for log in self.logs)
+        return any(is_live(summary_of(log)) for log in self.logs)
 
     def first_look(self) -> dict[str, str] | None:
         """Each followed file's hash when it was last listed. No record refers to a file until it changes."""
@@ -52,7 +71,7 @@ class WorkspaceContents:
 
     def watched(self) -> set[str] | None:
         """The contents that a running session's next change may replace. None if that cannot be told."""
-        if not (self.is_live or any(log.summary().open for log in self._current())):
+        if not (self.is_live or any(summary_of(log).open for log in self._current())):
             return set()
         first_look = self.first_look()
         return None if first_look is None else set(first_look.values())
@@ -63,7 +82,13 @@ class WorkspaceContents:
 
     def _current(self) -> list[SessionLog]:
         since = now_ms() - RECOVERABLE_DAYS * 86_400_000
-        return [log for log in self.logs if is_live(summary := log.summary()) or summary.last_at >= since]
+        return [log for log in self.logs if is_live(summary := summary_of(log)) or summary.last_at >= since]
+
+
+def summary_of(log: SessionLog) -> Summary:
+    """Without building the index of a packed session again, which is most of what packing saves."""
+    is_at_rest = log.is_packed and not log.has_anchor_folders()
+    return (is_at_rest and log.store.published(log.dir.name)) or log.summary()
 
 
 def referenced(logs: Iterable[SessionLog]) -> set[str]:
@@ -102,6 +127,7 @@ def _of_anchors(log: SessionLog, rows: Iterable[Row]) -> Iterator[tuple[str, str
 
 
 def _needed_by(log: SessionLog) -> Iterator[str]:
+    log.summary()
     yield from (record.state.hash for record in log.timeline.files())
     verified = [entry for entry in Ledger(log).rounds() if entry.progress]
     yield from {path: digest for entry in verified for path, digest in entry.rests_on.items()}.values()

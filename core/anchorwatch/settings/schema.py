@@ -1,6 +1,8 @@
 """Every setting and its default."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from anchorwatch.model.records import EpochSettings
 from anchorwatch.settings.alerts import AlertSettings
@@ -21,6 +23,8 @@ class StoreSettings(Section, frozen=True):
     max_file_mb: Megabytes = 8
     min_free_mb: Megabytes = 256
     keep_secrets: bool = False
+    pack: bool = True
+    retention_days: Annotated[float, Meta(ge=0, le=100_000, description="a number of days, or 0 for ever")] = 0
 
 
 class EpochTable(EpochSettings, frozen=True, kw_only=True):

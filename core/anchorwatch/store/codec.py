@@ -9,8 +9,11 @@ from typing import Any, TypeVar
 import msgspec
 
 from anchorwatch.model.errors import NewerFormat
+from anchorwatch.model.records import SessionInfo
 
 FORMAT_VERSION = 1
+PACKED_VERSION = 2
+"""Only in the session.json of a packed session, so that a release which cannot read the pack refuses it."""
 T = TypeVar("T")
 
 
@@ -27,15 +30,15 @@ def loads(text: str | bytes, kind: type[T]) -> T:
     return msgspec.convert(json.loads(text), kind)
 
 
-def encode(record: msgspec.Struct) -> bytes:
-    return dumps({"schemaVersion": FORMAT_VERSION, **msgspec.to_builtins(record)}).encode()
+def encode(record: msgspec.Struct, version: int = FORMAT_VERSION) -> bytes:
+    return dumps({"schemaVersion": version, **msgspec.to_builtins(record)}).encode()
 
 
 def decode(content: bytes, kind: type[T]) -> T:
     try:
         fields = json.loads(content.decode("utf-8-sig"))
         version = fields.get("schemaVersion") if isinstance(fields, dict) else None
-        if isinstance(version, int) and version > FORMAT_VERSION:
+        if isinstance(version, int) and version > (PACKED_VERSION if kind is SessionInfo else FORMAT_VERSION):
             raise NewerFormat(f"a newer anchorwatch wrote this (format {version}); upgrade to open it")
         return msgspec.convert(fields, kind)
     except UnicodeDecodeError as error:

@@ -1,41 +1,35 @@
-"""File contents by BLAKE3, compressed, shared by the sessions of a workspace."""
+"""File contents by BLAKE3, compressed, shared by all sessions.
+
+A content is a file of its own, or a list of chunks that are contents themselves, or a part of a pack.
+"""
 
 import contextlib
 import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import zstandard
 from blake3 import blake3
 
 from anchorwatch.store import durable
+from anchorwatch.store.content_packs import ContentPacks, name_of
+from anchorwatch.store.copies import Copy, on_disk
 
 _HASH = re.compile(r"blake3:([0-9a-f]{2})([0-9a-f]{62})")
-BLOCK = 4096
+_CHUNKED_FROM, _CHUNK = 256 * 1024, 32 * 1024
+_HASH_BYTES = 32
 
 
 def content_hash(content: bytes) -> str:
     return f"blake3:{blake3(content).hexdigest()}"
 
 
-def on_disk(size: int) -> int:
-    """A small file takes a whole block, and most source files are small."""
-    return -(-size // BLOCK) * BLOCK
-
-
-class Copy(NamedTuple):
-    used_ns: int
-    digest: str
-    """Empty for a temporary file."""
-    size: int
-    path: str
-
-
 class Contents:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, home: Path, folder: Path | None = None) -> None:
+        """`folder` is for a workspace that has its own, as each had in format 1."""
+        self.folder, self._chunk_lists = folder or home / "shared" / "contents", home / "shared" / "chunked"
+        self.packs = ContentPacks(home / "shared" / "packs", home / "cache" / "packed")
 
     def path(self, digest: str) -> Path | None:
         match = _HASH.fullmatch(digest)
@@ -46,62 +40,103 @@ class Contents:
         path = self.path(digest)
         if path is None:
             return False
-        try:
-            os.utime(path)
-            return path.stat().st_size > 0  # A power cut can leave an unsynced copy empty.
-        except OSError:
-            return False
+        if _mark(path):
+            return True
+        if _mark(self._chunk_list(digest)):
+            return all(map(self.has, self.chunks_of(digest) or [""]))
+        return self.packs.has(digest)
 
-    def put(self, content: bytes, digest: str) -> int:
-        """Store the content anew, unsynced, and return the bytes that this took. `secure` it before referring to it."""
+    def put(self, content: bytes, digest: str, *, in_chunks: bool = False) -> int:
+        """Store the content anew, unsynced, and return the bytes that this took. `secure` it before referring to it.
+
+        `in_chunks` lets a large content share whatever it has in common with others, such as its earlier versions.
+        """
         path = self.path(digest)
         if path is None:
             return 0
-        packed = zstandard.compress(content, 3)
-        durable.make_folder(path.parent)
-        durable.write_file(path, packed, sync=False)
-        return on_disk(len(packed))
+        if not in_chunks or len(content) < _CHUNKED_FROM:
+            return _write(path, zstandard.compress(content, 3))
+        from pyfastcdc import FastCDC  # Few sessions need it.
+
+        parts = [bytes(chunk.data) for chunk in FastCDC(_CHUNK, max_size=4 * _CHUNK).cut_buf(content)]
+        hashes = [content_hash(part) for part in parts]
+        taken = sum(self.put(part, each) for part, each in zip(parts, hashes, strict=True) if not self.has(each))
+        return taken + _write(self._chunk_list(digest), b"".join(map(name_of, hashes)))
 
     def secure(self, digests: Iterable[str]) -> None:
         """Sync these contents. A first look stores far more than any record will refer to, so it syncs none."""
-        paths = {path for digest in digests if (path := self.path(digest)) and path.exists()}
+        paths = {path for digest in digests for path in self._files_of(digest)}
         for path in (*paths, *{path.parent for path in paths}):
-            durable.sync_path(path)
+            with contextlib.suppress(FileNotFoundError):  # It has just been packed, and a pack is synced.
+                durable.sync_path(path)
 
     def get(self, digest: str) -> bytes | None:
         """The content, or None if it was never stored, was dropped or is damaged."""
-        path = self.path(digest)
-        if path is None:
-            return None
+        return next((content for content in self._candidates(digest) if content_hash(content) == digest), None)
+
+    def chunks_of(self, digest: str) -> list[str]:
+        """Empty unless it is stored in chunks."""
         try:
-            content = zstandard.decompress(path.read_bytes())
-        except (OSError, zstandard.ZstdError, MemoryError):
-            return None
-        return content if content_hash(content) == digest else None
+            names = self._chunk_list(digest).read_bytes()
+        except OSError:
+            return []
+        return [f"blake3:{names[at : at + _HASH_BYTES].hex()}" for at in range(0, len(names), _HASH_BYTES)]
+
+    def with_chunks(self, digests: Iterable[str]) -> set[str]:
+        wanted = set(digests)
+        chunked = (copy.digest for copy in self.chunk_lists() if copy.digest in wanted)
+        return wanted.union(*map(self.chunks_of, chunked))
 
     def copies(self) -> Iterator[Copy]:
+        """Those that are files in `folder`."""
         for folder, _, names in os.walk(self.folder):
-            for name in names:
-                path, digest = os.path.join(folder, name), f"blake3:{os.path.basename(folder)}{name}"
-                with contextlib.suppress(FileNotFoundError):
-                    status = os.lstat(path)
-                    known = digest if _HASH.fullmatch(digest) else ""
-                    yield Copy(status.st_mtime_ns, known, on_disk(status.st_size), path)
+            yield from _copies_in(folder, names, os.path.basename(folder))
+
+    def chunk_lists(self) -> Iterator[Copy]:
+        for folder, _, names in os.walk(self._chunk_lists):
+            yield from _copies_in(folder, names, "")
+
+    def _chunk_list(self, digest: str) -> Path:
+        return self._chunk_lists / digest.removeprefix("blake3:")
+
+    def _files_of(self, digest: str) -> list[Path]:
+        if (path := self.path(digest)) is None:
+            return []
+        if path.exists():
+            return [path]
+        chunks = self.chunks_of(digest)
+        return [self._chunk_list(digest), *filter(None, map(self.path, chunks))] if chunks else []
+
+    def _candidates(self, digest: str) -> Iterator[bytes]:
+        if (path := self.path(digest)) is None:
+            return
+        with contextlib.suppress(OSError, zstandard.ZstdError, MemoryError):
+            yield zstandard.decompress(path.read_bytes())
+        if chunks := self.chunks_of(digest):
+            yield b"".join(self.get(chunk) or b"" for chunk in chunks)
+        yield from self.packs.versions(digest)
 
 
-def drop(copy: Copy) -> bool:
-    """Delete the copy, unless it was asked for since it was listed. This needs no lock.
-
-    It is moved aside before its time is checked, so a writer either marked it in time or finds it gone and stores it.
-    """
-    folder, name = os.path.split(copy.path)
-    aside = os.path.join(folder, durable.TEMPORARY_PREFIX + name) if copy.digest else copy.path
+def _mark(path: Path) -> bool:
     try:
-        os.replace(copy.path, aside)
-        if os.lstat(aside).st_mtime_ns != copy.used_ns:
-            os.replace(aside, copy.path)
-            return False
-        os.unlink(aside)
-    except FileNotFoundError:
+        os.utime(path)
+        return path.stat().st_size > 0  # A power cut can leave an unsynced copy empty.
+    except OSError:
         return False
-    return True
+
+
+def _write(path: Path, content: bytes) -> int:
+    try:
+        durable.write_file(path, content, sync=False)
+    except FileNotFoundError:
+        durable.make_folder(path.parent)
+        durable.write_file(path, content, sync=False)
+    return on_disk(len(content))
+
+
+def _copies_in(folder: str, names: Iterable[str], start: str) -> Iterator[Copy]:
+    for name in names:
+        path, digest = os.path.join(folder, name), f"blake3:{start}{name}"
+        with contextlib.suppress(FileNotFoundError):
+            status = os.lstat(path)
+            yield Copy(status.st_mtime_ns, digest if _HASH.fullmatch(digest) else "", on_disk(status.st_size), path)

@@ -61,7 +61,18 @@ class Home:
         return self.home / "workspaces" / short_hash(workspace)
 
     def contents(self, workspace: str) -> Contents:
-        return Contents(self.workspace_dir(workspace) / "contents")
+        return self.contents_in(self.workspace_dir(workspace))
+
+    def contents_in(self, workspace_dir: Path) -> Contents:
+        own = workspace_dir / "contents"
+        return Contents(self.home, own if own.is_dir() and not own.is_symlink() else None)
+
+    def link_contents(self, workspace: str) -> None:
+        """Programs that read the store look for contents in the workspace's folder."""
+        durable.make_folder(shared := Contents(self.home).folder)
+        link = self.workspace_dir(workspace) / "contents"
+        with contextlib.suppress(OSError):
+            link.symlink_to(os.path.relpath(shared, link.parent), target_is_directory=True)
 
     def published(self, folder: str) -> Summary | None:
         """The last published summary of the session in that folder, if the cache has it."""

@@ -85,8 +85,29 @@ class SessionFiles:
 
     def update_info(self, **fields: Any) -> None:
         with self.lock():
-            durable.write_file(self.dir / "session.json", codec.encode(msgspec.structs.replace(self.info, **fields)))
+            self._write_info(msgspec.structs.replace(self.info, **fields), packed=self.is_packed)
             self.publish()
+
+    @property
+    def is_packed(self) -> bool:
+        """A session that was resumed since has anchor folders as well."""
+        return bool(self._tree.pack.stamp())
+
+    def has_anchor_folders(self) -> bool:
+        return self._tree.has_folders()
+
+    def pack(self) -> None:
+        """Put the anchor folders into one file. No anchor may be open."""
+        with self.lock():
+            self._write_info(self.info, packed=True)
+            self._tree.pack_folders()
+
+    def unpack(self) -> list[str]:
+        """Returns the anchors' folders that are damaged, and so stay in the pack."""
+        with self.lock():
+            damaged = self._tree.unpack_folders()
+            self._write_info(self.info, packed=bool(damaged))
+            return damaged
 
     def open_anchor(self, intent: Intent, pre: Pre) -> Anchor:
         """Record the next anchor. Its number completes `intent.action`."""
@@ -174,6 +195,10 @@ class SessionFiles:
 
     def close(self) -> None:
         self._index.close()
+
+    def _write_info(self, info: SessionInfo, *, packed: bool) -> None:
+        version = codec.PACKED_VERSION if packed else codec.FORMAT_VERSION
+        durable.write_file(self.dir / "session.json", codec.encode(info, version))
 
     def _publish(self, summary: Summary) -> Summary:
         summary.info, summary.spent = self.info, self.usage.spent()

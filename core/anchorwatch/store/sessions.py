@@ -39,6 +39,7 @@ class Store(Home):
         members = self.workspace_dir(info.workspace) / "sessions"
         durable.make_folder(folder / "anchors")
         durable.make_folder(members)
+        self.link_contents(info.workspace)
         self.remember_sessions_dir()
         durable.write_file(members / folder.name, b"")
         if not (folder / "session.json").exists():

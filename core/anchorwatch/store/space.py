@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from anchorwatch.store import durable
-from anchorwatch.store.contents import BLOCK
+from anchorwatch.store.copies import BLOCK
 
 MEGABYTE = 1024 * 1024
 

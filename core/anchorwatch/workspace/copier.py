@@ -56,7 +56,7 @@ class Copier:
                 return True
             if len(content) >= self._room_left():
                 return False
-            taken = self.contents.put(content, digest)
+            taken = self.contents.put(content, digest, in_chunks=self._limits().pack)
         except OSError:
             return False
         self._free -= taken
