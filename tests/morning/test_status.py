@@ -83,7 +83,7 @@ def test_long_ids_are_cut_to_prefixes_that_still_work(night):
     ids = [f"session-2f0c1d7e-{letter}{'0' * 20}" for letter in "ab"]
     for each in ids:
         night(each)
-    names = [word for word in cli("status").out.split() if word.startswith("session-")]
+    names = {word for word in cli("status").out.split() if word.startswith("session-")}
     assert sorted(cli("ack", name, "--json").json["session"] for name in names) == ids
     assert all(len(name) < len(ids[0]) for name in names)
 

@@ -20,6 +20,7 @@ _COMMANDS = {
         "epochs": ("epochs:epochs", "Measure epochs, and compare A/B arms."),
         "report": ("report:report", "Write a session up as Markdown or HTML."),
         "check": ("check:check", "Exit non-zero if a session has loose ends."),
+        "export": ("export:export", "Send a session to an OpenTelemetry collector."),
         "demo": ("demo:demo", "Watch a scripted agent being supervised. Needs no key and no host."),
     },
     "Run": {

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from rich.cells import cell_len, set_cell_size
+from rich.text import Text
 
-from anchorwatch.facade.monitor import Activity, Entry, Ledger, Marks, ensure_monitor, recording_problem, span, survey
+from anchorwatch.facade.monitor import Entry, Ledger, Marks, ensure_monitor, recording_problem, span, survey
 from anchorwatch.facade.recovery import LeftProcess, is_alive, left_processes, session_state
 from anchorwatch.facade.sessions import Store
 from anchorwatch.facade.upkeep import usage
@@ -17,14 +18,16 @@ from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import AnchorwatchError, SettingsError
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.usage import Spent
-from anchorwatch_app.cli.output import Json, Switch, print_json, say
+from anchorwatch_app.cli.output import Json, Session, Switch, print_json, say, terminal
+from anchorwatch_app.morning import read_morning, urgent_step
 
 _SHOWN = 15
 _LOSSES_SHOWN = 3
+_STYLES = {"good": "green", "bad": "bold red", "warn": "yellow", "plain": ""}
 
 
-def status(*, all: Switch = False, seen: Switch = False, json: Json = False) -> None:
-    """List sessions, those that need you first.
+def status(session: Session = "", /, *, all: Switch = False, seen: Switch = False, json: Json = False) -> None:
+    """List sessions, those that need you first. It opens with how the first of them went; name another to see its own.
 
     Parameters
     ----------
@@ -35,14 +38,23 @@ def status(*, all: Switch = False, seen: Switch = False, json: Json = False) -> 
     """
     store, now, problems = Store(), now_ms(), list[str]()
     entries = survey(store, now, problems)
+    if session:
+        named = store.session(session).id
+        entries = [entry for entry in entries if entry.info.id == named]
     if any(entry.attention.live for entry in entries):
         ensure_monitor(store)
     if stoppage := recording_problem(store):
         say(f"Recording has stopped: {stoppage}. What agents do now is not checked.\n", "bold red", stderr=json)
     if json:
         print_json([_as_json(store, entry, problems) for entry in entries])
+    elif entries and session:
+        _print_morning(store, entries[0], session, now, problems)
     elif entries:
-        _print_sessions(store, entries, now, len(entries) if all else _SHOWN, is_blind=bool(stoppage))
+        _print_headline(entries, is_blind=bool(stoppage))
+        name = _short_names([entry.info.id for entry in entries])[entries[0].info.id]
+        _print_morning(store, entries[0], name, now, problems)
+        say()
+        _print_sessions(store, entries, now, len(entries) if all else _SHOWN)
         _print_processes(store, entries)
         say(f"Since you last looked: {Marks(store).news(entry.summary for entry in entries)}.")
         with contextlib.suppress(SettingsError):  # The quota is not known.
@@ -102,13 +114,35 @@ def _state(store: Store, entry: Entry, problems: list[str]) -> str:
         return "unknown"
 
 
-def _print_sessions(store: Store, entries: Sequence[Entry], now: int, limit: int, is_blind: bool) -> None:
+def _print_headline(entries: Sequence[Entry], is_blind: bool) -> None:
+    needy = [entry for entry in entries if entry.attention.needs_operator]
+    if needy or not is_blind:
+        say(f"{len(needy) or 'None'} of {plural(len(entries), 'session')} need{'s' * (len(needy) <= 1)} you.\n", "bold")
+
+
+def _print_morning(store: Store, entry: Entry, name: str, now: int, problems: list[str]) -> None:
+    try:
+        morning = read_morning(store.session(entry.info.id), entry.attention)
+    except (AnchorwatchError, OSError) as error:
+        problems.append(str(error))
+        return
+    project = one_line(os.path.basename(entry.info.workspace), 40)
+    say(f"{one_line(name)} in {project}: {one_line(entry.attention.detail)}", "bold")
+    for fact in morning.facts:
+        line = Text.assemble((f"  {fact.label:<11}", "dim"), (fact.text, _STYLES[fact.tone]))
+        terminal().print(line, soft_wrap=True)
+    step = morning.next_step
+    command = f": {step.command_for(name)}" * bool(step.command)
+    terminal().print(
+        Text.assemble((f"  {'Next':<11}", "dim"), (step.purpose, "bold"), (command, "cyan")), soft_wrap=True
+    )
+
+
+def _print_sessions(store: Store, entries: Sequence[Entry], now: int, limit: int) -> None:
     names = _short_names([entry.info.id for entry in entries])
     needy = [entry for entry in entries if entry.attention.needs_operator]
     others = [entry for entry in entries if not entry.attention.needs_operator]
     shown = [entry for place, entry in enumerate(others) if place < limit or entry.attention.live]
-    if needy or not is_blind:
-        say(f"{len(needy) or 'None'} of {plural(len(entries), 'session')} need{'s' * (len(needy) <= 1)} you.\n", "bold")
     for entry in needy[:limit]:
         _print_need(store, entry, names[entry.info.id], now)
     if shown:
@@ -162,24 +196,8 @@ def _print_need(store: Store, entry: Entry, name: str, now: int) -> None:
     if entry.summary.request:
         say(f"    {one_line(entry.summary.request, 74)}")
     say(f"    {_counts(store, entry)}", "dim")
-    say(f"    $ anchorwatch {_next_command(entry).format(shlex.quote(name))}\n", "cyan")
-
-
-def _next_command(entry: Entry) -> str:
-    attention, summary = entry.attention, entry.summary
-    if summary.loss_to_restore:
-        return f"restore {{}} --anchor {summary.loss_to_restore}"
-    if summary.night and not attention.live and attention.detail in attention.reasons:
-        return "run --continue {}"
-    if attention.activity is Activity.CRASHED and attention.detail in attention.reasons:
-        return "resume {}" if entry.info.launch or entry.info.host != "generic" else "adopt {}"
-    if attention.activity in (Activity.LIMITED, Activity.FAILED) and not attention.live:
-        return "resume {}"
-    if attention.activity is Activity.STOPPED_EARLY and not summary.unacknowledged:
-        return "ledger {}"
-    if attention.activity is not Activity.STOPPED_EARLY and attention.detail in attention.reasons:
-        return "log {} --last 10"
-    return "log {} --verdict diverged --diff" if summary.unacknowledged else "ledger {} --rejected"
+    if step := urgent_step(entry.summary, entry.attention):
+        say(f"    $ {step.command_for(name)}\n", "cyan")
 
 
 def _activity(entry: Entry, now: int) -> str:

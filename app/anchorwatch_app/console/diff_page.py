@@ -4,6 +4,7 @@ import functools
 import posixpath
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from rich.syntax import Syntax
 from textual.content import Content
@@ -22,6 +23,24 @@ DIFFED_FILES, _NAMED_FILES = 12, 500
 _DIFF_LINES, _HIGHLIGHTED_LINES = 1000, 400
 
 
+class DiffLine(NamedTuple):
+    body: Content
+    sign: str = ""
+    """`+`, `-` or a space. Empty for a remark."""
+    number: int = 0
+    """In the old version if it was removed, else in the new."""
+
+    @property
+    def gutter(self) -> Content:
+        style = _SIGNS[self.sign][0] if self.sign in _SIGNS else ""
+        return Content.assemble((f"{self.number:>4} ", MUTED), (f"{self.sign} ", style)) if self.sign else Content()
+
+    @property
+    def tint(self) -> str:
+        """Empty unless the line was added or removed."""
+        return _SIGNS[self.sign][1] if self.sign in _SIGNS else ""
+
+
 def add_changes(page: Page, contents: Contents | None, changes: Sequence[Change]) -> None:
     """The first few with their diffs, the rest by name."""
     for change in changes[:DIFFED_FILES]:
@@ -35,24 +54,32 @@ def add_changes(page: Page, contents: Contents | None, changes: Sequence[Change]
 
 
 def add_diff(page: Page, diff: str, path: str) -> None:
+    for line in diff_lines(diff, path):
+        if line.sign:
+            page.code(line.gutter, line.body, line.tint)
+        else:
+            page.line(line.body)
+
+
+def diff_lines(diff: str, path: str) -> list[DiffLine]:
     if not diff.startswith("@@"):
-        page.text(diff, MUTED)
-        return
+        return [DiffLine(Content.styled(printable(diff), MUTED))]
     lines = printable(diff).split("\n")
     bodies = _highlighted(["" if line[:1] in "@…" else line[1:].expandtabs(4) for line in lines], path)
+    found: list[DiffLine] = []
     old = new = 0
-    for index, (line, body) in enumerate(zip(lines, bodies, strict=True)):
+    for line, body in zip(lines, bodies, strict=True):
         sign = line[:1]
         if hunk := _HUNK.match(line):
             old, new = int(hunk[1]), int(hunk[2])
-            if index:
-                page.line(Content.styled("   ⋮", FAINT))
+            if found:
+                found.append(DiffLine(Content.styled("   ⋮", FAINT)))
         elif sign == "…":
-            page.text(line, MUTED)
+            found.append(DiffLine(Content.styled(line, MUTED)))
         else:
-            style, tint = _SIGNS.get(sign, ("", ""))
-            page.code(Content.assemble((f"{old if sign == '-' else new:>4} ", MUTED), (f"{sign} ", style)), body, tint)
+            found.append(DiffLine(body, sign, old if sign == "-" else new))
             old, new = old + (sign != "+"), new + (sign != "-")
+    return found
 
 
 def _highlighted(lines: list[str], path: str) -> list[Content]:

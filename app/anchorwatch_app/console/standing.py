@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from anchorwatch.facade import epochs
 from anchorwatch.facade.ledger import Ledger, Running, Tally, read_run
-from anchorwatch.facade.monitor import Attention, assess, plan_progress
+from anchorwatch.facade.monitor import Activity, Attention, assess, plan_progress
 from anchorwatch.facade.recovery import adoption
 from anchorwatch.facade.sessions import ForeignFolder, Progress, SessionLog, Settings
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.summary import Summary
+from anchorwatch_app.morning import Morning, read_morning
 
 Subject = SessionLog | ForeignFolder
 
@@ -40,6 +41,8 @@ class Figures(NamedTuple):
     gate: str | None = None
     barren_epochs: int = 0
     warnings: tuple[str, ...] = ()
+    morning: Morning | None = None
+    """None while the agent is at work, when the lines are better spent on what it does."""
 
 
 def read_standing(subject: Subject, open_items: int, progress: Progress) -> Standing:
@@ -57,7 +60,7 @@ def read_standing(subject: Subject, open_items: int, progress: Progress) -> Stan
     return Standing(summary, assess(summary, settings, now_ms(), open_items=open_items), tuple(running), stamp)
 
 
-def read_figures(subject: Subject) -> Figures:
+def read_figures(subject: Subject, attention: Attention) -> Figures:
     if isinstance(subject, ForeignFolder):
         rounds = read_run(subject.run)[1] if subject.run else []
         verified = sum(each.progress for each in rounds)
@@ -70,6 +73,7 @@ def read_figures(subject: Subject) -> Figures:
         _open_items(subject),
         epochs.current_gate(subject),
         epochs.epochs_without_progress(subject),
+        morning=None if attention.activity is Activity.WORKING else read_morning(subject, attention),
     )
 
 

@@ -12,6 +12,7 @@ from anchorwatch.model.clock import now_ms
 from anchorwatch.model.records import EventKind
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import plural
+from anchorwatch_app.morning import read_morning
 from anchorwatch_app.reports.divergences import divergence_section
 from anchorwatch_app.reports.document import (
     Block,
@@ -52,7 +53,15 @@ def compose(log: SessionLog, extent: Extent) -> Document:
         Section("Crashes and recovery", _upsets(lineage, extent)),
     ]
     title = f"Session report: {os.path.basename(log.workspace) or log.workspace}"
-    return Document(title, subtitle, [_outcome(log, summaries)], sections)
+    return Document(title, subtitle, [_first_lines(log, summaries[-1]), _outcome(log, summaries)], sections)
+
+
+def _first_lines(log: SessionLog, summary: Summary) -> Bullets:
+    morning = read_morning(log, assess(summary, log.usable_settings(), now_ms()))
+    step = morning.next_step
+    lines: list[Line] = [f"{fact.label}: {fact.text}" for fact in morning.facts]
+    command = (": ", Code(step.command_for(log.id))) if step.command else ()
+    return Bullets("", [*lines, (f"Next: {step.purpose}", *command)])
 
 
 def _outcome(log: SessionLog, summaries: Sequence[Summary]) -> Card:

@@ -41,7 +41,7 @@ def _edits(periods: Sequence[Period], file: FileDiff, *, newest_first: bool) -> 
 
 
 def _trace(content: bytes, numbers: Iterable[int], edits: Iterator[Author], *, backwards: bool) -> dict[int, Author]:
-    lines, found = content.split(b"\n"), dict[int, Author]()
+    lines, found = content.splitlines(), dict[int, Author]()
     places = {number: number - 1 for number in numbers}
     for author in edits:
         if not places:
@@ -51,7 +51,7 @@ def _trace(content: bytes, numbers: Iterable[int], edits: Iterator[Author], *, b
             version = Versions(author.log).read(change.path, change.before if backwards else change.after)
         except Unavailable:
             break  # Past a version that is gone, any answer would be a guess.
-        other = [] if version is None else version.split(b"\n")
+        other = (version or b"").splitlines()
         kept = _kept_lines(lines, other)
         found |= {number: author for number, place in places.items() if place not in kept}
         lines, places = other, {number: kept[place] for number, place in places.items() if place in kept}

@@ -27,6 +27,15 @@ class StoreSettings(Section, frozen=True):
     retention_days: Annotated[float, Meta(ge=0, le=100_000, description="a number of days, or 0 for ever")] = 0
 
 
+class ExportSettings(Section, frozen=True):
+    otlp: bool = False
+    endpoint: Annotated[str, Meta(pattern="^(https?://.+)?$", description="an http:// or https:// address")] = ""
+    headers: dict[str, str] = {}
+    """With `endpoint`: in place of the OTEL_* variables, which a host may keep from its hooks."""
+    content: bool = False
+    heartbeat: Seconds = 60
+
+
 class EpochTable(EpochSettings, frozen=True, kw_only=True):
     mode: Literal["handoff", "reanchor", "observe"] = "handoff"
     windows_shell: Literal["pwsh", "git-bash"] = "pwsh"
@@ -44,5 +53,6 @@ class Settings(Section, frozen=True):
     epoch: EpochTable = EpochTable()
     store: StoreSettings = StoreSettings()
     alerts: AlertSettings = AlertSettings()
+    export: ExportSettings = ExportSettings()
     theme: Literal["dark", "light"] = "dark"
     keys: dict[str, str] = {}

@@ -37,6 +37,7 @@ class RowFilter:
     after_anchor: int | None = None
     """Later anchors, and the events that follow this one."""
     seqs: Collection[int] | None = None
+    not_seqs: Collection[int] = ()
     after_seq: int | None = None
     up_to_seq: int | None = None
 
@@ -70,6 +71,8 @@ def sql_condition(wanted: RowFilter) -> tuple[str, list[Any]]:
         require("anchor >= ? AND (anchor > ? OR kind != 'anchor')", wanted.after_anchor, wanted.after_anchor)
     if wanted.seqs is not None:
         require(f"seq {_IN_LIST}", codec.dumps(list(wanted.seqs)))
+    if wanted.not_seqs:
+        require(f"seq NOT {_IN_LIST}", codec.dumps(list(wanted.not_seqs)))
     if wanted.after_seq is not None:
         require("seq > ?", wanted.after_seq)
     if wanted.up_to_seq is not None:

@@ -9,6 +9,7 @@ from anchorwatch_app.console.widgets.cells import joined, time_of, words
 from anchorwatch_app.console.widgets.page import Page
 
 _NO_TESTS = "no tests run"
+_PASSED_LINES, _FAILED_LINES = 2, 12
 
 
 def round_page(entry: Round, log: SessionLog | None) -> Page:
@@ -84,5 +85,4 @@ def _add_checks(page: Page, entry: Round, is_ours: bool) -> None:
         page.line(check.summary, lead=words("✓ ", GOOD) if passed else words("✗ ", BAD))
         if not check.counts:
             page.text(check.tally, MUTED, lead=words("  "))
-        if check.output.strip():
-            page.text(check.output, MUTED, lead=words("  "))
+        page.output(check.output, _PASSED_LINES if passed else _FAILED_LINES)

@@ -14,6 +14,7 @@ from anchorwatch.model.clock import now_ms
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.usage import Spent, count_of_tokens
 from anchorwatch_app.console.look import ACCENT, ACTIVITIES, BAD, GOOD, INFO, MUTED, WARN, badge
+from anchorwatch_app.console.session.morning_lines import MorningLines
 from anchorwatch_app.console.standing import Figures, Standing, Subject
 from anchorwatch_app.console.widgets.bars import Bar
 from anchorwatch_app.console.widgets.cells import clip, from_home, joined, progress_line, project_of, tail, words
@@ -35,9 +36,10 @@ class Header(VerticalGroup):
         self._subject, self._read_only = subject, read_only
         self._title, self._figures, self._banner = Bar(id="title"), Bar(id="figures"), Bar(id="banner")
         self._banner.display = False
+        self._morning = MorningLines()
 
     def compose(self) -> ComposeResult:
-        yield from (self._title, self._figures, self._banner)
+        yield from (self._title, self._figures, self._morning, self._banner)
 
     def show_progress(self, done: int, total: int) -> None:
         self._title.show(words(self._subject.id, "bold"))
@@ -66,6 +68,7 @@ class Header(VerticalGroup):
         self._figures.show(
             self._counts(summary, standing.attention.live), _progress(summary, figures, brief=width < 100)
         )
+        self._morning.show(figures.morning, subject.id, offered)
         banner = self._needs(standing, figures, offered)
         self._banner.display = bool(banner)
         self._banner.set_class(

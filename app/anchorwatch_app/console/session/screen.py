@@ -20,6 +20,7 @@ from anchorwatch_app.console.keys import bind, key_for
 from anchorwatch_app.console.ledger.view import LedgerView
 from anchorwatch_app.console.look import INFO, MUTED
 from anchorwatch_app.console.requests import AdoptSession, VerifyClaim
+from anchorwatch_app.console.review.view import ReviewView
 from anchorwatch_app.console.session.epochs_view import EpochsView
 from anchorwatch_app.console.session.files_view import FilesView
 from anchorwatch_app.console.session.header import Header
@@ -36,6 +37,7 @@ _VIEWS: dict[str, type[View[Any]]] = {
     "ledger": LedgerView,
     "files": FilesView,
     "epochs": EpochsView,
+    "review": ReviewView,
 }
 
 
@@ -172,6 +174,9 @@ class SessionScreen(Screen[None]):
     async def action_epochs(self) -> None:
         await self._switch_to("epochs")
 
+    async def action_review(self) -> None:
+        await self._switch_to("review")
+
     async def action_next_view(self) -> None:
         await self._switch_to(self._names[(self._names.index(self._current) + 1) % len(self._names)])
 
@@ -196,7 +201,7 @@ class SessionScreen(Screen[None]):
         is_news = standing.version != self._figures_version or not self._figures_due
         if is_news and time.monotonic() >= self._figures_due:
             self._figures_version, self._figures_due = standing.version, time.monotonic() + 0.5
-            self._figures_loader.request(lambda: read_figures(self.subject), self._figures_arrived)
+            self._figures_loader.request(lambda: read_figures(self.subject, standing.attention), self._figures_arrived)
         if earlier is None:
             self._draw_frame()
         elif earlier.version == standing.version:  # Otherwise it is drawn with the new rows, and does not delay them.
@@ -221,8 +226,8 @@ class SessionScreen(Screen[None]):
         if self._standing:
             offered = {
                 name: key_for(self, name)
-                for name in ("adopt", "keep_going", "restore_lost", "verify", "ledger")
-                if self.check_action(name, ())
+                for name in ("adopt", "keep_going", "restore_lost", "verify", "ledger", "review", "next_divergence")
+                if self.check_action(name, ()) and (name != "next_divergence" or self._current == "timeline")
             }
             self._header.show(self._standing, self._figures, offered)
 

@@ -10,6 +10,7 @@ from anchorwatch.facade.ledger import Claim
 from anchorwatch.model.records import EventKind, Verdict
 from anchorwatch.model.text import plural
 from anchorwatch_app.console.dialogs.restore import RestoreDialog
+from anchorwatch_app.console.dialogs.undo import UndoDialog
 from anchorwatch_app.console.keys import bind
 from anchorwatch_app.console.look import GOOD, MUTED, WARN
 from anchorwatch_app.console.requests import VerifyClaim
@@ -17,7 +18,7 @@ from anchorwatch_app.console.standing import Standing, Subject
 from anchorwatch_app.console.timeline.lines import line_of
 from anchorwatch_app.console.timeline.minimap import Minimap
 from anchorwatch_app.console.timeline.row_page import row_page
-from anchorwatch_app.console.timeline_reading import Entry, TimelineReader, row_filter
+from anchorwatch_app.console.timeline_reading import Entry, TimelineReader
 from anchorwatch_app.console.view import Jump, Place, View
 from anchorwatch_app.console.widgets.cells import joined, words
 from anchorwatch_app.console.widgets.line_list import Listing
@@ -27,7 +28,9 @@ from anchorwatch_app.console.widgets.query import Query
 
 
 class TimelineView(View[Entry]):
-    BINDINGS = bind("next_divergence", "previous_divergence", "follow", "acknowledge", "restore", "verify", "jump")
+    BINDINGS = bind(
+        "next_divergence", "previous_divergence", "follow", "acknowledge", "restore", "undo", "verify", "jump"
+    )
     SHRINKS = False
     ABOUT = (
         "The timeline tells the session's story in order: each action with its verdict, and the panic switches, "
@@ -62,7 +65,7 @@ class TimelineView(View[Entry]):
 
     def match_from(self, text: str, keys: Sequence[int], cursor: int, step: int) -> int | None:
         both = replace(self.filtered, text=f"{self.filtered.text} {text}")
-        return self._search.next_match(row_filter(both), keys[cursor], step) if keys else None
+        return self._search.next_match(self._reader.row_filter(both), keys[cursor], step) if keys else None
 
     def listed(self) -> None:
         summary = self.summary
@@ -116,6 +119,8 @@ class TimelineView(View[Entry]):
             case "restore":
                 names_its_files = row and (row.kind in ("anchor", "panic", EventKind.RESTORED))
                 applies = bool(self.writable and row and (names_its_files or row.anchor < self.summary.last_anchor))
+            case "undo":
+                applies = bool(self.writable and row and row.kind == "anchor" and row.changed)
             case "verify":
                 applies = bool(self.writable and row and row.kind == EventKind.CLAIM)
             case "jump":
@@ -143,6 +148,10 @@ class TimelineView(View[Entry]):
     def action_restore(self) -> None:
         if self.writable and (entry := self.rows.selected):
             self.app.push_screen(RestoreDialog.for_row(self.writable, entry))
+
+    def action_undo(self) -> None:
+        if self.writable and (entry := self.rows.selected):
+            self.app.push_screen(UndoDialog(self.writable, entry.row.anchor))
 
     def action_verify(self) -> None:
         if (log := self.writable) and (entry := self.rows.selected):

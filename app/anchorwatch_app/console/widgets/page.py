@@ -77,6 +77,18 @@ class Page:
         """One line that is drawn to the width."""
         self._blocks.append(lambda width: [draw(width or 200)])
 
+    def output(self, text: str, last: int) -> None:
+        """The end of a program's output, each line cut at the edge. The clipboard gets all of it."""
+        lines = [line for line in printable(text).expandtabs(4).split("\n") if line.strip()]
+        hidden = [f"… {plural(len(lines) - last, 'earlier line')}"] * (len(lines) > last)
+
+        def cut(width: int) -> Iterator[Content]:
+            for line in [*hidden, *lines[-last:]] if width else lines:
+                shown = words("  │ ", FAINT) + words(line, MUTED)
+                yield clip(shown, width) if width else words(f"  {line}")
+
+        self._blocks.append(cut)
+
     def gap(self) -> None:
         if self._blocks:
             self._blocks.append(lambda _: [_NONE])

@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 import filelock
 
+from anchorwatch.export.live import LiveExport
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import SettingsError
 from anchorwatch.model.records import EventKind
@@ -19,7 +20,7 @@ from anchorwatch.monitor.alerts.launching import monitor_lock
 from anchorwatch.monitor.alerts.memory import Delivery, Told, load_memory, save_delivery, save_memory
 from anchorwatch.monitor.alerts.space import space_problem
 from anchorwatch.monitor.alerts.summaries import SummaryReader
-from anchorwatch.monitor.attention import Activity, Attention, assess
+from anchorwatch.monitor.attention import Activity, Attention, Marks, assess
 from anchorwatch.monitor.attention.assessing import fruitless
 from anchorwatch.monitor.attention.surveying import PlanProgress, latest_activity, plan_progress
 from anchorwatch.recovery.adoption.assessing import is_live
@@ -48,13 +49,28 @@ def run(store: Store) -> None:
             return
         try:
             monitor = Monitor(store)
-            while monitor.look(now_ms()):
-                time.sleep(_PAUSE_SECONDS)
+            _watch(store, monitor)
         finally:
             lock.release()
         # A session that began just now saw the lock held, and is counting on this process.
         if not monitor.has_new_work():
             return
+
+
+def _watch(store: Store, monitor: "Monitor") -> None:
+    """Until no session is left to watch, and the collector has all that it is owed."""
+
+    def needs_operator(summary: Summary) -> bool:
+        settings = store.usable_settings(summary.info.workspace if summary.info else "")
+        return assess(summary, settings, now_ms(), looked_at=Marks(store).of(summary).at).needs_operator
+
+    export, quiet_since = LiveExport(store, SummaryReader(store).read, needs_operator), None
+    with export.running():
+        while True:
+            quiet_since = None if monitor.look(now_ms()) else quiet_since or time.monotonic()
+            if quiet_since and export.has_sent_all(quiet_since):
+                return
+            time.sleep(_PAUSE_SECONDS)
 
 
 class Monitor:

@@ -1,0 +1,58 @@
+"""How the session went and what to do next, above its views."""
+
+from collections.abc import Mapping
+
+from textual.content import Content
+from textual.strip import Strip
+from textual.widget import Widget
+
+from anchorwatch_app.console.look import BAD, GOOD, INFO, MUTED, WARN
+from anchorwatch_app.console.widgets.cells import clip, joined, paint, spread, words
+from anchorwatch_app.morning import Fact, Morning
+
+_STYLES = {"good": GOOD, "bad": f"bold {BAD}", "warn": WARN, "plain": ""}
+_TALL, _WIDE = 30, 140
+
+
+class MorningLines(Widget):
+    """A table where there is room. On a short terminal it is one line, with what the header does not already say."""
+
+    ALLOW_SELECT = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._lines: list[Content] = []
+        self.display = False
+
+    def show(self, morning: Morning | None, session: str, offered: Mapping[str, str]) -> None:
+        lines = self._drawn(morning, session, offered) if morning else []
+        if len(lines) != len(self._lines):
+            self.display, self.styles.height = bool(lines), len(lines)
+        elif all(map(Content.is_same, lines, self._lines)):
+            return
+        self._lines = lines
+        self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        return paint(self, self._lines[y] if y < len(self._lines) else Content(), self.size.width, self.visual_style)
+
+    def _drawn(self, morning: Morning, session: str, offered: Mapping[str, str]) -> list[Content]:
+        step, width = morning.next_step, self.app.size.width - 2
+        key = words(f"{offered[step.key]} ", f"bold {INFO}") if step.key in offered else Content()
+        if self.app.size.height < _TALL:
+            shown = [each for each in morning.facts if each.label in ("Changed", "Time")]
+            facts = joined(words(each.text, _STYLES[each.tone]) for each in shown)
+            return [spread(facts, key + words(step.purpose.lower()) if key else Content(), width)]
+        columns = 3 if width >= _WIDE else 2 if width >= 98 else 1
+        rows = len(morning.facts) // columns
+        cells = [_cell(each) for each in morning.facts]
+        lines = [
+            joined((clip(cell, width // columns - 1, pad=True) for cell in cells[row::rows]), " ")
+            for row in range(rows)
+        ]
+        how = Content() if key else words(f"  {step.command_for(session)}", INFO)
+        return [*lines, clip(words(f"{'Next':<10}", MUTED) + key + words(step.purpose, "bold") + how, width)]
+
+
+def _cell(fact: Fact) -> Content:
+    return words(f"{fact.label:<10}", MUTED) + words(fact.text, _STYLES[fact.tone])

@@ -1,0 +1,168 @@
+"""The few lines that `status`, the session view and the report open with: how it went, and what to do next."""
+
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from anchorwatch.facade.ledger import Ledger, contradictions
+from anchorwatch.facade.monitor import Activity, Attention, span
+from anchorwatch.facade.recovery import read_file
+from anchorwatch.facade.review import Proof, changed_files
+from anchorwatch.facade.sessions import SessionLog
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.records import Anchor, EventKind, Loss, Verdict, total_loss
+from anchorwatch.model.summary import Summary
+from anchorwatch.model.text import one_line, plural
+from anchorwatch.model.usage import describe_spending
+
+Tone = Literal["good", "bad", "warn", "plain"]
+_LOSSES_READ = 50
+
+
+class Fact(NamedTuple):
+    label: str
+    text: str
+    tone: Tone = "plain"
+
+
+class NextStep(NamedTuple):
+    purpose: str
+    command: str = ""
+    """Without the name of the program, and with `SESSION` in place of the id."""
+    key: str = ""
+    """The console's action that does the same."""
+
+    def command_for(self, session: str) -> str:
+        return self.command and "anchorwatch " + self.command.replace("SESSION", shlex.quote(one_line(session)), 1)
+
+
+class Morning(NamedTuple):
+    facts: list[Fact]
+    next_step: NextStep
+
+
+def read_morning(log: SessionLog, attention: Attention) -> Morning:
+    """Over this session and those that it continues."""
+    ledger = Ledger(log)
+    lineage = ledger.lineage()
+    summaries, files = [each.summary() for each in lineage], changed_files(log)
+    facts = [
+        _progress(ledger),
+        _claims(log),
+        _lost_work(lineage),
+        _files(Counter(files.values())),
+        _time(lineage[0].info.created, summaries, attention),
+        _spending(summaries),
+    ]
+    step = urgent_step(summaries[-1], attention) or _calm_step(ledger, attention, list(files.values()))
+    return Morning(facts, step)
+
+
+def urgent_step(summary: Summary, attention: Attention) -> NextStep | None:
+    """What to do about a session that needs the operator. It is judged from the summary alone."""
+    is_the_reason = attention.detail in attention.reasons
+    if anchor := summary.loss_to_restore:
+        return NextStep("Bring back the lost work", f"restore SESSION --anchor {anchor}", "restore_lost")
+    if not attention.needs_operator:
+        return None
+    if summary.night and not attention.live and is_the_reason:
+        return NextStep("Carry the run on", "run --continue SESSION", "keep_going")
+    if attention.activity is Activity.CRASHED and is_the_reason:
+        can_start = summary.info and (summary.info.launch or summary.info.host != "generic")
+        return NextStep("Carry on from what is on disk", "resume SESSION" if can_start else "adopt SESSION", "adopt")
+    if attention.activity in (Activity.LIMITED, Activity.FAILED) and not attention.live:
+        return NextStep("Start it again", "resume SESSION", "adopt")
+    if attention.activity is Activity.STOPPED_EARLY and not summary.unacknowledged:
+        return NextStep("See what is left", "ledger SESSION", "ledger")
+    if attention.activity is not Activity.STOPPED_EARLY and is_the_reason:
+        return NextStep("See where it is stuck", "log SESSION --last 10")
+    if summary.unacknowledged:
+        return NextStep("See what went wrong", "log SESSION --verdict diverged --diff", "next_divergence")
+    return NextStep("See which claims did not hold", "ledger SESSION --rejected", "ledger")
+
+
+def _calm_step(ledger: Ledger, attention: Attention, proofs: Sequence[Proof]) -> NextStep:
+    if attention.activity in (Activity.WORKING, Activity.LIMITED):
+        return NextStep("Nothing: it is still at work")
+    rounds = [each for each in ledger.rounds() if each.checks and each.session == ledger.log.id]
+    for broken in (check.command for each in rounds[-1:] for check in each.checks if check.outcome == "failed"):
+        for earlier in reversed(rounds):
+            if any(check.command == broken and check.outcome == "passed" for check in earlier.checks):
+                options = f"--since {earlier.last_anchor} --check {shlex.quote(one_line(broken, 1000))}"
+                return NextStep("Find the action that broke the check", f"bisect SESSION {options}")
+    if not proofs:
+        return NextStep("Nothing: no file is changed")
+    if "verified" in proofs and set(proofs) != {"verified"}:
+        return NextStep("Read what is not verified", "diff SESSION --since verified", "review")
+    return NextStep("Read the change", "diff SESSION", "review")
+
+
+def _progress(ledger: Ledger) -> Fact:
+    tally = ledger.tally()
+    left = tally.planned - tally.done
+    if tally.planned:
+        text = f"{tally.done} of {plural(tally.planned, 'plan item')}, {left or 'none'} left"
+    else:
+        text = plural(tally.verified, "claim") if tally.verified else "nothing"
+    text += f"; {plural(tally.rejected, 'claim')} rejected" * bool(tally.rejected)
+    return Fact("Verified", text, "good" if tally.verified and not left else "warn")
+
+
+def _claims(log: SessionLog) -> Fact:
+    found = contradictions(log)
+    if standing := sum(each.is_open for each in found):
+        return Fact("Claims", f"{standing} contradicted by the record", "bad")
+    return Fact("Claims", f"{len(found)} contradicted, and settled since" if found else "none contradicted")
+
+
+def _lost_work(lineage: Sequence[SessionLog]) -> Fact:
+    back, gone = list[Loss](), list[Loss]()
+    for log in lineage:
+        rows = log.timeline.losses(_LOSSES_READ)
+        restores = log.timeline.events(EventKind.RESTORED) if rows else []
+        undone = {event.data.get("undoes") for event in restores} - {None}
+        mended = {event.data.get("mends") for event in restores if event.data.get("restore") not in undone}
+        for anchor in filter(None, (log.timeline.anchor(row.anchor) for row in rows)):
+            losses = [each.loss for each in anchor.findings if each.loss and each.kind.verdict is Verdict.DIVERGED]
+            (back if anchor.number in mended or _is_back(log, anchor) else gone).extend(losses)
+    if gone:
+        state = "not back" if any(each.restorable for each in gone) else "with no copy"
+        return Fact("Lost work", f"{_amount(gone)}, {state}" + "; the rest is back" * bool(back), "bad")
+    return Fact("Lost work", f"{_amount(back)}, now back", "good") if back else Fact("Lost work", "none")
+
+
+def _is_back(log: SessionLog, anchor: Anchor) -> bool:
+    before = {change.path: change.before for change in anchor.changes}
+    paths = [each.path for each in anchor.findings if each.loss]
+    return all(path in before and read_file(log.workspace, path)[0].same_content(before[path]) for path in paths)
+
+
+def _amount(losses: Sequence[Loss]) -> str:
+    by_owner = {each.whose: total_loss([loss for loss in losses if loss.whose == each.whose]) for each in losses}
+    return " and ".join(map(str, by_owner.values()))
+
+
+def _files(proofs: Counter[Proof]) -> Fact:
+    if not proofs:
+        return Fact("Changed", "no file")
+    unproved = proofs.total() - proofs["verified"]
+    text = f"{plural(proofs.total(), 'file')}, " + (f"{unproved:,} not verified" if unproved else "all verified")
+    return Fact("Changed", text, "warn" if unproved else "plain")
+
+
+def _time(began: int, summaries: Sequence[Summary], attention: Attention) -> Fact:
+    """Waiting is all the rest: for a person, for a limit to reset, or after a crash."""
+    latest = summaries[-1]
+    until = now_ms() if attention.live else latest.last_at
+    working = sum(each.time_working for each in summaries)
+    if attention.activity is Activity.WORKING:
+        working += until - latest.last_at
+    return Fact("Time", f"{span(working)} working, {span(until - began - working)} waiting")
+
+
+def _spending(summaries: Sequence[Summary]) -> Fact:
+    spent = [each.spent for each in summaries if each.spent.tokens]
+    costs = [each.cost for each in spent if each.cost is not None]
+    cost = sum(costs) if len(costs) == len(spent) else None
+    return Fact("Spent", describe_spending(sum(each.tokens for each in spent), cost) if spent else "not reported")
