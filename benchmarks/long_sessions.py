@@ -1,5 +1,6 @@
 """Long sessions and full stores, written straight to disk: recording them through a supervisor would take minutes."""
 
+import itertools
 import os
 from pathlib import Path
 
@@ -34,6 +35,26 @@ def long_session(scratch: Path, anchors: int, name: str = "shared") -> SessionLo
             changes = (Change(summary, ABSENT, copier.capture(summary), authored=True),)
         findings = (Finding(FindingKind.HEAD_MOVED, "the branch changed"),) if number % 1000 == 500 else ()
         _put_anchor(log, number, start + number * 100, tool, summary, changes, findings)
+    log.publish()
+    return log
+
+
+def edited_session(scratch: Path, anchors: int) -> SessionLog:
+    """Every action edits one of the same fifty files."""
+    store, workspace = Store(scratch / f"store-edited-{anchors}"), scratch / f"workspace-edited-{anchors}"
+    workspace.mkdir()
+    log = store.create(SessionInfo("edited", "generic", str(workspace), now_ms()))
+    copier, start = Copier(store, str(workspace)), now_ms() - anchors * 100
+    paths, versions = [f"file{number}.py" for number in range(AUTHORED_FILES)], {}
+    for path, version in itertools.product(paths, range(7)):
+        (workspace / path).write_text(
+            "".join(f"value_{line} = {path!r}, {line % 7 == version}\n" for line in range(100))
+        )
+        versions[path, version] = copier.capture(path)
+    for number in range(anchors):
+        turn, path = number // AUTHORED_FILES, paths[number % AUTHORED_FILES]
+        change = Change(path, versions[path, turn % 7], versions[path, (turn + 1) % 7], authored=True)
+        _put_anchor(log, number + 1, start + number * 100, "edit", path, (change,))
     log.publish()
     return log
 

@@ -22,6 +22,7 @@ from support.long_night import long_night  # noqa: E402
 
 # Each picture's project, or none for the overview, and the keys that lead to it.
 PICTURES = {
+    "morning": ("search-index", []),
     "overview": (None, ["j"]),
     "divergence": ("billing-api", ["e"]),
     "panic": ("billing-api", ["e", "/", *"panic", "enter"]),
@@ -29,9 +30,9 @@ PICTURES = {
     "rejected-claim": ("billing-api", ["2", "G"]),
     "files": ("billing-api", ["3"]),
     "epochs": ("billing-api", ["4", "j"]),
-    "review": ("billing-api", ["5"]),
-    "review-line": ("billing-api", ["5", "enter", "j"]),
-    "undo": ("billing-api", ["5", "enter", "o", "u"]),
+    "review": ("billing-api", ["5", "j"]),
+    "review-line": ("billing-api", ["5", "j", "enter", "j", "j", "j"]),
+    "undo": ("billing-api", ["5", "j", "o", "u"]),
     "restore": ("billing-api", ["e", "r"]),
     "adopt": ("search-index", ["c", "space"]),
     "help": ("billing-api", ["?"]),

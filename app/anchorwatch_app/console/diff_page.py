@@ -61,11 +61,11 @@ def add_diff(page: Page, diff: str, path: str) -> None:
             page.line(line.body)
 
 
-def diff_lines(diff: str, path: str) -> list[DiffLine]:
+def diff_lines(diff: str, path: str, highlighted: int = _HIGHLIGHTED_LINES) -> list[DiffLine]:
     if not diff.startswith("@@"):
         return [DiffLine(Content.styled(printable(diff), MUTED))]
     lines = printable(diff).split("\n")
-    bodies = _highlighted(["" if line[:1] in "@…" else line[1:].expandtabs(4) for line in lines], path)
+    bodies = _highlighted(["" if line[:1] in "@…" else line[1:].expandtabs(4) for line in lines], path, highlighted)
     found: list[DiffLine] = []
     old = new = 0
     for line, body in zip(lines, bodies, strict=True):
@@ -82,10 +82,10 @@ def diff_lines(diff: str, path: str) -> list[DiffLine]:
     return found
 
 
-def _highlighted(lines: list[str], path: str) -> list[Content]:
+def _highlighted(lines: list[str], path: str, most: int) -> list[Content]:
     name = posixpath.basename(path)
     language = _language("file" + suffix if (suffix := posixpath.splitext(name)[1]) else name)
-    head = lines[:_HIGHLIGHTED_LINES]
+    head = lines[:most]
     coloured = highlight("\n".join(head), language=language).split("\n", allow_blank=True)[: len(head)]
     return [*coloured, *map(Content, lines[len(coloured) :])]
 

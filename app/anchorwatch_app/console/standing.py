@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from anchorwatch.facade import epochs
 from anchorwatch.facade.ledger import Ledger, Running, Tally, read_run
-from anchorwatch.facade.monitor import Activity, Attention, assess, plan_progress
+from anchorwatch.facade.monitor import Attention, assess, plan_progress
 from anchorwatch.facade.recovery import adoption
 from anchorwatch.facade.sessions import ForeignFolder, Progress, SessionLog, Settings
 from anchorwatch.model.clock import now_ms
@@ -42,7 +42,6 @@ class Figures(NamedTuple):
     barren_epochs: int = 0
     warnings: tuple[str, ...] = ()
     morning: Morning | None = None
-    """None while the agent is at work, when the lines are better spent on what it does."""
 
 
 def read_standing(subject: Subject, open_items: int, progress: Progress) -> Standing:
@@ -73,7 +72,7 @@ def read_figures(subject: Subject, attention: Attention) -> Figures:
         _open_items(subject),
         epochs.current_gate(subject),
         epochs.epochs_without_progress(subject),
-        morning=None if attention.activity is Activity.WORKING else read_morning(subject, attention),
+        morning=read_morning(subject, attention),
     )
 
 

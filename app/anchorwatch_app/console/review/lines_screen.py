@@ -23,7 +23,7 @@ from anchorwatch_app.console.widgets.line_list import Listing
 from anchorwatch_app.console.widgets.page import Page
 from anchorwatch_app.console.widgets.query import Query
 
-_MOST_LINES = 50_000
+_MOST_LINES, _HIGHLIGHTED_LINES = 50_000, 3000
 
 
 def name_of(file: FileDiff) -> str:
@@ -47,7 +47,7 @@ class DiffLines(Browser[DiffLine]):
 
     @cached_property
     def _lines(self) -> list[DiffLine]:
-        return diff_lines(diff_text(self._file, _MOST_LINES), self._file.path)
+        return diff_lines(diff_text(self._file, _MOST_LINES), self._file.path, _HIGHLIGHTED_LINES)
 
     @cached_property
     def _authors(self) -> dict[str, dict[int, Author]]:

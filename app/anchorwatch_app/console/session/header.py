@@ -68,7 +68,9 @@ class Header(VerticalGroup):
         self._figures.show(
             self._counts(summary, standing.attention.live), _progress(summary, figures, brief=width < 100)
         )
-        self._morning.show(figures.morning, subject.id, offered)
+        self._morning.show(
+            figures.morning, subject.id, offered, is_working=standing.attention.activity is Activity.WORKING
+        )
         banner = self._needs(standing, figures, offered)
         self._banner.display = bool(banner)
         self._banner.set_class(

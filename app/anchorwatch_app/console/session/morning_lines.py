@@ -15,7 +15,7 @@ _TALL, _WIDE = 30, 140
 
 
 class MorningLines(Widget):
-    """A table where there is room. On a short terminal it is one line, with what the header does not already say."""
+    """A table where there is room. On a short terminal it is one line, with what the header does not say."""
 
     ALLOW_SELECT = False
 
@@ -24,8 +24,9 @@ class MorningLines(Widget):
         self._lines: list[Content] = []
         self.display = False
 
-    def show(self, morning: Morning | None, session: str, offered: Mapping[str, str]) -> None:
-        lines = self._drawn(morning, session, offered) if morning else []
+    def show(self, morning: Morning | None, session: str, offered: Mapping[str, str], *, is_working: bool) -> None:
+        is_cramped = is_working and self.app.size.height < _TALL  # The room is better spent on what the agent does.
+        lines = self._drawn(morning, session, offered) if morning and not is_cramped else []
         if len(lines) != len(self._lines):
             self.display, self.styles.height = bool(lines), len(lines)
         elif all(map(Content.is_same, lines, self._lines)):
@@ -43,7 +44,7 @@ class MorningLines(Widget):
             shown = [each for each in morning.facts if each.label in ("Changed", "Time")]
             facts = joined(words(each.text, _STYLES[each.tone]) for each in shown)
             return [spread(facts, key + words(step.purpose.lower()) if key else Content(), width)]
-        columns = 3 if width >= _WIDE else 2 if width >= 98 else 1
+        columns = 3 if width >= _WIDE else 2 if width >= 78 else 1
         rows = len(morning.facts) // columns
         cells = [_cell(each) for each in morning.facts]
         lines = [

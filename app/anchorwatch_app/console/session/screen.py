@@ -68,7 +68,7 @@ class SessionScreen(Screen[None]):
         self._header, self._tabs, self._keys = Header(subject, self._writable is None), Bar(id="tabs"), KeyBar()
         self._standing: Standing | None = None
         self._figures, self._figures_version, self._figures_due = Figures(), object(), 0.0
-        self._last_error = ""
+        self._figures_asked, self._last_error = 0.0, ""
         self._standing_loader, self._figures_loader = Loader(self, self._failed), Loader(self, self._failed)
         self._actor = Loader(self)
 
@@ -201,6 +201,7 @@ class SessionScreen(Screen[None]):
         is_news = standing.version != self._figures_version or not self._figures_due
         if is_news and time.monotonic() >= self._figures_due:
             self._figures_version, self._figures_due = standing.version, time.monotonic() + 0.5
+            self._figures_asked = time.monotonic()
             self._figures_loader.request(lambda: read_figures(self.subject, standing.attention), self._figures_arrived)
         if earlier is None:
             self._draw_frame()
@@ -209,6 +210,8 @@ class SessionScreen(Screen[None]):
 
     def _figures_arrived(self, figures: Figures) -> None:
         earlier, self._figures = self._figures, figures
+        if self._figures_due:  # With thousands of changed files they take a while, and must not keep a core busy.
+            self._figures_due = max(self._figures_due, time.monotonic() + 3 * (time.monotonic() - self._figures_asked))
         if figures.open_items != earlier.open_items:
             self.look_again()
         self._draw_frame()
