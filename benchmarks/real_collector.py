@@ -7,6 +7,7 @@ arrived is read from that screen.
 import contextlib
 import os
 import re
+import signal
 import socket
 import subprocess
 import sys
@@ -60,9 +61,11 @@ def collector(program: str, port: int, scratch: Path) -> Iterator[Screen]:
     screen = Screen(scratch)
     options = ["--host", "127.0.0.1", "--http", str(port), "--grpc", str(free_port()), "--disable-internal-metrics"]
     screen.tmux("new-session", "-d", "-x", "300", "-y", "120", program, *options)
+    pid = int(screen.tmux("display-message", "-p", "#{pane_pid}"))
     try:
         yield screen
     finally:
+        os.kill(pid, signal.SIGKILL)  # It would take the hangup of tmux for a request to reload.
         screen.tmux("kill-server")
 
 

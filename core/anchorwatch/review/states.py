@@ -4,7 +4,7 @@ import bisect
 import itertools
 from typing import NamedTuple
 
-from anchorwatch.model.records import FileState
+from anchorwatch.model.records import Change, FileState
 from anchorwatch.review.net_change import periods_of
 from anchorwatch.review.versions import Versions
 from anchorwatch.store.sessions import SessionLog
@@ -28,10 +28,7 @@ class States:
         self._versions = Versions(log)
         self._histories: dict[str, list[tuple[int, FileState]]] = {}
         for each, start in periods_of(log, after):
-            edits = [edit for edit in each.timeline.changes.all() if edit.position >= start]
-            edits = [
-                edit for edit in edits if is_inside(edit.change.path) and ".git" not in edit.change.path.split("/")
-            ]
+            edits = [edit for edit in each.timeline.changes.all() if edit.position >= start and _matters(edit.change)]
             for (seq, outside), group in itertools.groupby(edits, lambda edit: (edit.seq, edit.change.outside)):
                 together = list(group)
                 paths = tuple(edit.change.path for edit in together)
@@ -50,6 +47,10 @@ class States:
             if not state.exists or path not in self.not_rewound:
                 found[path] = state, self._versions.read(path, state)
         return found
+
+
+def _matters(change: Change) -> bool:
+    return is_inside(change.path) and ".git" not in change.path.split("/") and not change.before.same_as(change.after)
 
 
 def _is_never_copied(history: list[tuple[int, FileState]]) -> bool:
