@@ -17,10 +17,12 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
+OPENCODE = "@opencode/cli@2.2.5"
 # By Debian's name: the programs that can stand for it, and what needs it.
 SYSTEM_PACKAGES = {
     "bubblewrap": (("bwrap",), "the hosts' sandboxes"),
     "chromium": (("chromium", "chromium-browser", "google-chrome"), "the HTML report in a browser"),
+    "npm": (("npm",), "opencode"),
     "tmux": (("tmux",), "the console in a real terminal"),
 }
 
@@ -64,6 +66,17 @@ def install(extras: str = "") -> None:
     stamp.write_bytes(wanted)
 
 
+def install_hosts() -> None:
+    """opencode is the one host that is not on PyPI."""
+    install("[dev]")
+    stamp, npm = VENV / "installed-opencode", shutil.which("npm")
+    if npm and not (stamp.exists() and stamp.read_text() == OPENCODE):
+        say(f"installing {OPENCODE} into {VENV}")
+        if subprocess.call([npm, "install", "--silent", "--no-save", "--no-audit", "--prefix", VENV, OPENCODE]):
+            sys.exit("dev.py: npm failed. It is safe to run this command again.")
+        stamp.write_text(OPENCODE)
+
+
 def demo(*arguments: str) -> int:
     install()
     code = run("anchorwatch", "demo", *arguments)
@@ -80,7 +93,7 @@ def test(*arguments: str) -> int:
     in_ci = bool(os.environ.get("CI"))
     if lacking and in_ci:
         sys.exit("dev.py: CI is set, so those tests may not be skipped.")
-    install("[dev]")
+    install_hosts()
     strictness = ("-p", "support.no_skipped_hosts") if in_ci else ()
     return run("pytest", "-ra", *strictness, *(arguments or ("-q", "-n", "auto", "--maxprocesses", "4")))
 
@@ -104,7 +117,7 @@ def probe() -> int:
 
 
 def setup() -> int:
-    install("[dev]")
+    install_hosts()
     print(PROGRAMS)
     return 0
 

@@ -21,10 +21,10 @@ from anchorwatch.store import codec
 from anchorwatch.store.foreign import open_folder
 from anchorwatch.supervisor import Supervisor
 from anchorwatch_plugin.hosts import generic
-from anchorwatch_plugin.hosts.codex.byte_rules import file_edits
-from anchorwatch_plugin.hosts.codex.patches import BadPatch, parse_patch, patch_in_command
 from anchorwatch_plugin.hosts.dsh import tool_calls
 from anchorwatch_plugin.hosts.methods import Method
+from anchorwatch_plugin.hosts.patches.applying import file_edits
+from anchorwatch_plugin.hosts.patches.parsing import BadPatch, parse_patch, patch_in_command
 from anchorwatch_plugin.transports.jsonrpc import public_methods, wire
 from anchorwatch_plugin.transports.jsonrpc.rpc import Server
 

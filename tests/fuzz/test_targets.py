@@ -35,7 +35,7 @@ def test_a_finding_stays_fixed(path):
             "anchorwatch.ledger.verifying.report._control",
             lambda name, *_: {"status": "complete", "integrity": "clean"}.get(name, "aligned"),
         ),
-        ("patch", "anchorwatch_plugin.hosts.codex.byte_rules._updated", lambda *_: "text"),
+        ("patch", "anchorwatch_plugin.hosts.patches.applying._updated", lambda *_: "text"),
         ("naming", "anchorwatch.anchors.command_paths.CommandPaths.names_itself", lambda *_: False),
         ("suites", "anchorwatch.ledger.verifying.weakening.one_line", lambda *_: "\x1b"),
         (

@@ -8,6 +8,7 @@ from support.claude_rig import ClaudeRig
 from support.codex_rig import CodexRig
 from support.hook_driver import HookDriver
 from support.hooked_rig import stop_hook_server
+from support.opencode_rig import OpencodeRig
 from support.waiting import wait_until
 
 
@@ -36,6 +37,7 @@ RIGS = {
     "claude-code": ClaudeRig,
     "codex": CodexRig,
     "codex-code-mode": partial(CodexRig, code_mode=True),
+    "opencode": OpencodeRig,
 }
 
 
@@ -49,11 +51,12 @@ def _rig_fixture(*names, **options):
 
 
 any_host = _rig_fixture(*RIGS)
-each_host = _rig_fixture("dsh", "claude-code", "codex")
+each_host = _rig_fixture("dsh", "claude-code", "codex", "opencode")
 bare_host = _rig_fixture("dsh", "claude-code", "codex", install=False)
 hooked_host = _rig_fixture("claude-code", "codex")
 any_codex = _rig_fixture("codex", "codex-code-mode")
 codex = _rig_fixture("codex")
+opencode = _rig_fixture("opencode")
 claude = _rig_fixture("claude-code")
 
 

@@ -16,6 +16,7 @@ pytestmark = pytest.mark.host
 
 
 NO_CREDIT = {
+    "opencode": Reply(error=(402, "Insufficient Balance")),
     "dsh": Reply(error=(402, "Insufficient Balance")),
     "claude-code": Reply(error=(400, "Your credit balance is too low to access the Anthropic API.")),
     "codex": Reply(error=(429, "No quota"), error_fields={"type": "insufficient_quota", "code": "insufficient_quota"}),
@@ -26,6 +27,9 @@ def test_a_limit_a_bad_key_and_no_credit_are_told_apart(each_host):
     rig, resets_at = each_host, int(time.time()) + 3000
     if rig.name == "claude-code":  # Only a subscription has a reset time.
         rig.env["CLAUDE_CODE_OAUTH_TOKEN"] = rig.env.pop("ANTHROPIC_API_KEY")
+
+    if rig.name == "opencode":  # Otherwise it waits, and tries again by itself.
+        rig.env["ANCHORWATCH_RUN"] = "none"
 
     def fails_with(reply, activity):
         rig.script[:] = [reply] * 30

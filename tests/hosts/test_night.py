@@ -18,6 +18,8 @@ from support.waiting import wait_until
 pytestmark = pytest.mark.host
 
 CHECK = "grep -qx second second.txt || { echo second.txt-is-wanted; exit 1; }"
+# Told to wait this long, opencode leaves the trying again to `run`.
+OVERLOADED = Reply(error=(529, "Overloaded"), error_fields={"type": "overloaded_error"}, headers={"retry-after": 70})
 
 
 def start_run(rig, *arguments):
@@ -43,7 +45,7 @@ def test_a_night_of_trouble_ends_verified(each_host, configure, workspace):
 
     rig.script += [rig.write("first.txt", "first\n"), "Everything is done."]
     rig.script += [note("false claim"), usage_limit(int(time.time()) + 3000)]
-    rig.script += [note("limit"), Reply(error=(529, "Overloaded"), error_fields={"type": "overloaded_error"})]
+    rig.script += [note("limit"), OVERLOADED]
     rig.script += [note("outage"), rig.bash("echo half > half.txt; sleep 300; echo whole > half.txt")]
     rig.script += [note("crash"), rig.bash("sleep 600", **({"yield_time_ms": 30_000} if rig.name == "codex" else {}))]
     rig.script += [note("hang"), *rig.compaction()]
@@ -59,7 +61,7 @@ def test_a_night_of_trouble_ends_verified(each_host, configure, workspace):
     assert (done.returncode, result["outcome"], result["restarts"]) == (0, "verified", 2), done.stderr
     assert result["session"] == rig.root and result["tokens"] > 0
     assert (workspace / "half.txt").read_text() == "half\n"
-    assert 2800 < night_command.seconds_skipped(done.stderr) < 3100
+    assert 2800 < night_command.seconds_skipped(done.stderr) < 3200
     assert "second.txt-is-wanted" in told["false claim"]
     assert "cut short: it hit a usage limit" in told["limit"]
     assert "is down" in told["outage"]

@@ -71,6 +71,16 @@ def is_summary(request):
     return request.headers.get("x-deepseek-harness-compact") == "1"
 
 
+def servers_with(variable, value):
+    found = []
+    for process in psutil.process_iter(["cmdline"]):
+        if "anchorwatch_plugin.server" in (process.info["cmdline"] or ()):
+            with contextlib.suppress(psutil.Error):
+                if process.environ().get(variable) == str(value):
+                    found.append(process)
+    return found
+
+
 class Rig:
     """A context manager. `script`, `child_script` and `summaries` are consumed a step for each model request.
 
@@ -208,13 +218,7 @@ class Rig:
 
     def servers(self):
         """The anchorwatch servers that this rig's hosts started."""
-        found = []
-        for process in psutil.process_iter(["cmdline"]):
-            if "anchorwatch_plugin.server" in (process.info["cmdline"] or ()):
-                with contextlib.suppress(psutil.Error):
-                    if process.environ().get("DSH_HOME") == str(self.dsh_home):
-                        found.append(process)
-        return found
+        return servers_with("DSH_HOME", self.dsh_home)
 
     def _decide(self, request):
         if is_summary(request):

@@ -1,6 +1,6 @@
 """`anchorwatch install` and `uninstall`."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -10,7 +10,10 @@ from anchorwatch_app.cli.output import Yes, confirm, say, say_diff
 from anchorwatch_plugin.hosts.registry import HOST_NAMES, integration
 from anchorwatch_plugin.installing import Installation
 
-Host = Literal["dsh", "claude-code", "codex"]
+if TYPE_CHECKING:
+    Host = str
+else:
+    Host = Literal[HOST_NAMES]
 DryRun = Annotated[bool, Parameter(negative="", help="Show the change and stop.")]
 
 

@@ -12,6 +12,7 @@ HOST_NAMES = (
     "dsh",
     "claude-code",
     "codex",
+    "opencode",
 )
 
 

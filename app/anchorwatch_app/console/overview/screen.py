@@ -29,6 +29,7 @@ from anchorwatch_app.console.widgets.line_list import Listing
 from anchorwatch_app.console.widgets.loader import Loader
 from anchorwatch_app.console.widgets.page import Page
 from anchorwatch_app.console.widgets.query import Query
+from anchorwatch_plugin.hosts.registry import HOST_NAMES
 
 
 class SessionsView(Browser[SessionLine]):
@@ -83,7 +84,7 @@ class SessionsView(Browser[SessionLine]):
         page.gap()
         page.text("Add the plugin to your agent's host, then start the agent as usual. It appears here at once.")
         page.gap()
-        for host in ("dsh", "claude-code", "codex"):
+        for host in HOST_NAMES:
             page.text(f"  anchorwatch install {host}", INFO)
         page.gap()
         page.text("To see it work first, with no key and no host:")

@@ -16,11 +16,11 @@ from anchorwatch.model.records import Failure
 from anchorwatch.model.usage import Usage
 from anchorwatch.session.pipeline import OpenCall
 from anchorwatch_plugin.hosts.codex import daemon, launching
-from anchorwatch_plugin.hosts.codex.byte_rules import file_edits
-from anchorwatch_plugin.hosts.codex.patches import BadPatch, parse_patch, patch_in_command
 from anchorwatch_plugin.hosts.codex.transcript import Transcript, forked_from
 from anchorwatch_plugin.hosts.command_hooks.payload import POST, PRE, PROMPT, START, Payload, text_of
 from anchorwatch_plugin.hosts.generic import describe
+from anchorwatch_plugin.hosts.patches.applying import file_edits
+from anchorwatch_plugin.hosts.patches.parsing import BadPatch, parse_patch, patch_in_command
 
 _NOTICES = ("<subagent_notification>", "<hook_prompt", "<turn_aborted>", "<goal_context>", "<codex_internal_context")
 # Codex may put a namespace in front of these, with no separator.

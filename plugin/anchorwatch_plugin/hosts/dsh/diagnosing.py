@@ -1,8 +1,6 @@
 """`doctor` for DSH. DSH runs on without a plugin that fails to load, so only traces of a real load count."""
 
-import contextlib
 import shutil
-import subprocess
 import sys
 import time
 from collections.abc import Iterator
@@ -13,6 +11,7 @@ from anchorwatch.model.text import one_line
 from anchorwatch.session import spool
 from anchorwatch.store.sessions import Store
 from anchorwatch_plugin.hosts.dsh import notes, setup
+from anchorwatch_plugin.hosts.javascript import round_trip
 from anchorwatch_plugin.hosts.versions import diagnose_version, reported_version
 
 TESTED_VERSION = "0.2.1-rc.2"
@@ -28,21 +27,11 @@ def diagnose(store: Store, home: Path, program: str | None) -> list[Diagnosis]:
     found = [diagnose_version(_SUBJECT, version, TESTED_VERSION)]
     if (python := setup.installed_python(home)) is None:
         return [*found, Diagnosis("warning", _SUBJECT, f"The plugin is not installed in {home}.", _INSTALL)]
-    found += [_installation(home, python), _round_trip(python), *_activity(store, home, load)]
+    found += [_installation(home, python), round_trip(_SUBJECT, python), *_activity(store, home, load)]
     for gap in (*filter(None, map(notes.gap_in, spool.waiting(store))), *notes.gaps_beside(bridge).values()):
         message = f"In session {one_line(gap.session)}, since {_when(gap.since)}, {gap}."
         found.append(Diagnosis("warning", _SUBJECT, message, "The session's record gets this gap when it is resumed."))
     return found
-
-
-def _round_trip(python: str) -> Diagnosis:
-    """Start the server as the bridge does, and say hello."""
-    hello = b'{"jsonrpc": "2.0", "id": 1, "method": "dsh.hello"}\n'
-    command = [python, "-E", "-P", "-m", "anchorwatch_plugin.server"]
-    with contextlib.suppress(OSError, subprocess.SubprocessError):
-        if b'"result"' in subprocess.run(command, input=hello, capture_output=True, timeout=60).stdout:
-            return Diagnosis("ok", _SUBJECT, "A test request went through the plugin's server and back.")
-    return Diagnosis("problem", _SUBJECT, "The plugin's server does not answer, so nothing is recorded.", _INSTALL)
 
 
 def _installation(home: Path, python: str) -> Diagnosis:

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 from msgspec import Meta
 from msgspec.structs import replace
 
-from anchorwatch.ledger import TOOLS
 from anchorwatch.model.actions import Outcome
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import BadRequest, NoVerifier
@@ -21,6 +20,7 @@ from anchorwatch_plugin.hosts.dsh.child_verifier import ChildVerifier, Mailboxes
 from anchorwatch_plugin.hosts.dsh.token_counts import TokenCounts
 from anchorwatch_plugin.hosts.dsh.tool_calls import to_action
 from anchorwatch_plugin.hosts.failures import kind_of_status
+from anchorwatch_plugin.hosts.javascript import GRACE_SECONDS, hello
 from anchorwatch_plugin.hosts.methods import Call, Method, Name, Params, PathName, Pid, SessionParams
 
 __all__ = ["methods", "to_action"]
@@ -35,7 +35,6 @@ _FAILURES: dict[str, FailureKind] = {
     "TIMEOUT": "outage",
     "TRANSPORT": "outage",
 }
-_GRACE_SECONDS = 8  # Beyond an anchor's deadline, before the bridge takes the server for hung.
 
 
 class Open(SessionParams, frozen=True):
@@ -127,7 +126,7 @@ class Tool(SessionParams, frozen=True):
 def methods(pipeline: Pipeline) -> dict[str, Method]:
     bridge = _Bridge(pipeline)
     return {
-        "dsh.hello": Method(Params, bridge.hello),
+        "dsh.hello": Method(Params, lambda _params, _call: hello()),
         "dsh.ping": Method(Params, lambda _params, _call: None),
         "dsh.open": Method(Open, bridge.open),
         "dsh.gap": Method(Gap, bridge.gap),
@@ -151,10 +150,6 @@ class _Bridge:
         self._pipeline, self._handle = pipeline, pipeline.handle
         self._mailboxes: Mailboxes = {}
 
-    def hello(self, _params: Params, _call: Call) -> Any:
-        tools = [{"name": each.name, "description": each.description, "parameters": each.schema} for each in TOOLS]
-        return {"tools": tools}
-
     def open(self, params: Open, call: Call) -> Any:
         event = events.Start(
             session=params.session,
@@ -170,7 +165,7 @@ class _Bridge:
         self.gap(Gap(session=params.session, bridge=params.bridge), call)
         if (log := self._pipeline.log(params.session)) is None:
             return {"dir": None}
-        patience = round((log.settings().deadline + _GRACE_SECONDS) * 1000)
+        patience = round((log.settings().deadline + GRACE_SECONDS) * 1000)
         return {"dir": str(log.dir), "brief": brief, "patience": patience}
 
     def gap(self, params: Gap, _call: Call) -> None:

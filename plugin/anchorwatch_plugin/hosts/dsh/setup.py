@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from anchorwatch_plugin.hosts.dsh import patch_file
+from anchorwatch_plugin.hosts.javascript import plugin_files
 from anchorwatch_plugin.installing import Installation, Replacement, read_existing
 
 BLOCK = "anchorwatch"
@@ -43,13 +44,7 @@ def plan_uninstall(home: Path) -> Installation:
 
 
 def bridge_files(home: Path) -> list[Replacement]:
-    """Each module of the bridge, from what is installed to what this release ships."""
-    folder = bridge_folder(home)
-    names = sorted({each.name for place in (SHIPPED, folder) for each in place.glob("*.mjs")})
-    return [
-        Replacement(folder / name, read_existing(folder / name), read_existing(SHIPPED / name), ours=True)
-        for name in names
-    ]
+    return plugin_files(SHIPPED, bridge_folder(home))
 
 
 def installed_python(home: Path) -> str | None:

@@ -25,7 +25,7 @@ export class Link {
   /** `describe(agent)` gives the rest of `dsh.open`'s params. */
   constructor(python, describe) {
     this.#describe = describe
-    this.#keeper = new Keeper(python, {
+    this.#keeper = new Keeper('dsh', python, {
       hello: result => this.listeners.hello?.(result),
       death: server => {
         for (const root of this.#roots.values()) {

@@ -15,7 +15,8 @@ export class Keeper {
   #closed = false
 
   /** `handlers` has `hello(result)`, `notice(method, params)` and `death(server)`. */
-  constructor(python, handlers) {
+  constructor(host, python, handlers) {
+    this.host = host
     this.python = python
     this.handlers = handlers
   }
@@ -36,7 +37,7 @@ export class Keeper {
 
   #start() {
     let readyAt
-    const server = new Server(this.python, this.handlers.notice, () => {
+    const server = new Server(this.host, this.python, this.handlers.notice, () => {
       if (readyAt && Date.now() - readyAt > HEALTHY_AFTER_MS) this.#failures = 0
       this.#failures += readyAt ? 1 : 2
       this.#notBefore = this.#failures < 2 ? 0 : Date.now() + Math.min(250 * 2 ** this.#failures, LONGEST_PAUSE_MS)
@@ -44,7 +45,7 @@ export class Keeper {
       this.problem = server.death
       this.handlers.death(server)
     })
-    const ready = server.request('dsh.hello', {}, { patience: START_PATIENCE_MS }).then(({ result, error }) => {
+    const ready = server.request(`${this.host}.hello`, {}, { patience: START_PATIENCE_MS }).then(({ result, error }) => {
       if (!result) return server.kill(error?.message ?? 'the server did not say hello')
       readyAt = Date.now()
       this.#server = server

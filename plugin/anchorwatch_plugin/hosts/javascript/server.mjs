@@ -11,13 +11,15 @@ export class Server {
   #serial = 0
   #lastWords = ''
   #onNotice
+  #host
 
   /** `onNotice(method, params)` gets its notifications; `onDeath()` is called once. */
-  constructor(python, onNotice, onDeath) {
+  constructor(host, python, onNotice, onDeath) {
+    this.#host = host
     this.#onNotice = onNotice
     this.onDeath = onDeath
     // -E -P: neither the project's folders nor its PYTHONPATH can stand in for our modules.
-    // Detached: Ctrl-C reaches DSH alone, which then closes its sessions through us.
+    // Detached: Ctrl-C reaches the host alone, which then closes its sessions through us.
     const options = { detached: process.platform !== 'win32', windowsHide: true }
     try {
       this.#child = spawn(python, ['-E', '-P', '-m', 'anchorwatch_plugin.server'], options)
@@ -54,9 +56,9 @@ export class Server {
     const id = ++this.#serial
     return new Promise(resolve => {
       const giveUp = () => this.kill(`the server did not answer ${method} in ${Math.round(patience / 1000)} s`)
-      // After a stall of DSH's own, or a laptop's sleep, the answer may be waiting in the pipe: read that first.
+      // After a stall of the host's own, or a laptop's sleep, the answer may be waiting in the pipe: read that first.
       const timer = slow
-        ? setInterval(() => this.request('dsh.ping', {}, { patience }), HEARTBEAT_MS)
+        ? setInterval(() => this.request(`${this.#host}.ping`, {}, { patience }), HEARTBEAT_MS)
         : setTimeout(() => setTimeout(() => this.#waiting.has(id) && giveUp(), 250), patience)
       const cancel = () => {
         this.#write({ method: 'request.cancel', params: { id } })

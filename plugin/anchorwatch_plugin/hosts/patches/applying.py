@@ -1,4 +1,4 @@
-"""The bytes that Codex leaves when it applies a patch."""
+"""The bytes that a patch leaves, by Codex's rules."""
 
 import os
 import re
@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from anchorwatch.model.actions import FileEdit, Inapplicable
-from anchorwatch_plugin.hosts.codex.patches import Hunk, Section
+from anchorwatch_plugin.hosts.patches.parsing import Hunk, Section
 
-_PLAIN_PUNCTUATION = str.maketrans(
+PLAIN_PUNCTUATION = str.maketrans(
     dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2015\u2212", "-")
     | dict.fromkeys("\u2018\u2019\u201a\u201b", "'")
     | dict.fromkeys("\u201c\u201d\u201e\u201f", '"')
@@ -19,7 +19,7 @@ _LENIENCIES: tuple[Callable[[str], str], ...] = (
     str,
     str.rstrip,
     str.strip,
-    lambda line: line.strip().translate(_PLAIN_PUNCTUATION),
+    lambda line: line.strip().translate(PLAIN_PUNCTUATION),
 )
 
 

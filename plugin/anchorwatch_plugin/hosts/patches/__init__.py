@@ -1,0 +1,1 @@
+"""The `*** Begin Patch` format, which more than one host takes."""
