@@ -13,8 +13,9 @@ from anchorwatch import Action
 from anchorwatch.model.clock import NEVER
 from anchorwatch.store import durable
 from anchorwatch.store.contents import content_hash
-from anchorwatch.workspace import watcher
+from anchorwatch.workspace import inotify_watcher
 from anchorwatch.workspace.observer import Observer
+from anchorwatch.workspace.portable_watcher import PortableWatcher
 from support.waiting import wait_until
 from support.worker import told
 
@@ -63,6 +64,14 @@ def compare(store, workspace):
         comparison.observer.close()
 
 
+@pytest.fixture(params=["inotify", "watchfiles"])
+def is_exact(request, monkeypatch):
+    """Whether the watcher under test has every event as soon as the change is made."""
+    if request.param == "watchfiles":
+        monkeypatch.setattr("anchorwatch.workspace.observer.open_watcher", PortableWatcher)
+    return request.param == "inotify"
+
+
 def disturb(root, chance, name):
     files, folders = sorted(walk(root)), sorted(path for path in root.rglob("*") if path.is_dir())
     if len(files) < 5 or len(folders) < 3:
@@ -95,13 +104,13 @@ def disturb(root, chance, name):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_random_bursts_new_trees_renames_and_mmap_writes(compare, workspace, seed):
+def test_random_bursts_new_trees_renames_and_mmap_writes(compare, workspace, seed, is_exact):
     comparison, chance = compare(), random.Random(seed)
     assert comparison.observer.sweeps_are_cheap
     for step in range(25):
         for part in range(chance.randint(1, 3)):
             disturb(workspace, chance, f"s{step}p{part}")
-        comparison.check(corrected=step % 2)
+        comparison.check(corrected=step % 2 or not is_exact)
 
 
 def test_ordinary_changes_need_no_correction(compare, workspace):
@@ -119,6 +128,25 @@ def test_ordinary_changes_need_no_correction(compare, workspace):
     for step in steps:
         step()
         assert comparison.check()
+
+
+def test_watchfiles_points_at_each_change_with_no_sweep(workspace):
+    plant(workspace, 5)
+    watcher, seen = PortableWatcher(str(workspace)), set()
+    for folder in ("", "d0", "d1"):
+        watcher.add(folder)
+    (workspace / "d0" / "f0").write_text("new")
+    (workspace / "d4" / "f4").write_text("in a folder that is not followed")
+    (workspace / "d1").rename(workspace / "moved")
+
+    def has_told_all():
+        hints = watcher.drain()
+        seen.update(hints.files, hints.lost)
+        return seen >= {"d0/f0", "d1", "moved"}
+
+    wait_until(has_told_all)
+    watcher.close()
+    assert seen == {"d0/f0", "d1", "moved"}
 
 
 def test_the_correction_finds_writes_that_send_no_event(compare, workspace, tmp_path):
@@ -139,7 +167,7 @@ def test_more_events_than_the_kernel_queues(compare, workspace):
 
 
 def test_an_exhausted_watch_budget_falls_back_to_sweeps_and_says_so(compare, workspace, monkeypatch, start):
-    monkeypatch.setattr(watcher, "watch_budget", lambda: 3)
+    monkeypatch.setattr(inotify_watcher, "watch_budget", lambda: 3)
     comparison = compare()
     assert not comparison.observer.sweeps_are_cheap
     write_by_mmap(workspace / "d0" / "f0")

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable
@@ -16,18 +17,24 @@ from anchorwatch.workspace import fingerprint_cache
 from anchorwatch.workspace.copier import Copier
 from anchorwatch.workspace.followed import FollowRules
 from anchorwatch.workspace.git import Repository
+from anchorwatch.workspace.hints import Watcher, WatcherUnavailable
+from anchorwatch.workspace.inotify_watcher import InotifyWatcher
 from anchorwatch.workspace.location import Location
 from anchorwatch.workspace.paths import is_too_broad, record_path
 from anchorwatch.workspace.pending_changes import Noticed, PendingChanges
+from anchorwatch.workspace.portable_watcher import PortableWatcher
 from anchorwatch.workspace.tree import OutOfTime, Tree
 from anchorwatch.workspace.trees import Trees
-from anchorwatch.workspace.watcher import Watcher, WatcherUnavailable
 
 # Background work holds the lock in slices, and takes a small share of the time, so an agent hardly meets it.
 _SLICE_SECONDS = 0.004
 _LONGEST_SLICE_SECONDS = 0.5
 _REST_SECONDS = 3.0
 _REST_PER_SECOND_WORKED = 30
+
+
+def open_watcher(root: str) -> Watcher:
+    return InotifyWatcher(root) if sys.platform == "linux" else PortableWatcher(root)
 
 
 class Observer:
@@ -305,7 +312,7 @@ class Observer:
                 tree.watcher, tree.unwatched = None, set(tree.folders)
             elif wanted and not tree.watcher:
                 try:
-                    tree.watcher, self._unavailable = Watcher(tree.root), ""
+                    tree.watcher, self._unavailable = open_watcher(tree.root), ""
                 except WatcherUnavailable as error:
                     self._unavailable = str(error)
 

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from anchorwatch.model.clock import NEVER, Deadline
 from anchorwatch.model.records import ABSENT, FileState
 from anchorwatch.workspace.followed import FollowRules
+from anchorwatch.workspace.hints import Watcher
 from anchorwatch.workspace.ignore import RULES_FILE
 from anchorwatch.workspace.pending_changes import Noticed, PendingChanges, merge
-from anchorwatch.workspace.watcher import Watcher
 
 _SECOND_NS = 1_000_000_000
 CLOCK_TICK_NS = 20_000_000

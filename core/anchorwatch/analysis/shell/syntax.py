@@ -1,7 +1,6 @@
 """The syntax tree of shell text, from shfmt. Of the parsers on PyPI, it alone read every hard line that we tried."""
 
 import functools
-import importlib.metadata
 import json
 import re
 import subprocess
@@ -46,6 +45,8 @@ def statements(text: str) -> list[Node] | None:
 @functools.cache
 def _shfmt() -> str:
     """The program that was installed with us. A hook's PATH seldom includes our environment."""
+    import importlib.metadata  # Slow to load, and commands that only read the store never get here.
+
     try:
         files = importlib.metadata.files("shfmt-py") or ()
     except importlib.metadata.PackageNotFoundError:

@@ -1,6 +1,6 @@
-"""Hints about where to look. They narrow a sweep, and are never evidence.
+"""The watcher on Linux.
 
-This reads inotify itself. The kernel queues an event before the call that caused it returns, and says when its queue
+It reads inotify itself. The kernel queues an event before the call that caused it returns, and says when its queue
 overflowed, so nothing has to be waited for; watchfiles, with its thread in between, keeps neither promise.
 """
 
@@ -8,8 +8,9 @@ import contextlib
 import errno
 import os
 import sys
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from anchorwatch.workspace.hints import Hints, WatcherUnavailable
 
 if sys.platform == "linux":
     from inotify_simple import INotify, flags
@@ -20,20 +21,7 @@ if sys.platform == "linux":
     _HOW = flags.ONLYDIR | flags.DONT_FOLLOW | flags.EXCL_UNLINK
 
 
-class WatcherUnavailable(Exception):
-    """The message says why."""
-
-
-@dataclass
-class Hints:
-    files: set[str] = field(default_factory=set)
-    folders: set[str] = field(default_factory=set)
-    """Their subfolders have changed."""
-    lost: set[str] = field(default_factory=set)
-    """Nothing is known any more about these folders, or any below them."""
-
-
-class Watcher:
+class InotifyWatcher:
     """One watch for each followed folder: a recursive one would also pay for every ignored folder."""
 
     def __init__(self, root: str) -> None:
@@ -49,7 +37,6 @@ class Watcher:
         self._watches: dict[str, int] = {}
 
     def add(self, folder: str) -> bool:
-        """Call this before listing the folder, so that no change falls between the two."""
         try:
             if folder not in self._watches and len(self._watches) >= self._budget:
                 raise OSError(errno.ENOSPC, "over our share of watches")

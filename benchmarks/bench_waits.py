@@ -1,0 +1,80 @@
+"""What a person or a host waits for: `status`, an anchor through the server, a first look, and a lost index."""
+
+import itertools
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from bench_anchors import Timed, checkpoint, medians
+from harness import Figure, committed_workspace, elapsed_ms, git, median_ms
+from long_sessions import full_store, long_session
+
+from anchorwatch import Store, Supervisor
+from anchorwatch.store.anchor_tree import AnchorTree
+
+ANCHORWATCH = (sys.executable, "-P", "-m", "anchorwatch_app")
+REBUILT_ANCHORS = int(os.environ.get("REBUILT_ANCHORS", 100_000))
+
+
+def status(scratch: Path) -> Figure:
+    env = os.environ | {"ANCHORWATCH_HOME": str(full_store(scratch, 5).home)}
+
+    def timed(*command: str) -> float:
+        return median_ms(lambda: subprocess.run(command, env=env, check=True, capture_output=True))
+
+    return Figure(
+        "`status`, against a bare Python", timed(*ANCHORWATCH, "status"), timed(sys.executable, "-c", "pass"), 10
+    )
+
+
+def through_the_server(scratch: Path) -> Figure:
+    workspace, twin = (Path(shutil.copytree(committed_workspace(scratch, 8_000), scratch / name)) for name in "ab")
+    numbers = itertools.count()
+    with subprocess.Popen([*ANCHORWATCH, "serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+
+        def ask(method: str, **params: object) -> dict:
+            request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": {"session": "served", **params}}
+            print(json.dumps(request), file=server.stdin, flush=True)
+            return json.loads(server.stdout.readline())["result"]
+
+        def write() -> float:
+            arguments = {"file_path": "written.txt", "content": f"{next(numbers)}\n"}
+            spent = elapsed_ms(lambda: ask("tool.pre", call="c", tool="write", args=arguments))
+            (workspace / "written.txt").write_text(arguments["content"])
+            return spent + elapsed_ms(lambda: ask("tool.post", call="c", outcome="ok"))
+
+        ask("session.start", workspace=str(workspace), host="generic")
+        while ask("tool.pre", call="c", tool="bash", args={"command": "true"}):
+            if ask("tool.post", call="c", outcome="ok")["verdict"] == "OK":
+                break
+        os.sync()
+        ours, baseline = medians(write, lambda: checkpoint(twin))
+    return Figure("A file tool's anchor through `serve`, against a git checkpoint", ours, baseline, 0.15)
+
+
+def first_look(scratch: Path) -> Figure:
+    workspace = committed_workspace(scratch, 80_000)
+    baseline = median_ms(lambda: git(workspace, "status", "--porcelain"), 5)
+    with Supervisor(Store(scratch / "store-first-look")) as supervisor:
+        ours = elapsed_ms(lambda: Timed(supervisor, workspace, "first"))
+    return Figure("The first look at 80,000 files, against a warm `git status`", ours, baseline, 10)
+
+
+def lost_index(scratch: Path) -> Figure:
+    log = long_session(scratch, REBUILT_ANCHORS, "for-rebuilding")
+    tree, began = AnchorTree(log.dir / "anchors"), time.perf_counter()
+    for number, name in tree.folders():
+        tree.read(number, name)
+    reading = (time.perf_counter() - began) * 1000
+    log.timeline.discard_index()
+    return Figure(f"Indexing {REBUILT_ANCHORS:,} anchors, against reading them", elapsed_ms(log.summary), reading, 2)
+
+
+def measure(scratch: Path) -> Iterator[Figure]:
+    for each in (status, through_the_server, lost_index, first_look):
+        yield each(scratch)
