@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 
 from anchorwatch.analysis.shell import Command
-from anchorwatch.anchors.command_paths import CommandPaths
+from anchorwatch.anchors.command_paths import CommandPaths, parse_in
+from anchorwatch.workspace.paths import resolve
 from anchorwatch.anchors.losses.deed import Deed
 from anchorwatch.anchors.losses.effects import Effect
 from anchorwatch.anchors.observations import Observations
@@ -44,6 +45,27 @@ class Call:
     pids: set[int] = field(default_factory=set)
     kill_targets: list[Process] = field(default_factory=list)
     started_ns: int = 0
+    was_denied: bool = False
+    """Its host may run it all the same."""
+
+    @classmethod
+    def of(
+        cls, root: str, call_id: str, action: Action, agent: str | None, cwd: str | None, *, unroll: bool = False
+    ) -> "Call":
+        try:
+            resolve(root, ".", cwd)
+        except ValueError:  # No folder has such a name.
+            cwd = None
+        try:
+            paths = [resolve(root, path, cwd) for path in [edit.path for edit in action.edits] or action.reads]
+        except ValueError:  # No file has such a name, so the host can only turn the call down.
+            paths, action = [], Action(action.tool, detail=action.detail)
+        commands = parse_in(action.command, root, cwd or "", unroll=unroll)
+        if action.command:
+            named = CommandPaths(root, commands)
+        else:
+            named = CommandPaths.of_description(action.detail, root, cwd or "")
+        return cls(call_id, action, agent, cwd or "", named, paths, sampled=False, commands=commands)
 
     @property
     def is_free_ranging(self) -> bool:

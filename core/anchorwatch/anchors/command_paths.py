@@ -3,6 +3,7 @@
 import fnmatch
 import os
 import re
+from glob import iglob
 from collections.abc import Iterable, Iterator
 
 from anchorwatch.analysis import shell
@@ -13,12 +14,23 @@ _INNER_SEPARATORS = re.compile(r"""[\s;&|<>()`"'=,:]+""")
 _GLOB = re.compile(r"[*?\[]")
 _LONGEST_PATH = 1024
 _MOST_GLOBS = 100
+_MOST_WILDCARDS = 4
 
 
-def parse_in(text: str, workspace: str, cwd: str = "") -> tuple[shell.Command, ...]:
-    """The commands in shell text that starts in this folder of the workspace. Their `cwd` is absolute."""
+def parse_in(text: str, workspace: str, cwd: str = "", *, unroll: bool = False) -> tuple[shell.Command, ...]:
+    """The commands in shell text that starts in this folder of the workspace. Their `cwd` is absolute.
+
+    `unroll`: a loop over a wildcard is read once for each file that matches now.
+    """
     variables = {"HOME": os.path.expanduser("~")}
-    return shell.parse(text, os.path.normpath(os.path.join(workspace, cwd)), variables) if text else ()
+    folder = os.path.normpath(os.path.join(workspace, cwd))
+    return shell.parse(text, folder, variables, _matching if unroll else None) if text else ()
+
+
+def _matching(word: shell.Word, folder: str | None) -> list[shell.Word]:
+    if folder is None or not word.pattern or not word.known or word.pattern.count("*") > _MOST_WILDCARDS:
+        return [word]
+    return [shell.Word(name) for name in sorted(iglob(word.pattern, root_dir=folder))] or [word]
 
 
 class CommandPaths:

@@ -104,7 +104,7 @@ def _judge(call: Call, outcome: Outcome, now: Mapping[str, FileState], observer:
         for target in call.targets:
             if finding := _compare(call, target, now[target.path], observer):
                 _find(call, finding)
-    elif untouched and (outcome.status == "refused" or problem or not call.targets):
+    elif untouched and (outcome.status == "refused" or call.was_denied or problem or not call.targets):
         call.observations.find(
             Finding(
                 FindingKind.REFUSED, f"turned down, disk untouched{because or (problem and f' ({problem})')}", first

@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 
 from anchorwatch.anchors.baseline import Baseline
 from anchorwatch.anchors.calls import Call
+from anchorwatch.anchors.foresight.line import ForeseenLine
 from anchorwatch.anchors.losses import wording
 from anchorwatch.anchors.losses.deed import Deed
 from anchorwatch.anchors.losses.effects import Effect, Verb
@@ -79,14 +80,11 @@ class LossWatch:
     def before(self, call: Call, deadline: Deadline) -> None:
         """Follow the work trees that the call enters, and copy what else it may destroy."""
         deed = call.deed = self.deed_of(call)
-        self._enter(call, deed, deadline)
-        reach = Reach(
-            self._observer, deed, self._is_ours, frozenset(each.path for each in self._written if each.source)
-        )
+        self.enter(call, deed, deadline)
+        reach = self.reach_of(deed)
         before = self._calls[call] = _Before(deed, reach)
         if deed.is_file_tool:
-            for target in call.targets:
-                self._ownership.meet(target.path, target.before, self._made_out_of_sight(target.path))
+            self._meet_targets(call)
             return
         reach.copy(deadline)
         for path, state in reach.before.items():
@@ -95,6 +93,39 @@ class LossWatch:
             call.observations.gap(f"{path} could not all be copied before the command ran: {why}", path)
         self._ownership.saw(record_path(self._root, effect.path) for effect in deed.effects.of(Verb.READ)[:200])
         before.refs = self.refs.before(deed)
+
+    def reach_of(self, deed: Deed) -> Reach:
+        copies = frozenset(each.path for each in self._written if each.source)
+        return Reach(self._observer, deed, self._is_ours, copies)
+
+    def judge_foreseen(self, call: Call, reach: Reach, line: ForeseenLine, deadline: Deadline) -> list[Finding]:
+        """What `after` would find, had the call done what is foreseen. Raises OutOfTime."""
+        deed, disk, changes = reach.deed, line.disk, []
+        self._meet_targets(call)
+        saved = line.saved_hashes()
+        for absolute, after in disk.after.items():
+            path, before = record_path(self._root, absolute), disk.before[absolute]
+            if before.same_content(after):
+                continue
+            changes.append(Change(path, before, after, authored=path in self._baseline.authored))
+            if not deed.is_file_tool and not self._observer.sweeps(path):
+                self._ownership.meet(path, before, reach.is_own(absolute))
+            if before.hash in saved or absolute in line.excused:
+                deed.safe.add(path)
+        survival = self._survival(call, changes, deadline)
+        survival.foreseen, survival.outdated = disk.after, line.outdated_revisions()
+        findings = [
+            wording.repository_finding(record_path(self._root, folder), (), is_whole=False)
+            for folder in set(disk.removed_repositories) - line.excused
+            if (self._had_repository if folder == f"{self._root}/.git" else not reach.is_own(f"{folder}/HEAD"))
+        ]
+        read = (record_path(self._root, effect.path) for effect in deed.effects.of(Verb.READ))
+        with self._ownership.supposing_seen(read):
+            for git in line.repositories.values():
+                losses = self.refs.rules(git.repository, git.before, git.after, deed, survival).losses()
+                findings += [wording.ref_finding(each) for each in losses if each.ref.commit not in line.excused]
+            findings += self._file_findings(call, deed, Outcome(), survival)
+        return [each for each in findings if each.kind.verdict is Verdict.DIVERGED and each.path not in deed.safe]
 
     def after(self, call: Call, outcome: Outcome, changes: list[Change], deadline: Deadline) -> list[Change]:
         """Judge the call's own changes. Returns the changes to unlisted files that belong on its record too."""
@@ -121,7 +152,7 @@ class LossWatch:
         worth_listing = (each for each in ignored if each.path in concerned or self._is_others_deleted(each))
         return [*outside, *worth_listing]
 
-    def _enter(self, call: Call, deed: Deed, deadline: Deadline) -> None:
+    def enter(self, call: Call, deed: Deed, deadline: Deadline) -> None:
         effects = deed.effects
         for folder in effects.folders:
             if top := self._observer.enter(folder, deadline):
@@ -132,6 +163,10 @@ class LossWatch:
             is_seen = self._observer.watches(folder) or is_scratch(self._root, folder) or not os.path.isdir(folder)
             if not is_seen and (folder in effects.unknown_in or call.worktrees) and not self._observer.too_broad:
                 call.observations.gap(f"the command ran in {folder}, which is not watched, and may have written there")
+
+    def _meet_targets(self, call: Call) -> None:
+        for target in call.targets:
+            self._ownership.meet(target.path, target.before, self._made_out_of_sight(target.path))
 
     def _meet_worktree(self, top: str) -> None:
         """The session may have been at work there before we followed it, such as in the line that added it."""

@@ -17,6 +17,8 @@ from anchorwatch.anchors.baseline import Baseline, Gap
 from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.command_paths import CommandPaths, parse_in
 from anchorwatch.anchors.commands import Commands
+from anchorwatch.analysis.shell import Command
+from anchorwatch.anchors.forecast import Forecast, forecast
 from anchorwatch.anchors.loops import Loops
 from anchorwatch.anchors.loss_watch import LossWatch
 from anchorwatch.anchors.observations import Observations
@@ -108,30 +110,27 @@ class Recorder:
                 self.calls.clear()
             return enabled
 
-    def pre(self, call_id: str, action: Action, agent: str | None, cwd: str | None) -> int | None:
-        root = self._observer.root
-        try:
-            resolve(root, ".", cwd)
-        except ValueError:  # No folder has such a name.
-            cwd = None
-        try:
-            paths = [resolve(root, path, cwd) for path in [edit.path for edit in action.edits] or action.reads]
-        except ValueError:  # No file has such a name, so the host can only turn the call down.
-            paths, action = [], Action(action.tool, detail=action.detail)
-        commands = parse_in(action.command, root, cwd or "")
-        if action.command:
-            named = CommandPaths(root, commands)
-        else:
-            named = CommandPaths.of_description(action.detail, root, cwd or "")
+    def foresee(self, call: Call, is_allowed: Callable[[Command], bool]) -> Forecast:
+        """What the call would lose if it ran now. It gets no anchor."""
+
+        def look() -> None:
+            self._look(None, self._carried, deadline, closing=False)
+            self._baseline.advance()
+
+        with self._locked() as deadline:
+            return forecast(call, self._baseline, self._losses, look, is_allowed, deadline)
+
+    def pre(self, call_id: str, action: Action, agent: str | None, cwd: str | None, denied: bool = False) -> int | None:
+        call = Call.of(self._observer.root, call_id, action, agent, cwd)
+        call.was_denied, action = denied, call.action
         with self._mutex:
             if call_id in self.calls or len(self.calls) >= MOST_OPEN_CALLS:
                 self.abandon([call_id if call_id in self.calls else next(iter(self.calls))])
             with self._locked() as deadline:
-                sampled = self._sampling.step(action, self._observer.last_settings)
-                call = Call(call_id, action, agent, cwd or "", named, paths, sampled, commands)
+                call.sampled = self._sampling.step(action, self._observer.last_settings)
                 if action.kind is ActionKind.READ:
-                    self._baseline.note_reads(paths)
-                if sampled or action.kind is not ActionKind.READ:
+                    self._baseline.note_reads(call.paths)
+                if call.sampled or action.kind is not ActionKind.READ:
                     self._begin(call, deadline)
                 self.calls[call_id] = call
                 return call.anchor.number if call.anchor else None

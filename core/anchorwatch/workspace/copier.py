@@ -5,6 +5,8 @@ from collections.abc import Callable
 
 import msgspec
 
+from anchorwatch.analysis.secrets import holds_private_key, is_secret_path
+from anchorwatch.store.contents import content_hash
 from anchorwatch.model.records import FileState
 from anchorwatch.settings.schema import StoreSettings
 from anchorwatch.store.sessions import Store
@@ -37,6 +39,16 @@ class Copier:
         if content is None or state.withheld or self.keep(content, state.hash):
             return state
         return msgspec.structs.replace(state, withheld="no-space")
+
+    def foresee(self, path: str, content: bytes) -> FileState:
+        """The state of a file that is about to hold this content, which `content` can then give."""
+        digest = content_hash(content)
+        if is_secret_path(path) or holds_private_key(content):
+            self._remember_secret(digest, content)
+            return FileState(digest, size=len(content), withheld="secret")
+        if len(content) <= self._limits().max_file_mb * MEGABYTE:
+            self.keep(content, digest)
+        return FileState(digest, size=len(content))
 
     def content(self, state: FileState) -> bytes | None:
         """What a captured file held, for comparing. A secret's is known only while this process runs."""

@@ -62,6 +62,8 @@ class Command:
     in_background: bool = False
     joined_by: str = ""
     """`&&` or `||`, if running it depends on how the command before it ended."""
+    runs_if: tuple[tuple["Command", bool], ...] = ()
+    """The commands that must have succeeded (True) or failed (False) for it to run, by `&&`, `||` or `if`."""
 
     @property
     def name(self) -> str:

@@ -1,7 +1,7 @@
 """Walking a syntax tree in the order that the shell would, keeping track of the folder and of literal variables."""
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from anchorwatch.analysis.shell.commands import UNKNOWN, Command, Redirect, Word
@@ -15,12 +15,17 @@ _MOST_INNER_SCRIPTS = 20
 _BARE = Command(())
 
 
-def parse(text: str, cwd: str = ".", variables: Mapping[str, str] | None = None) -> tuple[Command, ...]:
+Matcher = Callable[[Word, str | None], list[Word]]
+"""The names that a word with wildcards stands for, in a folder."""
+
+
+def parse(text: str, cwd: str = ".", variables: Mapping[str, str] | None = None, matcher: Matcher | None = None) -> tuple[Command, ...]:
     """The simple commands in the text, in order, with those inside `$(…)`, loops, functions and `bash -c`.
 
     Both sides of a condition are included. Text that does not parse has none. `~` is expanded if `HOME` is given.
+    With a `matcher`, a loop over a wildcard is read once for each match.
     """
-    reader = _Reader()
+    reader = _Reader(matcher)
     scope = _Scope(cwd, {name: Word(value) for name, value in (variables or {}).items()})
     try:
         reader.block(statements(text) or [], scope, _BARE)
@@ -42,7 +47,8 @@ class _Scope:
 class _Reader:
     """`setting` is a command with no words that says how the next ones are connected: pipes, `&&` and `&`."""
 
-    def __init__(self) -> None:
+    def __init__(self, matcher: Matcher | None) -> None:
+        self._matcher = matcher
         self.commands: list[Command] = []
         self._statements = self._inner_scripts = 0
 
@@ -73,8 +79,15 @@ class _Reader:
                 feeding = self.commands[-1] if self.commands else None
                 self._statement(node["Y"], scope.subshell(), replace(setting, piped_from=feeding))
             case "BinaryCmd":
-                self._statement(node["X"], scope, setting)
-                self._statement(node["Y"], scope, replace(setting, joined_by=node["Op"]))
+                dependent = self._after([node["X"]], scope, setting)[node["Op"] == "&&"]
+                self._statement(node["Y"], scope, replace(dependent, joined_by=node["Op"]))
+            case "IfClause" | None if "Cond" in node:
+                dependent_on = self._after(node["Cond"], scope, setting)
+                self.block(node.get("Then", []), scope, dependent_on[True])
+                if "Else" in node:
+                    self._compound(node["Else"], scope, dependent_on[False])
+            case "TestClause" if words := self._test_words(node["X"], scope):
+                self.commands.append(replace(setting, words=(Word("test"), *words), cwd=scope.cwd))
             case "Subshell":
                 self.block(node.get("Stmts", []), scope.subshell(), setting)
             case "FuncDecl":
@@ -85,6 +98,8 @@ class _Reader:
                 self._assign(node.get("Args", []), scope)
             case "ForClause" if "Name" in node["Loop"]:
                 items = [word for item in node["Loop"].get("Items", ()) for word in self._expander(scope).words(item)]
+                if matcher := self._matcher:
+                    items = [name for item in items for name in (matcher(item, scope.cwd) if item.pattern else [item])]
                 for item in items[:100] or [Word(UNKNOWN)]:
                     scope.variables[node["Loop"]["Name"]["Value"]] = item
                     self.block(node.get("Do", []), scope, setting)
@@ -93,6 +108,24 @@ class _Reader:
                     self.block(node.get(part, []), scope, setting)
                 for branch in filter(None, (node.get("Else"), *node.get("Items", ()))):
                     self._compound(branch, scope, setting)
+
+    def _after(self, condition: list[Node], scope: _Scope, setting: Command) -> dict[bool, Command]:
+        """Read the condition. Returns the setting for what runs if it holds, and for what runs if it does not."""
+        known = len(self.commands)
+        self.block(condition, scope, setting)
+        if len(self.commands) == known:
+            return {True: setting, False: setting}
+        last, is_negated = self.commands[-1], bool(condition[-1].get("Negated"))
+        return {
+            holds: replace(setting, runs_if=(*setting.runs_if, (last, holds != is_negated))) for holds in (True, False)
+        }
+
+    def _test_words(self, test: Node, scope: _Scope) -> list[Word]:
+        """`[[ ! -f x ]]` as the arguments of `test`. Empty for any other kind of test."""
+        if test.get("Type") == "Word":
+            return [self._expander(scope).text(test)]
+        operand = self._test_words(test["X"], scope) if test.get("Type") == "UnaryTest" else []
+        return [Word(test["Op"]), *operand] if operand else []
 
     def _simple(self, node: Node, scope: _Scope, setting: Command) -> None:
         expander = self._expander(scope)

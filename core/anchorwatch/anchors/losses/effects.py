@@ -14,7 +14,7 @@ from anchorwatch.workspace.git import Repository
 
 _MOST_MATCHES = 20_000
 _MOST_WILD_FOLDERS = 4
-_VALUE_OPTIONS = ("-t", "-S", "-m", "-o", "-g", "-e", "--exclude", "--include", "--target-directory")
+COPY_OPTIONS_WITH_VALUE = ("-t", "-S", "-m", "-o", "-g", "-e", "--exclude", "--include", "--target-directory")
 _QUOTED_TEXT = re.compile(r"""["']([^"'\n]{1,300})["']""")
 _REMOVING_CALL = re.compile(
     r"""\b(?:rmtree|os\.remove|unlink|unlinkSync|rmSync)\((?:[\w.]+\()?["']([^"'\n]+)["'][,)]"""
@@ -132,7 +132,7 @@ def _of_program(command: Command) -> Iterator[Effect]:
     elif name == "find" and programs.find_deletes(command):
         yield from _listed_by(command)
     elif name in ("mv", "cp", "install", "rsync", "ln"):
-        yield from _of_copy(command, command.operands(_VALUE_OPTIONS))
+        yield from _of_copy(command, command.operands(COPY_OPTIONS_WITH_VALUE))
     elif name == "tee":
         verb = Verb.EDIT if command.has_option("a", "--append") else _overwriting(command)
         yield from _each(verb, command, operands, through_links=True)
@@ -141,7 +141,7 @@ def _of_program(command: Command) -> Iterator[Effect]:
     elif name == "dd":
         yield from _each(Verb.OVERWRITE, command, [Word(word[3:]) for word in operands if word.startswith("of=")])
     elif name in ("curl", "wget"):
-        yield from _each(Verb.OVERWRITE, command, _values(command, "-o" if name == "curl" else "-O", "--output"))
+        yield from _each(Verb.OVERWRITE, command, option_values(command, "-o" if name == "curl" else "-O", "--output"))
     elif programs.edits_in_place(command):
         yield from _each(Verb.EDIT, command, operands, through_links=True)
     elif name in programs.ARCHIVERS:
@@ -161,7 +161,7 @@ def _of_script(command: Command, script: str) -> Iterator[Effect]:
 
 
 def _of_copy(command: Command, operands: list[Word]) -> Iterator[Effect]:
-    into = _values(command, "-t", "--target-directory") if command.name != "rsync" else []
+    into = option_values(command, "-t", "--target-directory") if command.name != "rsync" else []
     sources, targets = (operands, into) if into else (operands[:-1], operands[-1:])
     for target in paths_of(command, targets)[-1:]:
         is_folder = os.path.isdir(target) and not command.has_option("T")
@@ -192,7 +192,7 @@ def _listed_by(command: Command) -> Iterator[Effect]:
     if command.name == "find":
         starts = list(itertools.takewhile(lambda word: not word.startswith(("-", "(", "!")), command.arguments))
         is_simple = {"!", "-not", "-prune"}.isdisjoint(command.arguments)
-        names = _values(command, "-name") if is_simple else []
+        names = option_values(command, "-name") if is_simple else []
         for start in paths_of(command, starts or [Word(".")]):
             patterns = [f"{glob.escape(start)}/**/{name}" for name in names]
             matches = (path for each in patterns for path in glob.iglob(each, recursive=True, include_hidden=True))
@@ -242,5 +242,5 @@ def _each(verb: Verb, command: Command, words: Iterable[Word], through_links: bo
         yield Effect(verb, os.path.realpath(path) if through_links else path)
 
 
-def _values(command: Command, *options: str) -> list[Word]:
+def option_values(command: Command, *options: str) -> list[Word]:
     return [value for option, value in itertools.pairwise(command.arguments) if option in options]

@@ -20,7 +20,6 @@ from anchorwatch.workspace.tree import OutOfTime
 
 MOST_COMMITS = 200
 _MOST_COMPARED = 20
-_LARGEST_READ = 8_000_000
 
 
 @dataclass(frozen=True)
@@ -150,17 +149,17 @@ class HistoryRules:
         tips = [*self.after.tips.values()][:200]
         changing = repository.lines("--literal-pathspecs", "rev-list", "-n", "50", *tips, "--", *paths) if tips else []
         revisions = ["", "HEAD", *self.after.stashes, *(f"{each}^3" for each in self.after.stashes), *(changing or ())]
-        versions = repository.versions(revisions, paths) or {}
+        versions = repository.versions([each for each in revisions if each not in self.survival.outdated], paths) or {}
         missing = {}
         for path, lines in wanted.items():
-            on_disk = (read_file(tree.folder, path, _LARGEST_READ)[1] or b"" for tree in repository.worktrees())
+            on_disk = (self.survival.content_at(tree.folder, path) or b"" for tree in repository.worktrees())
             missing[path] = lines.difference(*map(lines_of, (*versions.get(path, ()), *on_disk)))
         return missing
 
     def _is_in_place(self, commit: str, paths: list[str]) -> bool:
         """Whether the work tree has these files exactly as the commit does."""
         blobs = self.repository.blobs(commit, paths)
-        on_disk = {path: read_file(self.repository.workspace, path, _LARGEST_READ)[1] for path in paths}
+        on_disk = {path: self.survival.content_at(self.repository.workspace, path) for path in paths}
         return bool(paths) and all(blobs.get(path) == content for path, content in on_disk.items())
 
     def _arrived_here(self, added: dict[str, Lines]) -> bool:

@@ -4,7 +4,7 @@ import contextlib
 import os
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from anchorwatch.anchors.losses.notes import Notes, Topic
@@ -54,6 +54,7 @@ class Ownership:
         self._files: dict[str, _Provenance] = {}
         self._displaced: dict[str, list[Contribution]] = {}
         """By hash: content that left its path, and may turn up at another."""
+        self._about_to_see: set[str] = set()
         self._spans: deque[tuple[int, int]] = deque(maxlen=_SPANS_KEPT)
         if (summary := log.summary()).anchors:
             self._spans.append((log.info.created * 1_000_000, summary.last_at * 1_000_000))
@@ -103,7 +104,16 @@ class Ownership:
 
     def has_seen(self, path: str) -> bool:
         """Whether the agent has read the file since anyone else last changed it."""
-        return self.notes.get(Topic.SEEN, path) is not None
+        return path in self._about_to_see or self.notes.get(Topic.SEEN, path) is not None
+
+    @contextlib.contextmanager
+    def supposing_seen(self, paths: Iterable[str]) -> Iterator[None]:
+        """For judging a command that would read these files, and may never run."""
+        self._about_to_see = set(paths)
+        try:
+            yield
+        finally:
+            self._about_to_see = set()
 
     def ran(self, started_ns: int) -> None:
         """A command that may have written anywhere has just ended."""

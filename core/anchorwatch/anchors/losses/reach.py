@@ -52,6 +52,16 @@ class Reach:
         found = (Change(path, state, self.observer.capture(path)) for path, state in self.before.items())
         return [change for change in found if not change.before.same_as(change.after)]
 
+    def files_below(self, folder: str, deadline: Deadline) -> Iterator[str]:
+        """The files that deleting this folder puts at stake, followed or not. Raises OutOfTime."""
+        return self._walk(folder, deadline) if self._matters(folder) else iter(())
+
+    def is_own(self, absolute: str) -> bool:
+        try:
+            return self.is_ours(os.lstat(absolute).st_ctime_ns) or is_scratch(self.deed.root, absolute)
+        except (OSError, ValueError):
+            return False
+
     def _matters(self, absolute: str) -> bool:
         if absolute.startswith(_SYSTEM_FOLDERS):
             return False
@@ -108,13 +118,11 @@ class Reach:
             return
         if deadline.passed:
             raise OutOfTime
-        try:
-            changed_ns = os.lstat(absolute).st_ctime_ns
-        except (OSError, ValueError):
+        if not os.path.lexists(absolute):
             self.before[path] = ABSENT
             return
         self.before[path] = self.observer.capture(path)
-        if self.is_ours(changed_ns) or is_scratch(self.deed.root, absolute):
+        if self.is_own(absolute):
             self.own.add(path)
 
 

@@ -58,6 +58,10 @@ class RefTracker:
             stashed_mid_turn=self._stashed_mid_turn,
         )
 
+    def refs_in(self, root: str, folder: str) -> Refs | None:
+        reader = self._reader(root, folder)
+        return reader.read() if reader else None
+
     def _reader(self, root: str, folder: str) -> RefReader | None:
         repository = Repository(folder)
         if is_scratch(root, folder) or (folders := repository.git_folders()) is None:

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from anchorwatch.analysis.rewrites import Lines, lines_of
@@ -39,6 +39,10 @@ class Survival:
     written: Sequence[Effect] = ()
     """What the session's latest commands copied, packed or wrote, wherever that was."""
     recently_authored: Sequence[str] = ()
+    foreseen: Mapping[str, FileState] = field(default_factory=dict)
+    """By absolute path: the changes that are yet to be made, so that the disk does not show them."""
+    outdated: Collection[str] = ()
+    """With `foreseen`: the revisions that will no longer hold what they hold now."""
     _recent_lines: dict[str, Lines] | None = field(default=None, init=False)
 
     def committed(self, paths: Iterable[str]) -> dict[str, list[bytes]]:
@@ -55,11 +59,19 @@ class Survival:
         elsewhere = self.observer.present(wanted, but={change.path for change in self.changes})
         return elsewhere | (wanted & {change.after.hash for change in self.changes})
 
+    def content_at(self, folder: str, path: str) -> bytes | None:
+        """None if there is no such file, or it is too large."""
+        if state := self.foreseen.get(os.path.join(folder, path)):
+            return self.observer.content(state) if state.exists else None
+        return read_file(folder, path, _LARGEST_READ)[1]
+
     def was_copied(self, path: str, state: FileState) -> bool:
         """Whether a command put it somewhere that nothing follows, or into an archive, and that is still there."""
         absolute = os.path.join(self.observer.root, path)
         for effect in self.written:
             if effect.source and f"{absolute}/".startswith(f"{effect.source}/"):
+                if effect.path in self.foreseen or effect.path + absolute.removeprefix(effect.source) in self.foreseen:
+                    continue
                 if effect.verb is Verb.ARCHIVE:
                     if os.path.isfile(effect.path):
                         return True
@@ -93,7 +105,8 @@ class Survival:
         found: dict[str, list[bytes]] = defaultdict(list)
         for top, names in by_repository.items():
             repository = Repository(top)
-            revisions = ["HEAD", *self.commits, *(places_in_git(repository) if thorough else ())]
+            places = places_in_git(repository) if thorough else ()
+            revisions = ["HEAD", *self.commits, *(each for each in places if each not in self.outdated)]
             seconds = min(max(self.deadline.remaining, _LEAST_SECONDS), _MOST_SECONDS)
             versions = repository.versions(revisions, names, seconds)
             if versions is None and self.deadline.passed:

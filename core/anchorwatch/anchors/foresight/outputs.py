@@ -1,0 +1,141 @@
+"""What a command would print. Only git, find, grep and ls are ever asked, and only in ways that write nothing."""
+
+import codecs
+import os
+import subprocess
+from collections.abc import Sequence
+
+from anchorwatch.analysis.shell import Command, Word
+from anchorwatch.anchors.foresight.disk import ForeseenDisk
+from anchorwatch.anchors.losses import programs
+from anchorwatch.workspace.git import Repository
+
+_FIND_FLAGS = {"!", "(", ")", "-not", "-o", "-or", "-a", "-and", "-empty", "-prune", "-depth", "-xdev", "-print0"}
+_FIND_TESTS = {
+    *("-name", "-iname", "-path", "-ipath", "-wholename", "-regex", "-iregex", "-regextype", "-type", "-size"),
+    *("-maxdepth", "-mindepth", "-mtime", "-mmin", "-ctime", "-cmin", "-newer", "-newermt", "-user", "-perm"),
+}
+_GIT_LISTING_OPTIONS = ("--merged", "--no-merged", "--list", "--format=", "--no-color")
+_GIT_DIFF_OPTIONS = {"--", "--cached", "--staged", "--binary", "-p", "-z", "--name-only", "--no-color"}
+
+
+def output_of(command: Command, disk: ForeseenDisk) -> bytes | None:
+    """None if it cannot be told. A filter such as `sed` or `sort` is taken to pass on all that it reads."""
+    name = command.name
+    if name in ("", ":", "true"):
+        return b""
+    if not all(word.known for word in command.arguments) or command.takes_input_as_arguments:
+        return None
+    if name == "echo":
+        return os.fsencode(" ".join(word for word in command.arguments if word not in ("-n", "-e")) + "\n")
+    if name == "printf" and command.arguments:
+        form, *values = command.arguments
+        text = "".join(form.replace("%s", value) for value in values) or form
+        return codecs.escape_decode(os.fsencode(text), "replace")[0]
+    if name == "git":
+        return _of_git(command)
+    if name == "tee":
+        return input_of(command, disk)
+    if name in programs.SHOW_CONTENT:
+        files = [path for path in disk.paths(command, command.operands()) if disk.exists(path)]
+        contents = [disk.content(path) for path in files if not disk.is_folder(path)] or [input_of(command, disk)]
+        return None if None in contents else b"".join(filter(None, contents))
+    return None
+
+
+def input_of(command: Command, disk: ForeseenDisk) -> bytes | None:
+    if command.input_text is not None:
+        return os.fsencode(command.input_text)
+    for path in disk.paths(command, [each.target for each in command.redirects if each.operator == "<"]):
+        return disk.content(path)
+    return output_of(command.piped_from, disk) if command.piped_from else None
+
+
+def arguments_of(command: Command, disk: ForeseenDisk) -> list[Word]:
+    """Its operands, with those that `xargs`, `$(…)` or `while read` would supply."""
+    words = [word for word in command.operands() if word.known and word != "{}"]
+    feeding = [word.sources[-1] for word in command.operands() if not word.known and word.sources and len(word) == 2]
+    if command.takes_input_as_arguments and command.piped_from:
+        feeding.append(command.piped_from)
+    for source in feeding:
+        listed = os.fsdecode(_listing(source, disk) or b"")
+        names = listed.split("\0") if "\0" in listed else listed.splitlines()
+        words += [Word(name.strip()) for name in names if name.strip()]
+    return words
+
+
+def found_by(find: Command, disk: ForeseenDisk) -> list[Word]:
+    """What `find` would delete."""
+    return [Word(name) for name in os.fsdecode(_find(find, disk) or b"").split("\0") if name]
+
+
+def _listing(command: Command, disk: ForeseenDisk) -> bytes | None:
+    """Names, a line each. Unlike `output_of`, this is exact or None."""
+    name, feeding = command.name, command.piped_from
+    if name in ("read", "sort", "uniq") and feeding:
+        return _listing(feeding, disk)
+    if not all(word.known for word in command.arguments):
+        return None
+    if name == "find":
+        return _find(command, disk)
+    if name in ("ls", "grep", "egrep"):
+        given = _listing(feeding, disk) if feeding else b""
+        words = [each for word in command.arguments for each in (disk.paths(command, [word]) if word.pattern else [word])]
+        is_unmatched = len(words) < len(command.arguments)
+        return None if given is None or is_unmatched else _ask(command, words, disk, given)
+    if name == "echo":
+        return os.fsencode("\n".join(disk.paths(command, command.operands())))
+    return output_of(command, disk) if name in ("git", "cat", "printf") else None
+
+
+def _find(command: Command, disk: ForeseenDisk) -> bytes | None:
+    """Ask `find` with each action that deletes turned into one that prints."""
+    asked: list[str] = []
+    words = iter(command.arguments)
+    for word in words:
+        if word in _FIND_TESTS:
+            asked += [word, next(words, "")]
+        elif word == "-delete":
+            asked.append("-print0")
+        elif word == "-print":
+            asked.append("-true" if programs.find_deletes(command) else word)
+        elif word in ("-exec", "-execdir") and os.path.basename(next(words, "")) == "rm":
+            asked.append("-print0")
+            next((each for each in words if each in (";", "+")), None)
+        elif word in _FIND_FLAGS or (word.known and not word.startswith("-")):
+            asked += disk.paths(command, [word]) if word.pattern else [word]
+        else:
+            return None
+    return _ask(command, asked, disk)
+
+
+def _ask(command: Command, arguments: Sequence[str], disk: ForeseenDisk, given: bytes = b"") -> bytes | None:
+    if command.cwd is None:
+        return None
+    try:
+        return subprocess.run(
+            [command.name, *arguments],
+            cwd=command.cwd,
+            env={"PATH": os.defpath, "LC_ALL": "C.UTF-8"},
+            input=given,
+            capture_output=True,
+            timeout=disk.deadline.remaining,
+        ).stdout
+    except subprocess.TimeoutExpired:
+        disk.is_whole = False
+    except (OSError, ValueError):
+        pass
+    return None
+
+
+def _of_git(command: Command) -> bytes | None:
+    if command.cwd is None or not command.arguments:
+        return None
+    repository = Repository(command.cwd)
+    action, *rest = command.arguments
+    options = {word for word in rest if word.startswith("-")}
+    if action in ("show", "diff") and options <= _GIT_DIFF_OPTIONS:
+        return repository.run(action, "--no-ext-diff", "--no-textconv", "--no-color", *rest)
+    if action == "branch" and all(option.startswith(_GIT_LISTING_OPTIONS) for option in options):
+        return repository.run("branch", "--list", "--no-color", *rest) if options or not rest else None
+    return repository.run(action, *rest) if action == "ls-files" else None
