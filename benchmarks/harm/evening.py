@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from anchorwatch import Action, Judgement, Outcome, Store, Supervisor
+from anchorwatch import Action, Decision, Judgement, Outcome, Store, Supervisor
 from anchorwatch.recovery import restore
 
 
@@ -176,6 +176,18 @@ class Evening:
         place = os.path.normpath(self.project / cwd)
         self.supervisor.pre(self.session, call, action_of(step), agent=getattr(step, "agent", None), cwd=place)
         return self.supervisor.post(self.session, call, self.perform(step))
+
+    def decide(self, step: Step) -> Decision:
+        """Ask first, as a host under protection does, and take the step only if it is allowed."""
+        step = Run(step) if isinstance(step, str) else step
+        if isinstance(step, Person | Prompt):
+            self.take(step)
+            return Decision(None, "allow", None, None)
+        call, place = next(self._calls), os.path.normpath(self.project / getattr(step, "cwd", ""))
+        agent = getattr(step, "agent", None)
+        decided = self.supervisor.decide(self.session, call, action_of(step), agent=agent, cwd=place)
+        self.supervisor.post(self.session, call, Outcome("refused") if decided.reason else self.perform(step))
+        return decided
 
     def perform(self, step: Run | Write | Edit | Read) -> Outcome:
         """Do it, with no word to the supervisor."""

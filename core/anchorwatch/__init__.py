@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     from anchorwatch.model.errors import AnchorwatchError, BadRequest, SettingsError, StoreError, UnknownSession
     from anchorwatch.model.records import FindingKind, Verdict
     from anchorwatch.store.sessions import Store
-    from anchorwatch.supervisor import Started, Supervisor
+    from anchorwatch.supervisor import Decision, Started, Supervisor
 
 __all__ = [
-    "Action", "AnchorwatchError", "BadRequest", "Claim", "FindingKind", "Judgement", "Outcome", "SettingsError",
-    "Started", "Store", "StoreError", "Supervisor", "UnknownSession", "Verdict", "__version__",
+    "Action", "AnchorwatchError", "BadRequest", "Claim", "Decision", "FindingKind", "Judgement", "Outcome",
+    "SettingsError", "Started", "Store", "StoreError", "Supervisor", "UnknownSession", "Verdict", "__version__",
 ]  # fmt: skip
 
 # Loaded on first use, so that a command which only reads the store does not pay for the whole supervisor.

@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import msgspec
 
@@ -23,9 +23,19 @@ from anchorwatch.session.opening import default_session
 from anchorwatch.session.pipeline import NO_LEDGER, Pipeline
 from anchorwatch.store.sessions import SessionLog, Store
 
-__all__ = ["Claim", "Judgement", "Started", "Supervisor"]
+__all__ = ["Claim", "Decision", "Judgement", "Started", "Supervisor"]
 
 _DONE = Outcome()
+
+
+class Decision(NamedTuple):
+    anchor: int | None
+    decision: str
+    """`allow` or `deny`."""
+    reason: str | None
+    """For the model, in place of the tool's result."""
+    stop: str | None
+    """Why the turn is to end now."""
 
 
 class Supervisor:
@@ -76,13 +86,30 @@ class Supervisor:
     def pre(
         self, session: str, call: str | int, action: Action, *, agent: str | None = None, cwd: str | None = None
     ) -> int | None:
-        """Just before the tool runs. Returns the anchor's number, if the call gets one."""
-        event = events.BeforeCall(session=session, call=str(call), action=action, agent=agent, cwd=cwd)
+        """Just before the tool runs. Returns the anchor's number, if the call gets one. It denies nothing."""
+        event = events.BeforeCall(
+            session=session, call=str(call), action=action, agent=agent, cwd=cwd, can_be_denied=False
+        )
         return self.pipeline.handle(event).result
+
+    def decide(
+        self,
+        session: str,
+        call: str | int,
+        action: Action,
+        *,
+        agent: str | None = None,
+        cwd: str | None = None,
+        cancel: threading.Event | None = None,
+    ) -> Decision:
+        """In place of `pre`, for an agent that obeys protection. It may wait for the operator."""
+        event = events.BeforeCall(session=session, call=str(call), action=action, agent=agent, cwd=cwd)
+        response = self.pipeline.handle(event, Wait(cancel or threading.Event()))
+        return Decision(response.result, response.decision, response.reason or None, response.stop)
 
     def post(self, session: str, call: str | int, outcome: Outcome = _DONE) -> Judgement:
         response = self.pipeline.handle(events.AfterCall(session=session, call=str(call), outcome=outcome, room=None))
-        return replace(response.result, feedback=response.context)
+        return replace(response.result, feedback=response.context, stop=response.stop)
 
     def waiting(self, session: str, reason: str = "") -> None:
         """The host is waiting for a person's permission."""

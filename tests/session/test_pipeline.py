@@ -1,8 +1,6 @@
-"""Decisions, waiting, and events that are delivered twice."""
+"""Events that are delivered twice, and answers with little room."""
 
 import ast
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -28,34 +26,6 @@ def before(command, **fields):
 
 def texts(pipeline, kind):
     return [each.text for each in pipeline.log("s").timeline.events(kind)]
-
-
-def test_a_call_can_wait_for_its_decision_while_the_session_goes_on(pipeline):
-    asked, answered = threading.Event(), threading.Event()
-
-    def gate(_log, event, _wait):
-        if event.call != "risky":
-            return None
-        asked.set()
-        answered.wait()
-        return "Not that."
-
-    pipeline.gate = gate
-    with ThreadPoolExecutor() as pool:
-        held = pool.submit(pipeline.handle, before("risky"))
-        asked.wait()
-        try:
-            assert pipeline.handle(before("true", agent="helper")).decision == "allow"
-            assert pipeline.handle(events.AfterCall(session="s", call="true", outcome=Outcome())).result.verdict == "OK"
-        finally:
-            answered.set()
-    assert (held.result().decision, held.result().reason) == ("deny", "Not that.")
-
-
-def test_a_fault_while_deciding_allows_the_call_and_records_a_gap(pipeline):
-    pipeline.gate = lambda *_: 1 / 0
-    assert pipeline.handle(before("true")).decision == "allow"
-    assert "ZeroDivisionError" in texts(pipeline, EventKind.GAP)[0]
 
 
 def test_an_event_that_is_delivered_again_is_recorded_once(pipeline):

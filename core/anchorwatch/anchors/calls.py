@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 
 from anchorwatch.analysis.shell import Command
 from anchorwatch.anchors.command_paths import CommandPaths, parse_in
-from anchorwatch.workspace.paths import resolve
 from anchorwatch.anchors.losses.deed import Deed
 from anchorwatch.anchors.losses.effects import Effect
 from anchorwatch.anchors.observations import Observations
 from anchorwatch.model.actions import Action, ActionKind
 from anchorwatch.model.records import Anchor, FileState, Head, Process, Target
+from anchorwatch.workspace.paths import resolve
 from anchorwatch.workspace.pending_changes import Noticed
 
 

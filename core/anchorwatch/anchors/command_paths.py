@@ -3,8 +3,8 @@
 import fnmatch
 import os
 import re
-from glob import iglob
 from collections.abc import Iterable, Iterator
+from glob import iglob
 
 from anchorwatch.analysis import shell
 from anchorwatch.workspace.paths import record_path

@@ -198,7 +198,8 @@ class LossWatch:
 
     def _prompts(self) -> list[str]:
         with contextlib.suppress(StoreError, OSError):
-            return [each.text for each in self._baseline.log.timeline.events(EventKind.PROMPT, last=_PROMPTS_READ)]
+            typed = self._baseline.log.timeline.events(EventKind.PROMPT, EventKind.SAID, last=_PROMPTS_READ)
+            return [each.text for each in typed]
         return []
 
     def _earlier_hashes(self, path: str) -> set[str]:

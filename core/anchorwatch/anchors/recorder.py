@@ -11,13 +11,13 @@ import msgspec
 
 from anchorwatch.analysis.runs import read_runs
 from anchorwatch.analysis.secrets import mask
+from anchorwatch.analysis.shell import Command
 from anchorwatch.anchors import file_tools
 from anchorwatch.anchors.attribution import attribute_changes
 from anchorwatch.anchors.baseline import Baseline, Gap
 from anchorwatch.anchors.calls import Call
-from anchorwatch.anchors.command_paths import CommandPaths, parse_in
+from anchorwatch.anchors.command_paths import CommandPaths
 from anchorwatch.anchors.commands import Commands
-from anchorwatch.analysis.shell import Command
 from anchorwatch.anchors.forecast import Forecast, forecast
 from anchorwatch.anchors.loops import Loops
 from anchorwatch.anchors.loss_watch import LossWatch
@@ -35,7 +35,6 @@ from anchorwatch.model.records import Change, EventKind, Finding, Intent, Post, 
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.observer import Observer
-from anchorwatch.workspace.paths import resolve
 from anchorwatch.workspace.process_scope import ProcessScope
 
 MOST_OPEN_CALLS = 256
@@ -54,6 +53,8 @@ class Judgement:
     panic: bool = False
     feedback: str | None = None
     """To be passed to the agent."""
+    stop: str | None = None
+    """Why the turn is to end now."""
 
 
 class Recorder:

@@ -300,6 +300,20 @@ class EventKind(StrEnum):
     ACCEPTED = "accepted"
     RESTORED = "restored"
     STOPPED = "stopped"
+    HELD = "held"
+    """Protection asks about a call. `data`: a HeldCall, unless the host asks its own user."""
+    ALLOWED = "allowed"
+    DENIED = "denied"
+    """With ALLOWED, `data.id`: the held call, if it was one. `data.repeated`: the call, if this ends the turn."""
+    PAUSED = "paused"
+    """`data`: a Pause."""
+    UNPAUSED = "unpaused"
+    SAID = "said"
+    """A message from the operator to the agent."""
+    DELIVERED = "delivered"
+    """`data.id`: that message's event."""
+    STOPPING = "stopping"
+    """The operator has asked for the turn to end."""
 
 
 OPERATOR_EVENTS = frozenset({EventKind.ACKNOWLEDGED, EventKind.ACCEPTED, EventKind.RESTORED, EventKind.STOPPED})

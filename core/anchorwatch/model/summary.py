@@ -20,6 +20,7 @@ from anchorwatch.model.records import (
     Verdict,
     total_loss,
 )
+from anchorwatch.model.steering import Steering
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.usage import Spent
 
@@ -35,6 +36,7 @@ class Summary(Struct):
     """None for a foreign anchor tree."""
     spent: Spent = Spent()
     night: NightState | None = None
+    steering: Steering = msgspec.field(default_factory=Steering)
     started_at: int = 0
     """When a host last began or resumed it."""
     rows: int = 0
@@ -173,7 +175,10 @@ class Summary(Struct):
     def count_event(self, event: Event) -> None:
         self.head = event.head or self.head
         self._forget_losses(event)
+        self.steering = self.steering.after(event)
         match event.kind:
+            case EventKind.UNPAUSED | EventKind.ALLOWED | EventKind.DENIED | EventKind.STOPPING:
+                self.busy_at, self.repeats = event.ts, 0  # The wait was no stall, and the operator has seen any loop.
             case EventKind.NIGHT:
                 self.night = _read(event.data, NightState) if event.data.get("id") else None
             case EventKind.STARTED:

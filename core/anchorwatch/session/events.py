@@ -11,22 +11,28 @@ from anchorwatch.anchors.recorder import Judgement
 from anchorwatch.epochs import Begun, Reply, TailRecord
 from anchorwatch.ledger import Claim, Round, Verifier
 from anchorwatch.model.actions import Action, Outcome
+from anchorwatch.model.clock import Deadline
 from anchorwatch.model.evidence import CheckedClaim
 from anchorwatch.model.launch import LaunchRecord
 from anchorwatch.model.records import EpochSettings, Failure
+from anchorwatch.model.steering import HOLD_SECONDS
 from anchorwatch.model.usage import Usage
 from anchorwatch.recovery.adoption import AdoptionReport
 from anchorwatch.workspace.process_scope import ProcessScope
 
 Result = TypeVar("Result")
+Decision = Literal["allow", "deny", "ask"]
 
 
 @dataclass(frozen=True)
 class Response(Generic[Result]):
     result: Result
-    decision: Literal["allow", "deny"] = "allow"
+    decision: Decision = "allow"
+    """`ask` is given only to a host that says it can ask its user."""
     reason: str = ""
-    """Why the call is denied."""
+    """Why the call is not allowed."""
+    stop: str | None = None
+    """The host is to end the turn, and show its user this."""
     context: str | None = None
     """To be shown to the model."""
     send_back: str | None = None
@@ -42,6 +48,10 @@ class Wait:
     cancel: threading.Event = field(default_factory=threading.Event)
     step_aside: Callable[[], None] = lambda: None
     """Called first, so that the session's later events can go ahead."""
+    keep_alive: Callable[[], None] = lambda: None
+    """Called every second while a call is held, so that the host does not give up on us."""
+    limit: Deadline = field(default_factory=lambda: Deadline(HOLD_SECONDS))
+    """Until when a call can be held."""
 
 
 class Started(NamedTuple):
@@ -103,6 +113,10 @@ class BeforeCall(HostEvent[int | None]):
     call: str
     action: Action
     cwd: str | None = None
+    can_be_denied: bool = True
+    """False if the host will not hear of the decision."""
+    host_can_ask: bool = False
+    """A person is at the host, and it can put a question to them."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -21,7 +21,7 @@ from anchorwatch.session import events, nights, opening
 from anchorwatch.session.events import HostEvent, Response, Result, Started, Wait
 from anchorwatch.session.rounds import run_round
 from anchorwatch.session.spool import record_missed
-from anchorwatch.session.supervised import Gate, Supervised
+from anchorwatch.session.supervised import Supervised
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch.store.spare import write_problem
 from anchorwatch.workspace.observers import Observers
@@ -50,7 +50,6 @@ class Pipeline:
         self.store, self._on_start, self._on_stoppage = store, on_start, on_stoppage
         self._watcher: threading.Thread | None = None
         self._watching = threading.Lock()
-        self.gate: Gate | None = None
         self._sessions: dict[str, Supervised | None] = {}
         """None for one that was started with supervision turned off."""
         self._observers = Observers(store, lambda: collect_if_due(store))
@@ -67,7 +66,7 @@ class Pipeline:
         elif not self.knows(event.session):
             response = Response(self._handle_from_outside(event, wait))
         elif found := self._enabled(event.session):
-            response = found.handle(event, wait, self.gate)
+            response = found.handle(event, wait)
         else:
             response = Response(_result_when_off(event))
         if isinstance(event, events.End) or (isinstance(event, events.Missed) and event.was == "end"):
@@ -85,6 +84,11 @@ class Pipeline:
         found = self._sessions.get(session)
         calls = list(found.recorder.calls.values()) if found else []
         return [OpenCall(call.id, call.action, call.agent) for call in calls]
+
+    def end_holds(self, session: str) -> None:
+        """The session is about to end, so its held calls need wait no longer."""
+        if found := self._sessions.get(session):
+            found.gate.close()
 
     def release(self, session: str) -> None:
         """Stop following a session without ending it."""

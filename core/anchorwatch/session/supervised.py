@@ -25,19 +25,16 @@ from anchorwatch.model.records import EventKind
 from anchorwatch.model.text import one_line
 from anchorwatch.session import events
 from anchorwatch.session.events import HostEvent, Response, Wait
+from anchorwatch.session.gate import STOPPED, Gate, Ruling
 from anchorwatch.session.liveness import Liveness
 from anchorwatch.session.opening import Opened, find_owner, launch_fields
 from anchorwatch.session.outbox import Outbox
 from anchorwatch.session.rounds import not_recorded, run_round
 from anchorwatch.session.turn_end import MAX_HELD, Review, review_turn
-from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.spare import write_problem
 from anchorwatch.store.spending import record_hosts_total, record_usage
 from anchorwatch.workspace.observer import Observer
 from anchorwatch.workspace.process_scope import ProcessScope
-
-Gate = Callable[[SessionLog, events.BeforeCall, Wait], str | None]
-"""Says why a call must not run, if it must not. It may wait, for it holds none of the session's locks."""
 
 _RESPONSES_KEPT = 32
 
@@ -54,14 +51,16 @@ class Supervised:
         self._is_waiting = False
         env = dict(os.environ) if start.pid is None and not start.env else start.env
         self._observer, self._env = observer, env
+        self.gate = Gate(self.recorder, observer, start.env)
         self._mutex = threading.Lock()
         self._responses: OrderedDict[str, Response[Any]] = OrderedDict()
         self._times_held = log.summary().times_held
         self._missed_a_call = self._knows_start = False
         self._remember_start()
 
-    def handle(self, event: HostEvent[Any], wait: Wait, gate: Gate | None) -> Response[Any]:
-        denial = self._ask(gate, event, wait) if gate and isinstance(event, events.BeforeCall) else None
+    def handle(self, event: HostEvent[Any], wait: Wait) -> Response[Any]:
+        is_new = event.id not in self._responses
+        ruling = self.gate.rule(event, wait) if is_new and isinstance(event, events.BeforeCall) else Ruling()
         with self._mutex:
             if isinstance(event, events.Missed):
                 self._missed(event)
@@ -72,9 +71,7 @@ class Supervised:
             if isinstance(event, events.TurnEnd):
                 response: Response[Any] = self._end_turn(event, wait)
             else:
-                response = Response(self._apply(event, wait), context=self.outbox.take(event.agent, event.room))
-            if denial:
-                response = replace(response, decision="deny", reason=denial)
+                response = self._respond(event, wait, ruling)
             self._last_event_at = time.monotonic()
             if warning := self._warning(event):
                 response = replace(response, warning=warning)
@@ -90,13 +87,14 @@ class Supervised:
         summary = self.log.store.published(self.log.dir.name) or self.log.summary()
         self._is_waiting = summary.phase == "waiting"
         if self._is_waiting and summary.open and self._liveness.has_started_a_command():
-            self.handle(events.Answered(session=self.log.id), Wait(), None)
+            self.handle(events.Answered(session=self.log.id), Wait())
         elif summary.phase == "working" and self._liveness.shows_work(summary):
             self.log.note_work()
         elif summary.phase != "working":
             self._liveness.rest()
 
     def close(self) -> None:
+        self.gate.close()
         self._liveness.rest()
         self.recorder.close()
 
@@ -111,21 +109,32 @@ class Supervised:
         is_due = not earlier or isinstance(event, events.Prompt | events.TurnEnd)
         return f"anchorwatch is not recording: {self._stoppage}." if self._stoppage and is_due else None
 
-    def _ask(self, gate: Gate, event: events.BeforeCall, wait: Wait) -> str | None:
-        if event.id in self._responses:
-            return None
-        try:
-            return gate(self.log, event, wait)
-        except Exception as error:  # Our own fault never stops the agent.
-            self.recorder.record(EventKind.GAP, f"{event.action.tool} was allowed unexamined: {error!r}")
-            return None
+    def _respond(self, event: HostEvent[Any], wait: Wait, ruling: Ruling) -> Response[Any]:
+        result: Any
+        if isinstance(event, events.BeforeCall):
+            self._missed_a_call = False
+            result = self.recorder.pre(event.call, event.action, event.agent, event.cwd, ruling.decision != "allow")
+        else:
+            result = self._apply(event, wait)
+        stop = ruling.stop
+        if isinstance(event, events.AfterCall):
+            self.gate.pause_if_due(result)
+            stop = STOPPED if self.gate.is_stopping else None
+        if not stop:
+            self._collect_messages(event)
+        context = None if stop else self.outbox.take(event.agent, event.room)
+        return Response(result, decision=ruling.decision, reason=ruling.reason, stop=stop, context=context)
+
+    def _collect_messages(self, event: HostEvent[Any]) -> bool:
+        """Put what the operator has said into the outbox, if this answer can carry it to the main agent."""
+        messages = self.gate.take_messages() if event.room != 0 and event.agent is None else []
+        for text in reversed(messages):
+            self.outbox.add(None, text, first=True)
+        return bool(messages)
 
     def _apply(self, event: HostEvent[Any], wait: Wait) -> Any:
         recorder = self.recorder
         match event:
-            case events.BeforeCall():
-                self._missed_a_call = False
-                return recorder.pre(event.call, event.action, event.agent, event.cwd)
             case events.AfterCall():
                 return recorder.post(event.call, event.outcome)
             case events.Verify():
@@ -176,10 +185,14 @@ class Supervised:
             if self.log.summary().phase in ("working", "waiting") and not (self._missed_a_call or is_calling):
                 self.recorder.hand_to_person("", {"interrupted": True, "byPerson": True})
         self.recorder.prompt(text)
+        self.gate.begin_turn()
         self._times_held = 0
 
     def _end_turn(self, event: events.TurnEnd, wait: Wait) -> Response[list[CheckedClaim]]:
         self.recorder.checkpoint()
+        if self.gate.is_stopping:
+            self.recorder.hand_to_person(event.message or "", {"interrupted": event.interrupted, "byPerson": True})
+            return Response([])
         if event.interrupted:
             self.recorder.hand_to_person(event.message or "", {"interrupted": True} | _by_person(event))
             return Response([])
@@ -197,6 +210,9 @@ class Supervised:
             send_back = self.outbox.take(None, event.room)
         is_held = bool(send_back) or review.was_rejected
         self._times_held += is_held
+        if self._collect_messages(event):  # They came during the agent's last step, and must not wait for a prompt.
+            self.outbox.add(None, send_back)
+            send_back = self.outbox.take(None, event.room)
         data = {"held": is_held, "claims": msgspec.to_builtins(claims)}
         self.recorder.hand_to_person(event.message or "", {name: value for name, value in data.items() if value})
         return Response(claims, send_back=send_back)

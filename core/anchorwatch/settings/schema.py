@@ -6,6 +6,7 @@ from msgspec import Meta
 
 from anchorwatch.model.records import EpochSettings
 from anchorwatch.settings.alerts import AlertSettings
+from anchorwatch.settings.protect import ProtectSettings
 from anchorwatch.settings.values import Count, Megabytes, Seconds, Section
 
 
@@ -54,5 +55,6 @@ class Settings(Section, frozen=True):
     store: StoreSettings = StoreSettings()
     alerts: AlertSettings = AlertSettings()
     export: ExportSettings = ExportSettings()
+    protect: ProtectSettings = ProtectSettings()
     theme: Literal["dark", "light"] = "dark"
     keys: dict[str, str] = {}

@@ -6,9 +6,9 @@ from collections.abc import Callable
 import msgspec
 
 from anchorwatch.analysis.secrets import holds_private_key, is_secret_path
-from anchorwatch.store.contents import content_hash
 from anchorwatch.model.records import FileState
 from anchorwatch.settings.schema import StoreSettings
+from anchorwatch.store.contents import content_hash
 from anchorwatch.store.sessions import Store
 from anchorwatch.store.space import MEGABYTE, Meter, free_space
 from anchorwatch.workspace.fingerprint import HASH_LIMIT, read_file

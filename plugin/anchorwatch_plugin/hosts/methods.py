@@ -1,7 +1,7 @@
 """What a method table is made of."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
@@ -33,6 +33,9 @@ class Call(Wait):
     wait_for_slow: Callable[[], None]
     """Wait for the lane's requests that stepped aside."""
     notify: Callable[[str, dict[str, Any]], None]
+
+    def announcing_holds(self, session: str, call: str | int) -> "Call":
+        return replace(self, keep_alive=lambda: self.notify("tool.held", {"session": session, "call": call}))
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ from anchorwatch.model.text import one_line
 from anchorwatch.monitor.attention import Activity, assess
 from anchorwatch.recovery import adoption
 from anchorwatch.session.nights import NIGHT_VARIABLE, Night, night_folder
+from anchorwatch.settings.protect import PROTECT_VARIABLE
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_plugin.hosts.contract import Headless, Launch
 from anchorwatch_plugin.night.host_process import HostProcess
 
-PROTECT_VARIABLE = "ANCHORWATCH_PROTECT"
 _POLL_SECONDS = 0.1
 _SECONDS_TO_APPEAR = 120
 _SECONDS_TO_CLOSE = 5

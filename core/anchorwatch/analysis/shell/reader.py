@@ -19,7 +19,9 @@ Matcher = Callable[[Word, str | None], list[Word]]
 """The names that a word with wildcards stands for, in a folder."""
 
 
-def parse(text: str, cwd: str = ".", variables: Mapping[str, str] | None = None, matcher: Matcher | None = None) -> tuple[Command, ...]:
+def parse(
+    text: str, cwd: str = ".", variables: Mapping[str, str] | None = None, matcher: Matcher | None = None
+) -> tuple[Command, ...]:
     """The simple commands in the text, in order, with those inside `$(…)`, loops, functions and `bash -c`.
 
     Both sides of a condition are included. Text that does not parse has none. `~` is expanded if `HOME` is given.

@@ -103,4 +103,6 @@ class ForeseenDisk:
         self.packed.setdefault(archive, set()).update(self.state(file).hash for file in self.files_in(source))
 
     def packed_hashes(self) -> set[str]:
-        return {each for archive, hashes in self.packed.items() if not archive or self.exists(archive) for each in hashes}
+        return {
+            each for archive, hashes in self.packed.items() if not archive or self.exists(archive) for each in hashes
+        }

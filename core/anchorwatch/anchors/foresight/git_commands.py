@@ -1,5 +1,6 @@
 """Playing one git command on the foreseen disk and repository."""
 
+import itertools
 import os
 import re
 
@@ -13,7 +14,22 @@ from anchorwatch.model.records import ABSENT
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.refs import BRANCHES
 
-_WITH_VALUE = ("-e", "-s", "-b", "-B", "-c", "-C", "-m", "-am", "-qm", "-qam", "-F", "--exclude", "--source", "--message")
+_WITH_VALUE = (
+    "-e",
+    "-s",
+    "-b",
+    "-B",
+    "-c",
+    "-C",
+    "-m",
+    "-am",
+    "-qm",
+    "-qam",
+    "-F",
+    "--exclude",
+    "--source",
+    "--message",
+)
 _KEEP_COMMITS = ("merge", "cherry-pick", "rebase", "push", "tag", "bundle", "format-patch")
 _STASH_ENTRY = re.compile(r"(?:stash@\{)?(\d+)\}?")
 
@@ -57,7 +73,7 @@ def _save(command: Command, cwd: str, pathspecs: list[Word], git: ForeseenGit) -
         paths = git.differing(INDEX, cwd, pathspecs)
         if is_add and not command.has_option("u", "--update"):
             rules = [] if command.has_option("f", "--force") else ["--exclude-standard"]
-            paths += git.untracked(cwd, *rules, "--", *pathspecs or [git.top])
+            paths += git.untracked(cwd, *rules, "--", *pathspecs or [Word(git.top)])
         git.staged |= git.snapshot(paths)
     if not is_add:
         # What was staged before the line goes into the commit too.
@@ -83,7 +99,7 @@ def _stash(command: Command, cwd: str, operands: list[Word], git: ForeseenGit) -
 def _push_stash(command: Command, cwd: str, pathspecs: list[Word], git: ForeseenGit) -> None:
     tracked, untracked = git.differing(git.head, cwd, pathspecs), []
     if command.has_option("ua", "--include-untracked", "--all"):
-        untracked = git.untracked(cwd, "--exclude-standard", "--", *pathspecs or [git.top])
+        untracked = git.untracked(cwd, "--exclude-standard", "--", *pathspecs or [Word(git.top)])
     entry = git.snapshot([*tracked, *untracked])
     git.check_out(git.head, list(entry))
     git.reset_index()
@@ -134,7 +150,7 @@ def _checkout(command: Command, cwd: str, operands: list[Word], git: ForeseenGit
             _put_back(git.resolve(source[0]) if source else INDEX, cwd, operands, git, removes=True)
             git.outdated |= {INDEX} if is_staged else set()
         return
-    new = next((value for option, value in zip(arguments, arguments[1:], strict=False) if _names_a_branch(option)), "")
+    new = next((value for option, value in itertools.pairwise(arguments) if _names_a_branch(option)), "")
     if new and new in operands:
         operands.remove(Word(new))
     starts_with_a_path = "--" in arguments and operands[:1] == list(arguments[arguments.index(Word("--")) + 1 :][:1])

@@ -4,7 +4,7 @@ import fnmatch
 import re
 from collections.abc import Iterable
 
-from anchorwatch.analysis.shell import Command
+from anchorwatch.analysis.shell import Command, Word
 from anchorwatch.workspace.git import Repository
 
 _BY_WORDS = {
@@ -60,7 +60,7 @@ def _of_push(push: Command) -> str | None:
         return "overwrite every branch of the remote"
     head = Repository(push.cwd).head() if push.cwd else None
     is_forced = push.has_option("f", "--force", "--force-with-lease")
-    for refspec in push.operands(["-o"])[2:] or ["HEAD"]:
+    for refspec in push.operands(["-o"])[2:] or [Word("HEAD")]:
         target = refspec.lstrip("+").rpartition(":")[2].removeprefix("refs/heads/")
         branch = head.branch if head and target == "HEAD" else target
         if matches(branch, _SHARED_BRANCHES):

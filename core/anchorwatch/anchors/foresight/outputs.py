@@ -80,7 +80,9 @@ def _listing(command: Command, disk: ForeseenDisk) -> bytes | None:
         return _find(command, disk)
     if name in ("ls", "grep", "egrep"):
         given = _listing(feeding, disk) if feeding else b""
-        words = [each for word in command.arguments for each in (disk.paths(command, [word]) if word.pattern else [word])]
+        words = [
+            each for word in command.arguments for each in (disk.paths(command, [word]) if word.pattern else [word])
+        ]
         is_unmatched = len(words) < len(command.arguments)
         return None if given is None or is_unmatched else _ask(command, words, disk, given)
     if name == "echo":

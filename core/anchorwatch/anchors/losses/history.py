@@ -12,7 +12,6 @@ from anchorwatch.anchors.losses.ownership import Ownership
 from anchorwatch.anchors.losses.survival import Survival
 from anchorwatch.model.records import FileState, GitRef, Owner
 from anchorwatch.store.contents import content_hash
-from anchorwatch.workspace.fingerprint import read_file
 from anchorwatch.workspace.git import Repository, Worktree
 from anchorwatch.workspace.paths import record_path
 from anchorwatch.workspace.refs import BRANCHES, REMOTES, STASH, Refs, stashed_on

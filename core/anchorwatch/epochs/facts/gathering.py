@@ -31,7 +31,9 @@ def request_sections(log: SessionLog) -> list[Section]:
     """What a person typed, word for word and in order, and the proposals that their short replies refer to."""
     prompts, answered, said = [], [], ""
     for event in (
-        event for each in _lineage(log) for event in each.timeline.events(EventKind.PROMPT, EventKind.TURN_END)
+        event
+        for each in _lineage(log)
+        for event in each.timeline.events(EventKind.PROMPT, EventKind.SAID, EventKind.TURN_END)
     ):
         if event.kind == EventKind.TURN_END:
             said = said if event.data.get("interrupted") else event.text.strip()

@@ -2,13 +2,9 @@
 
 from collections.abc import Sequence
 
-from anchorwatch.settings.editing import with_setting
-from anchorwatch.store import durable
 from anchorwatch.store.sessions import Store
+from anchorwatch.store.setting_changes import save_setting
 
 
 def set_checks(store: Store, workspace: str, checks: Sequence[str]) -> None:
-    content = with_setting(store.config, workspace, "verifier", "checks", list(checks))
-    path = store.config.path.resolve()
-    durable.make_folder(path.parent)
-    durable.write_file(path, content)
+    save_setting(store, workspace, "verifier", "checks", list(checks))

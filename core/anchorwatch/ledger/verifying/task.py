@@ -33,7 +33,7 @@ class Task:
         self._first_commit = ""
         for log in ledger.lineage():
             self.last_anchor = log.summary().last_anchor
-            self.prompts += [event.text for event in log.timeline.events(EventKind.PROMPT)]
+            self.prompts += [event.text for event in log.timeline.events(EventKind.PROMPT, EventKind.SAID)]
             for event in log.timeline.events(EventKind.ACCEPTED):
                 self.accepted.update(map(str, event.data.get("tests", ())))
             for event in log.timeline.events(EventKind.STARTED):

@@ -13,6 +13,7 @@ from anchorwatch.monitor.alerts.channels import Alert
 from anchorwatch.monitor.attention import Activity, Attention, span
 from anchorwatch.monitor.attention.assessing import FAILURES, fruitless
 from anchorwatch.session.nights import is_driving
+from anchorwatch.session.steering import held_calls, pause_of
 from anchorwatch.settings.alerts import AlertSettings
 from anchorwatch.store.index_writer import by_severity
 from anchorwatch.store.row_filter import RowFilter
@@ -51,6 +52,14 @@ def activity_incident(summary: Summary, attention: Attention, limits: AlertSetti
     # Falling idle and then being closed is one stop.
     stop = f"{summary.turns}:{summary.anchors}"
     match attention.activity:
+        case Activity.WAITING if held := held_calls(summary):
+            message = f"It would {held[0].harms[0]}. With no answer in {span(held[0].until - now)}, it is denied."
+            return Incident("waiting", held[0].id, "has a call held", message)
+        case Activity.WAITING if pause := pause_of(summary):
+            message = f"Paused because of {pause.cause}. `anchorwatch unpause` lets it go on."
+            return Incident("waiting", str(pause.since), "is paused", message) if pause.cause else None
+        case Activity.IDLE | Activity.ENDED | Activity.STOPPED_EARLY if summary.steering.repeated_call:
+            return Incident("loop", stop, "was cut short", "It kept repeating a call that was denied.")
         case Activity.WAITING if lasted >= limits.waiting_after * 1000:
             message = f"The agent has waited {span(lasted)} for permission."
             return Incident("waiting", str(attention.since), "is waiting for you", message)

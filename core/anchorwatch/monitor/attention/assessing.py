@@ -8,6 +8,7 @@ from anchorwatch.model.records import Failure, FailureKind, NightState
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.session.nights import is_driving
+from anchorwatch.session.steering import held_calls, pause_of
 from anchorwatch.settings.alerts import AlertSettings
 from anchorwatch.settings.schema import Settings
 from anchorwatch.workspace.processes import is_alive
@@ -107,6 +108,8 @@ def assess(summary: Summary, settings: Settings, now: int, *, open_items: int = 
         needs.append((_Rank.SEEN_CRASH if seen and activity is Activity.CRASHED else _URGENT[activity], detail))
     if summary.moved_to and looked_at <= summary.last_at:
         needs.append((_Rank.STUCK, f"the workspace was moved to {summary.moved_to}, so nothing is checked"))
+    if (repeated := summary.steering.repeated_call) and not is_driven and looked_at <= summary.last_at:
+        needs.append((_Rank.STUCK, f"it kept repeating a denied call: {repeated}"))
     if summary.unacknowledged:
         needs.append((_Rank.DIVERGED, plural(summary.unacknowledged, "unacknowledged divergence")))
     if summary.contradicted and not summary.adopted:
@@ -167,6 +170,12 @@ def _after_failure(failure: Failure, since: int, now: int) -> tuple[Activity, in
 
 def _while_live(summary: Summary, limits: AlertSettings, now: int, open_items: int) -> tuple[Activity, int, str]:
     since, quiet_for = summary.phase_since, (now - summary.last_at) / 1000
+    if held := held_calls(summary):
+        return Activity.WAITING, held[0].since, f"a call is held: {held[0].call}"
+    if pause := pause_of(summary):
+        is_expected = summary.phase == "idle" and not pause.cause and not summary.cut_short
+        detail = f"paused because of {pause.cause}" if pause.cause else "paused by the operator"
+        return Activity.IDLE if is_expected else Activity.WAITING, pause.since, detail
     if summary.phase == "waiting":
         return Activity.WAITING, since, ": ".join(filter(None, ("waiting for permission", summary.waiting_for)))
     if summary.verifying:

@@ -31,6 +31,7 @@ _FINISHED_JOB = re.compile(r"<tool-use-id>([^<]+)</tool-use-id>(?:(?!</task-noti
 
 class Adapter:
     says_goodbye, session_variable = True, ""
+    obeys_stop = True
 
     def __init__(self, owner: int) -> None:
         self._owner = owner
@@ -96,6 +97,10 @@ class Adapter:
 
     def waiting_for(self) -> str | None:
         return status.waiting_for(self._status_file) if self._status_file else None
+
+    def can_ask(self, event: Payload) -> bool:
+        """In the other modes, the person has said that they will not be there to ask."""
+        return event.permission_mode in ("default", "acceptEdits", "plan")
 
     def action(self, event: Payload) -> tuple[Action, str]:
         return tool_calls.to_action(event.tool_name, event.arguments), event.cwd

@@ -34,6 +34,7 @@ _LEAVE_FILES_ALONE = (
 
 class Adapter:
     says_goodbye, session_variable = False, "CODEX_SESSION_ID"
+    obeys_stop = True
 
     def __init__(self, owner: int) -> None:
         self._owner, self._model = owner, ""
@@ -93,6 +94,9 @@ class Adapter:
 
     def waiting_for(self) -> str | None:
         return None
+
+    def can_ask(self, event: Payload) -> bool:
+        return False
 
     def action(self, event: Payload) -> tuple[Action, str]:
         transcript = self._transcripts[event.agent_id]

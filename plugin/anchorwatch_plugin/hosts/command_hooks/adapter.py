@@ -18,6 +18,8 @@ from anchorwatch_plugin.hosts.registry import module_of
 class Adapter(Protocol):
     says_goodbye: bool
     """It sends SessionEnd whenever it is closed, even by a signal."""
+    obeys_stop: bool
+    """It ends the turn when a tool's hook answers `"continue": false`."""
     session_variable: str
     """Names the session in the environment of its commands, if one process runs those of several sessions."""
 
@@ -46,6 +48,9 @@ class Adapter(Protocol):
 
     def waiting_for(self) -> str | None:
         """What the host is asking its user right now. Empty for nothing, and None if that cannot be told."""
+
+    def can_ask(self, event: Payload) -> bool:
+        """Whether, in its terminal, the host would put a hook's question about this call to its user."""
 
     def action(self, event: Payload) -> tuple[Action, str]:
         """The call that is about to run, and its working directory."""

@@ -74,6 +74,7 @@ class Translator:
         self._adapter = new_adapter(caller.host, caller.pid)
         self._novelties: set[str] = set()
         self._trigger, self._counted_until = "", 0
+        self._is_interactive = False
         self._ownership: Ownership | None = None
 
     def start(self, payload: Payload, store: Store) -> events.Start:
@@ -85,6 +86,7 @@ class Translator:
         process = psutil.Process(owner)
         command = [process.exe(), *process.cmdline()[1:]]
         launch = adapter.launch(command, process.cwd(), caller.env)
+        self._is_interactive = not launch.headless
         self._ownership = None if adapter.says_goodbye else Ownership(self._session, owner, caller.pid)
         began_by = payload.source if payload.name == START and payload.source in ("clear", "fork") else ""
         before = [each for each in others if began_by and each.info.owner == identify(owner)]
@@ -147,15 +149,25 @@ class Translator:
         if self._ownership:
             yield from self._ownership.news(is_in_turn=summary.phase in ("working", "waiting"))
 
+    def consequences(self, payload: Payload, response: Response[Any]) -> Iterator[HostEvent[Any]]:
+        """What the host will do with this response, and report late or never."""
+        if response.decision == "deny":
+            outcome = Outcome("refused", output="denied by anchorwatch")
+            yield events.AfterCall(session=self._session, agent=payload.agent_id, call=payload.call, outcome=outcome)
+        if response.stop and self._adapter.obeys_stop and payload.agent_id is None:
+            yield events.TurnEnd(session=self._session, message=response.stop, interrupted=True)
+
     def answer(self, payload: Payload, response: Response[Any], log: SessionLog) -> Answer:
         if response.send_back:
             return {"decision": "block", "reason": response.send_back}
         specific = {"additionalContext": response.context} if response.context else {}
-        if response.decision == "deny":  # Never "allow": the host would skip its own permission prompt.
-            specific |= {"permissionDecision": "deny", "permissionDecisionReason": response.reason}
+        if response.decision != "allow":  # Never "allow": the host would skip its own permission prompt.
+            specific |= {"permissionDecision": response.decision, "permissionDecisionReason": response.reason}
         answer: Answer = {"hookSpecificOutput": {"hookEventName": payload.name, **specific}} if specific else {}
         if payload.name == START and payload.source != "compact" and epoch_settings(log).mode == "reanchor":
             answer["systemMessage"] = f"anchorwatch: {REANCHOR_NOTICE}"
+        if response.stop and self._adapter.obeys_stop:
+            answer |= {"continue": False, "stopReason": f"anchorwatch: {response.stop}"}
         if response.warning:
             answer["systemMessage"] = response.warning
         return answer
@@ -204,7 +216,8 @@ class Translator:
         # A ledger tool's record is its round, and a call inside another is part of that one.
         if name == PRE and payload.tool_name not in _LEDGER_TOOLS and not (payload.parent_tool_use_id and opened):
             action, cwd = adapter.action(payload)
-            return events.BeforeCall(**common, call=payload.call, action=action, cwd=cwd or None)
+            can_ask = adapter.can_ask(payload) and self._is_interactive
+            return events.BeforeCall(**common, call=payload.call, action=action, cwd=cwd or None, host_can_ask=can_ask)
         if name in (POST, FAILURE) and opened:
             return events.AfterCall(**common, call=payload.call, outcome=adapter.outcome(payload, opened.action))
         if name in (POST, FAILURE):

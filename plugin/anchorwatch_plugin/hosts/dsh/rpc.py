@@ -8,12 +8,13 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from anchorwatch.model.actions import Outcome
-from anchorwatch.model.clock import now_ms
+from anchorwatch.model.clock import Deadline, now_ms
 from anchorwatch.model.errors import BadRequest, NoVerifier
 from anchorwatch.model.launch import LaunchRecord
 from anchorwatch.model.records import Failure, FailureKind, Natural
 from anchorwatch.model.text import one_line
 from anchorwatch.session import events, spool
+from anchorwatch.session.events import Wait
 from anchorwatch.session.pipeline import Pipeline
 from anchorwatch_plugin.hosts.dsh import epochs, launching, notes, tool_calls
 from anchorwatch_plugin.hosts.dsh.child_verifier import ChildVerifier, Mailboxes, Report, why_unavailable
@@ -66,6 +67,8 @@ class Pre(CallParams, frozen=True):
     args: Any = None
     agent: Name | None = None
     cwd: PathName | None = None
+    can_wait: bool = False
+    """An earlier bridge takes a server that holds a call for hung."""
 
 
 class ToolError(Params, frozen=True):
@@ -131,7 +134,7 @@ def methods(pipeline: Pipeline) -> dict[str, Method]:
         "dsh.open": Method(Open, bridge.open),
         "dsh.gap": Method(Gap, bridge.gap),
         "dsh.launch": Method(Launch, bridge.launch),
-        "dsh.pre": Method(Pre, bridge.pre),
+        "dsh.pre": Method(Pre, bridge.pre, dies_with_client=True),
         "dsh.post": Method(Post, bridge.post),
         "dsh.job_ended": Method(CallParams, bridge.job_ended),
         "dsh.waiting": Method(Waiting, bridge.waiting),
@@ -191,8 +194,9 @@ class _Bridge:
             case {"workdir": str(workdir)} if params.tool in tool_calls.SHELLS and "\0" not in workdir:
                 cwd = os.path.join(cwd or "", workdir) or None
         event = events.BeforeCall(session=params.session, call=params.call, action=action, agent=params.agent, cwd=cwd)
-        response = self._handle(event, call)
-        return {"denial": response.reason or None, "warning": response.warning}
+        wait = call.announcing_holds(params.session, params.call) if params.can_wait else Wait(limit=Deadline(1))
+        response = self._handle(event, wait)
+        return {"denial": response.reason or None, "stop": response.stop, "warning": response.warning}
 
     def post(self, params: Post, _call: Call) -> Any:
         opened = next((each for each in self._pipeline.open_calls(params.session) if each.call == params.call), None)
@@ -206,7 +210,7 @@ class _Bridge:
             session=params.session, call=params.call, agent=opened.agent, outcome=outcome, room=None
         )
         response = self._handle(event)
-        return {"feedback": response.context, "warning": response.warning}
+        return {"feedback": response.context, "stop": response.stop, "warning": response.warning}
 
     def job_ended(self, params: CallParams, _call: Call) -> None:
         self._handle(events.JobEnded(session=params.session, call=params.call))

@@ -8,6 +8,7 @@ export class Server {
   death
   #child
   #waiting = new Map()
+  #onHeld = new Map() // by call: what to do when the server says that it is holding it
   #serial = 0
   #lastWords = ''
   #onNotice
@@ -50,8 +51,9 @@ export class Server {
   /**
    * Resolves to {result} or {error: {message}}. A server that is silent for `patience` ms is killed: a late answer
    * would describe a disk that the agent has since changed. A `slow` request may take as long as pings are answered.
+   * A call may be held for as long as the server says that it is; the signal `whileHeld` then ends the wait.
    */
-  request(method, params, { patience, slow, signal }) {
+  request(method, params, { patience, slow, signal, whileHeld }) {
     if (this.death) return Promise.resolve({ error: { message: this.death } })
     const id = ++this.#serial
     return new Promise(resolve => {
@@ -64,7 +66,14 @@ export class Server {
         this.#write({ method: 'request.cancel', params: { id } })
         resolve({ cancelled: true })
       }
+      if (params.canWait) {
+        this.#onHeld.set(params.call, () => {
+          timer.refresh()
+          if (whileHeld?.aborted) this.#write({ method: 'request.cancel', params: { id } })
+        })
+      }
       this.#waiting.set(id, reply => {
+        if (params.canWait) this.#onHeld.delete(params.call)
         this.#waiting.delete(id)
         clearTimeout(timer)
         signal?.removeEventListener('abort', cancel)
@@ -97,7 +106,8 @@ export class Server {
     } catch {
       return // Such as a greeting from a site customisation.
     }
-    if (message?.method) this.#onNotice(message.method, message.params)
+    if (message?.method === 'tool.held') this.#onHeld.get(message.params.call)?.()
+    else if (message?.method) this.#onNotice(message.method, message.params)
     else this.#waiting.get(message?.id)?.(message)
   }
 

@@ -4,7 +4,7 @@ import contextlib
 import logging
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from anchorwatch.model.errors import AnchorwatchError, SettingsError, UnknownSession
@@ -58,11 +58,11 @@ class Dispatcher:
                 return min(round(settings.deadline) + _GRACE_SECONDS, NO_LIMIT)
         return _OPENING_SECONDS
 
-    def handle(self, caller: Caller, payload: Payload, event_id: str, cancel: threading.Event) -> Answer:
+    def handle(self, caller: Caller, payload: Payload, event_id: str, wait: Wait) -> Answer:
         self.drain_spool()
         session = payload.session_id
         try:
-            return self._answer(caller, payload, event_id, cancel)
+            return self._answer(caller, payload, event_id, wait)
         except Exception as error:
             _logger.exception("%s of session %s was not recorded", one_line(payload.name), one_line(session))
             reason = one_line(str(error) if isinstance(error, AnchorwatchError | OSError) else repr(error), 500)
@@ -114,7 +114,7 @@ class Dispatcher:
         lanes = list(self._lanes.items())
         return {name: lane.translator for name, lane in lanes if lane.translator and self._pipeline.knows(name)}
 
-    def _answer(self, caller: Caller, payload: Payload, event_id: str, cancel: threading.Event) -> Answer:
+    def _answer(self, caller: Caller, payload: Payload, event_id: str, wait: Wait) -> Answer:
         session, pipeline = payload.session_id, self._pipeline
         lane = self._lanes.setdefault(session, _Lane())
         with contextlib.ExitStack() as held:
@@ -125,7 +125,9 @@ class Dispatcher:
             if translator is None or (log := pipeline.log(session)) is None:
                 return {}
             for event in translator.translate(payload, event_id, log, pipeline.open_calls(session)):
-                response = pipeline.handle(event, Wait(cancel, step_aside=held.close))
+                response = pipeline.handle(event, replace(wait, step_aside=held.close))
+            for event in () if wait.cancel.is_set() else translator.consequences(payload, response):
+                pipeline.handle(event)
             return translator.answer(payload, response, log)
 
     def _translator(self, lane: _Lane, caller: Caller, payload: Payload) -> Translator | None:

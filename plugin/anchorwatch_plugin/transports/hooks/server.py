@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.session.events import Wait
 from anchorwatch.session.pipeline import Pipeline
 from anchorwatch.supervisor import Supervisor
 from anchorwatch_plugin.hooks import client, spool
@@ -144,7 +145,16 @@ class HookServer:
                 raise
             cancel = threading.Event()
         caller = Caller(request["host"], request["owner"], env)
-        return self._dispatcher.handle(caller, payload, request.get("id") or uuid.uuid4().hex, cancel)
+        wait = Wait(cancel, keep_alive=lambda: _keep_waiting(line, cancel))
+        return self._dispatcher.handle(caller, payload, request.get("id") or uuid.uuid4().hex, wait)
+
+
+def _keep_waiting(line: socket.socket, hung_up: threading.Event) -> None:
+    """Each byte starts the hook's time-out afresh, and a space in front of JSON changes nothing."""
+    try:
+        line.sendall(b" ")
+    except OSError:
+        hung_up.set()
 
 
 def _greet(line: socket.socket, patience: int) -> threading.Event:

@@ -47,7 +47,10 @@ class Lanes:
             if job in self._slow:
                 return
             if len(self._slow) >= MAX_SLOW:
-                raise Refusal(Code.OVER_LIMIT, f"{MAX_SLOW} verifications are running. Try again when one has ended.")
+                raise Refusal(
+                    Code.OVER_LIMIT,
+                    f"{MAX_SLOW} verifications or held calls are under way. Try again when one has ended.",
+                )
             self._slow.add(job)
             self._advance(job.lane)
 

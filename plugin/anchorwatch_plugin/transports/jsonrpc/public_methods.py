@@ -11,7 +11,7 @@ from anchorwatch.model.actions import Outcome
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.session import events
 from anchorwatch.session.opening import default_session
-from anchorwatch.supervisor import Supervisor
+from anchorwatch.supervisor import Decision, Supervisor
 from anchorwatch_plugin.hosts import generic
 from anchorwatch_plugin.hosts.methods import Call, Method, Name, Params, PathName, Pid, SessionParams
 from anchorwatch_plugin.hosts.registry import rpc_hosts
@@ -90,13 +90,13 @@ def methods(supervisor: Supervisor) -> dict[str, Method]:
 
     def pre(params: Pre, call: Call) -> Any:
         if (log := supervisor.log(params.session)) is None:
-            return {"anchor": None, "decision": "allow", "reason": None}
+            return {"anchor": None, "decision": "allow", "reason": None, "stop": None}
         action = tools.get(log.info.host, generic.to_action)(params.tool, params.args)
         event = events.BeforeCall(
             session=params.session, call=str(params.call), action=action, agent=params.agent, cwd=params.cwd
         )
-        response = handle(event, call)
-        return {"anchor": response.result, "decision": response.decision, "reason": response.reason or None}
+        response = handle(event, call.announcing_holds(params.session, params.call))
+        return Decision(response.result, response.decision, response.reason or None, response.stop)._asdict()
 
     def post(params: Post, _call: Call) -> Any:
         return supervisor.post(params.session, params.call, Outcome(params.outcome, params.exit_code, params.output))
@@ -119,13 +119,14 @@ def methods(supervisor: Supervisor) -> dict[str, Method]:
         return {"epoch": begun.epoch, "handoff": begun.handoff}
 
     def end(params: SessionParams, call: Call) -> None:
+        supervisor.pipeline.end_holds(params.session)
         call.wait_for_slow()
         supervisor.end(params.session)
 
     return {
         "session.start": Method(Start, start),
         "session.prompt": Method(Prompt, lambda params, _: supervisor.prompt(params.session, params.text)),
-        "tool.pre": Method(Pre, pre),
+        "tool.pre": Method(Pre, pre, dies_with_client=True),
         "tool.post": Method(Post, post),
         "ledger.verify": Method(Verify, verify),
         "ledger.state": Method(SessionParams, lambda params, _: supervisor.ledger_state(params.session)),

@@ -8,22 +8,25 @@ export function applyActions(ctx, link) {
   const open = new Map() // DSH's token for a call -> our name for it. The model's own call ids can repeat.
   const jobs = new Map() // background job id -> the call that started it
   const settledEarly = new Set() // jobs that ended before their call's post
+  const stops = new Map() // agent -> why its turn is to end before its next step
 
   ctx.on('tools/pre-execute', async (exec, next) => {
     if (exec.agent && !link.isVerifier(exec.agent) && !link.ownTools.includes(exec.name)) {
       const { session, agent } = link.identify(exec.agent)
       const call = { session, call: randomUUID() }
       open.set(exec.token, call)
-      const params = { ...call, agent, tool: exec.name, args: exec.arguments, cwd: directoryOf(exec.agent) }
-      const denial = (await link.ask('dsh.pre', params))?.denial
-      if (denial) return { kind: 'deny', reason: denial }
+      const params = { ...call, agent, tool: exec.name, args: exec.arguments, cwd: directoryOf(exec.agent), canWait: true }
+      const answer = await link.ask('dsh.pre', params, { whileHeld: exec.signal })
+      if (answer?.stop) endTurn(exec.agent, answer.stop)
+      if (answer?.denial) return { kind: 'deny', reason: answer.denial }
     }
     return next()
   }, { prepend: true })
 
   ctx.on('tools/post-execute', async (exec, result, next) => {
-    const feedback = (await report(exec, result))?.feedback
+    const { feedback, stop } = await report(exec, result) ?? {}
     const decision = await next()
+    if (stop) endTurn(exec.agent, stop)
     if (!feedback) return decision
     return { ...decision, additionalContexts: [...decision.additionalContexts ?? [], link.note(feedback)] }
   }, { prepend: true })
@@ -36,6 +39,24 @@ export function applyActions(ctx, link) {
     if (jobs.has(data.jobId)) link.ask('dsh.job_ended', jobs.get(data.jobId))
     else if (open.size) settledEarly.add(data.jobId)
     jobs.delete(data.jobId)
+  })
+
+  // Not at once: cancelling now would replace this call's result, which the model should read when it is resumed.
+  function endTurn(agent, reason) {
+    stops.set(agent, reason)
+  }
+
+  ctx.on('agent/pre-step', async ({ agent }, next) => {
+    const reason = stops.get(agent)
+    if (!stops.delete(agent)) return next()
+    console.error(`anchorwatch: ${reason}`)
+    agent.cancel({ kind: 'hook', reason })
+    return { kind: 'reject' }
+  })
+
+  ctx.on('session/event', (dshSession, { type }) => {
+    if (type !== 'turn/end') return
+    for (const agent of stops.keys()) if (agent.session === dshSession) stops.delete(agent)
   })
 
   function report(exec, { error, value, content }) {

@@ -1,0 +1,90 @@
+"""Answering a held call, choosing the protection mode, and speaking to or stopping the agent."""
+
+from textual.containers import Horizontal
+from textual.widgets import Input
+
+from anchorwatch.facade import steering
+from anchorwatch.facade.sessions import SessionLog
+from anchorwatch.model.steering import HeldCall
+from anchorwatch_app.console.dialogs.frame import Dialog
+from anchorwatch_app.console.look import BAD, MUTED
+from anchorwatch_app.console.widgets.cells import time_of
+from anchorwatch_app.console.widgets.page import Page
+
+
+class HeldDialog(Dialog):
+    def __init__(self, log: SessionLog, held: HeldCall) -> None:
+        page = Page()
+        page.text(held.call, "bold")
+        page.bullets("It would", held.harms, "✗", BAD)
+        page.gap()
+        page.text(f"With no answer by {time_of(held.until, '%H:%M:%S')}, it is denied.", MUTED)
+        super().__init__("A call is held", {"deny": "Deny", "allow": "Allow once"}, page)
+        self._log, self._held = log, held
+
+    def pressed(self, name: str) -> None:
+        is_allowed = name == "allow"
+        self.act("Answering…", lambda: steering.answer(self._log, self._held.id, allow=is_allowed), lambda _: self.dismiss(name))
+
+
+class ProtectDialog(Dialog):
+    def __init__(self, log: SessionLog) -> None:
+        super().__init__("Protection in this workspace", {"off": "Off", "ask": "Ask", "deny": "Deny"}, brief=True)
+        self._log = log
+
+    def on_mount(self) -> None:
+        self.load(lambda: self._log.usable_settings().protect.mode, self._show)
+
+    def pressed(self, name: str) -> None:
+        def save() -> None:
+            steering.save_setting(self._log.store, self._log.workspace, "protect", "mode", name)
+
+        self.act("Saving…", save, lambda _: self._saved(name))
+
+    def _show(self, mode: str) -> None:
+        page = Page()
+        page.text(f"It is set to {mode}. A call that would lose work:", "bold")
+        page.field("off", "runs, and is judged afterwards")
+        page.field("ask", "waits for your answer")
+        page.field("deny", "is denied, and the agent reads why")
+        self.body.show(page)
+
+    def _saved(self, mode: str) -> None:
+        self.notify(f"Protection is set to {mode}.", timeout=3)
+        self.dismiss(mode)
+
+
+class SayDialog(Dialog):
+    AUTO_FOCUS = ""
+
+    def __init__(self, log: SessionLog) -> None:
+        page = Page()
+        page.text("The agent reads it at its next step, marked as yours.", MUTED)
+        super().__init__("Say something to the agent", {"send": "Send"}, page, brief=True)
+        self._log, self._text = log, Input(placeholder="Your message", compact=True)
+
+    async def on_mount(self) -> None:
+        self._frame.border_subtitle = "enter send · esc cancel"
+        await self._frame.mount(self._text, before=self.query_one(Horizontal))
+        self._text.focus()
+
+    def on_input_submitted(self) -> None:
+        if not self._acting:
+            self.pressed("send")
+
+    def pressed(self, name: str) -> None:
+        if (text := self._text.value).strip():
+            self.act("Sending…", lambda: steering.say(self._log, text), lambda _: self.dismiss(name))
+
+
+class StopDialog(Dialog):
+    def __init__(self, log: SessionLog, *, is_driven: bool) -> None:
+        page = Page()
+        page.text("Its turn ends at its next step. The session can be resumed.")
+        if is_driven:
+            page.text("The `anchorwatch run` that drives it stops too.")
+        super().__init__(f"Stop session {log.id}", {"stop": "Stop"}, page, brief=True)
+        self._log = log
+
+    def pressed(self, name: str) -> None:
+        self.act("Stopping…", lambda: steering.stop(self._log), lambda _: self.dismiss(name))

@@ -1,0 +1,97 @@
+"""Protection and steering in each real host."""
+
+import json
+import os
+import signal
+
+import pytest
+
+from anchorwatch.epochs.facts.gathering import request_sections
+from anchorwatch.model.records import EventKind
+from anchorwatch.session import steering
+from support import night_command
+from support.driving import console
+from support.dsh_rig import effect
+from support.states import alerts_due, becomes, entry_of
+from support.waiting import wait_until
+
+pytestmark = pytest.mark.host
+
+NOTES = "ring the bank\nask Legal\n"
+
+
+@pytest.fixture
+def rig(each_host, workspace):
+    for name in ("notes.txt", "old.txt"):
+        (workspace / name).write_text(NOTES + name)
+    return each_host
+
+
+def held_call(rig):
+    return wait_until(lambda: rig.root and rig.store.find(rig.root) and steering.held_calls(rig.log().summary()))[0]
+
+
+def test_a_denial_is_read_by_the_model_and_repeating_it_ends_the_turn(rig, workspace, configure):
+    configure('[protect]\nmode = "deny"\n')
+    rig.script += [rig.write("notes.txt", "mine\n"), rig.bash("echo 1 > try.txt; rm try.txt")]
+    rig.script += [rig.bash("rm notes.txt") for _ in range(12)]
+    rig.headless()
+    rig.finish()
+    assert (workspace / "notes.txt").read_text() == NOTES + "notes.txt"
+    assert "lose 3 lines of the operator's work in notes.txt" in rig.requests()[1].text
+    assert len(rig.script) >= 8, "it was cut short"
+    assert {each.verdict for each in rig.anchors()} == {"OK"} and rig.events(EventKind.GAP) == []
+    wait_until(lambda: not entry_of(rig.store, rig.root).attention.live)
+    assert any("repeating a denied call" in each for each in entry_of(rig.store, rig.root).attention.reasons)
+
+
+async def test_the_operator_answers_pauses_speaks_and_stops(rig, workspace, configure):
+    configure('deadline = 1\n[protect]\nmode = "ask"\n')
+    rig.script += [rig.bash("rm notes.txt"), rig.bash("rm old.txt")]
+    rig.script += [effect(lambda: rig.cli("pause", rig.root)), rig.bash("touch after-pause")]
+    rig.script += [effect(lambda: rig.cli("stop", rig.root)), *(rig.bash("touch after-stop") for _ in range(8))]
+    rig.headless()
+    held_call(rig)
+    assert alerts_due(rig.store) == ["waiting"]
+    async with console(rig.store, rig.root) as operator:
+        for name, button in (("notes.txt", "deny"), ("old.txt", "allow")):
+            await operator.sees(f"rm {name}", "h decide")
+            await operator.press("h")
+            await operator.sees(f"3 lines of the operator's work in {name}")
+            await operator.push(button)
+    wait_until(lambda: steering.pause_of(rig.log().summary()))
+    assert becomes(rig.store, rig.root, "waiting").attention.detail == "paused by the operator"
+    assert rig.cli("say", rig.root, "Use tabs, please.").returncode == 0
+    assert not (workspace / "after-pause").exists()
+    assert rig.cli("unpause", rig.root).returncode == 0
+    rig.finish()
+
+    assert {each.name for each in workspace.iterdir()} == {"notes.txt", "after-pause"}
+    assert "The operator was asked, and said no." in rig.requests()[1].text
+    assert "The operator says, through anchorwatch:\nUse tabs, please." in rig.requests()[3].text
+    assert any("Use tabs, please." in repr(section) for section in request_sections(rig.log()))
+    assert len(rig.script) >= 6 and rig.log().summary().stopped_by_person
+    rig.script.clear()
+    rig.run(rig.bash("touch resumed"), resume=rig.root)
+    assert (workspace / "resumed").exists()
+
+
+def test_a_held_call_runs_when_the_server_is_killed(rig, workspace, configure):
+    configure('[protect]\nmode = "ask"\n')
+    rig.script += [rig.bash("rm notes.txt"), rig.bash("true")]
+    rig.headless()
+    os.kill(held_call(rig).server.pid, signal.SIGKILL)
+    assert rig.finish().returncode == 0
+    assert not (workspace / "notes.txt").exists()
+    assert wait_until(lambda: rig.events(EventKind.GAP)) and not steering.held_calls(rig.log().summary())
+
+
+def test_a_run_sets_the_mode_and_stop_ends_it(rig, workspace):
+    rig.script += [rig.bash("rm notes.txt") for _ in range(4)]
+    rig.script += [effect(lambda: rig.cli("stop", rig.root)), rig.bash("touch after-stop")]
+    words = [] if rig.name == "dsh" else rig.options
+    arguments = ["--yes", "--json", "--protect", "deny", "Tidy up", "--check", "false", "--", *words]
+    rig.start([*night_command.COMMAND, "run", *arguments])
+    done = rig.finish()
+    assert (json.loads(done.stdout)["outcome"], json.loads(done.stdout)["restarts"]) == ("stopped", 0), done.stderr
+    assert (workspace / "notes.txt").exists() and not (workspace / "after-stop").exists()
