@@ -26,6 +26,15 @@ _COMMANDS = {
     "Run": {
         "run": ("run:run", "Keep an agent on a task until it is verified."),
     },
+    "Protect and steer": {
+        "protect": ("protect:protect", "Hold calls that would lose work, or ask what a command would lose."),
+        "allow": ("protect:allow", "Let a held call run, this once."),
+        "deny": ("protect:deny", "Deny a held call."),
+        "pause": ("steer:pause", "Hold the agent before its next call."),
+        "unpause": ("steer:unpause", "Let a paused agent go on."),
+        "say": ("steer:say", "Send the agent a message."),
+        "stop": ("steer:stop", "End the agent's turn, and the run that drives it."),
+    },
     "Review": {
         "diff": ("diff:diff", "Print all that a session changed, as a patch."),
         "bisect": ("bisect:bisect", "Find the action after which a check began to fail."),
@@ -74,6 +83,12 @@ _TOLERATE_WRONG_SETTINGS = {
     "bisect",
     "undo",
     "processes",
+    "allow",
+    "deny",
+    "pause",
+    "unpause",
+    "say",
+    "stop",
 }
 _CUT_OFF = 141  # As if by SIGPIPE. Never 0, which from `check` would mean that all is well.
 _FIRST_STEPS = (

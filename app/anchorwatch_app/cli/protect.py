@@ -19,7 +19,9 @@ _MEANINGS = {
 }
 
 
-def protect(mode: Mode | None = None, /, *, explain: str | None = None, workspace: Path | None = None, json: Json = False) -> None:
+def protect(
+    mode: Mode | None = None, /, *, explain: str | None = None, workspace: Path | None = None, json: Json = False
+) -> None:
     """Set whether calls that would lose work are held. With no mode, show it, and the calls that wait for you.
 
     Parameters

@@ -23,6 +23,7 @@ ACTING = "Act"
 """The group of the keys that change something."""
 GROUPS = {
     ACTING: {
+        "decide": Key("h", "See what the held call would lose, and allow or deny it", "decide"),
         "adopt": Key("c", "Carry on: adopt the session, and resume it", "adopt"),
         "keep_going": Key("K", "Keep it going until it is verified, with `anchorwatch run`"),
         "acknowledge": Key("a", "Acknowledge this divergence or claim", "ack"),
@@ -34,6 +35,10 @@ GROUPS = {
         "verify": Key("v", "Verify this claim", "verify"),
         "accept": Key("x", "Accept the round's flagged tests", "accept tests"),
         "adopt_check": Key("C", "Make the agent's test command a check", "use as check"),
+        "pause_agent": Key("P", "Pause the agent before its next call, or let it go on"),
+        "say": Key("s", "Say something to the agent"),
+        "stop": Key("S", "Stop the agent's turn, and the run that drives it"),
+        "protect": Key("M", "Set this workspace's protection mode"),
     },
     "Find": {
         "open": Key("enter", "Open the session, or enlarge the details", "open"),

@@ -30,6 +30,10 @@ from anchorwatch_app.reports.extent import Extent, utc_time
 from anchorwatch_app.reports.loose_ends import caveats, loose_ends
 from anchorwatch_app.reports.progress import progress_sections
 
+_INTERVENTIONS = (
+    *(EventKind.HELD, EventKind.ALLOWED, EventKind.DENIED),
+    *(EventKind.PAUSED, EventKind.UNPAUSED, EventKind.SAID, EventKind.STOPPING),
+)
 _UPSETS = (EventKind.CRASHED, EventKind.ADOPTED, EventKind.RESTORED, EventKind.STOPPED, EventKind.GAP)
 
 
@@ -49,6 +53,7 @@ def compose(log: SessionLog, extent: Extent) -> Document:
         Section("Request", _request(lineage, extent)),
         *progress_sections(ledger, extent),
         divergence_section(lineage, extent),
+        *_held_calls(lineage, extent),
         Section("Epochs", _epochs(lineage, extent)),
         Section("Crashes and recovery", _upsets(lineage, extent)),
     ]
@@ -93,6 +98,15 @@ def _request(lineage: Sequence[SessionLog], extent: Extent) -> list[Block]:
         return [Paragraph("The host reported no prompt.")]
     later = extent.cards(prompts[1:], lambda each: Verbatim(extent.head(each.text), utc_time(each.ts)), "later prompt")
     return [Verbatim(extent.head(prompts[0].text)), *later]
+
+
+def _held_calls(lineage: Sequence[SessionLog], extent: Extent) -> list[Section]:
+    lines: list[Line] = [
+        (f"{utc_time(event.ts)}, after anchor {event.after}: ", Code(event.kind), f" {event.text}")
+        for log in lineage
+        for event in log.timeline.events(*_INTERVENTIONS)
+    ]
+    return [Section("Held calls and steering", [Bullets("", extent.lines(lines))])] if lines else []
 
 
 def _epochs(lineage: Sequence[SessionLog], extent: Extent) -> list[Block]:

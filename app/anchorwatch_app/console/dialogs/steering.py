@@ -24,7 +24,11 @@ class HeldDialog(Dialog):
 
     def pressed(self, name: str) -> None:
         is_allowed = name == "allow"
-        self.act("Answering…", lambda: steering.answer(self._log, self._held.id, allow=is_allowed), lambda _: self.dismiss(name))
+        self.act(
+            "Answering…",
+            lambda: steering.answer(self._log, self._held.id, allow=is_allowed),
+            lambda _: self.dismiss(name),
+        )
 
 
 class ProtectDialog(Dialog):

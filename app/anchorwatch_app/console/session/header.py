@@ -10,6 +10,7 @@ from anchorwatch.facade.epochs import STUCK_AFTER
 from anchorwatch.facade.monitor import OKS_TO_END_PANIC, Activity, span
 from anchorwatch.facade.nights import is_driving
 from anchorwatch.facade.sessions import UNKNOWN, ForeignFolder
+from anchorwatch.facade.steering import held_calls, pause_of
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.usage import Spent, count_of_tokens
@@ -110,6 +111,14 @@ class Header(VerticalGroup):
             return words(f"Continued by session {figures.successor}"), Content()
         if standing.summary.adopted and not attention.live:
             return words("Adopted. The next session in this workspace carries it on."), press("adopt", "resume")
+        if attention.live and (held := held_calls(standing.summary)):
+            left = words(f"denied in {span(held[0].until - now_ms())}")
+            return words(f"Held: {held[0].call}", "bold"), joined([left, press("decide", "decide")], "  ")
+        if attention.live and (pause := pause_of(standing.summary)):
+            why = f" because of {pause.cause}" if pause.cause else " before its next call"
+            return words(f"Paused{why}", "bold"), press("pause_agent", "let it go on")
+        if attention.live and standing.summary.steering.stopping and standing.summary.phase != "idle":
+            return words("Stopping at its next step", "bold"), Content()
         if standing.running:
             each = standing.running[-1]
             return words(f"… Verifying round {each.round}: {each.stage}"), words(span(now_ms() - each.started))

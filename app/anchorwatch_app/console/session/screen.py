@@ -7,7 +7,6 @@ from typing import Any
 
 from textual.app import ComposeResult
 from textual.content import Content
-from textual.screen import Screen
 
 from anchorwatch.facade.ledger import Claim, Ledger, acknowledge_claims
 from anchorwatch.facade.monitor import Marks
@@ -24,6 +23,7 @@ from anchorwatch_app.console.review.view import ReviewView
 from anchorwatch_app.console.session.epochs_view import EpochsView
 from anchorwatch_app.console.session.files_view import FilesView
 from anchorwatch_app.console.session.header import Header
+from anchorwatch_app.console.session.steering_keys import SteeringKeys
 from anchorwatch_app.console.standing import Figures, Standing, Subject, read_figures, read_standing
 from anchorwatch_app.console.timeline.view import TimelineView
 from anchorwatch_app.console.view import Jump, View
@@ -41,11 +41,12 @@ _VIEWS: dict[str, type[View[Any]]] = {
 }
 
 
-class SessionScreen(Screen[None]):
+class SessionScreen(SteeringKeys):
     BINDINGS = bind(
         *_VIEWS,
         "next_view",
         "previous_view",
+        *SteeringKeys.NAMES,
         "adopt",
         "keep_going",
         "acknowledge_all",
@@ -108,6 +109,8 @@ class SessionScreen(Screen[None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         standing = self._standing
+        if action in self.NAMES:
+            return self.can_steer(action)
         if action in _VIEWS:
             return action in self._names
         if action == "back":
@@ -229,7 +232,17 @@ class SessionScreen(Screen[None]):
         if self._standing:
             offered = {
                 name: key_for(self, name)
-                for name in ("adopt", "keep_going", "restore_lost", "verify", "ledger", "review", "next_divergence")
+                for name in (
+                    "decide",
+                    "pause_agent",
+                    "adopt",
+                    "keep_going",
+                    "restore_lost",
+                    "verify",
+                    "ledger",
+                    "review",
+                    "next_divergence",
+                )
                 if self.check_action(name, ()) and (name != "next_divergence" or self._current == "timeline")
             }
             self._header.show(self._standing, self._figures, offered)

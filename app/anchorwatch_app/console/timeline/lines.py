@@ -25,6 +25,13 @@ _EVENTS: dict[str, tuple[str, str]] = {
     EventKind.ACCEPTED: ("· accepted", ACCENT),
     EventKind.RESTORED: ("↺ restored", ACCENT),
     EventKind.STOPPED: ("■ stopped", ACCENT),
+    EventKind.HELD: ("◆ held", WARN),
+    EventKind.DENIED: ("⊘ denied", WARN),
+    EventKind.ALLOWED: ("▸ allowed", ACCENT),
+    EventKind.PAUSED: ("║ paused", WARN),
+    EventKind.UNPAUSED: ("▸ unpaused", ACCENT),
+    EventKind.SAID: ("» said", INFO),
+    EventKind.STOPPING: ("■ stopping", ACCENT),
 }
 _RULED = ("panic", EventKind.EPOCH, EventKind.CRASHED, EventKind.ADOPTED)
 _LABEL = 12

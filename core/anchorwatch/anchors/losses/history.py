@@ -174,10 +174,12 @@ class HistoryRules:
 
     def _at_head(self, path: str) -> list[bytes]:
         folder, name = os.path.split(os.path.join(self.deed.root, path))
-        top = Repository(folder).top()
-        return (
-            list(Repository(str(top)).blobs("HEAD", [os.path.relpath(f"{folder}/{name}", top)]).values()) if top else []
-        )
+        if (top := Repository(folder).top()) is None:
+            return []
+        repository, revision = Repository(str(top)), "HEAD"
+        if revision in self.survival.outdated and (head := repository.head()):
+            revision = self.after.tips.get(BRANCHES + head.branch, revision)
+        return list(repository.blobs(revision, [os.path.relpath(f"{folder}/{name}", top)]).values())
 
     def _others_lines(self, name: str, blob: bytes) -> Lines:
         state, observer = FileState(content_hash(blob)), self.survival.observer

@@ -34,7 +34,7 @@ _LEAVE_FILES_ALONE = (
 
 class Adapter:
     says_goodbye, session_variable = False, "CODEX_SESSION_ID"
-    obeys_stop = True
+    obeys_stop = False
 
     def __init__(self, owner: int) -> None:
         self._owner, self._model = owner, ""

@@ -19,7 +19,7 @@ class Adapter(Protocol):
     says_goodbye: bool
     """It sends SessionEnd whenever it is closed, even by a signal."""
     obeys_stop: bool
-    """It ends the turn when a tool's hook answers `"continue": false`."""
+    """It ends the turn when a tool's hook answers `"continue": false`. Otherwise it takes SIGINT, if headless."""
     session_variable: str
     """Names the session in the environment of its commands, if one process runs those of several sessions."""
 

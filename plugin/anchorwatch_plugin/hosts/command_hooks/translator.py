@@ -1,5 +1,7 @@
 """From one session's hook payloads to the pipeline's events, and from its responses to the hooks' answers."""
 
+import contextlib
+import signal
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict
@@ -74,7 +76,7 @@ class Translator:
         self._adapter = new_adapter(caller.host, caller.pid)
         self._novelties: set[str] = set()
         self._trigger, self._counted_until = "", 0
-        self._is_interactive = False
+        self._is_interactive = self._was_told_to_stop = False
         self._ownership: Ownership | None = None
 
     def start(self, payload: Payload, store: Store) -> events.Start:
@@ -154,8 +156,16 @@ class Translator:
         if response.decision == "deny":
             outcome = Outcome("refused", output="denied by anchorwatch")
             yield events.AfterCall(session=self._session, agent=payload.agent_id, call=payload.call, outcome=outcome)
-        if response.stop and self._adapter.obeys_stop and payload.agent_id is None:
+        if payload.name == PROMPT:
+            self._was_told_to_stop = False
+        if not response.stop or payload.agent_id is not None:
+            return
+        if self._adapter.obeys_stop:
             yield events.TurnEnd(session=self._session, message=response.stop, interrupted=True)
+        elif payload.name == PRE:
+            if self._was_told_to_stop and not self._is_interactive:
+                self._interrupt()
+            self._was_told_to_stop = True
 
     def answer(self, payload: Payload, response: Response[Any], log: SessionLog) -> Answer:
         if response.send_back:
@@ -171,6 +181,11 @@ class Translator:
         if response.warning:
             answer["systemMessage"] = response.warning
         return answer
+
+    def _interrupt(self) -> None:
+        """As Ctrl-C does: the host ends its turn, and can resume it."""
+        with contextlib.suppress(psutil.Error):
+            psutil.Process(self._caller.pid).send_signal(signal.SIGINT)
 
     def _owner(self, payload: Payload, earlier: SessionLog | None, others: Sequence[SessionLog]) -> int:
         taken = {each.info.owner.pid for each in others if each.info.owner and is_alive(each.info.owner)}

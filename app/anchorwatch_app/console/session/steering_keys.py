@@ -1,0 +1,53 @@
+"""The keys of a session's screen that protect and steer its agent."""
+
+from textual.screen import Screen
+
+from anchorwatch.facade import steering
+from anchorwatch.facade.nights import is_driving
+from anchorwatch.facade.sessions import SessionLog
+from anchorwatch_app.console.dialogs.steering import HeldDialog, ProtectDialog, SayDialog, StopDialog
+from anchorwatch_app.console.standing import Standing
+from anchorwatch_app.console.widgets.loader import Loader
+
+
+class SteeringKeys(Screen[None]):
+    NAMES = ("decide", "pause_agent", "say", "stop", "protect")
+    _writable: SessionLog | None
+    _standing: Standing | None
+    _actor: Loader
+
+    def can_steer(self, action: str) -> bool:
+        if not (self._writable and self._standing):
+            return False
+        summary, is_live = self._standing.summary, self._standing.attention.live
+        if action == "decide":
+            return bool(steering.held_calls(summary))
+        if action == "stop":
+            return is_live and (summary.phase != "idle" or is_driving(summary.night))
+        return is_live or action == "protect"
+
+    def action_decide(self) -> None:
+        if self._writable and self._standing and (held := steering.held_calls(self._standing.summary)):
+            self.app.push_screen(HeldDialog(self._writable, held[0]))
+
+    def action_pause_agent(self) -> None:
+        def toggle(log: SessionLog) -> str:
+            if steering.unpause(log):
+                return "The agent goes on."
+            steering.pause(log, while_this_process_lives=True)
+            return f"Paused until you let it go on, or close the console. {steering.AFTER_THE_LIMIT}"
+
+        if log := self._writable:
+            self._actor.request(lambda: toggle(log), lambda said: self.notify(said, timeout=6))
+
+    def action_say(self) -> None:
+        if self._writable:
+            self.app.push_screen(SayDialog(self._writable))
+
+    def action_stop(self) -> None:
+        if self._writable and self._standing:
+            self.app.push_screen(StopDialog(self._writable, is_driven=is_driving(self._standing.summary.night)))
+
+    def action_protect(self) -> None:
+        if self._writable:
+            self.app.push_screen(ProtectDialog(self._writable))
