@@ -91,7 +91,8 @@ class LossWatch:
             self._ownership.meet(path, state, path in reach.own)
         for path, why in reach.gaps.items():
             call.observations.gap(f"{path} could not all be copied before the command ran: {why}", path)
-        self._ownership.saw(record_path(self._root, effect.path) for effect in deed.effects.of(Verb.READ)[:200])
+        read = () if call.was_denied else deed.effects.of(Verb.READ)[:200]
+        self._ownership.saw(record_path(self._root, effect.path) for effect in read)
         before.refs = self.refs.before(deed)
 
     def reach_of(self, deed: Deed) -> Reach:

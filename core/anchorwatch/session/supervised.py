@@ -113,7 +113,7 @@ class Supervised:
         result: Any
         if isinstance(event, events.BeforeCall):
             self._missed_a_call = False
-            result = self.recorder.pre(event.call, event.action, event.agent, event.cwd, ruling.decision != "allow")
+            result = self.recorder.pre(event.call, event.action, event.agent, event.cwd, ruling.decision == "deny")
         else:
             result = self._apply(event, wait)
         stop = ruling.stop

@@ -138,7 +138,7 @@ class _Plugin:
         response = self._handle(event, call)
         if params.tool == "question" and not response.reason:
             self._handle(events.Waiting(session=params.session, reason="opencode asks a question"))
-        return {"denial": response.reason or None, "warning": response.warning}
+        return {"denial": response.reason or None, "stop": response.stop, "warning": response.warning}
 
     def post(self, params: Post, _call: Call) -> Any:
         """A failed call is reported twice: by its hook, unless it was interrupted, and then as an event."""
@@ -157,7 +157,7 @@ class _Plugin:
             session=params.session, call=params.call, agent=opened.agent, outcome=outcome, room=room
         )
         response = self._handle(event)
-        return {"feedback": response.context, "warning": response.warning}
+        return {"feedback": response.context, "stop": response.stop, "warning": response.warning}
 
     def job_ended(self, params: ToolCall, _call: Call) -> None:
         self._handle(events.JobEnded(session=params.session, call=params.call))

@@ -41,6 +41,7 @@ class Pre(SessionParams, frozen=True):
     args: dict[str, Any] = {}
     agent: Name | None = None
     cwd: PathName | None = None
+    heartbeat: bool = False
 
 
 class Post(SessionParams, frozen=True):
@@ -95,7 +96,7 @@ def methods(supervisor: Supervisor) -> dict[str, Method]:
         event = events.BeforeCall(
             session=params.session, call=str(params.call), action=action, agent=params.agent, cwd=params.cwd
         )
-        response = handle(event, call.announcing_holds(params.session, params.call))
+        response = handle(event, call.announcing_holds(params.session, params.call) if params.heartbeat else call)
         return Decision(response.result, response.decision, response.reason or None, response.stop)._asdict()
 
     def post(params: Post, _call: Call) -> Any:
