@@ -79,6 +79,8 @@ GROUPS = {
 KEYS = {name: key for group in GROUPS.values() for name, key in group.items()}
 # These act before the next key is routed. Otherwise words that arrive in the same burst would be taken for commands.
 _PROMPTS = ("filter", "search")
+# A [keys] table that was written before these had keys may have given theirs to something else.
+_GIVE_WAY = {"decide", "pause_agent", "say", "stop", "protect", "undo", "review"}
 _NAMED = {key.value for key in Keys}
 _CHARACTER = re.compile(r"((ctrl|alt|shift)\+)*\S")
 
@@ -102,6 +104,10 @@ def read_keymap(store: Store) -> dict[str, str]:
         if not all(key in _NAMED or _CHARACTER.fullmatch(key) for key in keys):
             raise SettingsError(f'{where}.{name} = {chosen!r} is wrong. Allowed: keys such as "d", "f5" or "d,ctrl+n".')
         keymap[name] = ",".join(keys)
+    taken = {key.strip() for chosen in store.usable_settings().keys.values() for key in chosen.split(",")}
+    for name in _GIVE_WAY - store.usable_settings().keys.keys():
+        if keymap[name] in taken:
+            keymap[name] = f"alt+{keymap[name]}"
     owners: dict[str, str] = {}
     for name, chosen in keymap.items():
         for key in chosen.split(","):
