@@ -85,6 +85,8 @@ def urgent_step(summary: Summary, attention: Attention) -> NextStep | None:
 def _calm_step(ledger: Ledger, attention: Attention, proofs: Sequence[Proof]) -> NextStep:
     if attention.activity in (Activity.WORKING, Activity.LIMITED):
         return NextStep("Nothing: it is still at work")
+    if (night := ledger.log.summary().night) and night.outcome == "stopped":
+        return NextStep("Carry the run on", "run --continue SESSION", "keep_going")
     rounds = [each for each in ledger.rounds() if each.checks and each.session == ledger.log.id]
     for broken in (check.command for each in rounds[-1:] for check in each.checks if check.outcome == "failed"):
         for earlier in reversed(rounds):

@@ -15,8 +15,12 @@ sys.path.insert(0, str(HERE.parent))
 
 from anchorwatch import Action, Store, Supervisor  # noqa: E402
 from anchorwatch.ledger import Plan  # noqa: E402
+from anchorwatch.model.usage import Usage  # noqa: E402
+from anchorwatch.session.events import Used  # noqa: E402
+from anchorwatch.session.nights import Attempts, Night, save_night  # noqa: E402
+from anchorwatch.store.contents import content_hash  # noqa: E402
 from support.acting import Agent, report  # noqa: E402
-from support.released import anchorwatch, answers  # noqa: E402
+from support.released import LARGE, anchorwatch, answers  # noqa: E402
 
 ROOT = Path("/tmp/anchorwatch-release")  # It is written into the records, so it says nothing of anyone's machine.
 HOME = ROOT / "store"
@@ -30,6 +34,8 @@ def finished(supervisor):
     agent.claim("Dates parse.", report("incomplete", missing="Leap years"), item="1")
     agent.edit("dates.py", "31", "[31, 29]")
     agent.claim("Dates parse.", report(evidence="dates.py has leap years", state="Times are next."), item="1")
+    supervisor.pipeline.handle(Used(session="finished", answers=[Usage(model="scripted", input=900, cost=0.25)]))
+    anchorwatch(HOME, "say", "finished", "Use tabs.")
     agent.compact("Dates are done.", tokens_before=100_000)
     agent.write("times.py", "HOURS = 24\n").run("find . -newer dates.py -type f -delete")
     anchorwatch(HOME, "restore", "finished", "--anchor", "6", "--yes")
@@ -61,6 +67,9 @@ def main(name):
         agents.append(Agent(supervisor, ROOT / "adopted", "successor").prompt("Go on.").run("true").end())
     for agent in agents:
         agent.dispose()
+    save_night(Store(HOME), Night(id="night", host="codex", workspace=str(ROOT), items={"1": Attempts()}, turns=3))
+    Store(HOME).contents(str(ROOT)).put(LARGE, content_hash(LARGE), in_chunks=True)
+    anchorwatch(HOME, "gc")
     with tarfile.open(HERE / f"{name}.tar.gz", "x:gz") as archive:
         archive.add(ROOT, ".", filter=without_caches)
         for workspace in ("finished", "adopted", "crashed"):

@@ -10,7 +10,7 @@ from anchorwatch import Store, Supervisor
 from support.acting import Agent
 from support.released import anchorwatch, answers
 
-RELEASES = ["format-1"]
+RELEASES = ["format-1", "format-2"]
 HERE = Path(__file__).parent
 
 
@@ -33,7 +33,7 @@ def known_then(now, then):
 def test_it_gives_the_answers_that_it_gave_then(release):
     root, then = release
     assert known_then(answers(root / "store"), then) == then
-    assert [row["verdict"] for row in then["finished"]["log"]] == ["OK"] * 5 + ["DIVERGED", "OK"]
+    assert [row["verdict"] for row in then["finished"]["log"][:7]] == ["OK"] * 5 + ["DIVERGED", "OK"]
     assert Store(root / "store").settings().min_gap == 5
     plan = anchorwatch(root / "store", "ledger", "finished")
     assert "Parse times" in plan and "Leap years" in anchorwatch(root / "store", "ledger", "finished", "--round", "1")

@@ -6,8 +6,11 @@ import subprocess
 import sys
 
 from anchorwatch import Store
+from anchorwatch.session.nights import load_night
+from anchorwatch.store.contents import content_hash
 
 SESSIONS = ("finished", "adopted", "successor", "crashed")
+LARGE = b"A line of a long log.\n" * 20_000
 
 
 def anchorwatch(home, *arguments):
@@ -33,7 +36,10 @@ def answers(home):
             "events": [[event.kind, event.text] for event in log.timeline.events()],
             "contents": {digest: content.hex() for digest in sorted(hashes) if (content := log.contents.get(digest))},
             "counts": {"damaged": summary.damaged, "unacknowledged": summary.unacknowledged},
+            "spent": [summary.spent.tokens, summary.spent.cost],
             "earlier": list(log.info.earlier),
         }
     found["handoff"] = anchorwatch(home, "epochs", "finished", "--handoff", "2")
+    found["turns"] = (night := load_night(Store(home), "night")) and night.turns
+    found["large"] = log.contents.get(content_hash(LARGE)) == LARGE
     return found
