@@ -1,6 +1,8 @@
 """The net change at any length of session, and finding and removing a break in a real project's history."""
 
+import itertools
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -19,7 +21,7 @@ from anchorwatch.review.patches import file_diffs
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch.supervisor import Supervisor
 
-ACTIONS, PLANTED_AT = 500, (20, 90, 160, 300, 450)
+ACTIONS, PLANTED_FROM = 500, (50, 150, 300, 450)
 BROKEN_FILE = "src/click/core.py"
 SOUND, BROKEN = b"repeat(iter(iterable), batch_size)", b"repeat(list(iterable), batch_size)"
 # It also runs a command, so that the half-made changes of the real history break it along the way.
@@ -29,6 +31,7 @@ command = click.command()(click.option("--name", default="x")(lambda name: click
 assert click.testing.CliRunner().invoke(command, ["--name", "y"], catch_exceptions=False).output == "y\\n"
 assert click.core.batch(range(4), 2) == [(0, 1), (2, 3)]
 """
+COMMAND = f"PYTHONPATH=src {shlex.join([sys.executable, '-c', CHECK])}"
 
 
 def anchorwatch(*arguments: object) -> subprocess.CompletedProcess[str]:
@@ -52,18 +55,33 @@ def review_ms(log: SessionLog) -> float:
 
 
 def history() -> tuple[dict[str, bytes], list[Step]]:
-    """click 8.0.0, and the first edits on the way to 8.1.0: all of those to its sources, then its tests and docs."""
-    old, new = release_files("click", "8.0.0"), release_files("click", "8.1.0")
-    paths = sorted(new, key=lambda path: (not path.startswith("src/"), path))
-    steps = [step for path in paths for step in steps_between(path, old.get(path), new[path])]
+    """click 8.0.0, every edit to its sources through 8.1.0 to 8.1.7, and then the first of the other edits."""
+    releases, steps = [release_files("click", version) for version in ("8.0.0", "8.1.0", "8.1.7")], []
+    for old, new in itertools.pairwise(releases):
+        steps += [step for path in new for step in steps_between(path, old.get(path), new[path])]
+    steps.sort(key=lambda step: not step.path.startswith("src/"))
     assert len(steps) >= ACTIONS
-    return old, steps[: ACTIONS - 1]
+    return releases[0], steps[: ACTIONS - 1]
 
 
-def replay(workspace: Path, start: dict[str, bytes], steps: list[Step], planted_at: int) -> None:
+def passes(workspace: Path) -> bool:
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
+    return not subprocess.run(COMMAND, shell=True, cwd=workspace, env=environment, capture_output=True).returncode
+
+
+def replay(workspace: Path, start: dict[str, bytes], steps: list[Step], not_before: int) -> int:
+    """Returns the action that planted the break: the first from `not_before` on with a passing check to break."""
+    numbers, planted_at = itertools.count(1), 0
+
     def put(path: str, content: bytes) -> None:
         (workspace / path).parent.mkdir(parents=True, exist_ok=True)
         (workspace / path).write_bytes(content)
+
+    def act(step: Step) -> None:
+        call = str(next(numbers))
+        supervisor.pre(workspace.name, call, step.action)
+        put(step.path, step.after.replace(SOUND, BROKEN) if planted_at else step.after)
+        assert supervisor.post(workspace.name, call, Outcome("ok")).verdict == "OK"
 
     for path, content in start.items():
         put(path, content)
@@ -71,14 +89,13 @@ def replay(workspace: Path, start: dict[str, bytes], steps: list[Step], planted_
         git(workspace, *arguments)
     with Supervisor(Store()) as supervisor:
         supervisor.start(workspace, session=workspace.name)
-        for number, step in enumerate([*steps[: planted_at - 1], None, *steps[planted_at - 1 :]], 1):
-            step = step or Step(
-                BROKEN_FILE, Action.edit(BROKEN_FILE, SOUND, BROKEN), (workspace / BROKEN_FILE).read_bytes()
-            )
-            supervisor.pre(workspace.name, str(number), step.action)
-            put(step.path, step.after.replace(SOUND, BROKEN) if number >= planted_at else step.after)
-            assert supervisor.post(workspace.name, str(number), Outcome("ok")).verdict == "OK"
+        for number, step in enumerate(steps, 1):
+            if not planted_at and number >= not_before and passes(workspace):
+                planted_at = number
+                act(Step(BROKEN_FILE, Action.edit(BROKEN_FILE, SOUND, BROKEN), (workspace / BROKEN_FILE).read_bytes()))
+            act(step)
         supervisor.end(workspace.name)
+    return planted_at
 
 
 def measure(scratch: Path) -> Iterator[Figure]:
@@ -91,13 +108,13 @@ def measure(scratch: Path) -> Iterator[Figure]:
 def planted_breaks(scratch: Path) -> Iterator[Figure]:
     start, steps = history()
     expected = start | {step.path: step.after for step in steps}
-    check = f"PYTHONPATH=src {shlex.join([sys.executable, '-c', CHECK])}"
-    for planted_at in PLANTED_AT:
-        workspace = scratch / f"click-{planted_at}"
-        replay(workspace, start, steps, planted_at)
-        found = json.loads(anchorwatch("bisect", workspace.name, "--check", check, "--yes", "--json").stdout)
+    for not_before in PLANTED_FROM:
+        workspace = scratch / f"click-{not_before}"
+        planted_at = replay(workspace, start, steps, not_before)
+        found = json.loads(anchorwatch("bisect", workspace.name, "--check", COMMAND, "--yes", "--json").stdout)
         anchorwatch("undo", workspace.name, found["anchor"], "--yes")
         wrong = [path for path, content in expected.items() if (workspace / path).read_bytes() != content]
+        assert wrong or passes(workspace)
         what = f"A break planted as action {planted_at} of {ACTIONS}"
         yield Figure(f"{what}: runs to name action {found['anchor']}", found["runs"], None, None, "runs")
         yield Figure(f"{what}: files that differ from the real history after `undo`", len(wrong), None, 0, "files")

@@ -54,6 +54,19 @@ def test_work_in_progress_is_passed_over_when_it_failed_differently_or_on_reques
     assert [bisect(silent, "--last").json[name] for name in ("anchor", "last")] == [14, True]
 
 
+def test_a_break_that_later_work_in_progress_hides_is_still_found(start):
+    states = ["fine"] + ["broken import"] * 8 + ["fine", "broken"] + ["broken syntax"] * 8 + ["broken"] * 9
+    through(start(files={"state.txt": "fine\n"}), states)
+    assert [bisect().json[name] for name in ("anchor", "endFailureFrom")] == [11, None]
+
+
+def test_a_break_made_while_the_check_already_failed_is_not_blamed_on_the_earlier_one(start):
+    through(start(files={"state.txt": "fine\n"}), ["fine"] * 2 + ["broken syntax"] * 3 + ["broken"] * 2)
+    assert [bisect().json[name] for name in ("anchor", "sameFailure", "endFailureFrom")] == [3, False, 6]
+    told = cli("bisect", "night", "--check", CHECK, "--yes").out
+    assert "first shows after action #6" in told and "anchorwatch undo" not in told
+
+
 def test_states_that_cannot_be_rebuilt_are_skipped(start, monkeypatch):
     agent = through(start(files={"state.txt": "fine\n"}), ["fine"] * 3 + ["broken"] * 5)
     kind, evicted = type(agent.log.contents), content_hash(b"broken 4\n")

@@ -119,7 +119,10 @@ def _print_found(found: Bisection) -> None:
         alike = "It fails there as it does at the end." if found.fails_as_at_end else "At the end it fails differently."
         say(f"This is one step from passing to failing, and may not be the last. {alike}")
         say(f"{plural(found.untried_after, 'later state was', 'later states were')} not run; --last runs them.", "dim")
-    if len(found.suspects) == 1 and move.by_action:
+    if found.shows_from:
+        say(f"The failure that is there at the end first shows after {_described(found.shows_from)}")
+        say("Its cause may be any step in between. A narrower check can tell the two failures apart.", "dim")
+    elif len(found.suspects) == 1 and move.by_action:
         say(f"$ anchorwatch undo {shlex.quote(one_line(move.log.id))} {move.anchor}", "cyan")
 
 
@@ -151,6 +154,7 @@ def _as_json(log: SessionLog, states: States, found: Bisection) -> dict[str, Any
         "candidates": [each.anchor for each in found.suspects if each.by_action],
         "last": bool(move) and not found.untried_after,
         "sameFailure": found.fails_as_at_end,
+        "endFailureFrom": found.shows_from and found.shows_from.anchor,
         "runs": sum(trial.check is not None for trial in found.trials),
         "skipped": [states.moves[each.state - 1].anchor if each.state else 0 for each in found.trials if each.problem],
         "notRewound": states.not_rewound,

@@ -19,6 +19,7 @@ from anchorwatch.store.sessions import SessionLog
 
 Ending = Literal["found", "fails-at-start", "passes-at-end", "cannot-rebuild"]
 _CANNOT_TELL = 125  # As in `git bisect run`.
+_MOST_SEARCHES = 5
 _VARYING = re.compile(r"0x[0-9a-f]+|\d+")
 
 
@@ -29,13 +30,15 @@ class Trial(NamedTuple):
     """None if the state could not be rebuilt, and `problem` says why."""
     problem: str = ""
 
-    @property
-    def symptom(self) -> object:
-        """What tells one failure from another: the failing tests, or else the last line of the output."""
+    def fails_like(self, other: "Trial") -> bool:
+        """Whether they have a failing test in common, or with no tests named, the same last line of output."""
+        return bool(self._symptoms() & other._symptoms())
+
+    def _symptoms(self) -> set[str]:
         if self.check is None or self.outcome != "failed":
-            return None
-        tests = frozenset(name for run in self.check.runs for name in run.failures)
-        return self.check.exit_code, tests or _VARYING.sub("", self.check.output.rpartition("\n")[2])
+            return set()
+        last_line = _VARYING.sub("", self.check.output.rpartition("\n")[2])
+        return {name for run in self.check.runs for name in run.failures} or {f"{self.check.exit_code} {last_line}"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +51,8 @@ class Bisection:
     untried_after: int = 0
     """Later states that were not run. With none, this is proved to be the last step from passing to failing."""
     fails_as_at_end: bool = False
+    shows_from: Move | None = None
+    """If it fails differently at the end: the move after which it does. Until then one failure may hide the other."""
 
 
 def bisect(
@@ -99,10 +104,14 @@ class _Search:
         if start is None or start.outcome == "failed":
             return Bisection(ending="fails-at-start", trials=self._so_far(), failure=start or self._try(0))
         good, bad = self._narrow(start, end, lambda trial: trial.outcome == "failed")
-        if bad.symptom != end.symptom:
+        shows_from = None
+        if not bad.fails_like(end):
             # That may have been work in progress. Look for where the failure that is there at the end came in.
-            before, after = self._narrow(bad, end, lambda trial: trial.symptom == end.symptom)
-            good, bad = (before, after) if before.outcome == "passed" else self._after_latest_pass(end)
+            before, shows_from = self._start_of(end)
+            # Other failures may hide it for a while. Step back over them, to a state that passes.
+            while before.outcome == "failed" and len(self._trials) < _MOST_SEARCHES * len(every).bit_length():
+                before = self._start_of(before)[0]
+            good, bad = self._after_latest_pass(end)
         failed = {trial.state for trial in self._trials.values() if trial.outcome == "failed"}
         return Bisection(
             ending="found",
@@ -110,7 +119,8 @@ class _Search:
             suspects=self._moves[good.state : bad.state],
             failure=bad,
             untried_after=len(set(every[bad.state :]) - failed),
-            fails_as_at_end=bad.symptom == end.symptom,
+            fails_as_at_end=bad.fails_like(end),
+            shows_from=self._moves[shows_from.state - 1] if shows_from and not bad.fails_like(end) else None,
         )
 
     def _narrow(self, low: Trial, high: Trial, is_high: Callable[[Trial], bool]) -> tuple[Trial, Trial]:
@@ -121,6 +131,12 @@ class _Search:
             if (trial := self._first_usable(between)) is None:
                 return low, high
             low, high = (low, trial) if is_high(trial) else (trial, high)
+
+    def _start_of(self, failure: Trial) -> tuple[Trial, Trial]:
+        """The states just before and after the check began to fail in that way."""
+        earlier = [each for each in self._so_far() if each.state < failure.state and each.outcome != "skipped"]
+        unlike = max((each for each in earlier if not each.fails_like(failure)), key=lambda each: each.state)
+        return self._narrow(unlike, failure, failure.fails_like)
 
     def _after_latest_pass(self, end: Trial) -> tuple[Trial, Trial]:
         trials = sorted(self._so_far(), key=lambda trial: trial.state)
