@@ -156,7 +156,8 @@ def _files(proofs: Counter[Proof]) -> Fact:
 def _time(began: int, summaries: Sequence[Summary], attention: Attention) -> Fact:
     """Waiting is all the rest: for a person, for a limit to reset, or after a crash."""
     latest = summaries[-1]
-    until = now_ms() if attention.live else latest.last_at
+    is_down = attention.activity is Activity.CRASHED and not latest.adopted
+    until = now_ms() if attention.live or is_down else latest.last_at
     working = sum(each.time_working for each in summaries)
     if attention.activity is Activity.WORKING:
         working += until - latest.last_at

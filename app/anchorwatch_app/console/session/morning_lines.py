@@ -12,6 +12,8 @@ from anchorwatch_app.morning import Fact, Morning
 
 _STYLES = {"good": GOOD, "bad": f"bold {BAD}", "warn": WARN, "plain": ""}
 _TALL, _WIDE = 30, 140
+# The banner already offers the other steps.
+_BRIEFLY = {"review": "review", "next_divergence": "next divergence"}
 
 
 class MorningLines(Widget):
@@ -43,7 +45,9 @@ class MorningLines(Widget):
         if self.app.size.height < _TALL:
             shown = [each for each in morning.facts if each.label in ("Changed", "Time")]
             facts = joined(words(each.text, _STYLES[each.tone]) for each in shown)
-            return [spread(facts, key + words(step.purpose.lower()) if key else Content(), width)]
+            return [
+                spread(facts, key + words(_BRIEFLY[step.key]) if key and step.key in _BRIEFLY else Content(), width)
+            ]
         columns = 3 if width >= _WIDE else 2 if width >= 78 else 1
         rows = len(morning.facts) // columns
         cells = [_cell(each) for each in morning.facts]
@@ -52,8 +56,8 @@ class MorningLines(Widget):
             for row in range(rows)
         ]
         how = Content() if key else words(f"  {step.command_for(session)}", INFO)
-        return [*lines, clip(words(f"{'Next':<10}", MUTED) + key + words(step.purpose, "bold") + how, width)]
+        return [*lines, clip(words(f"{'Next':<11}", MUTED) + key + words(step.purpose, "bold") + how, width)]
 
 
 def _cell(fact: Fact) -> Content:
-    return words(f"{fact.label:<10}", MUTED) + words(fact.text, _STYLES[fact.tone])
+    return words(f"{fact.label:<11}", MUTED) + words(fact.text, _STYLES[fact.tone])
