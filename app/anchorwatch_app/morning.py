@@ -10,6 +10,7 @@ from anchorwatch.facade.monitor import Activity, Attention, span
 from anchorwatch.facade.recovery import read_file
 from anchorwatch.facade.review import Proof, changed_files
 from anchorwatch.facade.sessions import SessionLog
+from anchorwatch.facade.steering import held_calls, pause_of
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.records import Anchor, EventKind, Loss, Verdict, total_loss
 from anchorwatch.model.summary import Summary
@@ -62,10 +63,14 @@ def read_morning(log: SessionLog, attention: Attention) -> Morning:
 def urgent_step(summary: Summary, attention: Attention) -> NextStep | None:
     """What to do about a session that needs the operator. It is judged from the summary alone."""
     is_the_reason = attention.detail in attention.reasons
+    if attention.live and held_calls(summary):
+        return NextStep("See what the held call would lose", "protect", "decide")
     if anchor := summary.loss_to_restore:
         return NextStep("Bring back the lost work", f"restore SESSION --anchor {anchor}", "restore_lost")
     if not attention.needs_operator:
         return None
+    if attention.live and pause_of(summary):
+        return NextStep("Let it go on", "unpause SESSION", "pause_agent")
     if summary.night and not attention.live and is_the_reason:
         return NextStep("Carry the run on", "run --continue SESSION", "keep_going")
     if attention.activity is Activity.CRASHED and is_the_reason:

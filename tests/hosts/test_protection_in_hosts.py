@@ -86,11 +86,13 @@ def test_a_held_call_runs_when_the_server_is_killed(rig, workspace, configure):
     assert wait_until(lambda: rig.events(EventKind.GAP)) and not steering.held_calls(rig.log().summary())
 
 
-def test_a_run_sets_the_mode_and_stop_ends_it(rig, workspace):
+def test_a_run_sets_the_mode_and_stop_ends_it(codex, workspace):
+    """Of the hosts, it alone has to be interrupted."""
+    rig = codex
+    (workspace / "notes.txt").write_text(NOTES)
     rig.script += [rig.bash("rm notes.txt") for _ in range(4)]
     rig.script += [effect(lambda: rig.cli("stop", rig.root)), rig.bash("touch after-stop")]
-    words = [] if rig.name == "dsh" else rig.options
-    arguments = ["--yes", "--json", "--protect", "deny", "Tidy up", "--check", "false", "--", *words]
+    arguments = ["--yes", "--json", "--protect", "deny", "Tidy up", "--check", "false", "--", *rig.options]
     rig.start([*night_command.COMMAND, "run", *arguments])
     done = rig.finish()
     assert (json.loads(done.stdout)["outcome"], json.loads(done.stdout)["restarts"]) == ("stopped", 0), done.stderr

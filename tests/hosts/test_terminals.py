@@ -33,7 +33,7 @@ class Person:
         return self.terminal
 
     def ask(self, text, *steps):
-        self.terminal.shows("Ask Codex to", "mode on", "Send a message")
+        self.terminal.shows("Ask Codex to", "mode on", "edits on", "Send a message")
         prompts = self.prompts()
         self.rig.script += steps
         self.terminal.submit(text, until=lambda: self.prompts() > prompts)
@@ -189,3 +189,16 @@ def test_two_codex_terminals_share_a_daemon_and_nothing_else(person, workspace):
     left = person.sees("idle", second).summary.left
     assert any("sleep 300" in each.command for each in left) and alerts_due(rig.store) == []
     stop_processes(rig.log(second), left_processes(rig.log(second)))
+
+
+@pytest.mark.parametrize("person", [ClaudeRig], indirect=True)
+def test_claude_code_itself_asks_about_a_call_that_would_lose_work(person, workspace, configure):
+    configure('[protect]\nmode = "ask"\n')
+    (workspace / "notes.txt").write_text("ring the bank\n")
+    rig = person.rig
+    terminal = person.open(rig.program, "--permission-mode", "acceptEdits", "--allowedTools", "Bash")
+    person.ask("Tidy up.", rig.bash("rm notes.txt"))
+    terminal.shows("lose 1 line of the operator's work")
+    person.sees("waiting")
+    assert (workspace / "notes.txt").exists() and rig.events(EventKind.HELD)
+    terminal.press_until("Enter", lambda: not (workspace / "notes.txt").exists())

@@ -37,20 +37,25 @@ _STASH_ENTRY = re.compile(r"(?:stash@\{)?(\d+)\}?")
 def play_git(command: Command, git: ForeseenGit) -> None:
     assert command.cwd
     action, *operands = command.operands(_WITH_VALUE) or [Word("")]
+    is_known = all(word.known for word in operands) and not command.takes_input_as_arguments
+    if not is_known:
+        supplied = arguments_of(command, git.disk, _WITH_VALUE)[1:]
+        if is_known := not set(supplied) <= set(operands):
+            operands = supplied
     if action == "branch":
-        _branch(command, arguments_of(command, git.disk)[1:], git)
+        _branch(command, operands if is_known else [], git)
+    elif action == "reset":
+        _reset(command, operands, git)
     elif action in ("add", "commit"):
-        _save(command, command.cwd, operands if all(word.known for word in operands) else [Word(git.top)], git)
+        _save(command, command.cwd, operands if is_known else [Word(git.top)], git)
     elif action in _KEEP_COMMITS:
         names = [word.lstrip("+").partition(":")[0] for word in operands]
         for name in names if action in ("merge", "cherry-pick") else (*names, "HEAD"):
             git.keep(git.resolve(name.rpartition("..")[2]))
-    elif not all(word.known for word in operands) or command.takes_input_as_arguments:
+    elif not is_known:
         return
     elif action == "stash":
         _stash(command, command.cwd, operands, git)
-    elif action == "reset":
-        _reset(command, operands, git)
     elif action in ("checkout", "switch", "restore"):
         _checkout(command, command.cwd, operands, git)
     elif action == "clean":
@@ -127,9 +132,12 @@ def _apply_stash(place: int, git: ForeseenGit) -> bool:
 
 def _reset(command: Command, operands: list[Word], git: ForeseenGit) -> None:
     revision = operands[0] if operands else "HEAD"
-    if len(operands) > 1 or "--" in command.arguments or (commit := git.resolve(revision)) is None:
+    is_hard, commit = command.has_option("", "--hard"), git.resolve(revision)
+    if commit is None and is_hard:  # It may yet be fetched or computed. Whichever it is, the edits go.
+        revision, commit = "HEAD", git.resolve("HEAD")
+    if commit is None or len(operands) > 1 or ("--" in command.arguments and not is_hard):
         return
-    paths = git.differing(commit, git.top) if command.has_option("", "--hard") else []
+    paths = git.differing(commit, git.top) if is_hard else []
     back = git.steps_back(revision)
     git.commits = git.commits[: max(len(git.commits) - back, 0)] if back is not None else []
     git.move_head(commit)

@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Sequence
 
 from anchorwatch.analysis.shell import Command, Word
+from anchorwatch.analysis.shell.commands import UNKNOWN
 from anchorwatch.anchors.foresight.disk import ForeseenDisk
 from anchorwatch.anchors.losses import programs
 from anchorwatch.workspace.git import Repository
@@ -51,10 +52,11 @@ def input_of(command: Command, disk: ForeseenDisk) -> bytes | None:
     return output_of(command.piped_from, disk) if command.piped_from else None
 
 
-def arguments_of(command: Command, disk: ForeseenDisk) -> list[Word]:
+def arguments_of(command: Command, disk: ForeseenDisk, options_with_value: Sequence[str] = ()) -> list[Word]:
     """Its operands, with those that `xargs`, `$(…)` or `while read` would supply."""
-    words = [word for word in command.operands() if word.known and word != "{}"]
-    feeding = [word.sources[-1] for word in command.operands() if not word.known and word.sources and len(word) == 2]
+    operands = command.operands(options_with_value)
+    words = [word for word in operands if word.known and word != "{}"]
+    feeding = [word.sources[-1] for word in operands if word == UNKNOWN and word.sources]
     if command.takes_input_as_arguments and command.piped_from:
         feeding.append(command.piped_from)
     for source in feeding:
