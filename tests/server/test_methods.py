@@ -37,12 +37,13 @@ def test_an_honest_write_is_ok_and_its_verdict_is_on_disk_when_answered(client, 
         "anchor": 1,
         "decision": "allow",
         "reason": None,
+        "stop": None,
     }
     assert sorted(os.listdir(folder / "anchors/00001-write#1")) == ["intent.json", "pre.json"]
     (workspace / "a.txt").write_bytes("日本\r\n".encode())
     answer = client.call("tool.post", session="s", call=7, outcome="ok")
     assert [each["path"] for each in answer.pop("changed")] == ["a.txt"]
-    assert answer == {"verdict": "OK", "findings": [], "panic": False, "feedback": None}
+    assert answer == {"verdict": "OK", "findings": [], "panic": False, "feedback": None, "stop": None}
     assert (folder / "anchors/00001-write#1/verdict").read_text().strip() == "OK"
 
 
