@@ -69,7 +69,7 @@ def test_the_store_is_owner_only_and_the_workspace_is_untouched(agent, store, wo
     agent.supervisor.end("night")
     assert listing() == before
     ours = [path for path in store.home.rglob("*") if path != store.config.path]
-    assert [path for path in ours if stat.S_IMODE(path.lstat().st_mode) & 0o077] == []
+    assert [path for path in ours if stat.S_IMODE(path.stat().st_mode) & 0o077] == []
 
 
 @pytest.mark.parametrize("how", ["global", "workspace", "environment"])

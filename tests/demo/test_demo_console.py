@@ -47,7 +47,7 @@ async def test_the_operator_restores_adopts_and_resumes_by_the_keys_that_are_sho
         assert "git clean" in operator.cursor
         assert not (project / "voyage.py").exists()
         await operator.press("r")
-        await operator.sees("Put 2 files back", "Press tab until Restore is lit")
+        await operator.sees("Put 3 files back", "Press tab until Restore is lit")
         await operator.push("restore")
 
         await operator.sees("Press c to adopt", "crashed")

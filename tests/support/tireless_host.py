@@ -28,6 +28,9 @@ def work(client, chance):
         tool, args = chance.choice(
             [("write", {"file_path": path, "content": text}), ("bash", {"command": f"x {path}"})]
         )
+        # What it wrote with no server there counts as someone else's, which it must read before it overwrites.
+        client.call("tool.pre", session="s", call="look", tool="read", args={"file_path": path})
+        client.call("tool.post", session="s", call="look", outcome="ok")
         try:
             anchor = client.call("tool.pre", session="s", call=step, tool=tool, args=args)["anchor"]
             say(opened=anchor)
