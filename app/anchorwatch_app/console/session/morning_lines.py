@@ -11,7 +11,7 @@ from anchorwatch_app.console.widgets.cells import clip, joined, paint, spread, w
 from anchorwatch_app.morning import Fact, Morning
 
 _STYLES = {"good": GOOD, "bad": f"bold {BAD}", "warn": WARN, "plain": ""}
-_TALL, _WIDE = 30, 140
+_TALL, _GAP = 30, 4
 # The banner already offers the other steps.
 _BRIEFLY = {"review": "review", "next_divergence": "next divergence"}
 
@@ -48,15 +48,21 @@ class MorningLines(Widget):
             return [
                 spread(facts, key + words(_BRIEFLY[step.key]) if key and step.key in _BRIEFLY else Content(), width)
             ]
-        columns = 3 if width >= _WIDE else 2 if width >= 78 else 1
-        rows = len(morning.facts) // columns
         cells = [_cell(each) for each in morning.facts]
-        lines = [
-            joined((clip(cell, width // columns - 1, pad=True) for cell in cells[row::rows]), " ")
-            for row in range(rows)
-        ]
+        tables = [_table(cells, rows) for rows in (2, 3, len(cells))]
+        lines = next((each for each in tables if max(line.cell_length for line in each) <= width), tables[-1])
         how = Content() if key else words(f"  {step.command_for(session)}", INFO)
         return [*lines, clip(words(f"{'Next':<11}", MUTED) + key + words(step.purpose, "bold") + how, width)]
+
+
+def _table(cells: list[Content], rows: int) -> list[Content]:
+    """Filled column by column, each as wide as it needs to be."""
+    columns = [cells[start : start + rows] for start in range(0, len(cells), rows)]
+    widths = [max(cell.cell_length for cell in column) for column in columns]
+    return [
+        joined((clip(column[row], width, pad=True) for column, width in zip(columns, widths, strict=True)), " " * _GAP)
+        for row in range(rows)
+    ]
 
 
 def _cell(fact: Fact) -> Content:
