@@ -22,7 +22,7 @@ def diverged(agent):
 
 async def test_a_moved_key_works_is_shown_and_frees_the_old_one(store, configure, diverged):
     configure('[keys]\nnext_divergence = "d,f5"\nhelp = "h"\n')
-    async with console(store, "night", size=(80, 40)) as operator:
+    async with console(store, "night", size=(80, 50)) as operator:
         await operator.sees("d next ✗", "h help")
         await operator.press("e", "?")
         await operator.is_on("echo late")
