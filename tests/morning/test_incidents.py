@@ -1,5 +1,6 @@
 """The monitor's judgement, with the clock in the test's hands. Every look is by a new monitor, and by an old one."""
 
+import os
 import random
 import shutil
 
@@ -13,6 +14,7 @@ from anchorwatch.monitor.alerts.monitor import Monitor
 from anchorwatch.recovery.adoption import adopt
 from anchorwatch.store import durable
 from anchorwatch.store.contents import content_hash
+from anchorwatch.workspace import fingerprint_cache
 from anchorwatch.workspace.processes import identify
 from support.mornings import MINUTE
 
@@ -208,9 +210,11 @@ def test_a_nearly_full_store_is_told_once_until_it_recovers(night, watch, config
 
 def test_a_full_quota_is_told_only_if_gc_cannot_make_room(store, night, watch, configure, workspace):
     configure("[store]\nquota_mb = 0.11\n")
-    night(folder=workspace.with_name("elsewhere"))
+    elsewhere = night(folder=workspace.with_name("elsewhere")).log.workspace
+    fingerprint_cache.save(store.workspace_dir(elsewhere) / "fingerprints", [])  # Its first look is over.
     junk = random.Random(1).randbytes(110_000)
     store.contents(str(workspace)).put(junk, content_hash(junk))
+    os.utime(store.contents(str(workspace)).path(content_hash(junk)), (0, 0))  # A live session may need a new one.
     assert usage(store).is_nearly_full
     assert watch() == []
     configure("")
