@@ -21,6 +21,8 @@ def read_only(folder):
     """Root ignores permissions, so for root the files are made immutable."""
     tool, on, off = ("chattr", "+i", "-i") if os.geteuid() == 0 else ("chmod", "u-w", "u+w")
     paths = [folder, *(path for path in folder.rglob("*") if path.is_dir() or path.is_file())]
+    # SQLite has this one mapped, and a process that touches an immutable mapping is killed.
+    paths = [path for path in paths if not path.name.endswith("-shm")]
     try:
         subprocess.run([tool, on, *paths], capture_output=True)
         if not write_problem(folder):
