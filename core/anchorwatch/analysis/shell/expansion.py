@@ -14,6 +14,7 @@ _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _ESCAPED = re.compile(r"\\(.)", re.DOTALL)
 _ESCAPED_IN_QUOTES = re.compile(r'\\([$`"\\])')
 _WILDCARD = re.compile(r"[*?]|\[.+\]")
+_ALTERATIONS = ("Length", "Excl", "Index", "Slice", "Repl")
 _MOST_CHOICES = 200
 _LONGEST_VALUE = 100_000
 _BREAK = Word(" ")
@@ -25,8 +26,12 @@ class Expander:
     variables: Mapping[str, Word]
     substitute: Callable[[list[Node]], Word]
     """Reads the statements of a `$(…)`, and returns what is known of their output."""
+    arguments: tuple[Word, ...] | None = None
+    """What `"$@"` stands for, if that is known."""
 
     def words(self, node: Node) -> list[Word]:
+        if self.arguments is not None and _is_all_arguments(node):
+            return list(self.arguments)
         choices = [self._choices(part, first=at == 0) for at, part in enumerate(node.get("Parts", ()))]
         words = []
         for chosen in itertools.islice(itertools.product(*choices), _MOST_CHOICES):
@@ -85,10 +90,19 @@ class Expander:
         value = self.variables.get(part.get("Param", {}).get("Value", ""), Word(UNKNOWN))
         operator = part.get("Exp", {}).get("Op")
         keeps_value = operator is None or (operator in (":?", "?", ":-", "-") and value)
-        is_altered = not part.keys().isdisjoint(("Length", "Excl", "Index", "Slice", "Repl"))
+        is_altered = not part.keys().isdisjoint(_ALTERATIONS)
         if is_altered or not keeps_value or len(value) > _LONGEST_VALUE:
             return Word(UNKNOWN, sources=value.sources)
         return value
+
+
+def _is_all_arguments(word: Node) -> bool:
+    match word.get("Parts"):
+        case [{"Type": "DblQuoted"} as quoted]:
+            return _is_all_arguments(quoted)
+        case [{"Type": "ParamExp", "Param": {"Value": "@"}} as part]:
+            return not any(key in part for key in (*_ALTERATIONS, "Exp"))
+    return False
 
 
 def _expand_braces(text: str) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Walking a syntax tree in the order that the shell would, keeping track of the folder and of literal variables."""
 
+import itertools
 import posixpath
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -10,6 +11,9 @@ from anchorwatch.analysis.shell.syntax import Node, statements
 from anchorwatch.analysis.shell.wrappers import folder_after, unwrap
 
 _SHELLS = {"bash", "sh", "zsh", "dash", "ksh"}
+_SHELL_OPTIONS_WITH_VALUE = ("-o", "-eo", "-euo", "-O")
+_FOUND = "ANCHORWATCH_FOUND"
+"""The variable that stands for `{}` in a script that `find` runs."""
 _MOST_STATEMENTS = 2000
 _MOST_INNER_SCRIPTS = 20
 _BARE = Command(())
@@ -22,7 +26,7 @@ Matcher = Callable[[Word, str | None], list[Word]]
 def parse(
     text: str, cwd: str = ".", variables: Mapping[str, str] | None = None, matcher: Matcher | None = None
 ) -> tuple[Command, ...]:
-    """The simple commands in the text, in order, with those inside `$(…)`, loops, functions and `bash -c`.
+    """The simple commands in the text, in order, with those inside `$(…)`, loops, called functions and `bash -c`.
 
     Both sides of a condition are included. Text that does not parse has none. `~` is expanded if `HOME` is given.
     With a `matcher`, a loop over a wildcard is read once for each match.
@@ -41,9 +45,12 @@ class _Scope:
     cwd: str | None
     variables: dict[str, Word]
     earlier_folders: list[str | None] = field(default_factory=list)
+    functions: dict[str, Node] = field(default_factory=dict)
+    arguments: tuple[Word, ...] | None = None
+    """`$1` and the rest. None if they cannot be told."""
 
     def subshell(self) -> "_Scope":
-        return _Scope(self.cwd, dict(self.variables))
+        return _Scope(self.cwd, dict(self.variables), functions=dict(self.functions), arguments=self.arguments)
 
 
 class _Reader:
@@ -57,6 +64,8 @@ class _Reader:
     def block(self, nodes: list[Node], scope: _Scope, setting: Command) -> None:
         for node in nodes:
             self._statement(node, scope, setting)
+            if _is_exit(node):
+                return
 
     def _statement(self, node: Node, scope: _Scope, setting: Command) -> None:
         self._statements += 1
@@ -93,13 +102,15 @@ class _Reader:
             case "Subshell":
                 self.block(node.get("Stmts", []), scope.subshell(), setting)
             case "FuncDecl":
-                self._statement(node["Body"], scope.subshell(), setting)
+                scope.functions[node["Name"]["Value"]] = node["Body"]
             case "TimeClause" if "Stmt" in node:
                 self._statement(node["Stmt"], scope, setting)
             case "DeclClause":
                 self._assign(node.get("Args", []), scope)
             case "ForClause" if "Name" in node["Loop"]:
                 items = [word for item in node["Loop"].get("Items", ()) for word in self._expander(scope).words(item)]
+                if "InPos" not in node["Loop"]:
+                    items = list(scope.arguments or ())
                 if matcher := self._matcher:
                     items = [name for item in items for name in (matcher(item, scope.cwd) if item.pattern else [item])]
                 for item in items[:100] or [Word(UNKNOWN)]:
@@ -133,22 +144,63 @@ class _Reader:
         expander = self._expander(scope)
         words = tuple(word for each in node.get("Args", ()) for word in expander.words(each))
         self._assign(node.get("Assigns", []), scope.subshell() if words else scope)
-        command = unwrap(replace(setting, words=words, cwd=scope.cwd))
-        if inner := self._inner_script(command):
-            if command.redirects:
-                self.commands.append(replace(command, words=()))
-            inner_scope = scope if command.name == "eval" else _Scope(command.cwd, dict(scope.variables))
-            self.block(inner, inner_scope, replace(command, words=(), redirects=()))
-        elif words or command.redirects:
-            self.commands.append(command)
-            _apply_builtin(command, scope)
+        command = replace(setting, words=words, cwd=scope.cwd)
+        if words and words[0] in scope.functions:
+            scope.cwd = self._call(command, scope)
+            return
+        command = unwrap(command)
+        if self._read_script(command, scope) or not (words or command.redirects):
+            return
+        if command.name == "find":
+            self._read_scripts_of_find(command, scope)
+        elif command.name == "trap" and command.arguments and command.arguments[0] in scope.functions:
+            self._call(replace(command, words=command.arguments[:1]), scope)
+        self.commands.append(command)
+        _apply_builtin(command, scope)
+
+    def _call(self, call: Command, scope: _Scope) -> str | None:
+        """Read a function's body. Returns the folder that it ends in."""
+        inside = replace(scope.subshell(), arguments=call.arguments, earlier_folders=scope.earlier_folders[:])
+        body = inside.functions.pop(call.words[0])  # So a recursive function is read once.
+        self._read_in_place_of(call, [body], inside)
+        return inside.cwd
+
+    def _read_script(self, command: Command, scope: _Scope) -> bool:
+        """Read the script that it gives to `eval` or a shell. False if there is none."""
+        if not (script := self._inner_script(command)):
+            return False
+        if command.name != "eval":
+            scope = replace(scope.subshell(), cwd=command.cwd, arguments=None)
+            if command.has_option("c") and not command.takes_input_as_arguments:
+                given = command.arguments[len(_shell_options(command)) + 1 :]
+                scope.variables["0"] = given[0] if given else Word(UNKNOWN)
+                scope.arguments = given[1:]
+        self._read_in_place_of(command, script, scope)
+        return True
+
+    def _read_in_place_of(self, command: Command, nodes: list[Node], scope: _Scope) -> None:
+        if command.redirects:
+            self.commands.append(replace(command, words=()))
+        self.block(nodes, scope, replace(command, words=(), redirects=()))
+
+    def _read_scripts_of_find(self, find: Command, scope: _Scope) -> None:
+        """Read each `-exec sh -c …`, with `{}` standing for what the same `find` would list."""
+        words = tuple(word for word in find.words if word != "-print")
+        for start in (at for at, word in enumerate(words) if word == "-exec"):
+            program = tuple(itertools.takewhile(lambda word: word not in (";", "+"), words[start + 1 :]))
+            listing = (*words[:start], Word("-print0"), *words[start + len(program) + 2 :])
+            found = Word(UNKNOWN, sources=(replace(find, words=listing, redirects=()),))
+            filled = tuple(found if word == "{}" else _with_found_variable(word) for word in program)
+            inside = scope.subshell()
+            inside.variables[_FOUND] = found
+            self._read_script(unwrap(replace(find, words=filled, redirects=())), inside)
 
     def _inner_script(self, command: Command) -> list[Node] | None:
         text: str | None = None
         if command.name == "eval":
             text = " ".join(command.arguments)
-        elif command.name in _SHELLS:
-            operands = command.operands(("-o", "-eo", "-euo", "-O"))
+        elif command.name in _SHELLS and "-n" not in _shell_options(command):  # -n only checks the syntax.
+            operands = command.operands(_SHELL_OPTIONS_WITH_VALUE)
             if command.has_option("c") and operands:
                 text = operands[0]
             elif not operands:
@@ -179,7 +231,27 @@ class _Reader:
             inside = tuple(self.commands[first:])
             return folder if [each.words for each in inside] == [("pwd",)] else Word(UNKNOWN, sources=inside)
 
-        return Expander(scope.variables | {"PWD": folder}, substitute)
+        # A wildcard may stand for any number of arguments, so the places from there on are unknown.
+        placed = itertools.takewhile(lambda word: not word.pattern, scope.arguments or ())
+        numbered = {str(number): word for number, word in enumerate(placed, start=1)}
+        return Expander(scope.variables | numbered | {"PWD": folder}, substitute, scope.arguments)
+
+
+def _is_exit(statement: Node) -> bool:
+    match statement:
+        case {"Cmd": {"Type": "CallExpr", "Args": [{"Parts": [{"Type": "Lit", "Value": "exit"}]}, *_]}}:
+            return not statement.get("Background")
+    return False
+
+
+def _shell_options(shell: Command) -> tuple[Word, ...]:
+    """A shell's arguments that come before its script."""
+    operands = shell.operands(_SHELL_OPTIONS_WITH_VALUE)
+    return shell.arguments[: shell.arguments.index(operands[0])] if operands else shell.arguments
+
+
+def _with_found_variable(word: Word) -> Word:
+    return Word(word.replace("{}", f"${{{_FOUND}}}")) if "{}" in word else word
 
 
 def _apply_builtin(command: Command, scope: _Scope) -> None:
@@ -189,5 +261,7 @@ def _apply_builtin(command: Command, scope: _Scope) -> None:
         scope.earlier_folders.append(scope.cwd)
         target = next(iter(command.operands()), scope.variables.get("HOME", Word(UNKNOWN)))
         scope.cwd = folder_after(scope.cwd, target)
+    elif command.name == "shift" or (command.name == "set" and command.operands(_SHELL_OPTIONS_WITH_VALUE)):
+        scope.arguments = None
     elif command.name == "read":
         scope.variables |= dict.fromkeys(command.operands(), Word(UNKNOWN, sources=(command,)))
