@@ -13,6 +13,7 @@ _MAY_BE_LAYOUT = bytes(set(range(256)) - set(b"acdeghijklmnopqstvwxyz"))
 _STRING_OR_COMMENT = re.compile(r"""(\"{3}|'{3}|"|')(?:\\.|(?!\1)[^\\])*+\1?|#+([^\n]*)""", re.DOTALL)
 _PYTHON = {".py", ".pyi", ".pyw"}
 _STRING = r"""\"{3}[\s\S]*?\"{3}|`[^`]*`|"(?:[^"\\\n]|\\.){0,2000}"|(?<![\w&<])'(?:[^'\\\n]|\\.){0,2000}'"""
+_BEFORE_DESCENDANT = re.compile(r"(?<=[\w)\]])(?=\s+[.#\[])")
 _CODE = r"\w+|[-+<>=!&|]+|\S|\n[ \t]*"
 
 
@@ -26,6 +27,7 @@ class _Language:
     """Other than those inside brackets or next to an operator."""
     indents_count: bool = False
     ends_at_line_break: tuple[str, ...] = ()
+    has_selectors: bool = False
 
 
 _LANGUAGES = {
@@ -34,7 +36,7 @@ _LANGUAGES = {
         ".js .jsx .mjs .cjs .ts .tsx .mts .cts .vue .svelte .dart": _Language(
             "//", either_quote=True, trailing_commas=True, ends_at_line_break=("return", "throw", "yield")
         ),
-        ".css .scss .less": _Language("//", either_quote=True),
+        ".css .scss .less": _Language("//", either_quote=True, has_selectors=True),
         ".html .htm .xml .svg": _Language(either_quote=True),
         ".json .jsonc": _Language("//"),
         ".c .h .cc .cpp .hpp .cs .java .php .proto": _Language("//|#", trailing_commas=True),
@@ -79,6 +81,8 @@ def _meaning(suffix: str, text: str) -> object:
 
 def _tokens(text: str, language: _Language) -> list[str]:
     comment = f"(?:{language.comment}).*" if language.comment else "(?!)"
+    if language.has_selectors:  # `a .b` and `a.b` select different elements, so that space becomes a token.
+        text = _BEFORE_DESCENDANT.sub("\0", text)
     tokens: list[str] = []
     for remark, string, code in re.findall(f"({comment})|({_STRING})|({_CODE})", f"\n{text.rstrip()}"):
         last = tokens[-1] if tokens else "\n"
