@@ -132,3 +132,13 @@ def test_each_line_is_traced_to_its_action_through_a_rename(start):
     added, removed = authors_of_added(change.periods, file, [2, 20]), authors_of_removed(change.periods, file, [1, 3])
     assert {line: each.edit.anchor for line, each in added.items()} == {2: 4, 20: 1}
     assert {line: each.edit.anchor for line, each in removed.items()} == {1: 4, 3: 2}
+
+
+@pytest.mark.parametrize("command", [["diff"], ["bisect", "--check", "test ! -f b.txt", "--yes"]])
+def test_an_answer_from_damaged_records_says_so(start, command):
+    agent = start().write("a.txt", "a\n").write("b.txt", "b\n")
+    agent.end()
+    assert "damaged record" not in cli(command[0], "night", *command[1:]).err
+    next(agent.log.dir.glob("anchors/00001*/post.json")).write_text("{")
+    shutil.rmtree(agent.log.dir / "cache")
+    assert "1 damaged record, so some changes may be missing" in cli(command[0], "night", *command[1:]).err

@@ -12,6 +12,7 @@ from anchorwatch.facade.bisecting import Bisection, Move, States, Trial
 from anchorwatch.facade.sessions import RowFilter, SessionLog, Store, diff_of, mask
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
+from anchorwatch_app.cli.damage import warn_of_damage
 from anchorwatch_app.cli.output import Json, Session, Switch, Yes, confirm, print_json, say, say_diff
 from anchorwatch_app.cli.paths import as_recorded
 
@@ -55,6 +56,7 @@ def bisect(
     if any(path == "." or os.path.isabs(path) or not os.path.exists(f"{log.workspace}/{path}") for path in linked):
         raise BadRequest("--link takes a folder inside the workspace.")
     states = States(log, since)
+    warn_of_damage(log)
     if not states.moves:
         raise BadRequest(f"Session {log.id} changed no file{' after that' * bool(since)}, so there is nothing to try.")
     runs = f"up to {len(states.moves) + 1:,}" if last else f"about {math.ceil(math.log2(len(states.moves))) + 2}"

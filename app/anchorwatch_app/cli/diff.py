@@ -11,6 +11,7 @@ from anchorwatch.facade.review import FileDiff, NetChange, Since, file_diffs, ne
 from anchorwatch.facade.sessions import SessionLog, Store, mask
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
+from anchorwatch_app.cli.damage import warn_of_damage
 from anchorwatch_app.cli.output import Json, Session, Switch, print_json, say, say_diff, terminal
 from anchorwatch_app.cli.paths import as_recorded
 
@@ -49,6 +50,7 @@ def diff(session: Session, /, *paths: str, stat: Switch = False, since: str | No
         if file.mixed:
             note = "includes someone else's edits, which cannot be told from the session's"
             say(f"{one_line(file.path, 500)}: {note}", "yellow", stderr=True)
+    warn_of_damage(log)
     if unfinished := log.summary().open:
         say(f"not shown: whatever action #{unfinished[0]} changed, since it has no verdict yet", "yellow", stderr=True)
 
