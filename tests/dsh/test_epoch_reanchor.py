@@ -175,7 +175,7 @@ def test_the_pair_is_supervised_and_the_gate_only_hides_the_other_tools(rig, wor
 
     first, second, _ = rig.requests()
     assert gates([first, second]) == ["pair", "full"] and "still readable" in second.result_of(hidden)
-    assert rig.verdicts() == ["str_replace_editor OK", "bash OK", "bash DIVERGED lost-work"]
+    assert rig.verdicts() == ["str_replace_editor OK", "bash OK", "bash DIVERGED lost-work lost-work"]
     assert rig.anchors()[1].post.exit_code == 3
 
 
