@@ -4,6 +4,7 @@ import ast
 import contextlib
 import re
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -14,6 +15,8 @@ _STRING_OR_COMMENT = re.compile(r"""(\"{3}|'{3}|"|')(?:\\.|(?!\1)[^\\])*+\1?|#+(
 _PYTHON = {".py", ".pyi", ".pyw"}
 _STRING = r"""\"{3}[\s\S]*?\"{3}|`[^`]*`|"(?:[^"\\\n]|\\.){0,2000}"|(?<![\w&<])'(?:[^'\\\n]|\\.){0,2000}'"""
 _BEFORE_DESCENDANT = re.compile(r"(?<=[\w)\]])(?=\s+[.#\[])")
+_REGEX_LITERAL = r"(?:(?<=[=(,:])|(?<=[=(,:] ))/(?![/*])(?:[^/\\\n]|\\.){1,2000}/"
+_JOINS_THE_LINE_BEFORE = tuple("([`+-/")
 _CODE = r"\w+|[-+<>=!&|]+|\S|\n[ \t]*"
 
 
@@ -28,19 +31,28 @@ class _Language:
     indents_count: bool = False
     ends_at_line_break: tuple[str, ...] = ()
     has_selectors: bool = False
+    optional_semicolons: bool = False
+    has_tuples_of_one: bool = False
+    verbatim: str = "(?!)"
+    """Other than strings, what must stay to the letter."""
 
 
 _LANGUAGES = {
     suffix: language
     for suffixes, language in {
         ".js .jsx .mjs .cjs .ts .tsx .mts .cts .vue .svelte .dart": _Language(
-            "//", either_quote=True, trailing_commas=True, ends_at_line_break=("return", "throw", "yield")
+            "//",
+            either_quote=True,
+            trailing_commas=True,
+            ends_at_line_break=("return", "throw", "yield"),
+            optional_semicolons=True,
+            verbatim=_REGEX_LITERAL,
         ),
-        ".css .scss .less": _Language("//", either_quote=True, has_selectors=True),
-        ".html .htm .xml .svg": _Language(either_quote=True),
+        ".css .scss .less": _Language("//", either_quote=True, has_selectors=True, optional_semicolons=True),
+        ".html .htm .xml .svg": _Language(either_quote=True, verbatim=r"<pre\b[\s\S]*?(?:</pre>|\Z)"),
         ".json .jsonc": _Language("//"),
         ".c .h .cc .cpp .hpp .cs .java .php .proto": _Language("//|#", trailing_commas=True),
-        ".rs .zig": _Language("//", trailing_commas=True),
+        ".rs .zig": _Language("//", trailing_commas=True, has_tuples_of_one=True),
         ".go .kt .kts .swift .scala .groovy": _Language("//", trailing_commas=True, line_breaks_count=True),
         ".rb .ex .exs .r .jl .tf .toml": _Language("#", trailing_commas=True, line_breaks_count=True),
         ".sql .lua": _Language("--"),
@@ -84,17 +96,23 @@ def _tokens(text: str, language: _Language) -> list[str]:
     if language.has_selectors:  # `a .b` and `a.b` select different elements, so that space becomes a token.
         text = _BEFORE_DESCENDANT.sub("\0", text)
     tokens: list[str] = []
-    for remark, string, code in re.findall(f"({comment})|({_STRING})|({_CODE})", f"\n{text.rstrip()}"):
+    found = re.findall(f"({comment})|({language.verbatim})|({_STRING})|({_CODE})", f"\n{text.rstrip()}")
+    for place, (remark, verbatim, string, code) in enumerate(found):
+        if code == ";" and language.optional_semicolons and _is_implied(found, place):
+            continue
         last = tokens[-1] if tokens else "\n"
         if remark:
             tokens.append(" ".join(re.findall(r"\w+|\S", remark)))
+        elif verbatim:
+            tokens.append(verbatim)
         elif string:
             is_plain = language.either_quote and string[0] != "`" and not (language.indents_count and "\\" in string)
             tokens.append('"' + re.sub(r"\\([\"'])", r"\1", string[1:-1]) if is_plain else string)
         elif code[0] != "\n":
             while code in ")]}" and not language.indents_count and tokens[-1:] == ["\n"]:
                 tokens.pop()
-            if code in ")]}" and language.trailing_commas and tokens[-1:] == [","]:
+            makes_a_tuple = code == ")" and language.has_tuples_of_one and _closes_a_tuple_of_one(tokens)
+            if code in ")]}" and language.trailing_commas and tokens[-1:] == [","] and not makes_a_tuple:
                 tokens.pop()
             tokens.append(code)
         elif language.indents_count:
@@ -102,6 +120,33 @@ def _tokens(text: str, language: _Language) -> list[str]:
         elif last in language.ends_at_line_break or (language.line_breaks_count and last[-1] not in "\n([{,.=+&|"):
             tokens.append("\n")
     return tokens
+
+
+def _is_implied(found: Sequence[tuple[str, ...]], semicolon: int) -> bool:
+    """Whether the statement would end here without its semicolon."""
+    has_line_break = False
+    for place in range(semicolon + 1, len(found)):
+        remark, *_ = found[place]
+        token = "".join(found[place])
+        if token.startswith("\n"):
+            has_line_break = True
+        elif not remark:
+            return token == "}" or (has_line_break and not token.startswith(_JOINS_THE_LINE_BEFORE))
+    return True
+
+
+def _closes_a_tuple_of_one(tokens: Sequence[str]) -> bool:
+    """As `(a,` does, and neither `f(a,` nor `(a, b,`."""
+    depth = 0
+    for place in range(len(tokens) - 2, -1, -1) if tokens[-1:] == [","] else ():
+        token = tokens[place]
+        depth += (token in (")", "]", "}")) - (token in ("(", "[", "{"))
+        if depth < 0:
+            before = tokens[place - 1] if place else ""
+            return before in ("return", "let", "in") or not re.fullmatch(r"\w+|[!>)]", before)
+        if token == "," and not depth:
+            return False
+    return False
 
 
 def _same_python(old: str, new: str) -> bool:
