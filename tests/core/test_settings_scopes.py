@@ -36,3 +36,14 @@ def test_a_markdown_plan_is_read_as_markdown(tmp_path):
     assert read_items(file) == (["Port the `parser` to the new AST", "Printer", "Ship"], ["Set up", "Lexer"])
     file.write_text("First thing\nSecond thing\n\n[x] Third\n")
     assert read_items(file) == (["First thing", "Second thing"], ["Third"])
+
+
+def test_finished_and_cancelled_work_is_not_planned_again(tmp_path):
+    (file := tmp_path / "TODO.md").write_text(
+        "- [x] Lexer\n  - handles tabs\n    - and spaces\n  - [ ] Unicode\n    - in names\n"
+        "- [-] Printer\n- [ ] ~~Old\n  parser~~\n  - its tests\n- ~~Two~~ Three ~~big~~\n"
+    )
+    assert read_items(file) == (
+        ["Unicode", "in names", "~~Two~~ Three ~~big~~"],
+        ["Lexer", "Printer", "~~Old parser~~"],
+    )

@@ -10,7 +10,8 @@ from anchorwatch.model.errors import BadRequest
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode
 
-_BOX = re.compile(r"\[([ xX])\](?:\s+|$)")
+_BOX = re.compile(r"\[([ xX-])\](?:\s+|$)")
+_STRUCK_OUT = re.compile(r"~~(?:(?!~~).)+~~")
 _FRONT_MATTER = re.compile(r"\A---\n[\w-]+:.*?\n---\n", re.DOTALL)
 
 
@@ -33,15 +34,36 @@ def read_items(file: Path) -> Listed:
     text = re.sub(r"(?m)^(\s*)•", r"\1-", _FRONT_MATTER.sub("", text))
     root = SyntaxTreeNode(MarkdownIt("commonmark").parse(text))
     if items := [node for node in root.walk() if node.type == "list_item"]:
-        texts = [" ".join(_paragraphs(item)) for item in items]
+        texts = [_words(item) for item in items if not _is_detail_of_closed(item)]
     else:
         texts = [line for paragraph in _paragraphs(root) for line in paragraph.splitlines()]
     listed = Listed([], [])
     for each in dict.fromkeys(" ".join(each.split()) for each in texts):
-        box = _BOX.match(each)
-        if re.search(r"\w", words := each[box.end() :] if box else each):
-            (listed.ticked if box and box[1] != " " else listed.open).append(words)
+        if re.search(r"\w", words := _without_box(each)):
+            (listed.ticked if _is_closed(each) else listed.open).append(words)
     return listed
+
+
+def _without_box(text: str) -> str:
+    return text[box.end() :] if (box := _BOX.match(text)) else text
+
+
+def _is_closed(text: str) -> bool:
+    """Whether it is ticked, cancelled with `[-]`, or struck out from end to end."""
+    box = _BOX.match(text)
+    return bool((box and box[1] != " ") or _STRUCK_OUT.fullmatch(_without_box(text)))
+
+
+def _is_detail_of_closed(item: "SyntaxTreeNode") -> bool:
+    """An item with no box of its own is as finished as the one that it stands under."""
+    above = item.parent.parent if item.parent else None
+    if above is None or above.type != "list_item" or _BOX.match(_words(item)):
+        return False
+    return _is_closed(_words(above)) or _is_detail_of_closed(above)
+
+
+def _words(item: "SyntaxTreeNode") -> str:
+    return " ".join(" ".join(_paragraphs(item)).split())
 
 
 def _paragraphs(node: "SyntaxTreeNode") -> Iterator[str]:
