@@ -274,3 +274,17 @@ def test_a_rewritten_snapshot_is_flagged_and_an_added_one_is_not():
 
     assert (flag.old, flag.new) == ("3", "4")
     assert flags({"__snapshots__/a.snap": (old, old + "\nexports[`b 1`] = `1`;\n")}) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "kinds"),
+    [
+        ("test_a", ["uncollected"]),
+        ("TestB", ["uncollected"]),
+        ("helper, TestB.test_b", ["uncollected"]),
+        ("helper", []),
+    ],
+)
+def test_a_test_removed_with_del_is_flagged(name, kinds):
+    source = "def test_a():\n    assert a()\n\nclass TestB:\n    def test_b(self):\n        assert b()\n"
+    assert [flag.kind for flag in flags({"test_all.py": (source, f"{source}\ndel {name}\n")})] == kinds

@@ -151,8 +151,10 @@ def read_suite(path: str, content: bytes, *, needs_test_case: bool = False) -> S
         owners |= dict.fromkeys(span, test)
     if path.endswith(".py"):  # A second definition of a name hides the first.
         latest = {(test.group, test.name): test for test in suite.tests}
+        deleted = set(re.findall(r"[\w.]+", " ".join(re.findall(r"(?m)^del ([\w., ]+)", code))))
         for test in suite.tests:
             test.is_collected &= latest[test.group, test.name] is test
+            test.is_collected &= deleted.isdisjoint((test.group or test.name, f"{test.group}.{test.name}"))
     # Rust keeps tests beside the code, whose own assertions come before them and are no test's.
     first = min(owners, default=len(tokens)) if path.endswith(".rs") else 0
     everywhere = _count_assertions(language, code[starts[first] :]) if first < len(tokens) else 0
