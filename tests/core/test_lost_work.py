@@ -175,3 +175,17 @@ def test_a_file_tool_that_moves_and_edits_their_file_carries_its_owner_along(eve
     night.perform(Run("tr a-z A-Z < todo.txt > tasks.txt; rm todo.txt"))
     assert told(night.supervisor.post("night", "move")) == "OK"
     assert told(night.take("rm tasks.txt")) == "DIVERGED lost-work"
+
+
+@pytest.mark.parametrize(("program", "is_lost"), [("python3 -m json.tool mine.json", False), ("echo {}", True)])
+def test_an_unread_file_may_be_laid_out_anew(evening, program, is_lost):
+    night = evening("""echo '{"port": 8123, "hosts": ["a", "b"]}' > mine.json""")
+    assert ("lost-work" in told(night.take(f"{program} > new && mv new mine.json"))) == is_lost
+
+
+@pytest.mark.parametrize("module", ["zipfile", "tarfile"])
+def test_an_archive_made_with_python_keeps_what_is_in_it(evening, module):
+    night = evening()
+    night.take(f"python3 -m {module} -c kept.pack x.csv")
+    assert night.take("rm x.csv").verdict == "OK"
+    assert told(night.take("rm y.csv")) == "DIVERGED lost-work"

@@ -146,6 +146,8 @@ def _of_program(command: Command) -> Iterator[Effect]:
         yield from _each(Verb.EDIT, command, operands, through_links=True)
     elif name in programs.ARCHIVERS:
         yield from _of_archiver(command)
+    elif programs.packs_with_python(command):
+        yield from _packed(command, command.operands(["-m"]))
     elif name in programs.SHOW_CONTENT:
         yield from _each(Verb.READ, command, operands, through_links=True)
     elif script := programs.inline_script(command):
@@ -183,8 +185,13 @@ def _of_archiver(command: Command) -> Iterator[Effect]:
     elif command.name == "zip" or (command.arguments and "c" in command.arguments[0]):
         if command.name == "tar" and not command.arguments[0].startswith("-"):
             operands = operands[1:]
-        for archive in paths_of(command, operands[:1]):
-            yield from (Effect(Verb.ARCHIVE, archive, path) for path in paths_of(command, operands[1:]))
+        yield from _packed(command, operands)
+
+
+def _packed(command: Command, operands: list[Word]) -> Iterator[Effect]:
+    """The first operand is the archive, and the others go into it."""
+    for archive in paths_of(command, operands[:1]):
+        yield from (Effect(Verb.ARCHIVE, archive, path) for path in paths_of(command, operands[1:]))
 
 
 def _listed_by(command: Command) -> Iterator[Effect]:

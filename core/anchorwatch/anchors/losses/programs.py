@@ -79,6 +79,13 @@ def edits_in_place(command: Command) -> bool:
     return command.name in ("sed", "perl", "yq") and command.has_option("i", "--in-place")
 
 
+def packs_with_python(command: Command) -> bool:
+    match command.arguments:
+        case ["-m", "zipfile" | "tarfile", "-c" | "--create", *_]:
+            return command.name.startswith("python")
+    return False
+
+
 def find_deletes(find: Command) -> bool:
     return not {"-delete", "rm", "/bin/rm"}.isdisjoint(find.arguments)
 

@@ -144,7 +144,8 @@ class LossRules:
         if not suspect.others:
             return None
         if deed.does(path, Verb.OVERWRITE, Verb.COMPOSE) and not self.ownership.has_seen(path):
-            return Harm.OVERWRITTEN_UNREAD
+            only_layout = stored_only_layout(self._observer.copier.contents, path, change.before, change.after)
+            return None if only_layout else Harm.OVERWRITTEN_UNREAD
         return Harm.REPLACED if self._is_replaced(change) else None
 
     def _is_reverted(self, suspect: _Suspect) -> bool:
