@@ -1,6 +1,7 @@
 """Limits, stopping and carrying on."""
 
 import json
+import re
 import signal
 
 import psutil
@@ -50,6 +51,11 @@ def test_each_limit_holds(night, limit, steps, outcome, turns):
     night.script(*steps, *([] if limit[:1] == ["--max-turns"] else SOLVE))
     result = night.run(*TASK, *limit)
     assert (result["exit"], result["outcome"], len(night.prompts)) == (1, outcome, turns), result["said"]
+
+
+def test_a_reset_that_is_days_away_is_told_with_its_day(night):
+    night.script(["fail", "limit", "429", 3 * 24 * 3600])
+    assert re.search(r"until \w+ \d\d \w+ \d\d:\d\d", night.run(*TASK)["reason"])
 
 
 def test_time_runs_out_in_mid_turn(night):

@@ -8,6 +8,12 @@ def now_ms() -> int:
     return time.time_ns() // 1_000_000
 
 
+def time_of_day(at: int, now: int) -> str:
+    """The local time, with its day if that could be mistaken."""
+    form = "%H:%M" if abs(at - now) < 20 * 3_600_000 else "%a %d %b %H:%M"
+    return time.strftime(form, time.localtime(at / 1000))
+
+
 class Deadline:
     """A moment after which we stop looking, so that the agent is not held up."""
 

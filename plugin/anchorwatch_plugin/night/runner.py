@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from anchorwatch.ledger import Claim, Ledger, PlanItem, Round
 from anchorwatch.ledger.verifying.review import open_flags
+from anchorwatch.model.clock import time_of_day
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.records import Failure, NightState
 from anchorwatch.model.text import one_line, plural
@@ -190,7 +191,7 @@ class Runner:
         until = self._night.wait_until
         if until <= self._clock.now():
             return
-        when = time.strftime("%H:%M", time.localtime(until / 1000))
+        when = time_of_day(until, self._clock.now())
         if until >= self._allowance.ends_at:
             raise _Over("out-of-time", f"it would have to wait until {when}, which is past its time (--for)")
         self._announce("waiting", ": ".join(filter(None, (f"Waiting until {when}", self._interruption))), until)

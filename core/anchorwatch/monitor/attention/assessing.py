@@ -1,9 +1,9 @@
 """What a session is doing, judged from its summary alone, so that an overview opens no session."""
 
-import time
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 
+from anchorwatch.model.clock import time_of_day
 from anchorwatch.model.records import Failure, FailureKind, NightState
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line, plural
@@ -162,8 +162,7 @@ def _after_failure(failure: Failure, since: int, now: int) -> tuple[Activity, in
     if failure.kind != "limit":
         return Activity.FAILED, since, ": ".join(filter(None, (words, one_line(failure.cause))))
     if failure.resets_at:
-        form = "%H:%M" if abs(failure.resets_at - now) < 20 * 3_600_000 else "%a %d %b %H:%M"
-        when = time.strftime(form, time.localtime(failure.resets_at / 1000))
+        when = time_of_day(failure.resets_at, now)
         words += f", which {'resets' if failure.resets_at > now else 'was reset'} at {when}"
     return Activity.LIMITED, since, words
 
