@@ -76,12 +76,14 @@ def test_a_stopped_run_leaves_nothing_running_and_can_be_continued(night, how):
     assert night.run("--continue", log.id)["outcome"] == "verified"
 
 
-def test_after_a_kill_it_carries_on_with_its_limits_and_what_was_spent(night):
+def test_after_a_kill_it_carries_on_with_its_limits_and_what_was_spent(night, monkeypatch):
+    monkeypatch.setenv("ANCHORWATCH_HOME", str(night.store.home))
     night.script(["spend", 600, 1], SLEEP, DONE, ["spend", 600, 1], ["bash", "sleep 300"])
     process = night.start(*TASK, "--max-tokens", 1000)
     command, log = asleep(night)
     process.kill()
     process.wait()
+    assert "run: died" in anchorwatch("status").stdout
     second = night.start("--continue", log.id)
     assert any("still at work" in line for line in second.stderr)
     command.kill()

@@ -11,11 +11,13 @@ from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from anchorwatch.facade.monitor import Entry, Ledger, Marks, ensure_monitor, recording_problem, span, survey
+from anchorwatch.facade.nights import is_driving
 from anchorwatch.facade.recovery import LeftProcess, is_alive, left_processes, session_state
 from anchorwatch.facade.sessions import Store
 from anchorwatch.facade.upkeep import usage
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import AnchorwatchError, SettingsError
+from anchorwatch.model.records import NightState
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.usage import Spent
 from anchorwatch_app.cli.output import Json, Session, Switch, print_json, say, terminal
@@ -221,9 +223,13 @@ def _counts(store: Store, entry: Entry) -> str:
         plan.planned and f"plan {plan.done}/{plan.planned}",
         summary.unverified and "unverified claim",
         summary.spent.tokens and str(summary.spent),
-        summary.night and f"run: {summary.night.outcome or summary.night.stage}",
+        summary.night and f"run: {_run_state(summary.night)}",
     ]
     return ", ".join(part for part in parts if part)
+
+
+def _run_state(night: NightState) -> str:
+    return night.outcome or (night.stage if is_driving(night) else "died")
 
 
 def _short_names(ids: Sequence[str]) -> dict[str, str]:
