@@ -10,6 +10,7 @@ from support.nights import DONE, soak
 def test_an_agent_that_only_says_done_gets_one_fresh_session_and_no_more(night):
     result = night.run("Write a.txt", "--check", "test -e a.txt")
     assert (result["exit"], result["outcome"], result["left"]) == (1, "no-progress", ["[1] Write a.txt"])
+    assert "`test -e a.txt` failed" in result["reason"]
     assert len(night.prompts) == 4 and len(night.store.sessions_in(str(night.workspace))) == 2
     assert "not done yet" not in night.prompts[0] and "test -e a.txt" in night.prompts[1].partition("not done yet")[2]
 
@@ -52,6 +53,13 @@ def test_a_commit_leaves_out_the_operators_unsaved_work(night, workspace, git):
     assert git("log", "--format=%s").splitlines() == ["Do the work", "Begin"]
     assert git("show", "HEAD:shared.txt") == "".join([*lines[:19], "theirs\n"])
     assert git("status", "--short").splitlines() == [" M shared.txt", "?? notes.txt"]
+
+
+def test_a_commit_that_a_hook_refuses_is_in_the_summary(night, workspace, git):
+    (hook := workspace / ".git/hooks/pre-commit").write_text("#!/bin/sh\necho not today; exit 1\n")
+    hook.chmod(0o755)
+    night.script(["write", "a.txt", "a"], DONE)
+    assert "not committed: git commit failed: not today" in night.run("Do it", "--check", "true", "--commit")["reason"]
 
 
 def test_a_worktree_leaves_the_operators_tree_alone(night, workspace, git):

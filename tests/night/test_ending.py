@@ -58,6 +58,11 @@ def test_a_reset_that_is_days_away_is_told_with_its_day(night):
     assert re.search(r"until \w+ \d\d \w+ \d\d:\d\d", night.run(*TASK)["reason"])
 
 
+def test_continuing_tries_at_once_whatever_reset_was_stated(night):
+    night.script(["fail", "limit", "429", 5 * 86_400], *SOLVE)
+    assert night.run("--continue", night.run(*TASK)["session"])["outcome"] == "verified"
+
+
 def test_time_runs_out_in_mid_turn(night):
     night.script(SLEEP)
     assert night.run(*TASK, "--for", "2s")["outcome"] == "out-of-time"

@@ -116,6 +116,7 @@ class Prepared:
             raise BadRequest("Another `anchorwatch run` is at work on this session. Nothing was started.")
         if night.sessions and not is_alive(night.host_process):
             adoption.require_adoptable(store.session(night.sessions[-1]))
+        night.wait_until = 0  # The operator may have changed account. If not, the first request says so again.
         if any(each.is_set_aside for each in night.items.values()):  # Asking again is asking for another try.
             night.items = {name: replace(each, fruitless=0, is_set_aside=False) for name, each in night.items.items()}
             night.has_tried_fresh, night.set_aside_in_a_row = False, 0

@@ -67,6 +67,7 @@ class Runner:
         self._turns.on_session = self._take_session
         self._ending: Ending | None = None
         self._interruption, self._waits_in_a_row, self._errors_in_a_row = "", 0, 0
+        self._last_rejection = self._commit_problem = ""
         self.log: SessionLog | None = None
 
     def stop(self) -> None:
@@ -104,18 +105,19 @@ class Runner:
             if item := course.next_to_work_on(self.log):
                 self._advance(item)
             elif left := course.unverified(self.log):
-                return Ending("no-progress", f"{plural(len(left), 'item')} stayed blocked")
+                return Ending("no-progress", f"{plural(len(left), 'item')} stayed blocked{self._last_rejection}")
             elif self.log and (item := course.next_to_prove()):
                 self._verify(self.log, item)
             elif self.log and (flags := open_flags(self.log)):
                 return Ending("no-progress", f"the checks pass, but {plural(len(flags), 'test flag')} must be accepted")
             else:
-                return Ending("verified", "every item is verified, and the checks pass on the final tree")
+                reason = "every item is verified, and the checks pass on the final tree"
+                return Ending("verified", reason + self._commit_problem)
 
     def _advance(self, item: PlanItem) -> None:
         step = self._course.next_step(item)
         if step == "give-up":
-            raise _Over("no-progress", "several items in a row stayed blocked")
+            raise _Over("no-progress", f"several items in a row stayed blocked{self._last_rejection}")
         if step == "set-aside":
             self._say(f"Setting aside {one_line(item.label, 80)}: it stays blocked.")
             return
@@ -209,6 +211,8 @@ class Runner:
         self._course.count(item, entry)
         self._save()
         self._say(f"Round {entry.round}: {_verdict_on(entry)}")
+        if not entry.progress:
+            self._last_rejection = f"; last {_verdict_on(entry)}"
         if entry.progress and not open_flags(log):
             self._commit(log, item)
         return entry
@@ -226,7 +230,9 @@ class Runner:
             has_committed, left_out = commits.commit_own_changes(log, changes, one_line(item.text, 72))
         except commits.GitFailed as error:
             self._say(f"Not committed: {error}")
+            self._commit_problem = f"; but it is not committed: {error}"
             return
+        self._commit_problem = ""
         night.committed |= reached
         self._save()
         if has_committed:
