@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import time
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -117,17 +118,19 @@ def test_a_detached_run_outlives_its_command_and_warns_of_permissions(claude, wo
     wait_until(lambda: log.summary().night.outcome == "out-of-budget")
 
 
-async def test_the_console_hands_a_crashed_session_to_a_run(claude, workspace, configure):
+async def test_the_console_hands_a_run_a_session_that_its_host_cannot_resume(claude, workspace, configure):
     configure(f"[verifier]\ncommand = {json.dumps(python(f'print({report()!r})'))}\nchecks = {json.dumps([CHECK])}\n")
     claude.script += [claude.once(lambda: claude.host.kill() or True), "Lost."]
     claude.headless("Write second.txt")
     claude.finish()
+    crashed, claude.root = claude.log(), None
+    Path(crashed.info.launch["transcript"]).write_text("")
     claude.script[:] = [claude.bash("echo second > second.txt")]
     with mock.patch.dict(os.environ, claude.env, clear=True):
-        async with console(claude.store, claude.root) as operator:
+        async with console(claude.store, crashed.id) as operator:
             await operator.sees("K run")
             await operator.press("K")
             await operator.sees("Write second.txt", "acceptEdits", "8h")
             await operator.push("start")
-            await operator.sees("1/1 verified")
-    wait_until(lambda: claude.log().summary().night.outcome == "verified")
+            await operator.sees("Continued by session")
+    wait_until(lambda: claude.root and claude.log().summary().night.outcome == "verified")

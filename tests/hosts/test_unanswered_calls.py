@@ -64,10 +64,12 @@ def test_claude_code_terminated_in_a_call(claude):
     assert_it_ends_its_session(claude, signal.SIGTERM)
 
 
-def test_codex_dies_of_sigterm_without_an_event_so_adoption_closes_the_call(codex):
+def test_codex_dies_of_sigterm_without_an_event_and_its_call_is_closed_all_the_same(codex):
+    """By the server where the system tells it the signal, and otherwise by adoption."""
     assert stop_in_a_call(codex, signal.SIGTERM).returncode == -signal.SIGTERM
-    assert json.loads(codex.cli("adopt", codex.root, "--json", "--yes").stdout)["state"] == "dirty"
-    assert [each.verdict for each in codex.anchors()] == ["OK", "UNCHECKED"]
+    assert codex.cli("adopt", codex.root, "--yes").returncode == 0
+    _, interrupted = codex.anchors()
+    assert interrupted.verdict in ("OK", "UNCHECKED") and interrupted.post.outcome == "interrupted"
 
 
 class Conversation:

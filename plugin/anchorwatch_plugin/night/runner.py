@@ -154,6 +154,9 @@ class Runner:
             self._course.agent_has_worked()
             self._announce("working", f"Turn {night.turns}: working on {one_line(item.label, 80)}")
             ended = self._turns.take(self._words, prompt(self._interruption), self.log, fresh=fresh)
+            if ended.how == "unrecorded" and self.log and not fresh:  # A crash can leave the host's own log unusable.
+                self._say("The host could not resume the session. Starting a fresh one, with a brief.")
+                ended = self._turns.take(self._words, prompt(self._interruption), self.log, fresh=True)
             self._deal_with(ended)
             if ended.how == "finished":
                 assert self.log is not None
