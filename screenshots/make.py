@@ -1,7 +1,7 @@
 """Regenerate the screenshots: `python screenshots/make.py`.
 
 Scripted agents work through a night on real files under the real supervisor, and the console is then driven by keys.
-It needs the `dev` extra, and the fonts DejaVu Sans Mono and Noto Sans CJK.
+It needs the `dev` and `bench` extras, and the fonts DejaVu Sans Mono and Noto Sans CJK.
 """
 
 import argparse

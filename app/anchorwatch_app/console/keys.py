@@ -80,7 +80,18 @@ KEYS = {name: key for group in GROUPS.values() for name, key in group.items()}
 # These act before the next key is routed. Otherwise words that arrive in the same burst would be taken for commands.
 _PROMPTS = ("filter", "search")
 # A [keys] table that was written before these had keys may have given theirs to something else.
-_GIVE_WAY = {"decide", "pause_agent", "say", "stop", "protect", "undo", "review"}
+_GIVE_WAY = {
+    "decide",
+    "pause_agent",
+    "say",
+    "stop",
+    "protect",
+    "undo",
+    "review",
+    "adopt_check",
+    "keep_going",
+    "restore_lost",
+}
 _NAMED = {key.value for key in Keys}
 _CHARACTER = re.compile(r"((ctrl|alt|shift)\+)*\S")
 
