@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from anchorwatch import Supervisor
-from anchorwatch.facade.nights import Failed, Used
+from anchorwatch.facade.host_events import Failed, Used
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.records import Failure, FailureKind, SessionInfo
 from anchorwatch.model.usage import Usage

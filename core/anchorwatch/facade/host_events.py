@@ -1,0 +1,3 @@
+"""The events that the demo's scripted host sends, beyond those of the public API."""
+
+from anchorwatch.session.events import Failed, Used
