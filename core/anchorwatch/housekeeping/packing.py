@@ -71,7 +71,7 @@ def drop_indexes(store: Store, unused_for: float) -> None:
     for log in _readable_logs(all_workspaces(store)):
         with contextlib.suppress(OSError, StoreError):
             is_unused = time.time() - (log.dir / "cache").stat().st_mtime >= unused_for or not unused_for
-            if is_unused and log.is_packed and not log.has_anchor_folders() and not is_live(summary_of(log)):
+            if is_unused and log.is_wholly_packed() and not is_live(summary_of(log)):
                 with log.lock():
                     log.timeline.discard_index()
 

@@ -87,8 +87,7 @@ class WorkspaceContents:
 
 def summary_of(log: SessionLog) -> Summary:
     """Without building the index of a packed session again, which is most of what packing saves."""
-    is_at_rest = log.is_packed and not log.has_anchor_folders()
-    return (is_at_rest and log.store.published(log.dir.name)) or log.summary()
+    return (log.is_wholly_packed() and log.store.published(log.dir.name)) or log.summary()
 
 
 def referenced(logs: Iterable[SessionLog]) -> set[str]:

@@ -85,11 +85,15 @@ class ContentPacks:
         return gone
 
     def _holders(self, name: bytes) -> Iterator[PackFile]:
+        searched = None
         for _ in range(2):  # A pack may be replaced between the listing and the reading.
             try:
                 listing = tuple(sorted(each for each in os.listdir(self.folder) if each.endswith(".pack")))
             except OSError:
                 return
+            if listing == searched:
+                return
+            searched = listing
             entries, start = _lookup(self.folder, listing, self._lookup_cache), name[:_PREFIX]
             at = _ENTRY * bisect.bisect_left(
                 range(0, len(entries), _ENTRY), start, key=lambda n: entries[n : n + _PREFIX]

@@ -96,6 +96,9 @@ class SessionFiles:
     def has_anchor_folders(self) -> bool:
         return self._tree.has_folders()
 
+    def is_wholly_packed(self) -> bool:
+        return self.is_packed and not self.has_anchor_folders()
+
     def pack(self) -> None:
         """Put the anchor folders into one file. No anchor may be open."""
         with self.lock():
