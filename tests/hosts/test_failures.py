@@ -52,6 +52,21 @@ def test_a_limit_a_bad_key_and_no_credit_are_told_apart(each_host):
     assert alerts_due(rig.store) == []
 
 
+@pytest.mark.parametrize("kind", ["limit", "outage"])
+def test_claude_codes_failure_is_known_though_its_hook_never_arrives(claude, kind):
+    settings = json.loads(claude.hooks_file.read_text())
+    del settings["hooks"]["StopFailure"]
+    claude.hooks_file.write_text(json.dumps(settings))
+    claude.env["CLAUDE_CODE_OAUTH_TOKEN"] = claude.env.pop("ANTHROPIC_API_KEY")
+    resets_at = int(time.time()) + 3000 if kind == "limit" else 0
+    claude.script += [claude.bash("true"), usage_limit(resets_at) if resets_at else Reply(error=(529, "Overloaded"))]
+    claude.headless()
+    claude.finish()
+    wait_until(lambda: claude.log().summary().phase == "ended")
+    failure = claude.log().summary().failure
+    assert (failure.kind, failure.resets_at) == (kind, resets_at * 1000)
+
+
 def test_sigterm_to_codex_is_no_crash_where_the_system_tells(codex):
     codex.script += [codex.bash("sleep 60")]
     watch = ExitWatch(codex.headless().pid)

@@ -15,7 +15,7 @@ from anchorwatch_plugin.hosts.claude_code import launching, status, tool_calls
 from anchorwatch_plugin.hosts.claude_code.transcript import Transcript
 from anchorwatch_plugin.hosts.claude_code.usage import UsageReader
 from anchorwatch_plugin.hosts.command_hooks.launching import options_in
-from anchorwatch_plugin.hosts.command_hooks.payload import BATCH, POST, PRE, PROMPT, START, STOP, Payload, text_of
+from anchorwatch_plugin.hosts.command_hooks.payload import BATCH, END, POST, PRE, PROMPT, START, STOP, Payload, text_of
 
 _NOTICES = ("<task-notification>", "<system-reminder>", "<teammate-message", "<local-command-")
 _FAILURES: dict[str, FailureKind] = {
@@ -80,10 +80,14 @@ class Adapter:
 
     def failure(self, payload: Payload | None) -> Failure | None:
         if payload and payload.name == "StopFailure":
-            failure = Failure(_FAILURES.get(payload.error, "other"), payload.last_assistant_message or payload.error)
+            failure = _failure(payload.error, payload.last_assistant_message)
             transcript = self._transcripts.pop(None, None)
             self._limit = (failure, transcript) if transcript and failure.kind == "limit" else None
             return self._with_reset_time() or failure
+        if payload and payload.name == END and (transcript := self._transcripts.pop(None, None)):
+            # A headless host does not wait for its StopFailure hook, and kills it when it exits.
+            error = transcript.last_error()
+            return _failure(error.code, error.message, error.resets_at) if error else None
         if payload and payload.name == PROMPT:
             self._limit = None
         return self._with_reset_time()
@@ -130,7 +134,12 @@ class Adapter:
         return event.name == START and event.source == "compact"
 
     def _with_reset_time(self) -> Failure | None:
-        if self._limit is None or not (resets_at := self._limit[1].reset_time()):
+        error = self._limit and self._limit[1].last_error()
+        if not (self._limit and error and error.resets_at):
             return None
         failure, self._limit = self._limit[0], None
-        return replace(failure, resets_at=resets_at)
+        return replace(failure, resets_at=error.resets_at)
+
+
+def _failure(code: str, message: str, resets_at: int = 0) -> Failure:
+    return Failure(_FAILURES.get(code, "other"), message or code, resets_at)

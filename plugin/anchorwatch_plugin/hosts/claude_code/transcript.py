@@ -1,4 +1,4 @@
-"""What Claude Code's own log says that its hooks leave out: a subagent's task, Escape, and when a limit resets.
+"""What Claude Code's own log says that its hooks leave out: a subagent's task, Escape, and errors of the service.
 
 The format is Claude Code's private one. Whatever cannot be read is simply not known.
 """
@@ -8,6 +8,7 @@ import json
 import os
 from collections import deque
 from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from anchorwatch_plugin.hosts.command_hooks.followed_log import FollowedLog
 from anchorwatch_plugin.hosts.command_hooks.payload import Payload, text_of
@@ -16,11 +17,19 @@ _INTERRUPTED = "[Request interrupted by user"
 _UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError)
 
 
+class ServiceError(NamedTuple):
+    code: str
+    message: str
+    resets_at: int
+    """In milliseconds; 0 if it is not given."""
+
+
 class Transcript:
     """The log of an event's agent, followed from that event on."""
 
     def __init__(self, event: Payload) -> None:
-        self._path, self._prompt, self._resets_at = event.transcript_path, event.prompt_id, 0
+        self._path, self._prompt = event.transcript_path, event.prompt_id
+        self._error: ServiceError | None = None
         if event.agent_id:
             self._path = os.path.join(self._path.removesuffix(".jsonl"), "subagents", f"agent-{event.agent_id}.jsonl")
         self._log = FollowedLog(self._path, look_back=0)
@@ -35,17 +44,18 @@ class Transcript:
             return any(_INTERRUPTED.encode() in line and self._is_interrupt(line) for line in self._new_lines())
         return False
 
-    def reset_time(self) -> int:
-        """In milliseconds; 0 if the log has not given one yet."""
+    def last_error(self) -> ServiceError | None:
+        """The error that stands in place of the model's latest answer, if the log has it yet."""
         with contextlib.suppress(*_UNREADABLE):
             deque(self._new_lines(), maxlen=0)
-        return self._resets_at
+        return self._error
 
     def _new_lines(self) -> Iterator[bytes]:
         for line in self._log.new_lines():
-            match json.loads(line) if b'"quotaLimits"' in line else None:
-                case {"isApiErrorMessage": True, "quotaLimits": {"resetsAt": int(seconds)}} if 0 < seconds < 2**36:
-                    self._resets_at = seconds * 1000
+            if b'"isApiErrorMessage"' in line or self._error:
+                entry = json.loads(line)
+                if entry["type"] == "assistant":
+                    self._error = _error_in(entry)
             yield line
 
     def _is_interrupt(self, line: bytes) -> bool:
@@ -54,3 +64,14 @@ class Transcript:
             case {"type": "user", "promptId": self._prompt, "message": {"content": [{"text": str(text)}]}}:
                 return text.startswith(_INTERRUPTED)
         return False
+
+
+def _error_in(answer: dict[str, Any]) -> ServiceError | None:
+    if not answer.get("isApiErrorMessage"):
+        return None
+    match answer.get("quotaLimits"):
+        case {"resetsAt": int(seconds)} if 0 < seconds < 2**36:
+            resets_at = seconds * 1000
+        case _:
+            resets_at = 0
+    return ServiceError(str(answer.get("error")), text_of(answer.get("message", {}).get("content")), resets_at)
