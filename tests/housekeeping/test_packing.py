@@ -13,7 +13,8 @@ from anchorwatch.housekeeping.measuring import collection_stamp
 from anchorwatch.housekeeping.references import all_copies
 from anchorwatch.model.clock import now_ms
 from anchorwatch.store import codec
-from anchorwatch.store.contents import content_hash
+from anchorwatch.store.content_packs import name_of
+from anchorwatch.store.contents import Contents, content_hash
 from anchorwatch.store.pack_file import Block, PackFile, write_pack
 from support.crashes import dies_at_sync, snapshot
 from support.mornings import cli
@@ -211,3 +212,23 @@ def test_a_growing_log_is_stored_about_once_and_gc_keeps_the_chunks_in_use(agent
     assert log.contents.get(content_hash(text.encode())) == text.encode()
     cli("purge", "--path", workspace / "run.log", "--yes")
     assert size_of_contents(store) == 0
+
+
+def test_the_packs_are_listed_again_only_when_their_folder_changes(store, monkeypatch):
+    def add_pack(content):
+        Contents(store.home).packs.add([Block.of({name_of(content_hash(content)): content})], 0)
+
+    add_pack(b"first")
+    contents, listed, listdir = Contents(store.home), [], os.listdir
+    os.utime(contents.packs.folder, (0, 0))
+    monkeypatch.setattr(os, "listdir", lambda folder: listed.append(folder) or listdir(folder))
+    assert not any(contents.has(content_hash(version(number).encode())) for number in range(5))
+    assert contents.has(content_hash(b"first")) and len(listed) == 1
+
+    add_pack(b"second")
+    assert contents.get(content_hash(b"second")) == b"second"
+
+    changed_ns = contents.packs.folder.stat().st_mtime_ns
+    add_pack(b"in the same tick of the clock")
+    os.utime(contents.packs.folder, ns=(changed_ns, changed_ns))
+    assert contents.has(content_hash(b"in the same tick of the clock"))

@@ -4,6 +4,7 @@ import bisect
 import contextlib
 import functools
 import os
+import time
 import uuid
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -16,6 +17,8 @@ from anchorwatch.store.pack_file import Block, PackFile, compress, expand, write
 
 _PREFIX, _ENTRY = 8, 12
 """An entry of the lookup is the start of a hash, then the number of the pack that holds it."""
+_SETTLED_NS = 2_000_000_000
+"""Until a folder has been still for this long, another change could leave its time as it is."""
 
 
 class _Lookup(NamedTuple):
@@ -32,6 +35,7 @@ class ContentPacks:
 
     def __init__(self, folder: Path, lookup_cache: Path) -> None:
         self.folder, self._lookup_cache = folder, lookup_cache
+        self._listed: tuple[object, tuple[str, ...]] = (None, ())
 
     def has(self, digest: str) -> bool:
         """Asking marks the pack as in use, so that a collection under way leaves it."""
@@ -84,11 +88,21 @@ class ContentPacks:
                 successor.unlink()
         return gone
 
+    def _listing(self) -> tuple[str, ...]:
+        status = os.stat(self.folder)
+        version = status.st_ino, status.st_mtime_ns
+        listed_version, listing = self._listed
+        if version != listed_version:
+            is_settled = time.time_ns() - status.st_mtime_ns > _SETTLED_NS
+            listing = tuple(sorted(each for each in os.listdir(self.folder) if each.endswith(".pack")))
+            self._listed = version if is_settled else None, listing
+        return listing
+
     def _holders(self, name: bytes) -> Iterator[PackFile]:
         searched = None
         for _ in range(2):  # A pack may be replaced between the listing and the reading.
             try:
-                listing = tuple(sorted(each for each in os.listdir(self.folder) if each.endswith(".pack")))
+                listing = self._listing()
             except OSError:
                 return
             if listing == searched:
