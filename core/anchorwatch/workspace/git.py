@@ -2,12 +2,12 @@
 
 import itertools
 import os
-import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from anchorwatch.model.records import Head
+from anchorwatch.workspace.git_command import GitFailed, run_git, without_git_variables
 
 # A repository's own settings must not run programs, reach the network or have us write under .git.
 _HARMLESS = ("--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "protocol.allow=never")
@@ -26,18 +26,12 @@ class Repository:
 
     def run(self, *arguments: str, stdin: bytes = b"", timeout: float = 10) -> bytes | None:
         """What git printed, or None if it failed."""
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+        environment = without_git_variables()
         try:
-            done = subprocess.run(
-                ["git", *_HARMLESS, "-C", self.workspace, *arguments],
-                input=stdin,
-                capture_output=True,
-                timeout=timeout,
-                env=environment,
-            )
-        except (OSError, subprocess.TimeoutExpired):
+            done = run_git(self.workspace, [*_HARMLESS, *arguments], environment, stdin=stdin, timeout=timeout)
+        except GitFailed:
             return None
-        return done.stdout if done.returncode == 0 else None
+        return done.stdout
 
     def lines(self, *arguments: str, stdin: bytes = b"") -> list[str] | None:
         output = self.run(*arguments, stdin=stdin)

@@ -2,12 +2,10 @@
 
 import os
 import re
-import subprocess
 import tempfile
 from pathlib import Path
 
-from anchorwatch.model.errors import BadRequest
-from anchorwatch.model.text import one_line
+from anchorwatch.workspace.git_command import run_git, without_git_variables
 
 # Longer than git's own, so that markers which the file already holds are not taken for ours.
 _MARKER = 15
@@ -25,16 +23,11 @@ class MergeConflict(Exception):
 
 def scratch_git(folder: str, *arguments: str, stdin: bytes = b"", highest_exit: int = 0) -> tuple[int, bytes]:
     """Run git in a temporary folder, unaffected by anyone's settings. Returns its exit code and output."""
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    environment = without_git_variables()
     environment |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
     environment["GIT_CEILING_DIRECTORIES"] = os.path.dirname(folder)
-    command = ["git", "-C", folder, "-c", f"core.attributesFile={os.devnull}", *arguments]
-    try:
-        done = subprocess.run(command, input=stdin, capture_output=True, env=environment)
-    except OSError as error:
-        raise BadRequest(f"This needs git, which could not be started: {error.strerror}.") from error
-    if not 0 <= done.returncode <= highest_exit:
-        raise BadRequest(f"git failed: {one_line(os.fsdecode(done.stderr), 300)}")
+    arguments = ("-c", f"core.attributesFile={os.devnull}", *arguments)
+    done = run_git(folder, arguments, environment, stdin=stdin, good_exits=range(highest_exit + 1))
     return done.returncode, done.stdout
 
 

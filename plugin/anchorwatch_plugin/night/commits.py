@@ -1,25 +1,19 @@
 """`--commit` and `--worktree`: the two things that a night writes under .git, each only when asked."""
 
 import os
-import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.records import Change, FileState
-from anchorwatch.model.text import one_line
 from anchorwatch.store.diffs import stored_content
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.git import Repository
+from anchorwatch.workspace.git_command import ANY_EXIT, GitFailed, run_git
 from anchorwatch.workspace.merging import MergeConflict, carry_over
 from anchorwatch.workspace.paths import is_inside
 
 _SECONDS = 600  # A commit hook may run the tests.
-
-
-class GitFailed(BadRequest):
-    """Its message is git's own."""
 
 
 def add_worktree(workspace: str, night: str) -> str:
@@ -106,16 +100,6 @@ def _stage(workspace: str, path: str, content: bytes | None, state: FileState, i
 def _git(
     folder: str, *arguments: str, stdin: str | bytes = b"", env: Mapping[str, str] | None = None, may_fail: bool = False
 ) -> bytes:
-    try:
-        done = subprocess.run(
-            ["git", "-C", folder, *arguments],
-            input=os.fsencode(stdin),
-            env={**os.environ, **(env or {})},
-            capture_output=True,
-            timeout=_SECONDS,
-        )
-    except (OSError, subprocess.SubprocessError) as error:
-        raise GitFailed(f"git {arguments[0]} could not run: {error}") from error
-    if done.returncode and not may_fail:
-        raise GitFailed(f"git {arguments[0]} failed: {one_line(os.fsdecode(done.stderr or done.stdout), 300)}")
-    return done.stdout
+    """With the operator's own settings and hooks, since it writes on their behalf."""
+    environment, exits = {**os.environ, **(env or {})}, ANY_EXIT if may_fail else (0,)
+    return run_git(folder, arguments, environment, stdin=os.fsencode(stdin), timeout=_SECONDS, good_exits=exits).stdout

@@ -18,6 +18,7 @@ from anchorwatch.session import nights
 from anchorwatch.session.nights import Night
 from anchorwatch.session.rounds import run_round
 from anchorwatch.store.sessions import SessionLog, Store
+from anchorwatch.workspace.git_command import GitFailed
 from anchorwatch.workspace.processes import identify, is_alive
 from anchorwatch_plugin.hosts.contract import Headless
 from anchorwatch_plugin.night import commits, prompts
@@ -231,7 +232,7 @@ class Runner:
         ]
         try:
             has_committed, left_out = commits.commit_own_changes(log, changes, one_line(item.text, 72))
-        except commits.GitFailed as error:
+        except GitFailed as error:
             self._say(f"Not committed: {error}")
             self._commit_problem = f"; but it is not committed: {error}"
             return
