@@ -139,7 +139,7 @@ def measure_host(scratch: Path, name: str, make_rig: type[HookedRig]) -> Iterato
         what = f"{name}, {words} from action {action:,}: hooks less the anchor ({anchor:.1f} ms), against empty hooks"
         baseline = added("empty", kind)
         assert baseline > 0, "the empty hooks did not run"
-        yield Figure(what, added(action, kind) - anchor, baseline, 1.5)
+        yield Figure(what, added(action, kind) - anchor, baseline, 0.5)
 
 
 def measure(scratch: Path) -> Iterator[Figure]:

@@ -81,7 +81,8 @@ def test_an_upgrade_replaces_the_server_between_calls(hooks, tmp_path, in_place)
     (installed := tmp_path / "older/anchorwatch_plugin/hooks").mkdir(parents=True)
     current, older = hooks.command, str(shutil.copy(client.__file__, installed))
     os.utime(older, (1, 1))
-    hooks.command = current.replace(client.__file__, older)
+    shutil.copy(Path(client.__file__).with_suffix(".pl"), installed)
+    hooks.command = current.replace(os.path.dirname(client.__file__), str(installed))
     hooks.run_folder.mkdir(0o700, parents=True)
     code = f"from anchorwatch_plugin.hooks import client; client.__file__ = {older!r}\n"
     code += "from anchorwatch_plugin.transports.hooks.server import serve; serve()"

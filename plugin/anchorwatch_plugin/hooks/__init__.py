@@ -1,1 +1,1 @@
-"""The program that a host runs as its hook. Hosts' settings hold the path of `client.py`, so it must not move."""
+"""What a host runs as its hook. Hosts' settings hold the paths of `client.pl` and `client.py`, so neither may move."""

@@ -1,6 +1,7 @@
 """Our entries in a host's table of hooks, and the command that starts our MCP server."""
 
 import shlex
+import shutil
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -20,6 +21,18 @@ Handlers = Mapping[str, Mapping[str, Any]]
 
 
 def hook_command(host: str) -> str:
+    """Perl's client where it can run. If it does not start, Python's gets the event."""
+    # Not the user's PATH: the command must come out the same in every shell, or Codex stops trusting it.
+    perl = shutil.which("perl", path="/usr/bin:/bin") if sys.platform == "linux" else None
+    if perl is None:
+        return python_hook_command(host)
+    # -f and -t keep out the site's and the user's Perl settings, as -S and -I do Python's. -X silences -t.
+    # Loading the locale takes a tenth of the hook's time, and one that is not installed draws a warning.
+    quick = shlex.join([perl, "-ftX", str(_CLIENT.with_suffix(".pl")), sys.executable, host])
+    return f"PERL_SKIP_LOCALE_INIT=1 {quick} $PPID || {python_hook_command(host)}"
+
+
+def python_hook_command(host: str) -> str:
     # Python exits with 2 if the file is gone, which a host would take for "deny this call".
     return f"{shlex.join([sys.executable, '-S', '-I', str(_CLIENT), host])} $PPID || true"
 
