@@ -11,10 +11,10 @@ import pytest
 
 from anchorwatch import housekeeping
 from anchorwatch.housekeeping import references
-from anchorwatch.housekeeping.measuring import collection_stamp, size_of_records
 from anchorwatch.recovery import restore
 from anchorwatch.store.contents import content_hash
 from anchorwatch.store.copies import drop
+from anchorwatch.store.size import collection_stamp, size_of_records
 from anchorwatch.store.space import MEGABYTE, Meter
 from anchorwatch.workspace.copier import Copier
 from support.crashes import records, snapshot

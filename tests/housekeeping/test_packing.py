@@ -9,13 +9,12 @@ import shutil
 import pytest
 
 from anchorwatch import Store, housekeeping
-from anchorwatch.housekeeping.measuring import collection_stamp
-from anchorwatch.housekeeping.references import all_copies
 from anchorwatch.model.clock import now_ms
 from anchorwatch.store import codec
 from anchorwatch.store.content_packs import name_of
 from anchorwatch.store.contents import Contents, content_hash
 from anchorwatch.store.pack_file import Block, PackFile, write_pack
+from anchorwatch.store.size import all_copies, collection_stamp
 from support.crashes import dies_at_sync, snapshot
 from support.mornings import cli
 

@@ -1,9 +1,10 @@
 """Keeping the store within its bounds, and deleting from it what the operator wants gone."""
 
 from anchorwatch.housekeeping.collecting import Collected, collect, collect_if_due
-from anchorwatch.housekeeping.measuring import Usage, diagnose_store, megabytes, usage
+from anchorwatch.housekeeping.diagnosing import diagnose_store
 from anchorwatch.housekeeping.packing import unpack
 from anchorwatch.housekeeping.purging import Purge, plan_path_purge, plan_session_purge, purge
+from anchorwatch.store.size import Usage, megabytes, usage
 
 __all__ = [
     "Collected",

@@ -8,21 +8,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from anchorwatch.housekeeping.locking import housekeeping_lock
-from anchorwatch.housekeeping.measuring import Usage, collection_stamp, size_of_records, usage
 from anchorwatch.housekeeping.packing import LONG_OVER_SECONDS, drop_indexes, pack_sessions
 from anchorwatch.housekeeping.purging import expire_sessions
-from anchorwatch.housekeeping.references import (
-    GRACE_SECONDS,
-    all_copies,
-    all_workspaces,
-    referenced,
-    watched_in,
-)
+from anchorwatch.housekeeping.references import GRACE_SECONDS, all_workspaces, referenced, watched_in
 from anchorwatch.model.errors import AnchorwatchError, StoreError
 from anchorwatch.store import durable
 from anchorwatch.store.contents import Contents
 from anchorwatch.store.copies import Copy, drop
 from anchorwatch.store.sessions import Store
+from anchorwatch.store.size import Usage, all_copies, collection_stamp, size_of_records, usage
 from anchorwatch.store.space import Meter
 
 # Well under the quota, so that sessions have room until the next collection.

@@ -13,7 +13,6 @@ from anchorwatch.housekeeping.references import (
     all_workspaces,
     referenced,
     summary_of,
-    unpacked_copies,
     watched_in,
 )
 from anchorwatch.model.errors import BadRequest, StoreError
@@ -24,6 +23,7 @@ from anchorwatch.store.contents import Contents
 from anchorwatch.store.copies import Copy, drop
 from anchorwatch.store.pack_file import Block
 from anchorwatch.store.sessions import SessionLog, Store
+from anchorwatch.store.size import unpacked_copies
 from anchorwatch.store.space import MEGABYTE, Meter
 from anchorwatch.workspace.processes import is_alive
 

@@ -14,7 +14,6 @@ from anchorwatch.housekeeping.locking import housekeeping_lock
 from anchorwatch.housekeeping.references import (
     GRACE_SECONDS,
     WorkspaceContents,
-    all_copies,
     all_workspaces,
     referenced,
     references_in,
@@ -32,6 +31,7 @@ from anchorwatch.store.copies import Copy
 from anchorwatch.store.locks import Lock
 from anchorwatch.store.names import folder_name
 from anchorwatch.store.sessions import SessionLog, Store
+from anchorwatch.store.size import all_copies
 from anchorwatch.store.space import Meter
 from anchorwatch.workspace.fingerprint import read_file
 from anchorwatch.workspace.paths import record_path

@@ -13,10 +13,9 @@ from anchorwatch.recovery.adoption.assessing import is_live, targets_of
 from anchorwatch.recovery.adoption.outage import past_outages
 from anchorwatch.recovery.restore.history import pending
 from anchorwatch.store import codec
-from anchorwatch.store.contents import Contents
-from anchorwatch.store.copies import Copy
 from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.store.sessions import SessionLog, Store
+from anchorwatch.store.size import workspace_folders
 from anchorwatch.store.timeline import Row
 from anchorwatch.workspace import fingerprint_cache
 
@@ -27,17 +26,7 @@ GRACE_SECONDS = 300
 
 
 def all_workspaces(store: Store) -> list["WorkspaceContents"]:
-    return [WorkspaceContents(store, folder) for folder in sorted((store.home / "workspaces").glob("*/"))]
-
-
-def unpacked_copies(store: Store) -> list[Copy]:
-    sources = [Contents(store.home), *(stored.contents for stored in all_workspaces(store))]
-    return [copy for contents in {each.folder: each for each in sources}.values() for copy in contents.copies()]
-
-
-def all_copies(store: Store) -> list[Copy]:
-    shared = Contents(store.home)
-    return [*unpacked_copies(store), *shared.chunk_lists(), *shared.packs.copies()]
+    return [WorkspaceContents(store, folder) for folder in workspace_folders(store)]
 
 
 def watched_in(workspaces: Iterable["WorkspaceContents"]) -> set[str] | None:
