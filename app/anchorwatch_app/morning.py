@@ -5,12 +5,19 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from anchorwatch.facade.ledger import Ledger, contradictions
-from anchorwatch.facade.monitor import Activity, Attention, span
-from anchorwatch.facade.recovery import read_file
-from anchorwatch.facade.review import Proof, changed_files
-from anchorwatch.facade.sessions import SessionLog
-from anchorwatch.facade.steering import held_calls, pause_of
+from anchorwatch.facade.status import (
+    Activity,
+    Attention,
+    Ledger,
+    Proof,
+    SessionLog,
+    changed_files,
+    contradictions,
+    held_calls,
+    pause_of,
+    read_file,
+    span,
+)
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.records import Anchor, EventKind, Loss, Verdict, total_loss
 from anchorwatch.model.summary import Summary

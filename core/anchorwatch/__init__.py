@@ -1,8 +1,8 @@
 """Supervise a coding agent by believing the disk. The names here are the public API; every submodule is internal."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from anchorwatch.model.loading import on_first_use
 from anchorwatch.version import __version__
 
 if TYPE_CHECKING:
@@ -20,11 +20,6 @@ __all__ = [
 ]  # fmt: skip
 
 # Loaded on first use, so that a command which only reads the store does not pay for the whole supervisor.
-_HOMES = ("model.errors", "model.actions", "model.records", "store.sessions", "supervisor")
-
-
-def __getattr__(name: str) -> Any:
-    for home in _HOMES if name in __all__ else ():
-        if found := getattr(importlib.import_module(f"{__name__}.{home}"), name, None):
-            return found
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = on_first_use(
+    __name__, __all__, "model.errors", "model.actions", "model.records", "store.sessions", "supervisor"
+)

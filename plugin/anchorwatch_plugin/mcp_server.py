@@ -1,6 +1,8 @@
 """Hosts' settings name this module, so it must not move."""
 
-from anchorwatch_plugin.transports.mcp.stdio import serve
+from anchorwatch.model.loading import lasting_imports
 
 if __name__ == "__main__":
+    with lasting_imports():
+        from anchorwatch_plugin.transports.mcp.stdio import serve
     serve()

@@ -5,9 +5,34 @@ import subprocess
 import sys
 from pathlib import Path
 
+import filelock
 import pytest
 
+from anchorwatch import Action, Supervisor
+from anchorwatch.monitor.alerts.launching import monitor_lock_file
+
 DRAWING = {"textual", "rich", "cyclopts"}
+# What `status` has no use for, unless a session has died.
+SLOW = {
+    "cyclopts",
+    "rich.console",
+    "textual",
+    "psutil",
+    "pathspec",
+    "tomlkit",
+    "watchfiles",
+    "inotify_simple",
+}
+WRITERS = (
+    "anchorwatch.anchors",
+    "anchorwatch.recovery",
+    "anchorwatch.housekeeping",
+    "anchorwatch.epochs",
+    "anchorwatch.ledger.verifying",
+    "anchorwatch.analysis.shell",
+    "anchorwatch_plugin",
+)
+RUN = "import sys; from anchorwatch_app.cli import main; sys.argv[1:] = {!r}; main()"
 IMPORT_WHOLE = """
 import importlib, pkgutil
 for module in pkgutil.walk_packages(importlib.import_module({0!r}).__path__, {0!r} + "."):
@@ -18,7 +43,7 @@ for module in pkgutil.walk_packages(importlib.import_module({0!r}).__path__, {0!
 
 def loaded_by(code):
     code += "\nimport sys; print(*sys.modules, file=sys.stderr)"
-    done = subprocess.run([sys.executable, "-Pc", code], capture_output=True, text=True)
+    done = subprocess.run([sys.executable, "-Pc", code], input="", capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return set(done.stderr.split())
 
@@ -52,6 +77,37 @@ def test_importing_the_library_loads_the_supervisor_only_on_use():
 )
 def test_commands_that_only_print_do_not_load_textual(module):
     assert not loaded_by(f"import {module}") & {"textual", "mcp"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere it takes psutil to tell whether a session is live")
+@pytest.mark.parametrize("words", [[], ["--json"], ["--all", "live"]])
+def test_status_loads_no_parser_and_nothing_that_records(store, workspace, monkeypatch, words):
+    with Supervisor(store) as supervisor:
+        for session in ("over", "live"):
+            supervisor.start(workspace, session=session)
+            supervisor.pre(session, "call", Action.write("a.txt", session.encode()))
+            (workspace / "a.txt").write_text(session)
+            supervisor.post(session, "call")
+        supervisor.end("over")
+    monkeypatch.delenv("ANCHORWATCH_MONITOR")
+    with filelock.FileLock(monitor_lock_file(store)):  # As if a monitor ran.
+        loaded = loaded_by(RUN.format(["status", *words]))
+
+    assert "anchorwatch_app.morning" in loaded and not (store.home / "alerts/monitor.log").exists()
+    assert not loaded & SLOW
+    assert not {name for name in loaded if name.startswith(WRITERS)}
+
+
+def test_telling_a_dead_sessions_state_loads_neither_adopting_nor_restoring():
+    loaded = loaded_by("import anchorwatch.facade.dead_sessions")
+
+    assert not loaded & {"anchorwatch.recovery.adoption.adopting", "anchorwatch.recovery.restore", "pathspec"}
+
+
+def test_serve_loads_no_parser():
+    loaded = loaded_by(RUN.format(["serve"]))
+
+    assert "anchorwatch.supervisor" in loaded and not loaded & DRAWING
 
 
 def test_only_the_store_holds_sql():

@@ -1,16 +1,18 @@
 """The `anchorwatch` command. Each command's module is imported only when it runs."""
 
-import difflib
 import io
 import os
 import sys
-from typing import Any
-
-from cyclopts import App, CycloptsError, Group, Parameter
+from typing import TYPE_CHECKING, Any
 
 from anchorwatch import __version__
 from anchorwatch.model.errors import AnchorwatchError, SettingsError, UnknownSession
+from anchorwatch.model.loading import lasting_imports
 from anchorwatch.model.text import printable
+from anchorwatch_app.cli.shortcuts import run_if_plain
+
+if TYPE_CHECKING:
+    from cyclopts import App
 
 _COMMANDS = {
     "Watch": {
@@ -90,6 +92,7 @@ _TOLERATE_WRONG_SETTINGS = {
     "say",
     "stop",
 }
+_INTERRUPTED = 130
 _CUT_OFF = 141  # As if by SIGPIPE. Never 0, which from `check` would mean that all is well.
 _FIRST_STEPS = (
     "New here? `anchorwatch demo` shows it at work, and `anchorwatch install` adds it to your agent. "
@@ -97,7 +100,9 @@ _FIRST_STEPS = (
 )
 
 
-def build_app(*, with_console: bool = True) -> App:
+def build_app(*, with_console: bool = True) -> "App":
+    from cyclopts import App, Group, Parameter
+
     options = Group("Options", sort_key=len(_COMMANDS) + 1)
     app = App(
         name="anchorwatch",
@@ -126,7 +131,8 @@ def _shown_default(value: object) -> Any:
 
 
 def _warn_of_wrong_settings() -> None:
-    from anchorwatch.facade.sessions import Store
+    with lasting_imports():
+        from anchorwatch import Store
 
     try:
         Store().settings()
@@ -135,8 +141,10 @@ def _warn_of_wrong_settings() -> None:
         print(f"anchorwatch: warning: {printable(str(error))} {advice}", file=sys.stderr)
 
 
-def _start_a_run(app: App) -> None:
+def _start_a_run(app: "App") -> None:
     """Its exit code 1 means that the work is not verified, so wrong usage needs another."""
+    from cyclopts import CycloptsError
+
     from anchorwatch_app.cli.run import WRONG_USAGE, with_host_words
 
     try:
@@ -152,12 +160,18 @@ def main() -> None:
     try:
         if first in _TOLERATE_WRONG_SETTINGS:
             _warn_of_wrong_settings()
+        if run_if_plain(sys.argv[1:]):
+            return
         app = build_app(with_console=first not in (*_NAMES, "--version"))
         _start_a_run(app) if first == "run" else app(sys.argv[1:])
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit complains too.
         sys.exit(_CUT_OFF)
     except (AnchorwatchError, OSError) as error:
+        import difflib
+
         is_typo = isinstance(error, UnknownSession) and first not in _NAMES
         meant = difflib.get_close_matches(first, _NAMES, n=1) if is_typo else []
         hint = f"\nDid you mean `anchorwatch {meant[0]}`?" if meant else ""

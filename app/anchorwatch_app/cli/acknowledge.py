@@ -7,7 +7,8 @@ from anchorwatch.facade.sessions import Store
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.records import Verdict
 from anchorwatch.model.text import plural
-from anchorwatch_app.cli.output import Json, Session, print_json, say
+from anchorwatch_app.cli.flags import Json, Session
+from anchorwatch_app.cli.output import print_json, say
 
 
 def ack(session: Session, /, *anchors: int, json: Json = False) -> None:

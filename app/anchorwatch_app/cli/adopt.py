@@ -11,7 +11,8 @@ from rich.progress import Progress as Bars
 from anchorwatch.facade.recovery import AdoptionReport, adoption
 from anchorwatch.facade.sessions import Progress, SessionLog, Store
 from anchorwatch.model.text import one_line, plural
-from anchorwatch_app.cli.output import Json, Session, Switch, Yes, print_json, say, terminal
+from anchorwatch_app.cli.flags import Json, Session, Switch, Yes
+from anchorwatch_app.cli.output import print_json, say, terminal
 
 _MEANINGS = {
     "live": "its host still runs, so it cannot be adopted",

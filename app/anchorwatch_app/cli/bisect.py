@@ -13,7 +13,8 @@ from anchorwatch.facade.sessions import RowFilter, SessionLog, Store, diff_of, m
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
 from anchorwatch_app.cli.damage import warn_of_damage
-from anchorwatch_app.cli.output import Json, Session, Switch, Yes, confirm, print_json, say, say_diff
+from anchorwatch_app.cli.flags import Json, Session, Switch, Yes
+from anchorwatch_app.cli.output import confirm, print_json, say, say_diff
 from anchorwatch_app.cli.paths import as_recorded
 
 _STYLES = {"passed": "green", "failed": "red", "skipped": "yellow"}

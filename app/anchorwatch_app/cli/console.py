@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from anchorwatch.facade.sessions import Store
-from anchorwatch_app.cli.output import session_ids
+from anchorwatch_app.cli.flags import session_ids
 from anchorwatch_app.console import run_console
 
 _TARGET = "A session's id or a unique prefix of it, a workspace, a dsh-anchor tree or a dsh-longhorizon run."

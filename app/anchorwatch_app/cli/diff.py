@@ -12,7 +12,8 @@ from anchorwatch.facade.sessions import SessionLog, Store, mask
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
 from anchorwatch_app.cli.damage import warn_of_damage
-from anchorwatch_app.cli.output import Json, Session, Switch, print_json, say, say_diff, terminal
+from anchorwatch_app.cli.flags import Json, Session, Switch
+from anchorwatch_app.cli.output import print_json, say, say_diff, terminal
 from anchorwatch_app.cli.paths import as_recorded
 
 _PROOF_STYLES = {"verified": "green", "changed since": "yellow", "unverified": "dim"}

@@ -12,7 +12,8 @@ from anchorwatch.facade.upkeep import diagnose_store
 from anchorwatch.model.diagnosis import Diagnosis
 from anchorwatch.model.errors import AnchorwatchError, SettingsError
 from anchorwatch.model.text import plural
-from anchorwatch_app.cli.output import Json, Switch, print_json, say
+from anchorwatch_app.cli.flags import Json, Switch
+from anchorwatch_app.cli.output import print_json, say
 from anchorwatch_app.console.keys import read_keymap
 from anchorwatch_plugin.hosts.registry import HOST_NAMES, integration
 

@@ -28,7 +28,8 @@ from anchorwatch.facade.epochs import (
 from anchorwatch.facade.sessions import SessionLog, Store
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
-from anchorwatch_app.cli.output import Json, print_json, say, terminal
+from anchorwatch_app.cli.flags import Json
+from anchorwatch_app.cli.output import print_json, say, terminal
 
 _UNKNOWN = "-"
 

@@ -6,7 +6,8 @@ from anchorwatch.facade.export import export_session
 from anchorwatch.facade.sessions import Store
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import plural
-from anchorwatch_app.cli.output import Json, Session, Switch, print_json, say
+from anchorwatch_app.cli.flags import Json, Session, Switch
+from anchorwatch_app.cli.output import print_json, say
 
 
 def export(session: Session, /, *, endpoint: str = "", content: Switch = False, json: Json = False) -> None:

@@ -17,7 +17,8 @@ from anchorwatch.facade.upkeep import (
 )
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
-from anchorwatch_app.cli.output import Json, Switch, Yes, confirm, print_json, say, session_ids
+from anchorwatch_app.cli.flags import Json, Switch, Yes, session_ids
+from anchorwatch_app.cli.output import confirm, print_json, say
 
 Size = Annotated[float | None, Parameter(validator=validators.Number(gte=0, lte=1e9))]
 

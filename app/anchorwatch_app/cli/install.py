@@ -6,7 +6,8 @@ from cyclopts import Parameter
 
 from anchorwatch.facade.sessions import diff_bytes
 from anchorwatch.model.errors import BadRequest
-from anchorwatch_app.cli.output import Yes, confirm, say, say_diff
+from anchorwatch_app.cli.flags import Yes
+from anchorwatch_app.cli.output import confirm, say, say_diff
 from anchorwatch_plugin.hosts.registry import HOST_NAMES, integration
 from anchorwatch_plugin.installing import Installation
 

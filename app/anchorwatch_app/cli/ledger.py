@@ -22,8 +22,9 @@ from anchorwatch.facade.sessions import SessionLog, diff_of
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
+from anchorwatch_app.cli.flags import Json, session_ids
 from anchorwatch_app.cli.following import open_source
-from anchorwatch_app.cli.output import Json, print_json, say, say_diff, session_ids
+from anchorwatch_app.cli.output import print_json, say, say_diff
 
 
 def ledger(

@@ -10,8 +10,9 @@ from rich.text import Text
 
 from anchorwatch.facade.sessions import UNKNOWN, ForeignFolder, Row, RowFilter, SessionLog, diff_of, dumps
 from anchorwatch.model.text import one_line, plural, printable
+from anchorwatch_app.cli.flags import Json, Switch, session_ids
 from anchorwatch_app.cli.following import Source, open_source, read_pages, read_rounds
-from anchorwatch_app.cli.output import Json, Switch, print_json, say, say_diff, session_ids, terminal
+from anchorwatch_app.cli.output import print_json, say, say_diff, terminal
 from anchorwatch_app.cli.paths import as_recorded
 from anchorwatch_app.cli.rows import anchor_json, format_row, local_time
 

@@ -1,38 +1,59 @@
-"""What every command shares: its flags, printing and asking."""
+"""Printing and asking."""
 
 import json
+import os
 import sys
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
-from cyclopts import Parameter
-from rich.console import Console
-from rich.text import Text
 
-from anchorwatch.facade.sessions import Store
 from anchorwatch.model.errors import BadRequest
-from anchorwatch.model.text import one_line, printable
+from anchorwatch.model.text import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_ANSI_CODES = {
+    "": "",
+    "bold": "1",
+    "dim": "2",
+    "red": "31",
+    "green": "32",
+    "yellow": "33",
+    "cyan": "36",
+    "bold red": "1;31",
+}
+_COLOUR_SETTINGS = ("NO_COLOR", "FORCE_COLOR", "TTY_COMPATIBLE")
 
 
-def session_ids(_: object) -> list[str]:
-    """What the shell offers for a session. An id that could not be shown as it is, is left out."""
-    ids = (summary.info.id for summary in Store().summaries() if summary.info)
-    return [each for each in ids if each == one_line(each)]
-
-
-Session = Annotated[str, Parameter(help="A session's id, a unique prefix, or its project.", completer=session_ids)]
-Switch = Annotated[bool, Parameter(negative="")]
-Json = Annotated[bool, Parameter(name="--json", negative="", help="Print JSON.")]
-Yes = Annotated[bool, Parameter(name=["--yes", "-y"], negative="", help="Answer the confirmation with yes.")]
-
-
-def terminal(*, stderr: bool = False) -> Console:
+def terminal(*, stderr: bool = False) -> "Console":
     """Strings printed here are never read as markup. Pass text from outside through `printable` first."""
+    from rich.console import Console
+
     return Console(markup=False, emoji=False, highlight=False, stderr=stderr)
 
 
 def say(text: str = "", style: str = "", *, stderr: bool = False) -> None:
-    terminal(stderr=stderr).print(Text(printable(text), style), soft_wrap=True)
+    say_parts((text, style), stderr=stderr)
+
+
+def say_parts(*parts: tuple[str, str], stderr: bool = False) -> None:
+    """Each part is a text and its style. Rich is slow to load, so it gets only what takes more than a colour code."""
+    parts = tuple((printable(text), style) for text, style in parts)
+    stream = sys.stderr if stderr else sys.stdout
+    is_simple = all(style in _ANSI_CODES and "\t" not in text for text, style in parts)
+    if is_simple and stream and os.name == "posix" and not any(name in os.environ for name in _COLOUR_SETTINGS):
+        has_colour = stream.isatty() and os.environ.get("TERM", "").lower() not in ("dumb", "unknown")
+        print("".join(_styled(text, style if has_colour else "") for text, style in parts), file=stream, flush=True)
+    else:
+        from rich.text import Text
+
+        terminal(stderr=stderr).print(Text.assemble(*parts), soft_wrap=True)
+
+
+def _styled(text: str, style: str) -> str:
+    code = _ANSI_CODES[style]
+    return "\n".join(f"\x1b[{code}m{line}\x1b[0m" if code and line else line for line in text.split("\n"))
 
 
 def say_diff(diff: str, *, stderr: bool = False) -> None:

@@ -11,7 +11,8 @@ from anchorwatch.facade.ledger import Plan, Repository, propose_checks, read_ite
 from anchorwatch.facade.sessions import Store
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
-from anchorwatch_app.cli.output import Json, Yes, confirm, print_json, say
+from anchorwatch_app.cli.flags import Json, Yes
+from anchorwatch_app.cli.output import confirm, print_json, say
 
 app = App(name="plan", help="Show or edit a workspace's plan and checks.")
 

@@ -2,8 +2,9 @@
 
 from cyclopts import App
 
+from anchorwatch_app.cli.flags import Json, Yes
 from anchorwatch_app.cli.install import DryRun, carry_out
-from anchorwatch_app.cli.output import Json, Yes, print_json, say
+from anchorwatch_app.cli.output import print_json, say
 from anchorwatch_plugin.hosts.dsh.epochs import presets
 from anchorwatch_plugin.hosts.dsh.setup import bridge_folder, dsh_home
 

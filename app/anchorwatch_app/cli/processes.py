@@ -5,7 +5,8 @@ from anchorwatch.facade.sessions import Store
 from anchorwatch.facade.upkeep import megabytes
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
-from anchorwatch_app.cli.output import Json, Session, Switch, Yes, confirm, print_json, say
+from anchorwatch_app.cli.flags import Json, Session, Switch, Yes
+from anchorwatch_app.cli.output import confirm, print_json, say
 
 
 def processes(session: Session, /, *pids: int, stop: Switch = False, json: Json = False, yes: Yes = False) -> int:

@@ -10,7 +10,8 @@ from anchorwatch.facade.sessions import Store
 from anchorwatch.facade.steering import Mode
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import BadRequest
-from anchorwatch_app.cli.output import Json, Session, print_json, say
+from anchorwatch_app.cli.flags import Json, Session
+from anchorwatch_app.cli.output import print_json, say
 
 _MEANINGS = {
     "off": "no call is held or denied",

@@ -8,7 +8,8 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from anchorwatch.facade.sessions import Store
-from anchorwatch_app.cli.output import Session, Switch, say
+from anchorwatch_app.cli.flags import Session, Switch
+from anchorwatch_app.cli.output import say
 from anchorwatch_app.reports.composing import compose
 from anchorwatch_app.reports.extent import Extent
 from anchorwatch_app.reports.markdown import as_markdown

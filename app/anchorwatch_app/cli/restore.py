@@ -10,7 +10,8 @@ from anchorwatch.facade.sessions import SessionLog, Store
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
 from anchorwatch_app.cli.adopt import progress_bar
-from anchorwatch_app.cli.output import Json, Session, Switch, Yes, confirm, print_json, say, say_diff
+from anchorwatch_app.cli.flags import Json, Session, Switch, Yes
+from anchorwatch_app.cli.output import confirm, print_json, say, say_diff
 from anchorwatch_app.cli.paths import as_recorded
 
 _DIFFS_SHOWN, _DIFF_LINES = 30, 200

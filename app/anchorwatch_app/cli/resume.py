@@ -9,7 +9,8 @@ from anchorwatch.facade.recovery import adoption
 from anchorwatch.facade.sessions import SessionLog, Store
 from anchorwatch.model.errors import BadRequest
 from anchorwatch_app.cli.adopt import print_report, progress_bar
-from anchorwatch_app.cli.output import Json, Session, Switch, Yes, confirm, print_json, say
+from anchorwatch_app.cli.flags import Json, Session, Switch, Yes
+from anchorwatch_app.cli.output import confirm, print_json, say
 from anchorwatch_plugin import resuming
 
 

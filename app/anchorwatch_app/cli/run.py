@@ -15,7 +15,8 @@ from cyclopts import Parameter
 from anchorwatch.facade.nights import Night, load_night
 from anchorwatch.facade.sessions import Store
 from anchorwatch.model.errors import AnchorwatchError, BadRequest
-from anchorwatch_app.cli.output import Json, Switch, Yes, confirm, print_json, say
+from anchorwatch_app.cli.flags import Json, Switch, Yes
+from anchorwatch_app.cli.output import confirm, print_json, say
 from anchorwatch_app.cli.run_progress import conclude, describe, showing_progress
 from anchorwatch_app.stopping import STOP_SIGNALS, handling
 from anchorwatch_plugin.night.preparing import Prepared, Request, progress_file, start_detached

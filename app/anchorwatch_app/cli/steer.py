@@ -3,7 +3,8 @@
 from anchorwatch.facade import steering
 from anchorwatch.facade.sessions import Store
 from anchorwatch_app.cli import output
-from anchorwatch_app.cli.output import Json, Session, print_json
+from anchorwatch_app.cli.flags import Json, Session
+from anchorwatch_app.cli.output import print_json
 
 
 def pause(session: Session, /, *, json: Json = False) -> None:

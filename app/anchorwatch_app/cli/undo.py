@@ -7,7 +7,8 @@ from anchorwatch.facade.recovery import restore as restoring
 from anchorwatch.facade.sessions import Store, mask
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line
-from anchorwatch_app.cli.output import Json, Session, Switch, Yes, confirm, print_json, say
+from anchorwatch_app.cli.flags import Json, Session, Switch, Yes
+from anchorwatch_app.cli.output import confirm, print_json, say
 from anchorwatch_app.cli.restore import plan_as_json, print_preview, print_result
 
 _ACTIONS = re.compile(r"#?(\d{1,12})(?:(?:-|\.\.)#?(\d{1,12}))?")

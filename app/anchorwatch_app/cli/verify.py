@@ -13,8 +13,9 @@ from anchorwatch.facade import ledger
 from anchorwatch.facade.ledger import Claim, Ledger, Round
 from anchorwatch.facade.sessions import SessionLog, Store
 from anchorwatch.model.errors import BadRequest
+from anchorwatch_app.cli.flags import Json, Session, Yes
 from anchorwatch_app.cli.ledger import say_round
-from anchorwatch_app.cli.output import Json, Session, Yes, confirm, print_json, say
+from anchorwatch_app.cli.output import confirm, print_json, say
 from anchorwatch_app.stopping import STOP_SIGNALS, handling
 from anchorwatch_app.verifying import verify_by_hand
 

@@ -1,6 +1,7 @@
 """Keeping secrets out of the store."""
 
 import fnmatch
+import functools
 import re
 from typing import Any
 
@@ -12,11 +13,10 @@ _SECRET_NAMES = """
     credentials.json credentials.y*ml credentials.toml secrets.json secrets.y*ml secrets.toml auth.json
     service-account*.json client_secret*.json kubeconfig
 """
-_SECRET_NAME = re.compile("|".join(map(fnmatch.translate, _SECRET_NAMES.split())), re.IGNORECASE)
 _SECRET_FOLDER = re.compile(r"(?:^|/)\.(?:ssh|aws|gnupg|kube|docker)/")
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:\\[rn]|\s)+[A-Za-z0-9+/:-]{8}")
 
-_TOKEN = re.compile(
+_TOKEN = (
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----[\s\S]*?"
     r"(?:-----END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----|\Z)"
     r"|\b(?:sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{16,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}"
@@ -40,20 +40,29 @@ _SETTING = (
 )
 # After a colon, only what looks like a credential: "token: expired" is prose.
 _CREDENTIAL = rf"(?:{_QUOTED}|(?=[\w+/.-]{{0,64}}\d)[\w+/.=-]{{6,}})"
-_LABELLED = tuple(
-    re.compile(pattern, re.IGNORECASE)
-    for pattern in (
-        rf"({_LABEL}=|--[a-z-]{{0,20}}{_LABEL} )(?!{_SETTING}){_VALUE}",
-        rf"""({_LABEL}["']? ?[:=] ?)(?!{_SETTING}){_CREDENTIAL}""",
-        r"(\bbearer |authorization: (?:basic|token) )[\w+/.=~-]{8,}",
-        r"(://[^\s/:@]{0,128}:)[^\s/@]{1,512}(?=@)",
-        r"( (?:-u|--user) [^\s:]{1,128}:)(?!\d+\s)[^\s$]+",
-    )
+_LABELLED = (
+    rf"({_LABEL}=|--[a-z-]{{0,20}}{_LABEL} )(?!{_SETTING}){_VALUE}",
+    rf"""({_LABEL}["']? ?[:=] ?)(?!{_SETTING}){_CREDENTIAL}""",
+    r"(\bbearer |authorization: (?:basic|token) )[\w+/.=~-]{8,}",
+    r"(://[^\s/:@]{0,128}:)[^\s/@]{1,512}(?=@)",
+    r"( (?:-u|--user) [^\s:]{1,128}:)(?!\d+\s)[^\s$]+",
 )
 
 
+# These two are slow to compile, and a command that only reads seldom needs them.
+@functools.cache
+def _secret_name() -> re.Pattern[str]:
+    return re.compile("|".join(map(fnmatch.translate, _SECRET_NAMES.split())), re.IGNORECASE)
+
+
+@functools.cache
+def _replacements() -> list[tuple[re.Pattern[str], str]]:
+    labelled = [(re.compile(pattern, re.IGNORECASE), rf"\g<1>{MASK}") for pattern in _LABELLED]
+    return [(re.compile(_TOKEN), MASK), *labelled]
+
+
 def is_secret_path(path: str) -> bool:
-    return bool(_SECRET_NAME.match(path.rpartition("/")[2]) or _SECRET_FOLDER.search(path))
+    return bool(_secret_name().match(path.rpartition("/")[2]) or _SECRET_FOLDER.search(path))
 
 
 def holds_private_key(content: bytes) -> bool:
@@ -62,9 +71,8 @@ def holds_private_key(content: bytes) -> bool:
 
 def mask(text: str) -> str:
     """The text with tokens, passwords and keys replaced."""
-    text = _TOKEN.sub(MASK, text)
-    for pattern in _LABELLED:
-        text = pattern.sub(rf"\g<1>{MASK}", text)
+    for pattern, replacement in _replacements():
+        text = pattern.sub(replacement, text)
     return text
 
 

@@ -8,9 +8,7 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
-import filelock
 import msgspec
-import psutil
 from msgspec import Struct, field
 
 from anchorwatch.model.errors import BadRequest, NewerFormat, StoreError
@@ -99,6 +97,8 @@ def load_night(store: Store, night: str) -> Night | None:
 @contextlib.contextmanager
 def exclusively(folder: Path, what: str) -> Iterator[None]:
     """Keep other runs away from this night or session, for as long as this process lives."""
+    import filelock  # Slow to load, as psutil is, and `status` reads this module.
+
     lock = filelock.FileLock(folder / "run.lock", mode=0o600, thread_local=False)
     try:
         lock.acquire(timeout=0)
@@ -112,6 +112,8 @@ def exclusively(folder: Path, what: str) -> Iterator[None]:
 
 def state_at_start(store: Store, night_id: str, owner: Process) -> NightState | None:
     """For a session that is starting. None unless the night's own host, and not a program run by it, owns it."""
+    import psutil
+
     with contextlib.suppress(StoreError, psutil.Error):
         night = load_night(store, night_id) if night_id else None
         if night and night.host_process and night.host_process.pid in (owner.pid, psutil.Process(owner.pid).ppid()):

@@ -3,12 +3,15 @@
 import functools
 import sys
 from pathlib import Path
-
-import psutil
+from typing import TYPE_CHECKING
 
 from anchorwatch.analysis.secrets import mask
 from anchorwatch.model.records import Process
 from anchorwatch.model.text import one_line
+
+# On Linux, asking whether a process is alive needs no psutil, which is slow to load.
+if TYPE_CHECKING:
+    import psutil
 
 
 @functools.cache
@@ -16,28 +19,38 @@ def _boot_id() -> str:
     return Path("/proc/sys/kernel/random/boot_id").read_text().strip() if sys.platform == "linux" else ""
 
 
-def _started(process: psutil.Process) -> float:
+def _started(pid: int) -> float | None:
+    """None if there is no such process, or it is a zombie."""
     if sys.platform == "linux":
         # Ticks since boot. psutil's start time is wall time, which shifts whenever the clock is set.
         try:
-            return float(Path(f"/proc/{process.pid}/stat").read_bytes().rpartition(b")")[2].split()[19])
-        except (OSError, IndexError) as error:
-            raise psutil.NoSuchProcess(process.pid) from error
+            fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+            return None if fields[0] == b"Z" else float(fields[19])
+        except (OSError, IndexError):
+            return None
     else:
-        return process.create_time()
+        import psutil
+
+        try:
+            process = psutil.Process(pid)
+            return None if process.status() == psutil.STATUS_ZOMBIE else process.create_time()
+        except (psutil.Error, ValueError, OverflowError):
+            return None
 
 
 def identify(pid: int, *, describe: bool = False) -> Process | None:
     """The running process with this pid. `describe` adds its command and the ports it listens on."""
+    if (started := _started(pid)) is None:
+        return None
+    if not describe:
+        return Process(pid, started, _boot_id())
+    import psutil
+
     try:
         process = psutil.Process(pid)
-        if process.status() == psutil.STATUS_ZOMBIE:
-            return None
-        if not describe:
-            return Process(pid, _started(process), _boot_id())
         command = one_line(mask(" ".join(process.cmdline()) or process.name()), 400)
-        return Process(pid, _started(process), _boot_id(), command, listening_ports(process))
-    except (psutil.Error, ValueError, OverflowError):
+        return Process(pid, started, _boot_id(), command, listening_ports(process))
+    except (psutil.Error, ValueError):
         return None
 
 
@@ -46,7 +59,9 @@ def is_alive(process: Process | None) -> bool:
     return process is not None and now is not None and (now.started, now.boot) == (process.started, process.boot)
 
 
-def listening_ports(process: psutil.Process) -> tuple[int, ...]:
+def listening_ports(process: "psutil.Process") -> tuple[int, ...]:
+    import psutil
+
     try:
         sockets = process.net_connections("tcp")
     except psutil.Error:

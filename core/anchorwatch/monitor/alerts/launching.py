@@ -7,8 +7,6 @@ import sys
 import threading
 from pathlib import Path
 
-import filelock
-
 from anchorwatch.store import durable
 from anchorwatch.store.sessions import Store
 
@@ -20,8 +18,8 @@ def alerts_dir(store: Store) -> Path:
     return store.home / "alerts"
 
 
-def monitor_lock(store: Store) -> filelock.BaseFileLock:
-    return filelock.FileLock(alerts_dir(store) / "monitor.lock", mode=0o600)
+def monitor_lock_file(store: Store) -> Path:
+    return alerts_dir(store) / "monitor.lock"
 
 
 def is_monitor_allowed() -> bool:
@@ -29,13 +27,23 @@ def is_monitor_allowed() -> bool:
 
 
 def is_monitor_running(store: Store) -> bool:
-    if not alerts_dir(store).is_dir():
-        return False
     try:
-        with monitor_lock(store).acquire(timeout=0):
-            return False
-    except filelock.Timeout:
+        with monitor_lock_file(store).open("r+b") as lock:
+            if sys.platform == "win32":
+                from filelock import lock_descriptor, unlock_descriptor
+
+                if not lock_descriptor(lock.fileno(), blocking=False):
+                    return True
+                unlock_descriptor(lock.fileno())
+            else:
+                import fcntl  # As filelock does, which would add an eighth to the time of `status`.
+
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
         return True
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+    return False
 
 
 def ensure_monitor(store: Store) -> None:

@@ -16,7 +16,7 @@ from anchorwatch.model.records import EventKind
 from anchorwatch.model.summary import Summary
 from anchorwatch.monitor.alerts.channels import Alert, deliver
 from anchorwatch.monitor.alerts.incidents import Incident, activity_incident, recorded_incidents
-from anchorwatch.monitor.alerts.launching import monitor_lock
+from anchorwatch.monitor.alerts.launching import monitor_lock_file
 from anchorwatch.monitor.alerts.memory import Delivery, Told, load_memory, save_delivery, save_memory
 from anchorwatch.monitor.alerts.space import space_problem
 from anchorwatch.monitor.alerts.summaries import SummaryReader
@@ -41,7 +41,7 @@ Send = Callable[[Alert, AlertSettings], None]
 
 
 def run(store: Store) -> None:
-    lock = monitor_lock(store)
+    lock = filelock.FileLock(monitor_lock_file(store), mode=0o600)
     while store.home.is_dir():
         try:
             lock.acquire(timeout=1)  # `ensure_monitor` holds it for a moment when it looks.

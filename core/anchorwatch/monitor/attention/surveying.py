@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from anchorwatch.ledger import Plan
+from anchorwatch.ledger.planning.plan import Plan
 from anchorwatch.model.errors import StoreError
 from anchorwatch.model.records import SessionInfo
 from anchorwatch.model.summary import Summary
