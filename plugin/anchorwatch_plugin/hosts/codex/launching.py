@@ -1,18 +1,20 @@
 """Codex's command lines: the one that started a session, and those that resume and verify it."""
 
-import contextlib
 import json
 import os
 import re
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from anchorwatch.analysis.secrets import mask
 from anchorwatch.ledger import CommandVerifier, VerifierFailed
 from anchorwatch.ledger.verifying.verifiers import Audit
 from anchorwatch.model.launch import LaunchRecord, Option, record_of
 from anchorwatch.model.records import SessionInfo
+from anchorwatch.model.usage import Usage
+from anchorwatch_plugin.hosts.audits import audit_in
 from anchorwatch_plugin.hosts.codex.transcript import usage_of
 from anchorwatch_plugin.hosts.command_hooks.launching import find_program, options_in
 from anchorwatch_plugin.hosts.contract import Launch
@@ -90,19 +92,15 @@ class CodexVerifier:
         except (ValueError, LookupError, TypeError) as error:
             raise VerifierFailed("Codex's list of MCP servers cannot be read, so it cannot be isolated") from error
         options = [*with_model(self.record, _CHOOSE_MODEL), *_ISOLATED, "--config", f"mcp_servers={{{servers}}}"]
-        return _audit_in(codex(["exec", *options, "--json", "-"], prompt, timeout), self.record.model)
+        return audit_in(codex(["exec", *options, "--json", "-"], prompt, timeout), self._meaning_of)
 
-
-def _audit_in(events: str, model: str) -> Audit:
-    report, usage = "", []
-    for line in events.split("\n"):
-        with contextlib.suppress(ValueError, LookupError, TypeError):
-            match json.loads(line):
-                case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
-                    report = text
-                case {"type": "turn.completed", "usage": dict(counts)}:
-                    usage.append(usage_of(counts, model))
-    return Audit(report, usage)
+    def _meaning_of(self, event: Any) -> str | Usage | None:
+        match event:
+            case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
+                return text
+            case {"type": "turn.completed", "usage": dict(counts)}:
+                return usage_of(counts, self.record.model)
+        return None
 
 
 def verifier(info: SessionInfo) -> CodexVerifier:

@@ -1,12 +1,11 @@
 """DSH's own verifier when no session is there to spawn one: a headless run that can only read."""
 
-import contextlib
-import json
 import tempfile
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -14,6 +13,8 @@ from msgspec.structs import replace
 from anchorwatch.ledger import CommandVerifier
 from anchorwatch.ledger.verifying.verifiers import Audit
 from anchorwatch.model.launch import LaunchRecord
+from anchorwatch.model.usage import Usage
+from anchorwatch_plugin.hosts.audits import audit_in
 from anchorwatch_plugin.hosts.dsh.launching import boot
 from anchorwatch_plugin.hosts.dsh.token_counts import TokenCounts
 
@@ -38,16 +39,12 @@ class HeadlessVerifier:
             events = CommandVerifier([self.program, *arguments, "--json", "-"]).run(
                 prompt, workspace=workspace, env={**env, **added}, timeout=timeout, cancel=cancel
             )
-        return _audit_in(events, self.session.model)
+        return audit_in(events, self._meaning_of)
 
-
-def _audit_in(events: str, model: str) -> Audit:
-    report, usage = "", []
-    for line in events.split("\n"):
-        with contextlib.suppress(ValueError, msgspec.ValidationError):
-            match json.loads(line):
-                case {"type": "final", "text": str(text)}:
-                    report = text
-                case {"phase": "step_end", "usage": dict(counts)}:
-                    usage.append(msgspec.convert(counts, TokenCounts).as_usage(model))
-    return Audit(report, usage)
+    def _meaning_of(self, event: Any) -> str | Usage | None:
+        match event:
+            case {"type": "final", "text": str(text)}:
+                return text
+            case {"phase": "step_end", "usage": dict(counts)}:
+                return msgspec.convert(counts, TokenCounts).as_usage(self.session.model)
+        return None

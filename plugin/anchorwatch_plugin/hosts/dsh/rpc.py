@@ -22,6 +22,7 @@ from anchorwatch_plugin.hosts.dsh.token_counts import TokenCounts
 from anchorwatch_plugin.hosts.dsh.tool_calls import to_action
 from anchorwatch_plugin.hosts.failures import kind_of_status
 from anchorwatch_plugin.hosts.javascript import GRACE_SECONDS, hello
+from anchorwatch_plugin.hosts.javascript.calls import close_call, open_call
 from anchorwatch_plugin.hosts.methods import Call, Method, Name, Params, PathName, Pid, SessionParams
 
 __all__ = ["methods", "to_action"]
@@ -199,18 +200,14 @@ class _Bridge:
         return {"denial": response.reason or None, "stop": response.stop, "warning": response.warning}
 
     def post(self, params: Post, _call: Call) -> Any:
-        opened = next((each for each in self._pipeline.open_calls(params.session) if each.call == params.call), None)
+        opened = open_call(self._pipeline, params.session, params.call)
         if opened is None:
             return None  # Its pre was lost with an earlier server, and that gap is recorded.
         if params.error:
             outcome = Outcome(tool_calls.failure_status(params.error.code, params.error.message), output=params.output)
         else:
             outcome = tool_calls.success(opened.action, params.exit_code, params.output, params.running)
-        event = events.AfterCall(
-            session=params.session, call=params.call, agent=opened.agent, outcome=outcome, room=None
-        )
-        response = self._handle(event)
-        return {"feedback": response.context, "stop": response.stop, "warning": response.warning}
+        return close_call(self._pipeline, params.session, opened, outcome)
 
     def job_ended(self, params: CallParams, _call: Call) -> None:
         self._handle(events.JobEnded(session=params.session, call=params.call))

@@ -7,6 +7,7 @@ import shutil
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import msgspec
 import psutil
@@ -14,6 +15,8 @@ import psutil
 from anchorwatch.ledger import CommandVerifier
 from anchorwatch.ledger.verifying.verifiers import Audit
 from anchorwatch.model.launch import LaunchRecord, Option
+from anchorwatch.model.usage import Usage
+from anchorwatch_plugin.hosts.audits import audit_in
 from anchorwatch_plugin.hosts.command_hooks.launching import options_in
 from anchorwatch_plugin.hosts.opencode.reports import Tokens
 
@@ -83,12 +86,12 @@ class OpencodeVerifier:
         events = CommandVerifier(command).run(
             prompt, workspace=workspace, env={**env, **home_of(self.record), **isolated}, timeout=timeout, cancel=cancel
         )
-        report, usage = "", []
-        for line in events.split("\n"):
-            with contextlib.suppress(ValueError):
-                match json.loads(line):
-                    case {"type": "text", "part": {"text": str(text)}}:
-                        report = text
-                    case {"type": "step_finish", "part": {"tokens": dict(tokens), "cost": int(cost) | float(cost)}}:
-                        usage.append(msgspec.convert(tokens, Tokens).as_usage(self.record.model, cost))
-        return Audit(report, usage)
+        return audit_in(events, self._meaning_of)
+
+    def _meaning_of(self, event: Any) -> str | Usage | None:
+        match event:
+            case {"type": "text", "part": {"text": str(text)}}:
+                return text
+            case {"type": "step_finish", "part": {"tokens": dict(tokens), "cost": int(cost) | float(cost)}}:
+                return msgspec.convert(tokens, Tokens).as_usage(self.record.model, cost)
+        return None

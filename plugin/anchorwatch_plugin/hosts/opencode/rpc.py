@@ -12,6 +12,7 @@ from anchorwatch.session import events, spool
 from anchorwatch.session.pipeline import Pipeline
 from anchorwatch.workspace.processes import is_alive
 from anchorwatch_plugin.hosts.javascript import GRACE_SECONDS, hello
+from anchorwatch_plugin.hosts.javascript.calls import close_call, open_call
 from anchorwatch_plugin.hosts.methods import Call, Method, Name, Params, PathName, Pid, SessionParams
 from anchorwatch_plugin.hosts.opencode import launching
 from anchorwatch_plugin.hosts.opencode.integration import HOST, standalone_verifier
@@ -142,7 +143,7 @@ class _Plugin:
 
     def post(self, params: Post, _call: Call) -> Any:
         """A failed call is reported twice: by its hook, unless it was interrupted, and then as an event."""
-        opened = next((each for each in self._pipeline.open_calls(params.session) if each.call == params.call), None)
+        opened = open_call(self._pipeline, params.session, params.call)
         if opened is None or self._is_orphaned(params.session):
             return None
         if opened.action.tool == "question":
@@ -153,11 +154,7 @@ class _Plugin:
                 "interrupted" if params.interrupted else failure_status(params.error), output=params.error
             )
         room = 0 if params.interrupted else None
-        event = events.AfterCall(
-            session=params.session, call=params.call, agent=opened.agent, outcome=outcome, room=room
-        )
-        response = self._handle(event)
-        return {"feedback": response.context, "stop": response.stop, "warning": response.warning}
+        return close_call(self._pipeline, params.session, opened, outcome, room=room)
 
     def job_ended(self, params: ToolCall, _call: Call) -> None:
         self._handle(events.JobEnded(session=params.session, call=params.call))
