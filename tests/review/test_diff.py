@@ -134,6 +134,13 @@ def test_each_line_is_traced_to_its_action_through_a_rename(start):
     assert {line: each.edit.anchor for line, each in removed.items()} == {1: 4, 3: 2}
 
 
+def test_status_counts_a_moved_file_once_as_diff_does(start):
+    agent = start(files={"a.txt": LINES, "twin.txt": LINES, "gone.txt": "gone\n"})
+    agent.run("mv a.txt b.txt").edit("b.txt", "line 1\n", "one\n").run("rm twin.txt gone.txt").write("new.txt", "new\n")
+    assert "4 files changed" in cli("diff", "night", "--stat").out
+    assert "Changed    4 files" in cli("status", "night").out
+
+
 @pytest.mark.parametrize("command", [["diff"], ["bisect", "--check", "test ! -f b.txt", "--yes"]])
 def test_an_answer_from_damaged_records_says_so(start, command):
     agent = start().write("a.txt", "a\n").write("b.txt", "b\n")

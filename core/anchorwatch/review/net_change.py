@@ -2,7 +2,8 @@
 
 import contextlib
 import os
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -12,7 +13,7 @@ from anchorwatch.model.records import EventKind, FileState
 from anchorwatch.model.text import one_line
 from anchorwatch.review.versions import Unavailable, Versions
 from anchorwatch.store.sessions import SessionLog
-from anchorwatch.store.timeline_changes import Stretch
+from anchorwatch.store.timeline_changes import Edit, Stretch
 from anchorwatch.workspace.merging import MergeConflict, carry_over
 from anchorwatch.workspace.paths import is_inside
 
@@ -77,9 +78,11 @@ def net_change(log: SessionLog, paths: Sequence[str] = (), since: Since = None) 
 
 
 def changed_files(log: SessionLog) -> dict[str, Proof]:
-    """The files that the session left changed. This reads no stored content."""
+    """The files that the session left changed, a moved one under its new name. This reads no stored content."""
     periods, proofs = periods_of(log), _Proofs(log)
-    return {path: proofs.of(path) for path in _changed(periods, _selected(log, periods, ()))}
+    changed = _changed(periods, _selected(log, periods, ()))
+    moved = _moved_away(periods, changed)
+    return {path: proofs.of(path) for path in changed if path not in moved}
 
 
 def periods_of(log: SessionLog, since: Since = None) -> list[Period]:
@@ -121,6 +124,27 @@ def _changed(periods: Sequence[Period], paths: Sequence[str]) -> dict[str, list[
         if any(each.own for each in stretches) and not stretches[0].before.same_as(stretches[-1].after):
             changed[path] = stretches
     return changed
+
+
+def _moved_away(periods: Sequence[Period], changed: Mapping[str, Sequence[Stretch]]) -> set[str]:
+    """The deleted files whose last content a new file began with."""
+    deleted = [path for path, stretches in changed.items() if not stretches[-1].after.exists]
+    added = [path for path, stretches in changed.items() if not stretches[0].before.exists]
+    if not (deleted and added):
+        return set()
+
+    def edits(path: str, *, newest_first: bool) -> Iterator[Edit]:
+        for log, start in reversed(periods) if newest_first else periods:
+            yield from log.timeline.changes.of_file(path, start, newest_first=newest_first)
+
+    arrived = Counter(next(edits(path, newest_first=False)).change.after.hash for path in added)
+    moved = set()
+    for path in deleted:
+        last = next(edits(path, newest_first=True)).change.before.hash
+        if arrived[last] and last.startswith("blake3:"):
+            arrived[last] -= 1
+            moved.add(path)
+    return moved
 
 
 def _own_change(
