@@ -1,3 +1,5 @@
+import shutil
+
 from support.acting import report
 from support.driving import console
 from support.trees import LINES
@@ -34,3 +36,14 @@ async def test_a_claim_and_its_round_are_one_row_and_output_is_not_wrapped(store
         for above in ("b.py", "Round 1: It parses.", "a.py"):
             await operator.press("k")
             await operator.is_on(above)
+
+
+async def test_a_review_from_damaged_records_says_so(store, start):
+    agent = start().write("a.txt", "a\n").write("b.txt", "b\n")
+    agent.end()
+    next(agent.log.dir.glob("anchors/00001*/post.json")).write_text("{")
+    shutil.rmtree(agent.log.dir / "cache")
+    async with console(store, "night", size=(200, 40)) as operator:
+        await operator.sees("b.txt")
+        await operator.press("5")
+        await operator.sees("1 damaged record, so some changes may be missing", "+ b")

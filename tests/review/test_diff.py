@@ -149,3 +149,4 @@ def test_an_answer_from_damaged_records_says_so(start, command):
     next(agent.log.dir.glob("anchors/00001*/post.json")).write_text("{")
     shutil.rmtree(agent.log.dir / "cache")
     assert "1 damaged record, so some changes may be missing" in cli(command[0], "night", *command[1:]).err
+    assert cli("diff", "night", "--json").json["damaged"] == [{"session": "night", "records": 1}]

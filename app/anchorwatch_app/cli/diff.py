@@ -7,7 +7,7 @@ from typing import Any
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from anchorwatch.facade.review import FileDiff, NetChange, Since, file_diffs, net_change, patch_of
+from anchorwatch.facade.review import FileDiff, NetChange, Since, damage_in, file_diffs, net_change, patch_of
 from anchorwatch.facade.sessions import SessionLog, Store, mask
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
@@ -96,7 +96,12 @@ def _as_json(log: SessionLog, change: NetChange, *, with_patch: bool) -> dict[st
         }
         for each in file_diffs(change.files)
     ]
-    answer = {"session": log.id, "files": files, "omitted": [each._asdict() for each in change.omitted]}
+    answer = {
+        "session": log.id,
+        "files": files,
+        "omitted": [each._asdict() for each in change.omitted],
+        "damaged": [each._asdict() for each in damage_in(log)],
+    }
     if with_patch:
         answer["patch"] = patch_of(change.files, log.workspace).decode(errors="surrogateescape")
     return answer

@@ -7,7 +7,7 @@ from anchorwatch.review.net_change import (
     Period,
     Proof,
     Since,
-    changed_files,
+    damage_in,
     net_change,
     periods_of,
 )

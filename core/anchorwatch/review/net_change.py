@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from anchorwatch.ledger.ledger import Ledger, hash_on_disk
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.records import EventKind, FileState
-from anchorwatch.model.text import one_line
+from anchorwatch.model.text import one_line, plural
 from anchorwatch.review.versions import Unavailable, Versions
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.timeline_changes import Edit, Stretch
@@ -57,6 +57,16 @@ class NetChange(NamedTuple):
     periods: list[Period]
 
 
+class Damage(NamedTuple):
+    session: str
+    records: int
+
+    def __str__(self) -> str:
+        return (
+            f"Session {self.session} has {plural(self.records, 'damaged record')}, so some changes may be missing here."
+        )
+
+
 def net_change(log: SessionLog, paths: Sequence[str] = (), since: Since = None) -> NetChange:
     """Over this session and those that it continues. `paths` are files or folders, as records name them."""
     periods = periods_of(log, since)
@@ -83,6 +93,11 @@ def changed_files(log: SessionLog) -> dict[str, Proof]:
     changed = _changed(periods, _selected(log, periods, ()))
     moved = _moved_away(periods, changed)
     return {path: proofs.of(path) for path in changed if path not in moved}
+
+
+def damage_in(log: SessionLog) -> list[Damage]:
+    """In this session and those that it continues."""
+    return [Damage(each.id, damaged) for each in Ledger(log).lineage() if (damaged := each.summary().damaged)]
 
 
 def periods_of(log: SessionLog, since: Since = None) -> list[Period]:

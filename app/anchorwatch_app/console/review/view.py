@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
-from anchorwatch.facade.review import FileDiff, Omitted, Period, file_diffs, net_change
+from anchorwatch.facade.review import FileDiff, Omitted, Period, damage_in, file_diffs, net_change
 from anchorwatch.model.text import plural
 from anchorwatch_app.console.diff_page import add_diff
 from anchorwatch_app.console.keys import bind, key_for
@@ -37,11 +37,13 @@ class ReviewView(View[FileDiff | Omitted]):
         super().__init__(subject, read_only)
         self._periods: Sequence[Period] = ()
         self._totals = Content()
+        self._warnings: Sequence[str] = ()
 
     def read(self, query: Query) -> Listing[FileDiff | Omitted]:
         assert self.session is not None
         change = net_change(self.session)
         files, self._periods = file_diffs(change.files), change.periods
+        self._warnings = [str(each) for each in damage_in(self.session)]
         added, removed = sum(each.added for each in files), sum(each.removed for each in files)
         self._totals = words(f"{plural(len(files), 'file')} ", MUTED) + _counts(added, removed, width=0)
         items: list[FileDiff | Omitted] = [*files, *change.omitted]
@@ -63,7 +65,7 @@ class ReviewView(View[FileDiff | Omitted]):
         return [spread(words(*_LETTERS[item.status]) + name, right, width)]
 
     def describe(self, item: FileDiff | Omitted) -> Page:
-        page = Page()
+        page = self._new_page()
         if isinstance(item, Omitted):
             page.text(item.path, "bold")
             page.text(f"It changed, and cannot be shown: {item.reason}.", MUTED)
@@ -78,8 +80,15 @@ class ReviewView(View[FileDiff | Omitted]):
         return page
 
     def describe_nothing(self) -> Page:
+        page = self._new_page()
+        if not self._warnings:
+            page.text("Every file is as the session found it.", MUTED)
+        return page
+
+    def _new_page(self) -> Page:
         page = Page()
-        page.text("Every file is as the session found it.", MUTED)
+        for warning in self._warnings:
+            page.text(warning, WARN)
         return page
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
