@@ -7,7 +7,7 @@ import statistics
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from harness import Figure, committed_workspace, elapsed_ms, git
+from harness import Figure, committed_workspace, elapsed_ms, git, wait_for_copies
 from long_sessions import long_session
 
 from anchorwatch import Action, Store, Supervisor
@@ -17,13 +17,14 @@ _COUNT = itertools.count()
 
 
 class Timed:
-    """A session whose first look is over."""
+    """A session whose first look is over, and has copied every file."""
 
     def __init__(self, supervisor: Supervisor, workspace: Path, session: str) -> None:
         self.supervisor, self.workspace, self.session = supervisor, workspace, session
         supervisor.start(workspace, session=session)
         while self._act(Action.shell("true"), "warm.txt")[1] != "OK":
             pass
+        wait_for_copies(supervisor.store, workspace)
 
     def write(self, path: str = "written.txt") -> float:
         content = f"{next(_COUNT)}\n".encode()

@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-from harness import Figure, committed_workspace
+from harness import Figure, committed_workspace, wait_for_copies
+
+from anchorwatch import Store
 
 SESSIONS = [f"agent{number}" for number in range(20)]
 ACTIONS = int(os.environ.get("SOAK_ACTIONS", 100_000))
@@ -58,6 +60,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
             server.ask("session.start", session=session, workspace=str(workspace), host="generic")
         while server.act(SESSIONS[0], 0) != "OK":  # Until the first look is over.
             time.sleep(1)
+        wait_for_copies(Store(), workspace)
         memory, not_ok = [], 0
         for number in range(ACTIONS):
             not_ok += server.act(SESSIONS[number // ACTIONS_IN_A_TURN % len(SESSIONS)], number) != "OK"

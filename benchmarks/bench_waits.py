@@ -7,15 +7,16 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench_anchors import Timed, checkpoint, medians
-from harness import Figure, committed_workspace, elapsed_ms, git, median_ms
+from bench_anchors import checkpoint, medians
+from harness import Figure, committed_workspace, elapsed_ms, git, median_ms, wait_for_copies
 from long_sessions import full_store, long_session
 
-from anchorwatch import Store, Supervisor
+from anchorwatch import Action, Store, Supervisor
 from anchorwatch.store.anchor_tree import AnchorTree
+from anchorwatch.store.contents import content_hash
 
 ANCHORWATCH = (sys.executable, "-P", "-m", "anchorwatch_app")
 REBUILT_ANCHORS = int(os.environ.get("REBUILT_ANCHORS", 100_000))
@@ -52,17 +53,45 @@ def through_the_server(scratch: Path) -> Figure:
         while ask("tool.pre", call="c", tool="bash", args={"command": "true"}):
             if ask("tool.post", call="c", outcome="ok")["verdict"] == "OK":
                 break
+        wait_for_copies(Store(), workspace)
         os.sync()
         ours, baseline = medians(write, lambda: checkpoint(twin))
     return Figure("A file tool's anchor through `serve`, against a git checkpoint", ours, baseline, 0.15)
 
 
-def first_look(scratch: Path) -> Figure:
+def first_look(scratch: Path) -> Iterator[Figure]:
+    """Each time counts from before the session's start. The first action deletes unsaved work."""
     workspace = committed_workspace(scratch, 80_000)
     baseline = median_ms(lambda: git(workspace, "status", "--porcelain"), 5)
-    with Supervisor(Store(scratch / "store-first-look")) as supervisor:
-        ours = elapsed_ms(lambda: Timed(supervisor, workspace, "first"))
-    return Figure("The first look at 80,000 files, against a warm `git status`", ours, baseline, 10)
+    store, notes, unsaved = Store(scratch / "store-first-look"), workspace / "notes.txt", b"In no commit.\n"
+    notes.write_bytes(unsaved)
+    with Supervisor(store) as supervisor:
+
+        def command(text: str, effect: Callable[[], object] = lambda: None) -> str | None:
+            supervisor.pre("first", "call", Action.shell(text))
+            effect()
+            return supervisor.post("first", "call").verdict
+
+        def note_time() -> None:
+            times.append((time.perf_counter() - began) * 1000)
+
+        times: list[float] = []
+        began = time.perf_counter()
+        supervisor.start(workspace, session="first")
+        command("./tidy", lambda: (note_time(), notes.unlink()))
+        while command("true") != "OK":
+            pass
+        note_time()
+        assert supervisor.log("first").contents.get(content_hash(unsaved)) == unsaved
+        anchor_meanwhile = median_ms(lambda: command("true"), 100)
+        wait_for_copies(store, workspace)
+        note_time()
+        anchor_afterwards = median_ms(lambda: command("true"), 100)
+    first_action, checked, copied = times
+    yield Figure("The first look at 80,000 files, against a warm `git status`", checked, baseline, 10)
+    yield Figure("The wait before the first action may run, likewise", first_action, baseline, None)
+    yield Figure("Until the background has copied every file, likewise", copied, baseline, None)
+    yield Figure("A command's anchor meanwhile, against one afterwards", anchor_meanwhile, anchor_afterwards, None)
 
 
 def lost_index(scratch: Path) -> Figure:
@@ -76,5 +105,6 @@ def lost_index(scratch: Path) -> Figure:
 
 
 def measure(scratch: Path) -> Iterator[Figure]:
-    for each in (status, through_the_server, lost_index, first_look):
+    for each in (status, through_the_server, lost_index):
         yield each(scratch)
+    yield from first_look(scratch)

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import Figure, committed_workspace, git
+from harness import Figure, committed_workspace, git, wait_for_copies
 
 from anchorwatch import Action, Store, Supervisor, housekeeping
 
@@ -19,11 +19,12 @@ def kilobytes(folder: Path) -> float:
 
 
 def start(supervisor: Supervisor, workspace: Path) -> str:
-    """A session whose first look is over."""
+    """A session whose first look is over, and has copied every file."""
     session, verdict = supervisor.start(workspace).session, None
     while verdict != "OK":
         supervisor.pre(session, "look", Action.shell("true"))
         verdict = supervisor.post(session, "look").verdict
+    wait_for_copies(supervisor.store, workspace)
     return session
 
 

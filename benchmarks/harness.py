@@ -8,6 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from anchorwatch import Store
+from anchorwatch.workspace import fingerprint_cache
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -38,6 +41,13 @@ def git(workspace: Path, *arguments: str) -> str:
     identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid", "-c", "gc.auto=0"]
     done = subprocess.run(["git", *identity, *arguments], cwd=workspace, check=True, capture_output=True, text=True)
     return done.stdout
+
+
+def wait_for_copies(store: Store, workspace: Path) -> None:
+    """Until a running session has copied the committed files too, which it does in the background."""
+    cache = store.workspace_dir(str(workspace.resolve())) / "fingerprints"
+    while (files := fingerprint_cache.entries(cache)) is None or fingerprint_cache.awaits_copies(files):
+        time.sleep(0.1 + len(files or ()) / 40_000)
 
 
 def committed_workspace(scratch: Path, files: int) -> Path:

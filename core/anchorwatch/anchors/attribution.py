@@ -8,7 +8,10 @@ from anchorwatch.anchors.observations import Observations
 from anchorwatch.anchors.unexplained_changes import UnexplainedChanges
 from anchorwatch.model.actions import ActionKind
 from anchorwatch.model.records import Change
+from anchorwatch.workspace.git_blobs import is_only_in_git
 from anchorwatch.workspace.pending_changes import merge
+
+_NO_COPY = "committed files changed before they were copied, so they can be restored only while git has them"
 
 
 def attribute_changes(
@@ -33,8 +36,10 @@ def attribute_changes(
         is_ignored = not is_ours and baseline.observer.ignores(path)
         if is_ignored and not baseline.observer.sweeps(path):
             continue  # Followed for another session's sake.
-        if candidates:
-            owner = closing if closing in candidates else candidates[-1]
+        owner = closing if closing in candidates else candidates[-1] if candidates else None
+        if is_only_in_git(noticed.before):
+            (owner.observations if owner and owner.sampled else observations).gap(_NO_COPY)
+        if owner:
             merge(owner.claimed_ignored if is_ignored else owner.claimed, path, noticed)
             for call in candidates if len(candidates) > 1 or (declaring and free_ranging) else ():
                 call.contested.add(path)

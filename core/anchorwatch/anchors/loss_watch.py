@@ -35,6 +35,7 @@ _EARLIER_VERSIONS = 200
 _PROMPTS_READ = 50
 _WRITES_REMEMBERED = 500
 _RECENTLY_AUTHORED = 30
+_LEAST_COPYING_SECONDS = 0.25
 _DAY_MS = 86_400_000
 
 
@@ -87,6 +88,10 @@ class LossWatch:
             self._meet_targets(call)
             return
         reach.copy(deadline)
+        # Git could give these back afterwards, but the command may destroy git too.
+        at_stake = [effect.path for effect in deed.effects.of(Verb.DELETE, Verb.OVERWRITE, Verb.COMPOSE, Verb.EMPTY)]
+        seconds = max(deadline.remaining, _LEAST_COPYING_SECONDS)
+        self._observer.copy_first(at_stake, Deadline(seconds), git_may_go=bool(reach.repositories))
         for path, state in reach.before.items():
             self._ownership.meet(path, state, path in reach.own)
         for path, why in reach.gaps.items():

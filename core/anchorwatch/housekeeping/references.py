@@ -62,8 +62,10 @@ class WorkspaceContents:
         """The contents that a running session's next change may replace. None if that cannot be told."""
         if not (self.is_live or any(summary_of(log).open for log in self._current())):
             return set()
-        first_look = self.first_look()
-        return None if first_look is None else set(first_look.values())
+        entries = fingerprint_cache.entries(self.folder / "fingerprints")
+        if entries is None or (self.is_live and fingerprint_cache.awaits_copies(entries)):
+            return None
+        return {seen.state.hash for seen in entries.values()}
 
     def needed(self) -> set[str]:
         """What recovering a running or recent session would take."""

@@ -125,12 +125,15 @@ class Finding(Record, frozen=True):
 
 class FileState(Record, frozen=True, gc=False):
     hash: str
-    """`blake3:HEX` of the bytes (of its target, for a link), `absent`, `unreadable`, `special` or `large:…`."""
+    """`blake3:HEX` of the bytes (of its target, for a link), `absent`, `unreadable`, `special` or `large:…`.
+
+    `git:BLOB` is a committed file that was never read.
+    """
     mode: int = 0
     size: int = 0
     link: bool = False
     withheld: str = ""
-    """Why the content was not stored: `secret`, `too-large` or `no-space`."""
+    """Why the content was not stored: `secret`, `too-large`, `no-space` or `only-in-git`."""
 
     @property
     def exists(self) -> bool:

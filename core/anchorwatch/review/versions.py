@@ -6,8 +6,9 @@ from anchorwatch.model.records import EventKind, FileState
 from anchorwatch.store.contents import content_hash
 from anchorwatch.store.diffs import stored_content, why_not_stored
 from anchorwatch.store.sessions import SessionLog
-from anchorwatch.workspace.fingerprint import HASH_LIMIT, read_file
+from anchorwatch.workspace.fingerprint import HASH_LIMIT, read_file, state_of
 from anchorwatch.workspace.git import Repository
+from anchorwatch.workspace.git_blobs import is_only_in_git, read_from_git
 
 
 class Unavailable(Exception):
@@ -35,6 +36,9 @@ class Versions:
         return content if now.same_content(state) and not now.withheld else None
 
     def _in_git(self, path: str, state: FileState) -> bytes | None:
+        if is_only_in_git(state):
+            found = dict(read_from_git(Repository(self._log.workspace), {path: state})).get(path)
+            return None if found is None or state_of(path, found).withheld else found
         blobs = (Repository(self._log.workspace).blobs(commit, [path]).get(path) for commit in self._commits)
         return next((blob for blob in blobs if blob is not None and content_hash(blob) == state.hash), None)
 

@@ -14,6 +14,7 @@ _WITHHELD = {
     "secret": "secret-like, so never copied",
     "too-large": "too large to copy",
     "no-space": "not copied, because the store had no room",
+    "only-in-git": "committed, and changed before it was copied",
 }
 
 

@@ -1,17 +1,16 @@
 """Fingerprinting a file and keeping a copy of it, within the store's limits."""
 
+import threading
 import time
 from collections.abc import Callable
 
 import msgspec
 
-from anchorwatch.analysis.secrets import holds_private_key, is_secret_path
 from anchorwatch.model.records import FileState
 from anchorwatch.settings.schema import StoreSettings
-from anchorwatch.store.contents import content_hash
 from anchorwatch.store.sessions import Store
 from anchorwatch.store.space import MEGABYTE, Meter, free_space
-from anchorwatch.workspace.fingerprint import HASH_LIMIT, read_file
+from anchorwatch.workspace.fingerprint import HASH_LIMIT, read_file, state_of
 
 _FREE_SPACE_SECONDS = 1.0
 _LARGEST_SECRET = 100_000
@@ -26,15 +25,22 @@ class Copier:
         self._limits = limits or (lambda: store.usable_settings(workspace).store)
         self._free, self._free_measured = 0, -_FREE_SPACE_SECONDS
         self._secrets: dict[str, bytes] = {}
+        self._secrets_lock = threading.Lock()
 
     def capture(self, path: str, *, hash_if_large: bool = True) -> FileState:
         """The file as it is now, with its content stored unless the state says why not."""
-        limits = self._limits()
-        largest = limits.max_file_mb * MEGABYTE
-        state, content = read_file(self.workspace, path, largest, HASH_LIMIT if hash_if_large else largest)
+        largest = self._limits().max_file_mb * MEGABYTE
+        return self.kept(*read_file(self.workspace, path, largest, HASH_LIMIT if hash_if_large else largest))
+
+    def take_in(self, path: str, content: bytes, mode: int) -> FileState:
+        """The same for a content that the file held earlier."""
+        return self.kept(state_of(path, content, mode), content)
+
+    def kept(self, state: FileState, content: bytes | None) -> FileState:
+        """Store what was read. Returns the state, which says so if there was no room."""
         if content is not None and state.withheld == "secret":
             self._remember_secret(state.hash, content)
-            if limits.keep_secrets:
+            if self._limits().keep_secrets:
                 self.keep(content, state.hash)
         if content is None or state.withheld or self.keep(content, state.hash):
             return state
@@ -42,25 +48,26 @@ class Copier:
 
     def foresee(self, path: str, content: bytes) -> FileState:
         """The state of a file that is about to hold this content, which `content` can then give."""
-        digest = content_hash(content)
-        if is_secret_path(path) or holds_private_key(content):
-            self._remember_secret(digest, content)
-            return FileState(digest, size=len(content), withheld="secret")
-        if len(content) <= self._limits().max_file_mb * MEGABYTE:
-            self.keep(content, digest)
-        return FileState(digest, size=len(content))
+        state = state_of(path, content)
+        if state.withheld:
+            self._remember_secret(state.hash, content)
+        elif len(content) <= self._limits().max_file_mb * MEGABYTE:
+            self.keep(content, state.hash)
+        return state
 
     def content(self, state: FileState) -> bytes | None:
         """What a captured file held, for comparing. A secret's is known only while this process runs."""
         if not state.exists:
             return b""
-        return self._secrets[state.hash] if state.hash in self._secrets else self.contents.get(state.hash)
+        secret = self._secrets.get(state.hash)
+        return self.contents.get(state.hash) if secret is None else secret
 
     def _remember_secret(self, digest: str, content: bytes) -> None:
-        if len(content) <= _LARGEST_SECRET:
-            self._secrets[digest] = content
-        if len(self._secrets) > _SECRETS_REMEMBERED:
-            del self._secrets[next(iter(self._secrets))]
+        with self._secrets_lock:
+            if len(content) <= _LARGEST_SECRET:
+                self._secrets[digest] = content
+            if len(self._secrets) > _SECRETS_REMEMBERED:
+                del self._secrets[next(iter(self._secrets))]
 
     def keep(self, content: bytes, digest: str) -> bool:
         try:

@@ -16,6 +16,11 @@ HASH_LIMIT = 256 * 1024 * 1024
 _OPEN_FLAGS = sum(getattr(os, flag, 0) for flag in ("O_RDONLY", "O_NONBLOCK", "O_NOFOLLOW", "O_BINARY"))
 
 
+def state_of(path: str, content: bytes, mode: int = 0) -> FileState:
+    secret = is_secret_path(path) or holds_private_key(content)
+    return FileState(content_hash(content), mode, len(content), withheld="secret" if secret else "")
+
+
 def read_file(
     workspace: str, path: str, content_limit: float = 0, hash_limit: float = HASH_LIMIT
 ) -> tuple[FileState, bytes | None]:
@@ -40,10 +45,7 @@ def read_file(
         with open(os.open(absolute, _OPEN_FLAGS), "rb") as stream:
             if status.st_size <= content_limit:
                 content = stream.read()
-                secret = is_secret_path(path) or holds_private_key(content)
-                return FileState(
-                    content_hash(content), mode, len(content), withheld="secret" if secret else ""
-                ), content
+                return state_of(path, content, mode), content
             hasher = blake3()
             while chunk := stream.read(1 << 20):
                 hasher.update(chunk)

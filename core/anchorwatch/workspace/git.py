@@ -109,7 +109,7 @@ class Repository:
     def blobs(self, revision: str, paths: Iterable[str]) -> dict[str, bytes]:
         """The contents that these files have in that commit. An empty revision is the staging area."""
         wanted = [path for path in paths if "\n" not in path and not os.path.isabs(path)]
-        found = self._read_objects([f"{revision}:./{path}" for path in wanted]) or []
+        found = self.read_objects([f"{revision}:./{path}" for path in wanted]) or []
         return {path: blob for path, blob in zip(wanted, found, strict=False) if blob is not None}
 
     def versions(
@@ -126,14 +126,14 @@ class Repository:
             for (_, path), answer in zip(asked, answers.split(b"\n"), strict=False)
             if answer.endswith(b" blob")
         }
-        if (blobs := self._read_objects([name for _, name in distinct], timeout)) is None:
+        if (blobs := self.read_objects([name for _, name in distinct], timeout)) is None:
             return None
         found: dict[str, list[bytes]] = {}
         for (path, _), blob in zip(distinct, blobs, strict=True):
             found.setdefault(path, []).append(blob or b"")
         return found
 
-    def _read_objects(self, names: Sequence[str], timeout: float = 10) -> list[bytes | None] | None:
+    def read_objects(self, names: Sequence[str], timeout: float = 10) -> list[bytes | None] | None:
         """The content of each, or None for one that is not a file."""
         asked = b"".join(os.fsencode(f"{name}\n") for name in names)
         output = (

@@ -31,13 +31,13 @@ class IgnoreRules:
         self._by_folder: dict[str, GitIgnoreSpec | None] = {}
         self._folders: dict[str, bool] = {"": False}
         self._outer = [*_outer_rules(repository), ("", ignore_spec(_REBUILT))]
-        excludes = [f"--exclude={pattern}" for pattern in _REBUILT]
-        listed = repository.run("ls-files", "-z", "--cached", "--ignored", "--exclude-standard", *excludes)
-        self._tracked = set(os.fsdecode(listed or b"").split("\0")) - {""}
-        self._holding_tracked = {path[:at] for path in self._tracked for at, c in enumerate(path) if c == "/"}
+        never = tuple(f"{folder}/" for folder in self._never)
+        self.tracked = {path for path in repository.tracked() if not path.startswith(never)}
+        folders = {path.rpartition("/")[0] for path in self.tracked}
+        self._holding_tracked = folders | {each[:at] for each in folders for at, c in enumerate(each) if c == "/"}
 
     def ignores(self, path: str) -> bool:
-        if path in self._tracked:
+        if path in self.tracked:
             return False
         folder, _, name = path.rpartition("/")
         return os.path.isabs(path) or name == ".git" or self.ignores_folder(folder) or self._matches(path, "")

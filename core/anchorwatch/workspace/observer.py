@@ -13,10 +13,13 @@ from anchorwatch.model.records import FileState
 from anchorwatch.settings.schema import Settings
 from anchorwatch.store.sessions import Store
 from anchorwatch.store.space import MEGABYTE
-from anchorwatch.workspace import fingerprint_cache
 from anchorwatch.workspace.copier import Copier
+from anchorwatch.workspace.deferred_copies import DeferredCopies
+from anchorwatch.workspace.fingerprint_cache import FingerprintCache
+from anchorwatch.workspace.first_look import FirstLook
 from anchorwatch.workspace.followed import FollowRules
 from anchorwatch.workspace.git import Repository
+from anchorwatch.workspace.git_blobs import is_only_in_git, names_in_git
 from anchorwatch.workspace.hints import Watcher, WatcherUnavailable
 from anchorwatch.workspace.inotify_watcher import InotifyWatcher
 from anchorwatch.workspace.location import Location
@@ -44,15 +47,18 @@ class Observer:
         self.too_broad = is_too_broad(root)
         self._store, self._chores = store, chores
         self._settings = store.settings(root)
-        self._cache = store.workspace_dir(root) / "fingerprints"
         self.copier = Copier(store, root, lambda: self._settings.store)
+        self._cache = FingerprintCache(store.workspace_dir(root) / "fingerprints", self.copier.contents)
         self.location = Location(root)
         self._trees = Trees(root, self.capture, self._load_rules)
         self._tree = self._trees.main
+        self._tree.recall = self._cache.recall
         self._unavailable = ""
         self._lock = threading.RLock()
         self._ready, self._wanted, self._urgent = threading.Event(), threading.Event(), threading.Event()
-        self._closed = self._cache_is_frozen = False
+        self._closed = threading.Event()
+        self._deferred = DeferredCopies(self._tree, self.copier, self._cache, self._lock)
+        self._copying = threading.Thread(target=self._copy_the_rest, name="anchorwatch-copier", daemon=True)
         self._thread = threading.Thread(target=self._work, name="anchorwatch-observer", daemon=True)
         self._thread.start()
 
@@ -99,7 +105,10 @@ class Observer:
     def pin(self, path: str) -> FileState:
         with self._lock:
             tree, inside = self._trees.locate(path)
-            return tree.pin(inside)
+            self._deferred.copy([path])
+            state = tree.pin(inside)
+            self._deferred.copy_changed([path], NEVER)
+            return state
 
     def state_before(self, pending: PendingChanges, path: str) -> FileState:
         with self._lock:
@@ -114,14 +123,24 @@ class Observer:
             if not now.same_as(recorded):
                 pending.changes[path] = Noticed(recorded, now)
 
-    def look(self, paths: Iterable[str], deadline: Deadline) -> bool:
+    def look(self, paths: Collection[str], deadline: Deadline) -> bool:
         with self._lock:
-            for path in paths:
-                if deadline.passed:
-                    return False
-                tree, inside = self._trees.locate(path)
-                tree.look(inside)
-            return True
+            try:
+                for path in paths:
+                    if deadline.passed:
+                        return False
+                    tree, inside = self._trees.locate(path)
+                    tree.look(inside)
+                return True
+            finally:
+                self._deferred.copy_changed(paths, deadline)
+
+    def copy_first(self, places: Iterable[str], deadline: Deadline, git_may_go: bool) -> None:
+        """Copy the committed files at or below these absolute paths now, if the background has not reached them."""
+        inside = ["" if f"{self.root}/".startswith(f"{each}/") else record_path(self.root, each) for each in places]
+        self._deferred.copy_below(inside, deadline)
+        if git_may_go:
+            self._deferred.save_first_look()
 
     def capture(self, path: str) -> FileState:
         """Read and copy one file, followed or not. A large ignored one, such as a database, is not worth hashing."""
@@ -186,15 +205,19 @@ class Observer:
             tree = self._tree
             return [(path, seen.state) for path, seen in tree.files() if tree.is_pinned(path) or not tree.ignores(path)]
 
-    def present(self, hashes: set[str], but: Collection[str] = ()) -> set[str]:
-        """Those of the contents that some followed file holds now, other than these files."""
+    def present(self, states: Collection[FileState], but: Collection[str] = ()) -> set[str]:
+        """The hashes, of these, that some followed file holds now, other than these files."""
+        hashes, sizes = {state.hash for state in states}, {state.size for state in states}
         with self._lock:
-            return {
-                seen.state.hash
+            of_their_size = {
+                seen.state
                 for tree in self._trees
                 for path, seen in tree.files()
-                if seen.state.hash in hashes and tree.prefix + path not in but
+                if (seen.state.hash in hashes or seen.state.size in sizes) and tree.prefix + path not in but
             }
+        blobs = {state.hash for state in of_their_size if is_only_in_git(state)}
+        in_git = {state.hash for state in states if blobs and names_in_git(self.content(state)) & blobs}
+        return in_git | (hashes & {state.hash for state in of_their_size})
 
     def sweep(self, deadline: Deadline, *, new_rules: bool = False) -> str:
         """Bring every subscriber up to date. Returns why that could not be finished, or nothing.
@@ -213,6 +236,7 @@ class Observer:
                 self._urgent.set()
                 return "the deadline passed before the whole workspace was looked at"
             finally:
+                self._deferred.copy_changed(list(self._tree.held), deadline)
                 self._wanted.set()
             return ""
 
@@ -220,7 +244,7 @@ class Observer:
         """A full sweep, off the agent's path, for whatever the watcher missed or a deadline cut off."""
         for tree in self._trees:
             pending = [""]
-            while pending and not self._closed and not self.location.moved_to():
+            while pending and not self._closed.is_set() and not self.location.moved_to():
                 # Out of time, a folder stays pending, and what was read in it is not read again.
                 with self._lock, contextlib.suppress(OutOfTime):
                     drained_ns = time.time_ns()
@@ -233,17 +257,21 @@ class Observer:
                 time.sleep(0.001)  # Python's locks are not fair; this lets a waiting anchor in.
 
     def freeze_cache(self) -> None:
-        """Leave the stored fingerprints as they are."""
-        self._cache_is_frozen = True
+        """Leave the stored fingerprints as the first look found them."""
+        self._deferred.save_first_look()
+        self._cache.is_frozen = True
 
     def close(self) -> None:
-        self._closed = True
+        self._closed.set()
         self._wanted.set()
         self._urgent.set()
         self._thread.join()
+        if self._copying.is_alive():
+            self._copying.join()
         with self._lock:
             self._fit_watcher()
-            self._save_cache()
+            if self._ready.is_set():
+                self._cache.save(self._tree.files())
         self.location.close()
 
     def _sweep(self, tree: Tree, deadline: Deadline, new_rules: bool) -> None:
@@ -266,11 +294,11 @@ class Observer:
     def _work(self) -> None:
         self._first_look()
         rest = _REST_SECONDS
-        while self._wanted.wait() and not self._closed:
+        while self._wanted.wait() and not self._closed.is_set():
             self._urgent.wait(rest)
             self._wanted.clear()
             self._urgent.clear()
-            if self._closed:
+            if self._closed.is_set():
                 return
             started = time.thread_time()
             self.correct()
@@ -279,33 +307,25 @@ class Observer:
             rest = max(_REST_SECONDS, (time.thread_time() - started) * _REST_PER_SECOND_WORKED)
 
     def _first_look(self) -> None:
-        tree = self._tree
-        if not self.too_broad:
-            tree.cached = fingerprint_cache.load(self._cache, self.copier.contents)
-            unseen: list[str] = []
-            pending = [""]
-            while pending and not self._closed:
-                with self._lock:
-                    self._fit_watcher()
-                    pending += tree.scan(pending.pop(), NEVER, unseen)
-            tracked = self.repository.tracked()
-            # Untracked files first: if room runs out, git still has the others.
-            for count, path in enumerate(sorted(unseen, key=lambda path: (path in tracked, self.ignores(path)))):
-                if self._closed:
-                    return
-                self.look([path], NEVER)
-                if count % 32 == 31:
-                    time.sleep(0.0001)
+        self._cache.load()
+        largest = self._settings.store.max_file_mb * MEGABYTE
+        FirstLook(self._tree, self._deferred, self._lock, self._closed, largest, self._fit_watcher).take()
         with self._lock:
-            if self._closed:
+            if self._closed.is_set():
                 return
-            tree.catch_up(NEVER)
-            tree.cached, tree.complete = {}, True
+            self._tree.catch_up(NEVER)
+            self._deferred.copy_changed(list(self._tree.held), NEVER)
+            self._tree.complete = True
+            self._deferred.remember_first_look()
+        self._deferred.save_first_look()
         self._ready.set()
-        self._save_cache()
+        self._copying.start()
+
+    def _copy_the_rest(self) -> None:
+        self._deferred.copy_all(self._closed, self.location.moved_to)
 
     def _fit_watcher(self) -> None:
-        wanted = self._settings.watcher and not self.too_broad and not self._closed
+        wanted = self._settings.watcher and not self.too_broad and not self._closed.is_set()
         for tree in self._trees:
             if tree.watcher and not wanted:
                 tree.watcher.close()
@@ -315,9 +335,3 @@ class Observer:
                     tree.watcher, self._unavailable = open_watcher(tree.root), ""
                 except WatcherUnavailable as error:
                     self._unavailable = str(error)
-
-    def _save_cache(self) -> None:
-        if self._ready.is_set() and not self._cache_is_frozen:
-            with self._lock:
-                files = list(self._tree.files())
-            fingerprint_cache.save(self._cache, files)

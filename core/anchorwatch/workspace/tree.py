@@ -7,21 +7,23 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from anchorwatch.model.clock import NEVER, Deadline
 from anchorwatch.model.records import ABSENT, FileState
 from anchorwatch.workspace.followed import FollowRules
+from anchorwatch.workspace.git_blobs import is_only_in_git
 from anchorwatch.workspace.hints import Watcher
 from anchorwatch.workspace.ignore import RULES_FILE
 from anchorwatch.workspace.pending_changes import Noticed, PendingChanges, merge
 
 _SECOND_NS = 1_000_000_000
 CLOCK_TICK_NS = 20_000_000
-_DISTRUSTED = 0
+DISTRUSTED = 0
 
 
-class Seen(NamedTuple):
+class Seen(Struct, frozen=True, gc=False):
     signature: int
     state: FileState
 
@@ -43,6 +45,8 @@ def signature_of(status: os.stat_result) -> int:
 def _is_racy(status: os.stat_result) -> bool:
     """Whether the file is so new that a second write could leave the same timestamps."""
     now = time.time_ns()
+    if now - max(status.st_mtime_ns, status.st_ctime_ns) >= 2 * _SECOND_NS:  # Nearly every file.
+        return False
     times = status.st_mtime_ns, status.st_ctime_ns
     return any(abs(now - at) < (CLOCK_TICK_NS if at % _SECOND_NS else 2 * _SECOND_NS) for at in times)
 
@@ -66,7 +70,10 @@ class Tree:
         self.folders = {"": Folder()}
         self.extras: dict[str, Seen] = {}
         """Pinned files that no sweep walks past: ignored ones, and those outside the workspace."""
-        self.cached: dict[str, Seen] = {}
+        self.recall: Callable[[str, int], FileState | None] = lambda path, signature: None
+        """What an earlier session found in the file with this signature."""
+        self.held: dict[str, Noticed] = {}
+        """Changes to files that were not copied yet. They are published once their earlier state is settled."""
         self.complete = False
         """Until the first look is done, a file seen for the first time is not a new file."""
         self.watcher: Watcher | None = None
@@ -102,11 +109,30 @@ class Tree:
         if path in self.extras:
             return self._update(self.extras, path, path, self._lstat(path))
         folder, _, name = path.rpartition("/")
-        if (self._known(path) is None and self.skips(path)) or not self._reach(folder):
+        if (self._known(path) is None and self.skips(path)) or not self.reach(folder):
             return ABSENT
         return self._update(self.folders[folder].files, name, path, self._lstat(path))
 
-    def scan(self, folder: str, deadline: Deadline = NEVER, unseen: list[str] | None = None) -> list[str]:
+    def assume(self, path: str, status: os.stat_result, state: FileState) -> Seen | None:
+        """Follow a file that a scan listed, in a state that stands in until it is settled. None if it must be read."""
+        folder, _, name = path.rpartition("/")
+        known = self.folders.get(folder)
+        if known is None or name in known.files or path in self._pinned or _is_racy(status):
+            return None
+        seen = known.files[name] = Seen(signature_of(status), state)
+        return seen
+
+    def settle(self, path: str, state: FileState) -> None:
+        """Replace the state that was assumed with the real one."""
+        folder, _, name = path.rpartition("/")
+        if noticed := self.held.pop(path, None):
+            self._tell(path, noticed._replace(before=state))
+        elif (seen := self._known(path)) and is_only_in_git(seen.state):
+            self.folders[folder].files[name] = Seen(seen.signature, state)
+
+    def scan(
+        self, folder: str, deadline: Deadline = NEVER, unseen: list[tuple[str, os.stat_result]] | None = None
+    ) -> list[str]:
         """Look at one folder's files, or only list them in `unseen`. Returns its subfolders."""
         known = self.folders.get(folder)
         if known and self.watcher and folder in self.unwatched and self.watcher.add(folder):
@@ -135,7 +161,7 @@ class Tree:
             if (seen is None or self.former_rules) and self.rules.skips(path):
                 self._let_go(path, known.files.pop(name, None))
             elif unseen is not None:
-                unseen.append(path)
+                unseen.append((path, status))
             else:
                 _check(deadline)
                 self._update(known.files, name, path, status)
@@ -190,6 +216,9 @@ class Tree:
             for name, seen in known.files.items():
                 yield _join(folder, name), seen
 
+    def files_below(self, folder: str) -> list[str]:
+        return [_join(each, name) for each in self.below(folder) for name in self.folders[each].files]
+
     def _known(self, path: str) -> Seen | None:
         folder, _, name = path.rpartition("/")
         return self.folders[folder].files.get(name) if folder in self.folders else None
@@ -218,12 +247,9 @@ class Tree:
 
     def _read(self, path: str, status: os.stat_result | None) -> Seen:
         if status is None:
-            return Seen(_DISTRUSTED, self._capture(path))
-        signature = _DISTRUSTED if _is_racy(status) else signature_of(status)
-        cached = self.cached.pop(path, None)
-        if cached and signature and cached.signature == signature:
-            return cached
-        return Seen(signature, self._capture(path))
+            return Seen(DISTRUSTED, self._capture(path))
+        signature = DISTRUSTED if _is_racy(status) else signature_of(status)
+        return Seen(signature, self.recall(path, signature) or self._capture(path))
 
     def _update(self, table: dict[str, Seen], key: str, path: str, status: os.stat_result | None) -> FileState:
         old = table.get(key)
@@ -241,8 +267,15 @@ class Tree:
             return
         self.rules_changed |= path.rpartition("/")[2] == RULES_FILE
         late = self._late_before_ns > 0 and (changed_ns or self._deleted_by_ns(path)) < self._late_before_ns
+        noticed = Noticed(before, after, changed_ns, late)
+        if path in self.held or is_only_in_git(before):
+            merge(self.held, path, noticed)
+        else:
+            self._tell(path, noticed)
+
+    def _tell(self, path: str, noticed: Noticed) -> None:
         for pending in self.subscribers:
-            merge(pending.changes, self.prefix + path, Noticed(before, after, changed_ns, late))
+            merge(pending.changes, self.prefix + path, noticed)
 
     def _deleted_by_ns(self, path: str) -> int:
         """The latest moment at which the file can have been deleted: when the folder above it last changed."""
@@ -251,7 +284,7 @@ class Tree:
                 return folder.lstat().st_ctime_ns
         return time.time_ns()
 
-    def _reach(self, folder: str) -> bool:
+    def reach(self, folder: str) -> bool:
         """Whether this is a real folder, reached through no link. A new one is taken in."""
         if folder in self.folders:
             return True

@@ -12,6 +12,7 @@ from anchorwatch.model.records import Change, FileState
 from anchorwatch.store.contents import content_hash
 from anchorwatch.workspace.fingerprint import read_file
 from anchorwatch.workspace.git import Repository
+from anchorwatch.workspace.git_blobs import is_blob_of
 from anchorwatch.workspace.observer import Observer
 from anchorwatch.workspace.tree import OutOfTime
 
@@ -22,7 +23,7 @@ _LEAST_SECONDS, _MOST_SECONDS = 0.25, 10
 
 def is_version_of(blob: bytes, state: FileState) -> bool:
     """Git may store LF where the work tree has CRLF, and a pointer where it has a large file."""
-    if state.hash in (content_hash(blob), content_hash(blob.replace(b"\n", b"\r\n"))):
+    if state.hash in (content_hash(blob), content_hash(blob.replace(b"\n", b"\r\n"))) or is_blob_of(state, blob):
         return True
     return blob.startswith(b"version https://git-lfs") and b"size %d\n" % state.size in blob
 
@@ -56,7 +57,7 @@ class Survival:
     def at_other_paths(self, states: Collection[FileState]) -> set[str]:
         """The hashes, of these, that some followed file has."""
         wanted = {state.hash for state in states}
-        elsewhere = self.observer.present(wanted, but={change.path for change in self.changes})
+        elsewhere = self.observer.present(states, but={change.path for change in self.changes})
         return elsewhere | (wanted & {change.after.hash for change in self.changes})
 
     def content_at(self, folder: str, path: str) -> bytes | None:

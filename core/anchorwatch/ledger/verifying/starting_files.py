@@ -10,6 +10,7 @@ from anchorwatch.ledger.ledger import hash_on_disk
 from anchorwatch.model.records import FileState, Record
 from anchorwatch.store import codec, durable
 from anchorwatch.store.sessions import SessionLog
+from anchorwatch.workspace.git_blobs import is_only_in_git, still_holds
 
 _FILE = "starting-files.json"
 # Generous, since checks can be set later, and cheap, since every followed file is tried.
@@ -33,4 +34,10 @@ def changed_since_start(log: SessionLog) -> dict[str, FileState]:
         files = codec.decode((log.dir / _FILE).read_bytes(), _Stored).files
     except (OSError, codec.Damaged):
         return {}
-    return {path: state for path, state in files.items() if hash_on_disk(log.workspace, path) != state.hash}
+    return {path: state for path, state in files.items() if not _is_unchanged(log.workspace, path, state)}
+
+
+def _is_unchanged(workspace: str, path: str, state: FileState) -> bool:
+    if is_only_in_git(state):
+        return still_holds(workspace, path, state)
+    return hash_on_disk(workspace, path) == state.hash

@@ -20,7 +20,7 @@ from anchorwatch.recovery.adoption.assessing import (
 from anchorwatch.recovery.adoption.brief import store_brief
 from anchorwatch.recovery.adoption.outage import outage_of, store_outage
 from anchorwatch.recovery.adoption.report import AdoptionReport
-from anchorwatch.recovery.adoption.unrecorded_changes import is_undeclared, unrecorded_changes
+from anchorwatch.recovery.adoption.unrecorded_changes import is_undeclared, unrecorded_changes, with_copies_from_git
 from anchorwatch.store.index import Progress
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.copier import Copier
@@ -93,7 +93,7 @@ def _require_continuable(log: SessionLog, earlier: SessionLog) -> None:
 def record_outage(log: SessionLog, report: AdoptionReport) -> None:
     """Put on record what became of the open anchors, before anything else changes the disk. Hold the lock."""
     outage, unanswered = outage_of(log, report), open_anchors(log, log.summary())
-    casualties = outage.casualties or tuple(unrecorded_changes(log, unanswered))
+    casualties = outage.casualties or with_copies_from_git(log, unrecorded_changes(log, unanswered))
     store_outage(log, replace(outage, casualties=casualties))
     if not report.ended and not lineage.is_adopted(log):
         latest = log.timeline.events(EventKind.STARTED, EventKind.CRASHED, last=1)

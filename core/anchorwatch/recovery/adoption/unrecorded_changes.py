@@ -4,11 +4,15 @@ import contextlib
 import os
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from anchorwatch.model.records import ABSENT, Anchor, Change, FileState
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace import fingerprint_cache
+from anchorwatch.workspace.copier import Copier
 from anchorwatch.workspace.fingerprint import read_file
 from anchorwatch.workspace.git import Repository
+from anchorwatch.workspace.git_blobs import read_from_git, still_holds
 from anchorwatch.workspace.ignore import IgnoreRules
 from anchorwatch.workspace.paths import is_too_broad, record_path
 from anchorwatch.workspace.tree import CLOCK_TICK_NS, signature_of
@@ -51,9 +55,22 @@ def unrecorded_changes(log: SessionLog, unanswered: Sequence[Anchor]) -> list[Ch
     return [
         change
         for change in found
-        if not change.before.same_as(change.after)
+        if not _is_unchanged(log.workspace, change)
         and (change.authored or not change.after.exists or not rules.ignores(change.path))
     ]
+
+
+def with_copies_from_git(log: SessionLog, changes: Sequence[Change]) -> tuple[Change, ...]:
+    """The session may have died before it had copied every committed file. This makes up for it."""
+    copier, states = Copier(log.store, log.workspace), {change.path: change.before for change in changes}
+    found = read_from_git(Repository(log.workspace), states)
+    copied = {path: copier.take_in(path, content, states[path].mode) for path, content in found}
+    return tuple(replace(change, before=copied.get(change.path, change.before)) for change in changes)
+
+
+def _is_unchanged(workspace: str, change: Change) -> bool:
+    before, after = change.before, change.after
+    return before.same_as(after) or (before.mode == after.mode and still_holds(workspace, change.path, before))
 
 
 def _written_since(workspace: str, rules: IgnoreRules, moment_ns: int) -> Iterator[str]:

@@ -13,7 +13,9 @@ from anchorwatch.recovery.restore.others import OthersChanges
 from anchorwatch.recovery.restore.refs import RefStep
 from anchorwatch.store.diffs import diff_bytes, stored_content, why_not_stored
 from anchorwatch.store.sessions import SessionLog
-from anchorwatch.workspace.fingerprint import HASH_LIMIT
+from anchorwatch.workspace.fingerprint import HASH_LIMIT, state_of
+from anchorwatch.workspace.git import Repository
+from anchorwatch.workspace.git_blobs import read_from_git
 from anchorwatch.workspace.refs import STASH
 
 
@@ -24,7 +26,7 @@ class Step(Struct, frozen=True):
     conflict: str = ""
     """Why this step has to be forced."""
     merged: bytes | None = None
-    """The wanted content, where a merge made it and so the store has no copy yet."""
+    """The wanted content, where a merge made it or git gave it, and so the store has no copy yet."""
 
     @property
     def verb(self) -> str:
@@ -81,6 +83,7 @@ def make_plan(
     others: OthersChanges | None = None,
 ) -> RestorePlan:
     """`excused`: files whose unrecorded change is the very thing that the operator asks to undo."""
+    wanted, from_git = _completed_from_git(log, wanted)
     records, steps, skipped = KnownStates(log), [], []
     left, shared = (others.left(wanted), others.conflicts(wanted)) if others else ({}, {})
     differing_left: list[str] = []
@@ -92,10 +95,11 @@ def make_plan(
             differing_left.append(path)
         elif files.is_off_limits(log.workspace, path):
             skipped.append(Skipped(path, "nothing is ever written under .git while it exists, or through `..`"))
-        elif reason := _missing_copy(log, now, state):
+        elif reason := _missing_copy(log, now, state, path in from_git):
             skipped.append(Skipped(path, reason))
         else:
-            steps.append(Step(path, now, state, records.conflict(path, now, path in excused) or shared.get(path, "")))
+            conflict = records.conflict(path, now, path in excused) or shared.get(path, "")
+            steps.append(Step(path, now, state, conflict, from_git.get(path)))
     deleted = {step.path for step in steps if not step.wanted.exists}
     blocked = {step.path: reason for step in steps if (reason := obstacle(log.workspace, step, deleted))}
     skipped += [Skipped(path, reason) for path, reason in blocked.items()]
@@ -168,10 +172,22 @@ class KnownStates:
         return "" if any(state and now.same_as(state) for state in known) else "changed since it was last recorded"
 
 
-def _missing_copy(log: SessionLog, now: FileState, wanted: FileState) -> str:
+def _completed_from_git(
+    log: SessionLog, wanted: Mapping[str, FileState]
+) -> tuple[dict[str, FileState], dict[str, bytes]]:
+    """The real states of the files that changed before they were copied, and those contents that may be stored."""
+    states, contents = dict(wanted), {}
+    for path, content in read_from_git(Repository(log.workspace), wanted):
+        states[path] = state_of(path, content, wanted[path].mode)
+        if may_copy(log, states[path]):
+            contents[path] = content
+    return states, contents
+
+
+def _missing_copy(log: SessionLog, now: FileState, wanted: FileState, is_at_hand: bool) -> str:
     if now.same_content(wanted):
         return ""
-    if copy_of(log, wanted) is None:
+    if not is_at_hand and copy_of(log, wanted) is None:
         return f"its earlier content was not captured: {why_not_stored(wanted)}"
     if not may_copy(log, now) or now.hash in ("unreadable", "special"):
         return f"no safety copy can be made ({why_not_stored(now)}); move it away yourself"

@@ -1,0 +1,104 @@
+"""The first look at a workspace. Unsaved work is copied; what git has committed is only listed, to be copied later."""
+
+import os
+import stat
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from anchorwatch.model.clock import NEVER
+from anchorwatch.workspace.deferred_copies import DeferredCopies
+from anchorwatch.workspace.followed import FollowRules
+from anchorwatch.workspace.git import Repository
+from anchorwatch.workspace.git_blobs import state_in_git, still_holds
+from anchorwatch.workspace.git_index import GitIndex
+from anchorwatch.workspace.tree import Tree, signature_of
+
+# Fewer are copied in a moment, and then nothing ever rests on git.
+FEWEST_DEFERRED = 500
+T = TypeVar("T")
+
+
+@dataclass
+class FirstLook:
+    tree: Tree
+    deferred: DeferredCopies
+    lock: threading.RLock
+    stop: threading.Event
+    largest_copied: float
+    fit_watcher: Callable[[], None]
+    _index: GitIndex | None = field(default=None, init=False)
+    _to_copy: list[str] = field(default_factory=list, init=False)
+    _to_compare: list[tuple[str, os.stat_result, str]] = field(default_factory=list, init=False)
+    """With their blobs: committed files that the index cannot vouch for, as in a repository that was copied."""
+
+    def take(self) -> None:
+        if (rules := self.tree.rules) is None:
+            return
+        if len(rules.git.tracked) >= FEWEST_DEFERRED:
+            self._index = GitIndex(Repository(self.tree.root), rules.git.tracked)
+            # Listing a large tree can outlast the deadline, and then the first action does not wait for it.
+            unsaved = self._index.likely_unsaved
+            self._to_copy = [path for path in unsaved if not path.endswith("/")]
+            self._copy_listed(rules)
+            with self.lock:
+                folders = [path.removesuffix("/") for path in unsaved if path.endswith("/")]
+                folders = [each for each in folders if each != "." and rules.walks(each) and self.tree.reach(each)]
+            self._list(folders)
+            self._copy_listed(rules)
+        self._list([""])
+        self._copy_listed(rules)
+        self._to_compare.sort(key=lambda each: -each[1].st_mtime_ns)  # The newest are the likeliest to be edited.
+        for path, status, blob in self._paced(self._to_compare):
+            self._compare(path, status, blob)
+
+    def _list(self, folders: list[str]) -> None:
+        while folders and not self.stop.is_set():
+            unseen: list[tuple[str, os.stat_result]] = []
+            with self.lock:
+                self.fit_watcher()
+                folders += self.tree.scan(folders.pop(), NEVER, unseen)
+                for path, status in unseen:
+                    self._defer_or_queue(path, status)
+
+    def _defer_or_queue(self, path: str, status: os.stat_result) -> None:
+        blob, is_certain = self._index.blob_for(path, status) if self._index else ("", False)
+        size, mode = status.st_size, status.st_mode
+        if not blob or size > self.largest_copied or not stat.S_ISREG(mode):
+            self._to_copy.append(path)
+        elif not is_certain:
+            self._to_compare.append((path, status, blob))
+        elif not self.deferred.add(path, status, state_in_git(blob, stat.S_IMODE(mode), size)):
+            self._to_copy.append(path)
+
+    def _copy_listed(self, rules: FollowRules) -> None:
+        with self.lock:
+            # Untracked files first: if room runs out, git still has the others.
+            paths = sorted(self._to_copy, key=lambda path: (path in rules.git.tracked, rules.git.ignores(path)))
+        self._to_copy = []
+        for path in self._paced(paths):
+            self._copy(path)
+
+    def _compare(self, path: str, status: os.stat_result, blob: str) -> None:
+        """Reading a file costs a small part of what storing it does."""
+        state = state_in_git(blob, stat.S_IMODE(status.st_mode), status.st_size)
+        is_cached = self.tree.recall(path, signature_of(status)) is not None
+        if not is_cached and still_holds(self.tree.root, path, state):
+            with self.lock:
+                if self.deferred.add(path, status, state):
+                    return
+        self._copy(path)
+
+    def _copy(self, path: str) -> None:
+        with self.lock:
+            self.tree.look(path)
+
+    def _paced(self, items: Iterable[T]) -> Iterator[T]:
+        for count, item in enumerate(items):
+            if self.stop.is_set():
+                return
+            if count % 32 == 31:
+                time.sleep(0.0001)  # Python's locks are not fair; this lets a waiting anchor in.
+            yield item
