@@ -59,39 +59,55 @@ def through_the_server(scratch: Path) -> Figure:
     return Figure("A file tool's anchor through `serve`, against a git checkpoint", ours, baseline, 0.15)
 
 
+class Newcomer:
+    """A session in a store that has never seen the workspace."""
+
+    def __init__(self, supervisor: Supervisor, workspace: Path) -> None:
+        self._supervisor, self._began = supervisor, time.perf_counter()
+        self.session = supervisor.start(workspace).session
+
+    def age_ms(self) -> float:
+        return (time.perf_counter() - self._began) * 1000
+
+    def command(self, text: str, effect: Callable[[], object] = lambda: None) -> str | None:
+        self._supervisor.pre(self.session, "call", Action.shell(text))
+        effect()
+        return self._supervisor.post(self.session, "call").verdict
+
+
 def first_look(scratch: Path) -> Iterator[Figure]:
-    """Each time counts from before the session's start. The first action deletes unsaved work."""
+    """Each wait counts from before the session's start."""
     workspace = committed_workspace(scratch, 80_000)
     baseline = median_ms(lambda: git(workspace, "status", "--porcelain"), 5)
-    store, notes, unsaved = Store(scratch / "store-first-look"), workspace / "notes.txt", b"In no commit.\n"
+    notes, unsaved, waits = workspace / "notes.txt", b"In no commit.\n", {}
     notes.write_bytes(unsaved)
-    with Supervisor(store) as supervisor:
 
-        def command(text: str, effect: Callable[[], object] = lambda: None) -> str | None:
-            supervisor.pre("first", "call", Action.shell(text))
-            effect()
-            return supervisor.post("first", "call").verdict
+    def run_first(supervisor: Supervisor, text: str) -> Newcomer:
+        def note_wait() -> None:
+            waits[text] = agent.age_ms()
+            assert supervisor.log(agent.session).contents.get(content_hash(unsaved)) == unsaved
 
-        def note_time() -> None:
-            times.append((time.perf_counter() - began) * 1000)
+        agent = Newcomer(supervisor, workspace)
+        agent.command(text, note_wait)
+        return agent
 
-        times: list[float] = []
-        began = time.perf_counter()
-        supervisor.start(workspace, session="first")
-        command("./tidy", lambda: (note_time(), notes.unlink()))
-        while command("true") != "OK":
+    with Supervisor(Store(scratch / "store-first-write")) as supervisor:
+        run_first(supervisor, "make")
+    with Supervisor(Store(scratch / "store-first-look")) as supervisor:
+        agent = run_first(supervisor, "ls")
+        while agent.command("true") != "OK":
             pass
-        note_time()
-        assert supervisor.log("first").contents.get(content_hash(unsaved)) == unsaved
-        anchor_meanwhile = median_ms(lambda: command("true"), 100)
-        wait_for_copies(store, workspace)
-        note_time()
-        anchor_afterwards = median_ms(lambda: command("true"), 100)
-    first_action, checked, copied = times
+        checked = agent.age_ms()
+        meanwhile = median_ms(lambda: agent.command("true"), 100)
+        wait_for_copies(supervisor.store, workspace)
+        copied = agent.age_ms()
+        afterwards = median_ms(lambda: agent.command("true"), 100)
+    notes.unlink()
     yield Figure("The first look at 80,000 files, against a warm `git status`", checked, baseline, 10)
-    yield Figure("The wait before the first action may run, likewise", first_action, baseline, None)
+    yield Figure("The first action's wait, likewise", waits["ls"], baseline, None)
+    yield Figure("The same for a command that may write", waits["make"], baseline, None)
     yield Figure("Until the background has copied every file, likewise", copied, baseline, None)
-    yield Figure("A command's anchor meanwhile, against one afterwards", anchor_meanwhile, anchor_afterwards, None)
+    yield Figure("A command's anchor meanwhile, against one afterwards", meanwhile, afterwards, None)
 
 
 def lost_index(scratch: Path) -> Figure:

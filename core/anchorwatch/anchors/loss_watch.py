@@ -14,7 +14,7 @@ from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.foresight.line import ForeseenLine
 from anchorwatch.anchors.losses import wording
 from anchorwatch.anchors.losses.deed import Deed
-from anchorwatch.anchors.losses.effects import Effect, Verb
+from anchorwatch.anchors.losses.effects import Effect, Verb, effects_of
 from anchorwatch.anchors.losses.gutting import gutting_of, has_failed
 from anchorwatch.anchors.losses.notes import Topic
 from anchorwatch.anchors.losses.reach import Reach
@@ -77,6 +77,12 @@ class LossWatch:
         deed.outputs = self._outputs
         deed.find_own_sources(self._ownership)
         return deed
+
+    def await_first_look(self, call: Call) -> None:
+        """What a command changes can be told only of files that were listed before it ran."""
+        is_needed = call.is_free_ranging and not self._observer.wait_until_ready(0)
+        if is_needed and not effects_of(call.commands).is_read_only:
+            self._observer.wait_for_first_look()
 
     def before(self, call: Call, deadline: Deadline) -> None:
         """Follow the work trees that the call enters, and copy what else it may destroy."""

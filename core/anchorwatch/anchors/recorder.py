@@ -118,12 +118,14 @@ class Recorder:
             self._look(None, self._carried, deadline, closing=False)
             self._baseline.advance()
 
+        self._losses.await_first_look(call)
         with self._locked() as deadline:
             return forecast(call, self._baseline, self._losses, look, is_allowed, deadline)
 
     def pre(self, call_id: str, action: Action, agent: str | None, cwd: str | None, denied: bool = False) -> int | None:
         call = Call.of(self._observer.root, call_id, action, agent, cwd)
         call.was_denied, action = denied, call.action
+        self._losses.await_first_look(call)
         with self._mutex:
             if call_id in self.calls or len(self.calls) >= MOST_OPEN_CALLS:
                 self.abandon([call_id if call_id in self.calls else next(iter(self.calls))])

@@ -34,12 +34,12 @@ class FirstLook:
     _to_compare: list[tuple[str, os.stat_result, str]] = field(default_factory=list, init=False)
     """With their blobs: committed files that the index cannot vouch for, as in a repository that was copied."""
 
-    def take(self) -> None:
+    def take(self, unsaved_copied: threading.Event) -> None:
+        """The event is set early only where git can say what is unsaved."""
         if (rules := self.tree.rules) is None:
             return
         if len(rules.git.tracked) >= FEWEST_DEFERRED:
             self._index = GitIndex(Repository(self.tree.root), rules.git.tracked)
-            # Listing a large tree can outlast the deadline, and then the first action does not wait for it.
             unsaved = self._index.likely_unsaved
             self._to_copy = [path for path in unsaved if not path.endswith("/")]
             self._copy_listed(rules)
@@ -48,6 +48,8 @@ class FirstLook:
                 folders = [each for each in folders if each != "." and rules.walks(each) and self.tree.reach(each)]
             self._list(folders)
             self._copy_listed(rules)
+            if self._index.knows_unsaved:
+                unsaved_copied.set()
         self._list([""])
         self._copy_listed(rules)
         self._to_compare.sort(key=lambda each: -each[1].st_mtime_ns)  # The newest are the likeliest to be edited.
@@ -55,11 +57,12 @@ class FirstLook:
             self._compare(path, status, blob)
 
     def _list(self, folders: list[str]) -> None:
-        while folders and not self.stop.is_set():
+        """`folders` grows as their subfolders are found."""
+        for folder in self._paced(folders):
             unseen: list[tuple[str, os.stat_result]] = []
             with self.lock:
                 self.fit_watcher()
-                folders += self.tree.scan(folders.pop(), NEVER, unseen)
+                folders += self.tree.scan(folder, NEVER, unseen)
                 for path, status in unseen:
                     self._defer_or_queue(path, status)
 

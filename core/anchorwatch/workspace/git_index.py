@@ -31,18 +31,19 @@ class GitIndex:
         with ThreadPoolExecutor() as pool:
             listed = pool.submit(repository.run, "ls-files", "-z", "--stage", "--debug", timeout=60)
             staged = pool.submit(repository.run, "diff-index", "-z", "--cached", "--relative", "--name-only", "HEAD")
-            untracked = pool.submit(repository.names, "ls-files", "-z", "--others", "--directory")
+            untracked = pool.submit(repository.run, "ls-files", "-z", "--others", "--directory")
+            edited = pool.submit(_edited, repository)
             line_ends, filtered = _converted(repository, tracked)
-            edited = pool.submit(_edited, repository, may_filter=bool(filtered))
             entries: list[_Entry] = _ENTRY.findall(os.fsdecode(listed.result() or b""))
         uncommitted = staged.result()
         self._entries = {} if uncommitted is None else {entry[1]: entry for entry in entries}
-        staged_paths = os.fsdecode(uncommitted or b"").split("\0")[:-1]
+        staged_paths = _names(uncommitted)
         for path in staged_paths:
             self._entries.pop(path, None)
         self._converted = filtered | self._not_of_their_blobs_size(repository, line_ends)
-        self.likely_unsaved = [*untracked.result(), *edited.result(), *staged_paths]
+        self.likely_unsaved = [*_names(untracked.result()), *(edited.result() or ()), *staged_paths]
         """Only a hint at where to begin. A folder ends with a slash, and ignored paths are among them."""
+        self.knows_unsaved = None not in (untracked.result(), edited.result(), uncommitted)
 
     def blob_for(self, path: str, status: os.stat_result) -> tuple[str, bool]:
         """The committed blob that the file may hold, or nothing; and whether it is certain to."""
@@ -73,11 +74,18 @@ class GitIndex:
         return paths - {path for (_, path, _, _, size), blobs_size in answers if size == blobs_size}
 
 
-def _edited(repository: Repository, may_filter: bool) -> list[str]:
-    """Git would run a filter to find out. And where very many look edited, it is the index that is out of date."""
-    options = ("-z", "--relative", "--name-only", "--ignore-submodules")
-    paths = [] if may_filter else repository.names("diff-files", *options)
-    return paths if len(paths) <= _MOST_EDITED else []
+def _names(output: bytes | None) -> list[str]:
+    return os.fsdecode(output or b"").split("\0")[:-1]
+
+
+def _edited(repository: Repository) -> list[str] | None:
+    """None where so many look edited that the index must be out of date. The repository's filters are not run."""
+    filters = repository.names("config", "-z", "--name-only", "--get-regexp", r"^filter\.")
+    if any("=" in setting for setting in filters):  # `-c` cannot name it.
+        return None
+    turned_off = [word for setting in filters for word in ("-c", f"{setting}=")]
+    output = repository.run(*turned_off, "diff-files", "-z", "--relative", "--name-only", "--ignore-submodules")
+    return None if output is None or output.count(0) > _MOST_EDITED else _names(output)
 
 
 def _written_ns(repository: Repository) -> int:

@@ -26,13 +26,14 @@ _REBUILT = (
 class IgnoreRules:
     def __init__(self, repository: Repository, own_folders: Iterable[str] = ()) -> None:
         """`own_folders` are never followed: the store may lie inside the workspace."""
-        self._root = Path(repository.workspace)
+        self._root = repository.workspace
         self._never = set(own_folders)
         self._by_folder: dict[str, GitIgnoreSpec | None] = {}
         self._folders: dict[str, bool] = {"": False}
         self._outer = [*_outer_rules(repository), ("", ignore_spec(_REBUILT))]
         never = tuple(f"{folder}/" for folder in self._never)
-        self.tracked = {path for path in repository.tracked() if not path.startswith(never)}
+        self.tracked = {path: None for path in repository.names("ls-files", "-z") if not path.startswith(never)}
+        """In git's order, in which git answers questions about them fastest."""
         folders = {path.rpartition("/")[0] for path in self.tracked}
         self._holding_tracked = folders | {each[:at] for each in folders for at, c in enumerate(each) if c == "/"}
 
@@ -47,7 +48,7 @@ class IgnoreRules:
 
     def load(self, folder: str) -> GitIgnoreSpec | None:
         if folder not in self._by_folder:
-            self._by_folder[folder] = _read(self._root / folder / RULES_FILE)
+            self._by_folder[folder] = _read(os.path.join(self._root, folder, RULES_FILE))
         return self._by_folder[folder]
 
     def ignores_folder(self, folder: str) -> bool:
@@ -91,9 +92,9 @@ def _outer_rules(repository: Repository) -> list[tuple[str, GitIgnoreSpec]]:
     ]
 
 
-def _read(file: Path) -> GitIgnoreSpec | None:
+def _read(file: Path | str) -> GitIgnoreSpec | None:
     try:
-        text = file.read_text("utf-8-sig", "surrogateescape") if file.is_file() else ""
+        text = Path(file).read_text("utf-8-sig", "surrogateescape") if os.path.isfile(file) else ""
     except OSError:
         return None
     return ignore_spec(text.splitlines()) if text else None

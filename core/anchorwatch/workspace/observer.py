@@ -34,6 +34,7 @@ _SLICE_SECONDS = 0.004
 _LONGEST_SLICE_SECONDS = 0.5
 _REST_SECONDS = 3.0
 _REST_PER_SECOND_WORKED = 30
+_MOMENT_SECONDS = 0.1
 
 
 def open_watcher(root: str) -> Watcher:
@@ -56,7 +57,8 @@ class Observer:
         self._unavailable = ""
         self._lock = threading.RLock()
         self._ready, self._wanted, self._urgent = threading.Event(), threading.Event(), threading.Event()
-        self._closed = threading.Event()
+        self._closed, self._unsaved_copied = threading.Event(), threading.Event()
+        self._first_deadline = Deadline(self._settings.deadline)
         self._deferred = DeferredCopies(self._tree, self.copier, self._cache, self._lock)
         self._copying = threading.Thread(target=self._copy_the_rest, name="anchorwatch-copier", daemon=True)
         self._thread = threading.Thread(target=self._work, name="anchorwatch-observer", daemon=True)
@@ -85,6 +87,15 @@ class Observer:
 
     def wait_until_ready(self, seconds: float | None = None) -> bool:
         return self._ready.wait(seconds)
+
+    def wait_for_unsaved_work(self, deadline: Deadline) -> bool:
+        """Until it is copied, and a moment more for the rest of the first look. Returns whether that is over too."""
+        self._unsaved_copied.wait(deadline.remaining)
+        return self._ready.wait(min(deadline.remaining, _MOMENT_SECONDS))
+
+    def wait_for_first_look(self) -> None:
+        """All such waits together end with the deadline that began with the look."""
+        self._ready.wait(self._first_deadline.remaining)
 
     def subscribe(self) -> PendingChanges:
         with self._lock:
@@ -203,7 +214,7 @@ class Observer:
         """Every file of the workspace that is pinned or not ignored, as last seen."""
         with self._lock:
             tree = self._tree
-            return [(path, seen.state) for path, seen in tree.files() if tree.is_pinned(path) or not tree.ignores(path)]
+            return [(path, seen.state) for path, seen in tree.files() if not tree.ignores(path) or tree.is_pinned(path)]
 
     def present(self, states: Collection[FileState], but: Collection[str] = ()) -> set[str]:
         """The hashes, of these, that some followed file holds now, other than these files."""
@@ -224,7 +235,8 @@ class Observer:
 
         `new_rules`: no action is under way, so edited ignore rules may take effect.
         """
-        if not self._ready.is_set():
+        # With only the listing left, a short wait may save the verdict, and leaves the interpreter to that thread.
+        if not self._ready.wait(min(deadline.remaining, _MOMENT_SECONDS) if self._unsaved_copied.is_set() else 0):
             return "the first look at the workspace is still running"
         with self._lock:
             self._fit_watcher()
@@ -309,7 +321,8 @@ class Observer:
     def _first_look(self) -> None:
         self._cache.load()
         largest = self._settings.store.max_file_mb * MEGABYTE
-        FirstLook(self._tree, self._deferred, self._lock, self._closed, largest, self._fit_watcher).take()
+        look = FirstLook(self._tree, self._deferred, self._lock, self._closed, largest, self._fit_watcher)
+        look.take(self._unsaved_copied)
         with self._lock:
             if self._closed.is_set():
                 return
@@ -319,6 +332,7 @@ class Observer:
             self._deferred.remember_first_look()
         self._deferred.save_first_look()
         self._ready.set()
+        self._unsaved_copied.set()
         self._copying.start()
 
     def _copy_the_rest(self) -> None:

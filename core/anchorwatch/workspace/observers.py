@@ -19,7 +19,7 @@ class Observers:
         self._mutex = threading.Lock()
 
     def acquire(self, root: str) -> Observer:
-        """Waits for the first look until the deadline; past it, the look goes on in the background."""
+        """Waits, until the deadline, for unsaved work to be copied. The first look goes on in the background."""
         with self._mutex:
             if root not in self._observers:
                 durable.make_folder(self._store.workspace_dir(root))
@@ -27,7 +27,7 @@ class Observers:
             self._users[root] += 1
             observer = self._observers[root]
         deadline = Deadline(observer.last_settings.deadline)
-        if observer.wait_until_ready(deadline.remaining):
+        if observer.wait_for_unsaved_work(deadline):
             observer.sweep(deadline)  # What happened before a session began is no news to it.
         return observer
 

@@ -3,7 +3,6 @@
 A round compares the disk with this, so its answer does not depend on whether a recorder has seen a change yet.
 """
 
-import re
 from collections.abc import Iterable
 
 from anchorwatch.ledger.ledger import hash_on_disk
@@ -13,8 +12,8 @@ from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.git_blobs import is_only_in_git, still_holds
 
 _FILE = "starting-files.json"
-# Generous, since checks can be set later, and cheap, since every followed file is tried.
-_MAY_MATTER = re.compile(r"test|spec|^[^/]*$|^(?:scripts?|bin|ci|tools)/|(?:\.rs|\.sh|\.toml|package\.json|akefile)$")
+_FOLDERS = ("script/", "scripts/", "bin/", "ci/", "tools/")
+_ENDINGS = (".rs", ".sh", ".toml", "package.json", "akefile")
 
 
 class _Stored(Record, frozen=True):
@@ -24,7 +23,7 @@ class _Stored(Record, frozen=True):
 def remember_start(log: SessionLog, files: Iterable[tuple[str, FileState]]) -> None:
     """Only the first time."""
     if not (log.dir / _FILE).exists():
-        kept = {path: state for path, state in files if _MAY_MATTER.search(path)}
+        kept = {path: state for path, state in files if _may_matter(path)}
         durable.write_file(log.dir / _FILE, codec.encode(_Stored(kept)))
 
 
@@ -35,6 +34,11 @@ def changed_since_start(log: SessionLog) -> dict[str, FileState]:
     except (OSError, codec.Damaged):
         return {}
     return {path: state for path, state in files.items() if not _is_unchanged(log.workspace, path, state)}
+
+
+def _may_matter(path: str) -> bool:
+    """Generous, since checks can be set later, and cheap, since every followed file is tried."""
+    return "test" in path or "spec" in path or "/" not in path or path.startswith(_FOLDERS) or path.endswith(_ENDINGS)
 
 
 def _is_unchanged(workspace: str, path: str, state: FileState) -> bool:
