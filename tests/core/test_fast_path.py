@@ -4,6 +4,8 @@ import mmap
 import os
 import random
 import shutil
+import subprocess
+import threading
 import time
 from pathlib import Path
 
@@ -13,9 +15,11 @@ from anchorwatch import Action
 from anchorwatch.model.clock import NEVER
 from anchorwatch.store import durable
 from anchorwatch.store.contents import content_hash
-from anchorwatch.workspace import inotify_watcher
+from anchorwatch.workspace import first_look, git_blobs, inotify_watcher
+from anchorwatch.workspace.deferred_copies import DeferredCopies
 from anchorwatch.workspace.observer import Observer
 from anchorwatch.workspace.portable_watcher import PortableWatcher
+from anchorwatch.workspace.tree import CLOCK_TICK_NS
 from support.waiting import wait_until
 from support.worker import told
 
@@ -111,6 +115,35 @@ def test_random_bursts_new_trees_renames_and_mmap_writes(compare, workspace, see
         for part in range(chance.randint(1, 3)):
             disturb(workspace, chance, f"s{step}p{part}")
         comparison.check(corrected=step % 2 or not is_exact)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_same_while_committed_files_are_copied_one_at_a_time(compare, workspace, seed, monkeypatch):
+    turns, copy_batch = threading.Semaphore(0), DeferredCopies._copy_batch
+
+    def in_turn(self, batch):
+        if threading.current_thread().name == "anchorwatch-copier":
+            assert turns.acquire(timeout=60)
+        copy_batch(self, batch)
+
+    monkeypatch.setattr(first_look, "FEWEST_DEFERRED", 1)
+    monkeypatch.setattr(git_blobs, "_MOST_FILES", 1)
+    monkeypatch.setattr(DeferredCopies, "_copy_batch", in_turn)
+    settled = time.time_ns() + 2 * CLOCK_TICK_NS
+    wait_until(lambda: time.time_ns() > settled)
+    for arguments in (("init", "-q"), ("add", workspace.name), ("commit", "-qm", "Start")):
+        subprocess.run(["git", *arguments], cwd=workspace.parent, check=True)
+    comparison, chance = compare(), random.Random(seed)
+    contents = comparison.observer.copier.contents
+    try:
+        assert not any(map(contents.has, comparison.truth.values()))
+        for step in range(12):
+            turns.release(6)
+            disturb(workspace, chance, f"s{step}")
+            before = [noticed.before for noticed in comparison.check(corrected=True).values()]
+            assert all(contents.get(state.hash) for state in before if state.exists)
+    finally:
+        turns.release(100)
 
 
 def test_ordinary_changes_need_no_correction(compare, workspace):
