@@ -121,10 +121,10 @@ def test_random_bursts_new_trees_renames_and_mmap_writes(compare, workspace, see
 def test_the_same_while_committed_files_are_copied_one_at_a_time(compare, workspace, seed, monkeypatch):
     turns, copy_batch = threading.Semaphore(0), DeferredCopies._copy_batch
 
-    def in_turn(self, batch):
+    def in_turn(self, *batch):
         if threading.current_thread().name == "anchorwatch-copier":
             assert turns.acquire(timeout=60)
-        copy_batch(self, batch)
+        copy_batch(self, *batch)
 
     monkeypatch.setattr(first_look, "FEWEST_DEFERRED", 1)
     monkeypatch.setattr(git_blobs, "_MOST_FILES", 1)

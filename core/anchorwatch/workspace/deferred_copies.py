@@ -18,6 +18,7 @@ from anchorwatch.workspace.git_blobs import in_batches, is_blob_of, read_from_gi
 from anchorwatch.workspace.tree import DISTRUSTED, Seen, Tree, signature_of
 
 _MOVED_WAIT_SECONDS = 1.0
+_LEAST_GIT_SECONDS, _MOST_GIT_SECONDS = 1, 10
 
 
 class DeferredCopies:
@@ -32,6 +33,7 @@ class DeferredCopies:
         """What goes into the cache. The tree will not do: it may hold the changes of a command that never answers."""
         self._has_deferred = False
         self._saving = threading.Lock()
+        self._thread: threading.Thread | None = None
 
     def add(self, path: str, status: os.stat_result, state: FileState) -> bool:
         """Follow the file without reading it, if it can be. `state` names its blob. Hold the lock."""
@@ -55,7 +57,7 @@ class DeferredCopies:
     def copy(self, paths: Iterable[str], deadline: Deadline = NEVER) -> None:
         """Those of these files that still wait. Some are copied even if the deadline has passed."""
         for batch in in_batches(self._states_of(paths)):
-            self._copy_batch(batch)
+            self._copy_batch(batch, deadline)
             if deadline.passed:
                 return
 
@@ -80,8 +82,18 @@ class DeferredCopies:
                 may_be_touched = noticed.after.size == noticed.before.size
                 self._settle(path, (self._from_disk(path) if may_be_touched else None) or noticed.before)
 
+    def start(self, stop: threading.Event, is_moved: Callable[[], object]) -> None:
+        self._thread = threading.Thread(
+            target=self.copy_all, args=(stop, is_moved), name="anchorwatch-copier", daemon=True
+        )
+        self._thread.start()
+
+    def join(self) -> None:
+        if self._thread:
+            self._thread.join()
+
     def copy_all(self, stop: threading.Event, is_moved: Callable[[], object]) -> None:
-        """For a thread of its own. It reads and stores without the lock, so an anchor does not wait for it."""
+        """It reads and stores without the lock, so an anchor does not wait for it."""
         with self._lock:
             paths = list(self._waiting)
         for batch in in_batches(self._states_of(paths)):
@@ -89,7 +101,7 @@ class DeferredCopies:
                 pass
             if stop.is_set():
                 return
-            self._copy_batch(batch)
+            self._copy_batch(batch, NEVER)
             time.sleep(0.001)
         with self._lock:
             for path, seen in self._waiting.items():  # No copy can be had, so none is to be expected.
@@ -103,10 +115,11 @@ class DeferredCopies:
     def _states_of(self, paths: Iterable[str]) -> dict[str, FileState]:
         return {path: seen.state for path in paths if (seen := self._waiting.get(path))}
 
-    def _copy_batch(self, batch: Mapping[str, FileState]) -> None:
+    def _copy_batch(self, batch: Mapping[str, FileState], deadline: Deadline) -> None:
         copied = {path: state for path in batch if (state := self._from_disk(path))}
         changed = self._states_of(path for path in batch if path not in copied)
-        for path, content in read_from_git(self._repository, changed):
+        seconds = min(max(deadline.remaining, _LEAST_GIT_SECONDS), _MOST_GIT_SECONDS)
+        for path, content in read_from_git(self._repository, changed, seconds):
             copied[path] = self._copier.take_in(path, content, changed[path].mode)
         with self._lock:
             for path, state in copied.items():

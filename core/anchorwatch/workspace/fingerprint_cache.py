@@ -44,7 +44,6 @@ class FingerprintCache:
     def __init__(self, path: Path, contents: Contents) -> None:
         self._path, self._contents = path, contents
         self._earlier: dict[str, Seen] = {}
-        self.is_frozen = False
 
     def load(self) -> None:
         self._earlier = entries(self._path) or {}
@@ -62,8 +61,7 @@ class FingerprintCache:
 
     def save(self, files: Iterable[tuple[str, Seen]]) -> None:
         """Where a file is not copied yet, an earlier session's copy of it stays on record."""
-        if not self.is_frozen:
-            save(self._path, ((path, self._best(path, seen)) for path, seen in files) if self._earlier else files)
+        save(self._path, ((path, self._best(path, seen)) for path, seen in files) if self._earlier else files)
 
     def _best(self, path: str, seen: Seen) -> Seen:
         earlier = self._unchanged(path, seen.signature)

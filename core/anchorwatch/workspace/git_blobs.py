@@ -53,10 +53,12 @@ def in_batches(states: Mapping[str, FileState]) -> Iterator[dict[str, FileState]
         yield batch
 
 
-def read_from_git(repository: Repository, states: Mapping[str, FileState]) -> Iterator[tuple[str, bytes]]:
+def read_from_git(
+    repository: Repository, states: Mapping[str, FileState], timeout: float = 10
+) -> Iterator[tuple[str, bytes]]:
     """The path and content of each that is only in git, if git still has it."""
     for batch in in_batches({path: state for path, state in states.items() if is_only_in_git(state)}):
-        found = repository.read_objects([state.hash.removeprefix(_PREFIX) for state in batch.values()]) or []
+        found = repository.read_objects([state.hash.removeprefix(_PREFIX) for state in batch.values()], timeout) or []
         for (path, state), content in zip(batch.items(), found, strict=False):
             if content is not None and is_blob_of(state, content):
                 yield path, content

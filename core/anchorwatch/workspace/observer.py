@@ -19,7 +19,6 @@ from anchorwatch.workspace.fingerprint_cache import FingerprintCache
 from anchorwatch.workspace.first_look import FirstLook
 from anchorwatch.workspace.followed import FollowRules
 from anchorwatch.workspace.git import Repository
-from anchorwatch.workspace.git_blobs import is_only_in_git, names_in_git
 from anchorwatch.workspace.hints import Watcher, WatcherUnavailable
 from anchorwatch.workspace.inotify_watcher import InotifyWatcher
 from anchorwatch.workspace.location import Location
@@ -58,9 +57,9 @@ class Observer:
         self._lock = threading.RLock()
         self._ready, self._wanted, self._urgent = threading.Event(), threading.Event(), threading.Event()
         self._closed, self._unsaved_copied = threading.Event(), threading.Event()
+        self._cache_is_frozen = False
         self._first_deadline = Deadline(self._settings.deadline)
         self._deferred = DeferredCopies(self._tree, self.copier, self._cache, self._lock)
-        self._copying = threading.Thread(target=self._copy_the_rest, name="anchorwatch-copier", daemon=True)
         self._thread = threading.Thread(target=self._work, name="anchorwatch-observer", daemon=True)
         self._thread.start()
 
@@ -218,17 +217,8 @@ class Observer:
 
     def present(self, states: Collection[FileState], but: Collection[str] = ()) -> set[str]:
         """The hashes, of these, that some followed file holds now, other than these files."""
-        hashes, sizes = {state.hash for state in states}, {state.size for state in states}
         with self._lock:
-            of_their_size = {
-                seen.state
-                for tree in self._trees
-                for path, seen in tree.files()
-                if (seen.state.hash in hashes or seen.state.size in sizes) and tree.prefix + path not in but
-            }
-        blobs = {state.hash for state in of_their_size if is_only_in_git(state)}
-        in_git = {state.hash for state in states if blobs and names_in_git(self.content(state)) & blobs}
-        return in_git | (hashes & {state.hash for state in of_their_size})
+            return self._trees.present(states, but, self.content)
 
     def sweep(self, deadline: Deadline, *, new_rules: bool = False) -> str:
         """Bring every subscriber up to date. Returns why that could not be finished, or nothing.
@@ -236,7 +226,8 @@ class Observer:
         `new_rules`: no action is under way, so edited ignore rules may take effect.
         """
         # With only the listing left, a short wait may save the verdict, and leaves the interpreter to that thread.
-        if not self._ready.wait(min(deadline.remaining, _MOMENT_SECONDS) if self._unsaved_copied.is_set() else 0):
+        moment = min(self._first_deadline.remaining, _MOMENT_SECONDS) if self._unsaved_copied.is_set() else 0
+        if not self._ready.wait(moment):
             return "the first look at the workspace is still running"
         with self._lock:
             self._fit_watcher()
@@ -270,20 +261,20 @@ class Observer:
 
     def freeze_cache(self) -> None:
         """Leave the stored fingerprints as the first look found them."""
-        self._deferred.save_first_look()
-        self._cache.is_frozen = True
+        self._cache_is_frozen = True
 
     def close(self) -> None:
         self._closed.set()
         self._wanted.set()
         self._urgent.set()
         self._thread.join()
-        if self._copying.is_alive():
-            self._copying.join()
+        self._deferred.join()
         with self._lock:
             self._fit_watcher()
-            if self._ready.is_set():
+            if self._ready.is_set() and not self._cache_is_frozen:
                 self._cache.save(self._tree.files())
+        if self._cache_is_frozen:
+            self._deferred.save_first_look()
         self.location.close()
 
     def _sweep(self, tree: Tree, deadline: Deadline, new_rules: bool) -> None:
@@ -329,14 +320,12 @@ class Observer:
             self._tree.catch_up(NEVER)
             self._deferred.copy_changed(list(self._tree.held), NEVER)
             self._tree.complete = True
-            self._deferred.remember_first_look()
+            if not self._cache_is_frozen:
+                self._deferred.remember_first_look()
         self._deferred.save_first_look()
         self._ready.set()
         self._unsaved_copied.set()
-        self._copying.start()
-
-    def _copy_the_rest(self) -> None:
-        self._deferred.copy_all(self._closed, self.location.moved_to)
+        self._deferred.start(self._closed, self.location.moved_to)
 
     def _fit_watcher(self) -> None:
         wanted = self._settings.watcher and not self.too_broad and not self._closed.is_set()

@@ -1,12 +1,13 @@
 """The workspace's tree of files, and one more for each git work tree that an action has entered."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from anchorwatch.analysis.regenerable import is_regenerable
 from anchorwatch.model.records import FileState
 from anchorwatch.workspace.followed import FollowRules
 from anchorwatch.workspace.git import Repository
+from anchorwatch.workspace.git_blobs import is_only_in_git, names_in_git
 from anchorwatch.workspace.paths import is_too_broad, record_path
 from anchorwatch.workspace.tree import Tree
 
@@ -65,6 +66,21 @@ class Trees:
             del self.main.extras[path]
             tree.pin(path.removeprefix(tree.prefix))
         tree.complete = True
+
+    def present(
+        self, states: Collection[FileState], but: Collection[str], content_of: Callable[[FileState], bytes | None]
+    ) -> set[str]:
+        hashes, sizes = {state.hash for state in states}, {state.size for state in states}
+        candidates = {
+            seen.state
+            for tree in self
+            for path, seen in tree.files()
+            if (seen.state.hash in hashes or seen.state.size in sizes) and tree.prefix + path not in but
+        }
+        found = hashes & {state.hash for state in candidates}
+        if unread := {state.hash for state in candidates if is_only_in_git(state)}:
+            found |= {state.hash for state in states if names_in_git(content_of(state)) & unread}
+        return found
 
     def within_project(self, path: str) -> str:
         """The path from the top of its tree. One in no tree starts with "/", from where it leaves the workspace's."""
