@@ -8,19 +8,25 @@ import pytest
 
 from anchorwatch import Store, Supervisor
 from anchorwatch.recovery.adoption import assess
-from anchorwatch.store import durable
 from support.shift import Shift
 
 
+def listing(folder):
+    return {entry.name: (entry.inode(), entry.is_dir()) for entry in os.scandir(folder)}
+
+
 class LossyDisk:
-    def __init__(self, monkeypatch, after_each_sync):
+    """With `names_survive`, it is like ext4: any sync keeps every name in the store, but not the bytes behind it."""
+
+    def __init__(self, monkeypatch, after_each_sync, names_survive, never_synced):
         self._files, self._folders, self._held = {}, {}, []
+        self._names_survive = names_survive
         real, thread = os.fsync, threading.current_thread()
         self._checking = False
 
         def fsync(descriptor):
             real(descriptor)
-            if not self._checking:
+            if not self._checking and os.path.basename(os.readlink(f"/proc/self/fd/{descriptor}")) != never_synced:
                 self._remember(descriptor)
                 if threading.current_thread() is thread:
                     self.check(after_each_sync)
@@ -38,16 +44,18 @@ class LossyDisk:
         self._held.append(os.dup(descriptor))  # So that no later file gets this inode.
         status, path = os.fstat(descriptor), f"/proc/self/fd/{descriptor}"
         if stat.S_ISDIR(status.st_mode):
-            self._folders[status.st_ino] = {entry.name: (entry.inode(), entry.is_dir()) for entry in os.scandir(path)}
+            self._folders[status.st_ino] = listing(path)
         else:
             with open(path, "rb") as stream:
                 self._files[status.st_ino] = stream.read()
 
-    def after_power_cut(self, inode, target):
+    def after_power_cut(self, folder, inode, target):
         target.mkdir()
-        for name, (child, is_folder) in self._folders.get(inode, {}).items():
+        for name, (child, is_folder) in (
+            listing(folder) if self._names_survive else self._folders.get(inode, {})
+        ).items():
             if is_folder:
-                self.after_power_cut(child, target / name)
+                self.after_power_cut(folder / name, child, target / name)
             else:
                 (target / name).write_bytes(self._files.get(child, b""))
         return target
@@ -57,36 +65,36 @@ class LossyDisk:
             os.close(descriptor)
 
 
-def cut_the_power_after_each_sync(tmp_path, workspace, monkeypatch):
+def cut_the_power_after_each_sync(tmp_path, workspace, monkeypatch, names_survive=False, never_synced=None):
     home, shifts, cuts = tmp_path / "lossy", [], []
 
     def cut():
         for shift in shifts:
-            cuts.append(disk.after_power_cut(home.stat().st_ino, tmp_path / f"cut{len(cuts)}"))
+            cuts.append(disk.after_power_cut(home, home.stat().st_ino, tmp_path / f"cut{len(cuts)}"))
             report = assess(shift.check_acknowledged(cuts[-1]))
             assert not report.damaged
 
-    disk = LossyDisk(monkeypatch, cut)
+    disk = LossyDisk(monkeypatch, cut, names_survive, never_synced)
     try:
         with Supervisor(Store(home)) as supervisor:
             shifts.append(Shift(supervisor, workspace))
             shifts[0].work()
             disk.check(cut)
+        disk.check(cut)
+        assert not list(cuts[-1].rglob("journal*"))
     finally:
         disk.close()
     return shifts[0], cuts
 
 
-def test_every_acknowledged_record_survives(tmp_path, workspace, monkeypatch):
+@pytest.mark.parametrize("names_survive", [False, True])
+def test_every_acknowledged_record_survives(tmp_path, workspace, monkeypatch, names_survive):
     (workspace / "a.txt").write_text("there from the start")
-    shift, cuts = cut_the_power_after_each_sync(tmp_path, workspace, monkeypatch)
+    shift, cuts = cut_the_power_after_each_sync(tmp_path, workspace, monkeypatch, names_survive)
     assert len(shift.verdicts) == 3 and shift.rounds[0].progress and len(cuts) > 30
 
 
-def test_the_simulation_notices_a_missing_sync(tmp_path, workspace, monkeypatch):
-    write_file = durable.write_file
-    monkeypatch.setattr(
-        durable, "write_file", lambda path, content, sync=True: write_file(path, content, sync=path.name != "verdict")
-    )
+@pytest.mark.parametrize("unsynced", ["journal.jsonl", "verdict"])
+def test_the_simulation_notices_a_missing_sync(tmp_path, workspace, monkeypatch, unsynced):
     with pytest.raises(AssertionError):
-        cut_the_power_after_each_sync(tmp_path, workspace, monkeypatch)
+        cut_the_power_after_each_sync(tmp_path, workspace, monkeypatch, never_synced=unsynced)

@@ -37,7 +37,7 @@ class Shift:
         """Opens the store anew, and returns the session."""
         log = Store(home).session(self.agent.session)
         log.summary()
-        assert all(log.timeline.anchor(number).pre for number in self.opened)
+        assert all((anchor := log.timeline.anchor(number)) and anchor.pre for number in self.opened)
         for number, judged in self.verdicts.items():
             anchor = log.timeline.anchor(number)
             assert (anchor.verdict, anchor.changes, anchor.damage) == (judged.verdict, judged.changed, "")

@@ -43,8 +43,11 @@ class RecordWriter:
         with self._tolerant():
             if not self._locked:
                 return []
-            summary = self.log.summary()
-            for number in [number for number in summary.open if number not in running]:
+            summary = self.log.timeline.summary()
+            unanswered = [number for number in summary.open if number not in running]
+            if not (unanswered or self._unclosed or self._unrecorded) and summary.rows == self._seen_rows:
+                return []
+            for number in unanswered:
                 if number in self._unclosed:
                     self.log.close_anchor(*self._unclosed[number])
                 elif anchor := self.log.timeline.anchor(number):
@@ -55,7 +58,7 @@ class RecordWriter:
                 self.log.record(kind, text, **fields)
                 del self._unrecorded[0]
             events = self.log.timeline.events(after_seq=self._seen_rows)
-            self._seen_rows = self.log.summary().rows
+            self._seen_rows = self.log.timeline.summary().rows
             return events
         return []
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from anchorwatch.housekeeping.locking import housekeeping_lock
 from anchorwatch.housekeeping.packing import LONG_OVER_SECONDS, drop_indexes, pack_sessions
 from anchorwatch.housekeeping.purging import expire_sessions
-from anchorwatch.housekeeping.references import GRACE_SECONDS, all_workspaces, referenced, watched_in
+from anchorwatch.housekeeping.references import GRACE_SECONDS, all_workspaces, flush_journals, referenced, watched_in
 from anchorwatch.model.errors import AnchorwatchError, StoreError
 from anchorwatch.store import durable
 from anchorwatch.store.contents import Contents
@@ -76,6 +76,9 @@ def _is_due(store: Store) -> bool:
 
 def _tidy(store: Store, down_to: int | None, pack_after: float | None, dry_run: bool) -> Collected:
     warnings = list[str]()
+    if not dry_run:
+        with contextlib.suppress(OSError, StoreError):  # A full disk must not keep it from making room.
+            flush_journals(store)
     expired = expire_sessions(store, dry_run=dry_run)
     packed = 0 if pack_after is None else pack_sessions(store, pack_after, warnings, dry_run=dry_run)
     collected = _collect(store, down_to, warnings, dry_run)

@@ -15,6 +15,7 @@ from anchorwatch.housekeeping.references import (
     GRACE_SECONDS,
     WorkspaceContents,
     all_workspaces,
+    flush_journals,
     referenced,
     references_in,
     unindexed_references,
@@ -155,6 +156,7 @@ def _unused(
 
 
 def _delete_copies(store: Store, plan: Purge) -> Purge:
+    flush_journals(store)
     Contents(store.home).packs.drop([copy for copy in plan.copies if copy.is_packed], even_if_used=True)
     for copy in plan.copies:
         if not copy.is_packed:

@@ -29,6 +29,13 @@ def all_workspaces(store: Store) -> list["WorkspaceContents"]:
     return [WorkspaceContents(store, folder) for folder in workspace_folders(store)]
 
 
+def flush_journals(store: Store) -> None:
+    """A journal holds copies of its own, and would bring back one that is deleted."""
+    for stored in all_workspaces(store):
+        for log in stored.logs:
+            log.journal.flush()
+
+
 def watched_in(workspaces: Iterable["WorkspaceContents"]) -> set[str] | None:
     found = [stored.watched() for stored in workspaces]
     return None if None in found else set().union(*filter(None, found))

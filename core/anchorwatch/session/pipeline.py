@@ -175,6 +175,8 @@ class Pipeline:
             for each in sessions:
                 with contextlib.suppress(AnchorwatchError, OSError):
                     each.look_for_life()
+                    if each.log.journal.is_due:
+                        each.log.journal.flush()
 
     def _handle_from_outside(self, event: HostEvent[Any], wait: Wait) -> str | None:
         """For a session that another process follows, or none."""

@@ -97,6 +97,8 @@ class Supervised:
         self.gate.close()
         self._liveness.rest()
         self.recorder.close()
+        with contextlib.suppress(OSError, StoreError):  # The journal then stays, and the records are safe in it.
+            self.log.journal.flush()
 
     def _warning(self, event: HostEvent[Any]) -> str | None:
         """That recording has stopped: said when it stops, then at each prompt and stop."""

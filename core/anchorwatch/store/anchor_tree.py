@@ -69,17 +69,16 @@ class AnchorTree:
             self.pack.path.unlink(missing_ok=True)
         return sorted(damaged)
 
-    def begin(self, number: int, intent: Intent, pre: Pre) -> Anchor:
-        name = f"{number:05}-{slug(intent.tool)}#{number}"
+    def begin(self, name: str, files: Files) -> None:
+        """Unsynced, like `finish`: the journal makes both durable."""
         durable.make_folder(self.path)
-        durable.write_folder(self.path / name, {"intent.json": codec.encode(intent), "pre.json": codec.encode(pre)})
-        return Anchor(number, name, intent, pre)
+        durable.write_folder(os.path.join(self.path, name), files, sync=False)
 
-    def finish(self, anchor: Anchor, post: Post, verdict: Verdict) -> Anchor:
-        folder = self.path / anchor.folder
-        durable.write_file(folder / "post.json", codec.encode(post))
-        durable.write_file(folder / "verdict", verdict.encode())
-        return Anchor(anchor.number, anchor.folder, anchor.intent, anchor.pre, post, verdict, anchor.damage)
+    def finish(self, name: str, files: Files) -> None:
+        durable.add_files(os.path.join(self.path, name), files)
+
+    def has_verdict(self, name: str) -> bool:
+        return os.path.exists(os.path.join(self.path, name, "verdict"))
 
     def read(self, number: int, name: str) -> Anchor:
         folder = os.path.join(self.path, name)
@@ -102,6 +101,18 @@ class AnchorTree:
             return list(filter(_FOLDER.match, os.listdir(self.path)))
         except (FileNotFoundError, NotADirectoryError):
             return []
+
+
+def folder_for(number: int, intent: Intent) -> str:
+    return f"{number:05}-{slug(intent.tool)}#{number}"
+
+
+def opening_files(intent: Intent, pre: Pre) -> Files:
+    return {"intent.json": codec.encode(intent), "pre.json": codec.encode(pre)}
+
+
+def closing_files(post: Post, verdict: Verdict) -> Files:
+    return {"post.json": codec.encode(post), "verdict": verdict.encode()}
 
 
 def _from_pack(files: Files, file: str) -> bytes:

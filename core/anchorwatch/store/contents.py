@@ -70,6 +70,14 @@ class Contents:
             with contextlib.suppress(FileNotFoundError):  # It has just been packed, and a pack is synced.
                 durable.sync_path(path)
 
+    def stored_bytes(self, digest: str, at_most: int) -> bytes | None:
+        """The compressed content, if it is a file of its own and no longer than that."""
+        if (path := self.path(digest)) is None:
+            return None
+        with contextlib.suppress(FileNotFoundError), open(path, "rb") as stream:
+            return stream.read() if os.fstat(stream.fileno()).st_size <= at_most else None
+        return None
+
     def get(self, digest: str) -> bytes | None:
         """The content, or None if it was never stored, was dropped or is damaged."""
         return next((content for content in self._candidates(digest) if content_hash(content) == digest), None)

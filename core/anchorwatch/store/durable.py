@@ -41,24 +41,35 @@ def write_file(path: Path, content: bytes, *, sync: bool = True) -> None:
         sync_path(path.parent)
 
 
-def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
+def write_folder(folder: str | Path, files: Mapping[str, bytes], *, sync: bool = True) -> None:
     """Make a new folder with its files in one step. The caller holds the lock that guards its parent."""
-    temporary = folder.with_name(f"{TEMPORARY_PREFIX}folder")
-    temporary.mkdir(mode=0o700, exist_ok=True)  # A crash may have left it, with these same names in it.
+    parent = os.path.dirname(folder)
+    temporary = f"{parent}/{TEMPORARY_PREFIX}folder"
+    with contextlib.suppress(FileExistsError):  # A crash may have left it, with these same names in it.
+        os.mkdir(temporary, 0o700)
     for name, content in files.items():
-        descriptor = os.open(temporary / name, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | _BINARY, 0o600)
-        try:
-            _write_all(descriptor, content)
-        finally:
-            os.close(descriptor)
-    for path in (*(temporary / name for name in files), temporary):
-        sync_path(path)
+        _write_in_place(f"{temporary}/{name}", content)
+    if sync:
+        for path in (*(f"{temporary}/{name}" for name in files), temporary):
+            sync_path(path)
     os.replace(temporary, folder)
-    sync_path(folder.parent)
+    if sync:
+        sync_path(parent)
 
 
-def append_line(path: Path, line: bytes) -> None:
-    """Append one synced line. The caller holds the lock that guards the file."""
+def add_files(folder: str, files: Mapping[str, bytes]) -> None:
+    """Each appears whole, in this order, unsynced. The caller holds the lock that guards the folder."""
+    temporary = f"{folder}/{TEMPORARY_PREFIX}file"
+    for name, content in files.items():
+        _write_in_place(temporary, content)
+        os.replace(temporary, f"{folder}/{name}")
+
+
+def append_line(path: Path, line: bytes, *, is_listed: bool = False) -> None:
+    """Append one synced line. The caller holds the lock that guards the file.
+
+    `is_listed`: an earlier append is known to have succeeded, so the folder needs no sync unless the file is new.
+    """
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND | _BINARY, 0o600)
     try:
         size = os.lseek(descriptor, 0, os.SEEK_END)
@@ -70,17 +81,25 @@ def append_line(path: Path, line: bytes) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
-    # Not only for a new file: the append that made it may have failed before this step.
-    sync_path(path.parent)
+    if not (size and is_listed):  # The append that made the file may have failed before this step.
+        sync_path(path.parent)
 
 
-def sync_path(path: Path) -> None:
+def sync_path(path: str | Path) -> None:
     """Sync a file or folder that is already written."""
-    if os.name == "nt" and path.is_dir():  # Windows cannot open a folder, and journals renames itself.
+    if os.name == "nt" and os.path.isdir(path):  # Windows cannot open a folder, and journals renames itself.
         return
     descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
     try:
         os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _write_in_place(path: str, content: bytes) -> None:
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | _BINARY, 0o600)
+    try:
+        _write_all(descriptor, content)
     finally:
         os.close(descriptor)
 

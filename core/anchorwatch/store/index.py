@@ -1,6 +1,7 @@
 """The SQLite cache over a session's files. Deleting it loses nothing."""
 
 import contextlib
+import os
 import shutil
 import sqlite3
 import threading
@@ -15,6 +16,7 @@ from anchorwatch.store.index_writer import SCHEMA, SCHEMA_VERSION, IndexState, I
 
 Progress = Callable[[int, int], None]
 Guard = Callable[[], contextlib.AbstractContextManager[Any]]
+_FILE = "index.sqlite"
 
 
 class Index:
@@ -84,7 +86,7 @@ class Index:
 
     def _file_inode(self) -> int | None:
         try:
-            return (self._folder / "index.sqlite").stat().st_ino if self._folder else None
+            return os.stat(os.path.join(self._folder, _FILE)).st_ino if self._folder else None
         except OSError:
             return None
 
@@ -100,7 +102,7 @@ class Index:
             fresh = self._file_inode() is None
             target: str | Path = ":memory:"
             if self._folder:
-                target = self._folder / "index.sqlite"
+                target = self._folder / _FILE
                 if fresh:
                     self.discard()  # A write-ahead log left behind belongs to another database.
                     try:
@@ -131,7 +133,7 @@ class Index:
         return (
             state.stamp == self.tree.stamp()
             and all(state.offsets.get(log.name, 0) == _size(log) for log in self._logs)
-            and not any((self.tree.path / name / "verdict").exists() for _, name in self._open_folders(state))
+            and not any(self.tree.has_verdict(name) for _, name in self._open_folders(state))
         )
 
     def _open_folders(self, state: IndexState) -> list[tuple[int, str]]:

@@ -26,11 +26,12 @@ from anchorwatch.model.records import (
 from anchorwatch.model.summary import Summary
 from anchorwatch.settings.schema import Settings
 from anchorwatch.store import codec, durable, summary_file
-from anchorwatch.store.anchor_tree import AnchorTree
+from anchorwatch.store.anchor_tree import AnchorTree, closing_files, folder_for, opening_files
 from anchorwatch.store.contents import Contents
 from anchorwatch.store.home import Home
 from anchorwatch.store.index import Index, Progress
 from anchorwatch.store.index_writer import IndexWriter
+from anchorwatch.store.journal import Journal
 from anchorwatch.store.locks import Lock
 from anchorwatch.store.timeline import Timeline
 from anchorwatch.store.usage_file import UsageFile
@@ -40,6 +41,7 @@ class SessionFiles:
     def __init__(self, home: Home, folder: Path) -> None:
         self._home, self.dir = home, folder
         self._lock = Lock(folder / "lock")
+        self._info_file = folder / "session.json"
         self._info: tuple[bytes, SessionInfo] | None = None
         self._events, self._operator = folder / "events.jsonl", folder / "operator.jsonl"
         self._tree = AnchorTree(folder / "anchors")
@@ -48,10 +50,16 @@ class SessionFiles:
         info = self.info
         self.id, self.workspace = info.id, info.workspace
         self.contents: Contents = home.contents(info.workspace)
+        self.journal = Journal(folder, self._tree.path, self.contents, self.lock)
+        with contextlib.suppress(OSError, StoreError):  # What cannot be put back shows as damaged.
+            if self.journal.repair():
+                self.timeline.discard_index()
+                self.journal.flush()
+                self.publish()
 
     @property
     def info(self) -> SessionInfo:
-        path = self.dir / "session.json"
+        path = self._info_file
         try:
             content = path.read_bytes()
             if self._info is None or self._info[0] != content:
@@ -102,6 +110,7 @@ class SessionFiles:
     def pack(self) -> None:
         """Put the anchor folders into one file. No anchor may be open."""
         with self.lock():
+            self.journal.flush()
             self._write_info(self.info, packed=True)
             self._tree.pack_folders()
 
@@ -117,8 +126,10 @@ class SessionFiles:
         with self.lock():
             number = self.timeline.summary().last_anchor + 1
             expected = [digest for target in intent.targets for digest in (target.before.hash, target.expect or "")]
-            self.contents.secure([*expected, *_hashes(pre.changes)])
-            anchor = self._tree.begin(number, msgspec.structs.replace(intent, action=f"{intent.tool}#{number}"), pre)
+            intent = msgspec.structs.replace(intent, action=f"{intent.tool}#{number}")
+            anchor, files = Anchor(number, folder_for(number, intent), intent, pre), opening_files(intent, pre)
+            with self.journal.adding(anchor.folder, files, [*expected, *_hashes(pre.changes)]):
+                self._tree.begin(anchor.folder, files)
             self._publish(self._index.update(lambda writer: writer.add_anchor(anchor)).summary)
             return anchor
 
@@ -127,8 +138,10 @@ class SessionFiles:
             if anchor.number not in self.timeline.summary().open:
                 raise StoreError(f"Anchor {anchor.number} already has its verdict, and verdicts are never rewritten.")
             secured = {target.before.hash for target in anchor.intent.targets} if anchor.intent else set()
-            self.contents.secure(set(_hashes(post.changes)) - secured)
-            closed = self._tree.finish(anchor, post, verdict)
+            files = closing_files(post, verdict)
+            with self.journal.adding(anchor.folder, files, set(_hashes(post.changes)) - secured):
+                self._tree.finish(anchor.folder, files)
+            closed = Anchor(anchor.number, anchor.folder, anchor.intent, anchor.pre, post, verdict, anchor.damage)
             self._publish(self._index.update(lambda writer: writer.update_anchor(closed)).summary)
             return closed
 
@@ -201,7 +214,7 @@ class SessionFiles:
 
     def _write_info(self, info: SessionInfo, *, packed: bool) -> None:
         version = codec.PACKED_VERSION if packed else codec.FORMAT_VERSION
-        durable.write_file(self.dir / "session.json", codec.encode(info, version))
+        durable.write_file(self._info_file, codec.encode(info, version))
 
     def _publish(self, summary: Summary) -> Summary:
         summary.info, summary.spent = self.info, self.usage.spent()
