@@ -21,13 +21,20 @@ class Damaged(ValueError):
     """These bytes are not the record that they should be."""
 
 
+# msgspec is several times faster, but refuses the lone surrogates of file names that are not UTF-8. The standard
+# library's escapes carry them, and keep the text ASCII.
 def dumps(value: Any) -> str:
-    # The standard library's escapes carry the lone surrogates of file names that are not UTF-8; msgspec's refuse them.
-    return json.dumps(msgspec.to_builtins(value), separators=(",", ":"))
+    try:
+        return msgspec.json.encode(value).decode("ascii")
+    except UnicodeError:
+        return json.dumps(msgspec.to_builtins(value), separators=(",", ":"))
 
 
 def loads(text: str | bytes, kind: type[T]) -> T:
-    return msgspec.convert(json.loads(text), kind)
+    try:
+        return msgspec.json.decode(text, type=kind)
+    except msgspec.DecodeError:
+        return msgspec.convert(json.loads(text), kind)
 
 
 def encode(record: msgspec.Struct, version: int = FORMAT_VERSION) -> bytes:

@@ -32,12 +32,11 @@ class Contents:
         self.packs = ContentPacks(home / "shared" / "packs", home / "cache" / "packed")
 
     def path(self, digest: str) -> Path | None:
-        match = _HASH.fullmatch(digest)
-        return self.folder / match[1] / match[2] if match else None
+        return Path(file) if (file := self._file(digest)) else None
 
     def has(self, digest: str) -> bool:
         """Whether the content is stored. Asking marks it as in use, so that `gc` drops it last."""
-        path = self.path(digest)
+        path = self._file(digest)
         if path is None:
             return False
         if _mark(path):
@@ -72,9 +71,9 @@ class Contents:
 
     def stored_bytes(self, digest: str, at_most: int) -> bytes | None:
         """The compressed content, if it is a file of its own and no longer than that."""
-        if (path := self.path(digest)) is None:
+        if (path := self._file(digest)) is None:
             return None
-        with contextlib.suppress(FileNotFoundError), open(path, "rb") as stream:
+        with contextlib.suppress(FileNotFoundError), open(path, "rb", buffering=0) as stream:
             return stream.read() if os.fstat(stream.fileno()).st_size <= at_most else None
         return None
 
@@ -104,6 +103,11 @@ class Contents:
         for folder, _, names in os.walk(self._chunk_lists):
             yield from _copies_in(folder, names, "")
 
+    def _file(self, digest: str) -> str | None:
+        """As text, since building a Path costs more than looking the file up."""
+        match = _HASH.fullmatch(digest)
+        return f"{self.folder}/{match[1]}/{match[2]}" if match else None
+
     def _chunk_list(self, digest: str) -> Path:
         return self._chunk_lists / digest.removeprefix("blake3:")
 
@@ -125,10 +129,10 @@ class Contents:
         yield from self.packs.versions(digest)
 
 
-def _mark(path: Path) -> bool:
+def _mark(path: str | Path) -> bool:
     try:
         os.utime(path)
-        return path.stat().st_size > 0  # A power cut can leave an unsynced copy empty.
+        return os.stat(path).st_size > 0  # A power cut can leave an unsynced copy empty.
     except OSError:
         return False
 

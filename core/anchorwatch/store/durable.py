@@ -48,7 +48,7 @@ def write_folder(folder: str | Path, files: Mapping[str, bytes], *, sync: bool =
     with contextlib.suppress(FileExistsError):  # A crash may have left it, with these same names in it.
         os.mkdir(temporary, 0o700)
     for name, content in files.items():
-        _write_in_place(f"{temporary}/{name}", content)
+        write_in_place(f"{temporary}/{name}", content)
     if sync:
         for path in (*(f"{temporary}/{name}" for name in files), temporary):
             sync_path(path)
@@ -61,7 +61,7 @@ def add_files(folder: str, files: Mapping[str, bytes]) -> None:
     """Each appears whole, in this order, unsynced. The caller holds the lock that guards the folder."""
     temporary = f"{folder}/{TEMPORARY_PREFIX}file"
     for name, content in files.items():
-        _write_in_place(temporary, content)
+        write_in_place(temporary, content)
         os.replace(temporary, f"{folder}/{name}")
 
 
@@ -96,7 +96,8 @@ def sync_path(path: str | Path) -> None:
         os.close(descriptor)
 
 
-def _write_in_place(path: str, content: bytes) -> None:
+def write_in_place(path: str, content: bytes) -> None:
+    """For a temporary file, which the caller then renames."""
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | _BINARY, 0o600)
     try:
         _write_all(descriptor, content)

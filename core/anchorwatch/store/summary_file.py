@@ -17,9 +17,8 @@ _NEXT = ".next-"
 def write(folder: Path, name: str, summary: Summary) -> None:
     """The caller holds the session's lock."""
     durable.make_folder(folder, sync=False)
-    path, following = os.path.join(folder, name), os.path.join(folder, _NEXT + name)
-    with open(following, "wb", opener=lambda file, flags: os.open(file, flags, 0o600)) as stream:
-        stream.write(codec.dumps(summary).encode())
+    path, following = f"{folder}/{name}", f"{folder}/{_NEXT}{name}"
+    durable.write_in_place(following, codec.dumps(summary).encode())
     with contextlib.suppress(FileNotFoundError):
         os.unlink(path)
     os.replace(following, path)
@@ -27,7 +26,7 @@ def write(folder: Path, name: str, summary: Summary) -> None:
 
 def read(folder: Path, name: str) -> Summary | None:
     for file in (name, _NEXT + name, name):
-        with contextlib.suppress(OSError, ValueError), open(os.path.join(folder, file), "rb") as stream:
+        with contextlib.suppress(OSError, ValueError), open(f"{folder}/{file}", "rb", buffering=0) as stream:
             return codec.loads(stream.read(), Summary)
     return None
 

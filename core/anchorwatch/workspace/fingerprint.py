@@ -42,7 +42,7 @@ def read_file(
         if status.st_size > hash_limit:
             stand_in = f"large:{status.st_size}:{status.st_mtime_ns}:{status.st_ino}"
             return FileState(stand_in, mode, status.st_size, withheld="too-large"), None
-        with open(os.open(absolute, _OPEN_FLAGS), "rb") as stream:
+        with open(os.open(absolute, _OPEN_FLAGS), "rb", buffering=0) as stream:
             if status.st_size <= content_limit:
                 content = stream.read()
                 return state_of(path, content, mode), content
