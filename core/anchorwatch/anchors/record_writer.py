@@ -45,20 +45,12 @@ class RecordWriter:
                 return []
             summary = self.log.timeline.summary()
             unanswered = [number for number in summary.open if number not in running]
-            if not (unanswered or self._unclosed or self._unrecorded) and summary.rows == self._seen_rows:
-                return []
-            for number in unanswered:
-                if number in self._unclosed:
-                    self.log.close_anchor(*self._unclosed[number])
-                elif anchor := self.log.timeline.anchor(number):
-                    close_from_disk(self.log, anchor, reason)
+            if unanswered or self._unrecorded:
+                self._write_postponed(unanswered, reason)
+                summary = self.log.timeline.summary()
             self._unclosed.clear()
-            while self._unrecorded:
-                kind, text, fields = self._unrecorded[0]
-                self.log.record(kind, text, **fields)
-                del self._unrecorded[0]
-            events = self.log.timeline.events(after_seq=self._seen_rows)
-            self._seen_rows = self.log.timeline.summary().rows
+            events = self.log.timeline.events(after_seq=self._seen_rows) if summary.rows != self._seen_rows else []
+            self._seen_rows = summary.rows
             return events
         return []
 
@@ -92,6 +84,17 @@ class RecordWriter:
         with contextlib.suppress(*_STORE_FAILURES):
             if self._locked:
                 self.log.note_free_step(action, repeats, agent)
+
+    def _write_postponed(self, unanswered: list[int], reason: str) -> None:
+        for number in unanswered:
+            if number in self._unclosed:
+                self.log.close_anchor(*self._unclosed[number])
+            elif anchor := self.log.timeline.anchor(number):
+                close_from_disk(self.log, anchor, reason)
+        while self._unrecorded:
+            kind, text, fields = self._unrecorded[0]
+            self.log.record(kind, text, **fields)
+            del self._unrecorded[0]
 
     @contextlib.contextmanager
     def _tolerant(self) -> Iterator[None]:
