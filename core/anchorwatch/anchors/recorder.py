@@ -9,37 +9,34 @@ from typing import Any
 
 import msgspec
 
-from anchorwatch.analysis.runs import read_runs
 from anchorwatch.analysis.secrets import mask
 from anchorwatch.analysis.shell import Command
 from anchorwatch.anchors import file_tools
 from anchorwatch.anchors.attribution import attribute_changes
 from anchorwatch.anchors.baseline import Baseline, Gap
+from anchorwatch.anchors.call_records import intent_of, post_of, pre_of
 from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.command_paths import CommandPaths
 from anchorwatch.anchors.commands import Commands
+from anchorwatch.anchors.conditions import Conditions, describe_move
 from anchorwatch.anchors.forecast import Forecast, forecast
 from anchorwatch.anchors.loops import Loops
 from anchorwatch.anchors.loss_watch import LossWatch
 from anchorwatch.anchors.observations import Observations
 from anchorwatch.anchors.record_writer import RecordWriter
 from anchorwatch.anchors.sampling import Sampling
-from anchorwatch.anchors.unanswered import settle
 from anchorwatch.anchors.unexplained_changes import UnexplainedChanges
-from anchorwatch.anchors.verdicts import observed_result, verdict_of
+from anchorwatch.anchors.verdicts import verdict_of
 from anchorwatch.model.actions import Action, ActionKind, Outcome
-from anchorwatch.model.clock import Deadline, now_ms
+from anchorwatch.model.clock import Deadline
 from anchorwatch.model.errors import BadRequest, SettingsError
-from anchorwatch.model.evidence import Run
-from anchorwatch.model.records import Change, EventKind, Finding, Intent, Post, Pre, Process, Verdict
+from anchorwatch.model.records import Change, EventKind, Finding, Process, Verdict
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.observer import Observer
 from anchorwatch.workspace.process_scope import ProcessScope
 
 MOST_OPEN_CALLS = 256
-_COMMAND_KEPT = 16_000
-_OUTPUT_KEPT = 4_000
 _OWN_LOOK = Action("turn-end", ActionKind.READ, detail="the last look of the turn")
 _BLIND_STRETCH = Action("gap", ActionKind.READ, detail="what happened while nothing could be recorded")
 
@@ -86,9 +83,7 @@ class Recorder:
         """What actions did while the store could not take their anchors."""
         self._loops = Loops()
         self._has_acted = False
-        self._notices: set[str] = set()
-        self._moved_to: str | None = None
-        self._settings_error = ""
+        self._conditions = Conditions(observer, self._writer)
 
     @property
     def is_in_panic(self) -> bool:
@@ -101,11 +96,11 @@ class Recorder:
     def is_enabled(self) -> bool:
         """By the settings as they stand. What changes while it is turned off proves nothing afterwards."""
         with self._mutex:
-            self._settings_error = ""
+            self._conditions.settings_error = ""
             try:
                 enabled = self._observer.settings().enabled
             except SettingsError as error:
-                enabled, self._settings_error = self._observer.last_settings.enabled, str(error)
+                enabled, self._conditions.settings_error = self._observer.last_settings.enabled, str(error)
             if not enabled:
                 self._baseline.blind = "it was turned off"
                 self.calls.clear()
@@ -211,7 +206,7 @@ class Recorder:
         with self._mutex:
             deadline = Deadline(self._observer.last_settings.deadline)
             with self._writer.locked(deadline):
-                self._notice_conditions()
+                self._conditions.record_news()
                 running = [call.anchor.number for call in self.calls.values() if call.anchor]
                 for event in self._writer.catch_up(running, "its record could not be written whole"):
                     if event.kind != EventKind.OUTSIDE:
@@ -219,27 +214,11 @@ class Recorder:
                     self._carried.told += [event.tell] if event.tell else []
                 yield deadline
 
-    def _notice_conditions(self) -> None:
-        observer, notices = self._observer, []
-        if self._settings_error:
-            notices.append(f"{self._settings_error} The earlier settings still apply.")
-        if observer.too_broad:
-            notices.append("The workspace is a home or root folder: only files written with a file tool are followed.")
-        elif observer.no_watcher_because:
-            notices.append(f"Changes are found by slower sweeps, with no watcher: {observer.no_watcher_because}.")
-        if (place := observer.location.moved_to()) and place != self._moved_to:
-            self._writer.record(EventKind.NOTICE, _moved(place), data={"movedTo": place})
-        self._moved_to = place
-        for notice in notices:
-            if notice not in self._notices:
-                self._notices.add(notice)
-                self._writer.record(EventKind.NOTICE, notice)
-
     def _look(
         self, call: Call | None, observations: Observations, deadline: Deadline, closing: bool
     ) -> tuple[UnexplainedChanges, Gap | None]:
         if place := self._observer.location.moved_to():
-            return UnexplainedChanges(self._baseline, observations), Gap(_moved(place), concerns_file_tools=True)
+            return UnexplainedChanges(self._baseline, observations), Gap(describe_move(place), concerns_file_tools=True)
         running = list(self.calls.values())
         owed = call is None or self._sampling.owes_sweep(call, closing, self._observer.last_settings)
         idle = not any(each.is_free_ranging for each in running)
@@ -295,29 +274,7 @@ class Recorder:
             self._carried.gap(f"an action could not be recorded ({self._writer.failure})")
         self._carried.absorb(call.observations)
         call.observations, self._carried = self._carried, Observations()
-        action = call.action
-        intent = Intent(
-            action="",
-            expect=observed_result([target.expect or "ok" for target in call.targets]),
-            tool=one_line(action.tool, 120),
-            kind=action.kind.value,
-            summary=one_line(mask(call.summary[:_COMMAND_KEPT]), 400),
-            command=mask(action.command[:_COMMAND_KEPT]),
-            targets=tuple(call.targets),
-            call=one_line(call.id),
-            agent=call.agent,
-            cwd=call.cwd,
-            step=self._sampling.steps,
-        )
-        pre = Pre(
-            at=now_ms(),
-            fingerprint={target.path: target.before.hash for target in call.targets},
-            pids=tuple(process.pid for job in self._baseline.jobs for process in job.processes),
-            head=self._baseline.head,
-            findings=call.observations.listed_findings(),
-            changes=tuple(call.observations.changes),
-        )
-        call.anchor = self._writer.open(intent, pre)
+        call.anchor = self._writer.open(intent_of(call, self._sampling.steps), pre_of(call, self._baseline))
 
     def _examine(self, call: Call, outcome: Outcome, deadline: Deadline) -> list[Process]:
         observations = call.observations if call.sampled else self._carried
@@ -335,11 +292,6 @@ class Recorder:
             self._losses.after(call, outcome, changes, deadline)
         self._baseline.advance()
         return left
-
-    def _runs(self, call: Call, outcome: Outcome) -> tuple[Run, ...]:
-        before = call.anchor.pre.head if call.anchor and call.anchor.pre else None
-        head_moved = before is not None and before.commit != (self._baseline.head or before).commit
-        return read_runs(call.action.command, outcome, root=self._observer.root, cwd=call.cwd, head_moved=head_moved)
 
     def _conclude(self, call: Call, outcome: Outcome, left: list[Process]) -> Judgement:
         observations, sampling = call.observations, self._sampling
@@ -360,25 +312,7 @@ class Recorder:
             stretch.changes += observations.changes
         findings = observations.listed_findings()
         verdict = verdict_of(findings)
-        mode = sampling.mode.after(verdict)
-        now = {target.path: call.results.get(target.path, target.before) for target in call.targets}
-        post = Post(
-            at=now_ms(),
-            observed=observed_result([state.hash for state in now.values()]),
-            findings=findings,
-            changes=tuple(observations.changes),
-            outcome=outcome.status,
-            exit_code=outcome.exit_code,
-            output=mask(outcome.output[-2 * _OUTPUT_KEPT :])[-_OUTPUT_KEPT:],
-            running=outcome.running,
-            head=self._baseline.head,
-            processes=tuple(left),
-            panic=mode.panic,
-            calm=mode.calm,
-            repeats=repeats,
-            settled=settle(call.targets, now) if outcome.status == "interrupted" else None,
-            runs=self._runs(call, outcome) if call.action.command else (),
-        )
+        post = post_of(call, outcome, self._baseline, left=left, mode=sampling.mode.after(verdict), repeats=repeats)
         if call.anchor and outcome.running:
             sampling.background[call.id] = call.anchor.number
         if call.anchor and not self._writer.close(call.anchor, post, verdict):
@@ -387,7 +321,3 @@ class Recorder:
             verdict = verdict_of(findings)
         sampling.mode = sampling.mode.after(verdict)
         return Judgement(verdict, findings, post.changes, sampling.mode.panic)
-
-
-def _moved(place: str) -> str:
-    return f"the workspace was moved to {place}, so nothing is checked until it is moved back or a session starts there"
