@@ -22,6 +22,7 @@ class Worktree(NamedTuple):
 class Repository:
     def __init__(self, workspace: str) -> None:
         self.workspace = workspace
+        self._folders_above = [str(folder) for folder in (Path(workspace), *Path(workspace).parents)]
         self._head: tuple[object, Head | None] | None = None
 
     def run(self, *arguments: str, stdin: bytes = b"", timeout: float = 10) -> bytes | None:
@@ -43,17 +44,12 @@ class Repository:
 
     def top(self) -> Path | None:
         """The root of the work tree that holds the workspace."""
-        start = Path(self.workspace)
-        return next((folder for folder in (start, *start.parents) if _is_repository(folder / ".git")), None)
+        return Path(top) if (top := self._top()) else None
 
     def git_folders(self) -> tuple[Path, Path] | None:
         """This work tree's own git folder, and the one that it shares with others."""
-        if (top := self.top()) is None:
-            return None
-        own = top / ".git"
-        if link := _text(own):
-            own = top / link.removeprefix("gitdir:").strip()
-        return own, own / _text(own / "commondir")
+        folders = self._git_folders()
+        return (Path(folders[0]), Path(folders[1])) if folders else None
 
     def shares_history_with(self, other: "Repository") -> bool:
         ours, theirs = self.git_folders(), other.git_folders()
@@ -80,14 +76,14 @@ class Repository:
 
     def head(self) -> Head | None:
         """The current branch and commit. Every anchor asks, so this reads git's files where it can."""
-        if (folders := self.git_folders()) is None:
+        if (folders := self._git_folders()) is None:
             return None
-        own, shared = folders
-        pointer = _text(own / "HEAD")
+        pointer = _text(f"{folders[0]}/HEAD")
         reference = pointer.removeprefix("ref: ") if pointer.startswith("ref: ") else ""
-        commit = _text(shared / reference) if reference else pointer
+        commit = _text(f"{folders[1]}/{reference}") if reference else pointer
         if commit and not commit.startswith("ref: "):
             return Head(reference.removeprefix("refs/heads/"), commit)
+        own, shared = map(Path, folders)
         stores = (shared / "packed-refs", shared / "reftable" / "tables.list", own / "reftable" / "tables.list")
         key = (pointer, commit, [(s.st_mtime_ns, s.st_ino) for s in (path.stat() for path in stores if path.exists())])
         if self._head is None or self._head[0] != key:
@@ -152,14 +148,29 @@ class Repository:
                 position += int(size) + 1
         return found
 
+    # These two work on text, since every anchor asks and a Path is slow to build.
+    def _top(self) -> str | None:
+        return next((folder for folder in self._folders_above if _is_repository(os.path.join(folder, ".git"))), None)
 
-def _is_repository(dot_git: Path) -> bool:
+    def _git_folders(self) -> tuple[str, str] | None:
+        if (top := self._top()) is None:
+            return None
+        own = os.path.join(top, ".git")
+        if link := _text(own):
+            own = os.path.join(top, link.removeprefix("gitdir:").strip())
+        return own, os.path.join(own, _text(f"{own}/commondir"))
+
+
+def _is_repository(dot_git: str) -> bool:
     """An empty `.git` does not count: sandboxes make one in each writable folder, as a point to mount on."""
-    return os.path.lexists(dot_git / "HEAD") or _text(dot_git).startswith("gitdir:")
+    return os.path.lexists(f"{dot_git}/HEAD") or _text(dot_git).startswith("gitdir:")
 
 
-def _text(path: Path) -> str:
+def _text(path: str | Path) -> str:
+    if not os.path.isfile(path):
+        return ""
     try:
-        return os.fsdecode(path.read_bytes()).strip() if path.is_file() else ""
-    except (OSError, ValueError):
+        with open(path, "rb", buffering=0) as stream:
+            return os.fsdecode(stream.read()).strip()
+    except OSError:
         return ""

@@ -122,7 +122,8 @@ class Observer:
 
     def state_before(self, pending: PendingChanges, path: str) -> FileState:
         with self._lock:
-            now = self.pin(path)
+            tree, inside = self._trees.locate(path)
+            now = tree.last_state(inside) if tree.is_pinned(inside) else self.pin(path)
             return pending.changes[path].before if path in pending.changes else now
 
     def rebase(self, pending: PendingChanges, path: str, recorded: FileState) -> None:

@@ -104,6 +104,11 @@ class Tree:
     def is_pinned(self, path: str) -> bool:
         return path in self._pinned
 
+    def last_state(self, path: str) -> FileState:
+        """As it was last seen, without looking."""
+        seen = self.extras.get(path) or self._known(path)
+        return seen.state if seen else ABSENT
+
     def look(self, path: str) -> FileState:
         """Look at one file, if it is followed."""
         if path in self.extras:
