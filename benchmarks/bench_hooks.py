@@ -24,7 +24,7 @@ from bench_anchors import Timed
 from harness import Figure
 from long_sessions import long_session
 
-from anchorwatch import Supervisor
+from anchorwatch import Action, Supervisor
 from anchorwatch.store.sessions import SessionLog
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -79,6 +79,14 @@ class HeldHost:
         return self._replies.get()
 
 
+class Twin(Timed):
+    """The library's pre and post, for the very calls that a host is given."""
+
+    def command(self) -> float:
+        number = next(_COUNT)
+        return self._checked(Action.shell(f"echo {number} > made.txt"), "made.txt", f"{number}\n".encode())
+
+
 def held_host(stack: contextlib.ExitStack, make_rig: type[HookedRig], past: SessionLog, hooks: str) -> HeldHost:
     """The host makes a session and then resumes it. Under our hooks, it has `past`'s anchors by then."""
     folder = past.store.home.with_name(f"{past.store.home.name}-host")
@@ -121,7 +129,7 @@ def measure_host(scratch: Path, name: str, make_rig: type[HookedRig]) -> Iterato
         anchors = {}
         for action in FIRST_ACTIONS:  # The anchor itself: the library's pre and post, in a twin of the host's session.
             twin = past("twin", action)
-            anchors["anchor", action] = Timed(stack.enter_context(Supervisor(twin.store)), Path(twin.workspace), "long")
+            anchors["anchor", action] = Twin(stack.enter_context(Supervisor(twin.store)), Path(twin.workspace), "long")
         os.sync()
         arms = hosts | anchors
         times = in_turns({(arm, kind): getattr(each, kind) for kind in KINDS for arm, each in arms.items()})

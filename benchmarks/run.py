@@ -1,5 +1,6 @@
 """Run the benchmarks and print one Markdown table: python benchmarks/run.py [NAME ...]"""
 
+import compileall
 import importlib
 import os
 import sys
@@ -11,6 +12,8 @@ def main() -> int:
     known = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
     if unknown := set(sys.argv[1:]) - set(known):
         sys.exit(f"Unknown: {', '.join(unknown)}. Known: {', '.join(known)}.")
+    for source in ("core", "plugin", "app"):  # As pip does when it installs them.
+        compileall.compile_dir(Path(__file__).parents[1] / source, quiet=1)
     missed = 0
     print("| What | Ours | Baseline | Result | Target |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory(prefix="anchorwatch-bench-") as folder:

@@ -20,9 +20,16 @@ def handling(signals: Iterable[int], handler: Callable[[int, FrameType | None], 
         yield
 
 
-def unwinding_when_stopped() -> contextlib.AbstractContextManager[None]:
-    """Turn a stop into `SystemExit`, so that cleaning up happens."""
-    deadline = threading.Timer(_GRACE_SECONDS, os._exit, [1])
+def unwinding_when_stopped(last_resort: Callable[[], None] = lambda: None) -> contextlib.AbstractContextManager[None]:
+    """Turn a stop into `SystemExit`, so that cleaning up happens. If that gets stuck, a thread runs `last_resort`."""
+
+    def give_up() -> None:
+        try:
+            last_resort()
+        finally:
+            os._exit(1)
+
+    deadline = threading.Timer(_GRACE_SECONDS, give_up)
     deadline.daemon = True
     first = threading.Lock()
 

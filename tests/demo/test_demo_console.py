@@ -145,3 +145,23 @@ def test_in_a_real_terminal_leaving_early_leaves_nothing(scratch, survivors, wor
 
     wait_until(lambda: not survivors() and not any(scratch.iterdir()), "the demo to clean up")
     wait_until(lambda: not is_alive(started), "the demo to exit")
+
+
+STUCK_DEMO = """
+import os, signal, threading
+from anchorwatch_app import stopping
+from anchorwatch_app.demo.sandbox import scratch_sandbox
+
+stopping._GRACE_SECONDS = 0.1
+with scratch_sandbox() as sandbox:
+    sandbox.start_agent()
+    try:
+        os.kill(os.getpid(), signal.SIGHUP)
+    finally:
+        threading.Event().wait()
+"""
+
+
+def test_a_demo_that_gets_stuck_while_it_stops_still_leaves_nothing(scratch, survivors):
+    assert subprocess.run([sys.executable, "-Pc", STUCK_DEMO]).returncode == 1
+    assert not survivors() and not any(scratch.iterdir())

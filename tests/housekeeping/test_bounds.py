@@ -55,6 +55,7 @@ def history(agent, versions):
     night = agent()
     for number in range(versions):
         night.write("a", version(number))
+    night.log.journal.flush()  # Until then it counts among the records.
     for number in range(versions):
         age(night.log.contents.path(content_hash(version(number).encode())), DAY - number)
     return night

@@ -61,16 +61,26 @@ def wheel(repository, tmp_path_factory):
     return built
 
 
-@pytest.fixture(scope="module", params=["wheel", "git URL"])
-def installed(request, repository, tmp_path_factory):
-    """With its declared dependencies and nothing else."""
-    source = request.getfixturevalue("wheel") if request.param == "wheel" else f"git+{repository.as_uri()}"
-    return install(tmp_path_factory.mktemp("venv"), source)
+def files_in(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        return {name for name in archive.namelist() if ".dist-info/" not in name}
+
+
+def shipped_files(site):
+    found = (path for package in Path(site).glob("anchorwatch*") for path in package.rglob("*") if path.is_file())
+    return {path.relative_to(site).as_posix() for path in found if ".dist-info/" not in path.as_posix()}
+
+
+def test_an_install_from_a_git_url_has_the_files_of_the_wheel(wheel, repository, tmp_path):
+    options = ("-q", "--no-compile", "--no-deps", "--target", tmp_path / "site")
+    must(sys.executable, "-Im", "pip", "install", *options, f"git+{repository.as_uri()}")
+
+    assert shipped_files(tmp_path / "site") == files_in(wheel)
+    assert (tmp_path / "site" / "bin" / "anchorwatch").is_file()
 
 
 def test_the_wheel_holds_every_source_file_and_only_our_three_packages(wheel, repository):
-    with zipfile.ZipFile(wheel) as archive:
-        shipped = {name for name in archive.namelist() if ".dist-info/" not in name}
+    shipped = files_in(wheel)
     files = [(path, repository / source) for source in SOURCES for path in (repository / source).rglob("*")]
 
     assert shipped == {path.relative_to(source).as_posix() for path, source in files if path.is_file()}
@@ -84,7 +94,8 @@ def test_the_wheel_holds_every_source_file_and_only_our_three_packages(wheel, re
     }
 
 
-def test_it_runs_inside_a_project_with_its_own_app_core_and_plugin(installed, workspace, throwaway_home):
+def test_it_runs_inside_a_project_with_its_own_app_core_and_plugin(wheel, tmp_path, workspace, throwaway_home):
+    installed = install(tmp_path / "venv", wheel)  # With its declared dependencies and nothing else.
     for name in (*SOURCES, "anchorwatch", "anchorwatch_plugin", "msgspec"):
         (workspace / name).mkdir()
         (workspace / name / "__init__.py").write_text(f"raise SystemExit('imported the project\\'s own {name}')\n")

@@ -14,6 +14,7 @@ from anchorwatch.monitor.alerts.launching import monitor_lock_file
 DRAWING = {"textual", "rich", "cyclopts"}
 # What `status` has no use for, unless a session has died.
 SLOW = {
+    "filelock",
     "cyclopts",
     "rich.console",
     "textual",

@@ -29,12 +29,13 @@ def be_the_command():
     from anchorwatch_app.cli import main
     from anchorwatch_app.demo.night import SkippingClock
     from anchorwatch_app.demo.night_host import ScriptedHost
-    from anchorwatch_plugin.night import preparing, runner
+    from anchorwatch_plugin.night import preparing, runner, turns
 
     runner.Clock = lambda: SkippingClock(lambda seconds: print(f"skipped {seconds}", file=sys.stderr))
     if script := os.environ.get("NIGHT_SCRIPT"):
         preparing.registry.headless = lambda _: ScriptedHost(Path(script), (*COMMAND, "as-host"))
         preparing._require_plugin = lambda *_: None
+        turns._SECONDS_TO_CLOSE = 0  # This host does its own recording, so nothing comes after it has gone.
     main()
 
 

@@ -114,13 +114,13 @@ class Sandbox:
 def scratch_sandbox() -> Iterator[Sandbox]:
     if not shutil.which("git"):
         raise AnchorwatchError("The demo needs git, which is not on PATH.")
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(unwinding_when_stopped())
+    leftovers = contextlib.ExitStack()
+    with unwinding_when_stopped(last_resort=leftovers.close), leftovers:
         folder = tempfile.TemporaryDirectory(prefix="anchorwatch-demo-", ignore_cleanup_errors=True)
-        root = Path(stack.enter_context(folder)).resolve()
-        stack.callback(_replace_environment, dict(os.environ))
+        root = Path(leftovers.enter_context(folder)).resolve()
+        leftovers.callback(_replace_environment, dict(os.environ))
         _replace_environment(_environment(root))
-        sandbox = stack.enter_context(contextlib.closing(Sandbox(root)))
+        sandbox = leftovers.enter_context(contextlib.closing(Sandbox(root)))
         sandbox.set_up()
         yield sandbox
 
