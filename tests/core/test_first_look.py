@@ -305,7 +305,7 @@ def test_no_program_of_the_repositorys_is_run(project, start, tmp_path):
 
 
 def test_files_are_compared_where_the_index_is_out_of_date(project, start, tmp_path, monkeypatch):
-    monkeypatch.setattr("anchorwatch.workspace.git_index._MOST_EDITED", 1)
+    monkeypatch.setattr("anchorwatch.workspace.unsaved_paths._MOST_EDITED", 1)
     project.root = shutil.copytree(project.root, tmp_path.resolve() / "copy")
     project.put({"src/a.py": FILES["src/a.py"].upper()})
     before, agent = project.files(), start(folder=project.root)

@@ -5,6 +5,7 @@ import stat
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -15,6 +16,7 @@ from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.git_blobs import state_in_git, still_holds
 from anchorwatch.workspace.git_index import GitIndex
 from anchorwatch.workspace.tree import Tree, signature_of
+from anchorwatch.workspace.unsaved_paths import UnsavedPaths, unsaved_paths
 
 # Fewer are copied in a moment, and then nothing ever rests on git.
 FEWEST_DEFERRED = 500
@@ -29,7 +31,9 @@ class FirstLook:
     stop: threading.Event
     largest_copied: float
     fit_watcher: Callable[[], None]
-    _index: GitIndex | None = field(default=None, init=False)
+    _index: Future[GitIndex] | None = field(default=None, init=False)
+    _listed: list[tuple[str, os.stat_result]] = field(default_factory=list, init=False)
+    """Kept until git has given its index."""
     _to_copy: list[str] = field(default_factory=list, init=False)
     _to_compare: list[tuple[str, os.stat_result, str]] = field(default_factory=list, init=False)
     """With their blobs: committed files that the index cannot vouch for, as in a repository that was copied."""
@@ -38,36 +42,46 @@ class FirstLook:
         """The event is set early only where git can say what is unsaved."""
         if (rules := self.tree.rules) is None:
             return
-        if len(rules.git.tracked) >= FEWEST_DEFERRED:
-            self._index = GitIndex(Repository(self.tree.root), rules.git.tracked)
-            unsaved = self._index.likely_unsaved
-            self._to_copy = [path for path in unsaved if not path.endswith("/")]
-            self._copy_listed(rules)
-            with self.lock:
-                folders = [path.removesuffix("/") for path in unsaved if path.endswith("/")]
-                folders = [each for each in folders if each != "." and rules.walks(each) and self.tree.reach(each)]
-            self._list(folders)
-            self._copy_listed(rules)
-            if self._index.knows_unsaved:
-                unsaved_copied.set()
-        self._list([""])
-        self._copy_listed(rules)
+        repository, tracked = Repository(self.tree.root), rules.git.tracked
+        with ThreadPoolExecutor() as pool:
+            if len(tracked) >= FEWEST_DEFERRED:
+                self._copy_unsaved(unsaved := unsaved_paths(repository), rules)
+                if unsaved.is_whole:
+                    unsaved_copied.set()
+                self._index = pool.submit(GitIndex, repository, tracked)
+            self._list([""])
+        self._copy_queued(rules)
         self._to_compare.sort(key=lambda each: -each[1].st_mtime_ns)  # The newest are the likeliest to be edited.
         for path, status, blob in self._paced(self._to_compare):
             self._compare(path, status, blob)
 
+    def _copy_unsaved(self, unsaved: UnsavedPaths, rules: FollowRules) -> None:
+        self._to_copy = unsaved.files
+        self._copy_queued(rules)
+        with self.lock:
+            folders = [folder for folder in unsaved.folders if rules.walks(folder) and self.tree.reach(folder)]
+        self._list(folders)
+        self._copy_queued(rules)
+
     def _list(self, folders: list[str]) -> None:
         """`folders` grows as their subfolders are found."""
         for folder in self._paced(folders):
-            unseen: list[tuple[str, os.stat_result]] = []
             with self.lock:
                 self.fit_watcher()
-                folders += self.tree.scan(folder, NEVER, unseen)
-                for path, status in unseen:
-                    self._defer_or_queue(path, status)
+                folders += self.tree.scan(folder, NEVER, self._listed)
+            if self._index is None or self._index.done():
+                self._sort_listed()
+        self._sort_listed()
 
-    def _defer_or_queue(self, path: str, status: os.stat_result) -> None:
-        blob, is_certain = self._index.blob_for(path, status) if self._index else ("", False)
+    def _sort_listed(self) -> None:
+        index = self._index.result() if self._index else None
+        with self.lock:
+            for path, status in self._listed:
+                self._defer_or_queue(path, status, index)
+        self._listed.clear()
+
+    def _defer_or_queue(self, path: str, status: os.stat_result, index: GitIndex | None) -> None:
+        blob, is_certain = index.blob_for(path, status) if index else ("", False)
         size, mode = status.st_size, status.st_mode
         if not blob or size > self.largest_copied or not stat.S_ISREG(mode):
             self._to_copy.append(path)
@@ -76,7 +90,7 @@ class FirstLook:
         elif not self.deferred.add(path, status, state_in_git(blob, stat.S_IMODE(mode), size)):
             self._to_copy.append(path)
 
-    def _copy_listed(self, rules: FollowRules) -> None:
+    def _copy_queued(self, rules: FollowRules) -> None:
         with self.lock:
             # Untracked files first: if room runs out, git still has the others.
             paths = sorted(self._to_copy, key=lambda path: (path in rules.git.tracked, rules.git.ignores(path)))

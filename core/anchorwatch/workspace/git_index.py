@@ -10,6 +10,7 @@ from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 
 from anchorwatch.workspace.git import Repository
+from anchorwatch.workspace.unsaved_paths import staged_paths
 
 # Git does not promise this layout. An entry that does not fit is left out, and its file is copied at once.
 _ENTRY = re.compile(r"100(?:644|755) ([^ ]+) 0\t([^\0]+)\0  ctime: (.*\n.*)\n[^\t]*\tino: (.*)\n.*\n  size: ([0-9]+)\t")
@@ -20,7 +21,6 @@ _CHANGE_ANYTHING = {"filter", "ident", "working-tree-encoding"}
 _SECOND_NS = 1_000_000_000
 _INODE_BITS = 0xFFFFFFFF
 _SIZES_SECONDS = 3
-_MOST_EDITED = 1000
 
 
 class GitIndex:
@@ -30,20 +30,13 @@ class GitIndex:
         self._written_ns = _written_ns(repository)  # Before the listing, so that it errs towards distrust.
         with ThreadPoolExecutor() as pool:
             listed = pool.submit(repository.run, "ls-files", "-z", "--stage", "--debug", timeout=60)
-            staged = pool.submit(repository.run, "diff-index", "-z", "--cached", "--relative", "--name-only", "HEAD")
-            untracked = pool.submit(repository.run, "ls-files", "-z", "--others", "--directory")
-            edited = pool.submit(_edited, repository)
             line_ends, filtered = _converted(repository, tracked)
-            entries: list[_Entry] = _ENTRY.findall(os.fsdecode(listed.result() or b""))
-        uncommitted = staged.result()
-        self._entries = {} if uncommitted is None else {entry[1]: entry for entry in entries}
-        staged_paths = _names(uncommitted)
-        for path in staged_paths:
+            staged = staged_paths(repository)
+        entries: list[_Entry] = [] if staged is None else _ENTRY.findall(os.fsdecode(listed.result() or b""))
+        self._entries = {entry[1]: entry for entry in entries}
+        for path in staged or ():
             self._entries.pop(path, None)
         self._converted = filtered | self._not_of_their_blobs_size(repository, line_ends)
-        self.likely_unsaved = [*_names(untracked.result()), *(edited.result() or ()), *staged_paths]
-        """Only a hint at where to begin. A folder ends with a slash, and ignored paths are among them."""
-        self.knows_unsaved = None not in (untracked.result(), edited.result(), uncommitted)
 
     def blob_for(self, path: str, status: os.stat_result) -> tuple[str, bool]:
         """The committed blob that the file may hold, or nothing; and whether it is certain to."""
@@ -72,20 +65,6 @@ class GitIndex:
         )
         answers = zip(asked, os.fsdecode(sizes or b"").splitlines(), strict=False)
         return paths - {path for (_, path, _, _, size), blobs_size in answers if size == blobs_size}
-
-
-def _names(output: bytes | None) -> list[str]:
-    return os.fsdecode(output or b"").split("\0")[:-1]
-
-
-def _edited(repository: Repository) -> list[str] | None:
-    """None where so many look edited that the index must be out of date. The repository's filters are not run."""
-    filters = repository.names("config", "-z", "--name-only", "--get-regexp", r"^filter\.")
-    if any("=" in setting for setting in filters):  # `-c` cannot name it.
-        return None
-    turned_off = [word for setting in filters for word in ("-c", f"{setting}=")]
-    output = repository.run(*turned_off, "diff-files", "-z", "--relative", "--name-only", "--ignore-submodules")
-    return None if output is None or output.count(0) > _MOST_EDITED else _names(output)
 
 
 def _written_ns(repository: Repository) -> int:

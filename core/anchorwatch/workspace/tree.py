@@ -138,7 +138,7 @@ class Tree:
     def scan(
         self, folder: str, deadline: Deadline = NEVER, unseen: list[tuple[str, os.stat_result]] | None = None
     ) -> list[str]:
-        """Look at one folder's files, or only list them in `unseen`. Returns its subfolders."""
+        """Look at one folder's files, or only list them in `unseen`, followed or not. Returns its subfolders."""
         known = self.folders.get(folder)
         if known and self.watcher and folder in self.unwatched and self.watcher.add(folder):
             self.unwatched.remove(folder)
@@ -163,10 +163,10 @@ class Tree:
             path = _join(folder, name)
             if path in self.extras:
                 continue
-            if (seen is None or self.former_rules) and self.rules.skips(path):
-                self._let_go(path, known.files.pop(name, None))
-            elif unseen is not None:
+            if unseen is not None:
                 unseen.append((path, status))
+            elif (seen is None or self.former_rules) and self.rules.skips(path):
+                self._let_go(path, known.files.pop(name, None))
             else:
                 _check(deadline)
                 self._update(known.files, name, path, status)

@@ -1,0 +1,50 @@
+"""Where git says that unsaved work is. That is copied first; only `git_index.py` decides what can wait."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from anchorwatch.workspace.git import Repository
+
+_MOST_EDITED = 1000
+
+
+class UnsavedPaths(NamedTuple):
+    """Ignored ones are among them."""
+
+    files: list[str]
+    folders: list[str]
+    is_whole: bool
+
+
+def unsaved_paths(repository: Repository) -> UnsavedPaths:
+    with ThreadPoolExecutor() as pool:
+        untracked = pool.submit(repository.run, "ls-files", "-z", "--others", "--directory")
+        staged = pool.submit(staged_paths, repository)
+        edited = _edited(repository)
+    lists = (_names(untracked.result()), edited, staged.result())
+    paths = [path for each in lists for path in each or () if path != "./"]
+    return UnsavedPaths(
+        files=[path for path in paths if not path.endswith("/")],
+        folders=[path.removesuffix("/") for path in paths if path.endswith("/")],
+        is_whole=None not in lists,
+    )
+
+
+def staged_paths(repository: Repository) -> list[str] | None:
+    """None if git did not answer, as before the first commit."""
+    return _names(repository.run("diff-index", "-z", "--cached", "--relative", "--name-only", "HEAD"))
+
+
+def _edited(repository: Repository) -> list[str] | None:
+    """None where so many look edited that the index must be out of date. The repository's filters are not run."""
+    filters = repository.names("config", "-z", "--name-only", "--get-regexp", r"^filter\.")
+    if any("=" in setting for setting in filters):  # `-c` cannot name it.
+        return None
+    turned_off = [word for setting in filters for word in ("-c", f"{setting}=")]
+    paths = _names(repository.run(*turned_off, "diff-files", "-z", "--relative", "--name-only", "--ignore-submodules"))
+    return paths if len(paths or ()) <= _MOST_EDITED else None
+
+
+def _names(output: bytes | None) -> list[str] | None:
+    return None if output is None else os.fsdecode(output).split("\0")[:-1]
