@@ -16,7 +16,8 @@ from long_sessions import full_store, long_session
 from on_terminal import Terminal, on_terminal
 
 from anchorwatch.model.clock import now_ms
-from anchorwatch.model.records import EventKind, Intent, Post, Pre, Verdict
+from anchorwatch.model.records import Intent, Post, Pre, Verdict
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.processes import identify
 from anchorwatch_app.console.summary_watcher import LONGEST_BATCH_MS, QUIET_MS

@@ -18,7 +18,7 @@ from anchorwatch.ledger.guard.citations import Citations
 from anchorwatch.ledger.guard.inspection import Guard
 from anchorwatch.ledger.rounds import ledger_file
 from anchorwatch.model.clock import now_ms
-from anchorwatch.model.records import SessionInfo
+from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.store.sessions import SessionLog, Store
 
 FILES, ROUNDS = 80_000, 10_000

@@ -8,7 +8,9 @@ from anchorwatch.ledger import Plan
 from anchorwatch.ledger.rounds import ledger_file
 from anchorwatch.ledger.rounds.records import Round
 from anchorwatch.model.clock import now_ms
-from anchorwatch.model.records import ABSENT, Change, EventKind, Finding, FindingKind, Intent, Post, Pre, SessionInfo
+from anchorwatch.model.records import ABSENT, Change, Finding, FindingKind, Intent, Post, Pre
+from anchorwatch.model.session_info import SessionInfo
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store import codec
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch.workspace.copier import Copier

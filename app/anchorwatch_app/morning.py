@@ -19,9 +19,10 @@ from anchorwatch.facade.status import (
     span,
 )
 from anchorwatch.model.clock import now_ms
-from anchorwatch.model.records import Anchor, EventKind, Loss, Verdict, total_loss
+from anchorwatch.model.records import Anchor, Loss, Verdict, total_loss
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.model.usage import describe_spending
 
 Tone = Literal["good", "bad", "warn", "plain"]

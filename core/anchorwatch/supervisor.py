@@ -14,7 +14,7 @@ from anchorwatch.ledger import Claim, Ledger, LedgerState, Round, Verifier
 from anchorwatch.model.actions import Action, Outcome
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.launch import LaunchRecord
-from anchorwatch.model.records import EpochSettings
+from anchorwatch.model.session_info import EpochSettings
 from anchorwatch.monitor.alerts.launching import ensure_monitor
 from anchorwatch.monitor.alerts.stoppage import report_stoppage
 from anchorwatch.session import events

@@ -11,7 +11,7 @@ from typing import Any
 from anchorwatch.analysis.secrets import MASK
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.launch import record_of
-from anchorwatch.model.records import SessionInfo
+from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.recovery import adoption
 from anchorwatch.session.nights import is_driving
 from anchorwatch.session.opening import record_failed_resume

@@ -1,7 +1,7 @@
 import shutil
 
 from anchorwatch.model.actions import Action
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 from support.driving import console
 
 

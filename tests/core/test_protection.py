@@ -5,7 +5,7 @@ from harm.cases import CASES
 from harm.evening import Evening, Person, Write
 
 from anchorwatch import Outcome
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 
 DENY = '[protect]\nmode = "deny"\n'
 SPIKE = "git checkout -qb spike; echo 'cache = {}' > cache.py; git add cache.py; git commit -qm C; git checkout -q main"

@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 from support.anthropic_model import ToolCall
 from support.dsh_rig import bash, edit, effect, read, session_of, write
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from anchorwatch.model.records import EpochSettings
+from anchorwatch.model.session_info import EpochSettings
 from anchorwatch_plugin.hosts.dsh.epochs.room import ADDED_HANDOFF_BYTES, Room
 from anchorwatch_plugin.hosts.dsh.epochs.surface import Composition, gate_plan, missing_tools
 from support.anthropic_model import ToolCall

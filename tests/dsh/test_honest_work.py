@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 from support.anthropic_model import ToolCall
 from support.dsh_rig import EDITOR, bash, do, edit, editor, effect, read, write
 from support.epoch_rig import drive_web

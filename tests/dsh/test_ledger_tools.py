@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from anchorwatch.ledger import Ledger
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 from support.anthropic_model import Reply, ToolCall
 from support.dsh_rig import bash, do, effect, read, write
 

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 from support.dsh_rig import bash, effect, write
 from support.waiting import wait_until
 

@@ -1,7 +1,7 @@
 import pytest
 
 from anchorwatch.model.clock import now_ms
-from anchorwatch.model.records import EpochSettings, SessionInfo
+from anchorwatch.model.session_info import EpochSettings, SessionInfo
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch_plugin.hooks.client import PAYLOAD_LIMIT
 from support.codex_rig import patch_text
 from support.hook_driver import HookDriver

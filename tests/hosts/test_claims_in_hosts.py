@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 
 pytestmark = pytest.mark.host
 

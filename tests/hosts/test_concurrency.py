@@ -3,7 +3,7 @@
 import pytest
 
 from anchorwatch.epochs import sent_handoff
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 from support.anthropic_model import ToolCall
 from support.claude_rig import ClaudeRig
 from support.codex_rig import CodexRig

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.session import spool
 from anchorwatch.store.sessions import Store
 from anchorwatch_plugin.hooks import client

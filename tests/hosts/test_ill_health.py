@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.spare import spare_folder, write_problem
 from anchorwatch_plugin.hosts.claude_code.own_files import same_memory
 from support.hooked_rig import ANCHORWATCH

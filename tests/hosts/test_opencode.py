@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch_plugin.hosts.opencode import byte_rules
 from support.anthropic_model import ToolCall
 from support.audits import report

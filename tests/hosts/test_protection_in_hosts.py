@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from anchorwatch.epochs.facts.gathering import request_sections
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.session import steering
 from support import night_command
 from support.driving import console

@@ -6,7 +6,7 @@ import pytest
 
 from anchorwatch.epochs import sent_handoff
 from anchorwatch.ledger import Ledger
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 from support.audits import report
 from support.dsh_rig import effect
 from support.hooked_rig import ANCHORWATCH

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.recovery.adoption import left_processes, stop_processes
 from anchorwatch.workspace.process_exit import ExitWatch
 from support.anthropic_model import Reply, ToolCall

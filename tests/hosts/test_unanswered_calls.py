@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 from support.anthropic_model import ToolCall
 from support.codex_rig import patch_text
 from support.waiting import wait_until

@@ -11,7 +11,7 @@ import pytest
 
 import anchorwatch
 import anchorwatch_plugin
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 
 pytestmark = pytest.mark.host
 

@@ -5,7 +5,7 @@ import pytest
 
 from anchorwatch.ledger import Round, read_run
 from anchorwatch.ledger.rounds import ledger_file
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 from support.audits import Audited, python, report
 from support.waiting import wait_until
 

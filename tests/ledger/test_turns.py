@@ -5,7 +5,7 @@ import pytest
 
 from anchorwatch import Supervisor
 from anchorwatch.ledger import Ledger
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.session.rounds import run_round
 from anchorwatch.session.turn_end import MAX_HELD, review_turn
 from support.acting import Agent

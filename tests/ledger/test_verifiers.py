@@ -8,7 +8,7 @@ import pytest
 
 from anchorwatch.ledger import Claim
 from anchorwatch.model.errors import BadRequest, SettingsError
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.session.rounds import run_round
 from anchorwatch.workspace.processes import identify
 from support.audits import Scripted, python, report

@@ -5,7 +5,8 @@ import pytest
 from anchorwatch.ledger import accept_tests
 from anchorwatch.ledger.verifying.weakening import flag_weakened
 from anchorwatch.model.errors import BadRequest
-from anchorwatch.model.records import EventKind, Head
+from anchorwatch.model.records import Head
+from anchorwatch.model.timeline_events import EventKind
 from support.audits import report
 
 SUITES = {

@@ -4,7 +4,7 @@ import pytest
 
 from anchorwatch.ledger import Plan
 from anchorwatch.model.clock import now_ms
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.monitor.attention import Activity, Marks, span, survey
 from anchorwatch.recovery.adoption import adopt
 from support.mornings import MINUTE

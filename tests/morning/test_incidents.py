@@ -9,7 +9,7 @@ import pytest
 from anchorwatch.housekeeping import usage
 from anchorwatch.ledger import Plan
 from anchorwatch.model.clock import now_ms
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.monitor.alerts.monitor import Monitor
 from anchorwatch.recovery.adoption import adopt
 from anchorwatch.store import durable

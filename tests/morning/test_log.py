@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from anchorwatch import Supervisor
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 from support.mornings import cli
 
 

@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 from anchorwatch.epochs import begin_epoch
 from anchorwatch.ledger import Plan
 from anchorwatch.ledger.rounds.records import CheckResult
-from anchorwatch.model.records import SessionInfo
+from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.recovery.adoption import adopt
 from anchorwatch_app.reports.document import Bullets, Code, Document, Paragraph, Table, Verbatim
 from anchorwatch_app.reports.markdown import as_markdown

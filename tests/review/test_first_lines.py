@@ -1,5 +1,5 @@
-from anchorwatch.model.records import Event, EventKind
 from anchorwatch.model.summary import Summary
+from anchorwatch.model.timeline_events import Event, EventKind
 from support.mornings import cli
 
 

@@ -13,7 +13,7 @@ from mcp import StdioServerParameters
 
 from anchorwatch import Action, Claim, Supervisor
 from anchorwatch.ledger import Ledger
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.session.turn_end import MAX_HELD
 from support.audits import python, report
 from support.hook_driver import HookDriver

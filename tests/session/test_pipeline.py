@@ -7,7 +7,7 @@ import pytest
 
 import anchorwatch_plugin
 from anchorwatch import Action, Outcome
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.session import events
 from anchorwatch.session.pipeline import Pipeline
 

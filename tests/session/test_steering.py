@@ -10,7 +10,7 @@ import pytest
 
 from anchorwatch import Action, BadRequest, Outcome, Supervisor
 from anchorwatch.model.clock import Deadline, now_ms
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.monitor.attention import assess
 from anchorwatch.session import events, steering
 from support.driving import console

@@ -6,7 +6,8 @@ import sys
 
 from anchorwatch.ledger import Claim, Ledger
 from anchorwatch.model.clock import now_ms
-from anchorwatch.model.records import Change, Intent, Post, Pre, SessionInfo, Verdict
+from anchorwatch.model.records import Change, Intent, Post, Pre, Verdict
+from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.session.rounds import run_round
 from anchorwatch.workspace.copier import Copier
 from anchorwatch.workspace.processes import identify

@@ -2,7 +2,8 @@
 
 from anchorwatch.ledger import Claim, Ledger, Round
 from anchorwatch.model.clock import now_ms
-from anchorwatch.model.records import ABSENT, Change, EventKind, Finding, FindingKind, Intent, Post, Pre, Verdict
+from anchorwatch.model.records import ABSENT, Change, Finding, FindingKind, Intent, Post, Pre, Verdict
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.workspace.copier import Copier
 
 

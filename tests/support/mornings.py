@@ -13,7 +13,9 @@ import pytest
 
 from anchorwatch.ledger import Claim, Ledger, Round
 from anchorwatch.model.clock import now_ms
-from anchorwatch.model.records import Change, EventKind, Finding, FindingKind, Intent, Post, Pre, SessionInfo, Verdict
+from anchorwatch.model.records import Change, Finding, FindingKind, Intent, Post, Pre, Verdict
+from anchorwatch.model.session_info import SessionInfo
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.workspace.copier import Copier
 from anchorwatch.workspace.processes import identify
 from anchorwatch_app.cli import main

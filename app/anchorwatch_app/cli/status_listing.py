@@ -22,8 +22,8 @@ from anchorwatch.facade.status import (
 )
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import AnchorwatchError, SettingsError
-from anchorwatch.model.records import NightState
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.model.timeline_events import NightState
 from anchorwatch.model.usage import Spent
 from anchorwatch_app.cli.output import print_json, say, say_parts
 from anchorwatch_app.morning import read_morning, urgent_step

@@ -2,7 +2,8 @@
 
 from anchorwatch.facade.recovery import adoption, restore
 from anchorwatch.facade.sessions import SessionLog
-from anchorwatch.model.records import EventKind, FindingKind
+from anchorwatch.model.records import FindingKind
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch_app.demo import logbook
 from anchorwatch_app.demo.host import Reply
 from anchorwatch_app.demo.sandbox import PYTHON, RUN_TESTS, Sandbox

@@ -9,9 +9,9 @@ from anchorwatch.facade.ledger import Ledger
 from anchorwatch.facade.monitor import assess, span
 from anchorwatch.facade.sessions import SessionLog
 from anchorwatch.model.clock import now_ms
-from anchorwatch.model.records import EventKind
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import plural
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch_app.morning import read_morning
 from anchorwatch_app.reports.divergences import divergence_section
 from anchorwatch_app.reports.document import (

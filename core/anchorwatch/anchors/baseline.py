@@ -11,7 +11,8 @@ from anchorwatch.anchors.command_paths import CommandPaths
 from anchorwatch.anchors.jobs import Job
 from anchorwatch.anchors.losses.ownership import Ownership
 from anchorwatch.model.clock import Deadline
-from anchorwatch.model.records import Event, EventKind, FileState, Head
+from anchorwatch.model.records import FileState, Head
+from anchorwatch.model.timeline_events import Event, EventKind
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.observer import Observer
 

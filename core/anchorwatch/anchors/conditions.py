@@ -1,7 +1,7 @@
 """Notices about what limits the watch on a workspace, each given once."""
 
 from anchorwatch.anchors.record_writer import RecordWriter
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.workspace.observer import Observer
 
 

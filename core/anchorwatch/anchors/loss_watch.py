@@ -25,7 +25,8 @@ from anchorwatch.anchors.other_sessions import OtherSessions
 from anchorwatch.model.actions import Outcome
 from anchorwatch.model.clock import Deadline
 from anchorwatch.model.errors import StoreError
-from anchorwatch.model.records import Change, EventKind, Finding, FindingKind, Owner, Verdict
+from anchorwatch.model.records import Change, Finding, FindingKind, Owner, Verdict
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.paths import is_scratch, record_path
 from anchorwatch.workspace.tree import OutOfTime

@@ -9,7 +9,8 @@ import msgspec
 from anchorwatch.anchors.unanswered import close_from_disk
 from anchorwatch.model.clock import Deadline
 from anchorwatch.model.errors import StoreError
-from anchorwatch.model.records import Anchor, Event, EventKind, Finding, FindingKind, Intent, Post, Pre, Verdict
+from anchorwatch.model.records import Anchor, Finding, FindingKind, Intent, Post, Pre, Verdict
+from anchorwatch.model.timeline_events import Event, EventKind
 from anchorwatch.store.sessions import SessionLog
 
 _STORE_FAILURES = (OSError, StoreError)

@@ -30,8 +30,9 @@ from anchorwatch.anchors.verdicts import verdict_of
 from anchorwatch.model.actions import Action, ActionKind, Outcome
 from anchorwatch.model.clock import Deadline
 from anchorwatch.model.errors import BadRequest, SettingsError
-from anchorwatch.model.records import Change, EventKind, Finding, Process, Verdict
+from anchorwatch.model.records import Change, Finding, Process, Verdict
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.observer import Observer
 from anchorwatch.workspace.process_scope import ProcessScope

@@ -6,16 +6,7 @@ from msgspec.structs import replace
 
 from anchorwatch.anchors.verdicts import Mode, observed_result, verdict_of
 from anchorwatch.model.clock import now_ms
-from anchorwatch.model.records import (
-    Anchor,
-    Change,
-    FileState,
-    Finding,
-    FindingKind,
-    Post,
-    Settlement,
-    Target,
-)
+from anchorwatch.model.records import Anchor, Change, FileState, Finding, FindingKind, Post, Settlement, Target
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.copier import Copier
 

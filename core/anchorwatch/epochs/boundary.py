@@ -12,8 +12,9 @@ from anchorwatch.epochs.handoff import TailRecord, handoff_sections, opening
 from anchorwatch.epochs.records import Epoch, Mode
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import BadRequest
-from anchorwatch.model.records import EpochSettings, EventKind
+from anchorwatch.model.session_info import EpochSettings
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.sessions import SessionLog
 
 _CANNOT_REANCHOR = (

@@ -2,7 +2,7 @@
 
 from anchorwatch.ledger import Ledger
 from anchorwatch.ledger.rounds.projection import subjects
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.sessions import SessionLog
 
 STUCK_AFTER = 3

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from anchorwatch.export.steps import Step, action_step, event_step, round_step, session_step, usage_step
 from anchorwatch.ledger import Ledger, Round
-from anchorwatch.model.records import EventKind, Record
+from anchorwatch.model.records import Record
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.sessions import SessionLog
 
 Signal = Literal["traces", "logs"]

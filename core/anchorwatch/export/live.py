@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 from anchorwatch.export.backlog import SIGNALS, Position, Signal, batches
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import AnchorwatchError, SettingsError, StoreError
-from anchorwatch.model.records import Record, SessionInfo
+from anchorwatch.model.records import Record
+from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.summary import Summary
 from anchorwatch.recovery.adoption.assessing import is_live
 from anchorwatch.session.nights import is_driving

@@ -27,7 +27,7 @@ from anchorwatch.analysis.secrets import mask
 from anchorwatch.export.backlog import Signal
 from anchorwatch.export.steps import SESSION, Attributes, Step
 from anchorwatch.model.errors import AnchorwatchError, BadRequest
-from anchorwatch.model.records import SessionInfo
+from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.text import one_line, printable
 from anchorwatch.settings.schema import ExportSettings
 from anchorwatch.version import __version__

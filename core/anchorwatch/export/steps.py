@@ -8,8 +8,9 @@ import os
 from dataclasses import dataclass, field
 
 from anchorwatch.ledger import Round
-from anchorwatch.model.records import Anchor, Event, EventKind, Verdict, total_loss
+from anchorwatch.model.records import Anchor, Verdict, total_loss
 from anchorwatch.model.summary import Summary
+from anchorwatch.model.timeline_events import Event, EventKind
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.usage_file import UsageLine
 

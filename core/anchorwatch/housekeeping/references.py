@@ -7,8 +7,10 @@ from pathlib import Path
 
 from anchorwatch.ledger import Ledger
 from anchorwatch.model.clock import now_ms
-from anchorwatch.model.records import Change, EventKind, SessionInfo
+from anchorwatch.model.records import Change
+from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.summary import Summary
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.recovery.adoption.assessing import is_live, targets_of
 from anchorwatch.recovery.adoption.outage import past_outages
 from anchorwatch.recovery.restore.history import pending

@@ -17,8 +17,8 @@ from anchorwatch.ledger.rounds.projection import Projection, makes_good
 from anchorwatch.ledger.rounds.records import Claim, LedgerState, Round, Running, Started, admit
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import BadRequest, StoreError
-from anchorwatch.model.records import Event, EventKind
 from anchorwatch.model.text import one_line
+from anchorwatch.model.timeline_events import Event, EventKind
 from anchorwatch.store import codec, durable
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.timeline import FileRecord

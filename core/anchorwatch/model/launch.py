@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import msgspec
 
-from anchorwatch.model.records import Record, SessionInfo
+from anchorwatch.model.records import Record
+from anchorwatch.model.session_info import SessionInfo
 
 Option = tuple[str, ...]
 """A flag, then its values."""

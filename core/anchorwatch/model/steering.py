@@ -5,7 +5,8 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from anchorwatch.model.records import Event, EventKind, Process, Record
+from anchorwatch.model.records import Process, Record
+from anchorwatch.model.timeline_events import Event, EventKind
 
 HOLD_SECONDS = 540
 """The longest that a call is held. Claude Code and Codex give a hook 600 s, and then run the call."""

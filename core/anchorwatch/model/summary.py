@@ -7,21 +7,11 @@ import msgspec
 from msgspec import Struct
 
 from anchorwatch.model.evidence import CheckedClaim, Run
-from anchorwatch.model.records import (
-    Anchor,
-    Event,
-    EventKind,
-    Failure,
-    Head,
-    Loss,
-    NightState,
-    Process,
-    SessionInfo,
-    Verdict,
-    total_loss,
-)
+from anchorwatch.model.records import Anchor, Head, Loss, Process, Verdict, total_loss
+from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.steering import Steering
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.model.timeline_events import Event, EventKind, Failure, NightState
 from anchorwatch.model.usage import Spent
 
 ACTIVITY_MINUTES = 120

@@ -9,8 +9,9 @@ from typing import Literal, NamedTuple
 
 from anchorwatch.ledger.ledger import Ledger, hash_on_disk
 from anchorwatch.model.errors import BadRequest
-from anchorwatch.model.records import EventKind, FileState
+from anchorwatch.model.records import FileState
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.review.versions import Unavailable, Versions
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.timeline_changes import Edit, Stretch

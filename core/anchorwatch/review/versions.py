@@ -2,7 +2,8 @@
 
 from functools import cached_property
 
-from anchorwatch.model.records import EventKind, FileState
+from anchorwatch.model.records import FileState
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.contents import content_hash
 from anchorwatch.store.diffs import stored_content, why_not_stored
 from anchorwatch.store.sessions import SessionLog

@@ -14,8 +14,9 @@ from anchorwatch.model.actions import Action, Outcome
 from anchorwatch.model.clock import Deadline
 from anchorwatch.model.evidence import CheckedClaim
 from anchorwatch.model.launch import LaunchRecord
-from anchorwatch.model.records import EpochSettings, Failure
+from anchorwatch.model.session_info import EpochSettings
 from anchorwatch.model.steering import HOLD_SECONDS
+from anchorwatch.model.timeline_events import Failure
 from anchorwatch.model.usage import Usage
 from anchorwatch.recovery.adoption import AdoptionReport
 from anchorwatch.workspace.process_scope import ProcessScope

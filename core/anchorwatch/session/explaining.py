@@ -7,7 +7,7 @@ from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.recorder import Recorder
 from anchorwatch.model.actions import Action
 from anchorwatch.model.clock import now_ms
-from anchorwatch.model.records import SessionInfo
+from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.session.protection import Objection, examine
 from anchorwatch.store.sessions import Store
 from anchorwatch.workspace.git import Repository

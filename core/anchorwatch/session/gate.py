@@ -15,10 +15,10 @@ from anchorwatch.analysis.secrets import mask
 from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.recorder import Judgement, Recorder
 from anchorwatch.model.clock import Deadline, now_ms
-from anchorwatch.model.records import EventKind
 from anchorwatch.model.steering import HeldCall
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.session.events import BeforeCall, Decision, Wait
 from anchorwatch.session.protection import Objection, examine
 from anchorwatch.session.steering import pause_of

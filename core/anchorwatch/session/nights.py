@@ -12,7 +12,8 @@ import msgspec
 from msgspec import Struct, field
 
 from anchorwatch.model.errors import BadRequest, NewerFormat, StoreError
-from anchorwatch.model.records import EventKind, NightState, Process
+from anchorwatch.model.records import Process
+from anchorwatch.model.timeline_events import EventKind, NightState
 from anchorwatch.store import codec, durable
 from anchorwatch.store.names import folder_name
 from anchorwatch.store.sessions import SessionLog, Store

@@ -10,8 +10,10 @@ from anchorwatch.analysis.secrets import mask_within
 from anchorwatch.ledger import opening_notice
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.launch import LaunchRecord
-from anchorwatch.model.records import EventKind, NightState, Process, SessionInfo
+from anchorwatch.model.records import Process
+from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.text import one_line
+from anchorwatch.model.timeline_events import EventKind, NightState
 from anchorwatch.recovery.adoption import AdoptionReport, assess, take_over
 from anchorwatch.recovery.adoption.adopting import require_adoptable
 from anchorwatch.store.names import short_hash

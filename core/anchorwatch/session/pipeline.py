@@ -14,7 +14,7 @@ from anchorwatch.ledger import answer_tool
 from anchorwatch.model.actions import Action
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import AnchorwatchError, BadRequest, StoreError, UnknownSession
-from anchorwatch.model.records import SessionInfo
+from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.text import one_line
 from anchorwatch.recovery.adoption import assess
 from anchorwatch.session import events, nights, opening

@@ -12,7 +12,9 @@ from typing import Any
 
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import AnchorwatchError, BadRequest, NewerFormat
-from anchorwatch.model.records import EventKind, Record, SessionInfo
+from anchorwatch.model.records import Record
+from anchorwatch.model.session_info import SessionInfo
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.session.events import Missed
 from anchorwatch.store import codec
 from anchorwatch.store.sessions import Store

@@ -21,8 +21,8 @@ from anchorwatch.ledger.verifying.starting_files import remember_start
 from anchorwatch.model.actions import Outcome
 from anchorwatch.model.errors import StoreError
 from anchorwatch.model.evidence import CheckedClaim
-from anchorwatch.model.records import EventKind
 from anchorwatch.model.text import one_line
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.session import events
 from anchorwatch.session.events import HostEvent, Response, Wait
 from anchorwatch.session.gate import STOPPED, Gate, Ruling

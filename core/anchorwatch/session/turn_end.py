@@ -7,7 +7,7 @@ from anchorwatch.ledger import Claim, Ledger, Round
 from anchorwatch.ledger.rounds.records import MAX_CLAIM
 from anchorwatch.ledger.tools import describe_round
 from anchorwatch.model.errors import BadRequest, SettingsError
-from anchorwatch.model.records import EventKind
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.sessions import SessionLog
 
 MAX_HELD = 3

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from anchorwatch.model.records import EpochSettings
+from anchorwatch.model.session_info import EpochSettings
 from anchorwatch.settings.alerts import AlertSettings
 from anchorwatch.settings.protect import ProtectSettings
 from anchorwatch.settings.values import Count, Megabytes, Seconds, Section

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from anchorwatch.model.errors import NewerFormat
-from anchorwatch.model.records import SessionInfo
+from anchorwatch.model.session_info import SessionInfo
 
 FORMAT_VERSION = 1
 PACKED_VERSION = 2

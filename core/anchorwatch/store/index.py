@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from anchorwatch.model.records import Event, EventKind
+from anchorwatch.model.timeline_events import Event, EventKind
 from anchorwatch.store import codec, durable
 from anchorwatch.store.anchor_tree import AnchorTree
 from anchorwatch.store.index_writer import SCHEMA, SCHEMA_VERSION, IndexState, IndexWriter

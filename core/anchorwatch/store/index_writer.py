@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterable
 from msgspec import Struct, field
 
 from anchorwatch.model.evidence import Run
-from anchorwatch.model.records import Anchor, Change, Event, EventKind, Finding, FindingKind, Verdict
+from anchorwatch.model.records import Anchor, Change, Finding, FindingKind, Verdict
 from anchorwatch.model.summary import Summary, runs_in
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.model.timeline_events import Event, EventKind
 from anchorwatch.store import codec
 
 SCHEMA_VERSION = 3

@@ -10,20 +10,10 @@ import msgspec
 from anchorwatch.analysis.secrets import mask
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import NewerFormat, StoreError
-from anchorwatch.model.records import (
-    OPERATOR_EVENTS,
-    Anchor,
-    Change,
-    Event,
-    EventKind,
-    Head,
-    Intent,
-    Post,
-    Pre,
-    SessionInfo,
-    Verdict,
-)
+from anchorwatch.model.records import Anchor, Change, Head, Intent, Post, Pre, Verdict
+from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.summary import Summary
+from anchorwatch.model.timeline_events import OPERATOR_EVENTS, Event, EventKind
 from anchorwatch.settings.schema import Settings
 from anchorwatch.store import codec, durable, summary_file
 from anchorwatch.store.anchor_tree import AnchorTree, closing_files, folder_for, opening_files

@@ -7,7 +7,7 @@ import weakref
 from pathlib import Path
 
 from anchorwatch.model.errors import StoreError, UnknownSession
-from anchorwatch.model.records import SessionInfo
+from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line
 from anchorwatch.store import codec, durable

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from anchorwatch.model.evidence import Run
-from anchorwatch.model.records import Anchor, Change, Event, FileState, Process, Verdict
+from anchorwatch.model.records import Anchor, Change, FileState, Process, Verdict
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line
+from anchorwatch.model.timeline_events import Event
 from anchorwatch.store import codec
 from anchorwatch.store.index import Index, Progress
 from anchorwatch.store.index_writer import path_key

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from anchorwatch.ledger import Verifier
 from anchorwatch.model.actions import Action
 from anchorwatch.model.diagnosis import Diagnosis
-from anchorwatch.model.records import SessionInfo
+from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.session.pipeline import Pipeline
 from anchorwatch.store.sessions import Store
 from anchorwatch_plugin.hosts.methods import Method

@@ -1,6 +1,6 @@
 """What an HTTP status from a model's service means for the session."""
 
-from anchorwatch.model.records import FailureKind
+from anchorwatch.model.timeline_events import FailureKind
 
 _KINDS: dict[int, FailureKind] = {401: "auth", 402: "credit", 403: "auth", 408: "outage", 429: "limit"}
 

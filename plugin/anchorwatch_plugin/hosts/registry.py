@@ -5,7 +5,7 @@ import importlib.util
 from typing import Any, cast
 
 from anchorwatch.ledger import Verifier
-from anchorwatch.model.records import SessionInfo
+from anchorwatch.model.session_info import SessionInfo
 from anchorwatch_plugin.hosts.contract import Headless, Integration, RpcHost
 
 HOST_NAMES = (

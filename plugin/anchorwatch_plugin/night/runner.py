@@ -11,8 +11,8 @@ from anchorwatch.ledger import Claim, Ledger, PlanItem, Round
 from anchorwatch.ledger.verifying.review import open_flags
 from anchorwatch.model.clock import time_of_day
 from anchorwatch.model.errors import AnchorwatchError
-from anchorwatch.model.records import Failure, NightState
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.model.timeline_events import Failure, NightState
 from anchorwatch.monitor.attention.assessing import FAILURES
 from anchorwatch.session import nights
 from anchorwatch.session.nights import Night

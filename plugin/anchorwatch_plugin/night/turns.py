@@ -8,8 +8,9 @@ from typing import Literal, NamedTuple
 
 from anchorwatch.analysis.secrets import mask
 from anchorwatch.model.clock import Deadline, now_ms
-from anchorwatch.model.records import Failure, Process
+from anchorwatch.model.records import Process
 from anchorwatch.model.text import one_line
+from anchorwatch.model.timeline_events import Failure
 from anchorwatch.monitor.attention import Activity, assess
 from anchorwatch.recovery import adoption
 from anchorwatch.session.nights import NIGHT_VARIABLE, Night, night_folder

@@ -5,8 +5,8 @@ from typing import Self
 
 from anchorwatch.facade.recovery import Restored, RestorePlan, restore
 from anchorwatch.facade.sessions import SessionLog
-from anchorwatch.model.records import EventKind
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch_app.console.dialogs.choices import Choice
 from anchorwatch_app.console.dialogs.frame import Dialog
 from anchorwatch_app.console.diff_page import DIFFED_FILES, add_diff

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from anchorwatch.facade.monitor import Alert, Entry, Incident, activity_incident, recorded_incidents
 from anchorwatch.facade.sessions import AlertSettings, Store
 from anchorwatch.model.clock import now_ms
-from anchorwatch.model.records import EventKind
 from anchorwatch.model.summary import Summary
+from anchorwatch.model.timeline_events import EventKind
 
 
 class Alarms:

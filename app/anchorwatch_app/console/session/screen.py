@@ -12,7 +12,7 @@ from anchorwatch.facade.ledger import Claim, Ledger, acknowledge_claims
 from anchorwatch.facade.monitor import Marks
 from anchorwatch.facade.sessions import ForeignFolder, SessionLog
 from anchorwatch.model.errors import AnchorwatchError
-from anchorwatch.model.records import Event
+from anchorwatch.model.timeline_events import Event
 from anchorwatch_app.console.dialogs.night import NightDialog
 from anchorwatch_app.console.dialogs.restore import RestoreDialog
 from anchorwatch_app.console.keys import bind, key_for

@@ -2,7 +2,8 @@
 
 from textual.content import Content
 
-from anchorwatch.model.records import EventKind, Verdict
+from anchorwatch.model.records import Verdict
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch_app.console.look import ACCENT, BAD, FAINT, GOOD, INFO, MUTED, VERDICTS, WARN, round_label
 from anchorwatch_app.console.timeline_reading import Entry
 from anchorwatch_app.console.widgets.cells import clip, tail, time_of, words

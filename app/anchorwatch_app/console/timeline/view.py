@@ -7,8 +7,9 @@ from textual.content import Content
 from textual.widget import Widget
 
 from anchorwatch.facade.ledger import Claim
-from anchorwatch.model.records import EventKind, Verdict
+from anchorwatch.model.records import Verdict
 from anchorwatch.model.text import plural
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch_app.console.dialogs.restore import RestoreDialog
 from anchorwatch_app.console.dialogs.undo import UndoDialog
 from anchorwatch_app.console.keys import bind

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from anchorwatch import ledger
 from anchorwatch.epochs.facts.fitting import Rank, Section, fenced
 from anchorwatch.ledger.claims.contradictions import contradictions
-from anchorwatch.model.records import EventKind, Head, Process
+from anchorwatch.model.records import Head, Process
 from anchorwatch.model.text import one_line
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.timeline import FileRecord
 from anchorwatch.workspace.processes import is_alive

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from anchorwatch.analysis.claims import Statement
 from anchorwatch.analysis.test_files import may_hold_tests
 from anchorwatch.ledger.ledger import Ledger
-from anchorwatch.model.records import Anchor, EventKind
+from anchorwatch.model.records import Anchor
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.paths import is_too_broad

@@ -9,8 +9,8 @@ from anchorwatch.analysis.claims import Statement, find_claims
 from anchorwatch.analysis.secrets import mask
 from anchorwatch.ledger.claims.changes import ChangeRecord
 from anchorwatch.model.evidence import CheckedClaim, Run, Subject
-from anchorwatch.model.records import EventKind
 from anchorwatch.model.text import one_line
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.timeline import RecordedRun

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from anchorwatch.ledger.ledger import Ledger
 from anchorwatch.model.evidence import CheckedClaim
-from anchorwatch.model.records import EventKind
 from anchorwatch.model.summary import claim_in, claims_in
 from anchorwatch.model.text import plural
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.sessions import SessionLog
 
 _LATEST = 200

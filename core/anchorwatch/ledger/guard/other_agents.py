@@ -7,7 +7,8 @@ from anchorwatch.ledger.guard.snapshot import folder_of
 from anchorwatch.ledger.ledger import Ledger
 from anchorwatch.model.actions import ActionKind
 from anchorwatch.model.clock import Deadline
-from anchorwatch.model.records import Anchor, EventKind
+from anchorwatch.model.records import Anchor
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.processes import is_alive
 

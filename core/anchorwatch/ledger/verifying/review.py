@@ -6,7 +6,8 @@ from anchorwatch.ledger.ledger import Ledger
 from anchorwatch.ledger.rounds.records import Claim, Round
 from anchorwatch.ledger.verifying.judging import HELD, some
 from anchorwatch.model.errors import BadRequest
-from anchorwatch.model.records import Change, EventKind
+from anchorwatch.model.records import Change
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.sessions import SessionLog
 
 

@@ -11,7 +11,8 @@ from anchorwatch.ledger.ledger import Ledger, hash_on_disk
 from anchorwatch.ledger.rounds.records import FlaggedTest
 from anchorwatch.ledger.verifying.starting_files import changed_since_start
 from anchorwatch.ledger.verifying.weakening import Versions, flag_weakened
-from anchorwatch.model.records import EventKind, FileState
+from anchorwatch.model.records import FileState
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.diffs import stored_content
 from anchorwatch.workspace.fingerprint import read_file
 from anchorwatch.workspace.git import Repository

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from anchorwatch.analysis.secrets import mask
 from anchorwatch.ledger import Ledger
-from anchorwatch.model.records import SessionInfo
+from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.monitor.alerts.channels import Alert

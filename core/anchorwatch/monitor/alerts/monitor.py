@@ -12,8 +12,8 @@ import filelock
 from anchorwatch.export.live import LiveExport
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import SettingsError
-from anchorwatch.model.records import EventKind
 from anchorwatch.model.summary import Summary
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.monitor.alerts.channels import Alert, deliver
 from anchorwatch.monitor.alerts.incidents import Incident, activity_incident, recorded_incidents
 from anchorwatch.monitor.alerts.launching import monitor_lock_file

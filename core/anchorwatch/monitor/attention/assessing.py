@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 
 from anchorwatch.model.clock import time_of_day
-from anchorwatch.model.records import Failure, FailureKind, NightState
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.model.timeline_events import Failure, FailureKind, NightState
 from anchorwatch.session.nights import is_driving
 from anchorwatch.session.steering import held_calls, pause_of
 from anchorwatch.settings.alerts import AlertSettings

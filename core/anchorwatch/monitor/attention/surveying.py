@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from anchorwatch.ledger.planning.plan import Plan
 from anchorwatch.model.errors import StoreError
-from anchorwatch.model.records import SessionInfo
+from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.summary import Summary
 from anchorwatch.monitor.attention.assessing import Attention, assess, sort_key
 from anchorwatch.monitor.attention.marks import Marks, News, news_since

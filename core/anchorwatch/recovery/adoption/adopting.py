@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from anchorwatch.anchors.unanswered import close_from_disk
 from anchorwatch.ledger import Ledger
 from anchorwatch.model.errors import BadRequest
-from anchorwatch.model.records import Change, EventKind, Head
+from anchorwatch.model.records import Change, Head
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.recovery.adoption import lineage
 from anchorwatch.recovery.adoption.assessing import (
     assess,

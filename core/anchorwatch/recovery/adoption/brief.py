@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from anchorwatch.epochs.facts import Rank, Section, fact_sections, fit, request_sections
 from anchorwatch.ledger import opening_notice
-from anchorwatch.model.records import EventKind
 from anchorwatch.model.text import one_line
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.recovery.adoption.lineage import successor_of
 from anchorwatch.recovery.adoption.outage import Outage, operator_actions, outage_of, outage_path
 from anchorwatch.recovery.adoption.report import AdoptionReport, LeftProcess, OpenAnchor, what_happened

@@ -1,6 +1,6 @@
 """Which session continues which. A session has at most one successor."""
 
-from anchorwatch.model.records import Event, EventKind
+from anchorwatch.model.timeline_events import Event, EventKind
 from anchorwatch.store import durable
 from anchorwatch.store.sessions import SessionLog
 

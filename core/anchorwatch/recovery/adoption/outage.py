@@ -6,7 +6,8 @@ rerun after a crash, or a resume on the next day, still tells the agent all of i
 
 from pathlib import Path
 
-from anchorwatch.model.records import Change, Event, EventKind, Process, Record
+from anchorwatch.model.records import Change, Process, Record
+from anchorwatch.model.timeline_events import Event, EventKind
 from anchorwatch.recovery.adoption.report import AdoptionReport, HeadMove, OpenAnchor
 from anchorwatch.store import codec, durable
 from anchorwatch.store.sessions import SessionLog

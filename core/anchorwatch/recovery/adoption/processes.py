@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 import psutil
 
 from anchorwatch.model.clock import Deadline
-from anchorwatch.model.records import Anchor, EventKind, Process
+from anchorwatch.model.records import Anchor, Process
 from anchorwatch.model.text import one_line
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.recovery.adoption.outage import past_outages
 from anchorwatch.recovery.adoption.report import LeftProcess
 from anchorwatch.store.sessions import SessionLog

@@ -7,8 +7,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from anchorwatch.model.errors import BadRequest, StoreError
-from anchorwatch.model.records import Change, EventKind
+from anchorwatch.model.records import Change
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.recovery.adoption.adopting import record_outage
 from anchorwatch.recovery.adoption.assessing import assess, is_live, require_workspace
 from anchorwatch.recovery.restore import files, history, refs

@@ -5,7 +5,8 @@ A restore that dies half way has changed files that no event names. This is how 
 
 from msgspec.structs import replace
 
-from anchorwatch.model.records import Change, EventKind, Record
+from anchorwatch.model.records import Change, Record
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.recovery.restore import files
 from anchorwatch.store import codec, durable
 from anchorwatch.store.sessions import SessionLog

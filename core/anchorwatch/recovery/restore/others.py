@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterable, Mapping
 
 from anchorwatch.anchors.other_sessions import OtherSessions
-from anchorwatch.model.records import Change, EventKind, FileState
+from anchorwatch.model.records import Change, FileState
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.recovery.restore import files
 from anchorwatch.store.diffs import stored_only_layout
 from anchorwatch.store.sessions import SessionLog

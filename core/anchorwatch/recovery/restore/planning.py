@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from anchorwatch.ledger import Ledger, Round
 from anchorwatch.model.errors import BadRequest
-from anchorwatch.model.records import ABSENT, Anchor, Change, EventKind, FileState, Verdict
+from anchorwatch.model.records import ABSENT, Anchor, Change, FileState, Verdict
 from anchorwatch.model.text import one_line
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.recovery.adoption.assessing import assess, is_live, open_anchors, require_workspace, targets_of
 from anchorwatch.recovery.adoption.outage import outage_of, past_outages
 from anchorwatch.recovery.adoption.unrecorded_changes import is_undeclared, unrecorded_changes

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from anchorwatch.model.actions import Action, ActionKind, Outcome
 from anchorwatch.model.launch import LaunchRecord
-from anchorwatch.model.records import Failure, FailureKind
+from anchorwatch.model.timeline_events import Failure, FailureKind
 from anchorwatch.model.usage import Usage
 from anchorwatch.session.pipeline import OpenCall
 from anchorwatch_plugin.hosts.claude_code import launching, status, tool_calls

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from anchorwatch.model.launch import record_of
-from anchorwatch.model.records import SessionInfo
+from anchorwatch.model.session_info import SessionInfo
 from anchorwatch_plugin.hosts.claude_code import launching
 from anchorwatch_plugin.hosts.claude_code.integration import can_resume, settings_file, standalone_verifier
 from anchorwatch_plugin.hosts.command_hooks.settings_file import read_document

@@ -10,7 +10,7 @@ from anchorwatch.analysis.secrets import mask
 from anchorwatch.ledger import CommandVerifier
 from anchorwatch.ledger.verifying.verifiers import Audit, VerifierFailed
 from anchorwatch.model.launch import LaunchRecord, Option, record_of
-from anchorwatch.model.records import SessionInfo
+from anchorwatch.model.session_info import SessionInfo
 from anchorwatch_plugin.hosts.claude_code import usage
 from anchorwatch_plugin.hosts.command_hooks.launching import MANY, find_program, options_in
 from anchorwatch_plugin.hosts.contract import Launch

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from anchorwatch.model.launch import record_of
-from anchorwatch.model.records import SessionInfo
+from anchorwatch.model.session_info import SessionInfo
 from anchorwatch_plugin.hosts.codex import launching
 from anchorwatch_plugin.hosts.codex.integration import can_resume, codex_home, standalone_verifier
 from anchorwatch_plugin.hosts.command_hooks.settings_file import read_document

@@ -12,7 +12,7 @@ from anchorwatch.analysis.secrets import mask
 from anchorwatch.ledger import CommandVerifier, VerifierFailed
 from anchorwatch.ledger.verifying.verifiers import Audit
 from anchorwatch.model.launch import LaunchRecord, Option, record_of
-from anchorwatch.model.records import SessionInfo
+from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.usage import Usage
 from anchorwatch_plugin.hosts.audits import audit_in
 from anchorwatch_plugin.hosts.codex.transcript import usage_of

@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from anchorwatch.model.records import Failure, FailureKind
+from anchorwatch.model.timeline_events import Failure, FailureKind
 from anchorwatch.model.usage import Usage
 from anchorwatch_plugin.hosts.command_hooks.followed_log import FollowedLog, milliseconds
 from anchorwatch_plugin.hosts.command_hooks.payload import text_of

@@ -7,8 +7,8 @@ from typing import Protocol, cast
 from anchorwatch.model.actions import Action, Outcome
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.launch import LaunchRecord
-from anchorwatch.model.records import Failure
 from anchorwatch.model.text import one_line
+from anchorwatch.model.timeline_events import Failure
 from anchorwatch.model.usage import Usage
 from anchorwatch.session.pipeline import OpenCall
 from anchorwatch_plugin.hosts.command_hooks.payload import PROMPT, Payload

@@ -4,7 +4,7 @@ import signal
 from collections.abc import Iterator
 from typing import Any
 
-from anchorwatch.model.records import Failure
+from anchorwatch.model.timeline_events import Failure
 from anchorwatch.session import events
 from anchorwatch.session.events import HostEvent
 from anchorwatch.workspace.process_exit import ExitWatch

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from anchorwatch.model.launch import record_of
-from anchorwatch.model.records import SessionInfo
+from anchorwatch.model.session_info import SessionInfo
 from anchorwatch_plugin.hosts.contract import Permissions
 from anchorwatch_plugin.hosts.dsh import launching
 from anchorwatch_plugin.hosts.dsh.integration import can_resume, program, standalone_verifier

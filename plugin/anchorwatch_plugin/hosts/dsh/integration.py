@@ -8,7 +8,7 @@ from pathlib import Path
 from anchorwatch.ledger import Verifier
 from anchorwatch.model.diagnosis import Diagnosis
 from anchorwatch.model.launch import record_of
-from anchorwatch.model.records import SessionInfo
+from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.store.sessions import Store
 from anchorwatch_plugin.hosts.contract import Launch
 from anchorwatch_plugin.hosts.dsh import diagnosing, launching, setup

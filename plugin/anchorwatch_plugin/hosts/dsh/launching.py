@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from anchorwatch.model.launch import LaunchRecord, record_of
-from anchorwatch.model.records import SessionInfo
+from anchorwatch.model.session_info import SessionInfo
 from anchorwatch_plugin.hosts.dsh import setup
 
 # Headless DSH has no flag for its model, so this overlay takes one from the environment.

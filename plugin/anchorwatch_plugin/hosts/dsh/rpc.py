@@ -11,8 +11,9 @@ from anchorwatch.model.actions import Outcome
 from anchorwatch.model.clock import Deadline, now_ms
 from anchorwatch.model.errors import BadRequest, NoVerifier
 from anchorwatch.model.launch import LaunchRecord
-from anchorwatch.model.records import Failure, FailureKind, Natural
+from anchorwatch.model.records import Natural
 from anchorwatch.model.text import one_line
+from anchorwatch.model.timeline_events import Failure, FailureKind
 from anchorwatch.session import events, spool
 from anchorwatch.session.events import Wait
 from anchorwatch.session.pipeline import Pipeline

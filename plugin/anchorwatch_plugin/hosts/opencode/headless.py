@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from anchorwatch.model.launch import record_of
-from anchorwatch.model.records import SessionInfo
+from anchorwatch.model.session_info import SessionInfo
 from anchorwatch_plugin.hosts.contract import Permissions
 from anchorwatch_plugin.hosts.opencode import launching
 from anchorwatch_plugin.hosts.opencode.integration import can_resume, standalone_verifier

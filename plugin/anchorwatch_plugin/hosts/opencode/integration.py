@@ -8,7 +8,7 @@ from pathlib import Path
 from anchorwatch.ledger import Verifier
 from anchorwatch.model.diagnosis import Diagnosis
 from anchorwatch.model.launch import record_of
-from anchorwatch.model.records import SessionInfo
+from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.text import one_line
 from anchorwatch.session import spool
 from anchorwatch.store.sessions import Store

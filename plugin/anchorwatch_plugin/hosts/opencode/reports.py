@@ -5,7 +5,8 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from anchorwatch.model.clock import now_ms
-from anchorwatch.model.records import Failure, FailureKind, Natural
+from anchorwatch.model.records import Natural
+from anchorwatch.model.timeline_events import Failure, FailureKind
 from anchorwatch.model.usage import Usage
 from anchorwatch_plugin.hosts.failures import kind_of_status
 

@@ -8,7 +8,7 @@ from msgspec import Struct, to_builtins
 from msgspec.structs import asdict, replace
 
 from anchorwatch.model.errors import SettingsError
-from anchorwatch.model.records import EpochSettings
+from anchorwatch.model.session_info import EpochSettings
 from anchorwatch.store import codec
 from anchorwatch_plugin.hosts.dsh.setup import bridge_folder
 from anchorwatch_plugin.installing import Installation, Replacement, read_existing

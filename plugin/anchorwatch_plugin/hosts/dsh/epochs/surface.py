@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from anchorwatch.model.records import EpochSettings
+from anchorwatch.model.session_info import EpochSettings
 
 MINIMAL_PROMPT = "You are a helpful software engineer assistant."
 EDITOR = "str_replace_editor"

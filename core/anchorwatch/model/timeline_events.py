@@ -1,0 +1,113 @@
+"""What a session's timeline holds besides its anchors, as it is stored. Times are in milliseconds."""
+
+from enum import StrEnum
+from typing import Any, Literal
+
+from anchorwatch.model.records import Change, Head, Natural, Process, Record
+
+
+class EventKind(StrEnum):
+    STARTED = "started"
+    """A host began or resumed the session."""
+    PROMPT = "prompt"
+    WAITING = "waiting"
+    """The host is waiting for a person's permission."""
+    ANSWERED = "answered"
+    """The person has answered, and the turn goes on."""
+    FAILED = "failed"
+    """`data`: a Failure. A later one for the same turn adds to it."""
+    TURN_END = "turn-end"
+    """`data.interrupted`: the turn was cut short. `data.byPerson`: from the keyboard.
+    `data.held`: it counts towards the cap on sending back. `data.claims`: its claims, held against the record."""
+    CONTRADICTED = "contradicted"
+    """`data.claim`: one of those claims, which the record contradicts."""
+    ENDED = "ended"
+    CRASHED = "crashed"
+    GAP = "gap"
+    NOTICE = "notice"
+    OUTSIDE = "outside"
+    """Changes made while the workspace was the person's."""
+    JOB_ENDED = "job-ended"
+    """`data.anchor`: the action whose background command ended."""
+    CLAIM = "claim"
+    """A turn ended with changes that no round covers."""
+    VERIFYING = "verifying"
+    """`data.round`"""
+    ROUND = "round"
+    """`data.round`, `data.progress`, `data.runs`. Only a marker: the ledger alone decides what is progress."""
+    EPOCH = "epoch"
+    """`data.epoch`: the number of the epoch that begins."""
+    NIGHT = "run"
+    """`data`: a NightState."""
+    ADOPTED = "adopted"
+    ACKNOWLEDGED = "acknowledged"
+    """`data.anchors`, or `data.claims` with the ids of `contradicted` events."""
+    ACCEPTED = "accepted"
+    RESTORED = "restored"
+    STOPPED = "stopped"
+    HELD = "held"
+    """Protection asks about a call. `data`: a HeldCall, unless the host asks its own user."""
+    ALLOWED = "allowed"
+    DENIED = "denied"
+    """With ALLOWED, `data.id`: the held call, if it was one. `data.repeated`: the call, if this ends the turn."""
+    PAUSED = "paused"
+    """`data`: a Pause."""
+    UNPAUSED = "unpaused"
+    SAID = "said"
+    """A message from the operator to the agent."""
+    DELIVERED = "delivered"
+    """`data.id`: that message's event."""
+    STOPPING = "stopping"
+    """The operator has asked for the turn to end."""
+
+
+OPERATOR_EVENTS = frozenset({EventKind.ACKNOWLEDGED, EventKind.ACCEPTED, EventKind.RESTORED, EventKind.STOPPED})
+
+
+class Event(Record, frozen=True):
+    """Something on the timeline that is not an action."""
+
+    kind: str
+    ts: Natural
+    after: Natural = 0
+    """The latest anchor at the time. It orders the timeline whatever the clock does."""
+    order: Natural = 0
+    text: str = ""
+    agent: str | None = None
+    changes: tuple[Change, ...] = ()
+    """With `head`: the session's new baseline."""
+    head: Head | None = None
+    tell: str = ""
+    """Passed to a running agent after its next action."""
+    data: dict[str, Any] = {}
+
+    @property
+    def id(self) -> str:
+        """Unique in its session, and the same after any rebuild of the index."""
+        return f"{self.ts}-{self.order}"
+
+
+FailureKind = Literal["limit", "auth", "credit", "outage", "other"]
+
+
+class Failure(Record, frozen=True):
+    """Why the model's service ended a turn."""
+
+    kind: FailureKind
+    cause: str = ""
+    """In the host's words."""
+    resets_at: Natural = 0
+    """When it is worth trying again, if the host says."""
+
+
+class NightState(Record, frozen=True):
+    """What `anchorwatch run` is doing with a session."""
+
+    id: str
+    """Empty once it has gone on to another session."""
+    stage: str
+    """`working`, `verifying`, `waiting` or `over`."""
+    process: Process | None = None
+    until: Natural = 0
+    outcome: str = ""
+    detail: str = ""
