@@ -112,10 +112,14 @@ def first_look(scratch: Path) -> Iterator[Figure]:
 
 def lost_index(scratch: Path) -> Figure:
     log = long_session(scratch, REBUILT_ANCHORS, "for-rebuilding")
-    tree, began = AnchorTree(log.dir / "anchors"), time.perf_counter()
-    for number, name in tree.folders():
-        tree.read(number, name)
-    reading = (time.perf_counter() - began) * 1000
+    tree = AnchorTree(log.dir / "anchors")
+
+    def read_all() -> None:
+        for number, name in tree.folders():
+            tree.read(number, name)
+
+    read_all()  # So that both find the files in the page cache.
+    reading = elapsed_ms(read_all)
     log.timeline.discard_index()
     return Figure(f"Indexing {REBUILT_ANCHORS:,} anchors, against reading them", elapsed_ms(log.summary), reading, 2)
 

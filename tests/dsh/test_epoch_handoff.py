@@ -4,10 +4,10 @@ import json
 import sys
 from pathlib import Path
 
+import filelock
 import pytest
 
 from anchorwatch.epochs import current_gate, epochs_without_progress, measure_epochs, sent_handoff
-from anchorwatch.store.locks import Lock
 from support.anthropic_model import Reply, ToolCall
 from support.dsh_rig import do, is_summary, session_of, write
 from support.epoch_rig import (
@@ -150,7 +150,7 @@ def test_a_kill_between_compaction_and_handoff_recovers(rig, configure, mode):
     held = []
 
     def hold_the_session_lock(_):  # From the summary request on, so that no handoff can be made.
-        held.append(Lock(rig.log().dir / "lock")._file)
+        held.append(filelock.FileLock(rig.log().dir / "lock", thread_local=False))
         held[0].acquire()
 
     rig.summaries += [hold_the_session_lock, "The lexer is ported."]

@@ -51,7 +51,7 @@ def long_ago(monkeypatch, store):
 
     def run(work):
         with monkeypatch.context() as patch:
-            for module in ("store.session_files", "anchors.recorder", "session.pipeline"):
+            for module in ("store.session_files", "anchors.call_records", "session.pipeline"):
                 patch.setattr(f"anchorwatch.{module}.now_ms", lambda: now_ms() - 30 * DAY * 1000)
             log = work()
         os.utime(log.dir / "anchors", (0, 0))
