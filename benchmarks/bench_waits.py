@@ -92,9 +92,9 @@ def first_look(scratch: Path) -> Iterator[Figure]:
         return agent
 
     with Supervisor(Store(scratch / "store-first-write")) as supervisor:
-        run_first(supervisor, "make")
+        run_first(supervisor, "rm -f made.txt")
     with Supervisor(Store(scratch / "store-first-look")) as supervisor:
-        agent = run_first(supervisor, "ls")
+        agent = run_first(supervisor, "make")
         while agent.command("true") != "OK":
             pass
         checked = agent.age_ms()
@@ -104,8 +104,8 @@ def first_look(scratch: Path) -> Iterator[Figure]:
         afterwards = median_ms(lambda: agent.command("true"), 100)
     notes.unlink()
     yield Figure("The first look at 80,000 files, against a warm `git status`", checked, baseline, 10)
-    yield Figure("The first action's wait, likewise", waits["ls"], baseline, None)
-    yield Figure("The same for a command that may write", waits["make"], baseline, None)
+    yield Figure("The first action's wait, likewise", waits["make"], baseline, None)
+    yield Figure("The same for a command that deletes", waits["rm -f made.txt"], baseline, None)
     yield Figure("Until the background has copied every file, likewise", copied, baseline, None)
     yield Figure("A command's anchor meanwhile, against one afterwards", meanwhile, afterwards, None)
 

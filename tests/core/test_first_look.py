@@ -121,17 +121,43 @@ def test_a_small_repository_is_copied_whole_at_once(project, start, monkeypatch)
     assert project.copied() == FILES.keys()
 
 
-def test_only_a_command_that_may_write_waits_for_the_listing(project, start, monkeypatch):
+@pytest.fixture
+def held_listing(monkeypatch):
+    """Two events: one lets the listing of committed files begin, the other says that a command waits for it."""
     may_list, is_waiting = threading.Event(), threading.Event()
     list_folders, wait = first_look.FirstLook._list, Observer.wait_for_first_look
 
-    def held_listing(self, folders):
+    def list_when_allowed(self, folders):
         assert folders != [""] or may_list.wait(60)
         list_folders(self, folders)
 
-    monkeypatch.setattr(first_look.FirstLook, "_list", held_listing)
+    monkeypatch.setattr(first_look.FirstLook, "_list", list_when_allowed)
     monkeypatch.setattr(Observer, "wait_for_first_look", lambda self: is_waiting.set() or wait(self))
     monkeypatch.setattr("anchorwatch.workspace.observer._MOMENT_SECONDS", 0)
+    return may_list, is_waiting
+
+
+def test_in_a_large_repository_a_script_does_not_wait_and_what_it_loses_is_told(
+    project, start, held_listing, monkeypatch
+):
+    may_list, is_waiting = held_listing
+    monkeypatch.setattr("anchorwatch.workspace.observer._MOST_LISTED_QUICKLY", 0)
+    project.put({"new/notes": "untracked"})
+    agent = start()
+    assert told(agent.act(SCRIPT)) == "UNCHECKED gap"
+    loss = agent.act(SCRIPT, lambda: project.remove("new"))
+    assert told(loss) == "DIVERGED gap lost-work" and not is_waiting.is_set()
+    assert agent.log.contents.get(loss.changed[0].before.hash) == b"untracked"
+
+    with ThreadPoolExecutor() as pool:
+        judged = pool.submit(agent.bash, "rm src/a.py")
+        assert is_waiting.wait(60)
+        may_list.set()
+    assert told(judged.result()) == "OK" and [change.path for change in judged.result().changed] == ["src/a.py"]
+
+
+def test_only_a_command_that_may_write_waits_for_the_listing(project, start, held_listing):
+    may_list, is_waiting = held_listing
     unsaved = {"src/b.py": "edited", "new/notes": "untracked", "a.private": "ignored"}
     project.put(unsaved)
     agent = start()

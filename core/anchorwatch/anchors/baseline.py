@@ -97,7 +97,7 @@ class Baseline:
         gap = Gap(unfinished) if unfinished else None
         latest = itertools.islice(reversed(self.authored), LATEST_AUTHORED if sweep and not gap else None)
         # A sweep that used up the deadline must not cost the look at what matters most.
-        if not self.observer.look([*paths, *latest], Deadline(max(deadline.remaining, 0.25))):
+        if not self.observer.look(dict.fromkeys([*paths, *latest]), Deadline(max(deadline.remaining, 0.25))):
             gap = Gap("the deadline passed before every authored file was looked at", concerns_file_tools=True)
         self._swept = sweep and not gap
         return gap

@@ -36,6 +36,7 @@ _EARLIER_VERSIONS = 200
 _PROMPTS_READ = 50
 _WRITES_REMEMBERED = 500
 _RECENTLY_AUTHORED = 30
+_DESTROYING = (Verb.DELETE, Verb.OVERWRITE, Verb.COMPOSE, Verb.EMPTY)
 _LEAST_COPYING_SECONDS = 0.25
 _DAY_MS = 86_400_000
 
@@ -80,9 +81,15 @@ class LossWatch:
         return deed
 
     def await_first_look(self, call: Call) -> None:
-        """What a command changes can be told only of files that were listed before it ran."""
-        is_needed = call.is_free_ranging and not self._observer.wait_until_ready(0)
-        if is_needed and not effects_of(call.commands).is_read_only:
+        """What a command changes can be told only of files that were listed before it ran.
+
+        Where listing takes long, only a command whose words put something at stake waits for it.
+        """
+        if not call.is_free_ranging or self._observer.wait_until_ready(0):
+            return
+        effects = effects_of(call.commands)
+        is_risky = bool(effects.git_in or effects.of(*_DESTROYING))
+        if is_risky or not (effects.is_read_only or self._observer.lists_slowly):
             self._observer.wait_for_first_look()
 
     def before(self, call: Call, deadline: Deadline) -> None:
@@ -96,7 +103,7 @@ class LossWatch:
             return
         reach.copy(deadline)
         # Git could give these back afterwards, but the command may destroy git too.
-        at_stake = [effect.path for effect in deed.effects.of(Verb.DELETE, Verb.OVERWRITE, Verb.COMPOSE, Verb.EMPTY)]
+        at_stake = [effect.path for effect in deed.effects.of(*_DESTROYING)]
         seconds = max(deadline.remaining, _LEAST_COPYING_SECONDS)
         self._observer.copy_first(at_stake, Deadline(seconds), git_may_go=bool(reach.repositories))
         for path, state in reach.before.items():

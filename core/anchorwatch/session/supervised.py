@@ -297,7 +297,7 @@ class Supervised:
     def _remember_start(self) -> None:
         if not self._knows_start and self._observer.wait_until_ready(0):
             with contextlib.suppress(OSError):
-                remember_start(self.log, self._observer.states())
+                remember_start(self.log, self._observer)
                 self._knows_start = True
 
     @contextlib.contextmanager

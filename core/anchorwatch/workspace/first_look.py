@@ -38,8 +38,8 @@ class FirstLook:
     _to_compare: list[tuple[str, os.stat_result, str]] = field(default_factory=list, init=False)
     """With their blobs: committed files that the index cannot vouch for, as in a repository that was copied."""
 
-    def take(self, unsaved_copied: threading.Event) -> None:
-        """The event is set early only where git can say what is unsaved."""
+    def take(self, on_unsaved_copied: Callable[[], None]) -> None:
+        """It is called only where git can say what is unsaved."""
         if (rules := self.tree.rules) is None:
             return
         repository, tracked = Repository(self.tree.root), rules.git.tracked
@@ -47,7 +47,7 @@ class FirstLook:
             if len(tracked) >= FEWEST_DEFERRED:
                 self._copy_unsaved(unsaved := unsaved_paths(repository), rules)
                 if unsaved.is_whole:
-                    unsaved_copied.set()
+                    on_unsaved_copied()
                 self._index = pool.submit(GitIndex, repository, tracked)
             self._list([""])
         self._copy_queued(rules)

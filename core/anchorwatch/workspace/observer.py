@@ -34,6 +34,7 @@ _LONGEST_SLICE_SECONDS = 0.5
 _REST_SECONDS = 3.0
 _REST_PER_SECOND_WORKED = 30
 _MOMENT_SECONDS = 0.1
+_MOST_LISTED_QUICKLY = 20_000  # In about a third of a second.
 
 
 def open_watcher(root: str) -> Watcher:
@@ -57,6 +58,8 @@ class Observer:
         self._lock = threading.RLock()
         self._ready, self._wanted, self._urgent = threading.Event(), threading.Event(), threading.Event()
         self._closed, self._unsaved_copied = threading.Event(), threading.Event()
+        self._unsaved: list[str] = []
+        """The files that the first look copied before it listed the rest."""
         self._cache_is_frozen = False
         self._first_deadline = Deadline(self._settings.deadline)
         self._deferred = DeferredCopies(self._tree, self.copier, self._cache, self._lock)
@@ -84,13 +87,19 @@ class Observer:
         ran_out = watcher and watcher.ran_out and self._tree.unwatched
         return "there are more folders than inotify watches to spare" if ran_out else self._unavailable
 
+    @property
+    def lists_slowly(self) -> bool:
+        """Unsaved work is copied, and so many tracked files are left to list that an action would feel the wait."""
+        rules = self._tree.rules
+        return self._unsaved_copied.is_set() and rules is not None and len(rules.git.tracked) > _MOST_LISTED_QUICKLY
+
     def wait_until_ready(self, seconds: float | None = None) -> bool:
         return self._ready.wait(seconds)
 
     def wait_for_unsaved_work(self, deadline: Deadline) -> bool:
         """Until it is copied, and a moment more for the rest of the first look. Returns whether that is over too."""
         self._unsaved_copied.wait(deadline.remaining)
-        return self._ready.wait(min(deadline.remaining, _MOMENT_SECONDS))
+        return self._ready.wait(0 if self.lists_slowly else min(deadline.remaining, _MOMENT_SECONDS))
 
     def wait_for_first_look(self) -> None:
         """All such waits together end with the deadline that began with the look."""
@@ -210,11 +219,12 @@ class Observer:
                     self._urgent.set()
             return tree.root
 
-    def states(self) -> list[tuple[str, FileState]]:
-        """Every file of the workspace that is pinned or not ignored, as last seen."""
+    def states(self, is_wanted: Callable[[str], bool] = bool) -> list[tuple[str, FileState]]:
+        """Every wanted file of the workspace that is pinned or not ignored, as last seen."""
         with self._lock:
             tree = self._tree
-            return [(path, seen.state) for path, seen in tree.files() if not tree.ignores(path) or tree.is_pinned(path)]
+            wanted = ((path, seen.state) for path, seen in tree.files() if is_wanted(path))
+            return [(path, state) for path, state in wanted if not tree.ignores(path) or tree.is_pinned(path)]
 
     def present(self, states: Collection[FileState], but: Collection[str] = ()) -> set[str]:
         """The hashes, of these, that some followed file holds now, other than these files."""
@@ -229,6 +239,7 @@ class Observer:
         # With only the listing left, a short wait may save the verdict, and leaves the interpreter to that thread.
         moment = min(self._first_deadline.remaining, _MOMENT_SECONDS) if self._unsaved_copied.is_set() else 0
         if not self._ready.wait(moment):
+            self.look(self._unsaved, deadline)  # What a command does to these is judged even now.
             return "the first look at the workspace is still running"
         with self._lock:
             self._fit_watcher()
@@ -314,7 +325,7 @@ class Observer:
         self._cache.load()
         largest = self._settings.store.max_file_mb * MEGABYTE
         look = FirstLook(self._tree, self._deferred, self._lock, self._closed, largest, self._fit_watcher)
-        look.take(self._unsaved_copied)
+        look.take(self._note_unsaved)
         with self._lock:
             if self._closed.is_set():
                 return
@@ -327,6 +338,11 @@ class Observer:
         self._ready.set()
         self._unsaved_copied.set()
         self._deferred.start(self._closed, self.location.moved_to)
+
+    def _note_unsaved(self) -> None:
+        with self._lock:
+            self._unsaved = [path for path, _ in self._tree.files()]
+        self._unsaved_copied.set()
 
     def _fit_watcher(self) -> None:
         wanted = self._settings.watcher and not self.too_broad and not self._closed.is_set()

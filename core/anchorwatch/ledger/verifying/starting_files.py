@@ -3,13 +3,12 @@
 A round compares the disk with this, so its answer does not depend on whether a recorder has seen a change yet.
 """
 
-from collections.abc import Iterable
-
 from anchorwatch.ledger.ledger import hash_on_disk
 from anchorwatch.model.records import FileState, Record
 from anchorwatch.store import codec, durable
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.git_blobs import is_only_in_git, still_holds
+from anchorwatch.workspace.observer import Observer
 
 _FILE = "starting-files.json"
 _FOLDERS = ("script/", "scripts/", "bin/", "ci/", "tools/")
@@ -20,10 +19,10 @@ class _Stored(Record, frozen=True):
     files: dict[str, FileState] = {}
 
 
-def remember_start(log: SessionLog, files: Iterable[tuple[str, FileState]]) -> None:
+def remember_start(log: SessionLog, observer: Observer) -> None:
     """Only the first time."""
     if not (log.dir / _FILE).exists():
-        kept = {path: state for path, state in files if _may_matter(path)}
+        kept = dict(observer.states(_may_matter))
         durable.write_file(log.dir / _FILE, codec.encode(_Stored(kept)))
 
 
