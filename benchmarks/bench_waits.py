@@ -1,9 +1,11 @@
 """What a person or a host waits for: `status`, an anchor through the server, a first look, and a lost index."""
 
+import collections
 import itertools
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import time
@@ -19,6 +21,7 @@ from anchorwatch.store.anchor_tree import AnchorTree
 from anchorwatch.store.contents import content_hash
 
 ANCHORWATCH = (sys.executable, "-P", "-m", "anchorwatch_app")
+FIRST_LOOKS = 5
 REBUILT_ANCHORS = int(os.environ.get("REBUILT_ANCHORS", 100_000))
 
 
@@ -78,35 +81,40 @@ class Newcomer:
 def first_look(scratch: Path) -> Iterator[Figure]:
     """Each wait counts from before the session's start."""
     workspace = committed_workspace(scratch, 80_000)
-    baseline = median_ms(lambda: git(workspace, "status", "--porcelain"), 5)
-    notes, unsaved, waits = workspace / "notes.txt", b"In no commit.\n", {}
+    notes, unsaved = workspace / "notes.txt", b"In no commit.\n"
     notes.write_bytes(unsaved)
+    times: dict[str, list[float]] = collections.defaultdict(list)
 
     def run_first(supervisor: Supervisor, text: str) -> Newcomer:
         def note_wait() -> None:
-            waits[text] = agent.age_ms()
+            times[text].append(agent.age_ms())
             assert supervisor.log(agent.session).contents.get(content_hash(unsaved)) == unsaved
 
         agent = Newcomer(supervisor, workspace)
         agent.command(text, note_wait)
         return agent
 
-    with Supervisor(Store(scratch / "store-first-write")) as supervisor:
-        run_first(supervisor, "rm -f made.txt")
-    with Supervisor(Store(scratch / "store-first-look")) as supervisor:
-        agent = run_first(supervisor, "make")
-        while agent.command("true") != "OK":
-            pass
-        checked = agent.age_ms()
-        meanwhile = median_ms(lambda: agent.command("true"), 100)
-        wait_for_copies(supervisor.store, workspace)
-        copied = agent.age_ms()
-        afterwards = median_ms(lambda: agent.command("true"), 100)
+    for turn in range(FIRST_LOOKS):
+        os.sync()
+        times["git"].append(median_ms(lambda: git(workspace, "status", "--porcelain"), 5))
+        with Supervisor(Store(scratch / f"store-first-delete-{turn}")) as supervisor:
+            run_first(supervisor, "rm -f made.txt")
+        with Supervisor(Store(scratch / f"store-first-look-{turn}")) as supervisor:
+            agent = run_first(supervisor, "make")
+            while agent.command("true") != "OK":
+                pass
+            times["checked"].append(agent.age_ms())
+            if turn == FIRST_LOOKS - 1:
+                meanwhile = median_ms(lambda: agent.command("true"), 100)
+                wait_for_copies(supervisor.store, workspace)
+                copied = agent.age_ms()
+                afterwards = median_ms(lambda: agent.command("true"), 100)
     notes.unlink()
-    yield Figure("The first look at 80,000 files, against a warm `git status`", checked, baseline, 10)
-    yield Figure("The first action's wait, likewise", waits["make"], baseline, None)
-    yield Figure("The same for a command that deletes", waits["rm -f made.txt"], baseline, None)
-    yield Figure("Until the background has copied every file, likewise", copied, baseline, None)
+    median = {name: statistics.median(each) for name, each in times.items()}
+    yield Figure("The first look at 80,000 files, against a warm `git status`", median["checked"], median["git"], 10)
+    yield Figure("The first action's wait, likewise", median["make"], median["git"], None)
+    yield Figure("The same for a command that deletes", median["rm -f made.txt"], median["git"], None)
+    yield Figure("Until the background has copied every file, likewise", copied, median["git"], None)
     yield Figure("A command's anchor meanwhile, against one afterwards", meanwhile, afterwards, None)
 
 
