@@ -1,7 +1,8 @@
 """What our hooks add to a tool call in the real Claude Code and Codex, against hooks that only start Python.
 
-Four copies of a host run at once, each held at its request to a scripted model, and take turns: one without hooks, one
-with `python -S -I -c pass` before and after each call, and two with ours, in a short session and in a long one.
+Five copies of a host run at once, each held at its request to a scripted model, and take turns: one without hooks, one
+with `python -S -I -c pass` before and after each call, one with `/bin/true`, which is the least that a hook can cost,
+and two with ours, in a short session and in a long one.
 A call's time runs from the model's reply to the host's next request.
 """
 
@@ -38,7 +39,7 @@ FIRST_ACTIONS = (10, 10_000)
 THINKING_SECONDS = 0.04  # So that what a host does in the background is not charged to the next one.
 HOSTS = {"Claude Code": ClaudeRig, "Codex": CodexRig}
 KINDS = {"write": "a file tool", "command": "a command"}
-_EMPTY_HOOK = [{"hooks": [{"type": "command", "command": shlex.join([sys.executable, "-S", "-I", "-c", "pass"])}]}]
+_EMPTY_HOOKS = {"empty": shlex.join([sys.executable, "-S", "-I", "-c", "pass"]), "least": "/bin/true"}
 _COUNT = itertools.count()
 
 
@@ -92,8 +93,9 @@ def held_host(stack: contextlib.ExitStack, make_rig: type[HookedRig], past: Sess
     folder = past.store.home.with_name(f"{past.store.home.name}-host")
     with mock.patch.dict(os.environ, HOME=str(folder), ANCHORWATCH_HOME=str(past.store.home)):
         rig = stack.enter_context(make_rig(folder, Path(past.workspace), install=hooks == "ours"))
-    if hooks == "empty":
-        rig.hooks_file.write_text(json.dumps({"hooks": {"PreToolUse": _EMPTY_HOOK, "PostToolUse": _EMPTY_HOOK}}))
+    if hooks in _EMPTY_HOOKS:
+        groups = [{"hooks": [{"type": "command", "command": _EMPTY_HOOKS[hooks]}]}]
+        rig.hooks_file.write_text(json.dumps({"hooks": {"PreToolUse": groups, "PostToolUse": groups}}))
         rig.trust()
     rig.run()
     if hooks == "ours":
@@ -124,7 +126,8 @@ def measure_host(scratch: Path, name: str, make_rig: type[HookedRig]) -> Iterato
 
     with contextlib.ExitStack() as stack:
         start = partial(held_host, stack, make_rig)
-        hosts = {hooks: start(past(f"{make_rig.name}-{hooks}", FIRST_ACTIONS[0]), hooks) for hooks in ("none", "empty")}
+        others = ("none", *_EMPTY_HOOKS)
+        hosts = {hooks: start(past(f"{make_rig.name}-{hooks}", FIRST_ACTIONS[0]), hooks) for hooks in others}
         hosts |= {action: start(past(make_rig.name, action), "ours") for action in FIRST_ACTIONS}
         anchors = {}
         for action in FIRST_ACTIONS:  # The anchor itself: the library's pre and post, in a twin of the host's session.
@@ -148,6 +151,7 @@ def measure_host(scratch: Path, name: str, make_rig: type[HookedRig]) -> Iterato
         baseline = added("empty", kind)
         assert baseline > 0, "the empty hooks did not run"
         yield Figure(what, added(action, kind) - anchor, baseline, 0.5)
+    yield Figure(f"{name}, two hooks of `/bin/true`, likewise", added("least", "write"), added("empty", "write"), None)
 
 
 def measure(scratch: Path) -> Iterator[Figure]:

@@ -1,6 +1,7 @@
 """What a person or a host waits for: `status`, an anchor through the server, a first look, and a lost index."""
 
 import collections
+import functools
 import itertools
 import json
 import os
@@ -105,10 +106,10 @@ def first_look(scratch: Path) -> Iterator[Figure]:
                 pass
             times["checked"].append(agent.age_ms())
             if turn == FIRST_LOOKS - 1:
-                meanwhile = median_ms(lambda: agent.command("true"), 100)
+                meanwhile = median_ms(functools.partial(agent.command, "true"), 100)
                 wait_for_copies(supervisor.store, workspace)
                 copied = agent.age_ms()
-                afterwards = median_ms(lambda: agent.command("true"), 100)
+                afterwards = median_ms(functools.partial(agent.command, "true"), 100)
     notes.unlink()
     median = {name: statistics.median(each) for name, each in times.items()}
     yield Figure("The first look at 80,000 files, against a warm `git status`", median["checked"], median["git"], 10)
