@@ -49,12 +49,21 @@ def killed(supervisor, name):
     agent.write("count.txt", "1\n").claim("It counts to one.").write("count.txt", "1\n2\n")
     agent.begin(Action.write("count.txt", b"1\n2\n3\n"))
     agent.put("count.txt", "1\n2\n3\n")
+    shutil.copy(HOME / "sessions" / name / "journal.jsonl", ROOT / f"{name}.journal")
     return agent.crash()
+
+
+def cut_the_power(name):
+    """Its verdicts are then only in its journal."""
+    session = HOME / "sessions" / name
+    shutil.copy(ROOT / f"{name}.journal", session / "journal.jsonl")
+    for verdict in session.glob("anchors/*/verdict"):
+        verdict.write_bytes(b"")
 
 
 def without_caches(entry):
     entry.uid, entry.gid, entry.uname, entry.gname = 0, 0, "", ""
-    return None if entry.name.endswith(("/cache", "/fingerprints")) else entry
+    return None if entry.name.endswith(("/cache", "/fingerprints", ".journal")) else entry
 
 
 def main(name):
@@ -70,6 +79,7 @@ def main(name):
     save_night(Store(HOME), Night(id="night", host="codex", workspace=str(ROOT), items={"1": Attempts()}, turns=3))
     Store(HOME).contents(str(ROOT)).put(LARGE, content_hash(LARGE), in_chunks=True)
     anchorwatch(HOME, "gc")
+    cut_the_power("crashed")
     with tarfile.open(HERE / f"{name}.tar.gz", "x:gz") as archive:
         archive.add(ROOT, ".", filter=without_caches)
         for workspace in ("finished", "adopted", "crashed"):
