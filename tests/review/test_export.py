@@ -56,6 +56,14 @@ def test_a_session_is_one_trace_by_the_conventions_however_often_it_is_sent(star
     assert b"FILE-TEXT" not in collector.everything
 
 
+def test_a_denied_call_is_sent_without_its_text(start, collector, configure):
+    configure('[protect]\nmode = "deny"\n')
+    agent = start(files={"PRIVATE-notes": "PRIVATE\n"})
+    agent.supervisor.decide("night", "call", Action.shell("rm PRIVATE-notes"))
+    cli("export", "night")
+    assert len(collector.named("denied")) == 1 and b"PRIVATE" not in collector.everything
+
+
 def test_what_did_not_arrive_is_an_error(start, collector, monkeypatch):
     start().write("a", "a").end()
     collector.refuses = ("logs",)

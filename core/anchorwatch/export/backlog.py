@@ -19,6 +19,12 @@ _BATCH = 256
 _EVENTS = (
     EventKind.PROMPT,
     EventKind.WAITING,
+    EventKind.HELD,
+    EventKind.ALLOWED,
+    EventKind.DENIED,
+    EventKind.PAUSED,
+    EventKind.UNPAUSED,
+    EventKind.STOPPING,
     EventKind.FAILED,
     EventKind.CONTRADICTED,
     EventKind.ROUND,

@@ -5,7 +5,7 @@ import glob
 import itertools
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from anchorwatch.analysis.shell.commands import UNKNOWN, Command, Word
 from anchorwatch.analysis.shell.syntax import Node
@@ -14,8 +14,9 @@ _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _ESCAPED = re.compile(r"\\(.)", re.DOTALL)
 _ESCAPED_IN_QUOTES = re.compile(r'\\([$`"\\])')
 _WILDCARD = re.compile(r"[*?]|\[.+\]")
-_ALTERATIONS = ("Length", "Excl", "Index", "Slice", "Repl")
+_ALTERATIONS = ("Length", "Excl", "Slice", "Repl")
 _MOST_CHOICES = 200
+_MOST_LISTED = 2000
 _LONGEST_VALUE = 100_000
 _BREAK = Word(" ")
 """Where an unquoted variable's value splits a word. Recognised by identity."""
@@ -28,10 +29,11 @@ class Expander:
     """Reads the statements of a `$(…)`, and returns what is known of their output."""
     arguments: tuple[Word, ...] | None = None
     """What `"$@"` stands for, if that is known."""
+    arrays: Mapping[str, tuple[Word, ...]] = field(default_factory=dict)
 
     def words(self, node: Node) -> list[Word]:
-        if self.arguments is not None and _is_all_arguments(node):
-            return list(self.arguments)
+        if (listed := self._whole_list(node)) is not None:
+            return list(listed[:_MOST_LISTED])
         choices = [self._choices(part, first=at == 0) for at, part in enumerate(node.get("Parts", ()))]
         words = []
         for chosen in itertools.islice(itertools.product(*choices), _MOST_CHOICES):
@@ -50,6 +52,19 @@ class Expander:
         value = _joined(pieces)
         return Word(value, sources=value.sources)
 
+    def _whole_list(self, word: Node) -> tuple[Word, ...] | None:
+        """What `"$@"` or `"${array[@]}"` stands for. None for any other word, or if it is not known."""
+        match word.get("Parts"):
+            case [{"Type": "DblQuoted"} as quoted]:
+                return self._whole_list(quoted)
+            case [{"Type": "ParamExp"} as part] if not part.keys().isdisjoint((*_ALTERATIONS, "Exp")):
+                return None
+            case [{"Type": "ParamExp", "Param": {"Value": name}, "Index": {"Parts": [{"Value": "@"}]}}]:
+                return self.arrays.get(name)
+            case [{"Type": "ParamExp", "Param": {"Value": "@"}}]:
+                return self.arguments
+        return None
+
     def _choices(self, part: Node, first: bool) -> list[list[Word]]:
         """The pieces of one part of a word, once for each choice in its braces."""
         if part["Type"] == "Lit":
@@ -58,7 +73,7 @@ class Expander:
         value = self._quoted(part)
         if part["Type"] != "ParamExp" or value.pattern or not value.known:
             return [[value]]
-        fields = [piece for field in value.split() for piece in (_BREAK, _as_pattern(field))]
+        fields = [piece for text in value.split() for piece in (_BREAK, _as_pattern(text))]
         return [fields[1:]]
 
     def _unquoted(self, text: str, first: bool) -> list[Word]:
@@ -90,19 +105,10 @@ class Expander:
         value = self.variables.get(part.get("Param", {}).get("Value", ""), Word(UNKNOWN))
         operator = part.get("Exp", {}).get("Op")
         keeps_value = operator is None or (operator in (":?", "?", ":-", "-") and value)
-        is_altered = not part.keys().isdisjoint(_ALTERATIONS)
+        is_altered = not part.keys().isdisjoint((*_ALTERATIONS, "Index"))
         if is_altered or not keeps_value or len(value) > _LONGEST_VALUE:
             return Word(UNKNOWN, sources=value.sources)
         return value
-
-
-def _is_all_arguments(word: Node) -> bool:
-    match word.get("Parts"):
-        case [{"Type": "DblQuoted"} as quoted]:
-            return _is_all_arguments(quoted)
-        case [{"Type": "ParamExp", "Param": {"Value": "@"}} as part]:
-            return not any(key in part for key in (*_ALTERATIONS, "Exp"))
-    return False
 
 
 def _expand_braces(text: str) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Walking a syntax tree in the order that the shell would, keeping track of the folder and of literal variables."""
 
+import fnmatch
 import itertools
 import posixpath
 from collections.abc import Callable, Mapping
@@ -48,9 +49,16 @@ class _Scope:
     functions: dict[str, Node] = field(default_factory=dict)
     arguments: tuple[Word, ...] | None = None
     """`$1` and the rest. None if they cannot be told."""
+    arrays: dict[str, tuple[Word, ...]] = field(default_factory=dict)
 
     def subshell(self) -> "_Scope":
-        return _Scope(self.cwd, dict(self.variables), functions=dict(self.functions), arguments=self.arguments)
+        return replace(
+            self,
+            variables=dict(self.variables),
+            earlier_folders=[],
+            functions=dict(self.functions),
+            arrays=dict(self.arrays),
+        )
 
 
 class _Reader:
@@ -101,6 +109,9 @@ class _Reader:
                 self.commands.append(replace(setting, words=(Word("test"), *words), cwd=scope.cwd))
             case "Subshell":
                 self.block(node.get("Stmts", []), scope.subshell(), setting)
+            case "CaseClause":
+                for branch in _possible_branches(node, self._expander(scope)):
+                    self.block(branch.get("Stmts", []), scope, setting)
             case "FuncDecl":
                 scope.functions[node["Name"]["Value"]] = node["Body"]
             case "TimeClause" if "Stmt" in node:
@@ -119,8 +130,8 @@ class _Reader:
             case _:
                 for part in ("Cond", "Then", "Do", "Stmts"):
                     self.block(node.get(part, []), scope, setting)
-                for branch in filter(None, (node.get("Else"), *node.get("Items", ()))):
-                    self._compound(branch, scope, setting)
+                if "Else" in node:
+                    self._compound(node["Else"], scope, setting)
 
     def _after(self, condition: list[Node], scope: _Scope, setting: Command) -> dict[bool, Command]:
         """Read the condition. Returns the setting for what runs if it holds, and for what runs if it does not."""
@@ -153,8 +164,8 @@ class _Reader:
             return
         if command.name == "find":
             self._read_scripts_of_find(command, scope)
-        elif command.name == "trap" and command.arguments and command.arguments[0] in scope.functions:
-            self._call(replace(command, words=command.arguments[:1]), scope)
+        elif command.name == "trap" and len(command.arguments) > 1:
+            self._read_script(replace(command, words=(Word("eval"), command.arguments[0])), scope.subshell())
         self.commands.append(command)
         _apply_builtin(command, scope)
 
@@ -210,10 +221,17 @@ class _Reader:
 
     def _assign(self, assignments: list[Node], scope: _Scope) -> None:
         for each in assignments:
-            if "Name" in each and not each.get("Naked"):
-                value = self._expander(scope).text(each.get("Value"))
-                is_plain = each.keys().isdisjoint(("Array", "Append", "Index"))
-                scope.variables[each["Name"]["Value"]] = value if is_plain else Word(UNKNOWN)
+            if "Name" not in each or each.get("Naked"):
+                continue
+            name, expander = each["Name"]["Value"], self._expander(scope)
+            value = expander.text(each.get("Value"))
+            is_plain = each.keys().isdisjoint(("Array", "Append", "Index"))
+            scope.variables[name] = value if is_plain else Word(UNKNOWN)
+            earlier = scope.arrays.pop(name, (Word(UNKNOWN),))
+            if "Array" in each:
+                elements = (element.get("Value", {}) for element in each["Array"].get("Elems", ()))
+                words = tuple(word for element in elements for word in expander.words(element))
+                scope.arrays[name] = (*earlier, *words) if each.get("Append") else words
 
     def _redirect(self, node: Node, scope: _Scope) -> Redirect:
         expander = self._expander(scope)
@@ -234,7 +252,20 @@ class _Reader:
         # A wildcard may stand for any number of arguments, so the places from there on are unknown.
         placed = itertools.takewhile(lambda word: not word.pattern, scope.arguments or ())
         numbered = {str(number): word for number, word in enumerate(placed, start=1)}
-        return Expander(scope.variables | numbered | {"PWD": folder}, substitute, scope.arguments)
+        return Expander(scope.variables | numbered | {"PWD": folder}, substitute, scope.arguments, scope.arrays)
+
+
+def _possible_branches(clause: Node, expander: Expander) -> list[Node]:
+    """Those of a `case` that may run: the first that matches, or all of them if that cannot be told."""
+    subject, branches = expander.text(clause["Word"]), clause.get("Items", [])
+    patterns = [[word for each in branch["Patterns"] for word in expander.words(each)] for branch in branches]
+    is_plain = all(word.known and "[" not in word for words in patterns for word in words)
+    if not (subject.known and is_plain and all(branch["Op"] == ";;" for branch in branches)):
+        return list(branches)
+    for branch, words in zip(branches, patterns, strict=True):
+        if any(fnmatch.fnmatchcase(subject, word.pattern) if word.pattern else subject == word for word in words):
+            return [branch]
+    return []
 
 
 def _is_exit(statement: Node) -> bool:

@@ -125,6 +125,8 @@ def _overwriting(command: Command) -> Verb:
 def _of_program(command: Command) -> Iterator[Effect]:
     name, operands = command.name, command.operands()
     if name in ("rm", "unlink", "shred", "rimraf"):
+        if command.arguments[:1] in (("--help",), ("--version",)):
+            return
         yield from _each(Verb.DELETE, command, operands)
         for source in command.upstream():
             if command.takes_input_as_arguments or not all(word.known for word in operands):

@@ -1,4 +1,4 @@
-"""Carrying out a restore: safety copies, then the journal, then each file, then the record."""
+"""Carrying out a restore: safety copies, then `restoring.json`, then each file, then the record."""
 
 import contextlib
 from collections.abc import Iterator, Sequence

@@ -11,7 +11,7 @@ from anchorwatch.recovery.restore import files
 from anchorwatch.store import codec, durable
 from anchorwatch.store.sessions import SessionLog
 
-_JOURNAL = "restoring.json"
+_UNDER_WAY = "restoring.json"
 
 
 class Restore(Record, frozen=True):
@@ -36,7 +36,7 @@ def recorded(log: SessionLog) -> list[Restore]:
 def pending(log: SessionLog) -> Restore | None:
     """The restore that is under way or was cut off, with all that it meant to do."""
     try:
-        restore = codec.decode((log.dir / _JOURNAL).read_bytes(), Restore)
+        restore = codec.decode((log.dir / _UNDER_WAY).read_bytes(), Restore)
     except (OSError, codec.Damaged):
         return None
     return None if any(each.number == restore.number for each in recorded(log)) else restore
@@ -51,8 +51,8 @@ def interrupted(log: SessionLog) -> Restore | None:
 
 
 def begin(log: SessionLog, restore: Restore) -> None:
-    durable.write_file(log.dir / _JOURNAL, codec.encode(restore))
+    durable.write_file(log.dir / _UNDER_WAY, codec.encode(restore))
 
 
 def end(log: SessionLog) -> None:
-    (log.dir / _JOURNAL).unlink(missing_ok=True)
+    (log.dir / _UNDER_WAY).unlink(missing_ok=True)
