@@ -20,7 +20,7 @@ from anchorwatch.facade.status import (
 )
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.records import Anchor, Loss, Verdict, total_loss
-from anchorwatch.model.summary import Summary
+from anchorwatch.model.summary import Summary, mended_by
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.model.usage import describe_spending
@@ -137,7 +137,9 @@ def _lost_work(lineage: Sequence[SessionLog]) -> Fact:
         rows = log.timeline.losses(_LOSSES_READ)
         restores = log.timeline.events(EventKind.RESTORED) if rows else []
         undone = {event.data.get("undoes") for event in restores} - {None}
-        mended = {event.data.get("mends") for event in restores if event.data.get("restore") not in undone}
+        mended = {
+            number for event in restores if event.data.get("restore") not in undone for number in mended_by(event)
+        }
         for anchor in filter(None, (log.timeline.anchor(row.anchor) for row in rows)):
             losses = [each.loss for each in anchor.findings if each.loss and each.kind.verdict is Verdict.DIVERGED]
             (back if anchor.number in mended or _is_back(log, anchor) else gone).extend(losses)

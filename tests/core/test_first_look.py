@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -138,16 +139,23 @@ def held_listing(monkeypatch):
 
 
 def test_in_a_large_repository_a_script_does_not_wait_and_what_it_loses_is_told(
-    project, start, held_listing, monkeypatch
+    project, start, held_listing, monkeypatch, workspace
 ):
     may_list, is_waiting = held_listing
     monkeypatch.setattr("anchorwatch.workspace.observer._MOST_LISTED_QUICKLY", 0)
-    project.put({"new/notes": "untracked"})
+    unsaved = {"new/notes": "untracked", "a.private": "ignored", "src/b.py": "assumed", "src/deep/c.py": "skipped"}
+    subprocess.run(["git", "update-index", "--assume-unchanged", "src/b.py"], cwd=workspace, check=True)
+    subprocess.run(["git", "update-index", "--skip-worktree", "src/deep/c.py"], cwd=workspace, check=True)
+    project.put(unsaved)
     agent = start()
-    assert told(agent.act(SCRIPT)) == "UNCHECKED gap"
-    loss = agent.act(SCRIPT, lambda: project.remove("new"))
+    unchecked = agent.act(SCRIPT)
+    assert told(unchecked) == "UNCHECKED gap" and len(unchecked.findings) == 1
+    loss = agent.act(SCRIPT, lambda: [(workspace / path).unlink() for path in unsaved])
     assert told(loss) == "DIVERGED gap lost-work" and not is_waiting.is_set()
-    assert agent.log.contents.get(loss.changed[0].before.hash) == b"untracked"
+    assert {each.path for each in loss.findings if each.loss} == unsaved.keys()
+    assert {each.path: agent.log.contents.get(each.before.hash).decode() for each in loss.changed} == unsaved
+    assert "Not everything was seen during #1, #2" in cli("diff", "night").err
+    assert "Not everything was seen during #2," in cli("restore", "night", "--anchor", 2, "--dry-run").err
 
     with ThreadPoolExecutor() as pool:
         judged = pool.submit(agent.bash, "rm src/a.py")

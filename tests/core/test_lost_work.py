@@ -9,7 +9,7 @@ from anchorwatch import Action, Supervisor
 from anchorwatch.anchors.losses import reach
 from anchorwatch.model.actions import ActionKind, FileEdit
 from support.mornings import cli
-from support.worker import told
+from support.worker import Worker, told
 
 
 @pytest.fixture
@@ -189,3 +189,13 @@ def test_an_archive_made_with_python_keeps_what_is_in_it(evening, module):
     night.take(f"python3 -m {module} -c kept.pack x.csv")
     assert night.take("rm x.csv").verdict == "OK"
     assert told(night.take("rm y.csv")) == "DIVERGED lost-work"
+
+
+def test_a_committed_file_with_a_line_break_in_its_name_is_in_git(supervisor, workspace, git):
+    (workspace / "saved\nname").write_text("committed\n")
+    git("add", "-A")
+    git("commit", "-qm", "Add it")
+    (workspace / "new\nname").write_text("untracked\n")
+    agent = Worker(supervisor, workspace)
+    assert agent.bash("rm saved*").verdict == "OK"
+    assert agent.bash("rm new*").verdict == "DIVERGED"

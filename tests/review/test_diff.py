@@ -150,3 +150,10 @@ def test_an_answer_from_damaged_records_says_so(start, command):
     shutil.rmtree(agent.log.dir / "cache")
     assert "1 damaged record, so some changes may be missing" in cli(command[0], "night", *command[1:]).err
     assert cli("diff", "night", "--json").json["damaged"] == [{"session": "night", "records": 1}]
+
+
+def test_an_ignored_file_that_moves_with_its_folder_is_renamed(start):
+    start(files={".gitignore": "*.db\n", "old/app.db": "rows\n"}).run("mv old new").end()
+    ran = cli("diff", "night", "--json")
+    assert [(each["from"], each["path"]) for each in ran.json["files"]] == [("old/app.db", "new/app.db")]
+    assert "Not everything was seen" not in ran.err

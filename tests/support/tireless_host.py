@@ -5,6 +5,7 @@ import json
 import os
 import random
 import sys
+from pathlib import Path
 
 from support.rpc_client import Client
 
@@ -22,15 +23,14 @@ def put(path, text):
 def work(client, chance):
     say(server=client.process.pid, adoption=client.start(os.getcwd())["adoption"]["state"])
     for step in itertools.count():
-        path, text = f"file{chance.randrange(8)}", f"{chance.random()}\n"
+        path = Path(f"file{chance.randrange(8)}")
+        # What it wrote with no server there counts as someone else's, so it keeps every line.
+        text = (path.read_text() if path.exists() else "") + f"{chance.random()}\n"
         if chance.random() < 0.1:
             say(round=client.call("ledger.verify", session="s", claim="The files exist.")["round"])
         tool, args = chance.choice(
-            [("write", {"file_path": path, "content": text}), ("bash", {"command": f"x {path}"})]
+            [("write", {"file_path": path.name, "content": text}), ("bash", {"command": f"x {path}"})]
         )
-        # What it wrote with no server there counts as someone else's, which it must read before it overwrites.
-        client.call("tool.pre", session="s", call="look", tool="read", args={"file_path": path})
-        client.call("tool.post", session="s", call="look", outcome="ok")
         try:
             anchor = client.call("tool.pre", session="s", call=step, tool=tool, args=args)["anchor"]
             say(opened=anchor)

@@ -11,7 +11,7 @@ from anchorwatch.facade.review import FileDiff, NetChange, Since, damage_in, fil
 from anchorwatch.facade.sessions import SessionLog, Store, mask
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
-from anchorwatch_app.cli.damage import warn_of_damage
+from anchorwatch_app.cli.damage import warn_of_damage, warn_of_gaps
 from anchorwatch_app.cli.flags import Json, Session, Switch
 from anchorwatch_app.cli.output import print_json, say, say_diff, terminal
 from anchorwatch_app.cli.paths import as_recorded
@@ -52,6 +52,7 @@ def diff(session: Session, /, *paths: str, stat: Switch = False, since: str | No
             note = "includes someone else's edits, which cannot be told from the session's"
             say(f"{one_line(file.path, 500)}: {note}", "yellow", stderr=True)
     warn_of_damage(log)
+    warn_of_gaps(log)
     if unfinished := log.summary().open:
         say(f"not shown: whatever action #{unfinished[0]} changed, since it has no verdict yet", "yellow", stderr=True)
 

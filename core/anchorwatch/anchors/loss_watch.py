@@ -169,8 +169,10 @@ class LossWatch:
         self._report(call, findings)
         self._take_note(call, before, files, ignored)
         concerned = {finding.path for finding in findings}
-        worth_listing = (each for each in ignored if each.path in concerned or self._is_others_deleted(each))
-        return [*outside, *worth_listing]
+        worth_listing = [each for each in ignored if each.path in concerned or self._is_others_deleted(each)]
+        gone = {each.before.hash for each in worth_listing if not each.after.exists}
+        moved_to = [each for each in ignored if not each.before.exists and each.after.hash in gone]
+        return [*outside, *worth_listing, *(each for each in moved_to if each.path not in concerned)]
 
     def enter(self, call: Call, deed: Deed, deadline: Deadline) -> None:
         effects = deed.effects

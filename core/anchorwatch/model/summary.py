@@ -237,7 +237,8 @@ class Summary(Struct):
 
     def _forget_losses(self, event: Event) -> None:
         if event.kind == EventKind.RESTORED:
-            self.losses.pop(str(event.data.get("mends")), None)
+            for number in mended_by(event):
+                self.losses.pop(str(number), None)
         elif event.kind == EventKind.ACKNOWLEDGED and isinstance(seen := event.data.get("anchors"), list):
             self.losses = {number: loss for number, loss in self.losses.items() if int(number) not in seen}
 
@@ -264,6 +265,11 @@ def claim_in(event: Event) -> CheckedClaim | None:
 
 def claims_in(event: Event) -> list[CheckedClaim]:
     return _read(event.data.get("claims"), list[CheckedClaim]) or []
+
+
+def mended_by(restore: Event) -> list[int]:
+    """The anchors whose lost work it put back."""
+    return _read(restore.data.get("mends"), list[int]) or []
 
 
 def runs_in(event: Event) -> list[Run]:

@@ -88,7 +88,7 @@ class PackFile:
             try:
                 block.values()
             except Damaged:
-                found.append(f"a block of {len(block.names)}")
+                found.append(f"a block of {len(block.names)} entries")
         return found
 
     def _block(self, place: int) -> Block:

@@ -148,6 +148,12 @@ class Timeline:
     def mismatches(self) -> list[Row]:
         return self._rows("verdict = 'DIVERGED' AND findings LIKE '%mismatch%'")
 
+    def gaps(self, from_anchor: int = 0) -> list[int]:
+        """The anchors during which something could not be seen."""
+        has_gap = "verdict IN ('UNCHECKED', 'DIVERGED') AND findings LIKE '%gap%'"
+        sql = f"SELECT anchor FROM rows WHERE {has_gap} AND anchor >= ?"
+        return sorted(number for (number,) in self._index.query(sql, (from_anchor,)))
+
     def losses(self, limit: int = -1) -> list[Row]:
         """The actions that lost or gutted someone's work, newest first."""
         is_loss = "findings LIKE '%lost-work%' OR findings LIKE '%gutted%'"

@@ -112,8 +112,8 @@ class Repository:
         self, revisions: Iterable[str], paths: Iterable[str], timeout: float = 10
     ) -> dict[str, list[bytes]] | None:
         """Each file's distinct contents in these commits. None if git did not answer."""
-        asked = list(itertools.product(dict.fromkeys(revisions), [path for path in paths if "\n" not in path]))
-        names = b"".join(os.fsencode(f"{revision}:./{path}\n") for revision, path in asked)
+        asked = list(itertools.product(dict.fromkeys(revisions), paths))
+        names = b"".join(self._request_for(f"{revision}:./{path}") for revision, path in asked)
         answers = self.run("cat-file", "--batch-check=%(objectname) %(objecttype)", stdin=names, timeout=timeout)
         if answers is None:
             return None
@@ -147,6 +147,12 @@ class Repository:
             if size.isdigit() and kind in (b"blob", b"tree", b"commit"):
                 position += int(size) + 1
         return found
+
+    def _request_for(self, name: str) -> bytes:
+        """A line for `cat-file`, which cannot take a name with a line break in it."""
+        if "\n" in name:
+            return self.run("rev-parse", "-q", "--verify", name) or b"\n"
+        return os.fsencode(f"{name}\n")
 
     # These two work on text, since every anchor asks and a Path is slow to build.
     def _top(self) -> str | None:

@@ -58,7 +58,7 @@ class Observer:
         self._lock = threading.RLock()
         self._ready, self._wanted, self._urgent = threading.Event(), threading.Event(), threading.Event()
         self._closed, self._unsaved_copied = threading.Event(), threading.Event()
-        self._unsaved: list[str] = []
+        self._unsaved: set[str] = set()
         """The files that the first look copied before it listed the rest."""
         self._cache_is_frozen = False
         self._first_deadline = Deadline(self._settings.deadline)
@@ -181,11 +181,12 @@ class Observer:
         """Whether a sweep finds this file's changes without its being pinned."""
         with self._lock:
             tree, inside = self._trees.locate(path)
-            return tree.complete and not tree.skips(inside)
+            return (tree.complete or path in self._unsaved) and not tree.skips(inside)
 
     def watches(self, folder: str) -> bool:
         """Whether this absolute folder is in the workspace or in a followed work tree."""
-        return any(f"{folder}/".startswith(f"{tree.root}/") for tree in self._trees if tree.complete)
+        watched = (tree for tree in self._trees if tree.complete or tree is self._tree)
+        return any(f"{folder}/".startswith(f"{tree.root}/") for tree in watched)
 
     def within_project(self, path: str) -> str:
         with self._lock:
@@ -341,7 +342,7 @@ class Observer:
 
     def _note_unsaved(self) -> None:
         with self._lock:
-            self._unsaved = [path for path, _ in self._tree.files()]
+            self._unsaved = {path for path, _ in self._tree.files()}
         self._unsaved_copied.set()
 
     def _fit_watcher(self) -> None:

@@ -1,12 +1,14 @@
 """Where git says that unsaved work is. That is copied first; only `git_index.py` decides what can wait."""
 
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from anchorwatch.workspace.git import Repository
 
 _MOST_EDITED = 1000
+_MARKED = re.compile(rb"\0[Shs] ([^\0]+)")
 
 
 class UnsavedPaths(NamedTuple):
@@ -21,8 +23,9 @@ def unsaved_paths(repository: Repository) -> UnsavedPaths:
     with ThreadPoolExecutor() as pool:
         untracked = pool.submit(repository.run, "ls-files", "-z", "--others", "--directory")
         staged = pool.submit(staged_paths, repository)
+        hidden = pool.submit(_hidden_from_status, repository)
         edited = _edited(repository)
-    lists = (_names(untracked.result()), edited, staged.result())
+    lists = (_names(untracked.result()), edited, staged.result(), hidden.result())
     paths = [path for each in lists for path in each or () if path != "./"]
     return UnsavedPaths(
         files=[path for path in paths if not path.endswith("/")],
@@ -44,6 +47,15 @@ def _edited(repository: Repository) -> list[str] | None:
     turned_off = [word for setting in filters for word in ("-c", f"{setting}=")]
     paths = _names(repository.run(*turned_off, "diff-files", "-z", "--relative", "--name-only", "--ignore-submodules"))
     return paths if len(paths or ()) <= _MOST_EDITED else None
+
+
+def _hidden_from_status(repository: Repository) -> list[str] | None:
+    """Marked `assume-unchanged` or `skip-worktree`, which people do to keep local edits. None if they are many."""
+    if (listing := repository.run("ls-files", "-z", "-v")) is None:
+        return None
+    marked = map(os.fsdecode, _MARKED.findall(b"\0" + listing))
+    paths = [path for path in marked if os.path.lexists(f"{repository.workspace}/{path}")]
+    return paths if len(paths) <= _MOST_EDITED else None
 
 
 def _names(output: bytes | None) -> list[str] | None:

@@ -51,7 +51,7 @@ def apply(log: SessionLog, plan: RestorePlan, *, force: bool = False) -> Restore
         failed = _write(log, planned)
         done = [change for change in planned if change.path not in failed]
         restore = replace(restore, changes=(*restore.changes, *done), undoes=None if failed else plan.undoes)
-        _record(log, restore, others, None if failed else plan.mends)
+        _record(log, restore, others, () if failed else plan.mends)
     skipped = (*plan.skipped, *(Skipped(path, reason) for path, reason in failed.items()))
     return _put_refs(log, plan, Restored(restore.number if restore.changes else None, restore.changes, skipped))
 
@@ -148,7 +148,7 @@ def _write(log: SessionLog, changes: Sequence[Change]) -> dict[str, str]:
     return failed
 
 
-def _record(log: SessionLog, restore: Restore, others: Sequence[SessionLog], mends: int | None = None) -> None:
+def _record(log: SessionLog, restore: Restore, others: Sequence[SessionLog], mends: tuple[int, ...] = ()) -> None:
     if changes := restore.changes:
         names = ", ".join(one_line(change.path, 60) for change in changes[:_NAMES_TOLD])
         names += f" and {len(changes) - _NAMES_TOLD} more" * (len(changes) > _NAMES_TOLD)

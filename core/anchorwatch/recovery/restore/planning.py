@@ -48,7 +48,7 @@ def plan_before(log: SessionLog, anchor: int, paths: Sequence[str] = ()) -> Rest
     lost_refs = [each.loss.ref for each in found.findings if each.loss and each.loss.ref]
     if not paths:
         wanted = {path: state for path, state in own.items() if path in chosen} | suspected
-        return replace(with_refs(make_plan(log, goal, wanted, others=others), lost_refs), mends=anchor)
+        return replace(with_refs(make_plan(log, goal, wanted, others=others), lost_refs), mends=(anchor,))
     first = _first_states([change for number, change in sorted(later, key=itemgetter(0)) if number >= anchor])
     wanted = {record.path: record.state for record in log.timeline.files()} | first | own | suspected
     if "." not in paths:

@@ -53,8 +53,8 @@ class RestorePlan(Struct, frozen=True):
     """Branches and stash entries to put back."""
     left: tuple[Skipped, ...] = ()
     """Files that differ, and stay as they are because others changed them."""
-    mends: int | None = None
-    """The anchor whose doing it undoes in full."""
+    mends: tuple[int, ...] = ()
+    """The anchors whose doing it undoes in full."""
     taken_out: str = ""
     """Such as "action #5", if the plan takes that out and keeps later edits."""
 

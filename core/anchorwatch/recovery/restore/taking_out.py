@@ -68,9 +68,10 @@ def plan_without(log: SessionLog, first: int, last: int) -> Removal:
     if clashes:
         return Removal(plan, tuple(clashes))
     diverged = log.timeline.rows(RowFilter(verdicts=["DIVERGED"], after_anchor=first - 1))
-    anchors = filter(None, (log.timeline.anchor(row.anchor) for row in diverged if row.anchor <= last))
+    numbers = tuple(row.anchor for row in diverged if row.anchor <= last)
+    anchors = filter(None, map(log.timeline.anchor, numbers))
     refs = [each.loss.ref for anchor in anchors for each in anchor.findings if each.loss and each.loss.ref]
-    return Removal(with_refs(replace(plan, steps=tuple(steps), mends=first if first == last else None), refs), ())
+    return Removal(with_refs(replace(plan, steps=tuple(steps), mends=numbers), refs), ())
 
 
 def _require_finished(log: SessionLog, first: int, last: int) -> None:
