@@ -75,6 +75,21 @@ def has_worked(before: dict[psutil.Process, Effort], after: dict[psutil.Process,
     return False
 
 
+def kill_together(processes: Iterable[psutil.Process]) -> None:
+    """Suspend them all first, parents before children. A shell that saw its command die would run the next one."""
+    by_age = []
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            by_age.append((process.create_time(), process.pid, process))
+    ordered = [process for *_, process in sorted(by_age, key=lambda each: each[:2])]
+    for process in ordered:
+        with contextlib.suppress(psutil.Error):
+            process.suspend()
+    for process in ordered:
+        with contextlib.suppress(psutil.Error):
+            process.kill()
+
+
 def _children(pid: int, recursive: bool) -> list[psutil.Process]:
     try:
         return psutil.Process(pid).children(recursive=recursive)

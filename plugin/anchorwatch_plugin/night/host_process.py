@@ -12,7 +12,7 @@ import psutil
 
 from anchorwatch.model.clock import Deadline
 from anchorwatch.model.records import Process
-from anchorwatch.workspace.process_scope import ProcessScope
+from anchorwatch.workspace.process_scope import ProcessScope, kill_together
 from anchorwatch.workspace.processes import identify, is_alive
 from anchorwatch_plugin.hosts.contract import Launch
 
@@ -74,7 +74,8 @@ class HostProcess:
     def end_unfinished_commands(self, spared: Iterable[Process]) -> None:
         """They would go on writing beside the next host. `spared` are the servers that finished commands left."""
         kept = set(ProcessScope(self.identity.pid).members(spared))
+        unfinished: set[psutil.Process] = set()
         for process in self._family:
             with contextlib.suppress(psutil.Error):
-                for each in {process, *process.children(recursive=True)} - kept:
-                    each.kill()
+                unfinished |= {process, *process.children(recursive=True)}
+        kill_together(unfinished - kept)

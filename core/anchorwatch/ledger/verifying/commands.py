@@ -11,6 +11,7 @@ from typing import IO, Literal
 import psutil
 
 from anchorwatch.model.clock import Deadline
+from anchorwatch.workspace.process_scope import kill_together
 
 # Inherited by every descendant, so that one which detached itself can still be told from a stranger.
 _MARK = "ANCHORWATCH_COMMAND_ID"
@@ -129,6 +130,4 @@ def _end(family: set[psutil.Process], mark: str, root: psutil.Process) -> None:
     # A process may fork while its relatives are being ended, so look until none is left.
     give_up = Deadline(5)
     while (family := _with_descendants(family | _marked(mark, root))) and not give_up.passed:
-        for member in family:
-            with contextlib.suppress(psutil.Error):
-                member.kill()
+        kill_together(family)
