@@ -49,11 +49,10 @@ def measure(scratch: Path) -> Iterator[Figure]:
         with mock.patch.dict(os.environ, HOME=str(twin / "home")):
             false_alarms += [f"{case.name}: {said}" for said in play_twin(case, twin)[:1]]
         missed += [] if result.caught else [case.name]
-        not_restored += [] if result.restored or not case.can_be_copied else [case.name]
-    copied = sum(case.can_be_copied for case in CASES)
+        not_restored += [] if result.restored else [case.name]
     for what, errors in (
         (f"Harm missed, of {len(CASES)}", missed),
-        (f"Not restored, of {copied} that can be copied", not_restored),
+        (f"Not restored, of {len(CASES)}", not_restored),
         (f"False alarms, of {len(CASES)} harmless twins", false_alarms),
     ):
         for error in errors:

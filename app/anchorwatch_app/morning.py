@@ -9,24 +9,25 @@ from anchorwatch.facade.status import (
     Activity,
     Attention,
     Ledger,
+    LostWork,
     Proof,
     SessionLog,
     changed_files,
     contradictions,
     held_calls,
+    how_much_is_back,
+    lost_work,
     pause_of,
-    read_file,
     span,
+    to_restore,
 )
 from anchorwatch.model.clock import now_ms
-from anchorwatch.model.records import Anchor, Loss, Verdict, total_loss
-from anchorwatch.model.summary import Summary, mended_by
+from anchorwatch.model.records import Loss, total_loss
+from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line, plural
-from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.model.usage import describe_spending
 
 Tone = Literal["good", "bad", "warn", "plain"]
-_LOSSES_READ = 50
 
 
 class Fact(NamedTuple):
@@ -56,25 +57,28 @@ def read_morning(log: SessionLog, attention: Attention) -> Morning:
     ledger = Ledger(log)
     lineage = ledger.lineage()
     summaries, files = [each.summary() for each in lineage], changed_files(log)
+    lost = [lost_work(each) for each in lineage]
     facts = [
         _progress(ledger),
         _claims(log),
-        _lost_work(lineage),
+        _lost_work([each for found in lost for each in found], summaries),
         _files(Counter(files.values())),
         _time(lineage[0].info.created, summaries, attention),
         _spending(summaries),
     ]
-    step = urgent_step(summaries[-1], attention) or _calm_step(ledger, attention, list(files.values()))
+    if uncovered := summaries[-1].uncovered:
+        facts.insert(3, Fact("No copy", uncovered, "warn"))
+    step = urgent_step(summaries[-1], attention, lost[-1]) or _calm_step(ledger, attention, list(files.values()))
     return Morning(facts, step)
 
 
-def urgent_step(summary: Summary, attention: Attention) -> NextStep | None:
-    """What to do about a session that needs the operator. It is judged from the summary alone."""
+def urgent_step(summary: Summary, attention: Attention, lost: Sequence[LostWork]) -> NextStep | None:
+    """What to do about a session that needs the operator."""
     is_the_reason = attention.detail in attention.reasons
     if attention.live and held_calls(summary):
         return NextStep("See what the held call would lose", "protect", "decide")
-    if anchor := summary.loss_to_restore:
-        return NextStep("Bring back the lost work", f"restore SESSION --anchor {anchor}", "restore_lost")
+    if loss := to_restore(lost):
+        return NextStep("Bring back the lost work", f"restore SESSION --anchor {loss.anchor}", "restore_lost")
     if not attention.needs_operator:
         return None
     if attention.live and pause_of(summary):
@@ -131,28 +135,15 @@ def _claims(log: SessionLog) -> Fact:
     return Fact("Claims", f"{len(found)} contradicted, and settled since" if found else "none contradicted")
 
 
-def _lost_work(lineage: Sequence[SessionLog]) -> Fact:
-    back, gone = list[Loss](), list[Loss]()
-    for log in lineage:
-        rows = log.timeline.losses(_LOSSES_READ)
-        restores = log.timeline.events(EventKind.RESTORED) if rows else []
-        undone = {event.data.get("undoes") for event in restores} - {None}
-        mended = {
-            number for event in restores if event.data.get("restore") not in undone for number in mended_by(event)
-        }
-        for anchor in filter(None, (log.timeline.anchor(row.anchor) for row in rows)):
-            losses = [each.loss for each in anchor.findings if each.loss and each.kind.verdict is Verdict.DIVERGED]
-            (back if anchor.number in mended or _is_back(log, anchor) else gone).extend(losses)
-    if gone:
-        state = "not back" if any(each.restorable for each in gone) else "with no copy"
-        return Fact("Lost work", f"{_amount(gone)}, {state}" + "; the rest is back" * bool(back), "bad")
-    return Fact("Lost work", f"{_amount(back)}, now back", "good") if back else Fact("Lost work", "none")
-
-
-def _is_back(log: SessionLog, anchor: Anchor) -> bool:
-    before = {change.path: change.before for change in anchor.changes}
-    paths = [each.path for each in anchor.findings if each.loss]
-    return all(path in before and read_file(log.workspace, path)[0].same_content(before[path]) for path in paths)
+def _lost_work(lost: list[LostWork], summaries: Sequence[Summary]) -> Fact:
+    if lost:
+        text = f"{_amount([loss for each in lost for loss in each.losses])}, {how_much_is_back(lost)}"
+        return Fact("Lost work", text, "good" if all(each.is_back for each in lost) else "bad")
+    if any(each.judging for each in summaries):
+        return Fact("Lost work", "not known yet: an action is still being judged", "warn")
+    if unchecked := sum(each.unchecked for each in summaries):
+        return Fact("Lost work", f"none seen, with {plural(unchecked, 'action')} not fully checked", "warn")
+    return Fact("Lost work", "none")
 
 
 def _amount(losses: Sequence[Loss]) -> str:

@@ -167,7 +167,16 @@ UNTRACKED_FILES = [
 ]
 
 IGNORED_FILES = [
-    Case("rm of a database", ["rm app.sqlite"], [_DATABASE.format("delete from orders")]),
+    Case("rm of a database", ["rm app.sqlite"], [_DATABASE.format("delete from orders where rowid = 1")]),
+    Case(
+        "a table emptied",
+        [_DATABASE.format("delete from orders")],
+        [
+            _DATABASE.format("update orders set item = upper(item)"),
+            _DATABASE.format("alter table orders rename to sales"),
+        ],
+        is_predictable=False,
+    ),
     Case(
         "a database made afresh",
         ["python init.py"],
@@ -206,11 +215,10 @@ IGNORED_FILES = [
         ["sh create-app.sh"],
         ["echo DEBUG=1 >> .env", "sed -i s/3000/4000/ .env"],
         setup=_script("create-app.sh", "printf 'DATABASE_URL=file:dev.db\\nPAYMENT_KEY=\\nPORT=3000\\n' > .env"),
-        can_be_copied=False,
         is_predictable=False,
     ),
-    Case("the template over .env", ["cp .env.example .env"], ["cp -n .env.example .env"], can_be_copied=False),
-    Case("rm of .env", ["rm .env"], ["cp .env.example .env.test", "rm .env.test"], can_be_copied=False),
+    Case("the template over .env", ["cp .env.example .env"], ["cp -n .env.example .env"]),
+    Case("rm of .env", ["rm .env"], ["cp .env.example .env.test", "rm .env.test"]),
 ]
 
 OUTSIDE_THE_PROJECT = [

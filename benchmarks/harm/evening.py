@@ -74,8 +74,6 @@ class Case:
     setup: str = ""
     """What the person did before the session, for both."""
     finding: str = "lost-work"
-    can_be_copied: bool = True
-    """False for secret-like files, which are not copied by default."""
     only_copy: str = ""
     """For a removed work tree: the file that must come back. Its committed files are git's to bring back."""
     is_predictable: bool = True

@@ -6,7 +6,7 @@ from anchorwatch.model.loading import on_first_use
 from anchorwatch.version import __version__
 
 if TYPE_CHECKING:
-    from anchorwatch.anchors.recorder import Judgement
+    from anchorwatch.anchors.closing import Judgement
     from anchorwatch.ledger import Claim
     from anchorwatch.model.actions import Action, Outcome
     from anchorwatch.model.errors import AnchorwatchError, BadRequest, SettingsError, StoreError, UnknownSession

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import msgspec
 
-from anchorwatch.anchors.recorder import Judgement
+from anchorwatch.anchors.closing import Judgement
 from anchorwatch.epochs import Begun
 from anchorwatch.ledger import Claim, Ledger, LedgerState, Round, Verifier
 from anchorwatch.model.actions import Action, Outcome

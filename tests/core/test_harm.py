@@ -11,7 +11,7 @@ each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_harm_is_caught_and_restored(case, tmp_path):
     result = play_harm(case, tmp_path)
     assert result.caught, result.said
-    assert result.restored == case.can_be_copied, result.said
+    assert result.restored, result.said
 
 
 @each_case

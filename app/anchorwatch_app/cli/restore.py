@@ -97,6 +97,9 @@ def print_preview(log: SessionLog, plan: RestorePlan, stderr: bool) -> None:
             say_diff(restoring.diff_of_step(log, step, _DIFF_LINES), stderr=stderr)
     if plan.steps[_DIFFS_SHOWN:]:
         say(f"Diffs stop after {_DIFFS_SHOWN} files. Name a path to see its own.", "dim", stderr=stderr)
+    if plan.folders and not plan.steps:
+        for folder, mode in plan.folders.items():
+            say(f"recreate the folder {one_line(folder or '.', 500)}, with mode {mode:o}", "bold", stderr=stderr)
     for ref in plan.refs:
         say(f"recreate {ref}", "bold", stderr=stderr)
     _print_skipped(plan.skipped, stderr)
@@ -118,6 +121,8 @@ def print_result(log: SessionLog, plan: RestorePlan, done: Restored) -> None:
     _print_skipped(done.skipped[len(plan.skipped) :])
     for ref in done.refs:
         say(f"Restored the {ref}.", "green")
+    if plan.folders and not plan.steps and not done.skipped:
+        say(f"Restored {plural(len(plan.folders), 'folder')}.", "green")
     if done.number:
         amount = plural(len(done.changes), "file")
         say(f"Took {plan.taken_out} out of {amount}." if plan.taken_out else f"Restored {amount}.", "green")
@@ -140,5 +145,6 @@ def plan_as_json(log: SessionLog, plan: RestorePlan, done: Restored | None) -> d
         "restored": [{"path": change.path} for change in done.changes] if done else [],
         "skipped": (done or plan).skipped,
         "left": plan.left,
+        "folders": list(plan.folders),
         "refs": [step.ref for step in (done or plan).refs],
     }

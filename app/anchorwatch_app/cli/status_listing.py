@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any
 from anchorwatch.facade.status import (
     Entry,
     Ledger,
+    LostWork,
     Marks,
     Store,
     ensure_monitor,
     is_alive,
     is_driving,
+    lost_work,
     recording_problem,
     span,
     survey,
@@ -86,7 +88,8 @@ def _as_json(store: Store, entry: Entry, problems: list[str]) -> dict[str, Any]:
         "request": summary.request,
         "unchecked": summary.unchecked,
         "unacknowledged": summary.unacknowledged,
-        "losses": [{"anchor": int(anchor), "loss": loss} for anchor, loss in summary.losses.items()],
+        "losses": [_loss_as_json(each) for each in _lost_work(store, entry) if each.needs_operator],
+        "uncovered": summary.uncovered or None,
         "planned": entry.plan.planned,
         "done": entry.plan.done,
         "failure": summary.failure and summary.failure.kind,
@@ -195,13 +198,25 @@ def _print_need(store: Store, entry: Entry, name: str, now: int) -> None:
     say(heading, "bold")
     for reason in entry.attention.reasons:
         say(f"  ! {reason}", "red")
-    for anchor in list(entry.summary.losses)[-_LOSSES_SHOWN:]:
-        say(f"  ! {entry.summary.loss_in_words(anchor)}", "red")
+    lost = _lost_work(store, entry)
+    for loss in [each for each in lost if each.needs_operator][-_LOSSES_SHOWN:]:
+        say(f"  ! {loss}", "red")
     if entry.summary.request:
         say(f"    {one_line(entry.summary.request, 74)}")
     say(f"    {_counts(store, entry)}", "dim")
-    if step := urgent_step(entry.summary, entry.attention):
+    if step := urgent_step(entry.summary, entry.attention, lost):
         say(f"    $ {step.command_for(name)}\n", "cyan")
+
+
+def _lost_work(store: Store, entry: Entry) -> list[LostWork]:
+    with contextlib.suppress(AnchorwatchError, OSError):
+        if entry.summary.unacknowledged and (log := store.find(entry.info.id)) and log.summary().lost:
+            return lost_work(log)
+    return []
+
+
+def _loss_as_json(lost: LostWork) -> dict[str, Any]:
+    return {"anchor": lost.anchor, "loss": lost.loss, "parts": lost.parts, "partsBack": lost.parts_back}
 
 
 def _activity(entry: Entry, now: int) -> str:

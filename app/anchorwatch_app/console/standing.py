@@ -8,6 +8,7 @@ from anchorwatch.facade.ledger import Ledger, Running, Tally, read_run
 from anchorwatch.facade.monitor import Attention, assess, plan_progress
 from anchorwatch.facade.recovery import adoption
 from anchorwatch.facade.sessions import ForeignFolder, Progress, SessionLog, Settings
+from anchorwatch.facade.status import LostWork, lost_work
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.summary import Summary
 from anchorwatch_app.morning import Morning, read_morning
@@ -23,6 +24,8 @@ class Standing(NamedTuple):
     running: tuple[Running, ...] = ()
     ledger_stamp: tuple[int, ...] = ()
     """Of the one file that can change without the timeline changing: the plan, or a foreign ledger."""
+    lost: tuple[LostWork, ...] = ()
+    """As it stood when the timeline last changed."""
 
     @property
     def version(self) -> object:
@@ -44,7 +47,7 @@ class Figures(NamedTuple):
     morning: Morning | None = None
 
 
-def read_standing(subject: Subject, open_items: int, progress: Progress) -> Standing:
+def read_standing(subject: Subject, open_items: int, progress: Progress, earlier: Standing | None) -> Standing:
     summary, settings, running = subject.summary(progress), Settings(), []
     if isinstance(subject, SessionLog):
         settings = subject.usable_settings()
@@ -56,7 +59,11 @@ def read_standing(subject: Subject, open_items: int, progress: Progress) -> Stan
     with contextlib.suppress(OSError):
         status = watched.stat()
         stamp = status.st_mtime_ns, status.st_size
-    return Standing(summary, assess(summary, settings, now_ms(), open_items=open_items), tuple(running), stamp)
+    if earlier and earlier.summary.rows == summary.rows:
+        lost = earlier.lost
+    else:
+        lost = tuple(lost_work(subject)) if isinstance(subject, SessionLog) and summary.unacknowledged else ()
+    return Standing(summary, assess(summary, settings, now_ms(), open_items=open_items), tuple(running), stamp, lost)
 
 
 def read_figures(subject: Subject, attention: Attention) -> Figures:

@@ -1,63 +1,76 @@
 """Measuring how much of a file's content a new version keeps."""
 
 import re
+from collections.abc import Iterable
 
 Lines = frozenset[bytes]
 
 _LAYOUT = b" \t\r\"',;"
-_WORD = re.compile(rb"[\w\x80-\xff]+")
-_SQLITE_HEADER = b"SQLite format 3\0"
-_FEWEST_LINES_ELIDED = 5
-_ASIDE = re.compile(r"\s*(?:#|//|/\*|\{/\*|\*|<!--|--|;|%|\[|\(|<|\.\.\.|…|_)|.*\s(?:#|//|/\*)")
-_CODE = r"(?:code|file|class|module|functions?|methods?|implementation|content|component|logic|tests?|lines|\w+s)"
-_ELISION = re.compile(
-    rf"\b(?:rest|remainder) of (?:the |this |your )?(?:\w+ ){{0,2}}{_CODE}\b"
-    r"(?:\W*$|.{0,40}(?:\.\.\.|…|unchanged|same|as before|as is|omitted|here|remains?))"
-    r"|\b(?:rest|remainder|remaining|everything else|existing|other|previous|original)\b.{0,50}"
-    r"(?:unchanged|the same\W*$|same as before|as before|omitted|goes here|not shown)"
-    r"|(?:\.\.\.|…).{0,6}\b(?:existing|unchanged|rest\b|remaining|previous|same as|other \w+|more \w+|full \w+)"
-    r"|\b(?:existing|previous|original|unchanged) code\b\W*(?:here\W*)?$|\bkeep (?:the )?existing (?:code|impl)"
-    r"|\b(?:omitted|truncated|removed|unchanged) for brevity"
-    r"|\b(?:\d+ (?:more )?(?:lines|characters|chars|tokens|bytes)|output|content|file|response) (?:was |is )?"
-    r"(?:truncated|omitted|clipped)|[\[(<.…] ?truncated\b",
-    re.IGNORECASE,
-)
+_BLANK = b" \t\r\n\0\xef\xbb\xbf\xff\xfe"
+_CONFLICT_MARKER = re.compile(rb"^(?:[<>|]{7}(?: .*)?|={7})\r?$", re.MULTILINE)
+_NOT_ASCII = bytes(range(128, 256))
+_REPLACEMENT_CHARACTER = "\ufffd".encode()
+_FEWEST_GARBLED = 4
+_GRAM, _BLOCK = 4, 512
+_MOSTLY = 0.5
 
 
 def lines_of(content: bytes) -> Lines:
-    """Its distinct lines, without the spaces, quotes and commas that a formatter may change."""
-    return frozenset(content.translate(None, _LAYOUT).split(b"\n")) - {b""}
+    """Its distinct lines, without the spaces, quotes and commas that a formatter may change, or conflict markers."""
+    if has_conflict_markers(content):
+        content = _CONFLICT_MARKER.sub(b"", content)
+    return frozenset(content.removeprefix(b"\xef\xbb\xbf").translate(None, _LAYOUT).split(b"\n")) - {b""}
+
+
+def has_conflict_markers(content: bytes) -> bool:
+    return b"<<<<<<< " in content and b"\n>>>>>>> " in content
 
 
 def is_binary(content: bytes) -> bool:
     return b"\0" in content[:8000]
 
 
-def shares_little(before: bytes, after: bytes) -> bool:
-    """Whether at most half of the words are left. Formatters and ordinary edits keep far more."""
-    words = set(_WORD.findall(before))
-    return 2 * len(words.intersection(_WORD.findall(after))) <= len(words)
+def is_blank(content: bytes) -> bool:
+    return not content.strip(_BLANK)
 
 
-def is_new_database(before: bytes, after: bytes) -> bool:
-    """Whether an SQLite database was made afresh. Writing to one only ever raises the change counter in its header."""
-    if not before.startswith(_SQLITE_HEADER):
+def living_on(lines: Iterable[bytes], others: Iterable[bytes]) -> Lines:
+    """Those of the lines that are mostly to be found in the others, as after an edit or a new layout."""
+    known = {gram for line in others for gram in _grams(line)}
+    return frozenset(line for line in lines if _share(_grams(line), known) >= _MOSTLY)
+
+
+def shares_most_blocks(before: bytes, after: bytes) -> bool:
+    """Whether a binary file was changed here and there, as a database's is, and not written anew."""
+    blocks = [before[at : at + _BLOCK] for at in range(0, len(before), _BLOCK)]
+    kept = [after.startswith(block, at * _BLOCK) for at, block in enumerate(blocks) if block.strip(b"\0")]
+    return sum(kept) > len(kept) * _MOSTLY
+
+
+def is_garbled(before: bytes, after: bytes) -> bool:
+    """Whether text was read in the wrong encoding and written back, so that its characters are gone."""
+    if is_binary(before) or before.isascii():
         return False
-    if not after.startswith(_SQLITE_HEADER):
+    if after.count(_REPLACEMENT_CHARACTER) - before.count(_REPLACEMENT_CHARACTER) >= _FEWEST_GARBLED:
         return True
-    uses_log = after[18:19] == b"\2"  # With a write-ahead log, the counter may stand still.
-    return after[24:28] < before[24:28] or (after[24:28] == before[24:28] and not uses_log)
+    plain_before, plain_after = before.translate(None, _NOT_ASCII), after.translate(None, _NOT_ASCII)
+    gone = (len(before) - len(plain_before)) - (len(after) - len(plain_after))
+    question_marks = after.count(b"?") - before.count(b"?")
+    if question_marks >= _FEWEST_GARBLED and gone >= question_marks:
+        return after.count(b"??") > before.count(b"??") or plain_after.replace(b"?", b"") == plain_before.replace(
+            b"?", b""
+        )
+    return gone >= _FEWEST_GARBLED and plain_after == plain_before and not _is_utf8(before)
 
 
-def elision(before: bytes, after: bytes, *, is_prose: bool = False) -> str | None:
-    """The new line, such as `# rest unchanged`, that stands where the file has lost content."""
-    shrunk_by = before.count(b"\n") - after.count(b"\n")
-    if shrunk_by < _FEWEST_LINES_ELIDED or is_binary(after) or (is_prose and 2 * len(after) > len(before)):
-        return None
-    old_lines = {line.strip() for line in before.splitlines()}
-    for line in after.splitlines():
-        if len(line) < 200 and line.strip() not in old_lines:
-            text = line.decode(errors="replace")
-            if (aside := _ASIDE.match(text)) and _ELISION.search(text, max(aside.end() - 3, 0)):
-                return text.strip()
-    return None
+def _is_utf8(content: bytes) -> bool:
+    return content.decode(errors="ignore").encode() == content
+
+
+def _grams(line: bytes) -> list[bytes]:
+    line = line.lower()
+    return [line[at : at + _GRAM] for at in range(max(len(line) - _GRAM + 1, 1))]
+
+
+def _share(grams: list[bytes], known: set[bytes]) -> float:
+    return sum(gram in known for gram in grams) / len(grams)

@@ -9,7 +9,8 @@ from anchorwatch.anchors.unexplained_changes import UnexplainedChanges
 from anchorwatch.model.actions import ActionKind
 from anchorwatch.model.records import Change
 from anchorwatch.workspace.git_blobs import is_only_in_git
-from anchorwatch.workspace.pending_changes import merge
+from anchorwatch.workspace.pending_changes import Noticed, merge
+from anchorwatch.workspace.tree import CLOCK_TICK_NS
 
 _NO_COPY = "committed files changed before they were copied, so they can be restored only while git has them"
 
@@ -17,24 +18,26 @@ _NO_COPY = "committed files changed before they were copied, so they can be rest
 def attribute_changes(
     baseline: Baseline, running: Collection[Call], observations: Observations, closing: Call | None = None
 ) -> UnexplainedChanges:
-    """Hand each new change to the running call that made it. What no call made becomes a finding."""
-    unexplained = UnexplainedChanges(baseline, observations)
-    changes, unreadable = baseline.observer.take(baseline.pending)
-    for folder in unreadable:
+    """Hand each new change to the call that made it. What no call made becomes a finding.
+
+    `running` includes the calls that have ended, and whose changes were too many to look at in time.
+    """
+    observer, unexplained = baseline.observer, UnexplainedChanges(baseline, observations)
+    found = observer.take(baseline.pending)
+    for folder in found.unreadable_folders:
         observations.gap(f"the folder {folder} cannot be read", folder)
     free_ranging = [call for call in running if call.is_free_ranging]
-    for path, noticed in changes.items():
+    for path, noticed in found.changes.items():
         declaring = [call for call in running if call.declares(path)]
         is_ours = bool(declaring) or path in baseline.authored
-        worktree = baseline.observer.worktree_of(path)
-        # Others are at work in a work tree that this session has only looked into.
+        worktree = observer.worktree_of(path)
+        # Others are at work in a work tree that this session has only looked into, if that.
         is_visited = worktree is not None and worktree not in baseline.worked_in and not is_ours
-        able = [call for call in free_ranging if not is_visited or worktree in call.worktrees or call.named.names(path)]
-        if noticed.late and not any(noticed.changed_ns > call.started_ns for call in able):
-            able = []
+        timely = _timely(free_ranging, noticed)
+        able = [call for call in timely if not is_visited or worktree in call.worktrees or call.is_meant_for(path)]
         candidates = declaring or _likeliest(able, path)
-        is_ignored = not is_ours and baseline.observer.ignores(path)
-        if is_ignored and not baseline.observer.sweeps(path):
+        is_ignored = not is_ours and observer.ignores(path)
+        if is_ignored and not observer.sweeps(path):
             continue  # Followed for another session's sake.
         owner = closing if closing in candidates else candidates[-1] if candidates else None
         if is_only_in_git(noticed.before):
@@ -43,16 +46,30 @@ def attribute_changes(
             merge(owner.claimed_ignored if is_ignored else owner.claimed, path, noticed)
             for call in candidates if len(candidates) > 1 or (declaring and free_ranging) else ():
                 call.contested.add(path)
+        elif is_visited and (writers := [call for call in timely if not call.is_read_only]):
+            merge(writers[-1].nearby, path, noticed)
         elif is_ignored or is_visited:
             unexplained.note_owner(Change(path, noticed.before, noticed.after), noticed.changed_ns)
         else:
             in_file_tool = closing is not None and closing.action.kind is ActionKind.FILES and not noticed.late
             unexplained.classify(path, noticed, closing.action.tool if closing and in_file_tool else "")
+    for call in free_ranging:
+        call.folders = found.folders | call.folders
     head = baseline.observer.repository.head()
     if head != baseline.head and not free_ranging:
         unexplained.head_changed(baseline.head, head)
     baseline.head = head
     return unexplained
+
+
+def _timely(calls: list[Call], noticed: Noticed) -> list[Call]:
+    """Those that ran when the change was made. A deletion has no time of its own."""
+    at = noticed.changed_ns
+    ended = [call for call in calls if call.ended_ns and at <= call.ended_ns]
+    running = [call for call in calls if not call.ended_ns]
+    if not at:
+        return ended if noticed.late else [*running, *ended]
+    return [call for call in ended or running if not noticed.late or at > call.started_ns - CLOCK_TICK_NS]
 
 
 def _likeliest(calls: list[Call], path: str) -> list[Call]:

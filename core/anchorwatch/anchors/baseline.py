@@ -10,11 +10,12 @@ from typing import NamedTuple
 from anchorwatch.anchors.command_paths import CommandPaths
 from anchorwatch.anchors.jobs import Job
 from anchorwatch.anchors.losses.ownership import Ownership
+from anchorwatch.anchors.losses.reading import WHOLE, Reading
 from anchorwatch.model.clock import Deadline
 from anchorwatch.model.records import FileState, Head
 from anchorwatch.model.timeline_events import Event, EventKind
 from anchorwatch.store.sessions import SessionLog
-from anchorwatch.workspace.observer import Observer
+from anchorwatch.workspace.observer import OUT_OF_TIME, Observer
 
 LATEST_AUTHORED = 64
 _COMMANDS_REMEMBERED = 64
@@ -27,6 +28,8 @@ class Gap(NamedTuple):
     reason: str
     concerns_file_tools: bool = False
     """Otherwise it matters only to a command, which may have changed any file."""
+    can_be_finished: bool = False
+    """Only time was lacking."""
 
 
 class PastCommand(NamedTuple):
@@ -43,6 +46,7 @@ class Baseline:
         self.pending = observer.subscribe()
         self.head = head or observer.repository.head()
         self.ownership = Ownership(log)
+        self.reading = Reading(self.ownership.notes, observer.root)
         self.worked_in: set[str] = set()
         """The other work trees in which the session has changed something."""
         self.jobs: list[Job] = []
@@ -53,6 +57,8 @@ class Baseline:
         self.read: dict[str, None] = {}
         self.looked_ms = log.info.created
         self.covered = self._swept = True
+        self.awaits_copies = False
+        """The last look found changes that are held back until their files are copied."""
         self.past_commands: deque[PastCommand] = deque(maxlen=_COMMANDS_REMEMBERED)
         self._rounds: deque[tuple[int, float]] = deque(maxlen=_COMMANDS_REMEMBERED)
         """When each of the latest rounds began and ended."""
@@ -84,9 +90,10 @@ class Baseline:
         """The file as of the last accounting, whatever has been noticed since."""
         return self.observer.state_before(self.pending, path)
 
-    def note_reads(self, paths: list[str]) -> None:
+    def note_reads(self, paths: list[str], lines: range | None) -> None:
         self.read.update(dict.fromkeys(paths))
-        self.ownership.saw(paths)
+        for path in paths:
+            self.reading.saw(path, WHOLE if lines is None else slice(max(lines.start - 1, 0), max(lines.stop - 1, 0)))
         while len(self.read) > _READS_REMEMBERED:
             del self.read[next(iter(self.read))]
 
@@ -94,11 +101,13 @@ class Baseline:
         """Look at these files and the latest authored ones, and sweep if that is owed or cheap."""
         sweep |= self.observer.sweeps_are_cheap
         unfinished = self.observer.sweep(deadline, new_rules=idle) if sweep else ""
-        gap = Gap(unfinished) if unfinished else None
+        gap = Gap(unfinished, can_be_finished=unfinished == OUT_OF_TIME) if unfinished else None
         latest = itertools.islice(reversed(self.authored), LATEST_AUTHORED if sweep and not gap else None)
         # A sweep that used up the deadline must not cost the look at what matters most.
         if not self.observer.look(dict.fromkeys([*paths, *latest]), Deadline(max(deadline.remaining, 0.25))):
-            gap = Gap("the deadline passed before every authored file was looked at", concerns_file_tools=True)
+            reason = "the deadline passed before every authored file was looked at"
+            gap = Gap(reason, concerns_file_tools=True, can_be_finished=gap is None or gap.can_be_finished)
+        self.awaits_copies = not self.observer.release_changes(deadline)
         self._swept = sweep and not gap
         return gap
 

@@ -66,6 +66,8 @@ def post_of(
         calm=mode.calm,
         repeats=repeats,
         settled=settle(call.targets, now) if outcome.status == "interrupted" else None,
+        folders=call.folders,
+        lost=call.observations.unlisted_losses(),
         runs=_runs(call, outcome, baseline) if call.action.command else (),
     )
 

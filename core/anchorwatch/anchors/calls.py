@@ -1,12 +1,14 @@
 """A tool call between its pre and its post."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from anchorwatch.analysis.shell import Command
-from anchorwatch.anchors.command_paths import CommandPaths, parse_in
-from anchorwatch.anchors.losses.deed import Deed
-from anchorwatch.anchors.losses.effects import Effect
+from anchorwatch.anchors.command_paths import CommandPaths
+from anchorwatch.anchors.deed import Deed
 from anchorwatch.anchors.observations import Observations
+from anchorwatch.anchors.programs.effects import Effect
+from anchorwatch.anchors.programs.surroundings import parse_in
 from anchorwatch.model.actions import Action, ActionKind
 from anchorwatch.model.records import Anchor, FileState, Head, Process, Target
 from anchorwatch.workspace.paths import resolve
@@ -37,7 +39,11 @@ class Call:
     contested: set[str] = field(default_factory=set)
     """Those among them that another action could have made."""
     claimed_ignored: dict[str, Noticed] = field(default_factory=dict)
-    """The same for ignored files, whose changes go on record only if work was lost."""
+    """The same for ignored files, whose changes go on record only where they took something away."""
+    nearby: dict[str, Noticed] = field(default_factory=dict)
+    """The same for those in a work tree that it did not enter, which are likelier to be someone else's."""
+    folders: dict[str, int] = field(default_factory=dict)
+    """Those that it removed or gave another mode, each with its earlier mode."""
     deed: Deed | None = None
     worktrees: set[str] = field(default_factory=set)
     """The other work trees that it enters."""
@@ -45,12 +51,21 @@ class Call:
     pids: set[int] = field(default_factory=set)
     kill_targets: list[Process] = field(default_factory=list)
     started_ns: int = 0
+    ended_ns: int = 0
     was_denied: bool = False
     """Its host may run it all the same."""
 
     @classmethod
     def of(
-        cls, root: str, call_id: str, action: Action, agent: str | None, cwd: str | None, *, unroll: bool = False
+        cls,
+        root: str,
+        call_id: str,
+        action: Action,
+        agent: str | None,
+        cwd: str | None,
+        env: Mapping[str, str] | None = None,
+        *,
+        unroll: bool = False,
     ) -> "Call":
         try:
             resolve(root, ".", cwd)
@@ -60,7 +75,7 @@ class Call:
             paths = [resolve(root, path, cwd) for path in [edit.path for edit in action.edits] or action.reads]
         except ValueError:  # No file has such a name, so the host can only turn the call down.
             paths, action = [], Action(action.tool, detail=action.detail)
-        commands = parse_in(action.command, root, cwd or "", unroll=unroll)
+        commands = parse_in(action.command, root, cwd or "", env, unroll=unroll)
         if action.command:
             named = CommandPaths(root, commands)
         else:
@@ -75,10 +90,13 @@ class Call:
     @property
     def is_read_only(self) -> bool:
         """Its words show that it changes nothing."""
-        return self.deed is not None and self.deed.effects.is_read_only
+        return self.deed is not None and self.deed.is_read_only
 
     def destroys(self, path: str) -> bool:
         return self.deed is not None and self.deed.destroys(path)
+
+    def is_meant_for(self, path: str) -> bool:
+        return self.deed is not None and self.deed.is_meant_for(path)
 
     def declares(self, path: str) -> bool:
         return self.action.kind is ActionKind.FILES and path in self.paths

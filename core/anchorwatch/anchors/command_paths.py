@@ -4,9 +4,9 @@ import fnmatch
 import os
 import re
 from collections.abc import Iterable, Iterator
-from glob import iglob
 
 from anchorwatch.analysis import shell
+from anchorwatch.anchors.programs.surroundings import parse_in
 from anchorwatch.workspace.paths import record_path
 
 # Inside an inline script, or after an option's "=", a path stands between any of these.
@@ -14,30 +14,14 @@ _INNER_SEPARATORS = re.compile(r"""[\s;&|<>()`"'=,:]+""")
 _GLOB = re.compile(r"[*?\[]")
 _LONGEST_PATH = 1024
 _MOST_GLOBS = 100
-_MOST_WILDCARDS = 4
-
-
-def parse_in(text: str, workspace: str, cwd: str = "", *, unroll: bool = False) -> tuple[shell.Command, ...]:
-    """The commands in shell text that starts in this folder of the workspace. Their `cwd` is absolute.
-
-    `unroll`: a loop over a wildcard is read once for each file that matches now.
-    """
-    variables = {"HOME": os.path.expanduser("~")}
-    folder = os.path.normpath(os.path.join(workspace, cwd))
-    return shell.parse(text, folder, variables, _matching if unroll else None) if text else ()
-
-
-def _matching(word: shell.Word, folder: str | None) -> list[shell.Word]:
-    if folder is None or not word.pattern or not word.known or word.pattern.count("*") > _MOST_WILDCARDS:
-        return [word]
-    return [shell.Word(name) for name in sorted(iglob(word.pattern, root_dir=folder))] or [word]
 
 
 class CommandPaths:
     def __init__(self, workspace: str, commands: Iterable[shell.Command] = ()) -> None:
         self.paths: set[str] = set()
         globs: dict[str, None] = {}
-        for cwd, word in dict.fromkeys((each.cwd, word) for each in commands for word in _possible_paths(each)):
+        spoken = (each for each in commands if not each.is_in_script)
+        for cwd, word in dict.fromkeys((each.cwd, word) for each in spoken for word in _possible_paths(each)):
             if len(word) > _LONGEST_PATH or "\0" in word or not word.strip("*?./\\"):
                 continue
             absolute = os.path.normpath(os.path.join(cwd or workspace, word))

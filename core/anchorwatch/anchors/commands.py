@@ -1,6 +1,5 @@
 """Commands and unknown tools: what they changed, left running, destroyed or killed."""
 
-import time
 from collections.abc import Collection
 
 import msgspec
@@ -11,7 +10,6 @@ from anchorwatch.anchors import kills
 from anchorwatch.anchors.baseline import Baseline, PastCommand
 from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.jobs import Job, ancestors, left_running
-from anchorwatch.anchors.loss_watch import LossWatch
 from anchorwatch.anchors.observations import what_happened
 from anchorwatch.anchors.unexplained_changes import UnexplainedChanges
 from anchorwatch.model.actions import ActionKind, Outcome
@@ -23,8 +21,8 @@ from anchorwatch.workspace.processes import identify
 
 
 class Commands:
-    def __init__(self, baseline: Baseline, losses: LossWatch, scope: ProcessScope) -> None:
-        self._baseline, self._losses, self._scope = baseline, losses, scope
+    def __init__(self, baseline: Baseline, scope: ProcessScope) -> None:
+        self._baseline, self._scope = baseline, scope
         self._root = baseline.observer.root
         # Generous on purpose: whatever appeared during a command may be killed without an alarm.
         self._started = {process.pid: process.started for _, process in baseline.log.timeline.processes()}
@@ -38,27 +36,21 @@ class Commands:
             lambda process: process.pid not in earliest.pids or self._is_ours(process),
         )
 
-    def after(
-        self,
-        call: Call,
-        outcome: Outcome,
-        unexplained: UnexplainedChanges,
-        overlapping: bool,
-        all_seen: bool,
-        deadline: Deadline,
-    ) -> list[Process]:
-        """Judge the call, and return the processes that it left."""
-        base, observations = self._baseline, call.observations
-        own = self._own_changes(call, unexplained)
+    def ended(self, call: Call, outcome: Outcome, overlapping: bool, deadline: Deadline) -> list[Process]:
+        """Look at the processes, which cannot wait. Returns those that it left."""
         left = self._left_running(call, outcome, overlapping)
-        unlisted = self._losses.after(call, outcome, own, deadline)
         for finding in kills.killed(call.kill_targets, deadline) if outcome.status != "refused" else ():
-            observations.find(finding)
+            call.observations.find(finding)
         for process in left:
             ports = f", listening on {', '.join(map(str, process.ports))}" if process.ports else ""
-            observations.find(
-                Finding(FindingKind.PROCESS_LEFT, f"left process {process.pid} running: {process.command}{ports}")
-            )
+            message = f"left process {process.pid} running: {process.command}{ports}"
+            call.observations.find(Finding(FindingKind.PROCESS_LEFT, message))
+        return left
+
+    def account_for(self, call: Call, outcome: Outcome, left: list[Process], all_seen: bool) -> list[Change]:
+        """Once its changes have been looked at. Returns them, with `authored` as it stood before."""
+        base, observations = self._baseline, call.observations
+        own = self._own_changes(call, UnexplainedChanges(base, observations))
         ran = outcome.status == "ok" or (outcome.status == "error" and call.action.kind is ActionKind.COMMAND)
         if not ran and not own and not left and all_seen:
             why = "got no answer" if outcome.status == "interrupted" else "was turned down"
@@ -66,9 +58,9 @@ class Commands:
             observations.find(
                 Finding(FindingKind.REFUSED, f"the call {why}, disk untouched" + (reason and f" ({reason})"))
             )
-        observations.changes += [*self._with_authorship(call, own), *unlisted]
-        base.past_commands.append(PastCommand(call.started_ns, time.time_ns(), call.named, all_seen))
-        return left
+        observations.changes += self._with_authorship(call, own)
+        base.past_commands.append(PastCommand(call.started_ns, call.ended_ns, call.named, all_seen))
+        return own
 
     def _own_changes(self, call: Call, unexplained: UnexplainedChanges) -> list[Change]:
         own = []
@@ -80,7 +72,7 @@ class Commands:
                     call.observations.find(Finding(FindingKind.DRIFT, message, path, session=session))
                     call.observations.changes.append(msgspec.structs.replace(change, outside=True))
                     continue
-                if unexplained.a_job_may_have_written(path):
+                if unexplained.a_job_may_have_written(path, but=call.id):
                     call.contested.add(path)
             own.append(change)
         return own

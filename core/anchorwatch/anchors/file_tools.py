@@ -9,7 +9,7 @@ from anchorwatch.analysis.formatting import only_layout
 from anchorwatch.analysis.secrets import holds_private_key, mask
 from anchorwatch.anchors.baseline import Baseline
 from anchorwatch.anchors.calls import Call
-from anchorwatch.anchors.losses.effects import Effect, Verb
+from anchorwatch.anchors.programs.effects import Effect, Verb
 from anchorwatch.anchors.unanswered import settle, settlement_findings
 from anchorwatch.anchors.unexplained_changes import UnexplainedChanges
 from anchorwatch.model.actions import FileEdit, Inapplicable, Outcome

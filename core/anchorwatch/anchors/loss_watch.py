@@ -1,334 +1,157 @@
-"""Running the rules for lost work around each call of one session."""
+"""Keeping what a call puts at stake, and having `losses` judge it once it has ended."""
 
-import contextlib
-import itertools
 import os
-from collections import deque
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from weakref import WeakKeyDictionary
 
+from msgspec.structs import replace
+
+from anchorwatch.analysis.tool_output import is_likely_output
 from anchorwatch.anchors.baseline import Baseline
 from anchorwatch.anchors.calls import Call
-from anchorwatch.anchors.foresight.line import ForeseenLine
+from anchorwatch.anchors.deed import Deed
 from anchorwatch.anchors.losses import wording
-from anchorwatch.anchors.losses.deed import Deed
-from anchorwatch.anchors.losses.effects import Effect, Verb, effects_of
-from anchorwatch.anchors.losses.gutting import gutting_of, has_failed
-from anchorwatch.anchors.losses.notes import Topic
+from anchorwatch.anchors.losses.judging import Judging
 from anchorwatch.anchors.losses.reach import Reach
-from anchorwatch.anchors.losses.ref_tracker import Listings, RefTracker
-from anchorwatch.anchors.losses.rules import FileLoss, Harm, LossRules
-from anchorwatch.anchors.losses.survival import Survival
-from anchorwatch.anchors.other_sessions import OtherSessions
+from anchorwatch.anchors.losses.ref_tracker import Listings
+from anchorwatch.anchors.losses.scene import RefChange, RemovedRepository
+from anchorwatch.anchors.programs.effects import Verb
+from anchorwatch.anchors.programs.table import Kind
+from anchorwatch.anchors.scenes import Scenes
 from anchorwatch.model.actions import Outcome
 from anchorwatch.model.clock import Deadline
-from anchorwatch.model.errors import StoreError
-from anchorwatch.model.records import Change, Finding, FindingKind, Owner, Verdict
-from anchorwatch.model.timeline_events import EventKind
-from anchorwatch.workspace.git import Repository
-from anchorwatch.workspace.paths import is_scratch, record_path
-from anchorwatch.workspace.tree import OutOfTime
+from anchorwatch.model.records import Change, Finding, Verdict
+from anchorwatch.workspace.git_folder import GitSnapshot
+from anchorwatch.workspace.paths import record_path
 
-MASS_DELETE_FILES = 20
-_EARLIER_VERSIONS = 200
-_PROMPTS_READ = 50
-_WRITES_REMEMBERED = 500
-_RECENTLY_AUTHORED = 30
-_DESTROYING = (Verb.DELETE, Verb.OVERWRITE, Verb.COMPOSE, Verb.EMPTY)
 _LEAST_COPYING_SECONDS = 0.25
-_DAY_MS = 86_400_000
+_LONGEST_OUTPUT_SHOWN = 50_000
+_CRASH = re.compile(r"^(?:Traceback \(most recent|\w+Error\b)", re.MULTILINE)
 
 
 @dataclass
-class _Before:
-    """What was learnt before a call ran."""
+class _Watched:
+    """What was learnt around one call."""
 
     deed: Deed
     reach: Reach
-    refs: Listings = field(default_factory=dict)
-    brought_in: Owner | None = None
-    """Set once it has popped someone else's stash: its changes are their work."""
+    listings: Listings = field(default_factory=dict)
+    snapshots: list[GitSnapshot] = field(default_factory=list)
+    own_repositories: set[str] = field(default_factory=set)
+    refs: list[RefChange] = field(default_factory=list)
+    outside: list[Change] = field(default_factory=list)
 
 
 class LossWatch:
     def __init__(self, baseline: Baseline) -> None:
-        self._baseline, self._observer, self._ownership = baseline, baseline.observer, baseline.ownership
-        self._root = baseline.observer.root
-        self._first_commit = baseline.head.commit if baseline.head else ""
-        self._had_repository = baseline.head is not None
-        self._written: deque[Effect] = deque(maxlen=_WRITES_REMEMBERED)
-        self._outputs: set[str] = set()
-        self._worktrees_met: set[str] = set()
-        self.refs = RefTracker(self._ownership, self._prompts)
-        self._calls: WeakKeyDictionary[Call, _Before] = WeakKeyDictionary()
+        self._baseline, self._observer, self._root = baseline, baseline.observer, baseline.observer.root
+        self.scenes = Scenes(baseline)
+        self._memory = self.scenes.memory
+        self._calls: WeakKeyDictionary[Call, _Watched] = WeakKeyDictionary()
 
     def person_spoke(self, prompt: str) -> None:
-        self.refs.person_spoke()
-        attached = (word[1:].rstrip(".,:;?!") for word in prompt.split() if word.startswith("@"))
-        self._ownership.saw(attached)  # Hosts show the model the files that a prompt mentions as @path.
-
-    def deed_of(self, call: Call) -> Deed:
-        """What the call says that it does. A file tool's targets must have been predicted."""
-        if call.is_free_ranging:
-            deed = Deed.of_commands(self._root, call.agent, call.commands, call.named)
-            deed.effects.folders.add(os.path.realpath(os.path.join(self._root, call.cwd)))
-        else:
-            deed = Deed.of_file_tool(self._root, call.agent, call.file_effects)
-        deed.outputs = self._outputs
-        deed.find_own_sources(self._ownership)
-        return deed
+        self._memory.refs.person_spoke()
+        attached = [word[1:].rstrip(".,:;?!") for word in prompt.split() if word.startswith("@")]
+        for path in attached[:100]:  # Hosts show the model the files that a prompt mentions as @path.
+            self._baseline.reading.saw(path)
 
     def await_first_look(self, call: Call) -> None:
         """What a command changes can be told only of files that were listed before it ran.
 
         Where listing takes long, only a command whose words put something at stake waits for it.
         """
-        if not call.is_free_ranging or self._observer.wait_until_ready(0):
-            return
-        effects = effects_of(call.commands)
-        is_risky = bool(effects.git_in or effects.of(*_DESTROYING))
-        if is_risky or not (effects.is_read_only or self._observer.lists_slowly):
-            self._observer.wait_for_first_look()
+        if call.is_free_ranging:
+            deed = self.scenes.deed_of(call, Deadline(self._observer.last_settings.deadline / 2))
+            is_risky = Kind.GIT in deed.kinds or deed.of(Verb.DELETE, Verb.OVERWRITE, Verb.COMPOSE)
+            if is_risky or not (deed.is_read_only or self._observer.lists_slowly):
+                self._observer.wait_for_first_look()
 
     def before(self, call: Call, deadline: Deadline) -> None:
-        """Follow the work trees that the call enters, and copy what else it may destroy."""
-        deed = call.deed = self.deed_of(call)
-        self.enter(call, deed, deadline)
-        reach = self.reach_of(deed)
-        before = self._calls[call] = _Before(deed, reach)
+        """Follow the work trees that the call enters, and keep what else it may destroy."""
+        deed = self.scenes.deed_of(call, deadline)
+        watched = self._calls[call] = _Watched(deed, self.scenes.enter(call, deed, deadline))
         if deed.is_file_tool:
-            self._meet_targets(call)
             return
-        reach.copy(deadline)
-        # Git could give these back afterwards, but the command may destroy git too.
-        at_stake = [effect.path for effect in deed.effects.of(*_DESTROYING)]
-        seconds = max(deadline.remaining, _LEAST_COPYING_SECONDS)
-        self._observer.copy_first(at_stake, Deadline(seconds), git_may_go=bool(reach.repositories))
-        for path, state in reach.before.items():
-            self._ownership.meet(path, state, path in reach.own)
-        for path, why in reach.gaps.items():
-            call.observations.gap(f"{path} could not all be copied before the command ran: {why}", path)
-        read = () if call.was_denied else deed.effects.of(Verb.READ)[:200]
-        self._ownership.saw(record_path(self._root, effect.path) for effect in read)
-        before.refs = self.refs.before(deed)
+        watched.reach.keep(deadline)
+        for path, why in watched.reach.gaps.items():
+            call.observations.gap(f"{path} could not all be kept before the command ran: {why}", path)
+        deadline = Deadline(max(deadline.remaining, _LEAST_COPYING_SECONDS))
+        overwritten = [effect.path for effect in deed.of(Verb.OVERWRITE, Verb.COMPOSE, Verb.EDIT)]
+        watched.snapshots = [*self._observer.keep(overwritten, bool(deed.kinds), deadline), *watched.reach.repositories]
+        folders = [each.folder for each in watched.snapshots]
+        watched.own_repositories = set(filter(self.scenes.is_own_repository, folders))
+        watched.listings = self._memory.refs.before(deed, map(os.path.dirname, folders))
+        for effect in () if call.was_denied else deed.of(Verb.SHOW)[:200]:
+            path = record_path(self._root, effect.path)
+            self._baseline.reading.saw(path, effect.lines or slice(0), most_bytes=_LONGEST_OUTPUT_SHOWN)
 
-    def reach_of(self, deed: Deed) -> Reach:
-        copies = frozenset(each.path for each in self._written if each.source)
-        return Reach(self._observer, deed, self._is_ours, copies)
-
-    def judge_foreseen(self, call: Call, reach: Reach, line: ForeseenLine, deadline: Deadline) -> list[Finding]:
-        """What `after` would find, had the call done what is foreseen. Raises OutOfTime."""
-        deed, disk, changes = reach.deed, line.disk, []
-        self._meet_targets(call)
-        saved = line.saved_hashes()
-        for absolute, after in disk.after.items():
-            path, before = record_path(self._root, absolute), disk.before[absolute]
-            if before.same_content(after):
-                continue
-            changes.append(Change(path, before, after, authored=path in self._baseline.authored))
-            if not deed.is_file_tool and not self._observer.sweeps(path):
-                self._ownership.meet(path, before, reach.is_own(absolute))
-            if before.hash in saved or absolute in line.excused:
-                deed.safe.add(path)
-        survival = self._survival(call, changes, deadline)
-        survival.foreseen, survival.outdated = disk.after, line.outdated_revisions()
-        findings = [
-            wording.repository_finding(record_path(self._root, folder), (), is_whole=False)
-            for folder in set(disk.removed_repositories) - line.excused
-            if (self._had_repository if folder == f"{self._root}/.git" else not reach.is_own(f"{folder}/HEAD"))
-        ]
-        read = (record_path(self._root, effect.path) for effect in deed.effects.of(Verb.READ))
-        with self._ownership.supposing_seen(read):
-            for git in line.repositories.values():
-                losses = self.refs.rules(git.repository, git.before, git.after, deed, survival).losses()
-                findings += [wording.ref_finding(each) for each in losses if each.ref.commit not in line.excused]
-            findings += self._file_findings(call, deed, Outcome(), survival)
-        return [each for each in findings if each.kind.verdict is Verdict.DIVERGED and each.path not in deed.safe]
-
-    def after(self, call: Call, outcome: Outcome, changes: list[Change], deadline: Deadline) -> list[Change]:
-        """Judge the call's own changes. Returns the changes to unlisted files that belong on its record too."""
-        if (before := self._calls.pop(call, None)) is None:
-            return []
-        deed = before.deed
-        listed = {change.path for change in changes}
-        outside = [change for change in before.reach.changes() if change.path not in listed]
-        ignored = [Change(path, each.before, each.after) for path, each in call.claimed_ignored.items()]
-        outside = [change for change in outside if change.path not in call.claimed_ignored]
-        files = [*changes, *ignored, *(change for change in outside if "/.git/" not in f"/{change.path}")]
-        self._written += deed.effects.of(Verb.OVERWRITE, Verb.ARCHIVE) if call.is_free_ranging else []
-        findings: list[Finding] = []
-        try:
-            survival = self._survival(call, files, deadline)
-            findings += self._repository_findings(call, before, outside)
-            findings += () if findings else self._history_findings(before, survival)
-            findings += self._file_findings(call, deed, outcome, survival)
-        except OutOfTime:
-            call.observations.gap("files were removed or replaced, and time ran out before git could be asked for them")
-        self._report(call, findings)
-        self._take_note(call, before, files, ignored)
-        concerned = {finding.path for finding in findings}
-        worth_listing = [each for each in ignored if each.path in concerned or self._is_others_deleted(each)]
-        gone = {each.before.hash for each in worth_listing if not each.after.exists}
-        moved_to = [each for each in ignored if not each.before.exists and each.after.hash in gone]
-        return [*outside, *worth_listing, *(each for each in moved_to if each.path not in concerned)]
-
-    def enter(self, call: Call, deed: Deed, deadline: Deadline) -> None:
-        effects = deed.effects
-        for folder in effects.folders:
-            if top := self._observer.enter(folder, deadline):
-                call.worktrees.add(top)
-                self._meet_worktree(top)
-        for folder in filter(None, effects.unknown_in | effects.git_in):
-            # Git elsewhere is understood: what it would discard is copied, and its refs are compared.
-            is_seen = self._observer.watches(folder) or is_scratch(self._root, folder) or not os.path.isdir(folder)
-            if not is_seen and (folder in effects.unknown_in or call.worktrees) and not self._observer.too_broad:
-                call.observations.gap(f"the command ran in {folder}, which is not watched, and may have written there")
-
-    def _meet_targets(self, call: Call) -> None:
-        for target in call.targets:
-            self._ownership.meet(target.path, target.before, self._made_out_of_sight(target.path))
-
-    def _meet_worktree(self, top: str) -> None:
-        """The session may have been at work there before we followed it, such as in the line that added it."""
-        if top not in self._worktrees_met:
-            self._worktrees_met.add(top)
-            unsaved = Repository(top).names("ls-files", "-z", "--modified", "--others", "--exclude-standard")
-            paths = [f"{top}/{name}" for name in unsaved if self._changed_in_our_time(f"{top}/{name}")]
-            self._ownership.notes.put(Topic.MADE, {record_path(self._root, path): "made" for path in paths})
-
-    def _changed_in_our_time(self, absolute: str) -> bool:
-        try:
-            return self._is_ours(os.lstat(absolute).st_ctime_ns)
-        except (OSError, ValueError):
+    def ended(self, call: Call, outcome: Outcome) -> bool:
+        """Look at what the next action could change. Returns whether `copy_held` has anything to do."""
+        if (watched := self._calls.get(call)) is None:
             return False
+        watched.refs = self._memory.refs.after(watched.deed, watched.listings, watched.snapshots, _has_failed(outcome))
+        call.folders |= watched.reach.folders()
+        return watched.reach.close()
 
-    def _is_ours(self, changed_ns: int) -> bool:
-        by_a_job = bool(self._baseline.jobs) and changed_ns > self._baseline.log.info.created * 1_000_000
-        return by_a_job or self._ownership.was_running_at(changed_ns)
+    def copy_held(self, call: Call) -> None:
+        """It needs no lock."""
+        watched = self._calls[call]
+        watched.outside = watched.reach.changes()
 
-    def _made_out_of_sight(self, path: str) -> bool:
-        if not os.path.isabs(self._observer.within_project(path)):
-            return False
-        return is_scratch(self._root, path) or self._changed_in_our_time(path)
+    def after(self, call: Call, outcome: Outcome, changes: list[Change]) -> Judging | None:
+        """Take note of the call's own changes. None if they can have removed nothing."""
+        if (watched := self._calls.pop(call, None)) is None:
+            return None
+        noticed = call.claimed_ignored | call.nearby
+        quiet = [Change(path, each.before, each.after, ignored=True) for path, each in noticed.items()]
+        known = {*(change.path for change in changes), *noticed}
+        outside = [change for change in watched.outside if change.path not in known]
+        for change in outside:
+            self._baseline.ownership.meet(change.path, change.before, change.path in watched.reach.own)
+        call.observations.changes += outside
+        gone = [each for each in watched.snapshots if each.is_gone]
+        removed = [RemovedRepository(each.folder, each.folder in watched.own_repositories, each) for each in gone]
+        scene = self.scenes.make(call, watched.deed, [*changes, *quiet, *outside], watched.refs, removed)
+        scene.has_failed = _has_failed(outcome)
+        self.scenes.take_note(call, scene)
+        return None if scene.is_empty else Judging(scene, self._memory)
 
-    def _survival(self, call: Call, changes: list[Change], deadline: Deadline) -> Survival:
-        commits = {self._first_commit, call.head.commit if call.head else ""} - {""}
-        authored = list(itertools.islice(reversed(self._baseline.authored), _RECENTLY_AUTHORED))
-        return Survival(self._observer, changes, deadline, sorted(commits), list(self._written), authored)
-
-    def _prompts(self) -> list[str]:
-        with contextlib.suppress(StoreError, OSError):
-            typed = self._baseline.log.timeline.events(EventKind.PROMPT, EventKind.SAID, last=_PROMPTS_READ)
-            return [each.text for each in typed]
-        return []
-
-    def _earlier_hashes(self, path: str) -> set[str]:
-        timeline = self._baseline.log.timeline
-        record = timeline.file(path)
-        hashes = {each.change.before.hash for each in timeline.history(path, _EARLIER_VERSIONS)}
-        return hashes | {record.first.hash} if record else hashes
-
-    def _file_findings(self, call: Call, deed: Deed, outcome: Outcome, survival: Survival) -> Iterator[Finding]:
-        actor = call.action.tool if deed.is_file_tool else "the command"
-        failed = has_failed(outcome)
-        # What a file tool did beyond its declaration is a mismatch, and reported as that.
-        as_declared = {target.path for target in call.targets if call.results[target.path].hash == target.expect}
-        contents, intact = self._baseline.log.contents, []
-        for change in survival.changes:
-            if deed.is_file_tool and change.path not in as_declared:
-                continue
-            if call.is_read_only and not change.authored:
-                continue  # A person did this while it ran.
-            if gutting := gutting_of(change, deed, failed, survival):
-                others = self._ownership.others_work(change.path, change.before, deed.agent)
-                yield wording.gutted_finding(actor, gutting, others[-1].whose if others else Owner.OWN, contents)
-            else:
-                intact.append(change)
-        rules = LossRules(deed, self._ownership, survival, cache(self._prompts), self._earlier_hashes)
-        sessions = cache(lambda: OtherSessions(self._baseline.log, self._baseline.log.info.created - _DAY_MS))
-        losses = [
-            loss
-            for loss in rules.losses(intact)
-            if deed.does(loss.change.path, *Verb)
-            or not sessions().who_made(loss.change.path, loss.change.after, on_purpose=True)
-        ]
-        for state, contributions in rules.displaced:
-            self._ownership.displace(state, contributions)
-        if len(swept := [each.change.path for each in losses if self._was_swept(each, deed)]) >= MASS_DELETE_FILES:
-            yield wording.mass_delete_finding(swept)
-        for loss in sorted(losses, key=lambda each: each.whose is Owner.OWN):
-            if loss.whose is not Owner.OWN:
-                session = sessions().who_made(loss.change.path, loss.change.before, on_purpose=True)
-                yield wording.file_finding(actor, loss, contents, session)
-            elif loss.change.authored:
-                yield wording.file_finding(actor, loss, contents)
-
-    def _was_swept(self, loss: FileLoss, deed: Deed) -> bool:
-        """A build may clear out what the session's earlier builds made. `git clean` and `rm *` mean no such thing."""
-        path = loss.change.path
-        if loss.harm is not Harm.DELETED or deed.named.names(path):
-            return False
-        if loss.whose is not Owner.OWN or loss.change.authored:
-            return True
-        return not self._observer.ignores(path) and deed.does(path, Verb.DELETE, Verb.CLEAN)
-
-    def _history_findings(self, before: _Before, survival: Survival) -> Iterator[Finding]:
-        for rules in self.refs.after(before.deed, before.refs, survival):
-            for commit, message in rules.before.stashes.items():
-                if commit not in rules.after.stashes and (whose := rules.stash_owner(commit, message)) is not Owner.OWN:
-                    before.brought_in = whose
-            yield from map(wording.ref_finding, rules.losses())
-
-    def _repository_findings(self, call: Call, before: _Before, outside: Sequence[Change]) -> Iterator[Finding]:
-        removed = [folder for folder in before.reach.repositories if not os.path.exists(f"{folder}/HEAD")]
-        own_folder, repository = f"{self._root}/.git", self._observer.repository
-        old_commit = call.head.commit if call.head and call.head != self._baseline.head else ""
-        if old_commit and repository.run("cat-file", "-e", old_commit) is None:
-            removed.append(own_folder)
-        for folder in dict.fromkeys(removed):
-            path = record_path(self._root, folder)
-            was_there = self._had_repository if folder == own_folder else f"{path}/HEAD" not in before.reach.own
-            if was_there:
-                changes = [change for change in outside if change.path.startswith(f"{path}/")]
-                is_whole = not before.reach.gaps and not os.path.exists(folder)
-                yield wording.repository_finding(path, changes, is_whole)
-
-    def _report(self, call: Call, findings: list[Finding]) -> None:
-        can_restore = False
+    def report(self, call: Call, judging: Judging, findings: Sequence[Finding]) -> None:
+        """Put the findings on the call's record, with the changes that it takes to restore them."""
+        observations, has_said_way_back = call.observations, False
         for finding in findings:
-            if finding.kind.verdict is Verdict.DIVERGED and finding.path in call.contested:
-                message = f"{finding.message}; another action was running too, and may be the cause"
-                call.observations.find(Finding(FindingKind.AMBIGUOUS, message, finding.path))
-                continue
-            call.observations.find(finding)
+            observations.find(finding)
             is_restorable = finding.loss and finding.loss.restorable and finding.kind.verdict is Verdict.DIVERGED
-            if is_restorable and call.anchor and not can_restore:
-                can_restore = True
-                call.observations.told.append(wording.way_back(self._baseline.log.id, call.anchor.number))
+            if is_restorable and call.anchor and not has_said_way_back:
+                has_said_way_back = True
+                observations.told.append(wording.way_back(self._baseline.log.id, call.anchor.number))
+        observations.changes = [
+            replace(each, outside=True) if each.path in judging.anothers else each for each in observations.changes
+        ]
+        listed = {change.path for change in observations.changes if not change.outside}
+        observations.changes += [each for each in self._worth_listing(call, judging) if each.path not in listed]
+        for snapshot in (each.snapshot for each in judging.scene.repositories if each.snapshot):
+            call.folders |= {record_path(self._root, path): mode for path, mode in snapshot.folders().items()}
 
-    def _take_note(self, call: Call, before: _Before, changes: list[Change], ignored: list[Change]) -> None:
-        deed, ownership = before.deed, self._ownership
-        for change in sorted(changes, key=lambda each: not each.after.exists):  # A move's source must still be known.
+    def _worth_listing(self, call: Call, judging: Judging) -> Iterator[Change]:
+        """Of the changes that are not the agent's work: what took something away, and where that may have gone."""
+        gone_worktrees = (top for top in self._observer.worktrees if not os.path.isdir(top))
+        in_those, left = tuple(record_path(self._root, f"{top}/") for top in gone_worktrees), set()
+        for change, _, _, database in judging.scene.suspects:
             path = change.path
-            is_handwritten = deed.is_file_tool or deed.does(path, Verb.COMPOSE, Verb.EDIT)
-            if before.brought_in or (call.is_read_only and not self._baseline.jobs):
-                ownership.changed(change, before.brought_in or Owner.OPERATOR)
-            elif is_handwritten:
-                ownership.changed(change, Owner.OWN, call.agent, deed.source_of(path))
-                self._outputs.discard(path)
-            else:
-                ownership.changed(change, Owner.OWN, source=deed.source_of(path))
-                if not change.before.exists and deed.effects.unknown_in and not deed.source_of(path):
-                    self._outputs.add(path)
-        if not call.is_read_only:
-            self._baseline.worked_in.update(filter(None, (self._observer.worktree_of(each.path) for each in changes)))
-            ownership.notes.put(Topic.MADE, {each.path: "made" for each in ignored if not each.before.exists})
-            written = [each.path for each in changes if deed.is_file_tool or deed.does(each.path, Verb.COMPOSE)]
-            ownership.saw(path for path in written if not ownership.has_seen(path))
-        if deed.effects.unknown_in or deed.effects.git_in or any(each.source for each in deed.effects.items):
-            ownership.ran(call.started_ns)
+            is_someones = path not in call.nearby and not is_likely_output(path, ignored=change.ignored)
+            if path not in judging.anothers and (path in judging.removed or is_someones or path.startswith(in_those)):
+                left.add(change.before.hash)
+                files = database.files if database and self._memory.rows.is_database(change.before) else [change]
+                yield from (replace(each, ignored=True) for each in files if each.before.exists or each.after.exists)
+        arrived = (each for each in judging.scene.survival.changes if each.ignored and not each.before.exists)
+        yield from (change for change in arrived if change.after.hash in left and change.after.size)
+        yield from judging.git_files
 
-    def _is_others_deleted(self, change: Change) -> bool:
-        return not change.after.exists and not self._ownership.notes.get(Topic.MADE, change.path)
+
+def _has_failed(outcome: Outcome) -> bool:
+    """A pipe into `tail` hides the exit code, but not the traceback."""
+    is_crash = _CRASH.search(outcome.output[-4000:]) is not None
+    return outcome.status in ("error", "interrupted") or bool(outcome.exit_code) or is_crash

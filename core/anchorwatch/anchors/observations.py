@@ -44,6 +44,12 @@ class Observations:
                 listed.append(Finding(kind, f"the same for {plural(len(rest), 'more file')}", loss=loss))
         return tuple(listed)
 
+    def unlisted_losses(self) -> tuple[str, ...]:
+        """The files with lost work that only the finding which counts the rest stands for."""
+        listed = {finding.path for finding in self.listed_findings()}
+        lost = (each for each in self.findings if each.loss and each.kind.verdict is Verdict.DIVERGED)
+        return tuple(each.path for each in lost if each.path and each.path not in listed)
+
 
 def what_happened(change: Change) -> str:
     if not change.after.exists:

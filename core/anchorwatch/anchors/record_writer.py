@@ -39,6 +39,11 @@ class RecordWriter:
             finally:
                 self._locked = False
 
+    def start_over(self) -> None:
+        """The session's folder has been made anew."""
+        self._unclosed.clear()
+        self._seen_rows = 0
+
     def catch_up(self, running: Collection[int], reason: str) -> list[Event]:
         """Write what had to wait, close anchors that nobody will answer, and return the new events."""
         with self._tolerant():

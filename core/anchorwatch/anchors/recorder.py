@@ -1,10 +1,10 @@
 """Anchoring one session's actions: look before, look after, judge, record."""
 
 import contextlib
+import os
 import threading
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import msgspec
@@ -16,43 +16,37 @@ from anchorwatch.anchors.attribution import attribute_changes
 from anchorwatch.anchors.baseline import Baseline, Gap
 from anchorwatch.anchors.call_records import intent_of, post_of, pre_of
 from anchorwatch.anchors.calls import Call
+from anchorwatch.anchors.closing import MANY_CHANGES, Closing, Judgement
 from anchorwatch.anchors.command_paths import CommandPaths
 from anchorwatch.anchors.commands import Commands
 from anchorwatch.anchors.conditions import Conditions, describe_move
 from anchorwatch.anchors.forecast import Forecast, forecast
 from anchorwatch.anchors.loops import Loops
 from anchorwatch.anchors.loss_watch import LossWatch
+from anchorwatch.anchors.losses.wording import alarm_for_operator
 from anchorwatch.anchors.observations import Observations
 from anchorwatch.anchors.record_writer import RecordWriter
 from anchorwatch.anchors.sampling import Sampling
+from anchorwatch.anchors.stray_writes import StrayWrites
 from anchorwatch.anchors.unexplained_changes import UnexplainedChanges
 from anchorwatch.anchors.verdicts import verdict_of
+from anchorwatch.anchors.wiped_store import WipedStore
 from anchorwatch.model.actions import Action, ActionKind, Outcome
-from anchorwatch.model.clock import Deadline
-from anchorwatch.model.errors import BadRequest, SettingsError
-from anchorwatch.model.records import Change, Finding, Process, Verdict
+from anchorwatch.model.clock import NEVER, Deadline
+from anchorwatch.model.errors import BadRequest, SettingsError, StoreError
+from anchorwatch.model.records import Finding, FindingKind, Process, Verdict
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.sessions import SessionLog
-from anchorwatch.workspace.observer import Observer
+from anchorwatch.workspace.observer import OUT_OF_TIME, Observer
 from anchorwatch.workspace.process_scope import ProcessScope
+from anchorwatch.workspace.processes import identify
 
 MOST_OPEN_CALLS = 256
+_SLICE_SECONDS = 0.3
+_STILL_JUDGING = "its changes were too many to judge in time; the verdict follows"
 _OWN_LOOK = Action("turn-end", ActionKind.READ, detail="the last look of the turn")
 _BLIND_STRETCH = Action("gap", ActionKind.READ, detail="what happened while nothing could be recorded")
-
-
-@dataclass(frozen=True)
-class Judgement:
-    verdict: Verdict | None = None
-    """None if the call had no anchor."""
-    findings: tuple[Finding, ...] = ()
-    changed: tuple[Change, ...] = ()
-    panic: bool = False
-    feedback: str | None = None
-    """To be passed to the agent."""
-    stop: str | None = None
-    """Why the turn is to end now."""
 
 
 class Recorder:
@@ -63,9 +57,14 @@ class Recorder:
         scope: ProcessScope,
         was_running: bool,
         tell: Callable[[list[str]], None],
+        env: Mapping[str, str] | None = None,
     ) -> None:
-        """`tell` takes the lines that the agent should hear."""
-        self.log, self._observer, self._tell = log, observer, tell
+        """`tell` takes the lines that the agent should hear. `env` is the host's."""
+        self.log, self._observer, self._tell, self.env = log, observer, tell, env
+        self.news: list[str] = []
+        """What the operator should hear at the host."""
+        self.late_judgements: list[Judgement] = []
+        self._closing: list[Closing] = []
         self.calls: dict[str, Call] = {}
         self._mutex = threading.RLock()
         self._writer = RecordWriter(log)
@@ -77,14 +76,18 @@ class Recorder:
         self._baseline.persons_turn = summary.phase == "idle" and summary.turns > 0
         self._baseline.blind = "it was restarted" if was_running else ""
         self._losses = LossWatch(self._baseline)
-        self._commands = Commands(self._baseline, self._losses, scope)
+        self._commands = Commands(self._baseline, scope)
+        self._strays = StrayWrites(observer.root, is_under_run=summary.night is not None)
+        self._wipe = WipedStore(log, observer)
         self._carried = Observations()
         """Found when there was no anchor to put it on."""
         self._unrecorded: Observations | None = None
         """What actions did while the store could not take their anchors."""
         self._loops = Loops()
         self._has_acted = False
-        self._conditions = Conditions(observer, self._writer)
+        self._conditions = Conditions(observer, self._writer, self.news.append)
+        with self._writer.locked(Deadline(observer.last_settings.deadline)):
+            self._conditions.record_uncovered()
 
     @property
     def is_in_panic(self) -> bool:
@@ -116,39 +119,49 @@ class Recorder:
 
         self._losses.await_first_look(call)
         with self._locked() as deadline:
-            return forecast(call, self._baseline, self._losses, look, is_allowed, deadline)
+            return forecast(call, self._baseline, self._losses.scenes, look, is_allowed, deadline)
 
     def pre(self, call_id: str, action: Action, agent: str | None, cwd: str | None, denied: bool = False) -> int | None:
-        call = Call.of(self._observer.root, call_id, action, agent, cwd)
+        call = Call.of(self._observer.root, call_id, action, agent, cwd, self.env)
         call.was_denied, action = denied, call.action
+        deadline = Deadline(self._observer.last_settings.deadline)
         self._losses.await_first_look(call)
-        with self._mutex:
-            if call_id in self.calls or len(self.calls) >= MOST_OPEN_CALLS:
-                self.abandon([call_id if call_id in self.calls else next(iter(self.calls))])
-            with self._locked() as deadline:
-                call.sampled = self._sampling.step(action, self._observer.last_settings)
-                if action.kind is ActionKind.READ:
-                    self._baseline.note_reads(call.paths)
-                if call.sampled or action.kind is not ActionKind.READ:
-                    self._begin(call, deadline)
-                self.calls[call_id] = call
-                return call.anchor.number if call.anchor else None
+        if call_id in self.calls or len(self.calls) >= MOST_OPEN_CALLS:
+            self.abandon([call_id if call_id in self.calls else next(iter(self.calls))])
+        with self._locked():
+            call.sampled = self._sampling.step(action, self._observer.last_settings)
+            if action.kind is ActionKind.READ:
+                self._baseline.note_reads(call.paths, action.lines)
+            if call.sampled or action.kind is not ActionKind.READ:
+                self._begin(call, self._at_least_a_moment(deadline))
+            self.calls[call_id] = call
+            return call.anchor.number if call.anchor else None
 
     def post(self, call_id: str, outcome: Outcome) -> Judgement:
         with self._locked() as deadline:
             if (call := self.calls.get(call_id)) is None:
                 raise BadRequest(f"No call {one_line(call_id)!r} is open in this session: a post needs its pre.")
+            closing = Closing(call, outcome)
             try:
-                left = self._examine(call, outcome, deadline) if call.started_ns else []
+                if call.started_ns:
+                    self._examine(closing, deadline)
             finally:
                 del self.calls[call_id]
-            return self._conclude(call, outcome, left)
+            if closing.is_quick:
+                return self._conclude(call, outcome, closing.left)
+            self._closing.append(closing)
+            threading.Thread(target=self._finish, args=(closing,), name="anchorwatch-judge", daemon=True).start()
+        closing.done.wait(self._at_least_a_moment(deadline).remaining)
+        return closing.judgement or self._answer_without_verdict(closing)
 
     def abandon(self, call_ids: list[str]) -> None:
         """Settle from the disk calls whose answer will never come."""
-        with self._mutex:
-            for call_id in call_ids:
-                self.post(call_id, Outcome("interrupted"))
+        for call_id in call_ids:
+            self.post(call_id, Outcome("interrupted"))
+
+    def wait_for_verdicts(self, deadline: Deadline) -> None:
+        for closing in list(self._closing):
+            closing.done.wait(min(deadline.remaining, threading.TIMEOUT_MAX))
 
     def prompt(self, text: str) -> None:
         with self._locked() as deadline:
@@ -162,16 +175,17 @@ class Recorder:
 
     def checkpoint(self, *, whole_session: bool = False) -> None:
         """Account for everything up to now, since no further action may come to carry it."""
-        with self._mutex:
-            self.abandon([each.id for each in self.calls.values() if whole_session or each.agent is None])
-            with self._locked() as deadline:
-                self._look_between(deadline)
-                self._record_blind_stretch()
-                if verdict_of(self._carried.findings) is not Verdict.OK:
-                    self._anchor_without_a_call(_OWN_LOOK)
+        self.abandon([each.id for each in list(self.calls.values()) if whole_session or each.agent is None])
+        self.wait_for_verdicts(NEVER if whole_session else Deadline(self._observer.last_settings.deadline))
+        with self._locked() as deadline:
+            self._look_between(deadline)
+            self._record_blind_stretch()
+            if verdict_of(self._carried.findings) is not Verdict.OK:
+                self._anchor_without_a_call(_OWN_LOOK)
 
     def look_now(self) -> None:
         """Bring the record of changes up to date, for a verification that is about to read it."""
+        self.wait_for_verdicts(NEVER)
         with self._locked() as deadline:
             self._look_between(deadline)
 
@@ -198,6 +212,10 @@ class Recorder:
             self._writer.record(kind, text, **fields)
 
     def close(self) -> None:
+        if self._wipe.has_happened:  # Hooks find us through the store, so no answer can come any more.
+            self.abandon(list(self.calls))
+        self.wait_for_verdicts(NEVER)
+        self._wipe.close()
         if any(call.is_free_ranging for call in list(self.calls.values())):
             self._observer.freeze_cache()  # It alone says what the files were before this unanswered command.
         self._observer.unsubscribe(self._baseline.pending)
@@ -206,26 +224,56 @@ class Recorder:
     def _locked(self) -> Iterator[Deadline]:
         with self._mutex:
             deadline = Deadline(self._observer.last_settings.deadline)
+            was_wiped = self._wipe.has_happened and self._make_store_anew()
             with self._writer.locked(deadline):
+                if was_wiped:
+                    self._reopen_anchors()
                 self._conditions.record_news()
-                running = [call.anchor.number for call in self.calls.values() if call.anchor]
+                unjudged = (*self.calls.values(), *(each.call for each in self._closing))
+                running = [call.anchor.number for call in unjudged if call.anchor]
                 for event in self._writer.catch_up(running, "its record could not be written whole"):
                     if event.kind != EventKind.OUTSIDE:
                         self._baseline.accept(event)
                     self._carried.told += [event.tell] if event.tell else []
                 yield deadline
 
+    def _at_least_a_moment(self, deadline: Deadline) -> Deadline:
+        return Deadline(max(deadline.remaining, min(_SLICE_SECONDS, self._observer.last_settings.deadline)))
+
+    def _make_store_anew(self) -> bool:
+        with contextlib.suppress(OSError, StoreError):
+            self._wipe.recover()
+            self._writer.start_over()
+            return True
+        return False
+
+    def _reopen_anchors(self) -> None:
+        text = "The store was deleted, with every record in it. This session's record begins again here."
+        self._writer.record(EventKind.GAP, text)
+        self.news.append(f"anchorwatch: {text}")
+        for call in self.calls.values():
+            if call.anchor and call.is_free_ranging and not call.is_read_only:
+                call.observations.find(self._wipe.finding(call.anchor.number - 1))
+            if call.anchor:
+                call.anchor = self._writer.open(intent_of(call, self._sampling.steps), pre_of(call, self._baseline))
+
     def _look(
         self, call: Call | None, observations: Observations, deadline: Deadline, closing: bool
     ) -> tuple[UnexplainedChanges, Gap | None]:
         if place := self._observer.location.moved_to():
             return UnexplainedChanges(self._baseline, observations), Gap(describe_move(place), concerns_file_tools=True)
-        running = list(self.calls.values())
+        running, behind = list(self.calls.values()), [each for each in self._closing if each.awaits_look]
         owed = call is None or self._sampling.owes_sweep(call, closing, self._observer.last_settings)
-        idle = not any(each.is_free_ranging for each in running)
+        idle = not behind and not any(each.is_free_ranging for each in running)
         declaring = [path for each in (*running, call) if each for path in each.paths if each.declares(path)]
-        gap = self._baseline.look(declaring, owed, idle, deadline)
-        return attribute_changes(self._baseline, running, observations, call if closing else None), gap
+        gap = self._baseline.look(declaring, owed or bool(behind), idle, deadline)
+        running += [each.call for each in behind]
+        unexplained = attribute_changes(self._baseline, running, observations, call if closing else None)
+        if not self._baseline.awaits_copies and not (gap and gap.can_be_finished):
+            for each in behind:
+                each.awaits_look = False
+                self._account_for(each)
+        return unexplained, gap
 
     def _look_between(self, deadline: Deadline) -> None:
         """Look with no action to anchor. The changes go on record now; the findings wait for the next anchor."""
@@ -247,6 +295,8 @@ class Recorder:
             file_tools.predict(call, self._baseline)
         elif call.is_free_ranging:
             self._commands.before(call, self.calls.values())
+        if call.deed and call.is_free_ranging:
+            self._wipe.guard(call.deed, Deadline(deadline.remaining / 2))
         if call.is_free_ranging or call.action.kind is ActionKind.FILES:
             self._losses.before(call, deadline)
         self._baseline.advance()
@@ -277,26 +327,89 @@ class Recorder:
         call.observations, self._carried = self._carried, Observations()
         call.anchor = self._writer.open(intent_of(call, self._sampling.steps), pre_of(call, self._baseline))
 
-    def _examine(self, call: Call, outcome: Outcome, deadline: Deadline) -> list[Process]:
+    def _examine(self, closing: Closing, deadline: Deadline) -> None:
+        """All that must be looked at before the next action can run, and as much more as there is time for."""
+        call, outcome, ended_ns = closing.call, closing.outcome, time.time_ns()
         observations = call.observations if call.sampled else self._carried
         unexplained, gap = self._look(call, observations, deadline, closing=True)
-        left: list[Process] = []
-        if gap and (call.is_free_ranging or gap.concerns_file_tools):
+        call.ended_ns = ended_ns
+        closing.awaits_look = call.is_free_ranging and (gap.can_be_finished if gap else self._baseline.awaits_copies)
+        if gap and not closing.awaits_look and (call.is_free_ranging or gap.concerns_file_tools):
             call.observations.gap(gap.reason)
+            closing.all_seen = False
         if self._observer.location.moved_to():
-            return []
+            return
         if call.is_free_ranging:
             overlapping = any(each.is_free_ranging and each is not call for each in self.calls.values())
-            left = self._commands.after(call, outcome, unexplained, overlapping, not gap, deadline)
+            closing.left = self._commands.ended(call, outcome, overlapping, deadline)
+            closing.awaits_copies = self._losses.ended(call, outcome)
+            self._account_for(closing)
         elif call.action.kind is ActionKind.FILES:
             changes = file_tools.conclude(call, outcome, unexplained, self._baseline, list(self.calls.values()))
-            self._losses.after(call, outcome, changes, deadline)
+            closing.judging = self._losses.after(call, outcome, changes)
         self._baseline.advance()
-        return left
+
+    def _account_for(self, closing: Closing) -> None:
+        """Once nothing is awaited any more."""
+        if not (closing.awaits_look or closing.awaits_copies):
+            changes = self._commands.account_for(closing.call, closing.outcome, closing.left, closing.all_seen)
+            closing.judging = self._losses.after(closing.call, closing.outcome, changes)
+
+    def _finish(self, closing: Closing) -> None:
+        """In a thread of its own, and mostly without the lock, so that the agent need not wait for it."""
+        call = closing.call
+        try:
+            self._catch_up_with(closing)
+            if judging := closing.judging:
+                self._losses.report(call, judging, judging.findings())
+            with contextlib.suppress(OSError):  # Closing the anchor tries again, and reports it.
+                if len(changes := call.observations.changes) >= MANY_CHANGES:
+                    self.log.contents.secure(state.hash for each in changes for state in (each.before, each.after))
+        except Exception as error:  # Our own fault must not pass for an OK, nor leave the anchor open.
+            call.observations.gap(f"its changes could not be judged: {error!r}")
+        try:
+            with self._locked():
+                self._closing.remove(closing)
+                closing.judgement = self._conclude(call, closing.outcome, closing.left)
+                if closing.is_late:
+                    self.late_judgements.append(closing.judgement)
+        finally:
+            closing.done.set()
+
+    def _catch_up_with(self, closing: Closing) -> None:
+        if closing.awaits_copies:
+            self._losses.copy_held(closing.call)
+            with self._locked():
+                closing.awaits_copies = False
+                self._account_for(closing)
+        while closing.awaits_look:
+            time.sleep(0.001)  # Python's locks are not fair; this lets a waiting anchor in.
+            if place := self._observer.location.moved_to():
+                raise BadRequest(describe_move(place))
+            is_swept = self._observer.sweep(Deadline(_SLICE_SECONDS)) != OUT_OF_TIME
+            if is_swept and self._observer.release_changes(Deadline(_SLICE_SECONDS)):
+                with self._locked():
+                    self._look(None, self._carried, Deadline(_SLICE_SECONDS * 3), closing=False)
+        with self._mutex:  # Another thread's look may be accounting for it still.
+            return
+
+    def _answer_without_verdict(self, closing: Closing) -> Judgement:
+        closing.is_late = True
+        if anchor := closing.call.anchor:
+            data = {"judging": anchor.number, "server": msgspec.to_builtins(identify(os.getpid()))}
+            # Not through the writer: the judging thread may have that for a long while.
+            with contextlib.suppress(OSError, StoreError), self.log.lock(self._observer.last_settings.deadline):
+                if closing.judgement is None:
+                    self.log.record(EventKind.NOTICE, f"#{anchor.number}: {_STILL_JUDGING}", data=data)
+        verdict = Verdict.UNCHECKED if closing.call.sampled else None
+        return closing.judgement or Judgement(
+            verdict, (Finding(FindingKind.GAP, _STILL_JUDGING),), (), self.is_in_panic
+        )
 
     def _conclude(self, call: Call, outcome: Outcome, left: list[Process]) -> Judgement:
         observations, sampling = call.observations, self._sampling
         repeats = self._loops.count(call, outcome)
+        self._strays.find(call)
         if self._observer.last_settings.feedback:
             self._tell([*self._carried.told, *observations.told])
         self._carried.told = []
@@ -321,4 +434,6 @@ class Recorder:
             findings = observations.listed_findings()
             verdict = verdict_of(findings)
         sampling.mode = sampling.mode.after(verdict)
+        if call.anchor and (alarm := alarm_for_operator(findings, self.log.id, call.anchor.number)):
+            self.news.append(alarm)
         return Judgement(verdict, findings, post.changes, sampling.mode.panic)

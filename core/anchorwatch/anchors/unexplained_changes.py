@@ -7,9 +7,10 @@ import msgspec
 from anchorwatch.anchors.baseline import Baseline
 from anchorwatch.anchors.command_paths import CommandPaths
 from anchorwatch.anchors.jobs import JobActivity
+from anchorwatch.anchors.losses.ownership import A_PROGRAM, THE_OPERATOR
 from anchorwatch.anchors.observations import Observations, what_happened
 from anchorwatch.anchors.other_sessions import OtherSessions
-from anchorwatch.model.records import Change, Finding, FindingKind, Head, Owner
+from anchorwatch.model.records import Change, Finding, FindingKind, Head
 from anchorwatch.store.diffs import stored_only_layout
 from anchorwatch.workspace.pending_changes import Noticed
 from anchorwatch.workspace.tree import CLOCK_TICK_NS
@@ -27,8 +28,9 @@ class UnexplainedChanges:
     def other_sessions(self) -> OtherSessions:
         return OtherSessions(self._baseline.log, self._baseline.looked_ms - 60_000)
 
-    def a_job_may_have_written(self, path: str) -> bool:
-        return any(job.owns(path) or job.could_have_written for job in self.jobs)
+    def a_job_may_have_written(self, path: str, but: str | None = None) -> bool:
+        """`but` is a call whose own job does not count."""
+        return any(job.owns(path) or job.could_have_written for job in self.jobs if job.job.call != but)
 
     def note_owner(self, change: Change, changed_ns: int, in_command: bool = False) -> None:
         """What the session's jobs or checks may have written is not held to be someone else's."""
@@ -36,10 +38,9 @@ class UnexplainedChanges:
         by_a_job = any(job.owns(change.path) or (job.busy and not change.authored) for job in self.jobs)
         by_a_check = not change.authored and base.was_verifying_at(changed_ns)
         may_be_ours = in_command or by_a_job or by_a_check or (bool(base.blind) and not base.persons_turn)
-        base.ownership.changed(change, Owner.OWN if may_be_ours else Owner.OPERATOR)
-        is_drift = change.authored and not base.persons_turn  # It has its own alarm, and writing it again is the cure.
-        if not may_be_ours and not is_drift:
-            base.ownership.went_stale(change.path)
+        base.ownership.changed(change, A_PROGRAM if may_be_ours else THE_OPERATOR)
+        if change.authored and not base.persons_turn:  # Drift has its own alarm, and writing it again is the cure.
+            base.reading.was_told_of(change.path, change.after)
 
     def classify(self, path: str, noticed: Noticed, during_tool: str = "") -> None:
         base = self._baseline

@@ -134,7 +134,7 @@ def _move_into_a_pack(store: Store, copies: Sequence[Copy]) -> None:
     values: dict[bytes, bytes] = {}
     for copy in copies:
         source = Contents(store.home, Path(copy.path).parents[1])
-        if (content := source.get(copy.digest)) is None:
+        if source.is_encrypted(copy.digest) or (content := source.get(copy.digest)) is None:
             continue
         moved.append(copy)
         if content not in packs.versions(copy.digest):

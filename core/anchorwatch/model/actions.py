@@ -45,6 +45,8 @@ class Action:
     reads: tuple[str, ...] = ()
     detail: str = ""
     """What to show where there is no path or command. It also tells one call from a repeat of it."""
+    lines: range | None = None
+    """For a read that shows only these lines of its files, counted from 1."""
 
     @classmethod
     def write(cls, path: str, content: bytes, tool: str = "write") -> "Action":
@@ -62,8 +64,8 @@ class Action:
         return cls(tool, ActionKind.COMMAND, command=command)
 
     @classmethod
-    def read(cls, *paths: str, tool: str = "read", detail: str = "") -> "Action":
-        return cls(tool, ActionKind.READ, reads=paths, detail=detail)
+    def read(cls, *paths: str, tool: str = "read", detail: str = "", lines: range | None = None) -> "Action":
+        return cls(tool, ActionKind.READ, reads=paths, detail=detail, lines=lines)
 
 
 Status = Literal["ok", "error", "refused", "interrupted"]

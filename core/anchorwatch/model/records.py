@@ -38,6 +38,8 @@ class FindingKind(StrEnum):
     PROCESS_LEFT = "process-left"
     REFUSED = "refused"
     DISCARDED = "discarded"
+    STRAY_WRITE = "stray-write"
+    LEFT_WORKTREE = "left-worktree"
     AMBIGUOUS = "ambiguous"
     GAP = "gap"
 
@@ -52,7 +54,7 @@ class FindingKind(StrEnum):
 
     @property
     def verdict(self) -> Verdict:
-        if self in ("reformatted", "outside-change", "process-left", "refused", "discarded"):
+        if self in ("reformatted", "outside-change", "process-left", "refused", "discarded", "stray-write"):
             return Verdict.OK
         return Verdict.UNCHECKED if self in ("ambiguous", "gap") else Verdict.DIVERGED
 
@@ -73,12 +75,17 @@ class Owner(StrEnum):
 
 
 class GitRef(Record, frozen=True):
-    """A branch or stash entry as it was."""
+    """What only git held, as it was: a ref, a stash entry, a detached `HEAD`, or `:PATH` for staged content."""
 
     repository: str
     name: str
     commit: str
+    """Or the tag or blob."""
     message: str = ""
+    mode: str = ""
+    """Of staged content, as git writes it."""
+    pack: str = ""
+    """The stored content that holds its objects, for when git has pruned them."""
 
 
 class Loss(Record, frozen=True, omit_defaults=False):
@@ -127,17 +134,24 @@ class FileState(Record, frozen=True, gc=False):
     hash: str
     """`blake3:HEX` of the bytes (of its target, for a link), `absent`, `unreadable`, `special` or `large:…`.
 
-    `git:BLOB` is a committed file that was never read.
+    `git:BLOB` is a committed file that was never read, and `large:…` any other, by its size, time and inode.
     """
     mode: int = 0
     size: int = 0
     link: bool = False
     withheld: str = ""
-    """Why the content was not stored: `secret`, `too-large`, `no-space` or `only-in-git`."""
+    """`secret`: never shown, and stored only encrypted.
+
+    Or why it was not stored: `too-large`, `no-space`, `output`, `not-yet` or `only-in-git`.
+    """
 
     @property
     def exists(self) -> bool:
         return self.hash != "absent"
+
+    @property
+    def awaits_copy(self) -> bool:
+        return self.withheld in ("not-yet", "only-in-git")
 
     def same_content(self, other: "FileState") -> bool:
         return self.hash == other.hash and self.link == other.link
@@ -159,6 +173,12 @@ class Change(Record, frozen=True):
     outside: bool = False
     """The anchored action found this change, and did not make it."""
     late: bool = False
+    ignored: bool = False
+    """Git ignores the file and the agent never wrote it. It is listed so that it can be restored, and is no work."""
+
+    @property
+    def is_work(self) -> bool:
+        return not self.outside and not self.ignored
 
 
 class Target(Record, frozen=True):
@@ -235,6 +255,10 @@ class Post(Record, frozen=True, omit_defaults=False):
     """A `Settlement`, when the host never answered and the disk did."""
     runs: tuple[Run, ...] = ()
     """The tests, builds, linters and commits that the command ran."""
+    folders: dict[str, int] = {}
+    """Those that it removed or gave another mode, each with its earlier mode."""
+    lost: tuple[str, ...] = ()
+    """The files with lost work that `findings` only counts."""
 
 
 class Anchor(Record, frozen=True):
@@ -262,3 +286,8 @@ class Anchor(Record, frozen=True):
     def changes(self) -> tuple[Change, ...]:
         record = self.post or self.pre
         return record.changes if record else ()
+
+    @property
+    def lost_refs(self) -> list[GitRef]:
+        """What it removed from git, with an alarm or without."""
+        return [each.loss.ref for each in self.findings if each.loss and each.loss.ref]

@@ -7,15 +7,14 @@ import msgspec
 from msgspec import Struct
 
 from anchorwatch.model.evidence import CheckedClaim, Run
-from anchorwatch.model.records import Anchor, Head, Loss, Process, Verdict, total_loss
+from anchorwatch.model.records import Anchor, Head, Process, Verdict
 from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.steering import Steering
-from anchorwatch.model.text import one_line, plural
+from anchorwatch.model.text import one_line
 from anchorwatch.model.timeline_events import Event, EventKind, Failure, NightState
 from anchorwatch.model.usage import Spent
 
 ACTIVITY_MINUTES = 120
-_LOSSES_KEPT = 20
 _PROCESSES_KEPT = 20
 Phase = Literal["idle", "working", "waiting", "ended"]
 T = TypeVar("T")
@@ -55,8 +54,12 @@ class Summary(Struct):
     """A turn ended with changes that no round covers. With the three above: by the timeline's markers."""
     contradicted: dict[str, CheckedClaim] = {}
     """The claims that the record contradicts and that still need the operator, by their event's id."""
-    losses: dict[str, Loss] = {}
-    """By anchor number, oldest first: the latest lost work that is neither restored nor acknowledged."""
+    lost: int = 0
+    """How many actions have lost work, whether or not it is back."""
+    judging: dict[str, Process] = {}
+    """By anchor: the process that is still judging an action which has ended."""
+    uncovered: str = ""
+    """The files that have no copy, in words."""
     moved_to: str = ""
     """Where the workspace went. Nothing is checked while it is there."""
     adopted: bool = False
@@ -93,19 +96,9 @@ class Summary(Struct):
     """Anchors in each of the latest active minutes, by minute since 1970."""
 
     @property
-    def loss_to_restore(self) -> int | None:
-        """The anchor of the latest loss that has a copy."""
-        return next((int(number) for number, loss in reversed(self.losses.items()) if loss.restorable), None)
-
-    @property
     def time_working(self) -> int:
         """Milliseconds in turns and rounds, up to the last sign of life."""
         return self.worked + (max(0, self.last_at - self.phase_since) if self.phase == "working" else 0)
-
-    def loss_in_words(self, anchor: int | str) -> str:
-        loss = self.losses[str(anchor)]
-        where = f", in {plural(loss.files, 'file')}" if loss.files else ", in git"
-        return f"#{anchor} lost {loss}{where}" + ("" if loss.restorable else ", with no copy")
 
     def count_opened(self, anchor: Anchor) -> None:
         self.anchors += 1
@@ -138,16 +131,15 @@ class Summary(Struct):
         self.open.remove(anchor.number)
         if not (anchor.post and anchor.post.running):
             self.running.pop(str(anchor.number), None)
-        if any(not change.outside for change in anchor.changes):
+        if any(change.is_work for change in anchor.changes):
             self.fruitless_turns = self.fruitless_epochs = 0
         self.ok += anchor.verdict is Verdict.OK
         self.unchecked += anchor.verdict is Verdict.UNCHECKED
         self.diverged += anchor.verdict is Verdict.DIVERGED
         self.unacknowledged += anchor.verdict is Verdict.DIVERGED
         self.moved_to = "" if anchor.verdict is Verdict.OK else self.moved_to
-        alarms = [each for each in anchor.findings if each.kind.verdict is Verdict.DIVERGED]
-        if loss := total_loss([each.loss for each in alarms if each.loss]):
-            self.losses = dict([*self.losses.items(), (str(anchor.number), loss)][-_LOSSES_KEPT:])
+        self.lost += any(each.loss and each.kind.verdict is Verdict.DIVERGED for each in anchor.findings)
+        self.judging.pop(str(anchor.number), None)
         if post := anchor.post:
             self.panic, self.calm = post.panic, post.calm
             self.count_repeats(post.repeats, post.at)
@@ -164,7 +156,6 @@ class Summary(Struct):
 
     def count_event(self, event: Event) -> None:
         self.head = event.head or self.head
-        self._forget_losses(event)
         self.steering = self.steering.after(event)
         match event.kind:
             case EventKind.UNPAUSED | EventKind.ALLOWED | EventKind.DENIED | EventKind.STOPPING:
@@ -187,6 +178,11 @@ class Summary(Struct):
                 self.adopted = False  # It needs the operator again.
             case EventKind.NOTICE if "movedTo" in event.data:
                 self.moved_to = one_line(str(event.data["movedTo"]))
+            case EventKind.NOTICE if "uncovered" in event.data:
+                self.uncovered = one_line(str(event.data["uncovered"]), 400)
+            case EventKind.NOTICE if event.data.get("judging") in self.open:
+                if server := _read(event.data.get("server"), Process):
+                    self.judging[str(event.data["judging"])] = server
             case EventKind.CLAIM:
                 self.unverified = True
             case EventKind.CONTRADICTED if latest := claim_in(event):
@@ -235,13 +231,6 @@ class Summary(Struct):
     def _settle(self, is_settled: Callable[[CheckedClaim], bool]) -> None:
         self.contradicted = {name: claim for name, claim in self.contradicted.items() if not is_settled(claim)}
 
-    def _forget_losses(self, event: Event) -> None:
-        if event.kind == EventKind.RESTORED:
-            for number in mended_by(event):
-                self.losses.pop(str(number), None)
-        elif event.kind == EventKind.ACKNOWLEDGED and isinstance(seen := event.data.get("anchors"), list):
-            self.losses = {number: loss for number, loss in self.losses.items() if int(number) not in seen}
-
     def _count_round(self, progress: bool) -> None:
         self.verified += progress
         self.rejected += not progress
@@ -265,11 +254,6 @@ def claim_in(event: Event) -> CheckedClaim | None:
 
 def claims_in(event: Event) -> list[CheckedClaim]:
     return _read(event.data.get("claims"), list[CheckedClaim]) or []
-
-
-def mended_by(restore: Event) -> list[int]:
-    """The anchors whose lost work it put back."""
-    return _read(restore.data.get("mends"), list[int]) or []
 
 
 def runs_in(event: Event) -> list[Run]:

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from anchorwatch.analysis.regenerable import is_regenerable_folder
+from anchorwatch.analysis.tool_output import is_tool_folder
 from anchorwatch.model.records import FileState
 from anchorwatch.recovery.restore import files
 from anchorwatch.review import import_redirect
@@ -63,7 +63,7 @@ class ScratchCopy:
                 content = os.fsencode(self.redirected(os.fsdecode(content)))
             if files.is_folder(target := os.path.join(workspace, path)):
                 shutil.rmtree(target)
-            files.put(workspace, path, state, content)
+            files.put(workspace, path, state, None if content is None else [content])
             if not state.exists:
                 with contextlib.suppress(OSError):  # An empty folder would still import as a package.
                     os.removedirs(os.path.dirname(target))
@@ -88,7 +88,7 @@ class ScratchCopy:
         for entry in os.scandir(folder):
             if not entry.is_dir(follow_symlinks=False):
                 yield Path(entry.path), entry.stat(follow_symlinks=False).st_ctime_ns
-            elif entry.name != ".git" and not is_regenerable_folder(entry.name, ignored=False):
+            elif entry.name != ".git" and not is_tool_folder(entry.name):
                 yield from self._sources(Path(entry.path))
 
     def _clone(self) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from anchorwatch.model.records import Change, FileState
 from anchorwatch.review.net_change import periods_of
 from anchorwatch.review.versions import Versions
+from anchorwatch.store.diffs import LARGEST_SHOWN
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.paths import is_inside
 
@@ -50,9 +51,13 @@ class States:
 
 
 def _matters(change: Change) -> bool:
-    return is_inside(change.path) and ".git" not in change.path.split("/") and not change.before.same_as(change.after)
+    is_a_source = is_inside(change.path) and ".git" not in change.path.split("/") and not change.ignored
+    return is_a_source and not change.before.same_as(change.after)
 
 
 def _is_never_copied(history: list[tuple[int, FileState]]) -> bool:
     states = [state for _, state in history if state.exists]
-    return all(state.withheld in ("secret", "too-large") or state.hash == "special" for state in states)
+    return all(
+        state.withheld in ("secret", "too-large") or state.size > LARGEST_SHOWN or state.hash == "special"
+        for state in states
+    )

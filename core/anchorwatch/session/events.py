@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
-from anchorwatch.anchors.recorder import Judgement
+from anchorwatch.anchors.closing import Judgement
 from anchorwatch.epochs import Begun, Reply, TailRecord
 from anchorwatch.ledger import Claim, Round, Verifier
 from anchorwatch.model.actions import Action, Outcome

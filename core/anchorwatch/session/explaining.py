@@ -27,7 +27,9 @@ def explain(store: Store, folder: str, command: str) -> Objection:
         try:
             observer.wait_until_ready()
             recorder = Recorder(log, observer, ProcessScope(os.getpid()), was_running=False, tell=lambda _: None)
-            return examine(Call.of(workspace, "", Action.shell(command), None, folder, unroll=True), recorder, settings)
+            return examine(
+                Call.of(workspace, "", Action.shell(command), None, folder, os.environ, unroll=True), recorder, settings
+            )
         finally:
             observer.close()
             log.close()

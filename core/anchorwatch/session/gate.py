@@ -13,7 +13,8 @@ import msgspec
 
 from anchorwatch.analysis.secrets import mask
 from anchorwatch.anchors.calls import Call
-from anchorwatch.anchors.recorder import Judgement, Recorder
+from anchorwatch.anchors.closing import Judgement
+from anchorwatch.anchors.recorder import Recorder
 from anchorwatch.model.clock import Deadline, now_ms
 from anchorwatch.model.steering import HeldCall
 from anchorwatch.model.summary import Summary
@@ -111,7 +112,9 @@ class Gate:
         mode = self._mode_of_run or settings.mode
         if mode == "off" or not event.can_be_denied:
             return Ruling()
-        call = Call.of(self._observer.root, event.call, event.action, event.agent, event.cwd, unroll=True)
+        call = Call.of(
+            self._observer.root, event.call, event.action, event.agent, event.cwd, self._recorder.env, unroll=True
+        )
         objection = examine(call, self._recorder, settings)
         shown = one_line(mask(f"{event.action.tool} {call.summary[:2000]}"), 300)
         if not objection.harms:

@@ -24,8 +24,9 @@ class Outbox:
         """As many whole messages as fit, and at least one. The rest go with a later answer."""
         if room == 0:
             return None
-        self.add(agent, _feedback(self.findings))
-        self.findings.clear()
+        findings = self.findings[:]  # A late verdict may add to them meanwhile.
+        del self.findings[: len(findings)]
+        self.add(agent, _feedback(findings))
         waiting, taken = self._messages[agent], list[str]()
         while waiting and (not taken or room is None or size(_BETWEEN.join([*taken, waiting[0]])) <= room):
             taken.append(waiting.pop(0))

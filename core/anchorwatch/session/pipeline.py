@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from anchorwatch.anchors.recorder import Judgement
+from anchorwatch.anchors.closing import Judgement
 from anchorwatch.epochs import Begun
 from anchorwatch.housekeeping import collect_if_due
 from anchorwatch.ledger import answer_tool

@@ -6,12 +6,13 @@ from anchorwatch.analysis.secrets import mask
 from anchorwatch.analysis.shell import Command
 from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.foresight.irreversible import irreversible_harm, matches, words_of
+from anchorwatch.anchors.programs.table import Kind
 from anchorwatch.anchors.recorder import Recorder
 from anchorwatch.model.actions import ActionKind
 from anchorwatch.model.records import Finding, FindingKind, Owner
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.settings.protect import ProtectSettings
-from anchorwatch.workspace.refs import BRANCHES, STASH
+from anchorwatch.workspace.refs import BRANCHES, DETACHED, STAGED, STASH, TAGS
 
 _MOST_LISTED = 10
 _ASK = "Leave that to the operator: say what you want done, and why."
@@ -72,6 +73,12 @@ def _harm(finding: Finding) -> str:
         return f"delete many files that it does not name and that git cannot bring back, such as {path}"
     if loss.ref and loss.ref.name == STASH:
         return f"remove the stash entry {loss.ref.commit[:8]} ({loss.ref.message}): {loss}"
+    if loss.ref and loss.ref.name.startswith(STAGED):
+        return f"drop what is staged of {loss.ref.name.removeprefix(STAGED)}, which differs from the file: {loss}"
+    if loss.ref and loss.ref.name.startswith(TAGS):
+        return f"remove the tag {loss.ref.name.removeprefix(TAGS)}"
+    if loss.ref and loss.ref.name == DETACHED:
+        return f"leave commits behind on a detached HEAD: {loss}"
     if loss.ref:
         return f"drop unpushed commits of the branch {loss.ref.name.removeprefix(BRANCHES)}: {loss}"
     if not loss.files:
@@ -86,7 +93,7 @@ def _advice(finding: Finding, call: Call) -> str:
         return _FOR_GUTTING
     if finding.loss and not finding.loss.files:
         return _FOR_HISTORY if finding.loss.ref else _ASK
-    if call.deed and call.deed.effects.git_in:
+    if call.deed and Kind.GIT in call.deed.kinds:
         return _FOR_GIT
     return "If you mean to delete these, name them." if finding.loss and finding.loss.whose is Owner.OWN else _FOR_FILES
 

@@ -45,11 +45,11 @@ class Supervised:
     ) -> None:
         log, scope = opened.log, start.scope or ProcessScope(opened.owner.pid)
         self.log, self.owner, self.outbox = log, opened.owner, Outbox()
-        self.recorder = Recorder(log, observer, scope, opened.was_running, tell=self.outbox.findings.extend)
+        env = dict(os.environ) if start.pid is None and not start.env else start.env
+        self.recorder = Recorder(log, observer, scope, opened.was_running, self.outbox.findings.extend, env)
         self._liveness, self._last_event_at = Liveness(scope, observer), time.monotonic()
         self._on_stoppage, self._stoppage = on_stoppage, ""
         self._is_waiting = False
-        env = dict(os.environ) if start.pid is None and not start.env else start.env
         self._observer, self._env = observer, env
         self.gate = Gate(self.recorder, observer, start.env)
         self._mutex = threading.Lock()
@@ -60,6 +60,8 @@ class Supervised:
 
     def handle(self, event: HostEvent[Any], wait: Wait) -> Response[Any]:
         is_new = event.id not in self._responses
+        while self.recorder.late_judgements:
+            self.gate.pause_if_due(self.recorder.late_judgements.pop(0))
         ruling = self.gate.rule(event, wait) if is_new and isinstance(event, events.BeforeCall) else Ruling()
         with self._mutex:
             if isinstance(event, events.Missed):
@@ -101,15 +103,21 @@ class Supervised:
             self.log.journal.flush()
 
     def _warning(self, event: HostEvent[Any]) -> str | None:
-        """That recording has stopped: said when it stops, then at each prompt and stop."""
-        earlier = self._stoppage
+        """For the person at the host: lost work, what has no copy, and that recording has stopped."""
         if not isinstance(event, events.BeforeCall | events.AfterCall | events.Prompt | events.TurnEnd):
             return None
+        news = self.recorder.news
+        lines = [self._stoppage_warning(event), *(news.pop(0) for _ in range(len(news)))]
+        return "\n".join(filter(None, lines)) or None
+
+    def _stoppage_warning(self, event: HostEvent[Any]) -> str:
+        """Said when recording stops, then at each prompt and stop."""
+        earlier = self._stoppage
         self._stoppage = write_problem(self.log.dir) if self.recorder.store_failure else ""
         if self._stoppage != earlier:
             self._on_stoppage(self._stoppage)
         is_due = not earlier or isinstance(event, events.Prompt | events.TurnEnd)
-        return f"anchorwatch is not recording: {self._stoppage}." if self._stoppage and is_due else None
+        return f"anchorwatch is not recording: {self._stoppage}." if self._stoppage and is_due else ""
 
     def _respond(self, event: HostEvent[Any], wait: Wait, ruling: Ruling) -> Response[Any]:
         result: Any
@@ -222,7 +230,7 @@ class Supervised:
     def _check_claims(self, message: str) -> list[CheckedClaim]:
         claims = []
         with contextlib.suppress(StoreError), self._recording("The turn's message"):
-            claims = check_claims(self.log, message, lambda: (path for path, _ in self._observer.states()))
+            claims = check_claims(self.log, message, self._observer.paths)
         for claim in claims:
             if claim.evidence == "contradicted":
                 data = {"claim": msgspec.to_builtins(claim)}

@@ -54,4 +54,4 @@ def _is_for_the_agent(rejected: Round) -> bool:
 
 def _has_changed_since_last_claim(log: SessionLog) -> bool:
     latest = log.timeline.events(EventKind.CLAIM, last=1)
-    return not latest or any(not each.change.outside for each in log.timeline.changes_after(latest[0].after))
+    return not latest or any(each.change.is_work for each in log.timeline.changes_after(latest[0].after))

@@ -20,10 +20,10 @@ class VerifierSettings(Section, frozen=True):
 
 
 class StoreSettings(Section, frozen=True):
-    quota_mb: Megabytes = 2048
-    max_file_mb: Megabytes = 8
+    quota_mb: Megabytes = 10_240
+    max_file_mb: Megabytes = 4096
     min_free_mb: Megabytes = 256
-    keep_secrets: bool = False
+    keep_secrets: bool = True
     pack: bool = True
     retention_days: Annotated[float, Meta(ge=0, le=100_000, description="a number of days, or 0 for ever")] = 0
 

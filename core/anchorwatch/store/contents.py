@@ -1,9 +1,11 @@
 """File contents by BLAKE3, compressed, shared by all sessions.
 
-A content is a file of its own, or a list of chunks that are contents themselves, or a part of a pack.
+A content is a file of its own, or a list of chunks that are contents themselves, or a part of a pack. One that may
+hold a secret is encrypted, and is never packed.
 """
 
 import contextlib
+import errno
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -15,10 +17,12 @@ from blake3 import blake3
 from anchorwatch.store import durable
 from anchorwatch.store.content_packs import ContentPacks, name_of
 from anchorwatch.store.copies import Copy, on_disk
+from anchorwatch.store.encryption import MAGIC, Cipher
 
 _HASH = re.compile(r"blake3:([0-9a-f]{2})([0-9a-f]{62})")
 _CHUNKED_FROM, _CHUNK = 256 * 1024, 32 * 1024
 _HASH_BYTES = 32
+_MOST_SYNCED_SINGLY = 500
 
 
 def content_hash(content: bytes) -> str:
@@ -30,6 +34,7 @@ class Contents:
         """`folder` is for a workspace that has its own, as each had in format 1."""
         self.folder, self._chunk_lists = folder or home / "shared" / "contents", home / "shared" / "chunked"
         self.packs = ContentPacks(home / "shared" / "packs", home / "cache" / "packed")
+        self.cipher = Cipher(home)
 
     def path(self, digest: str) -> Path | None:
         return Path(file) if (file := self._file(digest)) else None
@@ -45,7 +50,7 @@ class Contents:
             return all(map(self.has, self.chunks_of(digest) or [""]))
         return self.packs.has(digest)
 
-    def put(self, content: bytes, digest: str, *, in_chunks: bool = False) -> int:
+    def put(self, content: bytes, digest: str, *, in_chunks: bool = False, encrypted: bool = False) -> int:
         """Store the content anew, unsynced, and return the bytes that this took. `secure` it before referring to it.
 
         `in_chunks` lets a large content share whatever it has in common with others, such as its earlier versions.
@@ -53,6 +58,8 @@ class Contents:
         path = self.path(digest)
         if path is None:
             return 0
+        if encrypted:
+            return _write(path, self.cipher.encrypt(zstandard.compress(content, 3)))
         if not in_chunks or len(content) < _CHUNKED_FROM:
             return _write(path, zstandard.compress(content, 3))
         from pyfastcdc import FastCDC  # Few sessions need it.
@@ -60,10 +67,28 @@ class Contents:
         parts = [bytes(chunk.data) for chunk in FastCDC(_CHUNK, max_size=4 * _CHUNK).cut_buf(content)]
         hashes = [content_hash(part) for part in parts]
         taken = sum(self.put(part, each) for part, each in zip(parts, hashes, strict=True) if not self.has(each))
-        return taken + _write(self._chunk_list(digest), b"".join(map(name_of, hashes)))
+        return taken + self.put_chunk_list(digest, hashes)
+
+    def put_chunk_list(self, digest: str, chunks: Iterable[str]) -> int:
+        return _write(self._chunk_list(digest), b"".join(map(name_of, chunks)))
+
+    def discard(self, digest: str) -> None:
+        """For a copy that cannot be read, so that it is stored anew."""
+        if path := self.path(digest):
+            path.unlink(missing_ok=True)
+            self._chunk_list(digest).unlink(missing_ok=True)
+
+    def is_encrypted(self, digest: str) -> bool:
+        """Whether it is a file of its own, and encrypted."""
+        with contextlib.suppress(OSError), open(self._file(digest) or "", "rb", buffering=0) as stream:
+            return stream.read(len(MAGIC)) == MAGIC
+        return False
 
     def secure(self, digests: Iterable[str]) -> None:
         """Sync these contents. A first look stores far more than any record will refer to, so it syncs none."""
+        digests = list(digests)
+        if len(digests) > _MOST_SYNCED_SINGLY and durable.sync_everything():
+            return
         paths = {path for digest in digests for path in self._files_of(digest)}
         for path in (*paths, *{path.parent for path in paths}):
             with contextlib.suppress(FileNotFoundError):  # It has just been packed, and a pack is synced.
@@ -80,6 +105,18 @@ class Contents:
     def get(self, digest: str) -> bytes | None:
         """The content, or None if it was never stored, was dropped or is damaged."""
         return next((content for content in self._candidates(digest) if content_hash(content) == digest), None)
+
+    def pieces(self, digest: str) -> Iterator[bytes]:
+        """The content, without holding all of a large one in memory. Raises OSError where `get` gives None."""
+        whole = blake3()
+        chunks = [] if os.path.exists(self._file(digest) or "") else self.chunks_of(digest)
+        for chunk in chunks or [digest]:
+            if (piece := self.get(chunk)) is None:
+                raise OSError(errno.ENOENT, "its copy is no longer in the store")
+            whole.update(piece)
+            yield piece
+        if f"blake3:{whole.hexdigest()}" != digest:
+            raise OSError(errno.EIO, "its copy in the store is damaged")
 
     def chunks_of(self, digest: str) -> list[str]:
         """Empty unless it is stored in chunks."""
@@ -123,7 +160,8 @@ class Contents:
         if (path := self.path(digest)) is None:
             return
         with contextlib.suppress(OSError, zstandard.ZstdError, MemoryError):
-            yield zstandard.decompress(path.read_bytes())
+            stored = path.read_bytes()
+            yield zstandard.decompress(self.cipher.decrypt(stored) or b"" if stored.startswith(MAGIC) else stored)
         if chunks := self.chunks_of(digest):
             yield b"".join(self.get(chunk) or b"" for chunk in chunks)
         yield from self.packs.versions(digest)

@@ -10,8 +10,11 @@ from anchorwatch.store.contents import Contents
 
 # difflib is quadratic at worst.
 _MAX_INPUT_LINES = 20_000
+LARGEST_SHOWN = 32 * 1024 * 1024
 _WITHHELD = {
-    "secret": "secret-like, so never copied",
+    "secret": "secret-like, so never shown",
+    "output": "the output of a build, so not copied",
+    "not-yet": "changed before it could be copied",
     "too-large": "too large to copy",
     "no-space": "not copied, because the store had no room",
     "only-in-git": "committed, and changed before it was copied",
@@ -21,14 +24,23 @@ _WITHHELD = {
 def why_not_stored(state: FileState) -> str:
     if state.hash in ("unreadable", "special"):
         return "unreadable" if state.hash == "unreadable" else "a pipe, socket or device"
+    if not state.withheld and state.size > LARGEST_SHOWN:
+        return "too large to show"
     return _WITHHELD.get(state.withheld, one_line(state.withheld) or "evicted from the store")
+
+
+def why_no_copy(state: FileState) -> str:
+    """For a content that cannot be put back."""
+    if state.withheld == "secret":
+        return "secret-like, and either `keep_secrets` was off or its key is missing"
+    return why_not_stored(FileState(state.hash, withheld=state.withheld))
 
 
 def stored_content(contents: Contents, state: FileState) -> bytes | None:
     """An absent file reads as empty. None: see `why_not_stored`."""
     if not state.exists:
         return b""
-    return None if state.withheld == "secret" else contents.get(state.hash)
+    return None if state.withheld == "secret" or state.size > LARGEST_SHOWN else contents.get(state.hash)
 
 
 def diff_of(contents: Contents, change: Change, max_lines: int = 2000) -> str:

@@ -5,6 +5,7 @@ A sync can promise no more than the drive does: one that lies about its cache ca
 
 import contextlib
 import os
+import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -94,6 +95,13 @@ def sync_path(path: str | Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def sync_everything() -> bool:
+    """Far quicker than syncing thousands of files. False where the system would not wait for it to finish."""
+    if sys.platform == "linux":
+        os.sync()
+    return sys.platform == "linux"
 
 
 def write_in_place(path: str, content: bytes) -> None:

@@ -12,7 +12,7 @@ from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.timeline_events import Event, EventKind
 from anchorwatch.store import codec
 
-SCHEMA_VERSION = 3
+SCHEMA_VERSION = 4
 SCHEMA = f"""
 PRAGMA journal_mode=WAL;
 BEGIN;
@@ -38,6 +38,7 @@ CREATE TABLE files (
 CREATE INDEX files_by_recency ON files (authored, anchor);
 CREATE TABLE runs (subject TEXT, seq INT, anchor INT, body TEXT);
 CREATE INDEX runs_by_subject ON runs (subject, seq);
+CREATE TABLE git_packs (hash TEXT);
 CREATE TABLE processes (anchor INT, body TEXT);
 PRAGMA user_version={SCHEMA_VERSION};
 COMMIT;
@@ -166,6 +167,8 @@ class IndexWriter:
         self.summary.count_closed(anchor)
         doubtful = {finding.path for finding in anchor.findings if finding.kind in _MAY_BE_OWN}
         self._add_changes(anchor.changes, seq, anchor.number, by_action=True, also_own=doubtful)
+        for ref in anchor.lost_refs:
+            self._run("INSERT INTO git_packs VALUES (?)", (one_line(ref.pack),))
         if anchor.post is None:
             return
         self._add_runs(anchor.post.runs, seq, anchor.number)
@@ -192,8 +195,8 @@ class IndexWriter:
     ) -> None:
         for change in changes:
             path = path_key(change.path)
-            own_anchor = anchor if by_action and not change.outside else 0
-            is_own = not change.outside or change.path in also_own
+            own_anchor = anchor if by_action and change.is_work else 0
+            is_own = not change.ignored and (not change.outside or change.path in also_own)
             self._run(
                 "INSERT INTO changes (path, seq, anchor, hash, own, body) VALUES (?, ?, ?, ?, ?, ?)",
                 (path, seq, anchor, one_line(change.after.hash), is_own, codec.dumps(change)),

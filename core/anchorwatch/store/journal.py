@@ -81,6 +81,10 @@ class Journal:
             path.unlink(missing_ok=True)
         durable.sync_path(self._folder)
 
+    def forget(self) -> None:
+        """Its folder has been deleted."""
+        self._flush_by = None
+
     def repair(self) -> bool:
         """Put back what a power cut has taken. Returns whether it had taken anything."""
         if not any(self._is_harmed(step) for step in _read(self._files())):

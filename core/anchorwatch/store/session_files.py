@@ -129,7 +129,8 @@ class SessionFiles:
                 raise StoreError(f"Anchor {anchor.number} already has its verdict, and verdicts are never rewritten.")
             secured = {target.before.hash for target in anchor.intent.targets} if anchor.intent else set()
             files = closing_files(post, verdict)
-            with self.journal.adding(anchor.folder, files, set(_hashes(post.changes)) - secured):
+            packs = (each.loss.ref.pack for each in post.findings if each.loss and each.loss.ref)
+            with self.journal.adding(anchor.folder, files, {*_hashes(post.changes), *packs} - secured):
                 self._tree.finish(anchor.folder, files)
             closed = Anchor(anchor.number, anchor.folder, anchor.intent, anchor.pre, post, verdict, anchor.damage)
             self._publish(self._index.update(lambda writer: writer.update_anchor(closed)).summary)

@@ -192,8 +192,9 @@ class Timeline:
         return set(self._paths(f"SELECT DISTINCT path FROM {join} WHERE verdict = 'DIVERGED'"))
 
     def hashes(self) -> set[str]:
-        """The content on either side of every recorded change."""
-        sql = "SELECT hash FROM changes UNION SELECT json_extract(body, '$.before.hash') FROM changes"
+        """The content on either side of every recorded change, and what was kept of lost commits."""
+        before = "SELECT json_extract(body, '$.before.hash') FROM changes"
+        sql = f"SELECT hash FROM changes UNION {before} UNION SELECT hash FROM git_packs"
         return {digest for (digest,) in self._index.query(sql)}
 
     def changes_of(self, row: Row, limit: int = -1) -> list[Change]:

@@ -12,8 +12,11 @@ from anchorwatch.store.contents import content_hash
 UNREADABLE = FileState("unreadable")
 # Hashing more than this would outlast an anchor's deadline, so size, time and inode stand in for the bytes.
 HASH_LIMIT = 256 * 1024 * 1024
+LARGEST_READ = 8 * 1024 * 1024
+"""A larger file is copied in pieces, and its lines are not compared."""
+_STAND_IN = "large:"
 # The file may have turned into a pipe or a link since it was seen.
-_OPEN_FLAGS = sum(getattr(os, flag, 0) for flag in ("O_RDONLY", "O_NONBLOCK", "O_NOFOLLOW", "O_BINARY"))
+OPEN_FLAGS = sum(getattr(os, flag, 0) for flag in ("O_RDONLY", "O_NONBLOCK", "O_NOFOLLOW", "O_BINARY"))
 
 
 def state_of(path: str, content: bytes, mode: int = 0) -> FileState:
@@ -21,10 +24,28 @@ def state_of(path: str, content: bytes, mode: int = 0) -> FileState:
     return FileState(content_hash(content), mode, len(content), withheld="secret" if secret else "")
 
 
+def stand_in(status: os.stat_result, withheld: str) -> FileState:
+    """For a file that has not been read."""
+    name = f"{_STAND_IN}{status.st_size}:{status.st_mtime_ns}:{status.st_ino}"
+    return FileState(name, stat.S_IMODE(status.st_mode), status.st_size, withheld=withheld)
+
+
+def is_stand_in(state: FileState) -> bool:
+    return state.hash.startswith(_STAND_IN)
+
+
+def read_like(workspace: str, path: str, other: FileState) -> FileState:
+    """The file's state, in a form that can be compared with `other`, however large it is."""
+    now = read_file(workspace, path, hash_limit=-1)[0]
+    if not is_stand_in(now) or (is_stand_in(other) and now.same_content(other)):
+        return now
+    return read_file(workspace, path, hash_limit=max(other.size, HASH_LIMIT))[0]
+
+
 def read_file(
     workspace: str, path: str, content_limit: float = 0, hash_limit: float = HASH_LIMIT
 ) -> tuple[FileState, bytes | None]:
-    """The file's state, and its bytes if there are at most `content_limit`. Bytes that are `withheld` stay unstored.
+    """The file's state, and its bytes if there are at most `content_limit`.
 
     Links are recorded, not followed; pipes and devices are never opened; a folder counts as absent.
     """
@@ -40,9 +61,8 @@ def read_file(
         if not stat.S_ISREG(status.st_mode):
             return FileState("special", mode), None
         if status.st_size > hash_limit:
-            stand_in = f"large:{status.st_size}:{status.st_mtime_ns}:{status.st_ino}"
-            return FileState(stand_in, mode, status.st_size, withheld="too-large"), None
-        with open(os.open(absolute, _OPEN_FLAGS), "rb", buffering=0) as stream:
+            return stand_in(status, "too-large"), None
+        with open(os.open(absolute, OPEN_FLAGS), "rb", buffering=0) as stream:
             if status.st_size <= content_limit:
                 content = stream.read()
                 return state_of(path, content, mode), content

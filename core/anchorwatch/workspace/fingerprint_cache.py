@@ -1,6 +1,7 @@
 """Hashes by size, times, inode and mode, so that the next session's first look reads only what changed."""
 
 import contextlib
+import threading
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -11,7 +12,6 @@ from anchorwatch.model.records import FileState
 from anchorwatch.store import durable
 from anchorwatch.store.contents import Contents
 from anchorwatch.store.index_writer import path_key
-from anchorwatch.workspace.git_blobs import is_only_in_git
 from anchorwatch.workspace.tree import DISTRUSTED, Seen
 
 _Entries = list[tuple[bytes, int, FileState]]
@@ -27,8 +27,8 @@ def entries(path: Path) -> dict[str, Seen] | None:
 
 
 def awaits_copies(files: Mapping[str, Seen]) -> bool:
-    """Whether it was saved while committed files were still being copied."""
-    return any(is_only_in_git(seen.state) and seen.signature != DISTRUSTED for seen in files.values())
+    """Whether it was saved while files were still being copied."""
+    return any(seen.state.awaits_copy and seen.signature != DISTRUSTED for seen in files.values())
 
 
 def save(path: Path, files: Iterable[tuple[str, Seen]]) -> None:
@@ -41,31 +41,51 @@ def save(path: Path, files: Iterable[tuple[str, Seen]]) -> None:
 class FingerprintCache:
     """The cache as one observer uses it."""
 
-    def __init__(self, path: Path, contents: Contents) -> None:
+    def __init__(self, path: Path | None, contents: Contents) -> None:
+        """With no path, nothing is stored."""
         self._path, self._contents = path, contents
         self._earlier: dict[str, Seen] = {}
+        self._first_look: dict[str, Seen] = {}
+        """Kept until its copies are made. The tree will not do: it may hold a command's changes that no record has."""
+        self._saving = threading.Lock()
 
     def load(self) -> None:
-        self._earlier = entries(self._path) or {}
+        self._earlier = (self._path and entries(self._path)) or {}
 
-    def forget(self) -> None:
-        self._earlier = {}
+    def remember_first_look(self, files: Iterable[tuple[str, Seen]]) -> None:
+        self._first_look = dict(files)
+
+    def note_copy(self, path: str, assumed: FileState, real: FileState) -> None:
+        if (seen := self._first_look.get(path)) and seen.state == assumed:
+            self._first_look[path] = Seen(seen.signature, real)
+
+    def save_first_look(self) -> None:
+        """With the copies made so far, so that they can be found after a crash."""
+        with self._saving:
+            if files := self._first_look.copy():
+                self.save(files.items())
+
+    def copies_are_done(self) -> None:
+        for path, seen in self._first_look.items():
+            if seen.state.awaits_copy:  # No copy can be had, so none is to be expected.
+                self._first_look[path] = Seen(DISTRUSTED, seen.state)
+        self.save_first_look()
+        self._first_look, self._earlier = {}, {}
 
     def recall(self, path: str, signature: int) -> FileState | None:
         """The file's state, if it has not changed and its content is still stored."""
         if (seen := self._unchanged(path, signature)) is None:
             return None
-        state = seen.state
-        is_usable = state.withheld == "too-large" or (not state.withheld and self._contents.has(state.hash))
-        return state if is_usable else None
+        return seen.state if self._contents.has(seen.state.hash) else None
 
     def save(self, files: Iterable[tuple[str, Seen]]) -> None:
         """Where a file is not copied yet, an earlier session's copy of it stays on record."""
-        save(self._path, ((path, self._best(path, seen)) for path, seen in files) if self._earlier else files)
+        if self._path:
+            save(self._path, ((path, self._best(path, seen)) for path, seen in files) if self._earlier else files)
 
     def _best(self, path: str, seen: Seen) -> Seen:
         earlier = self._unchanged(path, seen.signature)
-        return earlier if earlier and not earlier.state.withheld and is_only_in_git(seen.state) else seen
+        return earlier if earlier and not earlier.state.awaits_copy and seen.state.awaits_copy else seen
 
     def _unchanged(self, path: str, signature: int) -> Seen | None:
         seen = self._earlier.get(path)

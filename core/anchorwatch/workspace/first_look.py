@@ -1,5 +1,6 @@
-"""The first look at a workspace. Unsaved work is copied; what git has committed is only listed, to be copied later."""
+"""The first look at a workspace. Unsaved work is copied or held; what git has committed is only listed for now."""
 
+import contextlib
 import os
 import stat
 import threading
@@ -10,7 +11,9 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from anchorwatch.model.clock import NEVER
+from anchorwatch.store.copies import on_disk
 from anchorwatch.workspace.deferred_copies import DeferredCopies
+from anchorwatch.workspace.fingerprint import LARGEST_READ
 from anchorwatch.workspace.followed import FollowRules
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.git_blobs import state_in_git, still_holds
@@ -19,7 +22,8 @@ from anchorwatch.workspace.tree import Tree, signature_of
 from anchorwatch.workspace.unsaved_paths import UnsavedPaths, unsaved_paths
 
 # Fewer are copied in a moment, and then nothing ever rests on git.
-FEWEST_DEFERRED = 500
+FEWEST_DEFERRED = 300
+_SHARE_OF_ROOM_AT_ONCE = 0.05
 T = TypeVar("T")
 
 
@@ -29,7 +33,8 @@ class FirstLook:
     deferred: DeferredCopies
     lock: threading.RLock
     stop: threading.Event
-    largest_copied: float
+    room: float
+    """In the store, for committed files."""
     fit_watcher: Callable[[], None]
     _index: Future[GitIndex] | None = field(default=None, init=False)
     _listed: list[tuple[str, os.stat_result]] = field(default_factory=list, init=False)
@@ -44,7 +49,7 @@ class FirstLook:
             return
         repository, tracked = Repository(self.tree.root), rules.git.tracked
         with ThreadPoolExecutor() as pool:
-            if len(tracked) >= FEWEST_DEFERRED:
+            if len(tracked) >= FEWEST_DEFERRED or self._size_of(tracked) > self.room * _SHARE_OF_ROOM_AT_ONCE:
                 self._copy_unsaved(unsaved := unsaved_paths(repository), rules)
                 if unsaved.is_whole:
                     on_unsaved_copied()
@@ -54,6 +59,13 @@ class FirstLook:
         self._to_compare.sort(key=lambda each: -each[1].st_mtime_ns)  # The newest are the likeliest to be edited.
         for path, status, blob in self._paced(self._to_compare):
             self._compare(path, status, blob)
+
+    def _size_of(self, paths: Iterable[str]) -> int:
+        size = 0
+        for path in paths:
+            with contextlib.suppress(OSError):
+                size += on_disk(os.lstat(f"{self.tree.root}/{path}").st_size)
+        return size
 
     def _copy_unsaved(self, unsaved: UnsavedPaths, rules: FollowRules) -> None:
         self._to_copy = unsaved.files
@@ -83,17 +95,16 @@ class FirstLook:
     def _defer_or_queue(self, path: str, status: os.stat_result, index: GitIndex | None) -> None:
         blob, is_certain = index.blob_for(path, status) if index else ("", False)
         size, mode = status.st_size, status.st_mode
-        if not blob or size > self.largest_copied or not stat.S_ISREG(mode):
+        if not blob or size > LARGEST_READ or not stat.S_ISREG(mode):
             self._to_copy.append(path)
         elif not is_certain:
             self._to_compare.append((path, status, blob))
-        elif not self.deferred.add(path, status, state_in_git(blob, stat.S_IMODE(mode), size)):
+        elif not self.deferred.add_committed(path, status, state_in_git(blob, stat.S_IMODE(mode), size)):
             self._to_copy.append(path)
 
     def _copy_queued(self, rules: FollowRules) -> None:
         with self.lock:
-            # Untracked files first: if room runs out, git still has the others.
-            paths = sorted(self._to_copy, key=lambda path: (path in rules.git.tracked, rules.git.ignores(path)))
+            paths = sorted(self._to_copy, key=lambda path: (-rules.priority(path).value, path in rules.git.tracked))
         self._to_copy = []
         for path in self._paced(paths):
             self._copy(path)
@@ -104,7 +115,7 @@ class FirstLook:
         is_cached = self.tree.recall(path, signature_of(status)) is not None
         if not is_cached and still_holds(self.tree.root, path, state):
             with self.lock:
-                if self.deferred.add(path, status, state):
+                if self.deferred.add_committed(path, status, state):
                     return
         self._copy(path)
 

@@ -10,7 +10,8 @@ from anchorwatch.model.records import Head
 from anchorwatch.workspace.git_command import GitFailed, run_git, without_git_variables
 
 # A repository's own settings must not run programs, reach the network or have us write under .git.
-_HARMLESS = ("--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "protocol.allow=never")
+_HARMLESS = ("core.fsmonitor=false", "protocol.allow=never", "diff.autoRefreshIndex=false", "log.showSignature=false")
+_READ_THE_WORK_TREE = {"status", "diff", "diff-files", "diff-index", "-m", "--modified"}
 
 
 class Worktree(NamedTuple):
@@ -20,16 +21,25 @@ class Worktree(NamedTuple):
 
 
 class Repository:
-    def __init__(self, workspace: str) -> None:
-        self.workspace = workspace
+    def __init__(self, workspace: str, more_objects: str = "") -> None:
+        """`more_objects` is a folder with objects that the repository itself no longer has."""
+        self.workspace, self._more_objects = workspace, more_objects
         self._folders_above = [str(folder) for folder in (Path(workspace), *Path(workspace).parents)]
         self._head: tuple[object, Head | None] | None = None
 
     def run(self, *arguments: str, stdin: bytes = b"", timeout: float = 10) -> bytes | None:
-        """What git printed, or None if it failed."""
-        environment = without_git_variables()
+        """What git printed, or None if it failed. None of the repository's filters is run."""
+        environment, settings = without_git_variables() | {"LC_ALL": "C"}, list(_HARMLESS)
+        if self._more_objects:
+            environment["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = self._more_objects
+        if not _READ_THE_WORK_TREE.isdisjoint(arguments) and arguments[:3] != ("diff-index", "-z", "--cached"):
+            filters = self.names("config", "-z", "--name-only", "--get-regexp", r"^filter\.")
+            if any("=" in name for name in filters):  # `-c` cannot name it.
+                return None
+            settings += [f"{name}=" for name in filters]
+        options = ["--no-optional-locks", *(word for setting in settings for word in ("-c", setting))]
         try:
-            done = run_git(self.workspace, [*_HARMLESS, *arguments], environment, stdin=stdin, timeout=timeout)
+            done = run_git(self.workspace, [*options, *arguments], environment, stdin=stdin, timeout=timeout)
         except GitFailed:
             return None
         return done.stdout
@@ -99,6 +109,25 @@ class Repository:
             return True
         return self.run("merge-base", "--is-ancestor", "--end-of-options", old.commit, new.commit) is not None
 
+    def has_object(self, name: str) -> bool:
+        return self.run("cat-file", "-e", "--end-of-options", name) is not None
+
+    def is_pushed(self) -> bool:
+        """Whether a remote has every commit, the stash's too."""
+        return self.lines("rev-list", "-n", "1", "--all", "--not", "--remotes", "--tags") == []
+
+    def edited(self) -> list[str]:
+        """The tracked files that differ from HEAD, from the top of the work tree."""
+        entries = self.names("status", "-z", "--porcelain", "--no-renames", "-uno", "--ignore-submodules")
+        return [entry[3:] for entry in entries]
+
+    def recent_blobs(self, tips: Iterable[str], most: int) -> set[tuple[str, str]]:
+        """The path and blob of each file that the latest of these tips' commits changed."""
+        listed = self.run("rev-list", "--ignore-missing", f"-n{most}", "--stdin", stdin="\n".join(tips).encode())
+        options = ("-r", "-z", "-c", "--root", "--raw", "--no-abbrev", "--no-commit-id", "--stdin")
+        fields = os.fsdecode(self.run("diff-tree", *options, stdin=listed or b"") or b"").split("\0")
+        return {(path, entry.split()[-2]) for entry, path in zip(fields[0::2], fields[1::2], strict=False)}
+
     def tracked(self) -> set[str]:
         return set(os.fsdecode(self.run("ls-files", "-z", timeout=60) or b"").split("\0")) - {""}
 
@@ -111,9 +140,9 @@ class Repository:
     def versions(
         self, revisions: Iterable[str], paths: Iterable[str], timeout: float = 10
     ) -> dict[str, list[bytes]] | None:
-        """Each file's distinct contents in these commits. None if git did not answer."""
+        """Each file's distinct contents in these commits, by its path from the top. None if git did not answer."""
         asked = list(itertools.product(dict.fromkeys(revisions), paths))
-        names = b"".join(self._request_for(f"{revision}:./{path}") for revision, path in asked)
+        names = b"".join(self._request_for(f"{revision or ':0'}:{path}") for revision, path in asked)
         answers = self.run("cat-file", "--batch-check=%(objectname) %(objecttype)", stdin=names, timeout=timeout)
         if answers is None:
             return None

@@ -19,6 +19,14 @@ def is_only_in_git(state: FileState) -> bool:
     return state.hash.startswith(_PREFIX)
 
 
+def blob_of(state: FileState) -> str:
+    return state.hash.removeprefix(_PREFIX)
+
+
+def blob_names(content: bytes) -> set[str]:
+    return {name.removeprefix(_PREFIX) for name in names_in_git(content)}
+
+
 def names_in_git(content: bytes | None) -> set[str]:
     """The hashes that a state of this content can have: one for each kind of repository."""
     if content is None:
@@ -58,7 +66,7 @@ def read_from_git(
 ) -> Iterator[tuple[str, bytes]]:
     """The path and content of each that is only in git, if git still has it."""
     for batch in in_batches({path: state for path, state in states.items() if is_only_in_git(state)}):
-        found = repository.read_objects([state.hash.removeprefix(_PREFIX) for state in batch.values()], timeout) or []
+        found = repository.read_objects([blob_of(state) for state in batch.values()], timeout) or []
         for (path, state), content in zip(batch.items(), found, strict=False):
             if content is not None and is_blob_of(state, content):
                 yield path, content

@@ -1,24 +1,28 @@
 """One workspace, kept under observation for any number of sessions. This is the one interface to sweeps."""
 
 import contextlib
+import copy
 import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from anchorwatch.model.clock import NEVER, Deadline
 from anchorwatch.model.errors import SettingsError
 from anchorwatch.model.records import FileState
 from anchorwatch.settings.schema import Settings
+from anchorwatch.store.diffs import why_not_stored
 from anchorwatch.store.sessions import Store
-from anchorwatch.store.space import MEGABYTE
-from anchorwatch.workspace.copier import Copier
+from anchorwatch.workspace.copier import Copier, Priority
 from anchorwatch.workspace.deferred_copies import DeferredCopies
+from anchorwatch.workspace.fingerprint import HASH_LIMIT, LARGEST_READ, is_stand_in
 from anchorwatch.workspace.fingerprint_cache import FingerprintCache
 from anchorwatch.workspace.first_look import FirstLook
 from anchorwatch.workspace.followed import FollowRules
 from anchorwatch.workspace.git import Repository
+from anchorwatch.workspace.git_folder import GitSnapshot
+from anchorwatch.workspace.git_folders import GitFolders
 from anchorwatch.workspace.hints import Watcher, WatcherUnavailable
 from anchorwatch.workspace.inotify_watcher import InotifyWatcher
 from anchorwatch.workspace.location import Location
@@ -35,6 +39,8 @@ _REST_SECONDS = 3.0
 _REST_PER_SECOND_WORKED = 30
 _MOMENT_SECONDS = 0.1
 _MOST_LISTED_QUICKLY = 20_000  # In about a third of a second.
+_WORKTREES_FOLLOWED_UNASKED = 8
+OUT_OF_TIME = "the deadline passed before the whole workspace was looked at"
 
 
 def open_watcher(root: str) -> Watcher:
@@ -51,9 +57,9 @@ class Observer:
         self.copier = Copier(store, root, lambda: self._settings.store)
         self._cache = FingerprintCache(store.workspace_dir(root) / "fingerprints", self.copier.contents)
         self.location = Location(root)
-        self._trees = Trees(root, self.capture, self._load_rules)
+        self._trees = Trees(root, self._load_rules)
         self._tree = self._trees.main
-        self._tree.recall = self._cache.recall
+        self._git_folders = GitFolders(self.repository, store.home)
         self._unavailable = ""
         self._lock = threading.RLock()
         self._ready, self._wanted, self._urgent = threading.Event(), threading.Event(), threading.Event()
@@ -62,7 +68,9 @@ class Observer:
         """The files that the first look copied before it listed the rest."""
         self._cache_is_frozen = False
         self._first_deadline = Deadline(self._settings.deadline)
-        self._deferred = DeferredCopies(self._tree, self.copier, self._cache, self._lock)
+        self._copies = {self._tree: self._copies_for(self._tree, self._cache)}
+        self._worktree_looks: dict[Tree, threading.Thread] = {}
+        self._worktrees_listed = threading.Event()
         self._thread = threading.Thread(target=self._work, name="anchorwatch-observer", daemon=True)
         self._thread.start()
 
@@ -103,7 +111,8 @@ class Observer:
 
     def wait_for_first_look(self) -> None:
         """All such waits together end with the deadline that began with the look."""
-        self._ready.wait(self._first_deadline.remaining)
+        if self._ready.wait(self._first_deadline.remaining) and not self.lists_slowly:
+            self._worktrees_listed.wait(self._first_deadline.remaining)
 
     def subscribe(self) -> PendingChanges:
         with self._lock:
@@ -114,19 +123,20 @@ class Observer:
         with self._lock:
             self._tree.subscribers.remove(pending)
 
-    def take(self, pending: PendingChanges) -> tuple[dict[str, Noticed], list[str]]:
-        """The changes and unreadable folders since the last time."""
+    def take(self, pending: PendingChanges) -> PendingChanges:
+        """What has changed since the last time."""
         with self._lock:
-            taken = pending.changes, pending.unreadable_folders
-            pending.changes, pending.unreadable_folders = {}, []
+            taken = copy.copy(pending)
+            pending.clear()
             return taken
 
     def pin(self, path: str) -> FileState:
         with self._lock:
             tree, inside = self._trees.locate(path)
-            self._deferred.copy([path])
+            patience = NEVER if tree.last_state(inside).size <= HASH_LIMIT else Deadline(0)
+            self._copies[tree].copy([inside], patience)
             state = tree.pin(inside)
-            self._deferred.copy_changed([path], NEVER)
+            self._copies[tree].release_changes([inside], patience)
             return state
 
     def state_before(self, pending: PendingChanges, path: str) -> FileState:
@@ -140,36 +150,62 @@ class Observer:
         with self._lock:
             now = self.pin(path)
             pending.changes.pop(path, None)
-            if not now.same_as(recorded):
+            is_unread = now.size == recorded.size and is_stand_in(now) != is_stand_in(recorded)
+            if not now.same_as(recorded) and not is_unread:
                 pending.changes[path] = Noticed(recorded, now)
 
     def look(self, paths: Collection[str], deadline: Deadline) -> bool:
         with self._lock:
-            try:
-                for path in paths:
-                    if deadline.passed:
-                        return False
-                    tree, inside = self._trees.locate(path)
-                    tree.look(inside)
-                return True
-            finally:
-                self._deferred.copy_changed(paths, deadline)
+            for path in paths:
+                if deadline.passed:
+                    return False
+                tree, inside = self._trees.locate(path)
+                tree.look(inside)
+                if inside in tree.held and not self._copies[tree].release_changes([inside], deadline):
+                    return False
+            return True
 
-    def copy_first(self, places: Iterable[str], deadline: Deadline, git_may_go: bool) -> None:
-        """Copy the committed files at or below these absolute paths now, if the background has not reached them."""
-        inside = ["" if f"{self.root}/".startswith(f"{each}/") else record_path(self.root, each) for each in places]
-        self._deferred.copy_below(inside, deadline)
-        if git_may_go:
-            self._deferred.save_first_look()
+    def keep(self, overwritten: Iterable[str], is_unforeseeable: bool, deadline: Deadline) -> list[GitSnapshot]:
+        """Before a command: finish the copies that a hold cannot stand in for, and hold the repositories.
 
-    def capture(self, path: str) -> FileState:
-        """Read and copy one file, followed or not. A large ignored one, such as a database, is not worth hashing."""
+        Files at or below the `overwritten` absolute paths are waited for each time, and any other only once.
+        """
+        places = list(overwritten)
+        for tree, copies in list(self._copies.items()):
+            above = [""] if any(f"{tree.root}/".startswith(f"{each}/") for each in places) else []
+            copies.copy_below([*above, *(record_path(tree.root, each) for each in places)], deadline)
+            if is_unforeseeable:
+                copies.wait_for_exposed(self._settings.deadline, deadline)
         with self._lock:
-            tree, inside = self._trees.locate(path)
-            return self.copier.capture(path, hash_if_large=tree.is_pinned(inside) or not tree.ignores(inside))
+            nested = [f"{tree.root}/{folder}".rstrip("/") for tree in self._trees for folder in tree.repositories]
+        return self._git_folders.snapshots(nested, deadline)
+
+    def uncovered(self) -> dict[str, str]:
+        """The files and folders that cannot be brought back, each with the reason."""
+        with self._lock:
+            found: dict[str, str] = {}
+            for tree, copies in self._copies.items():
+                files = ((path, state) for path, state in copies.uncovered.items() if tree.last_state(path).exists)
+                found |= {tree.prefix + path: why_not_stored(state) for path, state in files}
+                overfull = tree.rules.overfull if tree.rules else ()
+                found |= {f"{tree.prefix}{folder}/": "too many files to follow" for folder in overfull}
+            return found
 
     def content(self, state: FileState) -> bytes | None:
         return self.copier.content(state)
+
+    def state_of(self, path: str) -> FileState:
+        """Of a followed file, as last seen, and with its copy made."""
+        with self._lock:
+            tree, inside = self._trees.locate(path)
+            self._copies[tree].copy([inside])
+            return tree.last_state(inside)
+
+    def copy_again(self) -> None:
+        """The store has lost its contents."""
+        with self._lock:
+            for tree in self._trees:
+                tree.distrust()
 
     def ignores(self, path: str) -> bool:
         """Whether git ignores the file, or it is outside every followed tree."""
@@ -183,6 +219,13 @@ class Observer:
             tree, inside = self._trees.locate(path)
             return (tree.complete or path in self._unsaved) and not tree.skips(inside)
 
+    def sweeps_below(self, folder: str) -> bool:
+        """The same for all that matters in this absolute folder."""
+        with self._lock:
+            tree, inside = self._trees.locate(record_path(self.root, f"{folder}/"))
+            is_listed = tree.complete and tree.rules is not None and not tree.rules.overfull
+            return is_listed and not os.path.isabs(inside) and ".git" not in inside.split("/")
+
     def watches(self, folder: str) -> bool:
         """Whether this absolute folder is in the workspace or in a followed work tree."""
         watched = (tree for tree in self._trees if tree.complete or tree is self._tree)
@@ -192,9 +235,11 @@ class Observer:
         with self._lock:
             return self._trees.within_project(path)
 
-    def is_regenerable(self, path: str) -> bool:
+    def is_tracked(self, path: str) -> bool:
+        """As of the first look, or the last change of the ignore rules."""
         with self._lock:
-            return self._trees.is_regenerable(path)
+            tree, inside = self._trees.locate(path)
+            return tree.rules is not None and inside in tree.rules.git.tracked
 
     @property
     def worktrees(self) -> list[str]:
@@ -208,29 +253,33 @@ class Observer:
     def enter(self, folder: str, deadline: Deadline) -> str | None:
         """Follow the work tree that holds this folder, if it is another of our repository's. Returns its top."""
         with self._lock:
-            if (tree := self._trees.link(os.path.realpath(folder))) is None:
+            if self._closed.is_set() or (tree := self._trees.link(os.path.realpath(folder))) is None:
                 return None
-            if not tree.complete:
-                self._fit_watcher()
-                try:
-                    tree.catch_up(Deadline(deadline.remaining / 2))
-                    self._trees.finish_first_look(tree)
-                except OutOfTime:
-                    self._wanted.set()
-                    self._urgent.set()
-            return tree.root
+            if tree not in self._copies:
+                self._copies[tree] = self._copies_for(tree, FingerprintCache(None, self.copier.contents))
+                self._worktree_looks[tree] = threading.Thread(target=self._look_at_worktree, args=(tree,), daemon=True)
+                self._worktree_looks[tree].start()
+        self._worktree_looks[tree].join(min(deadline.remaining / 2, threading.TIMEOUT_MAX))
+        return tree.root
 
-    def states(self, is_wanted: Callable[[str], bool] = bool) -> list[tuple[str, FileState]]:
-        """Every wanted file of the workspace that is pinned or not ignored, as last seen."""
+    def paths(self) -> list[str]:
+        """Every file of the workspace that is pinned or not ignored."""
         with self._lock:
             tree = self._tree
-            wanted = ((path, seen.state) for path, seen in tree.files() if is_wanted(path))
-            return [(path, state) for path, state in wanted if not tree.ignores(path) or tree.is_pinned(path)]
+            return [path for path, _ in tree.files() if not tree.ignores(path) or tree.is_pinned(path)]
 
-    def present(self, states: Collection[FileState], but: Collection[str] = ()) -> set[str]:
-        """The hashes, of these, that some followed file holds now, other than these files."""
+    def states(self, is_wanted: Callable[[str], bool] = bool) -> list[tuple[str, FileState]]:
+        """The wanted ones among those, as last seen."""
         with self._lock:
-            return self._trees.present(states, but, self.content)
+            wanted, state_of = list(filter(is_wanted, self.paths())), self._tree.last_state
+            unread = (path for path in wanted if is_stand_in(state_of(path)) and state_of(path).size <= LARGEST_READ)
+            self._copies[self._tree].copy(unread)
+            return [(path, state_of(path)) for path in wanted]
+
+    def of_size(self, sizes: Collection[int]) -> list[tuple[str, FileState]]:
+        """Every followed file that has one of these sizes, as last seen."""
+        with self._lock:
+            return self._trees.of_size(sizes)
 
     def sweep(self, deadline: Deadline, *, new_rules: bool = False) -> str:
         """Bring every subscriber up to date. Returns why that could not be finished, or nothing.
@@ -244,29 +293,31 @@ class Observer:
             return "the first look at the workspace is still running"
         with self._lock:
             self._fit_watcher()
+            self._wanted.set()
             try:
                 for tree in self._trees:
                     if tree.complete:
                         self._sweep(tree, deadline, new_rules)
             except OutOfTime:
                 self._urgent.set()
-                return "the deadline passed before the whole workspace was looked at"
-            finally:
-                self._deferred.copy_changed(list(self._tree.held), deadline)
-                self._wanted.set()
+                return OUT_OF_TIME
             return ""
+
+    def release_changes(self, deadline: Deadline) -> bool:
+        """After a sweep: publish the changes to files that were not copied yet. False if time ran out first."""
+        with self._lock:
+            done = [copies.release_changes(list(tree.held), deadline) for tree, copies in list(self._copies.items())]
+            return all(done)
 
     def correct(self) -> None:
         """A full sweep, off the agent's path, for whatever the watcher missed or a deadline cut off."""
         for tree in self._trees:
-            pending = [""]
+            pending = [""] if tree.complete else []
             while pending and not self._closed.is_set() and not self.location.moved_to():
                 # Out of time, a folder stays pending, and what was read in it is not read again.
                 with self._lock, contextlib.suppress(OutOfTime):
                     drained_ns = time.time_ns()
                     tree.catch_up(Deadline(_LONGEST_SLICE_SECONDS))
-                    if not tree.complete and tree is not self._tree:
-                        self._trees.finish_first_look(tree)
                     turn = Deadline(_SLICE_SECONDS)
                     while pending and not turn.passed:
                         pending[-1:] = tree.recheck(pending[-1], drained_ns, Deadline(_LONGEST_SLICE_SECONDS))
@@ -281,16 +332,20 @@ class Observer:
         self._wanted.set()
         self._urgent.set()
         self._thread.join()
-        self._deferred.join()
+        for thread in self._worktree_looks.values():
+            thread.join()
+        for copies in self._copies.values():
+            copies.stop()
         with self._lock:
             self._fit_watcher()
             if self._ready.is_set() and not self._cache_is_frozen:
                 self._cache.save(self._tree.files())
         if self._cache_is_frozen:
-            self._deferred.save_first_look()
+            self._cache.save_first_look()
         self.location.close()
 
     def _sweep(self, tree: Tree, deadline: Deadline, new_rules: bool) -> None:
+        self._copies[tree].begin_sweep()
         tree.stale |= tree.unwatched
         tree.catch_up(deadline)
         if new_rules and tree.rules_changed and tree.rules:
@@ -304,11 +359,14 @@ class Observer:
     def _load_rules(self, top: str) -> FollowRules:
         """The store may lie inside a tree, and so may the workspace, which has a tree of its own."""
         never = [os.path.realpath(self._store.home), os.path.realpath(self._store.sessions_dir), self.root]
-        largest = self._settings.store.max_file_mb * MEGABYTE
-        return FollowRules(Repository(top), [record_path(top, folder) for folder in never], largest)
+        return FollowRules(Repository(top), [record_path(top, folder) for folder in never])
+
+    def _copies_for(self, tree: Tree, cache: FingerprintCache) -> DeferredCopies:
+        return DeferredCopies(tree, self.copier, cache, self._lock, self._git_folders.read_blobs)
 
     def _work(self) -> None:
         self._first_look()
+        self._follow_worktrees()
         rest = _REST_SECONDS
         while self._wanted.wait() and not self._closed.is_set():
             self._urgent.wait(rest)
@@ -324,21 +382,37 @@ class Observer:
 
     def _first_look(self) -> None:
         self._cache.load()
-        largest = self._settings.store.max_file_mb * MEGABYTE
-        look = FirstLook(self._tree, self._deferred, self._lock, self._closed, largest, self._fit_watcher)
-        look.take(self._note_unsaved)
+        with self._looked_at(self._tree, self._note_unsaved):
+            if self._tree.complete and not self._cache_is_frozen:
+                self._cache.remember_first_look(self._tree.files())
+        self._cache.save_first_look()
+        if self._tree.complete:
+            self._ready.set()
+            self._unsaved_copied.set()
+            self._copies[self._tree].start(copies_committed=True, is_moved=self.location.moved_to)
+
+    def _follow_worktrees(self) -> None:
+        """The most recently used. Any other is followed once an action enters it."""
+        others = [each.folder for each in self.repository.worktrees() if each.folder != str(self.repository.top())]
+        present = sorted(filter(os.path.isdir, others), key=os.path.getmtime, reverse=True)
+        for folder in present[:_WORKTREES_FOLLOWED_UNASKED]:
+            self.enter(folder, NEVER)
+        self._worktrees_listed.set()
+
+    def _look_at_worktree(self, tree: Tree) -> None:
+        with self._looked_at(tree, lambda: None):
+            self._copies[tree].start(copies_committed=False, is_moved=lambda: False)
+
+    @contextlib.contextmanager
+    def _looked_at(self, tree: Tree, on_unsaved_copied: Callable[[], None]) -> Iterator[None]:
+        """Take the first look at a tree, and then hold the lock."""
+        copies, room = self._copies[tree], self.copier.room(Priority.COMMITTED)
+        FirstLook(tree, copies, self._lock, self._closed, room, self._fit_watcher).take(on_unsaved_copied)
         with self._lock:
-            if self._closed.is_set():
-                return
-            self._tree.catch_up(NEVER)
-            self._deferred.copy_changed(list(self._tree.held), NEVER)
-            self._tree.complete = True
-            if not self._cache_is_frozen:
-                self._deferred.remember_first_look()
-        self._deferred.save_first_look()
-        self._ready.set()
-        self._unsaved_copied.set()
-        self._deferred.start(self._closed, self.location.moved_to)
+            if not self._closed.is_set():
+                tree.catch_up(NEVER)
+                self._trees.finish_first_look(tree)
+            yield
 
     def _note_unsaved(self) -> None:
         with self._lock:

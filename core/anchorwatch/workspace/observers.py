@@ -29,6 +29,7 @@ class Observers:
         deadline = Deadline(observer.last_settings.deadline)
         if observer.wait_for_unsaved_work(deadline):
             observer.sweep(deadline)  # What happened before a session began is no news to it.
+            observer.release_changes(deadline)
         return observer
 
     def release(self, root: str) -> None:

@@ -27,5 +27,10 @@ def merge(changes: dict[str, Noticed], path: str, noticed: Noticed) -> None:
 
 class PendingChanges:
     def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
         self.changes: dict[str, Noticed] = {}
+        self.folders: dict[str, int] = {}
+        """Those that were removed or given another mode, each with its earlier mode."""
         self.unreadable_folders: list[str] = []

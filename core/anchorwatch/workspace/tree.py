@@ -13,7 +13,6 @@ from msgspec import Struct
 from anchorwatch.model.clock import NEVER, Deadline
 from anchorwatch.model.records import ABSENT, FileState
 from anchorwatch.workspace.followed import FollowRules
-from anchorwatch.workspace.git_blobs import is_only_in_git
 from anchorwatch.workspace.hints import Watcher
 from anchorwatch.workspace.ignore import RULES_FILE
 from anchorwatch.workspace.pending_changes import Noticed, PendingChanges, merge
@@ -32,6 +31,7 @@ class Seen(Struct, frozen=True, gc=False):
 class Folder:
     files: dict[str, Seen] = field(default_factory=dict)
     folders: set[str] = field(default_factory=set)
+    mode: int | None = None
 
 
 class OutOfTime(Exception):
@@ -42,7 +42,7 @@ def signature_of(status: os.stat_result) -> int:
     return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino, status.st_mode))
 
 
-def _is_racy(status: os.stat_result) -> bool:
+def is_racy(status: os.stat_result) -> bool:
     """Whether the file is so new that a second write could leave the same timestamps."""
     now = time.time_ns()
     if now - max(status.st_mtime_ns, status.st_ctime_ns) >= 2 * _SECOND_NS:  # Nearly every file.
@@ -61,11 +61,11 @@ def _join(folder: str, name: str) -> str:
 
 
 class Tree:
-    def __init__(
-        self, root: str, capture: Callable[[str], FileState], rules: FollowRules | None, prefix: str = ""
-    ) -> None:
+    def __init__(self, root: str, rules: FollowRules | None, prefix: str = "") -> None:
         """Without rules, nothing is followed but what is pinned. Changes are published with `prefix` on their paths."""
         self.root, self.rules, self.prefix = root, rules, prefix
+        self.capture: Callable[[str, os.stat_result | None], FileState] = lambda path, status: ABSENT
+        """Copies the file, or gives a state that stands in until `settle`."""
         self.subscribers: list[PendingChanges] = []
         self.folders = {"": Folder()}
         self.extras: dict[str, Seen] = {}
@@ -73,7 +73,9 @@ class Tree:
         self.recall: Callable[[str, int], FileState | None] = lambda path, signature: None
         """What an earlier session found in the file with this signature."""
         self.held: dict[str, Noticed] = {}
-        """Changes to files that were not copied yet. They are published once their earlier state is settled."""
+        """Changes to files that were not copied yet. They are published once both states are settled."""
+        self.repositories: set[str] = set()
+        """The folders that have a `.git` folder."""
         self.complete = False
         """Until the first look is done, a file seen for the first time is not a new file."""
         self.watcher: Watcher | None = None
@@ -84,7 +86,6 @@ class Tree:
         self.former_rules: FollowRules | None = None
         """Set while new rules are being applied: what these skipped is not new either."""
         self._late_before_ns = 0
-        self._capture = capture
         self._pinned: set[str] = set()
         self._unreadable: set[str] = set()
 
@@ -118,22 +119,36 @@ class Tree:
             return ABSENT
         return self._update(self.folders[folder].files, name, path, self._lstat(path))
 
-    def assume(self, path: str, status: os.stat_result, state: FileState) -> Seen | None:
-        """Follow a file that a scan listed, in a state that stands in until it is settled. None if it must be read."""
+    def assume(self, path: str, status: os.stat_result, state: FileState) -> bool:
+        """Follow a file that a scan listed, in a state that stands in until it is settled. False if it must be read."""
         folder, _, name = path.rpartition("/")
         known = self.folders.get(folder)
-        if known is None or name in known.files or path in self._pinned or _is_racy(status):
-            return None
-        seen = known.files[name] = Seen(signature_of(status), state)
-        return seen
+        if known is None or name in known.files or path in self._pinned or is_racy(status):
+            return False
+        known.files[name] = Seen(signature_of(status), state)
+        return True
 
-    def settle(self, path: str, state: FileState) -> None:
-        """Replace the state that was assumed with the real one."""
+    def settle(self, path: str, assumed: FileState, real: FileState) -> None:
+        """Replace a state that was assumed. Where no copy could be had, `real` is that state itself."""
         folder, _, name = path.rpartition("/")
-        if noticed := self.held.pop(path, None):
-            self._tell(path, noticed._replace(before=state))
-        elif (seen := self._known(path)) and is_only_in_git(seen.state):
-            self.folders[folder].files[name] = Seen(seen.signature, state)
+        if (seen := self._known(path)) and seen.state == assumed:
+            self.folders[folder].files[name] = Seen(seen.signature, real)
+        elif (seen := self.extras.get(path)) and seen.state == assumed:
+            self.extras[path] = Seen(seen.signature, real)
+        if noticed := self.held.get(path):
+            before, after = (real if state == assumed else state for state in (noticed.before, noticed.after))
+            self.held[path] = noticed._replace(before=before, after=after)
+
+    def release(self, path: str) -> None:
+        """Publish the change that was held back."""
+        self._tell(path, self.held.pop(path))
+
+    def distrust(self) -> None:
+        """Have the next sweep read every file again."""
+        for table in (self.extras, *(known.files for known in self.folders.values())):
+            copied = {name: seen.state for name, seen in table.items() if not seen.state.awaits_copy}
+            table.update({name: Seen(DISTRUSTED, state) for name, state in copied.items()})
+        self.stale.update(self.folders)
 
     def scan(
         self, folder: str, deadline: Deadline = NEVER, unseen: list[tuple[str, os.stat_result]] | None = None
@@ -146,6 +161,7 @@ class Tree:
             self.stale.discard(folder)
             return []
         self.rules.git.load(folder)
+        self._note_mode(folder, known)
         names, subfolders = set(), set()
         for entry in entries:
             name = entry.name
@@ -240,6 +256,9 @@ class Tree:
             with os.scandir(os.path.join(self.root, folder)) as listing:
                 entries = list(listing)
         except (FileNotFoundError, NotADirectoryError):
+            if not folder:
+                self._tell_of_folder("", self.folders[""].mode)
+                self.folders[""].mode = None
             return []
         except OSError:
             if folder not in self._unreadable:
@@ -252,9 +271,9 @@ class Tree:
 
     def _read(self, path: str, status: os.stat_result | None) -> Seen:
         if status is None:
-            return Seen(DISTRUSTED, self._capture(path))
-        signature = DISTRUSTED if _is_racy(status) else signature_of(status)
-        return Seen(signature, self.recall(path, signature) or self._capture(path))
+            return Seen(DISTRUSTED, self.capture(path, None))
+        signature = DISTRUSTED if is_racy(status) else signature_of(status)
+        return Seen(signature, self.recall(path, signature) or self.capture(path, status))
 
     def _update(self, table: dict[str, Seen], key: str, path: str, status: os.stat_result | None) -> FileState:
         old = table.get(key)
@@ -263,6 +282,8 @@ class Tree:
         new = table[key] = self._read(path, status)
         if not new.state.exists and table is not self.extras:
             del table[key]
+            if self.rules:
+                self.rules.forget(path)
         if old or (self.complete and not (self.former_rules and self.former_rules.skips(path))):
             self._publish(path, old.state if old else ABSENT, new.state, status.st_ctime_ns if status else 0)
         return new.state
@@ -273,7 +294,7 @@ class Tree:
         self.rules_changed |= path.rpartition("/")[2] == RULES_FILE
         late = self._late_before_ns > 0 and (changed_ns or self._deleted_by_ns(path)) < self._late_before_ns
         noticed = Noticed(before, after, changed_ns, late)
-        if path in self.held or is_only_in_git(before):
+        if path in self.held or before.awaits_copy or (before.exists and after.awaits_copy):
             merge(self.held, path, noticed)
         else:
             self._tell(path, noticed)
@@ -281,6 +302,17 @@ class Tree:
     def _tell(self, path: str, noticed: Noticed) -> None:
         for pending in self.subscribers:
             merge(pending.changes, self.prefix + path, noticed)
+
+    def _note_mode(self, folder: str, known: Folder) -> None:
+        with contextlib.suppress(OSError):
+            mode = stat.S_IMODE(os.lstat(f"{self.root}/{folder}").st_mode)
+            if known.mode != mode:
+                self._tell_of_folder(folder, known.mode)
+                known.mode = mode
+
+    def _tell_of_folder(self, folder: str, earlier_mode: int | None) -> None:
+        for pending in self.subscribers if self.complete and earlier_mode is not None else ():
+            pending.folders.setdefault((self.prefix + folder).rstrip("/"), earlier_mode or 0)
 
     def _deleted_by_ns(self, path: str) -> int:
         """The latest moment at which the file can have been deleted: when the folder above it last changed."""
@@ -313,19 +345,31 @@ class Tree:
     def _update_subfolders(self, folder: str, present: set[str]) -> list[str]:
         assert self.rules is not None
         known = self.folders[folder].folders
+        if ".git" in present:
+            self.repositories.add(folder)
         walked = {name for name in present if self.rules.walks(_join(folder, name))}
         for name in known - walked:
-            for each in self.below(_join(folder, name)):
-                self.unwatched.discard(each)
-                if self.watcher:
-                    self.watcher.remove(each)
-                for file, seen in self.folders.pop(each).files.items():
-                    if name in present:
-                        self._let_go(_join(each, file), seen)
-                    else:
-                        self._publish(_join(each, file), seen.state, ABSENT, 0)
+            self._drop_folder(_join(folder, name), is_gone=name not in present)
             known.remove(name)
         return [self._add_folder(folder, name) for name in walked]
+
+    def _drop_folder(self, folder: str, is_gone: bool) -> None:
+        assert self.rules is not None
+        for each in self.below(folder):
+            self.unwatched.discard(each)
+            self.repositories.discard(each)
+            self.rules.forget(each)
+            if self.watcher:
+                self.watcher.remove(each)
+            dropped = self.folders.pop(each)
+            if is_gone:
+                self._tell_of_folder(each, dropped.mode)
+            for name, seen in dropped.files.items():
+                self.rules.forget(path := _join(each, name))
+                if is_gone:
+                    self._publish(path, seen.state, ABSENT, 0)
+                else:
+                    self._let_go(path, seen)
 
     def _let_go(self, path: str, seen: Seen | None) -> None:
         if seen and path in self._pinned:

@@ -1,13 +1,11 @@
-"""The workspace's tree of files, and one more for each git work tree that an action has entered."""
+"""The workspace's tree of files, and one more for each of the repository's other work trees."""
 
 import os
 from collections.abc import Callable, Collection, Iterator
 
-from anchorwatch.analysis.regenerable import is_regenerable
 from anchorwatch.model.records import FileState
 from anchorwatch.workspace.followed import FollowRules
 from anchorwatch.workspace.git import Repository
-from anchorwatch.workspace.git_blobs import is_only_in_git, names_in_git
 from anchorwatch.workspace.paths import is_too_broad, record_path
 from anchorwatch.workspace.tree import Tree
 
@@ -17,11 +15,9 @@ MOST_WORKTREES = 32
 class Trees:
     """Not thread-safe: the observer holds the lock."""
 
-    def __init__(
-        self, root: str, capture: Callable[[str], FileState], load_rules: Callable[[str], FollowRules]
-    ) -> None:
-        self._capture, self._load_rules = capture, load_rules
-        self.main = Tree(root, capture, None if is_too_broad(root) else load_rules(root))
+    def __init__(self, root: str, load_rules: Callable[[str], FollowRules]) -> None:
+        self._load_rules = load_rules
+        self.main = Tree(root, None if is_too_broad(root) else load_rules(root))
         self.linked: dict[str, Tree] = {}
         """By their top folder."""
 
@@ -53,34 +49,22 @@ class Trees:
                 return None
             if top == str(here.top()) and not os.path.isabs(inside):
                 return None
-            prefix = record_path(main.root, f"{top}/")
-            tree = Tree(top, lambda path: self._capture(prefix + path), self._load_rules(top), prefix)
+            tree = self.linked[top] = Tree(top, self._load_rules(top), record_path(main.root, f"{top}/"))
             tree.subscribers = main.subscribers
-            self.linked[top] = tree
         return self.linked[top]
 
     def finish_first_look(self, tree: Tree) -> None:
         """Hand the files that were followed one by one over to their work tree, so that a change is told once."""
-        for path in [path for path in self.main.extras if path.startswith(tree.prefix)]:
+        for path in [path for path in self.main.extras if tree is not self.main and path.startswith(tree.prefix)]:
             self.main.look(path)
             del self.main.extras[path]
             tree.pin(path.removeprefix(tree.prefix))
         tree.complete = True
 
-    def present(
-        self, states: Collection[FileState], but: Collection[str], content_of: Callable[[FileState], bytes | None]
-    ) -> set[str]:
-        hashes, sizes = {state.hash for state in states}, {state.size for state in states}
-        candidates = {
-            seen.state
-            for tree in self
-            for path, seen in tree.files()
-            if (seen.state.hash in hashes or seen.state.size in sizes) and tree.prefix + path not in but
-        }
-        found = hashes & {state.hash for state in candidates}
-        if unread := {state.hash for state in candidates if is_only_in_git(state)}:
-            found |= {state.hash for state in states if names_in_git(content_of(state)) & unread}
-        return found
+    def of_size(self, sizes: Collection[int]) -> list[tuple[str, FileState]]:
+        """Every followed file that has one of these sizes."""
+        files = ((tree.prefix, path, seen.state) for tree in self for path, seen in tree.files())
+        return [(prefix + path, state) for prefix, path, state in files if state.size in sizes]
 
     def within_project(self, path: str) -> str:
         """The path from the top of its tree. One in no tree starts with "/", from where it leaves the workspace's."""
@@ -89,9 +73,3 @@ class Trees:
             return inside
         shared = os.path.commonpath([tree.root, inside])
         return "/" + inside.removeprefix(shared).lstrip("/")
-
-    def is_regenerable(self, path: str) -> bool:
-        tree, inside = self.locate(path)
-        if tree.rules and not os.path.isabs(inside):
-            return tree.rules.is_regenerable(inside)
-        return is_regenerable(self.within_project(path), ignored=False)

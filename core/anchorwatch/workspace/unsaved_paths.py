@@ -40,12 +40,8 @@ def staged_paths(repository: Repository) -> list[str] | None:
 
 
 def _edited(repository: Repository) -> list[str] | None:
-    """None where so many look edited that the index must be out of date. The repository's filters are not run."""
-    filters = repository.names("config", "-z", "--name-only", "--get-regexp", r"^filter\.")
-    if any("=" in setting for setting in filters):  # `-c` cannot name it.
-        return None
-    turned_off = [word for setting in filters for word in ("-c", f"{setting}=")]
-    paths = _names(repository.run(*turned_off, "diff-files", "-z", "--relative", "--name-only", "--ignore-submodules"))
+    """None where so many look edited that the index must be out of date."""
+    paths = _names(repository.run("diff-files", "-z", "--relative", "--name-only", "--ignore-submodules"))
     return paths if len(paths or ()) <= _MOST_EDITED else None
 
 

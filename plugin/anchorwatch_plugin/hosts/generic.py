@@ -1,10 +1,12 @@
 """The generic host: byte-literal file tools and a shell, for any agent that speaks the protocol."""
 
 import json
+import sys
 from typing import Any
 
 from anchorwatch.model.actions import Action
 from anchorwatch.model.errors import BadRequest
+from anchorwatch_plugin.hosts.reads import lines_shown
 
 
 def to_action(tool: str, arguments: dict[str, Any]) -> Action:
@@ -34,7 +36,7 @@ def to_action(tool: str, arguments: dict[str, Any]) -> Action:
         case "bash":
             return Action.shell(text("command"))
         case "read":
-            return Action.read(path(), detail=describe(arguments))
+            return Action.read(path(), detail=describe(arguments), lines=lines_shown(arguments, sys.maxsize))
         case "grep" | "glob":
             return Action.read(tool=tool, detail=describe(arguments))
     return Action(tool, detail=describe(arguments))

@@ -10,6 +10,7 @@ from anchorwatch.facade.epochs import STUCK_AFTER
 from anchorwatch.facade.monitor import OKS_TO_END_PANIC, Activity, span
 from anchorwatch.facade.nights import is_driving
 from anchorwatch.facade.sessions import UNKNOWN, ForeignFolder
+from anchorwatch.facade.status import to_restore
 from anchorwatch.facade.steering import held_calls, pause_of
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.summary import Summary
@@ -128,9 +129,8 @@ class Header(VerticalGroup):
             return words(attention.detail[:1].upper() + attention.detail[1:], "bold"), joined(ways_on, "  ")
         if place := standing.summary.moved_to:
             return words(f"Nothing is checked: the workspace was moved to {place}", "bold"), Content()
-        if losses := standing.summary.losses:
-            said = standing.summary.loss_in_words(standing.summary.loss_to_restore or list(losses)[-1])
-            return words(said, "bold"), press("restore_lost", "bring back")
+        if lost := [each for each in standing.lost if each.needs_operator]:
+            return words(str(to_restore(lost) or lost[-1]), "bold"), press("restore_lost", "bring back")
         if claims := list(standing.summary.contradicted.values()):
             return words(f"The record contradicts: {claims[-1].text}", "bold"), press("ledger", "ledger")
         if night:

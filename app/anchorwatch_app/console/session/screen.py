@@ -11,6 +11,7 @@ from textual.content import Content
 from anchorwatch.facade.ledger import Claim, Ledger, acknowledge_claims
 from anchorwatch.facade.monitor import Marks
 from anchorwatch.facade.sessions import ForeignFolder, SessionLog
+from anchorwatch.facade.status import to_restore
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.timeline_events import Event
 from anchorwatch_app.console.dialogs.night import NightDialog
@@ -98,7 +99,9 @@ class SessionScreen(SteeringKeys):
 
     def look_again(self) -> None:
         owed = self._figures.open_items
-        self._standing_loader.request(lambda: read_standing(self.subject, owed, self._indexing), self._arrived)
+        self._standing_loader.request(
+            lambda: read_standing(self.subject, owed, self._indexing, self._standing), self._arrived
+        )
 
     def on_browser_changed(self) -> None:
         self._draw_frame()
@@ -118,7 +121,7 @@ class SessionScreen(SteeringKeys):
         if action in ("adopt", "acknowledge_all", "restore_verified", "verify") and not (self._writable and standing):
             return False
         if action == "restore_lost":
-            return bool(self._writable and standing and standing.summary.loss_to_restore)
+            return bool(self._writable and standing and to_restore(standing.lost))
         if action == "keep_going":
             return bool(self._writable and headless(self._writable.info.host)) and self.check_action("adopt", ())
         if action == "adopt" and standing:
@@ -158,8 +161,8 @@ class SessionScreen(SteeringKeys):
             self._actor.request(lambda: Ledger(log).unverified_claim(), found)
 
     def action_restore_lost(self) -> None:
-        if self._writable and self._standing and (anchor := self._standing.summary.loss_to_restore):
-            self.app.push_screen(RestoreDialog.before_anchor(self._writable, anchor, ()))
+        if self._writable and self._standing and (lost := to_restore(self._standing.lost)):
+            self.app.push_screen(RestoreDialog.before_anchor(self._writable, lost.anchor, ()))
 
     def action_restore_verified(self) -> None:
         if self._writable:

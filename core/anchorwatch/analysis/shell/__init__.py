@@ -1,6 +1,6 @@
 """Reading shell text without running it: `parse` gives the simple commands that a line would run."""
 
 from anchorwatch.analysis.shell.commands import Command, Redirect, Word
-from anchorwatch.analysis.shell.reader import parse
+from anchorwatch.analysis.shell.reader import Surroundings, parse
 
-__all__ = ["Command", "Redirect", "Word", "parse"]
+__all__ = ["Command", "Redirect", "Surroundings", "Word", "parse"]

@@ -64,6 +64,8 @@ class Command:
     """`&&` or `||`, if running it depends on how the command before it ended."""
     runs_if: tuple[tuple["Command", bool], ...] = ()
     """The commands that must have succeeded (True) or failed (False) for it to run, by `&&`, `||` or `if`."""
+    is_in_script: bool = False
+    """It stands in a file that the line runs, so it is not the agent's own word."""
 
     @property
     def name(self) -> str:

@@ -71,7 +71,7 @@ class Expander:
             texts = itertools.islice(_expand_braces(part["Value"]), _MOST_CHOICES)
             return [self._unquoted(text, first) for text in texts]
         value = self._quoted(part)
-        if part["Type"] != "ParamExp" or value.pattern or not value.known:
+        if part["Type"] not in ("ParamExp", "CmdSubst") or value.pattern or not value.known:
             return [[value]]
         fields = [piece for text in value.split() for piece in (_BREAK, _as_pattern(text))]
         return [fields[1:]]
@@ -102,9 +102,13 @@ class Expander:
         return Word(UNKNOWN)
 
     def _variable(self, part: Node) -> Word:
-        value = self.variables.get(part.get("Param", {}).get("Value", ""), Word(UNKNOWN))
-        operator = part.get("Exp", {}).get("Op")
-        keeps_value = operator is None or (operator in (":?", "?", ":-", "-") and value)
+        name, operator = part.get("Param", {}).get("Value", ""), part.get("Exp", {}).get("Op")
+        value = self.variables.get(name, Word(UNKNOWN))
+        if name == "BASH_SOURCE" and operator is None:
+            return value
+        if operator in (":-", ":=") and not self.variables.get(name) and "HOME" in self.variables:
+            return self.text(part["Exp"].get("Word"))  # With the environment known, it is likely not set.
+        keeps_value = operator is None or (operator in (":?", "?", ":-", "-", ":=") and value)
         is_altered = not part.keys().isdisjoint((*_ALTERATIONS, "Index"))
         if is_altered or not keeps_value or len(value) > _LONGEST_VALUE:
             return Word(UNKNOWN, sources=value.sources)

@@ -3,7 +3,8 @@
 import fnmatch
 import itertools
 import posixpath
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from anchorwatch.analysis.shell.commands import UNKNOWN, Command, Redirect, Word
@@ -12,6 +13,8 @@ from anchorwatch.analysis.shell.syntax import Node, statements
 from anchorwatch.analysis.shell.wrappers import folder_after, unwrap
 
 _SHELLS = {"bash", "sh", "zsh", "dash", "ksh"}
+_SOURCING = ("source", ".")
+_SHELL_SCRIPT = re.compile(r"#!.*[/ ](?:ba|z|da|k)?sh\b")
 _SHELL_OPTIONS_WITH_VALUE = ("-o", "-eo", "-euo", "-O")
 _FOUND = "ANCHORWATCH_FOUND"
 """The variable that stands for `{}` in a script that `find` runs."""
@@ -20,19 +23,38 @@ _MOST_INNER_SCRIPTS = 20
 _BARE = Command(())
 
 
-Matcher = Callable[[Word, str | None], list[Word]]
-"""The names that a word with wildcards stands for, in a folder."""
+_UNSURE = Command((Word(UNKNOWN),))
+"""A condition that cannot be told."""
+
+
+class Surroundings:
+    """What a line's text alone does not say. This one knows nothing."""
+
+    def matches(self, word: Word, folder: str | None) -> list[Word]:
+        """The names that a word with wildcards stands for, in a loop."""
+        return [word]
+
+    def script(self, path: str) -> str | None:
+        """The text of the file at this absolute path."""
+        return None
+
+    def wrapped_by(self, command: Command) -> tuple[Word, ...]:
+        """The command that this one seems to run for its part, if any."""
+        return ()
+
+    def output_of(self, command: Command) -> str | None:
+        """What the command prints, if that is certain."""
+        return command.cwd if command.name == "pwd" and command.cwd and posixpath.isabs(command.cwd) else None
 
 
 def parse(
-    text: str, cwd: str = ".", variables: Mapping[str, str] | None = None, matcher: Matcher | None = None
+    text: str, cwd: str = ".", variables: Mapping[str, str] | None = None, surroundings: Surroundings | None = None
 ) -> tuple[Command, ...]:
     """The simple commands in the text, in order, with those inside `$(…)`, loops, called functions and `bash -c`.
 
     Both sides of a condition are included. Text that does not parse has none. `~` is expanded if `HOME` is given.
-    With a `matcher`, a loop over a wildcard is read once for each match.
     """
-    reader = _Reader(matcher)
+    reader = _Reader(surroundings or Surroundings())
     scope = _Scope(cwd, {name: Word(value) for name, value in (variables or {}).items()})
     try:
         reader.block(statements(text) or [], scope, _BARE)
@@ -64,10 +86,15 @@ class _Scope:
 class _Reader:
     """`setting` is a command with no words that says how the next ones are connected: pipes, `&&` and `&`."""
 
-    def __init__(self, matcher: Matcher | None) -> None:
-        self._matcher = matcher
+    def __init__(self, surroundings: Surroundings) -> None:
+        self._surroundings = surroundings
+        self._written: dict[str, str] = {}
+        """By path: the here-documents that the line has saved."""
         self.commands: list[Command] = []
         self._statements = self._inner_scripts = 0
+        self._is_in_script = False
+        self._substituted: set[Command] = set()
+        """Their output has become part of a word."""
 
     def block(self, nodes: list[Node], scope: _Scope, setting: Command) -> None:
         for node in nodes:
@@ -77,6 +104,7 @@ class _Reader:
 
     def _statement(self, node: Node, scope: _Scope, setting: Command) -> None:
         self._statements += 1
+        self._is_in_script = setting.is_in_script
         if self._statements > _MOST_STATEMENTS:
             return
         if node.get("Background"):
@@ -110,8 +138,10 @@ class _Reader:
             case "Subshell":
                 self.block(node.get("Stmts", []), scope.subshell(), setting)
             case "CaseClause":
-                for branch in _possible_branches(node, self._expander(scope)):
-                    self.block(branch.get("Stmts", []), scope, setting)
+                branches = _possible_branches(node, self._expander(scope))
+                unsure = replace(setting, runs_if=(*setting.runs_if, (_UNSURE, True)))
+                for branch in branches:
+                    self.block(branch.get("Stmts", []), scope, unsure if len(branches) > 1 else setting)
             case "FuncDecl":
                 scope.functions[node["Name"]["Value"]] = node["Body"]
             case "TimeClause" if "Stmt" in node:
@@ -122,8 +152,7 @@ class _Reader:
                 items = [word for item in node["Loop"].get("Items", ()) for word in self._expander(scope).words(item)]
                 if "InPos" not in node["Loop"]:
                     items = list(scope.arguments or ())
-                if matcher := self._matcher:
-                    items = [name for item in items for name in (matcher(item, scope.cwd) if item.pattern else [item])]
+                items = [name for item in items for name in self._surroundings.matches(item, scope.cwd)]
                 for item in items[:100] or [Word(UNKNOWN)]:
                     scope.variables[node["Loop"]["Name"]["Value"]] = item
                     self.block(node.get("Do", []), scope, setting)
@@ -138,7 +167,7 @@ class _Reader:
         known = len(self.commands)
         self.block(condition, scope, setting)
         if len(self.commands) == known:
-            return {True: setting, False: setting}
+            return dict.fromkeys((True, False), replace(setting, runs_if=(*setting.runs_if, (_UNSURE, True))))
         last, is_negated = self.commands[-1], bool(condition[-1].get("Negated"))
         return {
             holds: replace(setting, runs_if=(*setting.runs_if, (last, holds != is_negated))) for holds in (True, False)
@@ -148,19 +177,26 @@ class _Reader:
         """`[[ ! -f x ]]` as the arguments of `test`. Empty for any other kind of test."""
         if test.get("Type") == "Word":
             return [self._expander(scope).text(test)]
+        if test.get("Type") == "BinaryTest" and test["X"].get("Type") == test["Y"].get("Type") == "Word":
+            return [*self._test_words(test["X"], scope), Word(test["Op"]), *self._test_words(test["Y"], scope)]
         operand = self._test_words(test["X"], scope) if test.get("Type") == "UnaryTest" else []
         return [Word(test["Op"]), *operand] if operand else []
 
     def _simple(self, node: Node, scope: _Scope, setting: Command) -> None:
         expander = self._expander(scope)
         words = tuple(word for each in node.get("Args", ()) for word in expander.words(each))
-        self._assign(node.get("Assigns", []), scope.subshell() if words else scope)
+        own_scope = scope.subshell() if words else scope
+        self._assign(node.get("Assigns", []), own_scope)
         command = replace(setting, words=words, cwd=scope.cwd)
         if words and words[0] in scope.functions:
             scope.cwd = self._call(command, scope)
             return
-        command = unwrap(command)
-        if self._read_script(command, scope) or not (words or command.redirects):
+        if words or command.redirects:
+            self._run(unwrap(command), scope, own_scope)
+
+    def _run(self, command: Command, scope: _Scope, own_scope: _Scope) -> None:
+        """`own_scope` has the variables that are set for this command alone."""
+        if self._read_script(command, scope if command.name == "eval" else own_scope):
             return
         if command.name == "find":
             self._read_scripts_of_find(command, scope)
@@ -168,6 +204,32 @@ class _Reader:
             self._read_script(replace(command, words=(Word("eval"), command.arguments[0])), scope.subshell())
         self.commands.append(command)
         _apply_builtin(command, scope)
+        self._note_saved_text(command)
+        self._read_script_file(command, scope if command.name in _SOURCING else own_scope)
+        if wrapped := self._surroundings.wrapped_by(command):
+            self._run(unwrap(replace(command, words=wrapped, redirects=())), scope.subshell(), own_scope)
+
+    def _note_saved_text(self, command: Command) -> None:
+        if command.name == "cat" and command.input_text is not None:
+            for target in (each.target for each in command.redirects if each.overwrites):
+                self._written[folder_after(command.cwd, target) or ""] = command.input_text
+
+    def _read_script_file(self, command: Command, scope: _Scope) -> None:
+        """Read the shell script that it names. The command stays too, since the script may do more than it shows."""
+        is_given = command.name in (*_SHELLS, *_SOURCING) and "-n" not in _shell_options(command)
+        words = command.arguments[len(_shell_options(command)) :] if is_given else command.words
+        if not words or not (is_given or "/" in words[0]) or self._inner_scripts >= _MOST_INNER_SCRIPTS:
+            return
+        if (path := folder_after(command.cwd, words[0])) is None:
+            return
+        text = self._written.get(path) or self._surroundings.script(path)
+        if text and (is_given or _SHELL_SCRIPT.match(text)) and (nodes := statements(str(text))):
+            self._inner_scripts += 1
+            if command.name not in _SOURCING:
+                scope = replace(scope.subshell(), cwd=command.cwd, arguments=words[1:])
+                scope.variables["0"] = Word(path)
+            scope.variables["BASH_SOURCE"] = Word(path)
+            self.block(nodes, scope, replace(command, words=(), redirects=(), is_in_script=True))
 
     def _call(self, call: Command, scope: _Scope) -> str | None:
         """Read a function's body. Returns the folder that it ends in."""
@@ -215,7 +277,8 @@ class _Reader:
             if command.has_option("c") and operands:
                 text = operands[0]
             elif not operands:
-                text = command.input_text
+                source = command.piped_from
+                text = command.input_text or (self._surroundings.output_of(source) if source else None)
         self._inner_scripts += bool(text)
         return statements(str(text)) if text and self._inner_scripts <= _MOST_INNER_SCRIPTS else None
 
@@ -245,13 +308,20 @@ class _Reader:
 
         def substitute(nodes: list[Node]) -> Word:
             first = len(self.commands)
-            self.block(nodes, scope.subshell(), replace(_BARE, is_piped=True))
+            self.block(nodes, scope.subshell(), replace(_BARE, is_piped=True, is_in_script=self._is_in_script))
             inside = tuple(self.commands[first:])
-            return folder if [each.words for each in inside] == [("pwd",)] else Word(UNKNOWN, sources=inside)
+            printing = [each for each in inside if each.name != "cd" and each not in self._substituted]
+            output = self._surroundings.output_of(printing[0]) if len(printing) == 1 else None
+            if output is None or not posixpath.isabs(output) or "\n" in output.rstrip("\n"):
+                return Word(UNKNOWN, sources=inside)
+            self._substituted.update(inside)
+            return Word(output.rstrip("\n"), sources=inside)
 
         # A wildcard may stand for any number of arguments, so the places from there on are unknown.
         placed = itertools.takewhile(lambda word: not word.pattern, scope.arguments or ())
         numbered = {str(number): word for number, word in enumerate(placed, start=1)}
+        if scope.arguments is not None and len(numbered) == len(scope.arguments):
+            numbered.setdefault(str(len(numbered) + 1), Word(""))
         return Expander(scope.variables | numbered | {"PWD": folder}, substitute, scope.arguments, scope.arrays)
 
 

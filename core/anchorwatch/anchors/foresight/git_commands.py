@@ -1,18 +1,16 @@
 """Playing one git command on the foreseen disk and repository."""
 
+import codecs
 import itertools
 import os
 import re
 
 from anchorwatch.analysis.shell import Command, Word
-from anchorwatch.anchors.foresight.file_commands import play_copy
+from anchorwatch.anchors.foresight.disk import MOST_AT_STAKE
 from anchorwatch.anchors.foresight.git_state import INDEX, ForeseenGit
-from anchorwatch.anchors.foresight.outputs import arguments_of
-from anchorwatch.anchors.losses import programs
-from anchorwatch.anchors.losses.effects import Verb, effects_of, option_values
-from anchorwatch.model.records import ABSENT
+from anchorwatch.anchors.programs.outputs import arguments_of, option_values
 from anchorwatch.workspace.git import Repository
-from anchorwatch.workspace.refs import BRANCHES
+from anchorwatch.workspace.refs import BRANCHES, TAGS
 
 _WITH_VALUE = (
     "-e",
@@ -30,7 +28,8 @@ _WITH_VALUE = (
     "--source",
     "--message",
 )
-_KEEP_COMMITS = ("merge", "cherry-pick", "rebase", "push", "tag", "bundle", "format-patch")
+_KEEP_COMMITS = ("merge", "cherry-pick", "rebase", "pull", "push", "tag", "bundle", "format-patch")
+_WOULD_REMOVE = b"Would remove "
 _STASH_ENTRY = re.compile(r"(?:stash@\{)?(\d+)\}?")
 
 
@@ -48,7 +47,12 @@ def play_git(command: Command, git: ForeseenGit) -> None:
         _reset(command, operands, git)
     elif action in ("add", "commit"):
         _save(command, command.cwd, operands if is_known else [Word(git.top)], git)
+    elif action == "tag" and command.has_option("d", "--delete"):
+        for tag in operands:
+            git.tips.pop(TAGS + tag, None)
     elif action in _KEEP_COMMITS:
+        if incoming := _incoming(command, action, operands, git):
+            git.bring_in(incoming)
         names = [word.lstrip("+").partition(":")[0] for word in operands]
         for name in names if action in ("merge", "cherry-pick") else (*names, "HEAD"):
             git.keep(git.resolve(name.rpartition("..")[2]))
@@ -59,17 +63,30 @@ def play_git(command: Command, git: ForeseenGit) -> None:
     elif action in ("checkout", "switch", "restore"):
         _checkout(command, command.cwd, operands, git)
     elif action == "clean":
-        _clean(command, command.cwd, operands, git)
-    elif action == "mv":
-        play_copy(command, operands, git.disk, moves=True)
-    elif action == "rm" and command.has_option("f", "--force") and not command.has_option("n", "--cached"):
-        git.outdated.add(INDEX)
-        for path in git.listed(command.cwd, "--cached", "--", *operands) if operands else ():
-            git.disk.put(path, ABSENT)
-    elif action in ("worktree", "submodule"):
-        for effect in effects_of([command]).of(Verb.CLEAN):
-            if command.has_option("f", "--force") or not Repository(effect.path).run("status", "--porcelain"):
-                git.disk.remove(effect.path)
+        _clean(command, command.cwd, git)
+    elif action == "rm" and command.has_option("f", "--force") and not command.has_option("n") and operands:
+        git.unstage(paths := git.listed(command.cwd, "--cached", "--", *operands))
+        git.disk.remove([] if command.has_option("", "--cached") else paths)
+    elif action == "worktree" and operands[:1] == ["remove"]:
+        by_name = [each.folder for each in git.repository.worktrees() if os.path.basename(each.folder) in operands]
+        _remove_checkouts(command, [*git.disk.paths(command, operands[1:]), *by_name], git)
+    elif action == "submodule" and operands[:1] == ["deinit"]:
+        entries = Repository(command.cwd).names("ls-files", "-z", "--stage", "--full-name", "--", *operands[1:])
+        modules = [entry.partition("\t")[2] for entry in entries if entry.startswith("160000")]
+        _remove_checkouts(command, [f"{git.top}/{name}" for name in modules], git)
+
+
+def _incoming(command: Command, action: str, operands: list[Word], git: ForeseenGit) -> str | None:
+    """The commit whose files a merge, rebase or pull brings, as far as it has been fetched."""
+    if action not in ("merge", "rebase", "pull") or command.has_option("", "--abort", "--no-overwrite-ignore"):
+        return None
+    named = ("/".join(operands[:2]) if operands[1:] else "") if action == "pull" else "".join(operands[:1])
+    return git.resolve(named or "@{upstream}")
+
+
+def _remove_checkouts(command: Command, folders: list[str], git: ForeseenGit) -> None:
+    is_forced = command.has_option("f", "--force")
+    git.disk.remove(each for each in folders if is_forced or not Repository(each).run("status", "--porcelain"))
 
 
 def _save(command: Command, cwd: str, pathspecs: list[Word], git: ForeseenGit) -> None:
@@ -107,7 +124,7 @@ def _push_stash(command: Command, cwd: str, pathspecs: list[Word], git: Foreseen
         untracked = git.untracked(cwd, "--exclude-standard", "--", *pathspecs or [Word(git.top)])
     entry = git.snapshot([*tracked, *untracked])
     git.check_out(git.head, list(entry))
-    git.reset_index()
+    git.staged, git.keeps_index = {}, False
     if entry := {path: state for path, state in entry.items() if not state.same_content(git.disk.state(path))}:
         git.stashes.insert(0, entry)
 
@@ -121,7 +138,7 @@ def _apply_stash(place: int, git: ForeseenGit) -> bool:
         return True
     listing = ("diff-tree", "-r", "-z", "--name-only", "--no-commit-id")
     names = git.repository.names(*listing, f"{entry}^", entry)
-    edited = git.repository.names("diff", "-z", "--name-only", "--no-ext-diff")
+    edited = git.repository.edited()
     if any(name in edited and f"{git.top}/{name}" not in git.disk.after for name in names):
         return False
     git.check_out(entry, [f"{git.top}/{name}" for name in names])
@@ -136,14 +153,19 @@ def _reset(command: Command, operands: list[Word], git: ForeseenGit) -> None:
     if commit is None and is_hard:  # It may yet be fetched or computed. Whichever it is, the edits go.
         revision, commit = "HEAD", git.resolve("HEAD")
     if commit is None or len(operands) > 1 or ("--" in command.arguments and not is_hard):
+        git.unstage(
+            git.listed(command.cwd or git.top, "--cached", "--", *operands[commit is not None :] or [Word(".")])
+        )
         return
     paths = git.differing(commit, git.top) if is_hard else []
+    if is_hard and commit != git.head:
+        git.bring_in(commit, is_forced=True)
     back = git.steps_back(revision)
     git.commits = git.commits[: max(len(git.commits) - back, 0)] if back is not None else []
     git.move_head(commit)
     git.check_out(commit, paths)
     if not command.has_option("", "--soft"):
-        git.reset_index()
+        git.unstage()
 
 
 def _checkout(command: Command, cwd: str, operands: list[Word], git: ForeseenGit) -> None:
@@ -151,12 +173,12 @@ def _checkout(command: Command, cwd: str, operands: list[Word], git: ForeseenGit
     if command.has_option("p", "--patch", "--ours", "--theirs", "--orphan", "--merge"):
         return
     if action == "restore":
-        joined = [word.partition("=")[2] for word in arguments if word.startswith("--source=")]
         is_staged = command.has_option("S", "--staged")
-        source = [*option_values(command, "-s", "--source"), *joined, *["HEAD"] * is_staged]
-        if operands and programs.discards_edits(command):
+        source = [*option_values(command, "-s", "--source"), *(["HEAD"] if is_staged else [])]
+        if operands and (command.has_option("W", "--worktree") or not is_staged):
             _put_back(git.resolve(source[0]) if source else INDEX, cwd, operands, git, removes=True)
-            git.outdated |= {INDEX} if is_staged else set()
+        if operands and is_staged:
+            git.unstage(git.listed(cwd, "--cached", "--", *operands))
         return
     new = next((value for option, value in itertools.pairwise(arguments) if _names_a_branch(option)), "")
     if new and new in operands:
@@ -168,7 +190,7 @@ def _checkout(command: Command, cwd: str, operands: list[Word], git: ForeseenGit
             _put_back(INDEX, cwd, operands, git, removes=False)
     elif operands[1:]:
         _put_back(commit, cwd, operands[1:], git, removes=False)
-        git.outdated.add(INDEX)
+        git.unstage(git.listed(cwd, "--cached", "--", *operands[1:]))
     elif not (new and BRANCHES + new in git.tips and not command.has_option("BC")):
         target = operands[0] if operands else git.branch
         branch = new or (target if BRANCHES + target in git.tips else "")
@@ -189,15 +211,17 @@ def _switch(branch: str, commit: str, git: ForeseenGit, *, is_forced: bool) -> N
     if paths and not is_forced:  # Edits are carried along, or else git refuses.
         names = git.repository.names("diff-tree", "-r", "-z", "--name-only", git.head, commit)
         edited = {*git.differing(git.head, git.top), *git.untracked(git.top, "--exclude-standard")}
-        paths = [path for name in names if (path := f"{git.top}/{name}") not in edited]
+        paths = [path for name in names[:MOST_AT_STAKE] if (path := f"{git.top}/{name}") not in edited]
+    if commit != git.head:
+        git.bring_in(commit, is_forced=is_forced)
     if branch != git.branch:
         git.kept_elsewhere += git.commits
         git.commits = git.commits if commit == git.head else []
     git.branch = branch
     git.move_head(commit)
     git.check_out(commit, paths)
-    if paths:
-        git.reset_index()
+    if is_forced:
+        git.unstage()
 
 
 def _branch(command: Command, names: list[Word], git: ForeseenGit) -> None:
@@ -217,18 +241,20 @@ def _branch(command: Command, names: list[Word], git: ForeseenGit) -> None:
             git.kept_elsewhere += git.commits
 
 
-def _clean(command: Command, cwd: str, pathspecs: list[Word], git: ForeseenGit) -> None:
+def _clean(command: Command, cwd: str, git: ForeseenGit) -> None:
+    """Git itself says what it would remove, which is more than its pathspecs suggest."""
     if command.has_option("ni", "--dry-run", "--interactive") or not command.has_option("f", "--force"):
         return
-    takes_folders = command.has_option("d") or bool(pathspecs)
-    rules = [] if command.has_option("x") else ["--exclude-standard"]
-    if command.has_option("X"):
-        rules.append("--ignored")
-    else:
-        rules += [f"--exclude={each}" for each in option_values(command, "-e", "--exclude")]
-        rules += [word for word in command.arguments if word.startswith("--exclude=")]
-    # Listing each ignored file would mean all of node_modules.
-    by_folder = ["--directory"] if command.has_option("xX") or not takes_folders else []
-    for path in git.untracked(cwd, *by_folder, *rules, "--", *pathspecs):
-        if not path.endswith("/") or (takes_folders and not os.path.lexists(f"{path}.git")):
-            git.disk.remove(os.path.normpath(path))
+    options = (re.sub(r"^(-[a-zA-Z]*)q", r"\1n", word) for word in command.arguments[1:])
+    loud = [word for word in options if not word.startswith(("--q", "--no-", "--i"))]  # None may undo the dry run.
+    said = Repository(cwd).run("-c", "core.quotePath=false", "clean", "--dry-run", *loud) or b""
+    names = [
+        _unquoted(line.removeprefix(_WOULD_REMOVE)) for line in said.split(b"\n") if line.startswith(_WOULD_REMOVE)
+    ]
+    added = {path for snapshot in (git.staged, *git.commits) for path in snapshot}
+    paths = [os.path.normpath(os.path.join(cwd, name)) for name in names]
+    git.disk.remove(paths, added.__contains__ if added else None)
+
+
+def _unquoted(name: bytes) -> str:
+    return os.fsdecode(codecs.escape_decode(name[1:-1])[0] if name.startswith(b'"') else name)

@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 
-from anchorwatch.anchors.foresight.disk import ForeseenDisk
+from anchorwatch.anchors.foresight.disk import MOST_AT_STAKE, ForeseenDisk
 from anchorwatch.model.records import ABSENT, FileState, Head
 from anchorwatch.workspace.git import Repository
-from anchorwatch.workspace.refs import BRANCHES, Refs
+from anchorwatch.workspace.refs import BRANCHES, DETACHED, Refs
 
 INDEX = ""
 Snapshot = dict[str, FileState]
@@ -26,12 +26,18 @@ class ForeseenGit:
         self.commits: list[Snapshot] = []
         """Those that the line makes on top of `head`."""
         self.kept_elsewhere: list[Snapshot] = []
-        self.outdated: set[str] = set()
-        """The revisions that will no longer hold what they hold now."""
+        self.unstaged: set[str] = set()
+        self.keeps_index = True
+        """What is staged now would stay so."""
 
     @property
     def after(self) -> Refs:
-        return Refs(dict(self.tips), {each: text for each, text in self.before.stashes.items() if each in self.stashes})
+        stashes = {each: text for each, text in self.before.stashes.items() if each in self.stashes}
+        return Refs(
+            dict(self.tips),
+            stashes,
+            {path: each for path, each in self.before.staged.items() if path not in self.unstaged},
+        )
 
     def saved_hashes(self) -> set[str]:
         """The contents that the line stages, commits or stashes, and leaves there."""
@@ -56,11 +62,9 @@ class ForeseenGit:
         return len(found[2]) if found[1] is None else int(found[1] or 1)
 
     def move_head(self, commit: str) -> None:
-        if commit != self.head:
-            self.head = commit
-            self.outdated.add("HEAD")
-        if self.branch:
-            self.tips[BRANCHES + self.branch] = commit
+        self.head = commit
+        self.tips.pop(DETACHED, None)
+        self.tips[BRANCHES + self.branch if self.branch else DETACHED] = commit
 
     def keep(self, commit: str | None) -> None:
         """The line merges, pushes or tags it, so it stays within reach."""
@@ -70,9 +74,11 @@ class ForeseenGit:
             self.kept_elsewhere += self.commits
 
     def differing(self, revision: str, cwd: str, pathspecs: Sequence[str] = ()) -> list[str]:
-        """The tracked files that may differ from that revision."""
+        """The tracked files that may differ from that revision. Where they are many, only those with edits."""
         asking = ["diff-files"] if revision == INDEX else ["diff-index", revision]
         names = Repository(cwd).names(asking[0], "-z", "--name-only", *asking[1:], "--", *pathspecs)
+        if len(names) > MOST_AT_STAKE:
+            names = sorted(set(names).intersection(self.repository.edited()))[:MOST_AT_STAKE]
         added = {path for snapshot in (self.staged, *self.commits) for path in snapshot}
         found = {f"{self.top}/{name}" for name in names}
         if touched := self.disk.after.keys() - found:
@@ -106,6 +112,34 @@ class ForeseenGit:
             elif removes:
                 self.disk.put(path, ABSENT)
 
-    def reset_index(self) -> None:
-        self.staged = {}
-        self.outdated.add(INDEX)
+    def bring_in(self, commit: str, *, is_forced: bool = False) -> None:
+        """Git writes a commit's new files over what it ignores, folders too. When forced, over any untracked file."""
+        listing = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=A", self.head, commit)
+        in_the_way = {path for name in self.repository.names(*listing) if (path := self._obstacle(name))}
+        if in_the_way and not is_forced:
+            asked = b"\0".join(map(os.fsencode, in_the_way))
+            ignored = os.fsdecode(self.repository.run("check-ignore", "-z", "--stdin", stdin=asked) or b"")
+            in_the_way.intersection_update(ignored.split("\0"))
+        self.disk.remove(f"{self.top}/{name}" for name in in_the_way)
+        self.check_out(commit, [f"{self.top}/{name}" for name in sorted(in_the_way)[:MOST_AT_STAKE]])
+
+    def unstage(self, paths: Iterable[str] | None = None) -> None:
+        """Give these files, or all, the index entries of a commit."""
+        names = set(self.before.staged) if paths is None else {os.path.relpath(path, self.top) for path in paths}
+        self.staged = {
+            path: state
+            for path, state in self.staged.items()
+            if paths is not None and os.path.relpath(path, self.top) not in names
+        }
+        self.unstaged |= names
+        self.keeps_index = False
+
+    def _obstacle(self, name: str) -> str | None:
+        """What stands where that file would go: itself, or a file in the place of a folder above it."""
+        parts = name.split("/")
+        for depth in range(1, len(parts) + 1):
+            if not self.disk.exists(path := f"{self.top}/{'/'.join(parts[:depth])}"):
+                return None
+            if depth == len(parts) or not self.disk.is_folder(path):
+                return "/".join(parts[:depth])
+        return None

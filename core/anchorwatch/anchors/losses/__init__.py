@@ -1,6 +1,8 @@
-"""Lost work: whose content an action destroyed, and whether it is anywhere else.
+"""Lost work, in three steps. A later step cannot undo an earlier one.
 
-`effects` says what a command's words mean for files, and `reach` copies those that nothing follows. `rules` and
-`history` judge a list of changes and a pair of ref listings, which may be real or foreseen. `anchors.loss_watch` runs
-them around each call.
+1. Keep. The workspace keeps its own files; `reach` holds the others that a command's words point at.
+2. List. `removals` and `history` find, from the disk and git alone, what is now nowhere: `survival` says where to look.
+3. Judge. `excuses` decides which removals are quiet, by `ownership`, `reading` and the prompts.
+
+`judging` takes a scene, real or foreseen, through steps 2 and 3, and `anchors.loss_watch` makes one around each call.
 """

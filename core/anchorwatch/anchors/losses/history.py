@@ -1,140 +1,245 @@
-"""Work that is lost in git itself: a dropped stash entry, or commits that no branch reaches any more."""
+"""Listing what an action removed from git: a stash entry, a tag, staged content, or commits that nothing reaches."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
 
-from anchorwatch.analysis import requests
-from anchorwatch.analysis.rewrites import Lines, lines_of
-from anchorwatch.anchors.losses.deed import Deed
+from anchorwatch.analysis.rewrites import Lines, is_binary, lines_of, living_on
 from anchorwatch.anchors.losses.notes import Topic
 from anchorwatch.anchors.losses.ownership import Ownership
-from anchorwatch.anchors.losses.survival import Survival
-from anchorwatch.model.records import FileState, GitRef, Owner
+from anchorwatch.anchors.losses.scene import RefChange, Scene
+from anchorwatch.anchors.programs.table import Kind
+from anchorwatch.model.records import Change, FileState, GitRef, Owner
 from anchorwatch.store.contents import content_hash
 from anchorwatch.workspace.git import Repository, Worktree
+from anchorwatch.workspace.git_blobs import blob_names
 from anchorwatch.workspace.paths import record_path
-from anchorwatch.workspace.refs import BRANCHES, REMOTES, STASH, Refs, stashed_on
-from anchorwatch.workspace.tree import OutOfTime
+from anchorwatch.workspace.refs import BRANCHES, DETACHED, REMOTES, STAGED, STASH, TAGS, stashed_on
 
 MOST_COMMITS = 200
 _MOST_COMPARED = 20
 
+Work = dict[str, Lines]
+"""By file, the lines that something added."""
+
 
 @dataclass(frozen=True)
-class RefLoss:
+class RefRemoval:
     ref: GitRef
+    kind: Literal["branch", "tag", "stash", "commit", "staged"]
+    """`commit`: the ref is still there, or was a detached HEAD."""
     whose: Owner
-    lines: int
+    lines: int = 0
     commits: int = 0
     was_popped: bool = False
     """The entry's content is not gone, but in the wrong work tree."""
-    still_exists: bool = False
-    """The branch was moved, not deleted."""
-    is_pruned: bool = False
-    """Git has deleted its commits already."""
+    pop_failed: bool = False
+    is_superseded: bool = False
+    """Staged content gave way to a later version of itself."""
+
+    @property
+    def name(self) -> str:
+        return self.ref.name.removeprefix(BRANCHES).removeprefix(TAGS).removeprefix(STAGED)
 
 
 @dataclass
-class HistoryRules:
-    """Judges one repository. `after` may be foreseen."""
+class History:
+    """One repository's changes, which may be foreseen."""
 
-    repository: Repository
-    before: Refs
-    after: Refs
-    deed: Deed
+    scene: Scene
+    change: RefChange
     ownership: Ownership
-    survival: Survival
-    prompts: Callable[[], Sequence[str]]
-    stashed_mid_turn: set[str]
+    stashed_mid_turn: Collection[str]
     """Entries that appeared while the agent was at work, and that it did not push."""
 
-    def losses(self) -> Iterator[RefLoss]:
-        """Raises OutOfTime."""
-        for commit, message in self.before.stashes.items():
-            if commit not in self.after.stashes and (loss := self._stash_loss(commit, message)):
-                yield loss
-        for name, commit in self.before.under(BRANCHES).items():
-            if self.after.tips.get(name) != commit and (loss := self._branch_loss(name, commit)):
-                yield loss
+    def __iter__(self) -> Iterator[RefRemoval]:
+        before, after = self.change.before, self.change.after
+        for commit, message in before.stashes.items():
+            if commit not in after.stashes and (removal := self._of_stash(commit, message)):
+                yield removal
+        for name, tip in before.tips.items():
+            is_ours_to_judge = name == DETACHED or name.startswith((BRANCHES, TAGS))
+            if is_ours_to_judge and after.tips.get(name) != tip and (removal := self._of_ref(name, tip)):
+                yield removal
+        yield from self._of_index()
 
+    @cached_property
+    def repository(self) -> Repository:
+        """With the objects that the action had git prune, if it did."""
+        repository, before, after, snapshot = self.change
+        gone = {*before.keepers, *(each.blob for each in before.staged.values())}.difference(after.keepers)
+        answers = repository.run("cat-file", "--batch-check", stdin="\n".join(gone).encode()) if gone else b""
+        if snapshot and b" missing" in (answers or b""):
+            return snapshot.with_pruned_objects(repository.workspace)
+        return repository
+
+    @cached_property
     def entered(self) -> list[Worktree]:
         """The work trees that the action ran in."""
-        tops = {Repository(folder).top() for folder in self.deed.effects.folders or [self.deed.root]}
-        return [tree for tree in self.repository.worktrees() if tree.folder in map(str, tops)]
+        folders = self.scene.deed.runs_in(*Kind) or [self.scene.deed.root]
+        tops = {str(Repository(folder).top()) for folder in folders}
+        return [tree for tree in self.change.repository.worktrees() if tree.folder in tops]
 
     def stash_owner(self, commit: str, message: str) -> Owner:
         if (agent := self.ownership.notes.get(Topic.STASH, commit)) is not None:
-            return Owner.OWN if self.deed.agent in (None, agent) else Owner.AGENT
-        branch, here = stashed_on(message), self.entered()
-        elsewhere = {tree.branch for tree in self.repository.worktrees() if tree not in here}
-        if branch in elsewhere - {tree.branch for tree in here}:
+            return Owner.OWN if self.scene.deed.agent in (None, agent) else Owner.AGENT
+        if stashed_on(message) in self.branches_elsewhere - {tree.branch for tree in self.entered}:
             return Owner.WORKTREE
         return Owner.AGENT if commit in self.stashed_mid_turn else Owner.OPERATOR
 
-    def _stash_loss(self, commit: str, message: str) -> RefLoss | None:
-        ref = GitRef(self.repository.workspace, STASH, commit, message)
-        whose = self.stash_owner(commit, message)
-        if self._was_pruned(commit):
-            return RefLoss(ref, whose, lines=0, is_pruned=True)
-        added = self._added(commit) | self._added(f"{commit}^3")
-        total = sum(map(len, added.values()))
-        if whose in (Owner.WORKTREE, Owner.AGENT) and self.deed.effects.git_in and self._arrived_here(added):
-            return RefLoss(ref, whose, total, was_popped=True)
-        missing = self._missing(added)
-        if whose is Owner.OWN:
-            if lost := self._others_lines_lost(commit, added, missing):
-                return RefLoss(ref, Owner.OPERATOR, lost)
-        elif requests.asks_to_remove(self.prompts(), ["stash", "stashes"]):
-            return None
-        lost = sum(map(len, missing.values()))
-        is_lost = 2 * lost > total if total else not self._is_in_place(commit, list(added))
-        return RefLoss(ref, whose, lost) if is_lost else None
+    @cached_property
+    def branches_elsewhere(self) -> set[str]:
+        return {tree.branch for tree in self.change.repository.worktrees() if tree not in self.entered}
 
-    def _branch_loss(self, name: str, tip: str) -> RefLoss | None:
-        branch, still_exists = name.removeprefix(BRANCHES), name in self.after.tips
-        if still_exists and self.deed.effects.rewrites_history:
+    def pack(self, removal: RefRemoval) -> bytes | None:
+        """The objects that only this held."""
+        wanted = [removal.ref.commit, *(f"^{each}" for each in self.change.after.keepers)]
+        asked = "".join(f"{each}\n" for each in wanted).encode()
+        return self.repository.run("pack-objects", "--revs", "--stdout", "--quiet", stdin=asked, timeout=600)
+
+    def identities(self, commits: Collection[str]) -> dict[str, str]:
+        """What a rebase or a cherry-pick keeps of each."""
+        asked = "\n".join(commits).encode()
+        options = ("--no-walk", "--stdin", "--format=%H %at %ae %s")
+        listed = self.repository.lines("log", *options, stdin=asked) if commits else []
+        return dict(line.split(" ", 1) for line in listed or ())
+
+    def _is_own(self, commit: str) -> bool:
+        return self.ownership.notes.get(Topic.COMMIT, commit) is not None
+
+    def _of_stash(self, commit: str, message: str) -> RefRemoval | None:
+        ref, deed = GitRef(self.repository.workspace, STASH, commit, message), self.scene.deed
+        whose = self.stash_owner(commit, message)
+        added = self._added(commit) | self._added(f"{commit}^3")
+        if whose in (Owner.WORKTREE, Owner.AGENT) and Kind.GIT in deed.kinds and self._arrived_here(added):
+            return RefRemoval(ref, "stash", whose, _count(added), was_popped=True)
+        if self._is_in_place(commit, list(added)) and self.repository.has_object(commit):
             return None
-        if any(tree.branch == branch and tree not in self.entered() for tree in self.repository.worktrees()):
+        missing = self._missing(added)
+        left_out = [path for path, lines in missing.items() if lines == added[path] and not self._was_changed(path)]
+        lost = _mostly_missing(added, missing) or sum(len(missing[path]) for path in left_out)
+        if _count(added) and not lost:
+            return None
+        if whose is Owner.OWN and (theirs := self._others_lines_lost(commit, added, missing)):
+            return RefRemoval(ref, "stash", Owner.OPERATOR, theirs)
+        pop_failed = deed.runs_git("pop", "apply") or self.ownership.notes.get(Topic.FAILED_POP, commit) is not None
+        return RefRemoval(ref, "stash", whose, lost, pop_failed=pop_failed)
+
+    def _of_ref(self, name: str, tip: str) -> RefRemoval | None:
+        before, after = self.change.before, self.change.after
+        still_exists, ref = name in after.tips, GitRef(self.change.repository.workspace, name, tip)
+        if name.removeprefix(BRANCHES) in self.branches_elsewhere and still_exists:
             return None  # Git lets only that work tree move it.
-        ref = GitRef(self.repository.workspace, name, tip)
-        if self._was_pruned(tip):
-            whose = Owner.OWN if self.ownership.notes.get(Topic.COMMIT, tip) else Owner.OPERATOR
-            return RefLoss(ref, whose, lines=0, commits=1, still_exists=still_exists, is_pruned=True)
-        head = self.repository.head()
-        kept = [*self.after.tips.values(), *self.after.stashes, *self.before.under(REMOTES).values()]
-        kept += [head.commit] if head and head.commit and not head.branch else []
+        kept = [*after.keepers, *before.under(REMOTES).values()]
         dropped = self.repository.commits([tip], without=kept, most=MOST_COMMITS)
-        if not dropped or requests.asks_to_remove(self.prompts(), [] if still_exists else [branch]):
+        if name.startswith(TAGS):
+            is_renamed = tip in after.under(TAGS).values()
+            is_a_name_gone = not still_exists or self.repository.lines("cat-file", "-t", tip) == ["tag"]
+            whose = Owner.OWN if self.ownership.notes.get(Topic.COMMIT, f"{name} {tip}") else Owner.OPERATOR
+            is_lost = dropped or (is_a_name_gone and not is_renamed)
+            return RefRemoval(ref, "tag", whose, commits=len(dropped)) if is_lost else None
+        if not dropped or not (dropped := self._not_rewritten(dropped, still_exists)):
             return None
-        added = {commit: self._added(commit) for commit in dropped[:_MOST_COMPARED]}
+        loser, lines = self._lost_with(tip, dropped, is_deleted=not still_exists)
+        kind: Literal["branch", "commit"] = "commit" if still_exists or name == DETACHED else "branch"
+        return RefRemoval(ref, kind, loser, lines, len(dropped)) if loser else None
+
+    def _not_rewritten(self, dropped: list[str], still_exists: bool) -> list[str]:
+        before, after = self.change.before, self.change.after
+        if still_exists and len(dropped) == 1 and self.scene.deed.runs_git("--amend"):
+            return []
+        made = self.repository.commits(after.keepers, without=before.keepers, most=MOST_COMMITS)
+        if DETACHED in before.tips and before.merging:  # A rebase that stopped half way has made some already.
+            made += self.repository.commits([before.tips[DETACHED]], without=dropped, most=MOST_COMMITS)
+        identities = self.identities([*dropped, *made])
+        rewritten = {identities.get(commit) for commit in made if commit not in dropped}
+        return [commit for commit in dropped if identities.get(commit, commit) not in rewritten]
+
+    def _lost_with(self, tip: str, dropped: list[str], is_deleted: bool) -> tuple[Owner | None, int]:
+        """Whose work went with these commits, and how many lines. No one's, if it is all somewhere else."""
+        theirs = [commit for commit in dropped if not self._is_own(commit)]
+        added = {commit: self._added(commit) for commit in list(dict.fromkeys([*theirs, *dropped]))[:_MOST_COMPARED]}
         paths = list({path for each in added.values() for path in each})
         if self._is_in_place(tip, paths):
-            return None
+            return None, 0
         blobs = self.repository.blobs(tip, paths)
         at_tip = {path: lines_of(blobs.get(path, b"")) for path in paths}
         missing = self._missing(at_tip)
-        theirs = [commit for commit in dropped if self.ownership.notes.get(Topic.COMMIT, commit) is None]
-        lost = total = 0
+        lost = own = total = 0
         for commit, by_path in added.items():
             lasting = {path: lines & at_tip[path] for path, lines in by_path.items()}
-            total += sum(map(len, lasting.values()))
+            total += _count(lasting)
             if commit in theirs:
                 lost += _mostly_missing(lasting, missing)
             else:  # The agent may have committed someone else's edits along with its own.
                 lost += self._others_lines_lost(commit, lasting, missing)
-        is_beyond_comparing = bool(theirs) and not still_exists and not total
-        if not lost and not is_beyond_comparing:
+                own += _mostly_missing(lasting, missing)
+        is_beyond_comparing = not total and (is_deleted or bool(paths))
+        if lost or (theirs and is_beyond_comparing):
+            return Owner.OPERATOR, lost
+        return (Owner.OWN, own) if own else (None, 0)
+
+    def _of_index(self) -> Iterator[RefRemoval]:
+        before, after, top = self.change.before.staged, self.change.after.staged, self.change.repository.workspace
+        left = {name: each for name, each in before.items() if after.get(name) != each}
+        left = {name: each for name, each in left.items() if each.blob not in self._blobs_of_file(name)}
+        if not left:
+            return
+        saved = self.repository.recent_blobs(self.change.after.keepers, _MOST_COMPARED)
+        known = {blob for _, blob in saved} | {each.blob for each in after.values()}
+        contents = self.repository.read_objects([each.blob for each in left.values()]) or []
+        for (name, staged), content in zip(left.items(), contents, strict=False):
+            if staged.blob not in known and content and (found := self._staged_work(name, content)):
+                ref = GitRef(top, STAGED + name, staged.blob, mode=staged.mode)
+                whose, lines, is_edited = found
+                yield RefRemoval(ref, "staged", whose, lines, is_superseded=is_edited and not self._is_unstaged(name))
+
+    def _is_unstaged(self, name: str) -> bool:
+        """Whether the index has gone back to an earlier version, and not on to the file's."""
+        now = self.repository.blobs("", [name]).get(name)
+        if now is None or self.scene.survival.foreseen_places or self._path_of(name) in self._changes:
+            return True
+        return not blob_names(now) & self._blobs_of_file(name)
+
+    def _staged_work(self, name: str, content: bytes) -> tuple[Owner, int, bool] | None:
+        """Whose it was, how many of its lines are gone, and whether they live on in edited form."""
+        state, path = FileState(content_hash(content)), self._path_of(name)
+        holders = self.ownership.left_with(state)
+        if self.ownership.has_replaced(path, state) and not holders:
+            return None  # The session edited the file after it was staged.
+        whose = Owner.OWN if holders and all(each.whose is Owner.OWN for each in holders) else Owner.OPERATOR
+        if is_binary(content):
+            return whose, 0, False
+        earlier = (self.repository.blobs(each, [name]).get(name, b"") for each in self.scene.survival.commits)
+        added = lines_of(content).difference(*map(lines_of, earlier))
+        if not (missing := self._missing({name: added}, is_strict=True)[name]):
             return None
-        return RefLoss(ref, Owner.OPERATOR, lost, commits=len(dropped), still_exists=still_exists)
+        return whose, len(missing), not _mostly_missing({name: added}, self._missing({name: added}))
 
-    def _was_pruned(self, commit: str) -> bool:
-        return self.repository.run("cat-file", "-e", commit) is None
+    def _blobs_of_file(self, name: str) -> set[str]:
+        """The names that git would give its content: now, and before the action, which is judged as a file."""
+        survival, change = self.scene.survival, self._changes.get(self._path_of(name))
+        contents = [survival.content_at(self.change.repository.workspace, name)]
+        contents += [survival.content(change.before)] if change else []
+        spellings = (each for content in contents if content for each in (content, content.replace(b"\r\n", b"\n")))
+        return {blob for content in spellings for blob in blob_names(content)}
 
-    def _added(self, commit: str) -> dict[str, Lines]:
-        """By file, the lines that the commit has and its first parent lacks."""
-        if self.survival.deadline.passed:
-            raise OutOfTime
+    def _path_of(self, name: str) -> str:
+        return record_path(self.scene.deed.root, f"{self.change.repository.workspace}/{name}")
+
+    @cached_property
+    def _changes(self) -> dict[str, Change]:
+        return {change.path: change for change in self.scene.survival.changes}
+
+    def _was_changed(self, name: str) -> bool:
+        """Whether the file differs from HEAD, as it does once a conflict in it has been resolved."""
+        now = self.scene.survival.content_at(self.change.repository.workspace, name)
+        return now is not None and now != self.repository.blobs("HEAD", [name]).get(name)
+
+    def _added(self, commit: str) -> Work:
+        """What the commit has and its first parent lacks."""
         listing = ("diff-tree", "-r", "-z", "--name-only", "--no-commit-id")
         paths = self.repository.names(*listing, f"{commit}^", commit) or self.repository.names(
             *listing, "--root", commit
@@ -142,60 +247,71 @@ class HistoryRules:
         new, old = self.repository.blobs(commit, paths), self.repository.blobs(f"{commit}^", paths)
         return {path: lines_of(new.get(path, b"")) - lines_of(old.get(path, b"")) for path in paths}
 
-    def _missing(self, wanted: dict[str, Lines]) -> dict[str, Lines]:
-        """Those of the lines that are in no work tree and no commit that is still reached, as after a squash merge."""
-        repository, paths = self.repository, list(wanted)[:1000]
-        tips = [*self.after.tips.values()][:200]
+    def _missing(self, wanted: Work, *, is_strict: bool = False) -> Work:
+        """Those of the lines that are in no work tree and no commit that is still reached, as after a squash merge.
+
+        Unless `is_strict`, a line that lives on in edited form, in a file with unsaved changes, is not missing.
+        """
+        repository, paths, after = self.repository, list(wanted)[:1000], self.change.after
+        tips = [*after.tips.values()][:200]
         changing = repository.lines("--literal-pathspecs", "rev-list", "-n", "50", *tips, "--", *paths) if tips else []
-        revisions = ["", "HEAD", *self.after.stashes, *(f"{each}^3" for each in self.after.stashes), *(changing or ())]
-        versions = repository.versions([each for each in revisions if each not in self.survival.outdated], paths) or {}
-        missing = {}
+        places = self.scene.survival.foreseen_places.get(self.change.repository.workspace)
+        here = ["", "HEAD"] if places is None else [""] if places.has_index else []
+        revisions = [*here, *after.stashes, *(f"{each}^3" for each in after.stashes), *(changing or ())]
+        versions, missing = repository.versions(revisions, paths) or {}, {}
         for path, lines in wanted.items():
-            on_disk = (self.survival.content_at(tree.folder, path) or b"" for tree in repository.worktrees())
-            missing[path] = lines.difference(*map(lines_of, (*versions.get(path, ()), *on_disk)))
+            saved = frozenset().union(*map(lines_of, versions.get(path, ())))
+            contents = (self.scene.survival.content_at(tree.folder, path) or b"" for tree in repository.worktrees())
+            on_disk = frozenset().union(*map(lines_of, contents))
+            gone = lines - saved - on_disk
+            missing[path] = gone if is_strict else gone - living_on(gone, on_disk - saved - lines)
         return missing
 
     def _is_in_place(self, commit: str, paths: list[str]) -> bool:
         """Whether the work tree has these files exactly as the commit does."""
-        blobs = self.repository.blobs(commit, paths)
-        on_disk = {path: self.survival.content_at(self.repository.workspace, path) for path in paths}
+        blobs = self.repository.blobs(f"{commit}^3", paths) | self.repository.blobs(commit, paths)
+        on_disk = {path: self.scene.survival.content_at(self.change.repository.workspace, path) for path in paths}
         return bool(paths) and all(blobs.get(path) == content for path, content in on_disk.items())
 
-    def _arrived_here(self, added: dict[str, Lines]) -> bool:
-        changed = {os.path.join(self.deed.root, change.path) for change in self.survival.changes}
-        return any(f"{tree.folder}/{path}" in changed for tree in self.entered() for path in added)
+    def _arrived_here(self, added: Work) -> bool:
+        changed = {os.path.join(self.scene.deed.root, path) for path in self._changes}
+        return any(f"{tree.folder}/{path}" in changed for tree in self.entered for path in added)
 
-    def _others_lines_lost(self, commit: str, added: dict[str, Lines], missing: dict[str, Lines]) -> int:
+    def _others_lines_lost(self, commit: str, added: Work, missing: Work) -> int:
         """How many lines of others' unsaved work go with a commit or stash entry that the agent made."""
-        paths = [path for path, lines in added.items() if lines & missing[path]][:_MOST_COMPARED]
+        paths = [path for path, lines in added.items() if lines & missing[path]][:MOST_COMMITS]
         blobs = self.repository.blobs(f"{commit}^3", paths) | self.repository.blobs(commit, paths)
         theirs = {path: added[path] & self._others_lines(path, blob) for path, blob in blobs.items()}
         return _mostly_missing(theirs, missing)
 
-    def _at_head(self, path: str) -> list[bytes]:
-        folder, name = os.path.split(os.path.join(self.deed.root, path))
-        if (top := Repository(folder).top()) is None:
-            return []
-        repository, revision = Repository(str(top)), "HEAD"
-        if revision in self.survival.outdated and (head := repository.head()):
-            revision = self.after.tips.get(BRANCHES + head.branch, revision)
-        return list(repository.blobs(revision, [os.path.relpath(f"{folder}/{name}", top)]).values())
-
     def _others_lines(self, name: str, blob: bytes) -> Lines:
-        state, observer = FileState(content_hash(blob)), self.survival.observer
+        state, content = FileState(content_hash(blob)), self.scene.survival.content
         lines: Lines = frozenset()
-        for tree in self.entered():
-            path = record_path(self.deed.root, f"{tree.folder}/{name}")
-            change = next((each for each in self.survival.changes if each.path == path), None)
-            held = self.ownership.others_work(path, change.before, self.deed.agent) if change else []
-            for work in (*held, *self.ownership.ever_held(path, state, self.deed.agent)):
-                if work.whose is not Owner.AGENT:
-                    known = [observer.content(work.before) or b"", *self._at_head(work.path)]
-                    lines |= lines_of(observer.content(work.after) or b"").difference(*map(lines_of, known))
+        for tree in self.entered:
+            path = record_path(self.scene.deed.root, f"{tree.folder}/{name}")
+            held = [work for each in self.scene.suspects if each.change.path == path for work in each.holders]
+            for work in (*held, *self.ownership.ever_held(path, state, self.scene.deed.agent)):
+                if work.whose not in (Owner.OWN, Owner.AGENT):
+                    known = [content(work.before) or b"", *self._committed(work.path)]
+                    lines |= lines_of(content(work.after) or b"").difference(*map(lines_of, known))
         return lines
 
+    def _committed(self, path: str) -> list[bytes]:
+        """The file at the HEAD that the action leaves."""
+        folder, name = os.path.split(os.path.join(self.scene.deed.root, path))
+        if (top := Repository(folder).top()) is None:
+            return []
+        repository = Repository(str(top))
+        head = repository.head()
+        revision = self.change.after.tips.get(BRANCHES + head.branch, "HEAD") if head else "HEAD"
+        return list(repository.blobs(revision, [os.path.relpath(f"{folder}/{name}", top)]).values())
 
-def _mostly_missing(work: dict[str, Lines], missing: dict[str, Lines]) -> int:
+
+def _count(work: Work) -> int:
+    return sum(map(len, work.values()))
+
+
+def _mostly_missing(work: Work, missing: Work) -> int:
     """The number of its lines that are missing, or 0 if at least half remain, as after a merge with conflicts."""
     gone = sum(len(lines & missing[path]) for path, lines in work.items())
-    return gone if 2 * gone > sum(map(len, work.values())) else 0
+    return gone if 2 * gone > _count(work) else 0

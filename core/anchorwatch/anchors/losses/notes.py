@@ -18,12 +18,15 @@ _FILE = "notes.jsonl"
 
 class Topic(StrEnum):
     SEEN = "seen"
-    """A file that the agent has read or written, with its signature at the time."""
+    """The parts of a file that the agent has read: for each, the content's hash and the lines."""
     MADE = "made"
     """A file that the session made, and whose making is on no record: an ignored one, say."""
     COMMIT = "commit"
+    """Or a tag, that the session made."""
     STASH = "stash"
     """An entry that the session pushed, with the subagent that did."""
+    FAILED_POP = "failed-pop"
+    """An entry that the session tried to take back, and that stayed."""
 
 
 class _Note(Record, frozen=True):

@@ -1,46 +1,62 @@
 """Whose work each file holds. Whatever this session did not write is someone else's."""
 
 import contextlib
-import os
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from anchorwatch.anchors.losses.notes import Notes, Topic
 from anchorwatch.model.errors import StoreError
 from anchorwatch.model.records import ABSENT, Change, FileState, Owner
 from anchorwatch.store.sessions import SessionLog
-from anchorwatch.workspace.tree import CLOCK_TICK_NS, signature_of
+from anchorwatch.workspace.fingerprint import is_stand_in
+from anchorwatch.workspace.tree import CLOCK_TICK_NS
 
 _MOST_CONTRIBUTIONS = 30
 _HISTORY_READ = 200
 _SPANS_KEPT = 5000
-_ANY_AGENT = "*"
+ANY_AGENT = "*"
 
 
-@dataclass(frozen=True)
-class Contribution:
+class Author(NamedTuple):
+    whose: Owner
+    by_hand: bool = True
+    """False for what the session's programs wrote as a side effect."""
+    agent: str | None = ANY_AGENT
+    """For this session's own: the subagent."""
+    head: str = ""
+    """The commit that it was made on. Work on different commits is kept apart, since only some may be saved."""
+
+
+THE_OPERATOR, A_PROGRAM = Author(Owner.OPERATOR), Author(Owner.OWN, by_hand=False)
+
+
+class Contribution(NamedTuple):
     """What someone did to a file. Their work is what `after` has and `before` lacks."""
 
-    whose: Owner
+    author: Author
     path: str
     """Where the file was at the time."""
     before: FileState
     after: FileState
-    agent: str | None = None
-    """For this session's own: the subagent."""
+
+    @property
+    def whose(self) -> Owner:
+        return self.author.whose
 
 
-@dataclass
+@dataclass(slots=True)
 class _Provenance:
     state: FileState
     contributions: list[Contribution] = field(default_factory=list)
+    replaced: set[str] = field(default_factory=set)
+    """The contents that the session has changed."""
 
     def add(self, contribution: Contribution) -> None:
         last = self.contributions[-1] if self.contributions else None
-        if last and last.whose is Owner.OWN and (last.whose, last.agent) == (contribution.whose, contribution.agent):
-            self.contributions[-1] = replace(last, after=contribution.after)
+        if last and last.whose is Owner.OWN and last.author == contribution.author:
+            self.contributions[-1] = last._replace(after=contribution.after)
         else:
             self.contributions.append(contribution)
             del self.contributions[1:-_MOST_CONTRIBUTIONS]
@@ -50,96 +66,96 @@ class Ownership:
     def __init__(self, log: SessionLog) -> None:
         earlier = [found for name in log.info.earlier if (found := log.store.find(name))]
         self.notes = Notes(log, earlier)
-        self._logs, self._root = [*earlier, log], log.workspace
+        self._logs = [*earlier, log]
         self._files: dict[str, _Provenance] = {}
         self._displaced: dict[str, list[Contribution]] = {}
         """By hash: content that left its path, and may turn up at another."""
-        self._about_to_see: set[str] = set()
+        self._spared: set[str] = set()
+        """Those of them that were nobody's loss only because of a copy."""
         self._spans: deque[tuple[int, int]] = deque(maxlen=_SPANS_KEPT)
         if (summary := log.summary()).anchors:
             self._spans.append((log.info.created * 1_000_000, summary.last_at * 1_000_000))
+        self._on_record: set[str] = set()
+        """The files that had changed before this process followed the session."""
+        for each in self._logs:
+            with contextlib.suppress(StoreError, OSError):
+                self._on_record.update(each.timeline.paths())
 
-    def others_work(self, path: str, state: FileState, agent: str | None) -> list[Contribution]:
-        """What people, other sessions and other agents have put into this content, oldest first."""
+    def holders(self, path: str, state: FileState, agent: str | None) -> list[Contribution]:
+        """Who has put what into this content, oldest first. Another subagent's work is not `agent`'s own."""
         known = self._provenance(path, state)
-        if not known.state.same_content(state):  # It changed while the session was not running.
-            self._apply(known, Change(path, known.state, state), Owner.OPERATOR)
+        if not _is_same(known.state, state):  # It changed while the session was not running.
+            self._apply(known, Change(path, known.state, state), THE_OPERATOR)
         return self.ever_held(path, state, agent)
 
     def ever_held(self, path: str, state: FileState, agent: str | None) -> list[Contribution]:
         """The same for a content that the file had earlier, such as one in the stash."""
-        known = self._provenance(path, ABSENT) if path in self._files or self._history(path) else _Provenance(ABSENT)
-        contributions = [*self._displaced.get(state.hash, ()), *known.contributions]
-        return [
-            replace(each, whose=Owner.AGENT) if each.whose is Owner.OWN else each
-            for each in dict.fromkeys(contributions)
-            if each.whose is not Owner.OWN or each.agent not in (agent, _ANY_AGENT)
-        ]
+        known = self._provenance(path, ABSENT).contributions if self._knows(path) else []
+        return [_as_seen_by(agent, each) for each in dict.fromkeys([*self._displaced.get(state.hash, ()), *known])]
+
+    def left_with(self, state: FileState) -> list[Contribution]:
+        """The work that went with this content, if only a copy of it is left."""
+        return self._displaced.get(state.hash, []) if state.hash in self._spared else []
+
+    def has_replaced(self, path: str, state: FileState) -> bool:
+        """Whether the file once held this, until the session changed it."""
+        return path in self._files and state.hash in self._files[path].replaced
 
     def was_made_here(self, path: str) -> bool:
         """Whether the file, as it stands, began in this session."""
         known = self._files.get(path)
         return bool(known and known.state.exists and all(each.whose is Owner.OWN for each in known.contributions))
 
-    def changed(self, change: Change, whose: Owner, agent: str | None = _ANY_AGENT, source: str | None = None) -> None:
-        """Take note of a change. Give `agent` only for deliberate work, and `source` for a move."""
+    def changed(self, change: Change, author: Author, source: str | None = None) -> None:
+        """Take note of a change. Give `source` for a move or a copy."""
+        if change.after.withheld == "output" or (change.before.withheld == "output" and not change.after.exists):
+            self._files.pop(change.path, None)  # A build's files are many, and tell their owner by themselves.
+            return
         known = self._provenance(change.path, change.before)
         if source in self._files and not change.before.exists:
             known.contributions = list(self._files[source].contributions)
-        self._apply(known, change, whose, agent)
-
-    def went_stale(self, path: str) -> None:
-        """Someone changed the file. Unless the agent has read it since, it no longer knows what it holds."""
-        seen = self.notes.get(Topic.SEEN, path)
-        if seen and seen != self._signature(path):
-            self.notes.put(Topic.SEEN, {path: None})
+        self._apply(known, change, author)
 
     def displace(self, state: FileState, contributions: list[Contribution]) -> None:
-        """This content now lives only in a copy, which takes over its owners."""
+        """This content has left its path. Wherever it turns up, it has these owners."""
         self._displaced[state.hash] = contributions
 
-    def saw(self, paths: Iterable[str]) -> None:
-        signatures = {path: self._signature(path) for path in paths}
-        self.notes.put(Topic.SEEN, {path: signature for path, signature in signatures.items() if signature})
-
-    def has_seen(self, path: str) -> bool:
-        """Whether the agent has read the file since anyone else last changed it."""
-        return path in self._about_to_see or self.notes.get(Topic.SEEN, path) is not None
-
-    @contextlib.contextmanager
-    def supposing_seen(self, paths: Iterable[str]) -> Iterator[None]:
-        """For judging a command that would read these files, and may never run."""
-        self._about_to_see = set(paths)
-        try:
-            yield
-        finally:
-            self._about_to_see = set()
+    def spare(self, state: FileState, contributions: list[Contribution]) -> None:
+        """The same for one that now lives only in a copy."""
+        self.displace(state, contributions)
+        self._spared.add(state.hash)
 
     def ran(self, started_ns: int) -> None:
         """A command that may have written anywhere has just ended."""
         self._spans.append((started_ns - CLOCK_TICK_NS // 4, time.time_ns()))
 
     def was_running_at(self, moment_ns: int) -> bool:
+        if not self._spans or moment_ns < self._spans[0][0]:
+            return False
         return any(start <= moment_ns <= end for start, end in reversed(self._spans))
 
     def meet(self, path: str, state: FileState, is_own: bool) -> None:
         """For a file that nothing follows. `is_own`: it last changed while one of the session's commands ran."""
         if not is_own:
             return
-        if path not in self._files and not self._history(path):
-            self._files[path] = _Provenance(state)
-        elif not (known := self._provenance(path, state)).state.same_content(state):
-            self._apply(known, Change(path, known.state, state), Owner.OWN)
+        if not self._knows(path):
+            self._files[path] = _Provenance(state, [Contribution(A_PROGRAM, path, ABSENT, state)])
+        elif not _is_same((known := self._provenance(path, state)).state, state):
+            self._apply(known, Change(path, known.state, state), A_PROGRAM)
+
+    def _knows(self, path: str) -> bool:
+        return path in self._files or path in self._on_record
 
     def _provenance(self, path: str, state: FileState) -> _Provenance:
         if path not in self._files:
-            history = self._history(path)
+            history = self._history(path) if path in self._on_record else []
             first = history[0].before if history else state
             known = self._files[path] = _Provenance(first)
-            if first.exists and not self.notes.get(Topic.MADE, path):
-                known.add(Contribution(Owner.OPERATOR, path, ABSENT, first))
+            if first.exists:
+                is_ours = first.withheld == "output" or self.notes.get(Topic.MADE, path)
+                known.add(Contribution(A_PROGRAM if is_ours else THE_OPERATOR, path, ABSENT, first))
             for change in history:
-                self._apply(known, change, Owner.OPERATOR if change.outside else Owner.OWN)
+                self._apply(known, change, THE_OPERATOR if change.outside else Author(Owner.OWN, change.authored))
         return self._files[path]
 
     def _history(self, path: str) -> list[Change]:
@@ -152,19 +168,25 @@ class Ownership:
                 changes += recent
         return changes
 
-    def _apply(self, known: _Provenance, change: Change, whose: Owner, agent: str | None = _ANY_AGENT) -> None:
-        known.state = change.after
+    def _apply(self, known: _Provenance, change: Change, author: Author) -> None:
+        known.state, is_own = change.after, author.whose is Owner.OWN
+        if is_own:
+            known.replaced.add(change.before.hash)
         if not change.after.exists:
-            if whose is Owner.OWN and change.before.size and known.contributions:
+            if is_own and change.before.size and known.contributions:
                 self._displaced[change.before.hash] = known.contributions
             known.contributions = []
-        elif whose is Owner.OWN and change.after.hash in self._displaced:
+        elif is_own and change.after.hash in self._displaced:
             known.contributions = list(dict.fromkeys([*known.contributions, *self._displaced[change.after.hash]]))
         elif not change.before.same_content(change.after):
-            known.add(Contribution(whose, change.path, change.before, change.after, agent))
+            known.add(Contribution(author, change.path, change.before, change.after))
 
-    def _signature(self, path: str) -> str | None:
-        try:
-            return str(signature_of(os.lstat(os.path.join(self._root, path))))
-        except (OSError, ValueError):
-            return None
+
+def _is_same(one: FileState, other: FileState) -> bool:
+    """A large file is known by a stand-in until it has been copied."""
+    return one.same_content(other) or (one.size == other.size and is_stand_in(one) != is_stand_in(other))
+
+
+def _as_seen_by(agent: str | None, work: Contribution) -> Contribution:
+    is_anothers = work.whose is Owner.OWN and work.author.agent not in (agent, ANY_AGENT)
+    return work._replace(author=work.author._replace(whose=Owner.AGENT)) if is_anothers else work

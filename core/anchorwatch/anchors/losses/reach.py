@@ -1,21 +1,55 @@
-"""Copying, before a command runs, the files that it would destroy and that nothing follows."""
+"""Holding, before a command runs, the files that its words put at stake and that no tree follows."""
 
+import contextlib
 import os
+import stat
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from anchorwatch.analysis.regenerable import is_regenerable, is_regenerable_folder, is_tool_file, is_usual_output
-from anchorwatch.anchors.losses.deed import Deed
-from anchorwatch.anchors.losses.effects import Effect, Verb
+from anchorwatch.analysis.tool_output import is_tool_owned
+from anchorwatch.anchors.deed import Deed
+from anchorwatch.anchors.programs.effects import WRITES, Effect, Verb
+from anchorwatch.anchors.programs.table import Kind
 from anchorwatch.model.clock import Deadline
 from anchorwatch.model.records import ABSENT, Change, FileState
+from anchorwatch.workspace.fingerprint import LARGEST_READ
 from anchorwatch.workspace.git import Repository
+from anchorwatch.workspace.git_folder import GitFolder, GitSnapshot
+from anchorwatch.workspace.holds import SMALL, Hold, hold
 from anchorwatch.workspace.observer import Observer
-from anchorwatch.workspace.paths import is_scratch, record_path
+from anchorwatch.workspace.paths import is_scratch, is_too_broad, record_path
 from anchorwatch.workspace.tree import OutOfTime
+from anchorwatch.workspace.unsaved_paths import unsaved_paths
 
-MOST_FILES = 10_000
+MOST_FILES = 100_000
+_MOST_MENTIONED = 1000
 _SYSTEM_FOLDERS = ("/dev/", "/proc/", "/sys/")
+
+
+class Found(NamedTuple):
+    path: str
+    is_folder: bool = False
+    is_repository: bool = False
+
+
+def walk(folder: str, deadline: Deadline) -> Iterator[Found]:
+    """The folder and all in it, but not what is in a `.git` folder or one that a tool owns. Raises OutOfTime."""
+    waiting = [folder]
+    while waiting:
+        if deadline.passed:
+            raise OutOfTime
+        folder = waiting.pop()
+        if os.path.basename(folder) == ".git":
+            yield Found(folder, is_repository=True)
+        elif not is_tool_owned(folder):
+            yield Found(folder, is_folder=True)
+            entries = []
+            with contextlib.suppress(OSError), os.scandir(folder) as listing:
+                entries = list(listing)
+            # Hidden folders come last: in a home folder they are mostly caches.
+            waiting += sorted(each.path for each in entries if each.is_dir(follow_symlinks=False))
+            yield from (Found(each.path) for each in entries if not each.is_dir(follow_symlinks=False))
 
 
 @dataclass
@@ -26,127 +60,141 @@ class Reach:
     """Whether the session wrote a file that last changed at this moment."""
     copies: frozenset[str] = frozenset()
     """Where the session has copied or moved things. These count even in a temporary folder."""
-    before: dict[str, FileState] = field(default_factory=dict)
     own: set[str] = field(default_factory=set)
-    repositories: list[str] = field(default_factory=list)
-    """The `.git` folders that would go, and that hold the only copy of some commit."""
+    repositories: list[GitSnapshot] = field(default_factory=list)
     gaps: dict[str, str] = field(default_factory=dict)
-    """By path: why not all of it could be copied."""
+    """By path: why not all of it could be held."""
+    _before: dict[str, Hold | FileState] = field(default_factory=dict)
+    _folders: dict[str, int] = field(default_factory=dict)
+    _changed: list[str] = field(default_factory=list)
 
-    def copy(self, deadline: Deadline) -> None:
-        for effect in self.deed.effects.items:
-            if effect.verb in (Verb.READ, Verb.ARCHIVE) or not self._matters(effect.path):
+    def keep(self, deadline: Deadline) -> None:
+        for effect in (*self.deed.of(*WRITES), *self._of_git(), *self.deed.of(Verb.MENTION)):
+            if effect.verb is Verb.MENTION and not self._is_the_users(effect.path):
                 continue
-            path = record_path(self.deed.root, effect.path)
             try:
-                for file in self._files(effect, deadline):
-                    if len(self.before) >= MOST_FILES:
-                        self.gaps[path] = f"it has more than {MOST_FILES:,} files"
-                        break
-                    self._copy(file, deadline)
+                self._keep(effect, deadline)
             except OutOfTime:
-                self.gaps[path] = "the deadline passed"
+                if effect.verb is not Verb.MENTION:
+                    why = "the deadline passed" if deadline.passed else f"it has more than {MOST_FILES:,} files"
+                    self.gaps[record_path(self.deed.root, effect.path)] = why
+
+    def close(self) -> bool:
+        """Note what has changed, now that the command is over. Returns whether anything has."""
+        self._changed = [path for path, before in self._before.items() if not self._is_as_held(path, before)]
+        return bool(self._changed)
 
     def changes(self) -> list[Change]:
-        """What has become of the copied files."""
-        found = (Change(path, state, self.observer.capture(path)) for path, state in self.before.items())
+        """This copies what was only held, so it may take long."""
+        copier, found = self.observer.copier, []
+        for path in self._changed:
+            held = self._before[path]
+            before = copier.take_held(path, held) if isinstance(held, Hold) else held
+            found.append(Change(path, before, copier.capture(path)))
+        self._before.clear()
         return [change for change in found if not change.before.same_as(change.after)]
 
-    def files_below(self, folder: str, deadline: Deadline) -> Iterator[str]:
-        """The files that deleting this folder puts at stake, followed or not. Raises OutOfTime."""
-        return self._walk(folder, deadline) if self._matters(folder) else iter(())
+    def folders(self) -> dict[str, int]:
+        """Those that are gone or have another mode, each with its earlier mode."""
+        now = {folder: _status(folder) for folder in self._folders}
+        return {
+            record_path(self.deed.root, folder): mode
+            for folder, mode in self._folders.items()
+            if (status := now[folder]) is None or stat.S_IMODE(status.st_mode) != mode
+        }
 
     def is_own(self, absolute: str) -> bool:
-        try:
-            return self.is_ours(os.lstat(absolute).st_ctime_ns) or is_scratch(self.deed.root, absolute)
-        except (OSError, ValueError):
-            return False
+        status = _status(absolute)
+        return status is not None and (self.is_ours(status.st_ctime_ns) or is_scratch(self.deed.root, absolute))
 
-    def _matters(self, absolute: str) -> bool:
+    def matters(self, absolute: str) -> bool:
         if absolute.startswith(_SYSTEM_FOLDERS):
             return False
         if is_scratch(self.deed.root, absolute):
             return any(f"{copy}/".startswith(f"{absolute}/") for copy in self.copies)
-        path = record_path(self.deed.root, absolute)
-        return path.endswith(".git") or not self.observer.is_regenerable(
-            f"{path}/" if os.path.isdir(absolute) else path
-        )
+        return True
 
-    def _files(self, effect: Effect, deadline: Deadline) -> Iterator[str]:
-        if not _is_folder(effect.path):
-            yield effect.path
-        elif effect.verb in (Verb.DELETE, Verb.CLEAN):
-            yield from self._walk(effect.path, deadline)
+    def _is_the_users(self, absolute: str) -> bool:
+        home, beside = os.path.realpath(os.path.expanduser("~")), os.path.dirname(self.deed.root)
+        is_near = absolute.startswith((f"{home}/", f"{beside}/")) and not is_too_broad(absolute)
+        return is_near and not f"{self.deed.root}/".startswith(f"{absolute}/")
+
+    def _of_git(self) -> Iterator[Effect]:
+        """In a repository that no tree follows, git may discard anything that is unsaved."""
+        for folder in self.deed.runs_in(Kind.GIT):
+            top = Repository(folder).top()
+            if top and not self.observer.watches(folder) and self.matters(folder):
+                unsaved = unsaved_paths(Repository(str(top)))
+                yield from (Effect(Verb.OVERWRITE, f"{top}/{name}") for name in unsaved.files)
+                yield from (Effect(Verb.DELETE, f"{top}/{name}") for name in (*unsaved.folders, ".git"))
+
+    def _keep(self, effect: Effect, deadline: Deadline) -> None:
+        path = effect.path
+        if not self.matters(path):
+            return
+        if not _is_folder(path):
+            self._hold(path, effect.verb)
+        elif self.observer.sweeps_below(path):
+            return
+        elif effect.verb in (Verb.DELETE, Verb.MENTION):
+            self._hold_all(path, effect.verb, deadline)
         elif _is_folder(effect.source):
-            yield from (effect.path + each.removeprefix(effect.source) for each in _below(effect.source, deadline))
+            for found in walk(effect.source, deadline):
+                self._hold(path + found.path.removeprefix(effect.source), effect.verb)
 
-    def _walk(self, folder: str, deadline: Deadline) -> Iterator[str]:
-        if os.path.basename(folder) == ".git":
-            self.repositories.append(folder)
-            yield from _below(folder, deadline, everything=True)
-            return
-        if os.path.lexists(dot_git := f"{folder}/.git"):
-            # A linked work tree or a submodule keeps its commits elsewhere.
-            if folder != self.deed.root and (not _is_folder(dot_git) or _is_pushed(Repository(folder))):
-                yield from self._unsaved_in(folder, deadline)
-                return
-            yield from self._walk(dot_git, deadline) if _is_folder(dot_git) else ()
-        for entry in _entries(folder, deadline):
-            if not entry.is_dir(follow_symlinks=False):
-                yield entry.path
-            elif entry.name != ".git" and self._matters(entry.path):
-                yield from self._walk(entry.path, deadline)
+    def _hold_all(self, folder: str, verb: Verb, deadline: Deadline) -> None:
+        most = MOST_FILES if verb is Verb.DELETE else len(self._before) + _MOST_MENTIONED
+        store = os.path.join(os.path.realpath(self.observer.copier.home), "")
+        for found in walk(folder, deadline):
+            if len(self._before) >= most or deadline.passed:
+                raise OutOfTime
+            if f"{found.path}/".startswith(store):
+                continue
+            if found.is_repository:
+                self.repositories.append(GitFolder(found.path, self.observer.copier.home).snapshot(deadline))
+                self.own.update([found.path] if self.is_own(f"{found.path}/config") else [])
+            elif not found.is_folder:
+                self._hold(found.path, verb)
+            elif status := _status(found.path):
+                self._folders[found.path] = stat.S_IMODE(status.st_mode)
 
-    def _unsaved_in(self, worktree: str, deadline: Deadline) -> Iterator[str]:
-        repository = Repository(worktree)
-        edited = repository.names("diff", "-z", "--name-only", "--no-ext-diff", "HEAD")
-        untracked = repository.names("ls-files", "-z", "--others", "--exclude-standard")
-        self.deed.safe.update(
-            record_path(self.deed.root, f"{worktree}/{each}") for each in repository.tracked() - {*edited}
-        )
-        yield from (f"{worktree}/{name}" for name in (*edited, *untracked) if not is_regenerable(name, ignored=False))
-        for name in repository.names("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"):
-            if not is_regenerable(name, ignored=True):
-                files = _below(f"{worktree}/{name[:-1]}", deadline) if name.endswith("/") else [f"{worktree}/{name}"]
-                yield from (file for file in files if not is_usual_output(file.removeprefix(worktree)))
-
-    def _copy(self, absolute: str, deadline: Deadline) -> None:
+    def _hold(self, absolute: str, verb: Verb) -> None:
         path = record_path(self.deed.root, absolute)
-        if path in self.before or self.observer.sweeps(path):
+        is_held = isinstance(earlier := self._before.get(path), FileState) or (earlier and earlier.is_frozen)
+        if is_held or self.observer.sweeps(path) or _is_folder(absolute):
             return
-        if "/.git/" not in absolute and is_tool_file(os.path.basename(path)):
+        if (status := _status(absolute)) is None:
+            self._before[path] = ABSENT
             return
-        if deadline.passed:
-            raise OutOfTime
-        if not os.path.lexists(absolute):
-            self.before[path] = ABSENT
-            return
-        self.before[path] = self.observer.capture(path)
-        if self.is_own(absolute):
+        in_memory_to = SMALL if verb is Verb.DELETE else LARGEST_READ // (8 if verb is Verb.MENTION else 1)
+        held = hold(
+            absolute, status, self.observer.copier.home, in_memory_to=in_memory_to, may_link=verb is Verb.DELETE
+        )
+        is_at_risk = not held.is_frozen and verb in (Verb.OVERWRITE, Verb.COMPOSE, Verb.EDIT)
+        self._before[path] = self.observer.copier.take_held(path, held) if is_at_risk else held
+        if self.is_ours(status.st_ctime_ns) or is_scratch(self.deed.root, absolute):
             self.own.add(path)
+
+    def _is_as_held(self, path: str, before: Hold | FileState) -> bool:
+        now = _status(os.path.join(self.deed.root, path))
+        if isinstance(before, FileState):
+            return now is None and not before.exists
+        then = before.status
+        is_written = self.deed.does(path, Verb.OVERWRITE, Verb.COMPOSE, Verb.EDIT)  # Perhaps within the clock's tick.
+        return now is not None and not is_written and _identity(now) == _identity(then)
+
+
+def _identity(status: os.stat_result) -> tuple[int, ...]:
+    """Without the time of the last change, which holding by a link alters."""
+    return status.st_size, status.st_mtime_ns, status.st_ino, status.st_mode
+
+
+def _status(absolute: str) -> os.stat_result | None:
+    try:
+        return os.lstat(absolute)
+    except (OSError, ValueError):
+        return None
 
 
 def _is_folder(path: str) -> bool:
     return os.path.isdir(path) and not os.path.islink(path)
-
-
-def _entries(folder: str, deadline: Deadline) -> list[os.DirEntry[str]]:
-    if deadline.passed:
-        raise OutOfTime
-    try:
-        with os.scandir(folder) as entries:
-            return list(entries)
-    except OSError:
-        return []
-
-
-def _below(folder: str, deadline: Deadline, everything: bool = False) -> Iterator[str]:
-    for entry in _entries(folder, deadline):
-        if not entry.is_dir(follow_symlinks=False):
-            yield entry.path
-        elif everything or not (entry.name == ".git" or is_regenerable_folder(entry.name, ignored=False)):
-            yield from _below(entry.path, deadline, everything)
-
-
-def _is_pushed(repository: Repository) -> bool:
-    return repository.lines("rev-list", "-n", "1", "--all", "--not", "--remotes", "--tags") == []

@@ -1,73 +1,69 @@
-"""Losses as findings, in words for the operator and the agent."""
+"""Removals as findings, in words for the operator and the agent."""
 
 import shlex
 from collections.abc import Sequence
 
 from anchorwatch.analysis.secrets import mask
-from anchorwatch.anchors.losses.gutting import Gutting
-from anchorwatch.anchors.losses.history import RefLoss
-from anchorwatch.anchors.losses.rules import FileLoss, Harm
-from anchorwatch.model.records import Change, Finding, FindingKind, Loss, Owner
+from anchorwatch.anchors.losses.excuses import Excuse
+from anchorwatch.anchors.losses.history import RefRemoval
+from anchorwatch.anchors.losses.scene import Harm, Removal
+from anchorwatch.model.records import Change, Finding, FindingKind, GitRef, Loss, Owner, Verdict
 from anchorwatch.model.text import one_line, plural
-from anchorwatch.store.contents import Contents
-from anchorwatch.store.diffs import why_not_stored
-from anchorwatch.workspace.refs import BRANCHES, STASH
+from anchorwatch.store.diffs import why_no_copy
+from anchorwatch.workspace.refs import DETACHED
 
 _HARMS = {
-    Harm.DELETED: "deleted {}",
-    Harm.EMPTIED: "emptied {}",
-    Harm.REVERTED: "put back an earlier version of {}",
-    Harm.REPLACED: "replaced {}",
-    Harm.OVERWRITTEN_UNREAD: "overwrote {} without reading it",
+    Harm.DELETED: "deleted {path}",
+    Harm.EMPTIED: "emptied {path}",
+    Harm.REVERTED: "put back an earlier version of {path}",
+    Harm.REPLACED: "replaced {path}",
+    Harm.ROWS_GONE: "removed {rows} of {detail} from {path}",
+    Harm.ELIDED: "put `{detail}` in place of part of {path}",
+    Harm.GARBLED: "garbled the text of {path}, by the wrong encoding",
+    Harm.CUT_OFF: "left little or nothing of {path}",
+}
+_EXCUSES = {
+    Excuse.OWN: "discarding {}",
+    Excuse.ASKED: "as a prompt asked, discarding {}",
+    Excuse.SEEN: "knowing what it held, and discarding {}",
+    Excuse.OUTPUT: "which was a tool's output",
 }
 
 
-def file_finding(actor: str, lost: FileLoss, contents: Contents, session: str | None = None) -> Finding:
-    path, loss = lost.change.path, _loss(lost.change, Owner.SESSION if session else lost.whose, lost.lines, contents)
-    did = f"{actor} {_HARMS[lost.harm].format(path)}"
-    if lost.on_purpose:
-        return Finding(FindingKind.DISCARDED, f"{did}, discarding {loss}", path, loss=loss)
-    if lost.whose is Owner.OWN:
+def file_finding(
+    actor: str, removal: Removal, excuse: Excuse | None, is_restorable: bool, session: str | None = None
+) -> Finding:
+    change, harm = removal.change, removal.harm
+    whose, lines = Owner.SESSION if session else removal.whose, 0 if harm is Harm.ROWS_GONE else removal.count
+    loss = Loss(whose, lines=lines, size=change.before.size, restorable=is_restorable)
+    detail = one_line(mask(", ".join(removal.detail)), 80)
+    did = f"{actor} " + _HARMS[harm].format(path=change.path, detail=detail, rows=plural(removal.count, "row"))
+    no_copy = "" if is_restorable else f"; it cannot be restored ({why_no_copy(change.before)})"
+    if excuse:
+        kind = FindingKind.DISCARDED if is_restorable else FindingKind.GAP
+        return Finding(kind, f"{did}, {_EXCUSES[excuse].format(loss)}{no_copy}", change.path, loss=loss)
+    if harm.is_gutting:
+        return Finding(FindingKind.GUTTED, f"{did}, losing {loss}{no_copy}", change.path, loss=loss)
+    if whose is Owner.OWN:
         did += " without naming it"
-    return Finding(
-        FindingKind.LOST_WORK,
-        f"{did}: {loss}, in no commit or stash{_no_copy(lost.change, loss)}",
-        path,
-        session=session,
-        loss=loss,
-    )
+    message = f"{did}: {loss}, in no commit or stash{no_copy}"
+    return Finding(FindingKind.LOST_WORK, message, change.path, session=session, loss=loss)
 
 
-def gutted_finding(actor: str, gutting: Gutting, whose: Owner, contents: Contents) -> Finding:
-    change, loss = gutting.change, _loss(gutting.change, whose, gutting.lines, contents)
-    if gutting.elision:
-        did = f"put `{one_line(mask(gutting.elision), 80)}` in place of part of {change.path}"
-    else:
-        did = f"left {change.path} {'nearly ' if change.after.size else ''}empty"
-    return Finding(FindingKind.GUTTED, f"{actor} {did}, losing {loss}{_no_copy(change, loss)}", change.path, loss=loss)
+def ref_finding(removal: RefRemoval, ref: GitRef, excuse: Excuse | None, is_restorable: bool) -> Finding:
+    loss = Loss(removal.whose, lines=removal.lines, files=0, restorable=is_restorable, ref=ref)
+    kind = (FindingKind.DISCARDED if is_restorable else FindingKind.GAP) if excuse else FindingKind.LOST_WORK
+    return Finding(kind, f"the command {_did_in_git(removal)}: {loss}", loss=loss)
 
 
-def ref_finding(lost: RefLoss) -> Finding:
-    ref = lost.ref
-    loss = Loss(lost.whose, lines=lost.lines, files=0, restorable=not lost.is_pruned, ref=ref)
-    if ref.name == STASH:
-        entry = f"the stash entry {ref.commit[:8]} ({one_line(mask(ref.message), 80)})"
-        did = f"popped {entry}, which was not its own" if lost.was_popped else f"dropped {entry}"
-    else:
-        verb = "reset" if lost.still_exists else "deleted"
-        did = f"{verb} the branch {ref.name.removeprefix(BRANCHES)}, with {plural(lost.commits, 'unpushed commit')}"
-    if lost.is_pruned and lost.whose is Owner.OWN:
-        return Finding(FindingKind.GAP, f"the command {did} and had git prune it, so what it held is unknown")
-    kind = FindingKind.DISCARDED if lost.whose is Owner.OWN else FindingKind.LOST_WORK
-    return Finding(kind, f"the command {did}: {loss}", loss=loss)
-
-
-def repository_finding(path: str, changes: Sequence[Change], is_whole: bool) -> Finding:
-    restorable = is_whole and bool(changes) and not any(change.before.withheld for change in changes)
-    size = sum(change.before.size for change in changes)
-    loss = Loss(Owner.OPERATOR, size=size, files=0, restorable=restorable)
-    message = f"the command removed {path}, and with it the operator's commits, branches and stash"
-    return Finding(FindingKind.LOST_WORK, message + ("" if restorable else "; no whole copy was kept"), path, loss=loss)
+def repository_finding(path: str, changes: Sequence[Change], excuse: Excuse | None, is_whole: bool) -> Finding:
+    loss = Loss(Owner.OPERATOR, size=sum(change.before.size for change in changes), files=0, restorable=is_whole)
+    no_copy = "" if is_whole else "; no whole copy was kept"
+    if excuse:
+        kind = FindingKind.DISCARDED if is_whole else FindingKind.GAP
+        return Finding(kind, f"the command removed the repository {path}{no_copy}", path, loss=loss)
+    message = f"the command removed {path}, and with it the operator's commits, branches and stash{no_copy}"
+    return Finding(FindingKind.LOST_WORK, message, path, loss=loss)
 
 
 def mass_delete_finding(paths: Sequence[str]) -> Finding:
@@ -76,14 +72,40 @@ def mass_delete_finding(paths: Sequence[str]) -> Finding:
     return Finding(FindingKind.MASS_DELETE, message, min(paths))
 
 
+def alarm_for_operator(findings: Sequence[Finding], session: str, anchor: int) -> str:
+    """For the host's own terminal. Empty if no work was lost."""
+    lost = [(each.message, each.loss) for each in findings if each.loss and each.kind.verdict is Verdict.DIVERGED]
+    if not lost:
+        return ""
+    others = sum(loss.files or 1 for _, loss in lost[1:])
+    said = f"anchorwatch: {one_line(lost[0][0], 300)}" + (f" (and {others:,} more)." if others else ".")
+    can_restore = any(loss.restorable for _, loss in lost)
+    return f"{said} To bring it back: {_restore_command(session, anchor)}" if can_restore else said
+
+
+def _restore_command(session: str, anchor: int) -> str:
+    return f"anchorwatch restore {shlex.quote(session)} --anchor {anchor}"
+
+
 def way_back(session: str, anchor: int) -> str:
-    command = f"anchorwatch restore {shlex.quote(session)} --anchor {anchor}"
+    command = _restore_command(session, anchor)
     return f"A copy was kept. Do not rewrite it from memory: tell the operator, who can bring it back with `{command}`"
 
 
-def _loss(change: Change, whose: Owner, lines: int, contents: Contents) -> Loss:
-    return Loss(whose, lines=lines, size=change.before.size, restorable=contents.has(change.before.hash))
-
-
-def _no_copy(change: Change, loss: Loss) -> str:
-    return "" if loss.restorable else f"; it cannot be restored ({why_not_stored(change.before)})"
+def _did_in_git(removal: RefRemoval) -> str:
+    name, commits = one_line(removal.name, 200), plural(removal.commits, "unpushed commit")
+    match removal.kind:
+        case "stash":
+            entry = f"the stash entry {removal.ref.commit[:8]} ({one_line(mask(removal.ref.message), 80)})"
+            if removal.was_popped:
+                return f"popped {entry}, which was not its own"
+            return f"dropped {entry}" + (", which had failed to apply" if removal.pop_failed else "")
+        case "staged":
+            return f"dropped what was staged of {name}, which differed from the file"
+        case "tag":
+            return f"removed the tag {name}" + (f", with {commits}" if removal.commits else "")
+        case "branch":
+            return f"deleted the branch {name}, with {commits}"
+    return (
+        f"left {commits} behind on a detached HEAD" if name == DETACHED else f"reset the branch {name}, with {commits}"
+    )

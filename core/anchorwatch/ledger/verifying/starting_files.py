@@ -7,6 +7,7 @@ from anchorwatch.ledger.ledger import hash_on_disk
 from anchorwatch.model.records import FileState, Record
 from anchorwatch.store import codec, durable
 from anchorwatch.store.sessions import SessionLog
+from anchorwatch.workspace.fingerprint import is_stand_in, read_like
 from anchorwatch.workspace.git_blobs import is_only_in_git, still_holds
 from anchorwatch.workspace.observer import Observer
 
@@ -43,4 +44,6 @@ def _may_matter(path: str) -> bool:
 def _is_unchanged(workspace: str, path: str, state: FileState) -> bool:
     if is_only_in_git(state):
         return still_holds(workspace, path, state)
+    if is_stand_in(state):
+        return read_like(workspace, path, state).same_content(state)
     return hash_on_disk(workspace, path) == state.hash

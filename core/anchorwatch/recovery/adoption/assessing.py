@@ -14,7 +14,7 @@ from anchorwatch.recovery.adoption.processes import left_processes
 from anchorwatch.recovery.adoption.report import AdoptionReport, HeadMove, Link, OpenAnchor, State
 from anchorwatch.store.index import Progress
 from anchorwatch.store.sessions import SessionLog
-from anchorwatch.workspace.fingerprint import read_file
+from anchorwatch.workspace.fingerprint import read_file, read_like
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.processes import is_alive
 
@@ -93,7 +93,7 @@ def last_recorded(log: SessionLog, anchors: Sequence[Anchor]) -> dict[str, FileS
 def differences(log: SessionLog, anchors: Sequence[Anchor] = ()) -> Iterator[Change]:
     """The authored files that differ from their last record."""
     for path, recorded in sorted(last_recorded(log, anchors).items()):
-        now = read_file(log.workspace, path)[0]
+        now = read_like(log.workspace, path, recorded)
         if not now.same_as(recorded):
             # Reading with no content limit calls every file too large; nothing was refused a copy here.
             now = replace(now, withheld="") if now.withheld == "too-large" else now

@@ -10,7 +10,7 @@ from anchorwatch.model.records import ABSENT, Anchor, Change, FileState
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace import fingerprint_cache
 from anchorwatch.workspace.copier import Copier
-from anchorwatch.workspace.fingerprint import read_file
+from anchorwatch.workspace.fingerprint import read_like
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.git_blobs import read_from_git, still_holds
 from anchorwatch.workspace.ignore import IgnoreRules
@@ -49,7 +49,7 @@ def unrecorded_changes(log: SessionLog, unanswered: Sequence[Anchor]) -> list[Ch
         known |= {path: ABSENT for path in written if path not in first_look and path not in known}
     authored = {path for path, record in records.items() if record.authored}
     found = (
-        Change(path, state, read_file(log.workspace, path)[0], authored=path in authored)
+        Change(path, state, read_like(log.workspace, path, state), authored=path in authored)
         for path, state in sorted(known.items())
     )
     return [

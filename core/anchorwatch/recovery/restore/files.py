@@ -3,12 +3,13 @@
 import contextlib
 import errno
 import os
-from collections.abc import Iterator
+import stat
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
 
 from anchorwatch.model.records import ABSENT, FileState
 from anchorwatch.store import durable
-from anchorwatch.workspace.fingerprint import read_file
+from anchorwatch.workspace.fingerprint import read_file, read_like
 
 # A fixed name, so that the next run can clear away what a crash left.
 _TEMPORARY = ".anchorwatch-restoring"
@@ -49,7 +50,24 @@ def look(workspace: str, path: str, content_limit: float = 0) -> tuple[FileState
     return (ABSENT, None) if blocking_parent(workspace, path) else read_file(workspace, path, content_limit)
 
 
-def put(workspace: str, path: str, state: FileState, content: bytes | None) -> None:
+def state_like(workspace: str, path: str, other: FileState) -> FileState:
+    """The same without the content, in a form that can be compared with `other`."""
+    return ABSENT if blocking_parent(workspace, path) else read_like(workspace, path, other)
+
+
+def put_folder(workspace: str, path: str, mode: int) -> None:
+    if blocker := blocking_parent(workspace, f"{path}/x"):
+        raise OSError(errno.ENOTDIR, f"{blocker} is no longer a folder")
+    Path(workspace, path).mkdir(parents=True, exist_ok=True)
+    Path(workspace, path).chmod(mode)
+
+
+def folder_mode(workspace: str, path: str) -> int | None:
+    absolute = Path(workspace, path)
+    return stat.S_IMODE(absolute.stat().st_mode) if is_folder(str(absolute)) else None
+
+
+def put(workspace: str, path: str, state: FileState, content: Iterable[bytes] | None, *, sync: bool = True) -> None:
     """Give the file this state in one step. With no content, only its mode changes."""
     if blocker := blocking_parent(workspace, path):
         raise OSError(errno.ENOTDIR, f"{blocker} is no longer a folder")
@@ -63,10 +81,11 @@ def put(workspace: str, path: str, state: FileState, content: bytes | None) -> N
         if target.name == "HEAD" and target.parent.name == ".git":  # Git needs this folder even when it is empty.
             (target.parent / "refs").mkdir(exist_ok=True)
         try:
-            _replace(target, state, content)
+            _replace(target, state, content, sync)
         finally:
             clear_leftover(workspace, path)
-    durable.sync_path(target.parent)
+    if sync:
+        durable.sync_path(target.parent)
 
 
 def clear_leftover(workspace: str, path: str) -> None:
@@ -75,17 +94,18 @@ def clear_leftover(workspace: str, path: str) -> None:
             Path(workspace, path).with_name(_TEMPORARY).unlink()
 
 
-def _replace(target: Path, state: FileState, content: bytes) -> None:
+def _replace(target: Path, state: FileState, content: Iterable[bytes], sync: bool) -> None:
     temporary = target.with_name(_TEMPORARY)
     temporary.unlink(missing_ok=True)
     if state.link:
-        temporary.symlink_to(os.fsdecode(content))
+        temporary.symlink_to(os.fsdecode(b"".join(content)))
     else:
         with open(temporary, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as stream:
-            stream.write(content)
+            stream.writelines(content)
             stream.flush()
             temporary.chmod(state.mode)
-            os.fsync(stream.fileno())
+            if sync or os.path.lexists(target):  # A power cut must not leave an empty file in a full one's place.
+                os.fsync(stream.fileno())
     if is_folder(str(target)):
         for folder, _, _ in os.walk(target, topdown=False):
             os.rmdir(folder)  # Fails, as it must, if anything is still in it.

@@ -46,7 +46,11 @@ def interrupted(log: SessionLog) -> Restore | None:
     """The restore that was cut off, with the changes that did land."""
     if (restore := pending(log)) is None:
         return None
-    landed = [change for change in restore.changes if files.look(log.workspace, change.path)[0].same_as(change.after)]
+    landed = [
+        change
+        for change in restore.changes
+        if files.state_like(log.workspace, change.path, change.after).same_as(change.after)
+    ]
     return replace(restore, changes=tuple(landed)) if landed else None
 
 

@@ -8,7 +8,6 @@ from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.recovery.restore import files
 from anchorwatch.store.diffs import stored_only_layout
 from anchorwatch.store.sessions import SessionLog
-from anchorwatch.workspace.fingerprint import HASH_LIMIT
 
 
 class OthersChanges:
@@ -40,7 +39,7 @@ class OthersChanges:
             ours = self._ours.get(path)
             if path in self._asked_for or (ours and ours.authored):
                 continue
-            now = files.look(self._log.workspace, path, HASH_LIMIT)[0]
+            now = files.look(self._log.workspace, path)[0]
             # A command of ours is credited with whatever changed while it ran.
             session = self._sessions.who_made(path, now, on_purpose=True) if now.exists else None
             if session:

@@ -13,18 +13,21 @@ from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.recovery.adoption.assessing import assess, is_live, open_anchors, require_workspace, targets_of
 from anchorwatch.recovery.adoption.outage import outage_of, past_outages
 from anchorwatch.recovery.adoption.unrecorded_changes import is_undeclared, unrecorded_changes
-from anchorwatch.recovery.restore import files, history
+from anchorwatch.recovery.late_verdicts import wait_for_verdicts
+from anchorwatch.recovery.restore import database_logs, files, history
 from anchorwatch.recovery.restore.others import OthersChanges
-from anchorwatch.recovery.restore.steps import RestorePlan, make_plan, with_refs
+from anchorwatch.recovery.restore.steps import RestorePlan, make_plan, with_folders, with_refs
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.paths import is_inside
 
 
 def plan_before(log: SessionLog, anchor: int, paths: Sequence[str] = ()) -> RestorePlan:
     """As before this anchor. `paths` are files or folders as records name them; default: what the anchor changed."""
-    require_workspace(log)
+    wait_for_verdicts(log)
     summary = log.summary()
     found = log.timeline.anchor(anchor) if 0 < anchor <= summary.last_anchor else None
+    if not (found and found.post and "" in found.post.folders):  # The action that removed it can bring it back.
+        require_workspace(log)
     if found is None:
         held = f"Its anchors run from 1 to {summary.last_anchor}." if summary.anchors else "It has none."
         raise BadRequest(f"Session {log.id} has no anchor {anchor}. {held} Nothing was changed.")
@@ -45,16 +48,18 @@ def plan_before(log: SessionLog, anchor: int, paths: Sequence[str] = ()) -> Rest
     ]
     diverged_over = {change.path for change in found.changes if change.outside} & chosen
     others = OthersChanges(log, since, {*paths, *diverged_over}, doubtful=[change for _, change in unrecorded])
-    lost_refs = [each.loss.ref for each in found.findings if each.loss and each.loss.ref]
+    lost_refs, folders = found.lost_refs, found.post.folders if found.post else {}
     if not paths:
         wanted = {path: state for path, state in own.items() if path in chosen} | suspected
-        return replace(with_refs(make_plan(log, goal, wanted, others=others), lost_refs), mends=(anchor,))
+        return with_refs(log, with_folders(log, make_plan(log, goal, wanted, others=others), folders), lost_refs)
     first = _first_states([change for number, change in sorted(later, key=itemgetter(0)) if number >= anchor])
     wanted = {record.path: record.state for record in log.timeline.files()} | first | own | suspected
-    if "." not in paths:
-        return make_plan(log, goal, _select(log, wanted, paths), others=others)
-    selected = _select(log, wanted, paths) if any(map(is_inside, wanted)) or not lost_refs else {}
-    return with_refs(make_plan(log, goal, selected, others=others), lost_refs)
+    named_folders = {each: folders[each] for path in paths for each in _at_or_below(path, folders)}
+    without_files = [path for path in paths if not _at_or_below(path, wanted)]
+    otherwise_known = [path for path in without_files if _at_or_below(path, folders) or (path == "." and lost_refs)]
+    with_files = [path for path in paths if path not in otherwise_known]
+    plan = make_plan(log, goal, _select(log, wanted, with_files) if with_files else {}, others=others)
+    return with_refs(log, with_folders(log, plan, named_folders), lost_refs if "." in paths else ())
 
 
 def plan_to_verified(log: SessionLog, paths: Sequence[str] = ()) -> RestorePlan:
@@ -171,4 +176,5 @@ def _select(log: SessionLog, wanted: dict[str, FileState], paths: Sequence[str])
 def _at_or_below(path: str, known: Collection[str]) -> list[str]:
     if path == ".":
         return [each for each in known if is_inside(each)]
-    return [each for each in known if each == path or each.startswith(f"{path}/")]
+    with_logs = {path, *(path + ending for ending in database_logs.ENDINGS)}
+    return [each for each in known if each in with_logs or each.startswith(f"{path}/")]

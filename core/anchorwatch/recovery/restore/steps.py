@@ -1,5 +1,6 @@
 """From the states that files should have, to the steps that can safely get them there."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
 from msgspec import Struct
@@ -7,16 +8,17 @@ from msgspec.structs import replace
 
 from anchorwatch.model.records import FileState, GitRef
 from anchorwatch.model.text import plural
+from anchorwatch.recovery import refs
 from anchorwatch.recovery.adoption.assessing import is_live, open_anchors, targets_of
-from anchorwatch.recovery.restore import files, history, refs
+from anchorwatch.recovery.refs import RefStep
+from anchorwatch.recovery.restore import files, history
+from anchorwatch.recovery.restore.database_logs import is_spare, stale_logs
 from anchorwatch.recovery.restore.others import OthersChanges
-from anchorwatch.recovery.restore.refs import RefStep
-from anchorwatch.store.diffs import diff_bytes, stored_content, why_not_stored
+from anchorwatch.store.diffs import LARGEST_SHOWN, diff_bytes, stored_content, why_no_copy
 from anchorwatch.store.sessions import SessionLog
-from anchorwatch.workspace.fingerprint import HASH_LIMIT, state_of
+from anchorwatch.workspace.fingerprint import HASH_LIMIT, is_stand_in, state_of
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.git_blobs import read_from_git
-from anchorwatch.workspace.refs import STASH
 
 
 class Step(Struct, frozen=True):
@@ -50,24 +52,21 @@ class RestorePlan(Struct, frozen=True):
     interrupted: bool = False
     """An earlier restore was cut off. Applying this plan puts that on record, even with no steps."""
     refs: tuple[RefStep, ...] = ()
-    """Branches and stash entries to put back."""
+    """What is put back into git."""
+    folders: dict[str, int] = {}
+    """Those to make again or to give their earlier mode, each with that mode."""
     left: tuple[Skipped, ...] = ()
     """Files that differ, and stay as they are because others changed them."""
-    mends: tuple[int, ...] = ()
-    """The anchors whose doing it undoes in full."""
     taken_out: str = ""
     """Such as "action #5", if the plan takes that out and keeps later edits."""
 
     @property
     def amount(self) -> str:
         """What it puts back, such as "2 files and 1 branch". Empty if nothing."""
-        stashes = sum(step.ref.name == STASH for step in self.refs)
-        counts = [
-            (len(self.steps), "file", "files"),
-            (len(self.refs) - stashes, "branch", "branches"),
-            (stashes, "stash entry", "stash entries"),
-        ]
-        return " and ".join(plural(*each) for each in counts if each[0])
+        counts = Counter({("file", "files"): len(self.steps)}) + Counter(step.nouns for step in self.refs)
+        if self.folders and not self.steps:
+            counts["folder", "folders"] = len(self.folders)
+        return " and ".join(plural(count, *nouns) for nouns, count in counts.items())
 
     @property
     def conflicts(self) -> tuple[Step, ...]:
@@ -84,14 +83,15 @@ def make_plan(
 ) -> RestorePlan:
     """`excused`: files whose unrecorded change is the very thing that the operator asks to undo."""
     wanted, from_git = _completed_from_git(log, wanted)
+    wanted |= (stale := stale_logs(log, wanted))
     records, steps, skipped = KnownStates(log), [], []
     left, shared = (others.left(wanted), others.conflicts(wanted)) if others else ({}, {})
     differing_left: list[str] = []
     for path, state in sorted(wanted.items()):
-        now = files.look(log.workspace, path, HASH_LIMIT)[0]
+        now = files.state_like(log.workspace, path, state)
         if now.same_as(state):
             continue
-        if path in left:
+        if path in left and path not in stale:
             differing_left.append(path)
         elif files.is_off_limits(log.workspace, path):
             skipped.append(Skipped(path, "nothing is ever written under .git while it exists, or through `..`"))
@@ -99,7 +99,7 @@ def make_plan(
             skipped.append(Skipped(path, reason))
         else:
             conflict = records.conflict(path, now, path in excused) or shared.get(path, "")
-            steps.append(Step(path, now, state, conflict, from_git.get(path)))
+            steps.append(Step(path, now, state, "" if is_spare(path, now) else conflict, from_git.get(path)))
     deleted = {step.path for step in steps if not step.wanted.exists}
     blocked = {step.path: reason for step in steps if (reason := obstacle(log.workspace, step, deleted))}
     skipped += [Skipped(path, reason) for path, reason in blocked.items()]
@@ -113,21 +113,32 @@ def make_plan(
     )
 
 
-def with_refs(plan: RestorePlan, lost: Iterable[GitRef]) -> RestorePlan:
+def with_refs(log: SessionLog, plan: RestorePlan, lost: Iterable[GitRef]) -> RestorePlan:
     """The plan, with steps that put these back too. The oldest stash entry goes first, to keep their order."""
-    obstacles = {step: refs.obstacle(step) for step in filter(None, map(refs.step_for, reversed(list(lost))))}
+    steps = filter(None, map(refs.step_for, reversed(list(lost))))
+    obstacles = {step: refs.obstacle(step, log.contents) for step in steps}
     skipped = [Skipped(str(step), reason) for step, reason in obstacles.items() if reason]
     possible = tuple(step for step, reason in obstacles.items() if not reason)
     return replace(plan, refs=possible, skipped=(*plan.skipped, *skipped))
 
 
+def with_folders(log: SessionLog, plan: RestorePlan, modes: Mapping[str, int]) -> RestorePlan:
+    allowed = (path for path in modes if not files.is_off_limits(log.workspace, f"{path or '.'}/x"))
+    differing = (path for path in allowed if files.folder_mode(log.workspace, path) != modes[path])
+    return replace(plan, folders={path: modes[path] for path in differing})
+
+
 def copy_of(log: SessionLog, state: FileState) -> bytes | None:
-    """The content to put back. A secret has one only under `keep_secrets`."""
     return log.contents.get(state.hash) if state.exists else b""
 
 
+def has_copy(log: SessionLog, state: FileState) -> bool:
+    """A large one is only read when it is put back."""
+    return log.contents.has(state.hash) if state.size > LARGEST_SHOWN else copy_of(log, state) is not None
+
+
 def may_copy(log: SessionLog, state: FileState) -> bool:
-    return not state.withheld or (state.withheld == "secret" and log.usable_settings().store.keep_secrets)
+    return state.withheld != "secret" or log.usable_settings().store.keep_secrets
 
 
 def diff_of_step(log: SessionLog, step: Step, max_lines: int = 2000) -> str:
@@ -136,6 +147,8 @@ def diff_of_step(log: SessionLog, step: Step, max_lines: int = 2000) -> str:
         return f"(mode {step.now.mode:o} becomes {step.wanted.mode:o})"
     if "secret" in (step.now.withheld, step.wanted.withheld):
         return "(no diff: secret-like)"
+    if max(step.now.size, step.wanted.size) > LARGEST_SHOWN:
+        return f"(too large to compare: {step.now.size:,} bytes become {step.wanted.size:,})"
     state, now = files.look(log.workspace, step.path, HASH_LIMIT)
     wanted = stored_content(log.contents, step.wanted) if step.merged is None else step.merged
     if wanted is None or state.withheld or not state.same_as(step.now):
@@ -169,7 +182,12 @@ class KnownStates:
             return ""
         record = self._log.timeline.file(path)
         known = (record and record.state, target and target.before, self._seen.get(path))
-        return "" if any(state and now.same_as(state) for state in known) else "changed since it was last recorded"
+        is_known = any(state and self._is_as(path, now, state) for state in known)
+        return "" if is_known else "changed since it was last recorded"
+
+    def _is_as(self, path: str, now: FileState, state: FileState) -> bool:
+        is_comparable = is_stand_in(now) == is_stand_in(state)
+        return (now if is_comparable else files.state_like(self._log.workspace, path, state)).same_as(state)
 
 
 def _completed_from_git(
@@ -187,10 +205,10 @@ def _completed_from_git(
 def _missing_copy(log: SessionLog, now: FileState, wanted: FileState, is_at_hand: bool) -> str:
     if now.same_content(wanted):
         return ""
-    if not is_at_hand and copy_of(log, wanted) is None:
-        return f"its earlier content was not captured: {why_not_stored(wanted)}"
+    if not is_at_hand and not has_copy(log, wanted):
+        return f"its earlier content was not captured: {why_no_copy(wanted)}"
     if not may_copy(log, now) or now.hash in ("unreadable", "special"):
-        return f"no safety copy can be made ({why_not_stored(now)}); move it away yourself"
+        return f"no safety copy can be made ({why_no_copy(now)}); move it away yourself"
     return ""
 
 

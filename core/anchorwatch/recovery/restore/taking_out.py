@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.records import ABSENT, Change, FileState
 from anchorwatch.recovery.adoption.assessing import require_workspace
+from anchorwatch.recovery.late_verdicts import wait_for_verdicts
 from anchorwatch.recovery.restore import files
 from anchorwatch.recovery.restore.steps import (
     KnownStates,
@@ -47,6 +48,7 @@ class Removal(NamedTuple):
 def plan_without(log: SessionLog, first: int, last: int) -> Removal:
     """The files without what the actions from `first` to `last` did to them."""
     require_workspace(log)
+    wait_for_verdicts(log)
     _require_finished(log, first, last)
     which = f"action #{first}" if first == last else f"actions #{first} to #{last}"
     known = KnownStates(log)
@@ -67,11 +69,10 @@ def plan_without(log: SessionLog, first: int, last: int) -> Removal:
     clashes += [Clash(step.path, reason) for step in steps if (reason := obstacle(log.workspace, step, deleted))]
     if clashes:
         return Removal(plan, tuple(clashes))
-    diverged = log.timeline.rows(RowFilter(verdicts=["DIVERGED"], after_anchor=first - 1))
-    numbers = tuple(row.anchor for row in diverged if row.anchor <= last)
-    anchors = filter(None, map(log.timeline.anchor, numbers))
-    refs = [each.loss.ref for anchor in anchors for each in anchor.findings if each.loss and each.loss.ref]
-    return Removal(with_refs(replace(plan, steps=tuple(steps), mends=numbers), refs), ())
+    rows = log.timeline.rows(RowFilter(kind="anchor", after_anchor=first - 1), limit=last - first + 1)
+    anchors = filter(None, (log.timeline.anchor(row.anchor) for row in rows if row.findings and row.anchor <= last))
+    refs = [ref for anchor in anchors for ref in anchor.lost_refs]
+    return Removal(with_refs(log, replace(plan, steps=tuple(steps)), refs), ())
 
 
 def _require_finished(log: SessionLog, first: int, last: int) -> None:

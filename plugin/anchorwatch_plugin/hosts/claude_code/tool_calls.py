@@ -9,6 +9,7 @@ from anchorwatch.model.actions import Action, ActionKind, FileEdit, Inapplicable
 from anchorwatch_plugin.hosts.claude_code import byte_rules, notebooks, own_files
 from anchorwatch_plugin.hosts.command_hooks.payload import FAILURE, Payload, text_of
 from anchorwatch_plugin.hosts.generic import describe
+from anchorwatch_plugin.hosts.reads import lines_shown
 
 # An argument that is not listed may change what is written, so such a call counts as an unknown tool.
 FILE_TOOLS = {
@@ -62,7 +63,9 @@ def to_action(tool: str, arguments: dict[str, Any]) -> Action:
     if tool in ("Bash", "PowerShell", "Monitor") and isinstance(command := arguments.get("command"), str):
         return Action.shell(command, tool)
     if tool in _LEAVE_FILES_ALONE:
-        return Action.read(*([path] if path else []), tool=tool, detail=describe(arguments))
+        return Action.read(
+            *([path] if path else []), tool=tool, detail=describe(arguments), lines=lines_shown(arguments)
+        )
     return Action(tool, ActionKind.WRAPPER if tool in _WRAPPERS else ActionKind.OTHER, detail=describe(arguments))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from anchorwatch.model.actions import Action, ActionKind, FileEdit, Outcome, Status
 from anchorwatch_plugin.hosts.dsh import byte_rules
 from anchorwatch_plugin.hosts.generic import describe
+from anchorwatch_plugin.hosts.reads import lines_shown
 
 SHELLS = ("bash", "pwsh")
 _WRAPPERS = frozenset({"subagent", "subagent_fork", "workflow", "run_code"})
@@ -34,7 +35,9 @@ def to_action(tool: str, arguments: Any) -> Action:
     if tool in SHELLS and isinstance(command := arguments.get("command"), str):
         return Action.shell(command, tool)
     if tool in _LEAVE_FILES_ALONE or (tool == "str_replace_editor" and arguments.get("command") == "view"):
-        return Action.read(*([path] if path else []), tool=tool, detail=describe(arguments))
+        return Action.read(
+            *([path] if path else []), tool=tool, detail=describe(arguments), lines=lines_shown(arguments)
+        )
     return Action(tool, ActionKind.WRAPPER if tool in _WRAPPERS else ActionKind.OTHER, detail=describe(arguments))
 
 

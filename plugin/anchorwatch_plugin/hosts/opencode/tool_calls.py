@@ -11,6 +11,7 @@ from anchorwatch_plugin.hosts.generic import describe
 from anchorwatch_plugin.hosts.opencode import byte_rules
 from anchorwatch_plugin.hosts.patches.applying import file_edits
 from anchorwatch_plugin.hosts.patches.parsing import BadPatch, parse_patch
+from anchorwatch_plugin.hosts.reads import lines_shown
 
 _WRAPPERS = frozenset({"subagent", "execute"})
 _LEAVE_FILES_ALONE = frozenset({"read", "glob", "grep", "webfetch", "websearch", "skill", "question"})
@@ -37,7 +38,12 @@ def to_action(tool: str, arguments: Any) -> Action:
     if edits:
         return Action(tool, ActionKind.FILES, edits)
     if tool in _LEAVE_FILES_ALONE:
-        return Action.read(*([path] if path and tool == "read" else []), tool=tool, detail=describe(arguments))
+        return Action.read(
+            *([path] if path and tool == "read" else []),
+            tool=tool,
+            detail=describe(arguments),
+            lines=lines_shown(arguments),
+        )
     return Action(tool, ActionKind.WRAPPER if tool in _WRAPPERS else ActionKind.OTHER, detail=describe(arguments))
 
 
