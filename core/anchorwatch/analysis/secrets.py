@@ -5,6 +5,11 @@ import functools
 import re
 from typing import Any
 
+from anchorwatch.analysis.passwords import mask_passwords
+from anchorwatch.analysis.secret_contents import holds_secret
+
+__all__ = ["MASK", "holds_private_key", "holds_secret", "is_secret_path", "mask", "mask_within"]
+
 MASK = "[masked]"
 
 _SECRET_NAMES = """
@@ -73,7 +78,7 @@ def mask(text: str) -> str:
     """The text with tokens, passwords and keys replaced."""
     for pattern, replacement in _replacements():
         text = pattern.sub(replacement, text)
-    return text
+    return mask_passwords(text, MASK)
 
 
 def mask_within(value: Any) -> Any:
