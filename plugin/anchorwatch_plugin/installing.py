@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from anchorwatch.model.errors import AnchorwatchError
+from anchorwatch.model.inputs import LARGEST_HOST_FILE, read_input
 from anchorwatch.store import durable
 
 
@@ -44,7 +45,7 @@ class Installation:
 
 def read_existing(path: Path) -> bytes | None:
     try:
-        return path.read_bytes()
+        return read_input(path, LARGEST_HOST_FILE)
     except FileNotFoundError:
         return None
     except OSError as error:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.inputs import LONGEST_ANSWER
 from anchorwatch.model.text import printable
 
 if TYPE_CHECKING:
@@ -70,7 +71,10 @@ def confirm(question: str, yes: bool) -> bool:
     if yes:
         return True
     print(f"{printable(question)} [y/N] ", end="", file=sys.stderr, flush=True)
-    answer = sys.stdin.readline()
+    try:
+        answer = sys.stdin.readline(LONGEST_ANSWER) if sys.stdin else ""
+    except UnicodeDecodeError:
+        return False
     if not answer:
         print(file=sys.stderr)
         raise BadRequest("No answer came, so nothing was changed. Add --yes to confirm.")

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from anchorwatch.model.errors import NewerFormat
+from anchorwatch.model.inputs import LARGEST_RECORD, read_input
 from anchorwatch.model.records import Anchor, Intent, Post, Pre, Verdict
 from anchorwatch.store import codec, durable
 from anchorwatch.store.anchor_pack import AnchorPack, Files
@@ -84,8 +85,7 @@ class AnchorTree:
         folder = os.path.join(self.path, name)
 
         def from_folder(file: str) -> bytes:
-            with open(os.path.join(folder, file), "rb") as stream:
-                return stream.read()
+            return read_input(os.path.join(folder, file), LARGEST_RECORD)
 
         anchor = _decode(number, name, from_folder) if os.path.isdir(folder) else None
         if anchor and (not anchor.damage or os.path.isdir(folder)):  # Or it was packed while it was being read.

@@ -2,15 +2,18 @@
 
 import codecs
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
+from anchorwatch.model import inputs
 from anchorwatch.model.errors import NewerFormat
 from anchorwatch.model.session_info import SessionInfo
 
+_NULS = re.compile(b"\0+")
 FORMAT_VERSION = 1
 PACKED_VERSION = 2
 """Only in the session.json of a packed session, so that a release which cannot read the pack refuses it."""
@@ -57,17 +60,20 @@ def decode(content: bytes, kind: type[T]) -> T:
 def read_lines(path: Path, kind: type[T], offset: int = 0) -> Iterator[tuple[int, T | Damaged]]:
     """Each line from `offset` on, with the offset after it. A damaged line costs that line alone."""
     try:
-        lines = path.open("rb")
+        lines = inputs.open_input(path)
     except FileNotFoundError:
         return
     with lines:
         lines.seek(offset)
-        for line in lines:
-            offset += len(line)
+        for line, length in inputs.read_lines(lines, inputs.LARGEST_RECORD):
+            offset += length
+            if length > inputs.LARGEST_RECORD:
+                yield offset, Damaged(f"it is longer than the limit of {inputs.in_words(inputs.LARGEST_RECORD)}")
+                continue
             # A crash can leave a run of NULs, and whole records may stand on either side of it.
             if b"\0" in line:
                 yield offset, Damaged("a run of NUL bytes")
-            for piece in line.split(b"\0"):
+            for piece in _NULS.split(line) if b"\0" in line else [line]:
                 if piece.removeprefix(codecs.BOM_UTF8).strip():
                     try:
                         yield offset, decode(piece, kind)

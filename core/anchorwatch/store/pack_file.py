@@ -14,6 +14,7 @@ from typing import BinaryIO, NamedTuple, TypeVar
 import msgspec
 import zstandard
 
+from anchorwatch.model.inputs import LARGEST_RECORD, open_input
 from anchorwatch.store import durable
 from anchorwatch.store.codec import Damaged
 
@@ -62,7 +63,7 @@ class PackFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        with path.open("rb") as stream:
+        with open_input(path) as stream:
             start, self.table = _read_table(stream, at_end=False) or _read_table(stream, at_end=True) or (0, [])
         if not start:
             raise Damaged(f"both tables of {path.name} are damaged")
@@ -82,7 +83,7 @@ class PackFile:
 
     def damage(self) -> list[str]:
         """Reads all of it."""
-        with self.path.open("rb") as stream:
+        with open_input(self.path) as stream:
             found = ["a spare table" for at_end in (False, True) if _read_table(stream, at_end) is None]
         for block in self.blocks():
             try:
@@ -93,7 +94,7 @@ class PackFile:
 
     def _block(self, place: int) -> Block:
         names, length = self.table[place]
-        with self.path.open("rb") as stream:
+        with open_input(self.path) as stream:
             stream.seek(self._offsets[place])
             return Block(names, stream.read(length))
 
@@ -104,7 +105,7 @@ def _read_table(stream: BinaryIO, at_end: bool) -> tuple[int, _Table] | None:
     stream.seek(max(0, size - _LENGTH_BYTES) if at_end else 0)
     length = int.from_bytes(stream.read(_LENGTH_BYTES))
     with contextlib.suppress(Damaged):
-        if (start := _LENGTH_BYTES + length) <= size:
+        if (start := _LENGTH_BYTES + length) <= min(size, LARGEST_RECORD):
             stream.seek(size - start if at_end else _LENGTH_BYTES)
             return start, expand(stream.read(length), _Table)
     return None

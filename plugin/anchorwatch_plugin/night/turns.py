@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from anchorwatch.analysis.secrets import mask
 from anchorwatch.model.clock import Deadline, now_ms
+from anchorwatch.model.inputs import read_end
 from anchorwatch.model.records import Process
 from anchorwatch.model.text import one_line
 from anchorwatch.model.timeline_events import Failure
@@ -96,14 +97,14 @@ class Turns:
     def _last_words(self, host: HostProcess) -> str:
         said = ""
         with contextlib.suppress(OSError):
-            said = one_line(mask(self._output.read_text(errors="replace")[-4000:])[-400:], 400)
+            said = one_line(mask(read_end(self._output, 4000))[-400:], 400)
         return (
             f"the host ended with code {host.exit_code}, and no session of it was recorded: {said or 'it said nothing'}"
         )
 
 
 def _why_stuck(log: SessionLog) -> str:
-    summary, settings = log.summary(), log.usable_settings()
+    summary, settings = log.summary(), log.settings()
     attention = assess(summary, settings, now_ms())
     # Before its first prompt and after its last answer, a host that hangs shows no stall.
     is_lingering = summary.phase in ("idle", "ended") and not (summary.verifying or summary.open)

@@ -1,7 +1,11 @@
 """The limits that every transport checks before it parses anything."""
 
+import codecs
 import itertools
+from collections.abc import Iterator
+from typing import IO
 
+MAX_REQUEST_BYTES = 32 * 2**20
 MAX_DEPTH = 100
 MAX_VALUES = 500_000
 MAX_WAITING_BYTES = 128 * 2**20
@@ -10,6 +14,16 @@ _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
 class TooComplex(ValueError):
     """Its message completes "The request …"."""
+
+
+def read_requests(stream: IO[bytes]) -> Iterator[bytes]:
+    """The lines that are not blank. Of one that is too long, only enough to refuse it is kept."""
+    while line := stream.readline(MAX_REQUEST_BYTES + 1):
+        is_cut = len(line) > MAX_REQUEST_BYTES
+        if is_cut or (line := line.removeprefix(codecs.BOM_UTF8).strip()):
+            yield line
+        while is_cut and line and not line.endswith(b"\n"):
+            line = stream.readline(2**20)
 
 
 def count_values(line: bytes) -> int:

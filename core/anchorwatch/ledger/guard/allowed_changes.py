@@ -13,6 +13,7 @@ from anchorwatch.analysis.ignore_patterns import ignore_spec
 from anchorwatch.ledger.guard.snapshot import CTIME, Snapshot, Status, folder_of, status_of
 from anchorwatch.model.clock import Deadline
 from anchorwatch.model.errors import SettingsError
+from anchorwatch.model.inputs import LARGEST_PROJECT_FILE, read_input
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.paths import record_path
 
@@ -72,7 +73,8 @@ class AllowedChanges:
             answer = self._repository.run("check-ignore", "-z", "--stdin", stdin=names, timeout=60) or b""
             return {name.removeprefix("./") for name in os.fsdecode(answer).split("\0") if name}
         with contextlib.suppress(OSError, ValueError):
-            rules = Path(self._workspace, ".gitignore").read_text("utf-8-sig", "replace").splitlines()
+            content = read_input(Path(self._workspace, ".gitignore"), LARGEST_PROJECT_FILE)
+            rules = content.decode("utf-8-sig", "replace").splitlines()
             return set(filter(ignore_spec(rules).match_file, asked))
         return set()
 

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.inputs import LARGEST_PLAN, read_input
 
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode
 
+_MOST_LINES = 10_000
 _BOX = re.compile(r"\[([ xX-])\](?:\s+|$)")
 _STRUCK_OUT = re.compile(r"~~(?:(?!~~).)+~~")
 _FRONT_MATTER = re.compile(r"\A---\n[\w-]+:.*?\n---\n", re.DOTALL)
@@ -26,13 +28,16 @@ def read_items(file: Path) -> Listed:
     from markdown_it.tree import SyntaxTreeNode
 
     try:
-        text = file.read_text("utf-8-sig")
+        text = read_input(file, LARGEST_PLAN, may_be_pipe=True).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise BadRequest(f"{file} is not UTF-8 text. Save it as UTF-8. The plan is unchanged.") from error
     if "\0" in text:
         raise BadRequest(f"{file} holds NUL bytes, so it is not UTF-8 text. Save it as UTF-8. The plan is unchanged.")
-    text = re.sub(r"(?m)^(\s*)•", r"\1-", _FRONT_MATTER.sub("", text))
-    root = SyntaxTreeNode(MarkdownIt("commonmark").parse(text))
+    text = re.sub(r"\r\n?", "\n", text)
+    if text.count("\n") > _MOST_LINES:
+        raise BadRequest(f"{file} is longer than the limit of {_MOST_LINES:,} lines. The plan is unchanged.")
+    text = re.sub(r"(?m)^([^\S\n]*)•", r"\1-", _FRONT_MATTER.sub("", text))
+    root = SyntaxTreeNode(MarkdownIt("commonmark").disable("inline").parse(text))
     if items := [node for node in root.walk() if node.type == "list_item"]:
         texts = [_words(item) for item in items if not _is_detail_of_closed(item)]
     else:

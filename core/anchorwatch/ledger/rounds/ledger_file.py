@@ -1,5 +1,6 @@
 """ledger.jsonl: reading every line, and appending one at a cost that does not depend on how many there are."""
 
+import itertools
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +10,7 @@ import msgspec
 
 from anchorwatch.ledger.rounds.records import Round, Started, admit
 from anchorwatch.model.errors import NewerFormat
+from anchorwatch.model.inputs import KIB, open_input, read_lines
 from anchorwatch.model.text import one_line
 from anchorwatch.store import codec, durable
 
@@ -20,7 +22,7 @@ Line = Round | Started
 
 def read_ledger_file(path: Path) -> Iterator[Line | str]:
     """Each round and start in order, and a warning in place of each damaged line."""
-    content, counted, number = b"", 0, 1
+    line_ends, end, number = _line_ends(path), 0, 0
     for offset, fields in codec.read_lines(path, dict[str, Any]):
         try:
             if isinstance(fields, codec.Damaged):
@@ -28,10 +30,14 @@ def read_ledger_file(path: Path) -> Iterator[Line | str]:
             if line := _convert(fields):
                 yield line
         except ValueError as error:
-            content = content or path.read_bytes()
-            number += content.count(b"\n", counted, offset - 1)
-            counted = offset - 1
+            while end < offset:
+                end, number = next(line_ends, offset), number + 1
             yield f"{LEDGER} line {number} is damaged and was skipped: {one_line(str(error))}"
+
+
+def _line_ends(path: Path) -> Iterator[int]:
+    with open_input(path) as stream:
+        yield from itertools.accumulate(length for _, length in read_lines(stream, KIB))
 
 
 def last_numbers(path: Path) -> tuple[int, int]:

@@ -13,6 +13,7 @@ from pathlib import Path
 from anchorwatch.ledger.rounds.ledger_file import LEDGER, Line, read_ledger_file
 from anchorwatch.ledger.rounds.records import LedgerState, PendingClaim, Round, Started
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.inputs import LARGEST_RECORD, open_input, read_lines
 from anchorwatch.model.text import plural
 
 # The state lists only the latest claims, evidence and warnings. The ledger keeps them all.
@@ -152,8 +153,8 @@ def read_run(folder: str | os.PathLike[str]) -> tuple[LedgerState, list[Round], 
 
 
 def _run_id(path: Path) -> str:
-    with path.open("rb") as lines:
-        for line in lines:
+    with open_input(path) as stream:
+        for line, _ in read_lines(stream, LARGEST_RECORD):
             with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
                 return str(json.loads(line)["eventId"]).rpartition(":")[0]
     return path.parent.name

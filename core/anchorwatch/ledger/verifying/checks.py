@@ -4,7 +4,8 @@ import os
 import shutil
 import tempfile
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -23,12 +24,24 @@ _NOT_STARTED = (126, 127, 9009)
 
 
 def run_check(
-    command: str, workspace: str, env: Mapping[str, str], timeout: float, cancel: threading.Event | None = None
+    command: str,
+    workspace: str,
+    env: Mapping[str, str],
+    timeout: float,
+    cancel: threading.Event | None = None,
+    *,
+    within: Sequence[str] = (),
+    scratch: Path | None = None,
 ) -> CheckResult:
-    """Run it, and judge it by its exit code and by what its tests reported."""
+    """Run it, and judge it by its exit code and by what its tests reported.
+
+    `within` is a program that runs the check's shell, and `scratch` stands in for the temporary folder.
+    """
     reports, program = find_reports(command, workspace), _keeping_exit_code(command)
+    if within:
+        program = [*within, *(["/bin/sh", "-c", program] if isinstance(program, str) else program)]
     # Python trusts a .pyc whose source has the same size and mtime, and so could test code that is not on the disk.
-    with tempfile.TemporaryDirectory(prefix="anchorwatch-check-", ignore_cleanup_errors=True) as bytecode:
+    with tempfile.TemporaryDirectory(prefix="anchorwatch-check-", dir=scratch, ignore_cleanup_errors=True) as bytecode:
         try:
             finished = run_command(
                 program,
@@ -50,7 +63,8 @@ def run_check(
     runs = read_runs(command, Outcome(exit_code=finished.exit_code, output=printed), root=workspace, cwd="")
     tests = next((run for run in runs if run.subject == Subject.TESTS), None)
     printed_counts = tests.counts if tests else None
-    counts = read_new_reports(command, workspace, reports) or printed_counts
+    refusals: list[str] = []
+    counts = read_new_reports(command, workspace, reports, refusals) or printed_counts
     shows_failure = tests is not None and bool(tests.failures or tests.outcome == "failed")
     counts_failure = any(each and each.failed for each in (counts, printed_counts))
     has_failed = bool(finished.exit_code or shows_failure or counts_failure or (counts and counts.ran_nothing))
@@ -58,7 +72,7 @@ def run_check(
         command=mask(command),
         outcome="failed" if has_failed else "passed",
         exit_code=finished.exit_code,
-        output=output,
+        output="\n".join([*refusals, output]).rstrip(),
         counts=counts,
         runs=_judged_runs(runs, mask(command), counts, has_failed),
     )

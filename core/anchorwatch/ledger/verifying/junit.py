@@ -8,13 +8,14 @@ from collections.abc import Iterator
 
 from anchorwatch.analysis.runner_output import add_up
 from anchorwatch.model.evidence import Counts
+from anchorwatch.model.inputs import LARGEST_TEST_REPORT, RefusedInput, read_input
 
 _NAMED = re.compile(r"""[^\s"'=]+\.xml\b""")
 _USUAL_PLACE = re.compile(
     r"junit|surefire|failsafe|test[-_]?(?:results?|reports?)|(?:^|/)(?:TEST-|reports?\b|results?\b)"
 )
 _NOT_SEARCHED = {"node_modules", "site-packages", "venv", "__pycache__", "deps", "incremental", "fixtures", "testdata"}
-_MOST_FOLDERS, _LARGEST_REPORT = 5000, 50_000_000
+_MOST_FOLDERS = 5000
 
 Stamps = dict[str, tuple[int, int]]
 
@@ -26,27 +27,36 @@ def find_reports(command: str, workspace: str) -> Stamps:
     for path in itertools.chain(named, _usual_reports(workspace)):
         with contextlib.suppress(OSError, ValueError):
             status = os.stat(path)
-            if os.path.isfile(path) and status.st_size <= _LARGEST_REPORT:
+            if os.path.isfile(path):
                 found[os.path.realpath(path)] = status.st_ctime_ns, status.st_ino
     return found
 
 
-def read_new_reports(command: str, workspace: str, before: Stamps) -> Counts | None:
-    """The sum of the reports that were written since `before`. One that an earlier run left proves nothing."""
+def read_new_reports(command: str, workspace: str, before: Stamps, refusals: list[str]) -> Counts | None:
+    """The sum of the reports that were written since `before`. One that an earlier run left proves nothing.
+
+    If any is past the limit there is no sum, and `refusals` says why.
+    """
     fresh = [path for path, stamp in find_reports(command, workspace).items() if before.get(path) != stamp]
-    return add_up([counts for path in fresh if (counts := read_report(path))])
+    try:
+        return add_up([counts for path in fresh if (counts := read_report(path))])
+    except RefusedInput as refusal:
+        refusals.append(f"anchorwatch did not read the test report {refusal}.")
+        return None
 
 
 def read_report(path: str) -> Counts | None:
-    """None if the file is not a JUnit report."""
+    """None if the file is not a JUnit report. Raises RefusedInput."""
     from junitparser import JUnitXml, JUnitXmlError, TestCase  # Few checks write one, and it is slow to load.
 
     try:
-        report = JUnitXml.fromfile(path)
-    except (JUnitXmlError, OSError, SyntaxError, ValueError, LookupError):
+        report = JUnitXml.fromstring(read_input(path, LARGEST_TEST_REPORT))
+        # Node puts tests straight under the root, in no suite.
+        cases = [*report.iterchildren(TestCase), *(case for suite in report for case in suite)]  # type: ignore[no-untyped-call]
+    except RefusedInput:
+        raise
+    except (JUnitXmlError, OSError, SyntaxError, ValueError, LookupError, RecursionError):
         return None
-    # Node puts tests straight under the root, in no suite.
-    cases = [*report.iterchildren(TestCase), *(case for suite in report for case in suite)]  # type: ignore[no-untyped-call]
     skipped = sum(case.is_skipped and not (case.is_failure or case.is_error) for case in cases)
     failed = sum(case.is_failure or case.is_error for case in cases)
     return Counts(passed=len(cases) - failed - skipped, failed=failed, skipped=skipped, runner="junit")

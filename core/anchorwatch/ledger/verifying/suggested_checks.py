@@ -15,6 +15,7 @@ from anchorwatch.ledger.verifying.verifiers import find_program
 from anchorwatch.model.diagnosis import Diagnosis
 from anchorwatch.model.errors import StoreError
 from anchorwatch.model.evidence import Run, Subject
+from anchorwatch.model.inputs import LARGEST_PROJECT_FILE, read_input
 from anchorwatch.model.text import plural
 from anchorwatch.store.sessions import SessionLog, Store
 
@@ -44,7 +45,7 @@ def propose_checks(workspace: str) -> list[str]:
     def text(*names: str) -> str:
         files = (root / name for name in names if (root / name).is_file())
         with contextlib.suppress(OSError):
-            return "\n".join(file.read_text("utf-8-sig", "replace") for file in files)
+            return "\n".join(read_input(file, LARGEST_PROJECT_FILE).decode("utf-8-sig", "replace") for file in files)
         return ""
 
     npm_test = ""

@@ -8,6 +8,8 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
+from anchorwatch.model.inputs import LARGEST_HOST_FILE, read_input
+
 
 def file_of(pid: int, env: Mapping[str, str]) -> Path:
     home = env.get("CLAUDE_CONFIG_DIR") or Path(env.get("HOME", ""), ".claude")
@@ -16,7 +18,7 @@ def file_of(pid: int, env: Mapping[str, str]) -> Path:
 
 def waiting_for(file: Path) -> str | None:
     with contextlib.suppress(OSError, ValueError):
-        match json.loads(file.read_bytes()):
+        match json.loads(read_input(file, LARGEST_HOST_FILE)):
             case {"status": "waiting"} as fields:
                 return f"The host is asking you ({fields.get('waitingFor', 'a dialog')})."
             case {"kind": "interactive", "status": "busy"}:

@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from anchorwatch.model.inputs import LARGEST_RECORD, open_input
 from anchorwatch_plugin.hosts.command_hooks.followed_log import FollowedLog
 from anchorwatch_plugin.hosts.command_hooks.payload import Payload, text_of
 
@@ -35,8 +36,8 @@ class Transcript:
         self._log = FollowedLog(self._path, look_back=0)
 
     def first_message(self) -> str | None:
-        with contextlib.suppress(*_UNREADABLE), open(self._path, "rb") as lines:
-            return text_of(json.loads(lines.readline())["message"]["content"]) or None
+        with contextlib.suppress(*_UNREADABLE), open_input(self._path) as lines:
+            return text_of(json.loads(lines.readline(LARGEST_RECORD))["message"]["content"]) or None
         return None
 
     def shows_an_interrupt(self) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from anchorwatch.model.inputs import LARGEST_RECORD, open_input
 from anchorwatch.model.timeline_events import Failure, FailureKind
 from anchorwatch.model.usage import Usage
 from anchorwatch_plugin.hosts.command_hooks.followed_log import FollowedLog, milliseconds
@@ -104,8 +105,8 @@ def usage_of(counts: dict[str, Any], model: str) -> Usage:
 
 
 def forked_from(path: str) -> str:
-    with contextlib.suppress(OSError, ValueError, LookupError, TypeError), open(path, "rb") as lines:
-        return text_of(json.loads(lines.readline())["payload"]["forked_from_id"])
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError), open_input(path) as lines:
+        return text_of(json.loads(lines.readline(LARGEST_RECORD))["payload"]["forked_from_id"])
     return ""
 
 

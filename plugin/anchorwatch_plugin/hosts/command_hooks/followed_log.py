@@ -5,6 +5,8 @@ import os
 from collections.abc import Iterator
 from datetime import datetime
 
+from anchorwatch.model.inputs import LARGEST_RECORD, open_input, read_lines
+
 
 class FollowedLog:
     def __init__(self, path: str, look_back: int) -> None:
@@ -16,13 +18,15 @@ class FollowedLog:
 
     def new_lines(self) -> Iterator[bytes]:
         """The whole lines since the last call. A log that cannot be read has none."""
-        with contextlib.suppress(OSError, ValueError), open(self._path, "rb") as lines:
+        with contextlib.suppress(OSError, ValueError), open_input(self._path) as lines:
             lines.seek(self.offset)
-            for line in lines:
-                if not line.endswith(b"\n"):
+            for line, length in read_lines(lines, LARGEST_RECORD):
+                is_kept = length <= LARGEST_RECORD
+                if is_kept and not line.endswith(b"\n"):
                     return
-                self.offset += len(line)
-                yield line
+                self.offset += length
+                if is_kept:
+                    yield line
 
 
 def milliseconds(timestamp: str) -> int:

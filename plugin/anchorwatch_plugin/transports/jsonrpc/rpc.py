@@ -16,6 +16,7 @@ from anchorwatch_plugin.hosts.methods import Call, Method, Params
 from anchorwatch_plugin.transports.jsonrpc import wire
 from anchorwatch_plugin.transports.jsonrpc.lanes import Job, Lanes
 from anchorwatch_plugin.transports.jsonrpc.wire import Code, Refusal, Request, RequestId
+from anchorwatch_plugin.transports.limits import read_requests
 
 
 class _Cancel(Params, frozen=True):
@@ -33,7 +34,7 @@ class Server:
         """Returns once the input has ended and every request is answered."""
         interrupted = True
         try:
-            for line in wire.read_lines(requests):
+            for line in read_requests(requests):
                 self._accept(line)
             interrupted = False
         finally:

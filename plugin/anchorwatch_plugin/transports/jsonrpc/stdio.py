@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 
+from anchorwatch.model.inputs import refuse_device_as_stdin
 from anchorwatch.supervisor import Supervisor
 from anchorwatch_plugin.hosts.registry import rpc_hosts
 from anchorwatch_plugin.transports.jsonrpc import public_methods
@@ -14,6 +15,7 @@ from anchorwatch_plugin.transports.jsonrpc.rpc import Server
 
 def serve() -> None:
     """Returns once the input has ended and every request is answered. Sessions that were not ended stay open."""
+    refuse_device_as_stdin()
     # As an exception, so that running verifiers are stopped and their rounds closed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     threading.stack_size(2 * 2**20)  # At the usual 8 MiB, a full pool of threads would exceed a modest ulimit.

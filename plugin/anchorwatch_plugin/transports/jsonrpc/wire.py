@@ -1,17 +1,14 @@
 """Reading requests: one JSON object a line, within limits that are checked before anything is parsed."""
 
-import codecs
 import json
 import math
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import IO, Any
+from typing import Any
 
-from anchorwatch_plugin.transports.limits import TooComplex, count_values
+from anchorwatch_plugin.transports.limits import MAX_REQUEST_BYTES, TooComplex, count_values
 
-MAX_REQUEST_BYTES = 32 * 2**20
 _BYTES_PER_VALUE = 80  # About what a parsed value costs beyond its text.
 
 RequestId = str | int | float | None
@@ -43,16 +40,6 @@ class Request:
     params: Any
     weight: int
     """Roughly the bytes of memory that it holds."""
-
-
-def read_lines(stream: IO[bytes]) -> Iterator[bytes]:
-    """The lines that are not blank. Of one that is too long, only enough to refuse it is kept."""
-    while line := stream.readline(MAX_REQUEST_BYTES + 1):
-        is_cut = len(line) > MAX_REQUEST_BYTES
-        if is_cut or (line := line.removeprefix(codecs.BOM_UTF8).strip()):
-            yield line
-        while is_cut and line and not line.endswith(b"\n"):
-            line = stream.readline(2**20)
 
 
 def parse(line: bytes) -> Request:

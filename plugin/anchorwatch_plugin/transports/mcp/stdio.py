@@ -4,29 +4,41 @@ import asyncio
 import contextlib
 import os
 import signal
-from typing import Any
+from collections.abc import AsyncIterator
+from typing import Any, cast
 
 from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from anchorwatch.ledger import TOOLS
-from anchorwatch.model.errors import AnchorwatchError, SettingsError
+from anchorwatch.model.errors import AnchorwatchError
+from anchorwatch.model.inputs import refuse_device_as_stdin
 from anchorwatch.store.sessions import Store
 from anchorwatch.version import __version__
+from anchorwatch_plugin.transports.limits import read_requests
 from anchorwatch_plugin.transports.mcp.callers import Callers, Cancellation
+
+
+async def _requests() -> AsyncIterator[str]:
+    """In place of the SDK's reader, which holds a line of any length. One that is cut is refused as malformed."""
+    with open(os.dup(0), "rb") as stream, open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)  # So that no child process can eat a request.
+        lines = read_requests(stream)
+        while line := await asyncio.to_thread(next, lines, b""):
+            yield line.decode(errors="replace")
 
 
 def serve(session: str | None = None, workspace: str = ".") -> None:
     """Returns once the input has ended."""
+    refuse_device_as_stdin()
     store, root = Store(), os.path.realpath(workspace)
     callers = Callers(store, root, session)
     running: dict[Cancellation, asyncio.Future[str]] = {}
 
     async def list_tools(_context: Any, _params: Any) -> types.ListToolsResult:
-        with contextlib.suppress(SettingsError):  # A call will report it.
-            if not store.is_enabled(root):
-                return types.ListToolsResult(tools=[])
+        if not store.is_enabled(root):
+            return types.ListToolsResult(tools=[])
         tools = [types.Tool(name=each.name, description=each.description, input_schema=each.schema) for each in TOOLS]
         return types.ListToolsResult(tools=tools)
 
@@ -59,7 +71,7 @@ def serve(session: str | None = None, workspace: str = ".") -> None:
             for number in (signal.SIGINT, signal.SIGTERM):
                 asyncio.get_running_loop().add_signal_handler(number, lambda: asyncio.ensure_future(stop()))
         try:
-            async with stdio_server() as (requests, replies):
+            async with stdio_server(cast(Any, _requests())) as (requests, replies):
                 await server.run(requests, replies, server.create_initialization_options())
         finally:
             await wind_up()
