@@ -16,6 +16,7 @@ from anchorwatch_app.cli.damage import warn_of_damage
 from anchorwatch_app.cli.flags import Json, Session, Switch, Yes
 from anchorwatch_app.cli.output import confirm, print_json, say, say_diff
 from anchorwatch_app.cli.paths import as_recorded
+from anchorwatch_app.stopping import unwinding_when_stopped
 
 _STYLES = {"passed": "green", "failed": "red", "skipped": "yellow"}
 _SHOWN, _DIFF_LINES, _OUTPUT_LINES = 5, 40, 8
@@ -30,6 +31,7 @@ def bisect(
     last: Switch = False,
     link: Annotated[tuple[str, ...], Parameter(negative="")] = (),
     timeout: float | None = None,
+    unconfined: Switch = False,
     json: Json = False,
     yes: Yes = False,
 ) -> int:
@@ -49,6 +51,8 @@ def bisect(
         A folder that is too large to copy. The check uses the workspace's own, and can write to it.
     timeout
         Seconds after which a run counts as failed. Default: the verifier's timeout.
+    unconfined
+        Go ahead even where the system cannot keep the check from writing in the real workspace.
     """
     if not check.strip() or (timeout is not None and not timeout > 0):
         raise BadRequest("--check needs a command, and --timeout a number of seconds above 0.")
@@ -67,15 +71,18 @@ def bisect(
     if not confirm(f"Run `{mask(check)}` {runs} times, on the agent's code, in a scratch copy?", yes):
         say("Nothing was run.", stderr=True)
         return 1
-    found = bisecting.bisect(
-        log,
-        states,
-        check,
-        timeout=timeout or log.usable_settings().verifier.timeout,
-        prove_last=last,
-        linked=linked,
-        progress=lambda trial: _print_trial(states, trial),
-    )
+    with unwinding_when_stopped():
+        found = bisecting.bisect(
+            log,
+            states,
+            check,
+            timeout=timeout or log.settings().verifier.timeout,
+            prove_last=last,
+            linked=linked,
+            unconfined=unconfined,
+            progress=lambda trial: _print_trial(states, trial),
+            warn=lambda text: say(text, "yellow", stderr=True),
+        )
     if json:
         print_json(_as_json(log, states, found))
     elif found.ending == "found":

@@ -1,10 +1,9 @@
 """Finding the action after which a check began to fail."""
 
+import errno
 import re
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from anchorwatch.ledger.rounds.records import CheckResult
@@ -12,7 +11,9 @@ from anchorwatch.ledger.verifying.checks import run_check
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line
 from anchorwatch.recovery.adoption.assessing import require_workspace
-from anchorwatch.review.scratch_copy import ScratchCopy
+from anchorwatch.review.confinement import Confinement, best_confinement
+from anchorwatch.review.scratch_copy import ScratchCopy, root_of
+from anchorwatch.review.scratch_folder import scratch_folder
 from anchorwatch.review.states import Move, States
 from anchorwatch.review.versions import Unavailable
 from anchorwatch.store.sessions import SessionLog
@@ -20,6 +21,11 @@ from anchorwatch.store.sessions import SessionLog
 Ending = Literal["found", "fails-at-start", "passes-at-end", "cannot-rebuild"]
 _CANNOT_TELL = 125  # As in `git bisect run`.
 _MOST_SEARCHES = 5
+_SHORTFALLS = {
+    Confinement.READ_ONLY: "A check that finds its own way to the real workspace cannot write there, "
+    "but reads the files as they are now.",
+    Confinement.NONE: "A check that finds its own way to the real workspace can write there.",
+}
 _VARYING = re.compile(r"0x[0-9a-f]+|\d+")
 
 
@@ -63,11 +69,22 @@ def bisect(
     timeout: float,
     prove_last: bool = False,
     linked: Sequence[str] = (),
+    unconfined: bool = False,
     progress: Callable[[Trial], object] = lambda _: None,
+    warn: Callable[[str], object] = lambda _: None,
 ) -> Bisection:
+    """`unconfined` lets it go ahead where the system cannot keep the check from writing in the workspace."""
     require_workspace(log)
-    with tempfile.TemporaryDirectory(prefix="anchorwatch-bisect-", ignore_cleanup_errors=True) as folder:
-        copy = ScratchCopy(log.workspace, Path(folder).resolve(), left_out=[log.store.home], linked=linked)
+    with scratch_folder(outside=root_of(log.workspace)) as folder:
+        confinement = best_confinement(folder)
+        if confinement is Confinement.NONE and not unconfined:
+            raise BadRequest(
+                "This system cannot keep the check from writing in the real workspace. Nothing was run. "
+                "If the check keeps to the folder that it starts in, add --unconfined."
+            )
+        if confinement in _SHORTFALLS:
+            warn(_SHORTFALLS[confinement])
+        copy = ScratchCopy(log.workspace, folder, confinement, left_out=[log.store.home], linked=linked)
 
         def attempt(state: int) -> Trial:
             progress(trial := _attempt(copy, states, state, command, timeout))
@@ -80,8 +97,17 @@ def _attempt(copy: ScratchCopy, states: States, state: int, command: str, timeou
     try:
         copy.put(states.files_at(state))
     except (Unavailable, OSError) as error:
+        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+            raise BadRequest("The temporary folder is full. Set TMPDIR to a larger disk.") from error
         return Trial(state, "skipped", problem=f"a file cannot be rebuilt: {error}")
-    check = run_check(copy.redirected(command), str(copy.workspace), copy.environment(), timeout)
+    check = run_check(
+        copy.redirected(command),
+        str(copy.workspace),
+        copy.environment(),
+        timeout,
+        within=copy.confining_words,
+        scratch=copy.temporary,
+    )
     if check.outcome == "not-started" and state == len(states.moves):
         raise BadRequest(f"The check could not start: {one_line(check.output)}")
     if check.exit_code == _CANNOT_TELL:

@@ -85,7 +85,7 @@ def run_command(
                 ending = "cancelled" if cancel.is_set() else "timed-out"
                 break
     finally:
-        _end(family, mark, root)
+        _end(family, _MARK, mark, since=root.create_time() - 1)
         process.wait()
     output.join(5)
     errors.join(5)
@@ -116,18 +116,23 @@ def _with_descendants(family: set[psutil.Process]) -> set[psutil.Process]:
     return found
 
 
-def _marked(mark: str, root: psutil.Process) -> set[psutil.Process]:
+def _marked(variable: str, mark: str, since: float) -> set[psutil.Process]:
     found = set()
     for pid in psutil.pids():
         with contextlib.suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
-            if process.create_time() >= root.create_time() - 1 and process.environ().get(_MARK) == mark:
+            if process.create_time() >= since and process.environ().get(variable) == mark:
                 found.add(process)
     return found
 
 
-def _end(family: set[psutil.Process], mark: str, root: psutil.Process) -> None:
+def end_marked(variable: str, mark: str) -> None:
+    """End the processes that have this value in their environment, and their descendants."""
+    _end(set(), variable, mark, since=0)
+
+
+def _end(family: set[psutil.Process], variable: str, mark: str, since: float) -> None:
     # A process may fork while its relatives are being ended, so look until none is left.
     give_up = Deadline(5)
-    while (family := _with_descendants(family | _marked(mark, root))) and not give_up.passed:
+    while (family := _with_descendants(family | _marked(variable, mark, since))) and not give_up.passed:
         kill_together(family)
