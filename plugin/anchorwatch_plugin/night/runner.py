@@ -18,7 +18,6 @@ from anchorwatch.session import nights
 from anchorwatch.session.nights import Night
 from anchorwatch.session.rounds import run_round
 from anchorwatch.store.sessions import SessionLog, Store
-from anchorwatch.workspace.git_command import GitFailed
 from anchorwatch.workspace.processes import identify, is_alive
 from anchorwatch_plugin.hosts.contract import Headless
 from anchorwatch_plugin.night import commits, prompts
@@ -69,6 +68,7 @@ class Runner:
         self._ending: Ending | None = None
         self._interruption, self._waits_in_a_row, self._errors_in_a_row = "", 0, 0
         self._last_rejection = self._commit_problem = ""
+        self._left_out: set[str] = set()
         self.log: SessionLog | None = None
 
     def stop(self) -> None:
@@ -113,6 +113,8 @@ class Runner:
                 return Ending("no-progress", f"the checks pass, but {plural(len(flags), 'test flag')} must be accepted")
             else:
                 reason = "every item is verified, and the checks pass on the final tree"
+                if self._left_out:
+                    reason += f"; left uncommitted: {one_line(', '.join(sorted(self._left_out)))}"
                 return Ending("verified", reason + self._commit_problem)
 
     def _advance(self, item: PlanItem) -> None:
@@ -231,8 +233,8 @@ class Runner:
             found.change for each in logs for found in each.timeline.changes_after(night.committed.get(each.id, 0))
         ]
         try:
-            has_committed, left_out = commits.commit_own_changes(log, changes, one_line(item.text, 72))
-        except GitFailed as error:
+            has_committed, left_out = commits.commit_own_changes(logs, changes, one_line(item.text, 72))
+        except (AnchorwatchError, OSError) as error:
             self._say(f"Not committed: {error}")
             self._commit_problem = f"; but it is not committed: {error}"
             return
@@ -243,7 +245,9 @@ class Runner:
             nights.record_commit(log, f"Committed {one_line(item.label, 80)}")
             self._say("Committed.")
         if left_out:
-            self._say(f"Left uncommitted, as yours or not stored: {one_line(', '.join(left_out))}")
+            reasons = "; ".join(f"{path} ({reason})" for path, reason in left_out.items())
+            self._say(f"Left uncommitted: {one_line(reasons, 1000)}")
+            self._left_out |= left_out.keys()
 
     def _take_session(self, log: SessionLog) -> None:
         if log is self.log:
