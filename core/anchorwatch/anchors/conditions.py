@@ -8,7 +8,6 @@ from anchorwatch.workspace.observer import Observer
 class Conditions:
     def __init__(self, observer: Observer, writer: RecordWriter) -> None:
         self._observer, self._writer = observer, writer
-        self.settings_error = ""
         self._given: set[str] = set()
         self._moved_to: str | None = None
 
@@ -25,8 +24,6 @@ class Conditions:
 
     def _notices(self) -> list[str]:
         observer, notices = self._observer, []
-        if self.settings_error:
-            notices.append(f"{self.settings_error} The earlier settings still apply.")
         if observer.too_broad:
             notices.append("The workspace is a home or root folder: only files written with a file tool are followed.")
         elif observer.no_watcher_because:

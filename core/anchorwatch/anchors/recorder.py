@@ -29,7 +29,7 @@ from anchorwatch.anchors.unexplained_changes import UnexplainedChanges
 from anchorwatch.anchors.verdicts import verdict_of
 from anchorwatch.model.actions import Action, ActionKind, Outcome
 from anchorwatch.model.clock import Deadline
-from anchorwatch.model.errors import BadRequest, SettingsError
+from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.records import Change, Finding, Process, Verdict
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.timeline_events import EventKind
@@ -97,11 +97,7 @@ class Recorder:
     def is_enabled(self) -> bool:
         """By the settings as they stand. What changes while it is turned off proves nothing afterwards."""
         with self._mutex:
-            self._conditions.settings_error = ""
-            try:
-                enabled = self._observer.settings().enabled
-            except SettingsError as error:
-                enabled, self._conditions.settings_error = self._observer.last_settings.enabled, str(error)
+            enabled = self._observer.settings().enabled
             if not enabled:
                 self._baseline.blind = "it was turned off"
                 self.calls.clear()

@@ -22,7 +22,7 @@ class Copier:
         self.workspace = workspace
         self.contents = store.contents(workspace)
         self._home, self._meter = store.home, Meter(store.home)
-        self._limits = limits or (lambda: store.usable_settings(workspace).store)
+        self._limits = limits or (lambda: store.settings(workspace).store)
         self._free, self._free_measured = 0, -_FREE_SPACE_SECONDS
         self._secrets: dict[str, bytes] = {}
         self._secrets_lock = threading.Lock()

@@ -67,7 +67,6 @@ class Observer:
         self._thread.start()
 
     def settings(self) -> Settings:
-        """Raises if config.toml is wrong; `last_settings` then still holds."""
         self._settings = self._store.settings(self.root)
         return self._settings
 

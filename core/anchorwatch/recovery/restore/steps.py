@@ -127,7 +127,7 @@ def copy_of(log: SessionLog, state: FileState) -> bytes | None:
 
 
 def may_copy(log: SessionLog, state: FileState) -> bool:
-    return not state.withheld or (state.withheld == "secret" and log.usable_settings().store.keep_secrets)
+    return not state.withheld or (state.withheld == "secret" and log.settings().store.keep_secrets)
 
 
 def diff_of_step(log: SessionLog, step: Step, max_lines: int = 2000) -> str:
