@@ -75,6 +75,8 @@ def _is_due(store: Store) -> bool:
 
 
 def _tidy(store: Store, down_to: int | None, pack_after: float | None, dry_run: bool) -> Collected:
+    guards = ("anchor_root", "store.quota_mb", "store.min_free_mb")
+    store.config.require(*guards, otherwise="Nothing is dropped until that is mended.")
     warnings = list[str]()
     if not dry_run:
         with contextlib.suppress(OSError, StoreError):  # A full disk must not keep it from making room.
