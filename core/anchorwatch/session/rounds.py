@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from anchorwatch.ledger import Claim, Round, Verifier
 from anchorwatch.ledger.verifying.verification import verify
 from anchorwatch.model.errors import StoreError
+from anchorwatch.store.locks import waiting_within
 from anchorwatch.store.sessions import SessionLog
 
 
@@ -19,7 +20,8 @@ def run_round(
 ) -> Round:
     """Judge the claim against the disk as it is now. With no `env`, this process's is used and the round says so."""
     try:
-        return verify(log, claim, verifier=verifier, env=env, cancel=cancel)
+        with waiting_within(None):  # Whoever asks for a round has chosen to wait, and its result must not be lost.
+            return verify(log, claim, verifier=verifier, env=env, cancel=cancel)
     except OSError as error:
         raise not_recorded("A verification", error) from error
 

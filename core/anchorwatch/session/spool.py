@@ -17,6 +17,7 @@ from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.session.events import Missed
 from anchorwatch.store import codec
+from anchorwatch.store.locks import READER_SECONDS, Patience, waiting_within
 from anchorwatch.store.sessions import Store
 from anchorwatch.store.spare import spare_folder
 from anchorwatch.workspace.processes import identify
@@ -53,11 +54,12 @@ def drain(store: Store, translate: Callable[[Spooled], Missed | None], handle: C
             try:
                 if (missed := translate(codec.decode(path.read_bytes(), Spooled))) is None:
                     continue
-                handle(missed)
+                with waiting_within(Patience(lambda: READER_SECONDS)):  # Some other session's agent may be waiting.
+                    handle(missed)
             except (ValueError, BadRequest) as error:
                 _logger.error("An event that belongs to no session was lost (%s: %s)", path.name, error)
             except (AnchorwatchError, OSError):
-                continue  # Kept until the store or its settings are mended.
+                continue  # Kept until the store is mended, or the session's lock is free.
             with contextlib.suppress(OSError):
                 path.unlink()
 

@@ -15,18 +15,29 @@ from anchorwatch.store.anchor_tree import AnchorTree
 from anchorwatch.store.index_writer import SCHEMA, SCHEMA_VERSION, IndexState, IndexWriter
 
 Progress = Callable[[int, int], None]
-Guard = Callable[[], contextlib.AbstractContextManager[Any]]
+Guard = Callable[[], contextlib.AbstractContextManager[bool]]
 _FILE = "index.sqlite"
+_BUSY_SECONDS = 1  # SQLite's own locks are held for a moment, unless their holder is stopped.
+
+
+def _unshared() -> contextlib.AbstractContextManager[bool]:
+    return contextlib.nullcontext(True)
 
 
 class Index:
-    """`folder` None keeps the cache in memory. `guard` is the lock that writers of these files hold."""
+    """`folder` None keeps the cache in memory.
+
+    `guard` tries for the lock that writers of these files hold, and says whether it has it. A reader that has not
+    catches up in a private copy, and goes back to the shared cache once the lock is free.
+    """
 
     def __init__(
-        self, folder: Path | None, tree: AnchorTree, logs: Sequence[Path] = (), guard: Guard = contextlib.nullcontext
+        self, folder: Path | None, tree: AnchorTree, logs: Sequence[Path] = (), guard: Guard = _unshared
     ) -> None:
         self.tree = tree
         self._folder, self._logs, self._guard = folder, logs, guard
+        self._shared_folder: Path | None = None
+        """Where to go back to, while the private copy is in use."""
         self._mutex = threading.RLock()
         self._connection: sqlite3.Connection | None = None
         self._inode: int | None = None
@@ -34,9 +45,10 @@ class Index:
     def refresh(self, progress: Progress | None = None) -> IndexState:
         """Catch up with the files. When nothing is new this costs a few stats, at any length of session."""
         with contextlib.suppress(sqlite3.DatabaseError, ValueError), self._mutex:
-            if self._is_attached() and self._is_current(state := IndexState.load(self._open())):
+            is_readable = self._shared_folder is None and self._is_attached()
+            if is_readable and self._is_current(state := IndexState.load(self._open())):
                 return state
-        with self._guard(), self._mutex:
+        with self._for_catching_up():
             try:
                 return self._catch_up(progress)
             except (sqlite3.DatabaseError, ValueError):
@@ -52,7 +64,7 @@ class Index:
         with contextlib.suppress(sqlite3.DatabaseError), self._mutex:
             if self._connection is not None or self._is_attached():
                 return self._open().execute(sql, parameters).fetchall()
-        with self._guard(), self._mutex:
+        with self._for_catching_up():
             self.refresh()
             try:
                 return self._open().execute(sql, parameters).fetchall()
@@ -64,9 +76,11 @@ class Index:
     def update(self, change: Callable[[IndexWriter], None]) -> IndexState:
         """Add what the caller has just written, under the guard and after a refresh, without reading it back."""
         try:
-            with self._mutex, self._writer() as writer:
-                change(writer)
-                writer.state.stamp = self.tree.stamp()
+            with self._mutex:
+                self._leave_private_copy()  # Another thread may have taken one, and read the new record into it.
+                with self._writer() as writer:
+                    change(writer)
+                    writer.state.stamp = self.tree.stamp()
             return writer.state
         except (sqlite3.DatabaseError, ValueError):
             self.discard()
@@ -83,6 +97,37 @@ class Index:
             if self._connection is not None:
                 self._connection.close()
             self._connection = None
+
+    @contextlib.contextmanager
+    def _for_catching_up(self) -> Iterator[None]:
+        with self._guard() as has_lock, self._mutex:
+            if has_lock:
+                self._leave_private_copy()
+            elif self._folder:
+                self._take_private_copy()
+            yield
+
+    def _leave_private_copy(self) -> None:
+        if self._shared_folder:
+            self.close()
+            self._folder, self._shared_folder = self._shared_folder, None
+
+    def _take_private_copy(self) -> None:
+        copy = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        has_copy = False
+        with contextlib.suppress(sqlite3.DatabaseError):
+            if self._is_attached():
+                shared = self._open()
+                shared.execute("BEGIN")
+                shared.execute("SELECT * FROM state").fetchall()  # Or `backup` could wait for a lock for ever.
+                shared.backup(copy)
+                has_copy = True
+        self.close()
+        self._folder, self._shared_folder, self._inode = None, self._folder, None
+        if has_copy:
+            self._connection = copy
+        else:
+            copy.close()
 
     def _file_inode(self) -> int | None:
         try:
@@ -110,7 +155,9 @@ class Index:
                         target.touch(0o600)
                     except OSError as error:
                         raise sqlite3.OperationalError(str(error)) from error
-            self._connection = sqlite3.connect(target, isolation_level=None, check_same_thread=False)
+            self._connection = sqlite3.connect(
+                target, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
             self._inode = self._file_inode()
             self._connection.executescript("PRAGMA synchronous=NORMAL; PRAGMA cache_size=-512;")
             if fresh:

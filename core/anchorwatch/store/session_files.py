@@ -22,7 +22,7 @@ from anchorwatch.store.home import Home
 from anchorwatch.store.index import Index, Progress
 from anchorwatch.store.index_writer import IndexWriter
 from anchorwatch.store.journal import Journal
-from anchorwatch.store.locks import Lock
+from anchorwatch.store.locks import LONGEST_WAIT_SECONDS, READER_SECONDS, Busy, Lock, Patience, waiting_within
 from anchorwatch.store.timeline import Timeline
 from anchorwatch.store.usage_file import UsageFile
 
@@ -30,18 +30,19 @@ from anchorwatch.store.usage_file import UsageFile
 class SessionFiles:
     def __init__(self, home: Home, folder: Path) -> None:
         self._home, self.dir = home, folder
-        self._lock = Lock(folder / "lock")
+        self._lock = Lock(folder / "lock", f"session {folder.name}")
         self._info_file = folder / "session.json"
         self._info: tuple[bytes, SessionInfo] | None = None
         self._events, self._operator = folder / "events.jsonl", folder / "operator.jsonl"
         self._tree = AnchorTree(folder / "anchors")
-        self._index = Index(folder / "cache", self._tree, (self._events, self._operator), self._reading_lock)
+        self._index = Index(folder / "cache", self._tree, (self._events, self._operator), self.lock_if_free)
         self.timeline, self.usage = Timeline(self._index), UsageFile(folder)
         info = self.info
         self.id, self.workspace = info.id, info.workspace
         self.contents: Contents = home.contents(info.workspace)
         self.journal = Journal(folder, self._tree.path, self.contents, self.lock)
-        with contextlib.suppress(OSError, StoreError):  # What cannot be put back shows as damaged.
+        # What cannot be put back shows as damaged. If another holds the lock, its step is only on its way.
+        with contextlib.suppress(OSError, StoreError), waiting_within(Patience(lambda: READER_SECONDS)):
             if self.journal.repair():
                 self.timeline.discard_index()
                 self.journal.flush()
@@ -63,12 +64,22 @@ class SessionFiles:
     def settings(self) -> Settings:
         return self._home.settings(self.workspace)
 
-    def usable_settings(self) -> Settings:
-        return self._home.usable_settings(self.workspace)
-
-    def lock(self, timeout: float = 60) -> contextlib.AbstractContextManager[None]:
+    def lock(self, timeout: float = LONGEST_WAIT_SECONDS) -> contextlib.AbstractContextManager[None]:
         """Hold it briefly: a running agent waits on it, up to its deadline."""
         return self._lock.held(timeout)
+
+    @contextlib.contextmanager
+    def lock_if_free(self) -> Iterator[bool]:
+        """For readers, who never wait. Yields whether they may write the caches."""
+        with contextlib.ExitStack() as stack:
+            is_free = True
+            try:
+                stack.enter_context(self.lock(READER_SECONDS))
+            except Busy:
+                is_free = False
+            except OSError:
+                pass  # A read-only store has no writers to wait for.
+            yield is_free
 
     def summary(self, progress: Progress | None = None) -> Summary:
         """The session as its files stand now. This also brings `timeline` up to date."""
@@ -77,9 +88,9 @@ class SessionFiles:
         return summary
 
     def publish(self) -> Summary:
-        """Refresh the summary that overviews and the monitor read."""
-        with self._reading_lock():
-            return self._publish(self.summary())
+        """Refresh the summary that overviews and the monitor read. If another holds the lock, that is left to it."""
+        with self.lock_if_free() as is_free:
+            return self._publish(self.summary()) if is_free else self.summary()
 
     def update_info(self, **fields: Any) -> None:
         with self.lock():
@@ -211,13 +222,6 @@ class SessionFiles:
         with contextlib.suppress(OSError):  # Only a cache: the record itself is already safe.
             summary_file.write(self._home.summary_dir, self.dir.name, summary)
         return summary
-
-    @contextlib.contextmanager
-    def _reading_lock(self) -> Iterator[None]:
-        with contextlib.ExitStack() as stack:
-            with contextlib.suppress(OSError):  # A read-only store has no writers to wait for.
-                stack.enter_context(self.lock())
-            yield
 
 
 def _hashes(changes: Sequence[Change]) -> list[str]:

@@ -43,7 +43,7 @@ class Store(Home):
         self.remember_sessions_dir()
         durable.write_file(members / folder.name, b"")
         if not (folder / "session.json").exists():
-            with Lock(folder / "lock").held():
+            with Lock(folder / "lock", f"session {folder.name}").held():
                 if not (folder / "session.json").exists():
                     durable.write_file(folder / "session.json", codec.encode(info))
         return self._log(folder)

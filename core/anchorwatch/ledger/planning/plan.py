@@ -115,7 +115,7 @@ class Plan:
 
     def _change(self, change: Callable[[_Stored], _Stored]) -> _Stored:
         durable.make_folder(self.path.parent)
-        with Lock(self.path.with_suffix(".lock")).held():
+        with Lock(self.path.with_suffix(".lock"), "the plan").held():
             plan = change(self._read())
             durable.write_file(self.path, codec.encode(plan))
         return plan

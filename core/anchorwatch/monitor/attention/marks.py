@@ -1,5 +1,6 @@
 """Where each session stood when the operator last looked at it."""
 
+import contextlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -8,8 +9,10 @@ from anchorwatch.model.records import Record
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import plural
 from anchorwatch.store import codec, durable
-from anchorwatch.store.locks import Lock
+from anchorwatch.store.locks import Busy, Lock
 from anchorwatch.store.sessions import Store
+
+_MARKING_SECONDS = 0.2
 
 
 class Mark(Record, frozen=True):
@@ -95,7 +98,8 @@ class Marks:
         """
         if seen := {each.info.id: each for each in summaries if each.info}:
             durable.make_folder(self._path.parent)
-            with self._lock.held():
+            # Looking must not wait, and a mark that is missed only leaves the news new.
+            with contextlib.suppress(Busy), self._lock.held(_MARKING_SECONDS):
                 marks, now = self._read(), now_ms()
                 for name, summary in seen.items():
                     marks[name] = _mark_of(summary, now if opened else marks.get(name, Mark()).at)

@@ -1,5 +1,6 @@
 """Taking over a session whose owner is gone. Every step can be run again after a crash."""
 
+import contextlib
 import os
 
 from msgspec.structs import replace
@@ -23,6 +24,7 @@ from anchorwatch.recovery.adoption.outage import outage_of, store_outage
 from anchorwatch.recovery.adoption.report import AdoptionReport
 from anchorwatch.recovery.adoption.unrecorded_changes import is_undeclared, unrecorded_changes, with_copies_from_git
 from anchorwatch.store.index import Progress
+from anchorwatch.store.locks import Busy
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.copier import Copier
 from anchorwatch.workspace.git import Repository
@@ -60,7 +62,8 @@ def take_over(
         has_past = report.state != "fresh" or log.summary().request or log.info.earlier
         return report, store_brief(log, report, budget) if has_past else None
     if waiting := lineage.offered_to(log):
-        with waiting.lock():
+        # If it cannot be had in time, it stays on offer, and this session starts without a past.
+        with contextlib.suppress(Busy), waiting.lock():
             if lineage.is_adopted(waiting) and not lineage.successor_of(waiting) and not is_live(waiting.summary()):
                 return _continue(log, waiting, budget)
     return None, None

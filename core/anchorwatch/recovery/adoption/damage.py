@@ -16,8 +16,8 @@ def recheck_latest(log: SessionLog, progress: Progress | None = None) -> Summary
     summary = log.summary(progress)
     if _index_agrees(log, summary):
         return summary
-    with log.lock():
-        if not _index_agrees(log, log.summary()):  # Or a running session had just closed an anchor.
+    with log.lock_if_free() as is_free:
+        if is_free and not _index_agrees(log, log.summary()):  # Or a running session had just closed an anchor.
             log.timeline.discard_index()
         return log.summary(progress)
 

@@ -1,0 +1,3 @@
+"""Hearing of waits for a lock."""
+
+from anchorwatch.store.locks import announce_waits
