@@ -9,6 +9,7 @@ import msgspec
 import pytest
 
 import anchorwatch
+from anchorwatch.settings.reading import Reading
 from anchorwatch.settings.schema import Settings
 
 ROOT = Path(__file__).parents[2]
@@ -39,7 +40,8 @@ def test_every_public_name_finding_and_setting_is_described():
 
 def test_the_settings_example_is_valid(store):
     [example] = blocks(page("settings"), "toml")
-    assert store.config.parse(example.encode())[""].min_gap == 5
+    reading = Reading(example)
+    assert (reading.by_workspace[""].settings.min_gap, reading.mistakes) == (5, [])
 
 
 @pytest.mark.parametrize("file", PAGES, ids=lambda file: file.name)

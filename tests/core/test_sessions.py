@@ -6,7 +6,7 @@ import stat
 import pytest
 
 import anchorwatch
-from anchorwatch import Action, BadRequest, SettingsError, UnknownSession
+from anchorwatch import Action, BadRequest, UnknownSession
 from support.worker import told
 
 
@@ -105,9 +105,8 @@ def test_a_running_session_can_be_turned_off_and_on(agent, configure):
 )
 def test_a_wrong_setting_is_named_with_its_file(supervisor, configure, workspace, store, text, words):
     configure(text)
-    with pytest.raises(SettingsError) as error:
-        supervisor.start(workspace)
-    assert words in str(error.value) and str(store.config.path) in str(error.value)
+    [notice] = supervisor.log(supervisor.start(workspace).session).timeline.events("notice")
+    assert words in store.config.warning() and str(store.config.path) in notice.text
 
 
 def test_settings_saved_on_windows_read_the_same(store, configure):

@@ -74,10 +74,10 @@ def test_an_ended_session_takes_no_more_calls(client, workspace):
 
 def test_a_wrong_setting_is_named_with_its_file_and_the_allowed_values(client, workspace, configure, store):
     configure('sampling = "often"')
-    message = client.error("session.start", workspace=str(workspace), host="generic")["message"]
+    message = client.start(workspace)["warning"]
     assert all(each in message for each in ("sampling", str(store.config.path), "sparse"))
     configure('sampling = "sparse"')
-    assert client.start(workspace)["dir"]
+    assert "warning" not in client.start(workspace)
 
 
 def test_no_name_steers_a_path_out_of_the_store(client, workspace, store, tmp_path):

@@ -6,7 +6,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from anchorwatch import __version__
-from anchorwatch.model.errors import AnchorwatchError, SettingsError, UnknownSession
+from anchorwatch.model.errors import AnchorwatchError, UnknownSession
 from anchorwatch.model.loading import lasting_imports
 from anchorwatch.model.text import printable
 from anchorwatch_app.cli.shortcuts import run_if_plain
@@ -69,29 +69,8 @@ _COMMANDS = {
     },
 }
 _NAMES = [name for commands in _COMMANDS.values() for name in commands]
-# These work while config.toml has a mistake in it. Those that record, verify or delete by it refuse.
-_TOLERATE_WRONG_SETTINGS = {
-    "status",
-    "log",
-    "ack",
-    "epochs",
-    "report",
-    "check",
-    "ledger",
-    "plan",
-    "adopt",
-    "restore",
-    "diff",
-    "bisect",
-    "undo",
-    "processes",
-    "allow",
-    "deny",
-    "pause",
-    "unpause",
-    "say",
-    "stop",
-}
+# `doctor` lists the mistakes in config.toml itself, and the others read no setting or have no operator to tell.
+_NOT_WARNED = ("doctor", "completion", "demo", "serve", "mcp")
 _INTERRUPTED = 130
 _CUT_OFF = 141  # As if by SIGPIPE. Never 0, which from `check` would mean that all is well.
 _FIRST_STEPS = (
@@ -130,15 +109,18 @@ def _shown_default(value: object) -> Any:
     return str(value) if value else None
 
 
-def _warn_of_wrong_settings() -> None:
+def _prepare_warnings() -> None:
     with lasting_imports():
         from anchorwatch import Store
+        from anchorwatch.facade.waits import announce_waits
 
-    try:
-        Store().settings()
-    except SettingsError as error:
-        advice = "No new session is recorded until that is mended."
-        print(f"anchorwatch: warning: {printable(str(error))} {advice}", file=sys.stderr)
+    announce_waits(_tell)
+    if warning := Store().config.warning():
+        _tell(f"warning: {warning}")
+
+
+def _tell(text: str) -> None:
+    print(f"anchorwatch: {printable(text)}", file=sys.stderr, flush=True)
 
 
 def _start_a_run(app: "App") -> None:
@@ -158,8 +140,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")  # A path that the terminal cannot show must not end the listing.
     first = sys.argv[1] if sys.argv[1:] else ""
     try:
-        if first in _TOLERATE_WRONG_SETTINGS:
-            _warn_of_wrong_settings()
+        if first in _NAMES and first not in _NOT_WARNED:
+            _prepare_warnings()
         if run_if_plain(sys.argv[1:]):
             return
         app = build_app(with_console=first not in (*_NAMES, "--version"))

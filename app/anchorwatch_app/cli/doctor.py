@@ -10,7 +10,7 @@ from anchorwatch.facade.monitor import diagnose_alerts, recording_problem, send_
 from anchorwatch.facade.sessions import Store
 from anchorwatch.facade.upkeep import diagnose_store
 from anchorwatch.model.diagnosis import Diagnosis
-from anchorwatch.model.errors import AnchorwatchError, SettingsError
+from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.text import plural
 from anchorwatch_app.cli.flags import Json, Switch
 from anchorwatch_app.cli.output import print_json, say
@@ -43,12 +43,7 @@ def doctor(*, test_alert: Switch = False, json: Json = False) -> int:
 
 def examine(store: Store, workspace: str, *, test_alert: bool = False) -> Iterator[Diagnosis]:
     """A part that fails costs only itself: this is the command that people run when things are broken."""
-    try:
-        store.settings(workspace)
-    except SettingsError as error:
-        yield Diagnosis("problem", "settings", str(error), "No new session is recorded until this is mended.")
-    else:
-        yield from _settings(store, workspace)
+    yield from _settings(store, workspace)
     if problem := recording_problem(store):
         yield Diagnosis("problem", "store", f"Recording has stopped: {problem}.", "Agents go on, unchecked.")
     parts: list[tuple[str, Callable[[], list[Diagnosis]]]] = [
@@ -62,8 +57,6 @@ def examine(store: Store, workspace: str, *, test_alert: bool = False) -> Iterat
     for subject, diagnose in parts:
         try:
             yield from diagnose()
-        except SettingsError:
-            yield Diagnosis("note", subject, "Not checked, because the settings are wrong.")
         except (AnchorwatchError, OSError) as error:
             yield Diagnosis("problem", subject, str(error))
         except Exception as error:
@@ -72,11 +65,10 @@ def examine(store: Store, workspace: str, *, test_alert: bool = False) -> Iterat
 
 def _settings(store: Store, workspace: str) -> Iterator[Diagnosis]:
     path = store.config.path
-    try:
-        read_keymap(store)
-    except SettingsError as error:
-        yield Diagnosis("problem", "settings", str(error), "Recording goes on, and the console uses its default keys.")
-    else:
+    mistakes = [*store.config.mistakes(), *read_keymap(store).mistakes]
+    for mistake in mistakes:
+        yield Diagnosis("problem", "settings", mistake, "Other settings still apply.")
+    if not mistakes:
         yield Diagnosis("ok", "settings", f"{path} is valid." if path.exists() else f"Defaults: there is no {path}.")
     if not store.is_enabled(workspace):
         cause = "ANCHORWATCH_OFF is set" if store.settings(workspace).enabled else "enabled = false"

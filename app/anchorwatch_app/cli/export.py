@@ -25,6 +25,8 @@ def export(session: Session, /, *, endpoint: str = "", content: Switch = False, 
     if endpoint and not endpoint.startswith(("http://", "https://")):
         raise BadRequest("--endpoint takes an address that begins with http:// or https://.")
     log = Store().session(session)
+    guards = ("export.endpoint", "export.headers")
+    log.store.config.require(*guards, workspace=log.workspace, otherwise="Nothing was sent.")
     settings = log.settings().export
     if endpoint and endpoint != settings.endpoint:
         settings = replace(settings, endpoint=endpoint, headers={})  # They hold the key to another collector.

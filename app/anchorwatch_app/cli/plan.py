@@ -25,7 +25,7 @@ NoRun = Annotated[bool, Parameter(name="--no-run", negative="", help="Do not off
 def show(*, workspace: Workspace = ".", json: Json = False) -> None:
     """List the plan's items and the checks."""
     store, folder = Store(), _folder(workspace)
-    status, checks = Plan(store, folder).status(), store.usable_settings(folder).verifier.checks
+    status, checks = Plan(store, folder).status(), store.settings(folder).verifier.checks
     if json:
         items = [
             {"id": item.id, "text": item.text, "check": item.check}

@@ -65,7 +65,7 @@ def conclude(store: Store, night: Night, result: Result, *, as_json: bool) -> No
             page = as_html(compose(store.session(result.session), Extent())).encode()
             (report := night_folder(store, night.id) / "report.html").touch(0o600)
             report.write_bytes(page)
-    settings = store.usable_settings(night.workspace).alerts
+    settings = store.settings(night.workspace).alerts
     if settings.wants("run"):
         title = f"anchorwatch: {one_line(Path(night.workspace).name, 40)} run ended {result.outcome}"
         deliver(Alert("run", title, _figures(night, result), now_ms(), result.session or "", night.workspace), settings)

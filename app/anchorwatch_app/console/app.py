@@ -10,10 +10,11 @@ from textual.screen import Screen
 
 from anchorwatch.facade.monitor import Alert
 from anchorwatch.facade.sessions import ForeignFolder, SessionLog, Store
+from anchorwatch.facade.waits import announce_waits
 from anchorwatch_app.console.dialogs.adopt import AdoptDialog
 from anchorwatch_app.console.dialogs.frame import Dialog
 from anchorwatch_app.console.dialogs.help import Help
-from anchorwatch_app.console.keys import GROUPS, KEYS, bind, key_for, settings_warning, usable_keymap
+from anchorwatch_app.console.keys import GROUPS, KEYS, bind, key_for, read_keymap, settings_warning
 from anchorwatch_app.console.ledger.verifying import Verifications
 from anchorwatch_app.console.look import DARK, LIGHT
 from anchorwatch_app.console.overview.screen import OverviewScreen
@@ -44,7 +45,7 @@ class Console(App[None]):
         self, store: Store, target: str | None = None, *, read_only: bool = False, resume: Resume | None = None
     ) -> None:
         super().__init__()
-        self.keymap = usable_keymap(store)
+        self.keymap = read_keymap(store).keys
         self._store, self._resume, self._target = store, resume, find_target(store, target)
         self._settings_warning = settings_warning(store)
         self._read_only = read_only or isinstance(self._target.subject, ForeignFolder)
@@ -55,7 +56,7 @@ class Console(App[None]):
         self.animation_level = "none"
         for theme in (DARK, LIGHT):
             self.register_theme(theme)
-        self.theme = LIGHT.name if store.usable_settings().theme == "light" else DARK.name
+        self.theme = LIGHT.name if store.settings().theme == "light" else DARK.name
 
     @property
     def session_screen(self) -> SessionScreen | None:
@@ -69,6 +70,7 @@ class Console(App[None]):
     def on_mount(self) -> None:
         self.set_keymap({name: keys for name, keys in self.keymap.items() if keys != KEYS[name].default})
         self.set_interval(1, self._tick)
+        announce_waits(lambda text: self.notify(text, severity="warning", timeout=10, markup=False))
         if isinstance(subject := self._target.subject, ForeignFolder):
             return
         if subject:

@@ -1,6 +1,5 @@
 """Every key, as data. A name here is an action, a binding's id and an entry of the [keys] setting."""
 
-import contextlib
 import re
 from typing import NamedTuple, Protocol, cast
 
@@ -9,7 +8,6 @@ from textual.dom import DOMNode
 from textual.keys import Keys
 
 from anchorwatch.facade.sessions import Store
-from anchorwatch.model.errors import SettingsError
 
 
 class Key(NamedTuple):
@@ -104,44 +102,53 @@ def bind(*names: str) -> list[BindingType]:
     return [Binding(KEYS[name].default, name, KEYS[name].meaning, id=name, priority=name in _PROMPTS) for name in names]
 
 
-def read_keymap(store: Store) -> dict[str, str]:
-    """The keys of every action, with the [keys] setting applied."""
-    where = f"{store.config.path}: keys"
-    keymap = {name: key.default for name, key in KEYS.items()}
-    for name, chosen in store.usable_settings().keys.items():
+class Keymap(NamedTuple):
+    keys: dict[str, str]
+    mistakes: list[str]
+
+
+def read_keymap(store: Store) -> Keymap:
+    """The keys of every action, with the [keys] setting applied. An action whose entry is wrong keeps its default."""
+    where, chosen, mistakes = f"{store.config.path}: keys", {}, []
+    for name, written in store.settings().keys.items():
+        keys = [key.strip() for key in written.split(",")]
         if name not in KEYS:
-            raise SettingsError(f"{where}.{name} is not an action. Allowed: {', '.join(KEYS)}.")
-        keys = [key.strip() for key in chosen.split(",")]
-        if not all(key in _NAMED or _CHARACTER.fullmatch(key) for key in keys):
-            raise SettingsError(f'{where}.{name} = {chosen!r} is wrong. Allowed: keys such as "d", "f5" or "d,ctrl+n".')
-        keymap[name] = ",".join(keys)
-    taken = {key.strip() for chosen in store.usable_settings().keys.values() for key in chosen.split(",")}
-    for name in _GIVE_WAY - store.usable_settings().keys.keys():
+            mistakes.append(f"{where}.{name} is not an action. Allowed: {', '.join(KEYS)}.")
+        elif not all(key in _NAMED or _CHARACTER.fullmatch(key) for key in keys):
+            mistakes.append(f'{where}.{name} = {written!r} is wrong. Allowed: keys such as "d", "f5" or "d,ctrl+n".')
+        else:
+            chosen[name] = ",".join(keys)
+    while clash := _first_clash(keymap := _with_defaults(chosen)):
+        key, first, second = clash
+        mistakes.append(f"{where}: {key!r} is given to both {first} and {second}. Move one of them.")
+        if chosen.pop(second if second in chosen else first, None) is None:
+            chosen.clear()
+    return Keymap(keymap, mistakes)
+
+
+def _with_defaults(chosen: dict[str, str]) -> dict[str, str]:
+    keymap = {name: key.default for name, key in KEYS.items()} | chosen
+    taken = {key for keys in chosen.values() for key in keys.split(",")}
+    for name in _GIVE_WAY - chosen.keys():
         if keymap[name] in taken:
             keymap[name] = f"alt+{keymap[name]}"
-    owners: dict[str, str] = {}
-    for name, chosen in keymap.items():
-        for key in chosen.split(","):
-            if owners.setdefault(key, name) != name:
-                raise SettingsError(f"{where}: {key!r} is given to both {owners[key]} and {name}. Move one of them.")
     return keymap
 
 
-def usable_keymap(store: Store) -> dict[str, str]:
-    """The same, or the default keys if the [keys] setting is wrong."""
-    with contextlib.suppress(SettingsError):
-        return read_keymap(store)
-    return {name: key.default for name, key in KEYS.items()}
+def _first_clash(keymap: dict[str, str]) -> tuple[str, str, str] | None:
+    """A key, and two actions that both have it."""
+    owners: dict[str, str] = {}
+    for name, keys in keymap.items():
+        for key in keys.split(","):
+            if owners.setdefault(key, name) != name:
+                return key, owners[key], name
+    return None
 
 
 def settings_warning(store: Store) -> str:
     """What is wrong in config.toml, its keys included. Empty if nothing is."""
-    try:
-        store.settings()
-        read_keymap(store)
-    except SettingsError as error:
-        return str(error).replace(str(store.config.path), store.config.path.name)
-    return ""
+    warning = store.config.warning() or " ".join(read_keymap(store).mistakes)
+    return warning.replace(str(store.config.path), store.config.path.name)
 
 
 def key_name(key: str) -> str:

@@ -47,7 +47,7 @@ class Figures(NamedTuple):
 def read_standing(subject: Subject, open_items: int, progress: Progress) -> Standing:
     summary, settings, running = subject.summary(progress), Settings(), []
     if isinstance(subject, SessionLog):
-        settings = subject.usable_settings()
+        settings = subject.settings()
         ledger = Ledger(subject)
         watched, running = ledger.plan.path, ledger.running() if summary.verifying else []
     else:

@@ -62,7 +62,7 @@ def compose(log: SessionLog, extent: Extent) -> Document:
 
 
 def _first_lines(log: SessionLog, summary: Summary) -> Bullets:
-    morning = read_morning(log, assess(summary, log.usable_settings(), now_ms()))
+    morning = read_morning(log, assess(summary, log.settings(), now_ms()))
     step = morning.next_step
     lines: list[Line] = [f"{fact.label}: {fact.text}" for fact in morning.facts]
     command = (": ", Code(step.command_for(log.id))) if step.command else ()
@@ -70,7 +70,7 @@ def _first_lines(log: SessionLog, summary: Summary) -> Bullets:
 
 
 def _outcome(log: SessionLog, summaries: Sequence[Summary]) -> Card:
-    attention = assess(summaries[-1], log.usable_settings(), now_ms())
+    attention = assess(summaries[-1], log.settings(), now_ms())
     state = "The session is still running" if attention.live else f"Session {attention.activity}"
     if attention.activity in ("crashed", "stopped early", "limited", "failed"):
         state += f": {attention.detail}"
@@ -137,7 +137,7 @@ def _upsets(lineage: Sequence[SessionLog], extent: Extent) -> list[Block]:
     ]
     summary = lineage[-1].summary()
     if not any(event.kind == EventKind.CRASHED for event in events):
-        attention = assess(summary, lineage[-1].usable_settings(), now_ms())
+        attention = assess(summary, lineage[-1].settings(), now_ms())
         if attention.activity == "crashed":  # No monitor was there to record it.
             lines.append((f"Last seen {utc_time(attention.since)}: ", Code(EventKind.CRASHED), f" {attention.detail}"))
     return [Bullets("", extent.lines(lines)) if lines else Paragraph("None.")]

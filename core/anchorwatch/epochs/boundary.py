@@ -30,7 +30,7 @@ class Begun(NamedTuple):
 
 
 def epoch_settings(log: SessionLog) -> EpochSettings:
-    return log.info.epoch or log.usable_settings().epoch
+    return log.info.epoch or log.settings().epoch
 
 
 def has_epochs(log: SessionLog) -> bool:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from anchorwatch.export.backlog import SIGNALS, Position, Signal, batches
 from anchorwatch.model.clock import now_ms
-from anchorwatch.model.errors import AnchorwatchError, SettingsError, StoreError
+from anchorwatch.model.errors import AnchorwatchError, StoreError
 from anchorwatch.model.records import Record
 from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.summary import Summary
@@ -90,10 +90,7 @@ class LiveExport:
             self._woken.clear()
 
     def _settings_for(self, workspace: str) -> ExportSettings:
-        """While config.toml is wrong nothing is sent, for the wrong line may be the one that says what must not be."""
-        with contextlib.suppress(SettingsError):
-            return self._store.settings(workspace).export
-        return ExportSettings()
+        return self._store.settings(workspace).export
 
     def _is_followed(self, summary: Summary) -> bool:
         """Turning export on does not send the sessions of the past."""

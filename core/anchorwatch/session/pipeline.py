@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from anchorwatch.anchors.recorder import Judgement
@@ -16,12 +17,14 @@ from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import AnchorwatchError, BadRequest, StoreError, UnknownSession
 from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.text import one_line
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.recovery.adoption import assess
 from anchorwatch.session import events, nights, opening
 from anchorwatch.session.events import HostEvent, Response, Result, Started, Wait
 from anchorwatch.session.rounds import run_round
 from anchorwatch.session.spool import record_missed
 from anchorwatch.session.supervised import Supervised
+from anchorwatch.store.locks import Patience, present_patience, waiting_within
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch.store.spare import write_problem
 from anchorwatch.workspace.observers import Observers
@@ -52,11 +55,38 @@ class Pipeline:
         self._watching = threading.Lock()
         self._sessions: dict[str, Supervised | None] = {}
         """None for one that was started with supervision turned off."""
-        self._observers = Observers(store, lambda: collect_if_due(store))
+        self._observers = Observers(store, self._do_chores)
+        self._settings_warnings: dict[str, str] = {}
         self._starting: dict[str, threading.Lock] = {}
 
     def handle(self, event: HostEvent[Result], wait: Wait | None = None) -> Response[Result]:
-        return self._route(event, wait or Wait())
+        workspace = event.workspace if isinstance(event, events.Start) else ""
+        with self.within_deadline(event.session, workspace):
+            response = self._route(event, wait or Wait())
+            if isinstance(event, events.Start | events.BeforeCall) and not response.warning:
+                return replace(response, warning=self._new_settings_warning(event))
+            return response
+
+    def within_deadline(self, session: str, workspace: str = "") -> contextlib.AbstractContextManager[None]:
+        """For all that is done while the session's agent waits: locks may take its deadline, and no more."""
+
+        def deadline() -> float:
+            found = self._sessions.get(session)
+            return self.store.settings(found.log.workspace if found else os.path.realpath(workspace)).deadline
+
+        return waiting_within(present_patience() or Patience(deadline))
+
+    def _new_settings_warning(self, event: events.Start | events.BeforeCall) -> str | None:
+        """The mistakes in config.toml, at the start and whenever they change. They also go on the timeline."""
+        found, warning = self._sessions.get(event.session), self.store.config.warning()
+        if found is None:  # It is turned off, perhaps by the mistake.
+            root = os.path.realpath(event.workspace) if isinstance(event, events.Start) else None
+            return f"anchorwatch: {warning}" if root and self.store.config.is_in_doubt("enabled", root) else None
+        earlier, self._settings_warnings[event.session] = self._settings_warnings.get(event.session), warning
+        if not warning or warning == earlier:
+            return None
+        found.recorder.record(EventKind.NOTICE, warning)
+        return f"anchorwatch: {warning}"
 
     def _route(self, event: HostEvent[Any], wait: Wait) -> Response[Any]:
         response: Response[Any]
@@ -92,6 +122,7 @@ class Pipeline:
 
     def release(self, session: str) -> None:
         """Stop following a session without ending it."""
+        self._settings_warnings.pop(session, None)
         if found := self._sessions.pop(session, None):
             found.close()
             self._observers.release(found.log.workspace)
@@ -159,6 +190,10 @@ class Pipeline:
             self._observers.release(opened.log.workspace)
             raise
 
+    def _do_chores(self) -> None:
+        with waiting_within(Patience(lambda: _WATCH_SECONDS)):  # A session that ends waits for its observer.
+            collect_if_due(self.store)
+
     def _keep_watching(self) -> None:
         with self._watching:
             if self._watcher is None:
@@ -173,7 +208,7 @@ class Pipeline:
                     self._watcher = None
                     return
             for each in sessions:
-                with contextlib.suppress(AnchorwatchError, OSError):
+                with contextlib.suppress(AnchorwatchError, OSError), self.within_deadline(each.log.id):
                     each.look_for_life()
                     if each.log.journal.is_due:
                         each.log.journal.flush()

@@ -6,22 +6,36 @@ from typing import Any
 import tomlkit
 
 from anchorwatch.model.errors import SettingsError
+from anchorwatch.model.inputs import LARGEST_CONFIG, in_words, read_input
 from anchorwatch.settings.config_file import ConfigFile
+from anchorwatch.settings.reading import Reading
 from anchorwatch.settings.scopes import nearest_table
 
 
 def with_setting(config: ConfigFile, workspace: str, section: str, name: str, value: object) -> bytes:
     """The file's new content. With no workspace, the setting is the global one."""
-    config.settings(workspace)  # A file that does not parse is reported, not overwritten.
-    path = config.path
-    document: Any = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")
-    table = _table_of(document, workspace) if workspace else document
-    table.setdefault(section, {})[name] = value
+    path, before = config.path, config.reading()
+    config.require(f"{section}.{name}", workspace=workspace, otherwise="Mend that by hand. Nothing was changed.")
+    if before.syntax_errors:
+        raise SettingsError(f"{path}: {before.syntax_errors[0]}. Mend that by hand. Nothing was changed.")
+    try:
+        text = read_input(path, LARGEST_CONFIG).decode("utf-8-sig") if path.exists() else ""
+    except UnicodeDecodeError as error:
+        raise SettingsError(f"{path} is not UTF-8 text. Save it as UTF-8. Nothing was changed.") from error
+    document: Any = tomlkit.parse(text)
+    try:
+        table = _table_of(document, workspace) if workspace else document
+        table.setdefault(section, {})[name] = value
+    except (TypeError, AttributeError, ValueError) as error:  # A value stands where a table should.
+        raise SettingsError(f"{config.warning()} Nothing was changed.") from error
     try:
         content = tomlkit.dumps(document).encode()
     except UnicodeEncodeError as error:
         raise SettingsError(f"{path} can hold only UTF-8 paths and commands. Nothing was changed.") from error
-    config.parse(content)
+    if new_mistakes := set(Reading(content.decode()).mistakes) - set(before.mistakes):
+        raise SettingsError(f"{path}: {min(new_mistakes)} Nothing was changed.")
+    if len(content) > LARGEST_CONFIG:
+        raise SettingsError(f"{path} would pass its limit of {in_words(LARGEST_CONFIG)}. Nothing was changed.")
     return content
 
 

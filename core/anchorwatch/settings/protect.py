@@ -1,10 +1,12 @@
 """The [protect] table."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from anchorwatch.settings.values import Seconds, Section
 
 Mode = Literal["off", "ask", "deny"]
+PauseCause = Literal["lost-work", "gutted", "mass-delete", "mismatch", "collateral", "drift", "foreign-kill", "loop"]
+PAUSE_CAUSES: tuple[str, ...] = get_args(PauseCause)
 PROTECT_VARIABLE = "ANCHORWATCH_PROTECT"
 """In a host's environment, it overrides `mode` for that host's sessions."""
 
@@ -14,6 +16,4 @@ class ProtectSettings(Section, frozen=True):
     allow: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
     ask_timeout: Seconds = 300
-    pause_on: tuple[
-        Literal["lost-work", "gutted", "mass-delete", "mismatch", "collateral", "drift", "foreign-kill", "loop"], ...
-    ] = ()
+    pause_on: tuple[PauseCause, ...] = ()

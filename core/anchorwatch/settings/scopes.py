@@ -1,8 +1,11 @@
 """Which [workspace."…"] table applies to a folder."""
 
 import contextlib
+import os
 from collections.abc import Collection
 from pathlib import Path
+
+from anchorwatch.model.inputs import LARGEST_PROJECT_FILE, read_input
 
 
 def nearest_table(workspace: str, tables: Collection[str]) -> str:
@@ -27,7 +30,11 @@ def _worktree_of(folder: Path) -> tuple[Path, Path] | None:
         if (top / ".git" / "HEAD").exists():
             return None
         with contextlib.suppress(OSError, ValueError):
-            own = top / (top / ".git").read_text().removeprefix("gitdir:").strip()
-            shared = (own / (own / "commondir").read_text().strip()).resolve()
+            own = top / _pointer(top / ".git").removeprefix("gitdir:").strip()
+            shared = (own / _pointer(own / "commondir")).resolve()
             return top, shared.parent if shared.name == ".git" else shared
     return None
+
+
+def _pointer(file: Path) -> str:
+    return os.fsdecode(read_input(file, LARGEST_PROJECT_FILE)).strip()

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import platformdirs
 
-from anchorwatch.model.errors import SettingsError
 from anchorwatch.model.summary import Summary
 from anchorwatch.settings.config_file import ConfigFile
 from anchorwatch.settings.schema import Settings
@@ -24,25 +23,20 @@ class Home:
         # One small file for each session, rewritten on each change: a single watch follows them all.
         self.summary_dir = self.home / "cache" / "pulse"
         self._last_root = self.home / "cache" / "anchor-root"
-        self._sessions_dir: Path | None = None
 
     def settings(self, workspace: str = "") -> Settings:
         return self.config.settings(workspace)
-
-    def usable_settings(self, workspace: str = "") -> Settings:
-        """For what only reads the store, and so should work while config.toml has a mistake in it."""
-        return self.config.usable_settings(workspace)
 
     def is_enabled(self, workspace: str) -> bool:
         return os.environ.get("ANCHORWATCH_OFF", "") in ("", "0") and self.settings(workspace).enabled
 
     @property
     def sessions_dir(self) -> Path:
-        try:
-            self._sessions_dir = self.home / os.path.expanduser(self.settings().anchor_root or "sessions")
-        except SettingsError:
-            return self._sessions_dir or self._likely_sessions_dir()
-        return self._sessions_dir
+        root = self.settings().anchor_root
+        if not root and self.config.is_in_doubt("anchor_root"):
+            with contextlib.suppress(OSError):
+                root = os.fsdecode(self._last_root.read_bytes())
+        return self.home / os.path.expanduser(root or "sessions")
 
     def remember_sessions_dir(self) -> None:
         """Note where sessions are being made, so that a later mistake in `anchor_root` itself does not hide them."""
@@ -50,12 +44,6 @@ class Home:
             if self.sessions_dir != self.home / "sessions" or self._last_root.exists():
                 durable.make_folder(self._last_root.parent, sync=False)
                 durable.write_file(self._last_root, os.fsencode(self.sessions_dir), sync=False)
-
-    def _likely_sessions_dir(self) -> Path:
-        root = self.usable_settings().anchor_root
-        with contextlib.suppress(OSError):
-            root = root or os.fsdecode(self._last_root.read_bytes())
-        return self.home / os.path.expanduser(root or "sessions")
 
     def workspace_dir(self, workspace: str) -> Path:
         return self.home / "workspaces" / short_hash(workspace)

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from anchorwatch.analysis.secrets import MASK, mask
 from anchorwatch.ledger import Plan
+from anchorwatch.ledger.planning.check_settings import require_sound_settings
 from anchorwatch.ledger.planning.importing import read_items
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line
@@ -148,6 +149,7 @@ class Prepared:
             raise BadRequest(f"{workspace} is no project's folder, so nothing in it could be verified.")
         if not self._store.is_enabled(workspace):
             raise BadRequest(f"anchorwatch is turned off for {workspace}, and `run` does not work blind.")
+        require_sound_settings(self._store, workspace)
         if (self.night.commits or self._request.worktree) and Repository(workspace).top() is None:
             raise BadRequest(f"--commit and --worktree need a git repository, and {workspace} is in none.")
 

@@ -37,7 +37,7 @@ class ProtectDialog(Dialog):
         self._log = log
 
     def on_mount(self) -> None:
-        self.load(lambda: self._log.usable_settings().protect.mode, self._show)
+        self.load(lambda: self._log.settings().protect.mode, self._show)
 
     def pressed(self, name: str) -> None:
         def save() -> None:

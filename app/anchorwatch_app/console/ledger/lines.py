@@ -90,7 +90,7 @@ def _evidence(claim: CheckedClaim) -> str:
 
 
 def _offer(log: SessionLog) -> dict[Any, Line]:
-    if log.usable_settings().verifier.checks or not (command := agents_test_command(Ledger(log).lineage())):
+    if log.settings().verifier.checks or not (command := agents_test_command(Ledger(log).lineage())):
         return {}
     return {
         ("offer", 0): Line(

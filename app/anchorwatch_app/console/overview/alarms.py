@@ -18,9 +18,7 @@ class Alarms:
     def raised_by(self, entries: Sequence[Entry]) -> list[Alert]:
         """Those that are new since the last call. It reads sessions, so it belongs in a worker."""
         earlier, self._earlier, now, alerts = self._earlier, {}, now_ms(), []
-        settings = {
-            each: self._store.usable_settings(each).alerts for each in {entry.info.workspace for entry in entries}
-        }
+        settings = {each: self._store.settings(each).alerts for each in {entry.info.workspace for entry in entries}}
         for entry in entries:
             limits = settings[entry.info.workspace]
             lasting = activity_incident(entry.summary, entry.attention, limits, now)

@@ -100,5 +100,5 @@ class Surveyor:
             return []
         self._space_due, was_told = time.monotonic() + _SPACE_EVERY_SECONDS, bool(self._space_problem)
         self._space_problem = space_problem(self._store, already_told=was_told)
-        is_due = self._space_problem and not was_told and "store" in self._store.usable_settings().alerts.on
+        is_due = self._space_problem and not was_told and "store" in self._store.settings().alerts.on
         return [Alert("store", "the store is nearly full", self._space_problem, now_ms())] if is_due else []

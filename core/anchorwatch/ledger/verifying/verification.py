@@ -13,6 +13,7 @@ from anchorwatch.ledger.guard.allowed_changes import scratch_patterns
 from anchorwatch.ledger.guard.citations import Citations
 from anchorwatch.ledger.guard.inspection import Guard
 from anchorwatch.ledger.ledger import Ledger, hash_on_disk
+from anchorwatch.ledger.planning.check_settings import require_sound_settings
 from anchorwatch.ledger.planning.plan import PlanItem
 from anchorwatch.ledger.rounds.records import MAX_CLAIM, WORKSPACE_BUSY, Claim, Round
 from anchorwatch.ledger.verifying import judging
@@ -43,6 +44,7 @@ def verify(
 
     Raises BadRequest, having recorded nothing, for a claim that cannot be judged at all.
     """
+    require_sound_settings(log.store, log.workspace)
     ledger, settings = Ledger(log), log.settings().verifier
     item = ledger.plan.find(claim.item) if claim.item is not None and claim.item != "" else None
     verifier = CommandVerifier(settings.command) if settings.command else verifier

@@ -11,7 +11,6 @@ import filelock
 
 from anchorwatch.export.live import LiveExport
 from anchorwatch.model.clock import now_ms
-from anchorwatch.model.errors import SettingsError
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.monitor.alerts.channels import Alert, deliver
@@ -61,7 +60,7 @@ def _watch(store: Store, monitor: "Monitor") -> None:
     """Until no session is left to watch, and the collector has all that it is owed."""
 
     def needs_operator(summary: Summary) -> bool:
-        settings = store.usable_settings(summary.info.workspace if summary.info else "")
+        settings = store.settings(summary.info.workspace if summary.info else "")
         return assess(summary, settings, now_ms(), looked_at=Marks(store).of(summary).at).needs_operator
 
     export, quiet_since = LiveExport(store, SummaryReader(store).read, needs_operator), None
@@ -78,7 +77,6 @@ class Monitor:
         self._store, self._send = store, send or self._send_in_background
         self._memory = load_memory(store)
         self._saved = copy.deepcopy(self._memory)
-        self._settings: dict[str, Settings] = {}
         self._summaries = SummaryReader(store)
         self._read_up_to: dict[str, int] = {}
         self._plans: dict[str, tuple[int, PlanProgress]] = {}
@@ -197,13 +195,9 @@ class Monitor:
         self._memory.sessions = {name: told for name, told in sessions.items() if (folder / folder_name(name)).exists()}
 
     def _settings_for(self, workspace: str) -> Settings:
-        """A slip in config.toml does not turn the alerts off: the last good settings stand."""
-        try:
-            self._settings[""] = self._store.settings()
-            self._settings[workspace] = self._store.settings(workspace)
-        except SettingsError as error:
-            self._complain(f"{self._store.config.path} is wrong ({type(error).__name__}); run `anchorwatch doctor`")
-        return self._settings.get(workspace) or self._settings.get("") or Settings()
+        if self._store.config.mistakes():
+            self._complain(f"{self._store.config.path} has a mistake; run `anchorwatch doctor`")
+        return self._store.settings(workspace)
 
     def _complain(self, text: str) -> None:
         if text not in self._complaints:

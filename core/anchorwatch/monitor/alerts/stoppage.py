@@ -17,7 +17,7 @@ def report_stoppage(store: Store, problem: str) -> None:
             marker.unlink()
         elif marker:
             marker.touch(0o600, exist_ok=False)
-        settings = store.usable_settings().alerts
+        settings = store.settings().alerts
         if problem and settings.wants("store"):
             message = f"{problem}. Agents go on, and nothing that they do is checked."
             deliver(Alert("store", "anchorwatch: recording has stopped", message, now_ms()), settings)

@@ -87,7 +87,7 @@ def survey(store: Store, now: int, problems: list[str] | None = None, plans: Pla
     """Those that need the operator first. Sessions that cannot be read are described in `problems`."""
     summaries, marks = store.summaries(problems), Marks(store)
     latest, progress = latest_activity(summaries), (plans or Plans(store)).read(summaries)
-    workspaces = {each: (store.usable_settings(each), progress[each]) for each in latest}
+    workspaces = {each: (store.settings(each), progress[each]) for each in latest}
     entries = []
     for summary in summaries:
         if info := summary.info:

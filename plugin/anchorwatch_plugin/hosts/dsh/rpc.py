@@ -166,12 +166,12 @@ class _Bridge:
             env={name: value for name, value in os.environ.items() if name != "PKG_EXECPATH"},
             budget=BRIEF_BYTES,
         )
-        brief = self._handle(event).context
+        started = self._handle(event)
         self.gap(Gap(session=params.session, bridge=params.bridge), call)
         if (log := self._pipeline.log(params.session)) is None:
-            return {"dir": None}
+            return {"dir": None, "warning": started.warning}
         patience = round((log.settings().deadline + GRACE_SECONDS) * 1000)
-        return {"dir": str(log.dir), "brief": brief, "patience": patience}
+        return {"dir": str(log.dir), "brief": started.context, "warning": started.warning, "patience": patience}
 
     def gap(self, params: Gap, _call: Call) -> None:
         def missed(spooled: spool.Spooled) -> events.Missed | None:

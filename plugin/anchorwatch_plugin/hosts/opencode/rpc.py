@@ -120,11 +120,16 @@ class _Plugin:
             env=dict(os.environ),
             budget=_BRIEF_BYTES,
         )
-        brief = self._handle(event).context
+        started = self._handle(event)
         spool.drain(self._pipeline.store, lambda spooled: _missed(spooled, params.session), self._handle)
         if (log := self._pipeline.log(params.session)) is None:
-            return {"dir": None}
-        return {"dir": str(log.dir), "brief": brief, "patience": (log.settings().deadline + GRACE_SECONDS) * 1000}
+            return {"dir": None, "warning": started.warning}
+        return {
+            "dir": str(log.dir),
+            "brief": started.context,
+            "warning": started.warning,
+            "patience": (log.settings().deadline + GRACE_SECONDS) * 1000,
+        }
 
     def launch(self, params: Model, _call: Call) -> None:
         launch = LaunchRecord(provider=params.provider, model=params.model)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from anchorwatch.model.errors import AnchorwatchError, SettingsError, UnknownSession
+from anchorwatch.model.errors import AnchorwatchError, UnknownSession
 from anchorwatch.model.records import Process
 from anchorwatch.model.text import one_line
 from anchorwatch.session import events, spool
@@ -15,7 +15,7 @@ from anchorwatch.session.events import Wait
 from anchorwatch.session.pipeline import Pipeline
 from anchorwatch.workspace.processes import identify
 from anchorwatch_plugin.hosts.command_hooks.missed import failure_answer, missed_event, went_unchecked
-from anchorwatch_plugin.hosts.command_hooks.payload import STOP, Payload
+from anchorwatch_plugin.hosts.command_hooks.payload import PROMPT, START, STOP, Payload
 from anchorwatch_plugin.hosts.command_hooks.translator import Answer, Caller, Translator
 from anchorwatch_plugin.hosts.registry import standalone_verifier
 
@@ -50,7 +50,7 @@ class Dispatcher:
 
     def patience(self, payload: Payload) -> int:
         """How many seconds the hook should wait for this event's answer."""
-        with contextlib.suppress(SettingsError, UnknownSession):
+        with contextlib.suppress(UnknownSession):
             if log := self._pipeline.log(payload.session_id):
                 settings = log.settings()
                 if payload.name == STOP and settings.verifier.verify_on_stop:
@@ -60,6 +60,10 @@ class Dispatcher:
 
     def handle(self, caller: Caller, payload: Payload, event_id: str, wait: Wait) -> Answer:
         self.drain_spool()
+        with self._pipeline.within_deadline(payload.session_id, payload.cwd):
+            return self._answer_or_gap(caller, payload, event_id, wait)
+
+    def _answer_or_gap(self, caller: Caller, payload: Payload, event_id: str, wait: Wait) -> Answer:
         session = payload.session_id
         try:
             return self._answer(caller, payload, event_id, wait)
@@ -93,7 +97,8 @@ class Dispatcher:
         for session, lane in list(self._lanes.items()):
             if lane.mutex.acquire(blocking=False):
                 try:
-                    self._catch_up(session, lane)
+                    with self._pipeline.within_deadline(session):
+                        self._catch_up(session, lane)
                 except Exception:
                     _logger.exception("The state of session %s was not recorded", one_line(session))
                 finally:
@@ -121,23 +126,26 @@ class Dispatcher:
             held.enter_context(lane.mutex)
             if pipeline.has_lost_its_owner(session):
                 self._catch_up(session, lane)
-            translator = self._translator(lane, caller, payload)
+            translator, warning = self._translator(lane, caller, payload)
             if translator is None or (log := pipeline.log(session)) is None:
-                return {}
+                return {"systemMessage": warning} if warning and payload.name in (START, PROMPT) else {}
             for event in translator.translate(payload, event_id, log, pipeline.open_calls(session)):
                 response = pipeline.handle(event, replace(wait, step_aside=held.close))
             for event in () if wait.cancel.is_set() else translator.consequences(payload, response):
                 pipeline.handle(event)
-            return translator.answer(payload, response, log)
+            return translator.answer(payload, replace(response, warning=response.warning or warning), log)
 
-    def _translator(self, lane: _Lane, caller: Caller, payload: Payload) -> Translator | None:
-        """None if the pipeline does not take the session."""
+    def _translator(self, lane: _Lane, caller: Caller, payload: Payload) -> tuple[Translator | None, str | None]:
+        """None if the pipeline does not take the session. With it, any warning from the session's start."""
         session, parent = payload.session_id, identify(caller.pid)
         if parent is None:
-            return None
+            return None, None
+        warning = None
         if not (lane.translator and lane.parent == parent and self._pipeline.knows(session)):
             translator = Translator(caller, session)
-            if not self._pipeline.handle(translator.start(payload, self._pipeline.store)).result.dir:
-                return None
+            started = self._pipeline.handle(translator.start(payload, self._pipeline.store))
+            warning = started.warning
+            if not started.result.dir:
+                return None, warning
             lane.translator, lane.parent = translator, parent
-        return lane.translator
+        return lane.translator, warning

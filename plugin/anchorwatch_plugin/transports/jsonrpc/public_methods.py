@@ -87,7 +87,9 @@ def methods(supervisor: Supervisor) -> dict[str, Method]:
             budget=params.budget,
         )
         folder = started.dir and str(started.dir)
-        return {"session": started.session, "dir": folder, "adoption": started.adoption, "brief": started.brief}
+        answer = {"session": started.session, "dir": folder, "adoption": started.adoption, "brief": started.brief}
+        warning = supervisor.store.config.warning()
+        return answer | {"warning": warning} if warning else answer
 
     def pre(params: Pre, call: Call) -> Any:
         if (log := supervisor.log(params.session)) is None:
