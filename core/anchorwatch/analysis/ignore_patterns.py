@@ -4,10 +4,11 @@ import contextlib
 import re
 import warnings
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Final
 
 from pathspec import GitIgnoreSpec
 
+_BACKEND: Final = "simple"  # Left to itself it takes RE2, which fails on a name that is not UTF-8.
 _BRACKETS = re.compile(r"\\.|(\[[!^]?)(\]?(?:\[:\w+:\]|[^\]])*)\]")
 _MEMBER = re.compile(r"\[:(\w+):\]|(.)-(.)|.")
 _CLASSES = {
@@ -28,10 +29,10 @@ def ignore_spec(lines: Iterable[str], *, strict: bool = False) -> GitIgnoreSpec:
     for line in lines:
         with contextlib.suppress(*(() if strict else (ValueError,))), warnings.catch_warnings(action="ignore"):
             try:
-                patterns += GitIgnoreSpec.from_lines([_BRACKETS.sub(_as_git_reads, line)]).patterns
+                patterns += GitIgnoreSpec.from_lines([_BRACKETS.sub(_as_git_reads, line)], backend=_BACKEND).patterns
             except re.error as error:
                 raise ValueError(f"{line!r} is not a valid pattern") from error
-    return GitIgnoreSpec(patterns)
+    return GitIgnoreSpec(patterns, backend=_BACKEND)
 
 
 def _as_git_reads(brackets: re.Match[str]) -> str:
