@@ -129,6 +129,25 @@ def test_ordinary_work_is_committed_whole(night, workspace, git, sh):
     assert git("diff", "--summary").split()[:2] == ["mode", "change"] and git("fsck", "--no-dangling") == ""
 
 
+@pytest.mark.parametrize(
+    ("arrange", "is_committed"),
+    [
+        ("git checkout -q --detach", True),
+        ("git config core.autocrlf input; git config core.hooksPath ignored", True),
+        ("git config core.worktree $PWD", True),
+        ("git config core.worktree $PWD; git config extensions.worktreeConfig true", False),
+        ("git sparse-checkout set sub", True),
+        ("touch .git/index.lock", False),
+    ],
+)
+def test_a_folder_of_an_unusual_repository(night, workspace, git, sh, arrange, is_committed):
+    sh(f"{arrange}; mkdir sub; echo mine >> shared.txt")
+    night.workspace = workspace / "sub"
+    result = work(night, NEW)
+    assert (committed(git) == ["A", "sub/new.txt"]) == is_committed, result["reason"]
+    assert git("status", "--short").splitlines() == [" M shared.txt", *([] if is_committed else ["?? sub/"])]
+
+
 def test_the_first_commit_of_a_repository(night, git):
     work(night, NEW)
     assert git("log", "--format=%s") == "Do it\n" and git("status", "--short") == ""

@@ -58,6 +58,8 @@ def _own_tree(operators: Git, head: Head) -> Iterator[Git]:
         operators.run(*NO_HOOKS, "worktree", "add", "--quiet", "--detach", "--no-checkout", str(ours.folder), start)
         try:
             _unregister(ours, common / _GIT_FOLDERS / folder.name)
+            if Path(ours.text("rev-parse", "--show-toplevel")) != ours.folder:
+                raise GitFailed("core.worktree points every worktree of this repository at your files")
             ours.run(*NO_HOOKS, *_NO_UPKEEP, "reset", "--quiet", "--hard", "--no-recurse-submodules")
             if head.commit:
                 ours.run(*NO_HOOKS, "update-ref", _OWN_REF, head.commit)
