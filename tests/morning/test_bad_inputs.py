@@ -1,5 +1,6 @@
 """Whatever file a command is handed, it answers at once and in little memory."""
 
+import json
 import os
 import resource
 import subprocess
@@ -74,6 +75,12 @@ def test_a_foreign_folder(workspace, kind, name):
 def test_a_device_as_a_servers_stdin(server):
     with open("/dev/zero", "rb") as zeros:
         assert anchorwatch(server, stdin=zeros) == (1, "anchorwatch: stdin: it is a device, not a pipe or a file\n")
+
+
+@pytest.mark.parametrize("server", ["serve", "mcp"])
+def test_a_request_past_the_limit(server):
+    said = anchorwatch(server, input='{"jsonrpc":"2.0","id":7,"method":"' + "x" * 40_000_000 + '"}\n')[1]
+    assert "longer than 32 MiB" in said and json.loads(said)["id"] == 7
 
 
 def test_a_device_as_an_answer(agent):

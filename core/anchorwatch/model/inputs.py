@@ -11,7 +11,7 @@ from anchorwatch.model.clock import Deadline
 from anchorwatch.model.errors import BadRequest
 
 KIB, MIB = 2**10, 2**20
-LARGEST_CONFIG = 256 * KIB
+LARGEST_CONFIG = 128 * KIB
 LARGEST_PLAN = 1 * MIB
 LARGEST_PROJECT_FILE = 1 * MIB
 """A manifest, a Makefile, a .gitignore, or one of git's own pointers."""

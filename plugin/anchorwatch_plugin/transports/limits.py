@@ -2,6 +2,8 @@
 
 import codecs
 import itertools
+import json
+import re
 from collections.abc import Iterator
 from typing import IO
 
@@ -9,6 +11,7 @@ MAX_REQUEST_BYTES = 32 * 2**20
 MAX_DEPTH = 100
 MAX_VALUES = 500_000
 MAX_WAITING_BYTES = 128 * 2**20
+_LEADING_ID = re.compile(rb'\s*\{\s*(?:"jsonrpc"\s*:\s*"2\.0"\s*,\s*)?"id"\s*:\s*(0|[1-9]\d{0,17}|"[\w .:-]*")\s*,')
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
 
@@ -24,6 +27,12 @@ def read_requests(stream: IO[bytes]) -> Iterator[bytes]:
             yield line
         while is_cut and line and not line.endswith(b"\n"):
             line = stream.readline(2**20)
+
+
+def leading_id(line: bytes) -> int | str | None:
+    """A line past a limit is never parsed, but a client that puts its id first can still match the refusal to it."""
+    found = _LEADING_ID.match(line[:200])
+    return json.loads(found[1]) if found else None
 
 
 def count_values(line: bytes) -> int:

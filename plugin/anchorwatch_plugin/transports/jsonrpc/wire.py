@@ -2,17 +2,15 @@
 
 import json
 import math
-import re
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
-from anchorwatch_plugin.transports.limits import MAX_REQUEST_BYTES, TooComplex, count_values
+from anchorwatch_plugin.transports.limits import MAX_REQUEST_BYTES, TooComplex, count_values, leading_id
 
 _BYTES_PER_VALUE = 80  # About what a parsed value costs beyond its text.
 
 RequestId = str | int | float | None
-_LEADING_ID = re.compile(rb'\s*\{\s*(?:"jsonrpc"\s*:\s*"2\.0"\s*,\s*)?"id"\s*:\s*(0|[1-9]\d{0,17}|"[\w .:-]*")\s*,')
 
 
 class Code(IntEnum):
@@ -71,10 +69,8 @@ def _count_values(line: bytes) -> int:
 
 
 def _over_limit(line: bytes, problem: str) -> Refusal:
-    # The line is never parsed, but a client that puts its id first can still match the refusal to its request.
-    found = _LEADING_ID.match(line[:200])
     message = f"The request {problem}. Nothing of it was recorded."
-    return Refusal(Code.OVER_LIMIT, message, json.loads(found[1]) if found else None)
+    return Refusal(Code.OVER_LIMIT, message, leading_id(line))
 
 
 def _not_json(word: str) -> None:

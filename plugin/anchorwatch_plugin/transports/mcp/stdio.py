@@ -4,29 +4,33 @@ import asyncio
 import contextlib
 import os
 import signal
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any, cast
 
 from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
 
 from anchorwatch.ledger import TOOLS
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.inputs import refuse_device_as_stdin
 from anchorwatch.store.sessions import Store
 from anchorwatch.version import __version__
-from anchorwatch_plugin.transports.limits import read_requests
+from anchorwatch_plugin.transports.limits import MAX_REQUEST_BYTES, leading_id, read_requests
 from anchorwatch_plugin.transports.mcp.callers import Callers, Cancellation
 
 
-async def _requests() -> AsyncIterator[str]:
-    """In place of the SDK's reader, which holds a line of any length. One that is cut is refused as malformed."""
+async def _requests(refuse: Callable[[bytes], Awaitable[None]]) -> AsyncIterator[str]:
+    """In place of the SDK's reader, which holds a line of any length."""
     with open(os.dup(0), "rb") as stream, open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)  # So that no child process can eat a request.
         lines = read_requests(stream)
         while line := await asyncio.to_thread(next, lines, b""):
-            yield line.decode(errors="replace")
+            if len(line) > MAX_REQUEST_BYTES:
+                await refuse(line)
+            else:
+                yield line.decode(errors="replace")
 
 
 def serve(session: str | None = None, workspace: str = ".") -> None:
@@ -66,12 +70,17 @@ def serve(session: str | None = None, workspace: str = ".") -> None:
         os._exit(0)  # The thread that reads stdin would hold up an ordinary exit.
 
     async def run() -> None:
+        async def refuse(line: bytes) -> None:
+            message = f"The request is longer than {MAX_REQUEST_BYTES // 2**20} MiB."
+            error = types.ErrorData(code=types.INVALID_REQUEST, message=message)
+            await replies.send(SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=leading_id(line), error=error)))
+
         server = Server("anchorwatch", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool)
         with contextlib.suppress(NotImplementedError):  # On Windows.
             for number in (signal.SIGINT, signal.SIGTERM):
                 asyncio.get_running_loop().add_signal_handler(number, lambda: asyncio.ensure_future(stop()))
         try:
-            async with stdio_server(cast(Any, _requests())) as (requests, replies):
+            async with stdio_server(cast(Any, _requests(refuse))) as (requests, replies):
                 await server.run(requests, replies, server.create_initialization_options())
         finally:
             await wind_up()
