@@ -83,12 +83,12 @@ def test_a_python_that_comes_back_gets_the_request_and_the_gap(rig, workspace, t
     assert "went unrecorded" in rig.events(EventKind.GAP)[0].text
 
 
-def test_a_wrong_setting_is_named_once_and_mending_it_starts_supervision(rig, configure):
+def test_a_wrong_setting_is_named_once_and_supervision_goes_on(rig, configure):
     configure('sampling = "often"')
     done = rig.run(write("a.txt"), effect(configure, ""), write("b.txt"))
     assert done.stderr.count("sampling") == 1
-    assert [each.intent.summary for each in rig.anchors()] == ["b.txt"]
-    assert "sampling" in rig.events(EventKind.GAP)[0].text
+    assert [each.intent.summary for each in rig.anchors()] == ["a.txt", "b.txt"]
+    assert "sampling" in rig.events(EventKind.NOTICE)[0].text
 
 
 def test_a_locked_session_holds_the_agent_once_and_is_supervised_when_it_frees(rig):
@@ -103,5 +103,5 @@ def test_a_locked_session_holds_the_agent_once_and_is_supervised_when_it_frees(r
     wait_until(lambda: rig.events(EventKind.GAP, session=log.id))
     freed.set()
     assert rig.finish().returncode == 0
-    assert "too long" in rig.events(EventKind.GAP)[0].text
+    assert "is held by pid" in rig.events(EventKind.GAP)[0].text
     assert [each.intent.summary for each in rig.anchors()] == ["a.txt", "d.txt"]

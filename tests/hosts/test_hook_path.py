@@ -150,7 +150,7 @@ def test_broken_settings_are_shown_to_the_person_and_stop_nothing(hooks, configu
     assert hooks.write("a.txt") == {}
     configure("")
     hooks.write("b.txt")
-    assert hooks.verdicts() == ["OK"]
+    assert hooks.verdicts() == ["OK", "OK"]
 
 
 def test_anchorwatch_off_starts_no_server(hooks, store, monkeypatch):

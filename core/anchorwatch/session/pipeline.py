@@ -24,7 +24,7 @@ from anchorwatch.session.events import HostEvent, Response, Result, Started, Wai
 from anchorwatch.session.rounds import run_round
 from anchorwatch.session.spool import record_missed
 from anchorwatch.session.supervised import Supervised
-from anchorwatch.store.locks import Patience, present_patience, waiting_within
+from anchorwatch.store.locks import READER_SECONDS, Busy, Patience, present_patience, waiting_within
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch.store.spare import write_problem
 from anchorwatch.workspace.observers import Observers
@@ -56,6 +56,7 @@ class Pipeline:
         self._sessions: dict[str, Supervised | None] = {}
         """None for one that was started with supervision turned off."""
         self._observers = Observers(store, self._do_chores)
+        self._locked_out: set[str] = set()
         self._settings_warnings: dict[str, str] = {}
         self._starting: dict[str, threading.Lock] = {}
 
@@ -92,7 +93,7 @@ class Pipeline:
         response: Response[Any]
         if isinstance(event, events.Start):
             with self._starting.setdefault(event.session, threading.Lock()):
-                response = self._start(event)
+                response = self._start_unless_locked(event)
         elif not self.knows(event.session):
             response = Response(self._handle_from_outside(event, wait))
         elif found := self._enabled(event.session):
@@ -134,6 +135,17 @@ class Pipeline:
     def close(self) -> None:
         for session in list(self._sessions):
             self.release(session)
+
+    def _start_unless_locked(self, event: events.Start) -> Response[Started]:
+        """A host tries again at each event. Only its first try waits for the lock."""
+        is_retry = event.session in self._locked_out
+        self._locked_out.discard(event.session)
+        try:
+            with waiting_within(Patience(lambda: READER_SECONDS) if is_retry else present_patience()):
+                return self._start(event)
+        except Busy:
+            self._locked_out.add(event.session)
+            raise
 
     def _start(self, event: events.Start) -> Response[Started]:
         session, root, owner = event.session, opening.find_workspace(event.workspace), opening.find_owner(event.pid)

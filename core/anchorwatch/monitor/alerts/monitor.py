@@ -77,6 +77,7 @@ class Monitor:
         self._store, self._send = store, send or self._send_in_background
         self._memory = load_memory(store)
         self._saved = copy.deepcopy(self._memory)
+        self._last_good: dict[str, Settings] = {}
         self._summaries = SummaryReader(store)
         self._read_up_to: dict[str, int] = {}
         self._plans: dict[str, tuple[int, PlanProgress]] = {}
@@ -195,9 +196,13 @@ class Monitor:
         self._memory.sessions = {name: told for name, told in sessions.items() if (folder / folder_name(name)).exists()}
 
     def _settings_for(self, workspace: str) -> Settings:
+        """A slip in config.toml does not turn the alerts off: the last good settings stand, if there were any."""
+        settings = self._store.settings(workspace)
         if self._store.config.mistakes():
             self._complain(f"{self._store.config.path} has a mistake; run `anchorwatch doctor`")
-        return self._store.settings(workspace)
+        else:
+            self._last_good[workspace] = settings
+        return self._last_good.get(workspace, settings)
 
     def _complain(self, text: str) -> None:
         if text not in self._complaints:

@@ -144,6 +144,7 @@ export class Link {
     }
     Object.assign(root, { server, setup: result, overdue: false })
     for (const text of root.prompts.splice(0)) server.request('session.prompt', { session: root.id, text }, result)
+    if (result.warning) console.error(result.warning)
     if (result.brief) root.agent.inject(this.note(result.brief))
   }
 

@@ -88,6 +88,7 @@ export class Link {
     root.problem = error?.message
     if (!result) return
     Object.assign(root, { server, setup: result, gap: undefined })
+    if (result.warning) console.error(result.warning)
     if (result.brief) await this.tell(root.id, result.brief, { resume: false })
     return server
   }
