@@ -13,7 +13,6 @@ class Conditions:
     def __init__(self, observer: Observer, writer: RecordWriter, tell_operator: Callable[[str], None]) -> None:
         self._observer, self._writer, self._tell_operator = observer, writer, tell_operator
         self._uncovered, self._next_count = "", Deadline(0)
-        self.settings_error = ""
         self._given: set[str] = set()
         self._moved_to: str | None = None
 
@@ -41,8 +40,6 @@ class Conditions:
 
     def _notices(self) -> list[str]:
         observer, notices = self._observer, []
-        if self.settings_error:
-            notices.append(f"{self.settings_error} The earlier settings still apply.")
         if observer.too_broad:
             notices.append("The workspace is a home or root folder: only files written with a file tool are followed.")
         elif observer.no_watcher_because:

@@ -45,7 +45,7 @@ def apply(log: SessionLog, plan: RestorePlan, *, force: bool = False) -> Restore
     if not plan.steps and not plan.interrupted:
         return _put_refs(log, plan, Restored(None, (), (*plan.skipped, *_put_folders(log, plan))))
     with _holding_agents(log) as others:
-        limits = replace(log.usable_settings().store, quota_mb=math.inf, max_file_mb=math.inf, min_free_mb=0)
+        limits = replace(log.settings().store, quota_mb=math.inf, max_file_mb=math.inf, min_free_mb=0)
         copier = Copier(log.store, log.workspace, lambda: limits)
         planned = [_safety_copy(log, copier, step) for step in plan.steps]
         log.contents.secure(state.hash for each in planned for state in (each.before, each.after))

@@ -138,7 +138,7 @@ def has_copy(log: SessionLog, state: FileState) -> bool:
 
 
 def may_copy(log: SessionLog, state: FileState) -> bool:
-    return state.withheld != "secret" or log.usable_settings().store.keep_secrets
+    return state.withheld != "secret" or log.settings().store.keep_secrets
 
 
 def diff_of_step(log: SessionLog, step: Step, max_lines: int = 2000) -> str:
