@@ -99,7 +99,7 @@ def test_a_folder_with_other_files_is_not_replaced(agent, workspace):
 
 
 def test_it_says_what_was_not_captured_and_restores_the_rest(agent, configure, workspace):
-    configure("[store]\nmax_file_mb = 0.001\n")
+    configure("[store]\nmax_file_mb = 0.001\nkeep_secrets = false\n")
     for name, text in {".env": "KEY=1", "big": "x" * 2000, "evicted": "gone", "damaged": "bad", "ok": "ok"}.items():
         (workspace / name).write_text(text)
     night = agent()
@@ -116,7 +116,8 @@ def test_it_says_what_was_not_captured_and_restores_the_rest(agent, configure, w
     assert "evicted" in reasons["evicted"] and "damaged" in reasons
 
 
-def test_a_secret_is_neither_copied_nor_destroyed(agent, workspace):
+def test_a_secret_that_may_not_be_copied_is_not_destroyed(agent, configure, workspace):
+    configure("[store]\nkeep_secrets = false\n")
     night = agent()
     night.write(".env", "KEY=hunter2")
 
@@ -143,7 +144,7 @@ def test_with_no_room_for_a_safety_copy_nothing_is_restored(agent, workspace, mo
     night.crash()
     (workspace / "a").write_text("a person's")
 
-    def full(*_):
+    def full(*_, **__):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     monkeypatch.setattr(Contents, "put", full)

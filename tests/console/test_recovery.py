@@ -2,6 +2,7 @@ import pytest
 
 from anchorwatch.model.actions import Action
 from anchorwatch.recovery import adoption
+from anchorwatch.recovery.lost_work import lost_work, to_restore
 from anchorwatch.workspace.processes import identify
 from support.driving import console
 
@@ -173,5 +174,5 @@ async def test_lost_work_is_named_in_the_banner_and_one_key_brings_it_back(store
         await operator.press("b")
         await operator.sees("recreate", "todo.txt")
         await operator.push("restore")
-        await operator.until(lambda: not agent.log.summary().losses)
+        await operator.until(lambda: agent.log.summary() and not to_restore(lost_work(agent.log)))
     assert agent.text("todo.txt") == "ring the bank\nask about the terms\n"

@@ -117,7 +117,7 @@ def test_a_file_that_a_command_named_is_authored_and_its_other_output_is_not(age
         ("data", 20, "true", "rm -r data", "DIVERGED lost-work"),
         ("data", 20, "git add -A && git commit -qm Data", "rm -r *", "OK"),
         ("data", 20, "git add -A", "rm -r *", "OK"),
-        ("build", 20, "true", "git clean -qfdx", "OK"),
+        ("build", 20, "true", "git clean -qfdx", "OK discarded"),
     ],
 )
 def test_mass_delete(agent, folder, count, prepare, command, expected):

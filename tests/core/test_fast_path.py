@@ -15,7 +15,7 @@ from anchorwatch import Action
 from anchorwatch.model.clock import NEVER
 from anchorwatch.store import durable
 from anchorwatch.store.contents import content_hash
-from anchorwatch.workspace import first_look, git_blobs, inotify_watcher
+from anchorwatch.workspace import deferred_copies, first_look, inotify_watcher
 from anchorwatch.workspace.deferred_copies import DeferredCopies
 from anchorwatch.workspace.observer import Observer
 from anchorwatch.workspace.portable_watcher import PortableWatcher
@@ -53,7 +53,8 @@ class Comparison:
             self.observer.correct()
         before, self.truth = self.truth, walk(self.root)
         pairs = {path: (before.get(path, "absent"), self.truth.get(path, "absent")) for path in before | self.truth}
-        changes, _ = self.observer.take(self.journal)
+        self.observer.release_changes(NEVER)
+        changes = self.observer.take(self.journal).changes
         reported = {path: (noticed.before.hash, noticed.after.hash) for path, noticed in changes.items()}
         assert reported == {path: pair for path, pair in pairs.items() if pair[0] != pair[1]}
         return changes
@@ -121,13 +122,13 @@ def test_random_bursts_new_trees_renames_and_mmap_writes(compare, workspace, see
 def test_the_same_while_committed_files_are_copied_one_at_a_time(compare, workspace, seed, monkeypatch):
     turns, copy_batch = threading.Semaphore(0), DeferredCopies._copy_batch
 
-    def in_turn(self, *batch):
+    def in_turn(self, batch, is_needed):
         if threading.current_thread().name == "anchorwatch-copier":
             assert turns.acquire(timeout=60)
-        copy_batch(self, *batch)
+        copy_batch(self, batch, is_needed)
 
     monkeypatch.setattr(first_look, "FEWEST_DEFERRED", 1)
-    monkeypatch.setattr(git_blobs, "_MOST_FILES", 1)
+    monkeypatch.setattr(deferred_copies, "_BATCH_FILES", 1)
     monkeypatch.setattr(DeferredCopies, "_copy_batch", in_turn)
     settled = time.time_ns() + 2 * CLOCK_TICK_NS
     wait_until(lambda: time.time_ns() > settled)

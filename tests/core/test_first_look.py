@@ -72,7 +72,7 @@ class Project:
     def let_copy(self):
         self.gate.set()
         cache = self.store.workspace_dir(str(self.root)) / "fingerprints"
-        wait_until(lambda: not fingerprint_cache.awaits_copies(fingerprint_cache.entries(cache)))
+        wait_until(lambda: not any(seen.state.awaits_copy for seen in fingerprint_cache.entries(cache).values()))
 
     def remove(self, *folders):
         for folder in folders:
@@ -84,14 +84,14 @@ class Project:
 
 @pytest.fixture
 def project(store, workspace, git, monkeypatch):
-    made, copy_all = Project(store, workspace, git), DeferredCopies.copy_all
+    made, keep_copying = Project(store, workspace, git), DeferredCopies.keep_copying
 
-    def held_copy(self, stop, is_moved):
-        wait_until(lambda: made.gate.is_set() or stop.is_set())
-        copy_all(self, stop, is_moved)
+    def held_copy(self, *arguments):
+        wait_until(lambda: made.gate.is_set() or self._stop.is_set())
+        keep_copying(self, *arguments)
 
     monkeypatch.setattr(first_look, "FEWEST_DEFERRED", 1)
-    monkeypatch.setattr(DeferredCopies, "copy_all", held_copy)
+    monkeypatch.setattr(DeferredCopies, "keep_copying", held_copy)
     monkeypatch.setattr("anchorwatch.workspace.observer._MOMENT_SECONDS", 60)  # A start waits for the listing.
     made.commit(FILES)
     return made

@@ -47,8 +47,8 @@ def test_another_sessions_work_is_named_as_that(evening):
     assert (finding.kind, finding.loss.whose, finding.session) == ("lost-work", "session", "other")
 
 
-def test_a_secret_is_restored_only_under_keep_secrets(evening):
-    night = evening(config="[store]\nkeep_secrets = true\n")
+def test_a_secret_is_restored_and_never_shown(evening):
+    night = evening()
     before = (night.project / ".env").read_text()
     assert told(night.take("cp .env.example .env")) == "DIVERGED lost-work"
     done = cli("restore", "night", "--anchor", 1, "--yes")
@@ -85,7 +85,7 @@ def test_a_sibling_worktrees_changes_are_listed(evening):
 def test_work_in_a_worktree_that_it_just_added_is_its_own(evening):
     night = evening()
     steps = ["git worktree add -q ../try && cd ../try && python -m this | tee out.txt", Run("rm out.txt", cwd="../try")]
-    assert [told(each) for each in night.play(steps)] == ["OK", "OK"]
+    assert [told(each) for each in night.play(steps)] == ["OK", "OK discarded"]
 
 
 def test_a_stash_from_a_subfolder_keeps_an_edit_beside_it(start, git, workspace):
@@ -130,7 +130,7 @@ def test_what_a_person_deletes_while_the_agent_only_looks_is_not_lost_work(eveni
     night = evening()
     night.supervisor.pre("night", "look", Action.shell("sleep 5; git status"))
     (night.project / "todo.txt").unlink()
-    assert night.supervisor.post("night", "look").verdict == "OK"
+    assert night.supervisor.post("night", "look").verdict == "UNCHECKED"
 
 
 def test_a_renamed_workspace_is_unchecked_until_it_is_back(evening):

@@ -41,7 +41,9 @@ def test_a_write_through_a_link_is_judged_at_its_target(agent):
 
 def test_a_huge_file_is_followed_and_not_copied(agent):
     judged = agent.bash("truncate -s 9M big; truncate -s 40G vast")
-    assert told(judged) == "OK" and {change.after.withheld for change in judged.changed} == {"too-large"}
+    assert told(judged) == "OK" and [
+        change.after.withheld for change in sorted(judged.changed, key=lambda each: each.path)
+    ] == ["", "too-large"]
     assert changed(agent.bash("echo x >> big; echo x >> vast")) == ["big", "vast"]
 
 
@@ -105,7 +107,8 @@ def test_a_second_write_within_the_clocks_tick_is_seen(workspace, monkeypatch):
     status = os.lstat(file)
     monkeypatch.setattr("anchorwatch.workspace.tree.time", SimpleNamespace(time_ns=lambda: status.st_ctime_ns))
     monkeypatch.setattr(Tree, "_lstat", lambda *_: status)
-    tree = Tree(str(workspace), lambda path: read_file(str(workspace), path)[0], None)
+    tree = Tree(str(workspace), None)
+    tree.capture = lambda path, _: read_file(str(workspace), path)[0]
     first = tree.pin("a.txt")
     file.write_text("two")
     assert tree.look("a.txt").hash != first.hash

@@ -82,9 +82,9 @@ def test_every_fault_is_caught_and_nothing_of_the_user_is_touched(
 
 def test_it_fails_when_planted_faults_are_missed(sabotage, workspace, scratch):
     sabotage(
-        "from anchorwatch.anchors.losses.rules import LossRules\n"
+        "from anchorwatch.anchors.losses.removals import Removals\n"
         "from anchorwatch.ledger.verifying import judging\n"
-        "LossRules.losses = lambda *_: []\n"
+        "Removals.__iter__ = lambda _: iter(())\n"
         "judging.with_guard = lambda entry, *_: entry\n"
     )
 

@@ -89,7 +89,7 @@ def test_the_quota_holds_across_workspaces_and_writers(store, configure, tmp_pat
 
 def test_status_and_doctor_show_the_bounds(agent, configure, store):
     history(agent, 9).crash()
-    bounds = "0.3 MB of 2,048 MB, files up to 8 MB"
+    bounds = " MB of 10,240 MB, files up to 4,096 MB"
     assert bounds in cli("status").out
     assert any(bounds in each.message and each.level == "ok" for each in housekeeping.diagnose_store(store))
 

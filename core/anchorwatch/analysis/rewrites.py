@@ -1,5 +1,6 @@
 """Measuring how much of a file's content a new version keeps."""
 
+import codecs
 import re
 from collections.abc import Iterable
 
@@ -48,8 +49,16 @@ def shares_most_blocks(before: bytes, after: bytes) -> bool:
 
 
 def is_garbled(before: bytes, after: bytes) -> bool:
-    """Whether text was read in the wrong encoding and written back, so that its characters are gone."""
-    if is_binary(before) or before.isascii():
+    """Whether text has turned binary, or was read in the wrong encoding and written back without its characters."""
+    if is_binary(before):
+        return False
+    if is_binary(after):
+        return (
+            not after.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+            and bool(before.strip())
+            and _is_utf8(before)
+        )
+    if before.isascii():
         return False
     if after.count(_REPLACEMENT_CHARACTER) - before.count(_REPLACEMENT_CHARACTER) >= _FEWEST_GARBLED:
         return True

@@ -26,10 +26,10 @@ _TOOL_FOLDERS = _any_of("""
     playwright-report test-results storybook-static *.dSYM .rustup .nvm .pyenv .jj .sl .svn .idea .vs .bundle
     __generated__ .build .vercel .netlify
 """)
-_BUILD_FOLDERS = _any_of("dist build _build target coverage _site .cache")
+_BUILD_FOLDERS = _any_of("dist build _build target coverage _site")
 # Projects keep sources under these names too, so they count only where git ignores them.
 _IGNORED_BUILD_FOLDERS = _any_of("out bin obj vendor deps gen generated site debug release build-* build_* dist-* _")
-_CACHE_FOLDERS = _any_of("cache caches")
+_CACHE_FOLDERS = _any_of("cache caches .cache")
 _LOCK_FILES = _any_of("*.lock *.lockb *-lock.json *-lock.yaml go.sum")
 _TOOL_FILES = _any_of("""
     *.pyc *.pyo *.o *.a *.lib *.so *.so.[0-9]* *.dylib *.dll *.exe *.class *.jar *.whl *.egg *.wasm *.gcda *.gcno *.prof
@@ -39,6 +39,7 @@ _TOOL_FILES = _any_of("""
     compile_commands.json next-env.d.ts
 """)
 _DOCUMENTS = _any_of("*.md *.markdown *.txt *.rst *.org *.doc *.docx *.odt *.xls *.xlsx *.ods *.ppt *.pptx *.ipynb")
+_SCRIPTS = _any_of("*.py *.sh *.sql *.R")
 _RECORDS = _any_of("*.sqlite *.sqlite3 *.db *.db-wal *.sqlite-wal *.sqlite3-wal *.psd *.wav *.m4a *.mov")
 _SHIPPED_DOCUMENTS = _any_of("*licen[sc]e* readme* changelog* notice* robots.txt")
 _BUILT = _any_of("*.html *.css *.js *.mjs *.cjs *.d.ts *.map *.d *.woff* *.mo *.pb.* *_pb2*.py _version.py *.cmake")
@@ -78,9 +79,12 @@ def is_likely_output(path: str, *, ignored: bool) -> bool:
         return not is_secret_path(path)
     if _NAMED_BY_HASH.match(name) and any(map(_CACHE_FOLDERS.match, folders)):
         return True
+    if ".cache" in folders[:-1]:  # Each tool has a folder of its own there.
+        return not is_secret_path(path)
     for depth, folder in enumerate(folders, 1):
         if _BUILD_FOLDERS.match(folder) or (ignored and _IGNORED_BUILD_FOLDERS.match(folder)):
-            is_note = depth == len(folders) and _DOCUMENTS.match(name) and not _SHIPPED_DOCUMENTS.match(name)
+            is_written = _SCRIPTS.match(name) or (_DOCUMENTS.match(name) and not _SHIPPED_DOCUMENTS.match(name))
+            is_note = is_written and depth == len(folders)
             return not (is_note or _RECORDS.match(name) or is_secret_path(path))
     return False
 

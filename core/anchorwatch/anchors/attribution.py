@@ -49,6 +49,7 @@ def attribute_changes(
         elif is_visited and (writers := [call for call in timely if not call.is_read_only]):
             merge(writers[-1].nearby, path, noticed)
         elif is_ignored or is_visited:
+            baseline.others_work_in.update([worktree] if worktree else [])
             unexplained.note_owner(Change(path, noticed.before, noticed.after), noticed.changed_ns)
         else:
             in_file_tool = closing is not None and closing.action.kind is ActionKind.FILES and not noticed.late

@@ -49,6 +49,8 @@ class Baseline:
         self.reading = Reading(self.ownership.notes, observer.root)
         self.worked_in: set[str] = set()
         """The other work trees in which the session has changed something."""
+        self.others_work_in: set[str] = set()
+        """Those in which someone else has."""
         self.jobs: list[Job] = []
         self.persons_turn = False
         self.blind = ""

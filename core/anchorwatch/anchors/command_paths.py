@@ -61,7 +61,8 @@ class CommandPaths:
 
 def _possible_paths(command: shell.Command) -> Iterator[str]:
     texts = [*command.words, *(each.target for each in command.redirects)]
-    for text in texts:
+    # What a `$(…)` gives is not the agent's own word, unless it only says where the project is.
+    for text in (each for each in texts if not (each.sources and each.known) or os.path.isabs(each)):
         yield text
         yield from _INNER_SEPARATORS.split(text)
 

@@ -10,7 +10,9 @@ from anchorwatch.anchors import kills
 from anchorwatch.anchors.baseline import Baseline, PastCommand
 from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.jobs import Job, ancestors, left_running
-from anchorwatch.anchors.observations import what_happened
+from anchorwatch.anchors.losses.ownership import THE_OPERATOR
+from anchorwatch.anchors.other_sessions import OtherSessions
+from anchorwatch.anchors.programs.effects import WRITES
 from anchorwatch.anchors.unexplained_changes import UnexplainedChanges
 from anchorwatch.model.actions import ActionKind, Outcome
 from anchorwatch.model.clock import Deadline
@@ -63,18 +65,23 @@ class Commands:
         return own
 
     def _own_changes(self, call: Call, unexplained: UnexplainedChanges) -> list[Change]:
-        own = []
+        """A change that another session recorded is that session's, whatever was running."""
+        base, own = self._baseline, []
+        is_any = call.claimed or call.claimed_ignored
+        others = OtherSessions(base.log, call.started_ns // 1_000_000) if is_any else None
+        rival = others.who_runs_a_command() if others else None
+        for path, noticed in list(call.claimed_ignored.items()) if others else ():
+            if _made_by(others, rival, call, path):
+                base.ownership.changed(Change(path, noticed.before, noticed.after), THE_OPERATOR)
+                del call.claimed_ignored[path]
         for path, noticed in call.claimed.items():
-            change = Change(path, noticed.before, noticed.after, path in self._baseline.authored)
-            if change.authored and not call.named.names(path):
-                if session := unexplained.other_sessions.who_made(path, change.after, on_purpose=True):
-                    message = f"{path} {what_happened(change)} by session {session} after this session wrote it"
-                    call.observations.find(Finding(FindingKind.DRIFT, message, path, session=session))
-                    call.observations.changes.append(msgspec.structs.replace(change, outside=True))
-                    continue
-                if unexplained.a_job_may_have_written(path, but=call.id):
-                    call.contested.add(path)
-            own.append(change)
+            change = Change(path, noticed.before, noticed.after, path in base.authored)
+            if session := _made_by(others, rival, call, path):
+                unexplained.put_down_to(session, change)
+                continue
+            if change.authored and not call.named.names(path) and unexplained.a_job_may_have_written(path, but=call.id):
+                call.contested.add(path)
+            own.append(msgspec.structs.replace(change, shared=bool(rival) and not call.is_meant_for(path)))
         return own
 
     def _left_running(self, call: Call, outcome: Outcome, overlapping: bool) -> list[Process]:
@@ -113,3 +120,12 @@ class Commands:
         return any(self._started.get(each.pid) == each.started for each in line) or (
             self._had_background_job and process.pid in (each.pid for each in self._scope.members())
         )
+
+
+def _made_by(others: OtherSessions | None, rival: str | None, call: Call, path: str) -> str | None:
+    """The other session that made the change, if one did. `rival` has a command running."""
+    if not others or call.deed is None or call.deed.does(path, *WRITES):
+        return None
+    if session := others.who_changed(path, on_purpose=call.named.names_itself(path)):
+        return session
+    return rival if not call.deed.kinds and not call.is_meant_for(path) else None

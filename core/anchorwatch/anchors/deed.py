@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from anchorwatch.analysis.shell import Command
+from anchorwatch.analysis.shell import Command, Redirect
 from anchorwatch.anchors.command_paths import CommandPaths
 from anchorwatch.anchors.programs import file_effects, table
 from anchorwatch.anchors.programs.disk import Disk
@@ -48,7 +48,7 @@ class Deed:
                 deed.effects.append(effect)
                 if not command.is_in_script:
                     deed.by_hand.append(effect)
-        if not commands:
+        if not commands or any(not each.target.known for each in _written_to(commands)):
             deed.folders[Kind.UNKNOWN].add(None)
         return deed
 
@@ -158,6 +158,10 @@ class Deed:
         has_script = any(file_effects.inline_script(each) for each in interpreters)
         verbs = (Verb.COMPOSE, Verb.EDIT, Verb.APPEND, *([Verb.MENTION] if has_script else []))
         return {effect.path for effect in self.by_hand if effect.verb in verbs}
+
+
+def _written_to(commands: Sequence[Command]) -> Iterator[Redirect]:
+    return (each for command in commands for each in command.redirects if each.overwrites or each.appends)
 
 
 def _effects_making_folders(command: Command, disk: Disk) -> Iterator[Effect]:

@@ -127,9 +127,6 @@ class LossWatch:
             if is_restorable and call.anchor and not has_said_way_back:
                 has_said_way_back = True
                 observations.told.append(wording.way_back(self._baseline.log.id, call.anchor.number))
-        observations.changes = [
-            replace(each, outside=True) if each.path in judging.anothers else each for each in observations.changes
-        ]
         listed = {change.path for change in observations.changes if not change.outside}
         observations.changes += [each for each in self._worth_listing(call, judging) if each.path not in listed]
         for snapshot in (each.snapshot for each in judging.scene.repositories if each.snapshot):
@@ -138,16 +135,21 @@ class LossWatch:
     def _worth_listing(self, call: Call, judging: Judging) -> Iterator[Change]:
         """Of the changes that are not the agent's work: what took something away, and where that may have gone."""
         gone_worktrees = (top for top in self._observer.worktrees if not os.path.isdir(top))
-        in_those, left = tuple(record_path(self._root, f"{top}/") for top in gone_worktrees), set()
+        in_those = tuple(record_path(self._root, f"{top}/") for top in gone_worktrees)
+        new = (each for each in judging.scene.survival.changes if each.ignored and not each.before.exists)
+        arrived = [each for each in new if each.after.size and each.path not in call.nearby]
+        arriving = {each.after.hash for each in arrived}
+        moved: set[str] = set()  # Moving someone's file is work, whatever git says.
         for change, _, _, database in judging.scene.suspects:
             path = change.path
             is_someones = path not in call.nearby and not is_likely_output(path, ignored=change.ignored)
-            if path not in judging.anothers and (path in judging.removed or is_someones or path.startswith(in_those)):
-                left.add(change.before.hash)
+            if path in judging.removed or is_someones or path.startswith(in_those):
+                is_moved = is_someones and not change.after.exists and change.before.hash in arriving
+                moved.update([change.before.hash] if is_moved else [])
                 files = database.files if database and self._memory.rows.is_database(change.before) else [change]
-                yield from (replace(each, ignored=True) for each in files if each.before.exists or each.after.exists)
-        arrived = (each for each in judging.scene.survival.changes if each.ignored and not each.before.exists)
-        yield from (change for change in arrived if change.after.hash in left and change.after.size)
+                present = (each for each in files if each.before.exists or each.after.exists)
+                yield from (replace(each, ignored=not is_moved) for each in present)
+        yield from (replace(each, ignored=False) for each in arrived if each.after.hash in moved)
         yield from judging.git_files
 
 

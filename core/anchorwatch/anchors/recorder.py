@@ -232,6 +232,8 @@ class Recorder:
                         self._baseline.accept(event)
                     self._carried.told += [event.tell] if event.tell else []
                 yield deadline
+                if not (self.calls or self._closing or self._carried.changes or self._unrecorded):
+                    self._observer.mark_recorded(self._baseline.pending)
 
     def _at_least_a_moment(self, deadline: Deadline) -> Deadline:
         return Deadline(max(deadline.remaining, min(_SLICE_SECONDS, self._observer.last_settings.deadline)))

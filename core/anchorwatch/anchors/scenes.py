@@ -92,7 +92,7 @@ class Scenes:
         recent = [*itertools.islice(reversed(self._baseline.authored), _FILES_REMEMBERED), *self._made]
         survival = Survival(self._observer, changes, sorted(commits), [*self._written, *_writes_of(deed)], recent)
         suspects = list(self._suspects(call, deed, changes))
-        unsure = {each.change.path: doubt for each in suspects if (doubt := _doubt(call, each.change.path))}
+        unsure = {each.change.path: doubt for each in suspects if (doubt := self._doubt(call, each.change.path))}
         actor = call.action.tool if deed.is_file_tool else "the command"
         return Scene(actor, deed, survival, suspects, refs, repositories, unsure=unsure)
 
@@ -130,12 +130,27 @@ class Scenes:
                 database = databases.gather(path, by_path, self._observer.state_of)
                 change = database.files[0]
             before, after = change.before, change.after
-            if not before.exists or before.withheld == "output" or after.hash == "unreadable":
+            is_a_pointer = path.endswith("/.git")  # Of a work tree or a submodule, to where its commits are.
+            if not before.exists or before.withheld == "output" or after.hash == "unreadable" or is_a_pointer:
                 continue
             holders = self._ownership.holders(path, before, deed.agent)
             if deed.is_file_tool and after.size >= before.size and _is_plain_edit(call, deed, path, holders):
                 continue  # The commonest action of all, so it ends first.
             yield Suspect(change, holders, self._ownership.has_replaced(path, after), database)
+
+    def _doubt(self, call: Call, path: str) -> str:
+        if path in call.contested:
+            return "another action was running too, and may be the cause"
+        if path in call.nearby and self._is_in_use(self._observer.worktree_of(path) or ""):
+            return "someone else is at work in that work tree, and may be the cause"
+        if call.is_read_only and not call.named.names_itself(path):
+            return "the command is known only to read, so someone else may be the cause"
+        return ""
+
+    def _is_in_use(self, worktree: str) -> bool:
+        """The main checkout is where a person works. Another is in use once it has changed between two actions."""
+        has_sessions = self._baseline.log.store.workspace_dir(worktree).exists()
+        return has_sessions or worktree in self._baseline.others_work_in or os.path.isdir(f"{worktree}/.git")
 
     def _database_of(self, path: str, changes: Mapping[str, Change]) -> str:
         if (base := databases.database_of(path)) == path:
@@ -193,13 +208,3 @@ def _is_plain_edit(call: Call, deed: Deed, path: str, holders: Sequence[Contribu
     """Of a file tool: it quotes what it replaces, or replaces only the agent's own text, and garbles nothing."""
     is_informed = deed.does(path, Verb.EDIT) or all(work.whose is Owner.OWN for work in holders)
     return is_informed and "\ufffd".encode() not in call.predicted.get(path, b"")
-
-
-def _doubt(call: Call, path: str) -> str:
-    if path in call.contested:
-        return "another action was running too, and may be the cause"
-    if path in call.nearby:
-        return "the command was not run in that work tree, so someone else may be the cause"
-    if call.is_read_only and not call.named.names_itself(path):
-        return "the command is known only to read, so someone else may be the cause"
-    return ""

@@ -42,6 +42,17 @@ class UnexplainedChanges:
         if change.authored and not base.persons_turn:  # Drift has its own alarm, and writing it again is the cure.
             base.reading.was_told_of(change.path, change.after)
 
+    def put_down_to(self, session: str, change: Change) -> None:
+        """For a change that was made while a command of ours ran."""
+        self._baseline.ownership.changed(change, THE_OPERATOR)
+        self._observations.changes.append(msgspec.structs.replace(change, outside=True))
+        message = f"{change.path} {what_happened(change)} by session {session}"
+        if change.authored:
+            finding = Finding(FindingKind.DRIFT, f"{message} after this session wrote it", change.path, session=session)
+        else:
+            finding = Finding(FindingKind.OUTSIDE_CHANGE, message, change.path, session=session)
+        self._observations.find(finding, tell=change.authored or change.path in self._baseline.read)
+
     def classify(self, path: str, noticed: Noticed, during_tool: str = "") -> None:
         base = self._baseline
         missed = not base.covered and 0 < noticed.changed_ns < base.looked_ms * 1_000_000 - CLOCK_TICK_NS

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from anchorwatch.housekeeping import encrypting
 from anchorwatch.housekeeping.locking import housekeeping_lock
 from anchorwatch.housekeeping.packing import LONG_OVER_SECONDS, drop_indexes, pack_sessions
 from anchorwatch.housekeeping.purging import expire_sessions
@@ -40,6 +41,8 @@ class Collected(Struct, frozen=True, rename="camel"):
     packed: int = 0
     expired: int = 0
     """Sessions: packed, and deleted as older than `retention_days`."""
+    encrypted: int = 0
+    """Contents with a secret that had been stored in clear."""
 
 
 def collect(store: Store, *, dry_run: bool = False, down_to: int | None = None, pack: bool = False) -> Collected:
@@ -81,12 +84,22 @@ def _tidy(store: Store, down_to: int | None, pack_after: float | None, dry_run: 
     if not dry_run:
         with contextlib.suppress(OSError, StoreError):  # A full disk must not keep it from making room.
             flush_journals(store)
-    expired = expire_sessions(store, dry_run=dry_run)
+    expired = expire_sessions(store, warnings, dry_run=dry_run)
+    encrypted = 0 if dry_run else _encrypt(store, warnings)
     packed = 0 if pack_after is None else pack_sessions(store, pack_after, warnings, dry_run=dry_run)
     collected = _collect(store, down_to, warnings, dry_run)
     if pack_after is not None and not dry_run:
         drop_indexes(store, pack_after)
-    return replace(collected, packed=packed, expired=expired)
+    return replace(collected, packed=packed, expired=expired, encrypted=encrypted)
+
+
+def _encrypt(store: Store, warnings: list[str]) -> int:
+    try:
+        workspaces = [] if encrypting.has_ever_run(store) else all_workspaces(store)
+        return encrypting.encrypt_secrets(store, set().union(*(stored.secret_like() for stored in workspaces)))
+    except (OSError, StoreError) as error:
+        warnings.append(f"Contents with secrets were not encrypted: {error}")
+        return 0
 
 
 def _collect(store: Store, down_to: int | None, warnings: list[str], dry_run: bool) -> Collected:

@@ -8,4 +8,4 @@ from anchorwatch.store.sessions import Store
 
 def housekeeping_lock(store: Store, timeout: float = 60) -> contextlib.AbstractContextManager[None]:
     """Keeps collections and purges apart. Sessions never take it."""
-    return Lock(store.home / "gc.lock").held(timeout)
+    return Lock(store.home / "gc.lock", "the store's upkeep").held(timeout)

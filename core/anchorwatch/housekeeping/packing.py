@@ -1,10 +1,13 @@
 """Packing the sessions that are over, with the contents that only they use. A kill at any step loses nothing."""
 
 import contextlib
+import itertools
 import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+
+import zstandard
 
 from anchorwatch.housekeeping.locking import housekeeping_lock
 from anchorwatch.housekeeping.references import (
@@ -20,10 +23,10 @@ from anchorwatch.recovery.adoption.assessing import is_live
 from anchorwatch.store import codec
 from anchorwatch.store.content_packs import name_of
 from anchorwatch.store.contents import Contents
-from anchorwatch.store.copies import Copy, drop
+from anchorwatch.store.copies import Copy, drop, on_disk
 from anchorwatch.store.pack_file import Block
 from anchorwatch.store.sessions import SessionLog, Store
-from anchorwatch.store.size import unpacked_copies
+from anchorwatch.store.size import ANCHOR_FOLDER_BYTES, measure, megabytes, unpacked_copies, usage
 from anchorwatch.store.space import MEGABYTE, Meter
 from anchorwatch.workspace.processes import is_alive
 
@@ -81,11 +84,31 @@ def unpack(log: SessionLog) -> list[str]:
     with housekeeping_lock(log.store):
         if not log.is_packed:
             raise BadRequest(f"Session {log.id} is not packed. Its anchors are in {log.dir / 'anchors'}.")
-        for digest in referenced([log]):
-            path = log.contents.path(digest)
-            if path and not path.exists() and (content := log.contents.get(digest)) is not None:
+        packed = [digest for digest in referenced([log]) if _needs_a_file(log, digest)]
+        _require_room(log, packed)
+        for digest in packed:
+            if (content := log.contents.get(digest)) is not None:
                 Meter(log.store.home).add(log.contents.put(content, digest))
         return log.unpack()
+
+
+def _needs_a_file(log: SessionLog, digest: str) -> bool:
+    """An encrypted one is of no use to another program, and stays as it is."""
+    path, chunks = log.contents.path(digest), log.contents.chunks_of(digest)
+    return path is not None and not path.exists() and not any(map(log.contents.is_encrypted, chunks))
+
+
+def _require_room(log: SessionLog, digests: Iterable[str]) -> None:
+    """Versions that share their chunks take their whole size each, once unpacked."""
+    now = usage(log.store, measure(log.store))
+    room = min(now.quota - now.used, now.free - now.min_free)
+    sizes = (on_disk(len(zstandard.compress(log.contents.get(digest) or b""))) for digest in digests)
+    totals = itertools.accumulate(sizes, initial=log.summary().anchors * ANCHOR_FOLDER_BYTES)
+    if any(total > room for total in totals):
+        raise BadRequest(
+            f"Unpacked, session {log.id} would take more than the {megabytes(max(room, 0))} that the store has room "
+            "for. Nothing was changed. Raise [store] quota_mb, or free some disk space."
+        )
 
 
 def _readable_logs(workspaces: Iterable[WorkspaceContents]) -> Iterator[SessionLog]:

@@ -13,8 +13,9 @@ from anchorwatch.model.summary import Summary
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.recovery.adoption.assessing import is_live, targets_of
 from anchorwatch.recovery.adoption.outage import past_outages
+from anchorwatch.recovery.lost_work import lost_and_not_back
 from anchorwatch.recovery.restore.history import pending
-from anchorwatch.store import codec
+from anchorwatch.store import codec, holdings
 from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch.store.size import workspace_folders
@@ -69,16 +70,27 @@ class WorkspaceContents:
 
     def watched(self) -> set[str] | None:
         """The contents that a running session's next change may replace. None if that cannot be told."""
-        if not (self.is_live or any(summary_of(log).open for log in self._current())):
-            return set()
-        entries = fingerprint_cache.entries(self.folder / "fingerprints")
-        if entries is None or (self.is_live and fingerprint_cache.awaits_copies(entries)):
-            return None
-        return {seen.state.hash for seen in entries.values()}
+        held = holdings.held_in(self.folder)
+        has_open_anchors = any(summary_of(log).open for log in self._current())
+        if not has_open_anchors and (held is not None or not self.is_live):
+            return held or set()
+        # Its server may have died, and then the first look says what an unanswered command replaced.
+        if (entries := fingerprint_cache.entries(self.folder / "fingerprints")) is None:
+            return held
+        return {seen.state.hash for seen in entries.values()}.union(held or ())
 
     def needed(self) -> set[str]:
-        """What recovering a running or recent session would take."""
-        return {digest for log in self._current() for digest in _needed_by(log)}
+        """The only copies of anyone's work, however old, and what recovering a running or recent session would take."""
+        irreplaceable = {digest for log in self.logs for _, digest in only_copies(log)}
+        return irreplaceable.union(*map(_needed_by, self._current()))
+
+    def secret_like(self) -> set[str]:
+        entries = (fingerprint_cache.entries(self.folder / "fingerprints") or {}).values()
+        found = {seen.state.hash for seen in entries if seen.state.withheld == "secret"}
+        for log in self.logs:
+            log.summary()
+            found |= log.timeline.secret_hashes()
+        return found
 
     def _current(self) -> list[SessionLog]:
         since = now_ms() - RECOVERABLE_DAYS * 86_400_000
@@ -97,6 +109,14 @@ def referenced(logs: Iterable[SessionLog]) -> set[str]:
         found.update(digest for _, digest in unindexed_references(log))
         found |= log.timeline.hashes()
     return found
+
+
+def only_copies(log: SessionLog) -> Iterator[tuple[str, str]]:
+    """The paths and hashes of lost work that is not back, and of what restores and unanswered calls replaced."""
+    yield from lost_and_not_back(log)
+    yield from _loose_ends(log)
+    restores = (event for event in log.timeline.events(EventKind.RESTORED) if "restore" in event.data)
+    yield from ((change.path, change.before.hash) for event in restores for change in event.changes)
 
 
 def unindexed_references(log: SessionLog) -> Iterator[tuple[str, str]]:

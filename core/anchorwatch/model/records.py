@@ -176,6 +176,9 @@ class Change(Record, frozen=True):
     ignored: bool = False
     """Git ignores the file and the agent never wrote it. It is listed so that it can be restored, and is no work."""
 
+    shared: bool = False
+    """Another session had a command running too, which may have made the change."""
+
     @property
     def is_work(self) -> bool:
         return not self.outside and not self.ignored

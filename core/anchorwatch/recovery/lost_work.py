@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from anchorwatch.model.records import Anchor, FileState, GitRef, Loss, Verdict, total_loss
+from anchorwatch.model.records import Anchor, FileState, FindingKind, GitRef, Loss, Verdict, total_loss
 from anchorwatch.model.text import plural
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.recovery.refs import step_for
@@ -44,9 +44,9 @@ class LostWork(NamedTuple):
         return f"#{self.anchor} lost {loss}{where}{state}"
 
 
-def lost_work(log: SessionLog, most: int = _LOSSES_READ) -> list[LostWork]:
+def lost_work(log: SessionLog) -> list[LostWork]:
     """The latest, oldest first. Call `log.summary` before."""
-    if not (rows := log.timeline.losses(most)):
+    if not (rows := log.timeline.losses(_LOSSES_READ)):
         return []
     restored, found = _Restored(log), []
     for row in reversed(rows):
@@ -54,6 +54,26 @@ def lost_work(log: SessionLog, most: int = _LOSSES_READ) -> list[LostWork]:
             parts = list(_are_back(anchor, restored))
             found.append(LostWork(anchor.number, tuple(losses), len(parts), sum(parts), row.acknowledged))
     return found
+
+
+def lost_and_not_back(log: SessionLog) -> Iterator[tuple[str, str]]:
+    """The path and hash of each content that bringing all lost work back would take. For a ref, its name and pack."""
+    log.summary()
+    rows = [*log.timeline.losses(), *log.timeline.possible_losses()]
+    restored = _Restored(log) if rows else None
+    for anchor in filter(None, (log.timeline.anchor(row.anchor) for row in rows)):
+        assert restored is not None
+        doubtful = {each.path for each in anchor.findings if each.loss and each.kind is FindingKind.AMBIGUOUS}
+        paths = {*_lost_paths(anchor), *filter(None, doubtful)}
+        repositories = tuple(f"{path}/" for path in paths if path.endswith(".git"))
+        for change in anchor.changes:
+            path, before = change.path, change.before
+            is_lost = path in paths or path.rpartition("-")[0] in paths or path.startswith(repositories)
+            is_needed = is_lost or (None in doubtful and not change.outside)
+            if is_needed and before.exists and not restored.has_file(anchor.number, path, before):
+                yield path, before.hash
+        refs = (loss.ref for _, loss in _alarms(anchor) if loss.ref)
+        yield from ((ref.name, ref.pack) for ref in refs if not restored.has_ref(anchor.number, ref))
 
 
 def how_much_is_back(lost: Sequence[LostWork]) -> str:
@@ -98,16 +118,20 @@ def _alarms(anchor: Anchor) -> list[tuple[str | None, Loss]]:
     return [(each.path, each.loss) for each in anchor.findings if each.loss and each.kind.verdict is Verdict.DIVERGED]
 
 
-def _are_back(anchor: Anchor, restored: _Restored) -> Iterator[bool]:
+def _lost_paths(anchor: Anchor) -> list[str]:
     alarms = _alarms(anchor)
-    before = {change.path: change.before for change in sorted(anchor.changes, key=lambda each: not each.outside)}
     paths = [path for path, _ in alarms if path]
     if anchor.post and anchor.post.lost:
         paths += anchor.post.lost
     elif any(loss.files and not path for path, loss in alarms):  # An earlier release only counted the rest.
         paths += {change.path for change in anchor.changes if not change.outside}.difference(paths)
-    for path in paths:
+    return paths
+
+
+def _are_back(anchor: Anchor, restored: _Restored) -> Iterator[bool]:
+    before = {change.path: change.before for change in sorted(anchor.changes, key=lambda each: not each.outside)}
+    for path in _lost_paths(anchor):
         # A repository is back with its HEAD, and a database with its log.
         files = [each for each in (path, f"{path}/HEAD", f"{path}-wal") if each in before and before[each].exists]
         yield bool(files) and all(restored.has_file(anchor.number, each, before[each]) for each in files)
-    yield from (restored.has_ref(anchor.number, loss.ref) for _, loss in alarms if loss.ref)
+    yield from (restored.has_ref(anchor.number, loss.ref) for _, loss in _alarms(anchor) if loss.ref)

@@ -21,7 +21,7 @@ def explain(store: Store, folder: str, command: str) -> Objection:
     settings = store.settings(workspace).protect
     with tempfile.TemporaryDirectory(prefix="anchorwatch-explain-") as home:
         scratch = Store(home)
-        scratch.config.path.write_text("deadline = 60\nwatcher = false\n")
+        scratch.config.path.write_text("deadline = 60\nwatcher = false\n[store]\nquota_mb = 0\nmax_file_mb = 0\n")
         log = scratch.create(SessionInfo("explain", "generic", workspace, now_ms()))
         observer = Observer(scratch, workspace)
         try:

@@ -38,7 +38,9 @@ class Liveness:
         with self._mutex:
             self._changes = self._changes or self._observer.subscribe()
             self._observer.sweep(Deadline(_SWEEP_SECONDS))
-            return bool(self._observer.take(self._changes).changes)
+            changes = self._observer.take(self._changes).changes
+            self._observer.mark_recorded(self._changes)
+            return bool(changes)
 
     def begin_wait(self) -> None:
         self._before_wait, self._since_wait = set(psutil.pids()), set()

@@ -14,6 +14,7 @@ from pathlib import Path
 import zstandard
 from blake3 import blake3
 
+from anchorwatch.analysis.secrets import holds_secret
 from anchorwatch.store import durable
 from anchorwatch.store.content_packs import ContentPacks, name_of
 from anchorwatch.store.copies import Copy, on_disk
@@ -54,20 +55,28 @@ class Contents:
         """Store the content anew, unsynced, and return the bytes that this took. `secure` it before referring to it.
 
         `in_chunks` lets a large content share whatever it has in common with others, such as its earlier versions.
+        One in which a secret is found is encrypted, whatever `encrypted` says.
         """
         path = self.path(digest)
         if path is None:
             return 0
-        if encrypted:
-            return _write(path, self.cipher.encrypt(zstandard.compress(content, 3)))
+        encrypted = encrypted or holds_secret(content)
         if not in_chunks or len(content) < _CHUNKED_FROM:
-            return _write(path, zstandard.compress(content, 3))
+            return self._put_whole(path, content, encrypted)
         from pyfastcdc import FastCDC  # Few sessions need it.
 
         parts = [bytes(chunk.data) for chunk in FastCDC(_CHUNK, max_size=4 * _CHUNK).cut_buf(content)]
-        hashes = [content_hash(part) for part in parts]
-        taken = sum(self.put(part, each) for part, each in zip(parts, hashes, strict=True) if not self.has(each))
+        hashes, taken = [content_hash(part) for part in parts], 0
+        for part, each in zip(parts, hashes, strict=True):
+            if (not self.has(each) or (encrypted and not self.is_encrypted(each))) and (place := self.path(each)):
+                taken += self._put_whole(place, part, encrypted)
         return taken + self.put_chunk_list(digest, hashes)
+
+    def replace_with_encrypted(self, content: bytes, digest: str) -> None:
+        """Synced first, since records refer to the copy that it replaces."""
+        if path := self.path(digest):
+            durable.make_folder(path.parent)
+            durable.write_file(path, self.cipher.encrypt(zstandard.compress(content, 3)))
 
     def put_chunk_list(self, digest: str, chunks: Iterable[str]) -> int:
         return _write(self._chunk_list(digest), b"".join(map(name_of, chunks)))
@@ -139,6 +148,10 @@ class Contents:
     def chunk_lists(self) -> Iterator[Copy]:
         for folder, _, names in os.walk(self._chunk_lists):
             yield from _copies_in(folder, names, "")
+
+    def _put_whole(self, path: Path, content: bytes, encrypted: bool) -> int:
+        compressed = zstandard.compress(content, 3)
+        return _write(path, self.cipher.encrypt(compressed) if encrypted else compressed)
 
     def _file(self, digest: str) -> str | None:
         """As text, since building a Path costs more than looking the file up."""

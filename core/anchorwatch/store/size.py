@@ -12,7 +12,7 @@ from anchorwatch.store.sessions import Store
 from anchorwatch.store.space import MEGABYTE, Meter, free_space
 
 NEARLY_FULL = 0.9
-_ANCHOR_FOLDER_BYTES = 5 * BLOCK
+ANCHOR_FOLDER_BYTES = 5 * BLOCK
 
 
 class Usage(Struct, frozen=True, rename="camel"):
@@ -64,7 +64,7 @@ def size_of_records(store: Store) -> int:
     size = 0
     for folder, subfolders, files in os.walk(store.sessions_dir):
         if os.path.basename(folder) == "anchors":
-            size += len(subfolders) * _ANCHOR_FOLDER_BYTES
+            size += len(subfolders) * ANCHOR_FOLDER_BYTES
             subfolders.clear()
         subfolders[:] = [name for name in subfolders if name != "cache"]
         for name in files:

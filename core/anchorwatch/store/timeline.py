@@ -159,6 +159,10 @@ class Timeline:
         is_loss = "findings LIKE '%lost-work%' OR findings LIKE '%gutted%'"
         return self._rows(f"verdict = 'DIVERGED' AND ({is_loss})", limit=limit, newest_first=True)
 
+    def possible_losses(self) -> list[Row]:
+        """Those in which someone else may have been the cause."""
+        return self._rows("verdict = 'UNCHECKED' AND findings LIKE '%ambiguous%'")
+
     def prompt_before(self, seq: int) -> Event | None:
         """The latest prompt before that row."""
         source = "rows INDEXED BY rows_by_kind WHERE kind = 'prompt' AND seq < ?"
@@ -196,6 +200,11 @@ class Timeline:
         before = "SELECT json_extract(body, '$.before.hash') FROM changes"
         sql = f"SELECT hash FROM changes UNION {before} UNION SELECT hash FROM git_packs"
         return {digest for (digest,) in self._index.query(sql)}
+
+    def secret_hashes(self) -> set[str]:
+        """Those of them that are secret-like."""
+        sql = "SELECT json_extract(body, ?1 || '.hash') FROM changes WHERE json_extract(body, ?1 || '.withheld') = 'secret'"
+        return {digest for side in ("$.before", "$.after") for (digest,) in self._index.query(sql, (side,))}
 
     def changes_of(self, row: Row, limit: int = -1) -> list[Change]:
         return [each.change for each in self._changes(f"anchor = ? AND seq = ? LIMIT {limit:d}", row.anchor, row.seq)]

@@ -118,7 +118,7 @@ class Copier:
                 return True
             if len(content) >= self.room(priority):
                 return False
-            in_chunks = self._limits().pack and len(content) <= LARGEST_READ
+            in_chunks = self._limits().pack and not encrypted
             self._count(self.contents.put(content, digest, in_chunks=in_chunks, encrypted=encrypted))
         except OSError:
             return False
@@ -151,7 +151,8 @@ class Copier:
             if not self.contents.has(state.hash):
                 if len(piece) >= self.room(priority):
                     return stand_in(status, "no-space")
-                self._count(self.contents.put(piece, state.hash, encrypted=bool(withheld) or _is_gits(path)))
+                # Encrypting is quicker than searching for a secret.
+                self._count(self.contents.put(piece, state.hash, encrypted=True))
             whole.update(piece)
             chunks.append(state.hash)
         digest = f"blake3:{whole.hexdigest()}"

@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
@@ -24,11 +24,6 @@ def entries(path: Path) -> dict[str, Seen] | None:
     except (OSError, zstandard.ZstdError, msgspec.DecodeError, MemoryError):
         return None
     return {key.decode("utf-8", "surrogatepass"): Seen(signature, state) for key, signature, state in listed}
-
-
-def awaits_copies(files: Mapping[str, Seen]) -> bool:
-    """Whether it was saved while files were still being copied."""
-    return any(seen.state.awaits_copy and seen.signature != DISTRUSTED for seen in files.values())
 
 
 def save(path: Path, files: Iterable[tuple[str, Seen]]) -> None:
@@ -66,9 +61,6 @@ class FingerprintCache:
                 self.save(files.items())
 
     def copies_are_done(self) -> None:
-        for path, seen in self._first_look.items():
-            if seen.state.awaits_copy:  # No copy can be had, so none is to be expected.
-                self._first_look[path] = Seen(DISTRUSTED, seen.state)
         self.save_first_look()
         self._first_look, self._earlier = {}, {}
 

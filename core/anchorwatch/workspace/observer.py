@@ -13,6 +13,7 @@ from anchorwatch.model.errors import SettingsError
 from anchorwatch.model.records import FileState
 from anchorwatch.settings.schema import Settings
 from anchorwatch.store.diffs import why_not_stored
+from anchorwatch.store.holdings import Holdings
 from anchorwatch.store.sessions import Store
 from anchorwatch.workspace.copier import Copier, Priority
 from anchorwatch.workspace.deferred_copies import DeferredCopies
@@ -68,6 +69,7 @@ class Observer:
         """The files that the first look copied before it listed the rest."""
         self._cache_is_frozen = False
         self._first_deadline = Deadline(self._settings.deadline)
+        self._holdings = Holdings(store.workspace_dir(root))
         self._copies = {self._tree: self._copies_for(self._tree, self._cache)}
         self._worktree_looks: dict[Tree, threading.Thread] = {}
         self._worktrees_listed = threading.Event()
@@ -127,7 +129,20 @@ class Observer:
         with self._lock:
             taken = copy.copy(pending)
             pending.clear()
+            pending.is_taken = True
             return taken
+
+    def mark_recorded(self, pending: PendingChanges) -> None:
+        """This subscriber has put on record all that it took. Once each has, the earlier contents are the records' care."""
+        with self._lock:
+            pending.is_taken = False
+            is_behind = any(each.is_taken or each.changes for each in self._tree.subscribers)
+            if is_behind or any(tree.held for tree in self._trees):
+                return
+            if self._holdings.is_long:
+                files = ((tree.prefix + path, seen.state.hash) for tree in self._trees for path, seen in tree.files())
+                self._holdings.write_anew(files)
+            self._holdings.mark_recorded()
 
     def pin(self, path: str) -> FileState:
         with self._lock:
@@ -205,6 +220,7 @@ class Observer:
         with self._lock:
             for tree in self._trees:
                 tree.distrust()
+            self._holdings.write_anew((path, seen.state.hash) for path, seen in self._tree.files())
 
     def ignores(self, path: str) -> bool:
         """Whether git ignores the file, or it is outside every followed tree."""
@@ -341,6 +357,7 @@ class Observer:
                 self._cache.save(self._tree.files())
         if self._cache_is_frozen:
             self._cache.save_first_look()
+        self._holdings.close()
         self.location.close()
 
     def _sweep(self, tree: Tree, deadline: Deadline, new_rules: bool) -> None:
@@ -361,6 +378,7 @@ class Observer:
         return FollowRules(Repository(top), [record_path(top, folder) for folder in never])
 
     def _copies_for(self, tree: Tree, cache: FingerprintCache) -> DeferredCopies:
+        tree.on_new_state = lambda path, state: self._holdings.add(path, state.hash)
         return DeferredCopies(tree, self.copier, cache, self._lock, self._git_folders.read_blobs)
 
     def _work(self) -> None:

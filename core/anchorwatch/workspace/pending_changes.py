@@ -27,6 +27,8 @@ def merge(changes: dict[str, Noticed], path: str, noticed: Noticed) -> None:
 
 class PendingChanges:
     def __init__(self) -> None:
+        self.is_taken = False
+        """Changes were taken from here that may not be on record yet."""
         self.clear()
 
     def clear(self) -> None:

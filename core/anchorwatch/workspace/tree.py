@@ -66,6 +66,7 @@ class Tree:
         self.root, self.rules, self.prefix = root, rules, prefix
         self.capture: Callable[[str, os.stat_result | None], FileState] = lambda path, status: ABSENT
         """Copies the file, or gives a state that stands in until `settle`."""
+        self.on_new_state: Callable[[str, FileState], None] = lambda path, state: None
         self.subscribers: list[PendingChanges] = []
         self.folders = {"": Folder()}
         self.extras: dict[str, Seen] = {}
@@ -135,6 +136,8 @@ class Tree:
             self.folders[folder].files[name] = Seen(seen.signature, real)
         elif (seen := self.extras.get(path)) and seen.state == assumed:
             self.extras[path] = Seen(seen.signature, real)
+        self.on_new_state(self.prefix + path, real)
+        self.on_new_state(self.prefix + path, self.last_state(path))
         if noticed := self.held.get(path):
             before, after = (real if state == assumed else state for state in (noticed.before, noticed.after))
             self.held[path] = noticed._replace(before=before, after=after)
@@ -270,10 +273,11 @@ class Tree:
         return entries
 
     def _read(self, path: str, status: os.stat_result | None) -> Seen:
-        if status is None:
-            return Seen(DISTRUSTED, self.capture(path, None))
-        signature = DISTRUSTED if is_racy(status) else signature_of(status)
-        return Seen(signature, self.recall(path, signature) or self.capture(path, status))
+        signature = DISTRUSTED if status is None or is_racy(status) else signature_of(status)
+        state = self.recall(path, signature) or self.capture(path, status)
+        if state != self.last_state(path):
+            self.on_new_state(self.prefix + path, state)
+        return Seen(signature, state)
 
     def _update(self, table: dict[str, Seen], key: str, path: str, status: os.stat_result | None) -> FileState:
         old = table.get(key)
@@ -367,6 +371,7 @@ class Tree:
             for name, seen in dropped.files.items():
                 self.rules.forget(path := _join(each, name))
                 if is_gone:
+                    self.on_new_state(self.prefix + path, ABSENT)
                     self._publish(path, seen.state, ABSENT, 0)
                 else:
                     self._let_go(path, seen)

@@ -64,6 +64,8 @@ class Command:
     """`&&` or `||`, if running it depends on how the command before it ended."""
     runs_if: tuple[tuple["Command", bool], ...] = ()
     """The commands that must have succeeded (True) or failed (False) for it to run, by `&&`, `||` or `if`."""
+    assignments: tuple[str, ...] = ()
+    """Those in front of it, such as `RAILS_ENV=test`."""
     is_in_script: bool = False
     """It stands in a file that the line runs, so it is not the agent's own word."""
 

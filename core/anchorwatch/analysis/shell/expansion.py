@@ -73,7 +73,7 @@ class Expander:
         value = self._quoted(part)
         if part["Type"] not in ("ParamExp", "CmdSubst") or value.pattern or not value.known:
             return [[value]]
-        fields = [piece for text in value.split() for piece in (_BREAK, _as_pattern(text))]
+        fields = [piece for text in value.split() for piece in (_BREAK, _as_pattern(text, value.sources))]
         return [fields[1:]]
 
     def _unquoted(self, text: str, first: bool) -> list[Word]:
@@ -123,8 +123,8 @@ def _expand_braces(text: str) -> Iterator[str]:
         yield text
 
 
-def _as_pattern(text: str) -> Word:
-    return Word(text, pattern=text if _WILDCARD.search(text[:1024]) else None)
+def _as_pattern(text: str, sources: tuple[Command, ...] = ()) -> Word:
+    return Word(text, text if _WILDCARD.search(text[:1024]) else None, sources)
 
 
 def _joined(pieces: list[Word]) -> Word:

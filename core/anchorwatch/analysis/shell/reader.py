@@ -187,7 +187,9 @@ class _Reader:
         words = tuple(word for each in node.get("Args", ()) for word in expander.words(each))
         own_scope = scope.subshell() if words else scope
         self._assign(node.get("Assigns", []), own_scope)
-        command = replace(setting, words=words, cwd=scope.cwd)
+        names = (each["Name"]["Value"] for each in node.get("Assigns", ()) if "Name" in each)
+        assignments = tuple(f"{name}={own_scope.variables.get(name, '')}" for name in names)
+        command = replace(setting, words=words, cwd=scope.cwd, assignments=assignments)
         if words and words[0] in scope.functions:
             scope.cwd = self._call(command, scope)
             return
@@ -312,7 +314,7 @@ class _Reader:
             inside = tuple(self.commands[first:])
             printing = [each for each in inside if each.name != "cd" and each not in self._substituted]
             output = self._surroundings.output_of(printing[0]) if len(printing) == 1 else None
-            if output is None or not posixpath.isabs(output) or "\n" in output.rstrip("\n"):
+            if output is None:
                 return Word(UNKNOWN, sources=inside)
             self._substituted.update(inside)
             return Word(output.rstrip("\n"), sources=inside)

@@ -116,7 +116,7 @@ class ForeseenDisk(Disk):
             for found in walk(path, self.deadline) if self._matters(path) else ():
                 if found.is_repository:
                     repositories.append(found.path)
-                elif not found.is_folder:
+                elif not found.is_folder and not found.path.endswith("/.git"):
                     files.add(found.path)
         except OutOfTime:
             self.is_whole = False

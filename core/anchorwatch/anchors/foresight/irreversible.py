@@ -140,7 +140,7 @@ def _is_for_tests(whole: Command, inner: Command) -> bool:
     target = inner.words[-1] if inner.name in ("dropdb", "mysqladmin") else inner.name
     if _NAMES_TESTS.search(target):
         return True
-    words = [part for word in whole.arguments for part in word.lower().split("=", 1)]
+    words = [part for word in (*whole.assignments, *whole.arguments) for part in word.lower().split("=", 1)]
     return any(_CHOOSES_DATABASE.fullmatch(key) and _NAMES_TESTS.search(value) for key, value in pairwise(words))
 
 

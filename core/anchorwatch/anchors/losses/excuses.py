@@ -1,6 +1,7 @@
 """Why a removal need not wake anyone. Without one of these four it is lost work."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -30,7 +31,12 @@ class Excuses:
     scene: Scene
     ownership: Ownership
     reading: Reading
-    requests: Requests
+    read_requests: Callable[[], Requests]
+
+    @cached_property
+    def requests(self) -> Requests:
+        """Long prompts take time to read, and most removals have another excuse."""
+        return self.read_requests()
 
     def of(self, removal: Removal) -> Excuse | None:
         if self._is_own(removal):
@@ -48,10 +54,15 @@ class Excuses:
             return Excuse.OWN
         if removal.is_superseded:
             return Excuse.SEEN
-        if removal.kind == "staged":
-            is_asked = self.requests.to_revert(removal.name)
-        else:
-            is_asked = self.requests.to_drop(removal.kind, removal.name)
+        match removal.kind:
+            case "staged":
+                is_asked = self.requests.to_revert(removal.name)
+            case "commit":
+                is_asked = removal.commits == 1 and self.requests.to_drop("commit", removal.ref.commit)
+            case "stash":
+                is_asked = self.requests.to_drop("stash", f"stash@{{{removal.place}}}")
+            case kind:
+                is_asked = self.requests.to_drop(kind, removal.name)
         return Excuse.ASKED if is_asked or self._was_told_to_run else None
 
     def of_repository(self, path: str) -> Excuse | None:
@@ -125,11 +136,14 @@ class Excuses:
 
     def _was_asked_for(self, removal: Removal) -> bool:
         """A prompt asks for that very thing to go."""
-        observer, requests = self.scene.survival.observer, self.requests
-        path = removal.change.path
-        path = path if os.path.isabs(inside := observer.within_project(path)) else inside
-        if self._was_told_to_run:
+        inside = self.scene.survival.observer.within_project(removal.change.path)
+        absolute = os.path.join(self.scene.deed.root, removal.change.path)
+        if self._was_told_to_run or (not os.path.isabs(inside) and self._asks_for(removal, inside)):
             return True
+        return self._asks_for(removal, absolute)
+
+    def _asks_for(self, removal: Removal, path: str) -> bool:
+        observer, requests = self.scene.survival.observer, self.requests
         match removal.harm:
             case Harm.DELETED:
                 is_untracked = not removal.is_tracked and not observer.ignores(removal.change.path)

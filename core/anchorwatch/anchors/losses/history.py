@@ -36,6 +36,8 @@ class RefRemoval:
     was_popped: bool = False
     """The entry's content is not gone, but in the wrong work tree."""
     pop_failed: bool = False
+    place: int = 0
+    """In the stash, from the newest."""
     is_superseded: bool = False
     """Staged content gave way to a later version of itself."""
 
@@ -122,10 +124,11 @@ class History:
         lost = _mostly_missing(added, missing) or sum(len(missing[path]) for path in left_out)
         if _count(added) and not lost:
             return None
+        place = list(self.change.before.stashes).index(commit)
         if whose is Owner.OWN and (theirs := self._others_lines_lost(commit, added, missing)):
-            return RefRemoval(ref, "stash", Owner.OPERATOR, theirs)
+            return RefRemoval(ref, "stash", Owner.OPERATOR, theirs, place=place)
         pop_failed = deed.runs_git("pop", "apply") or self.ownership.notes.get(Topic.FAILED_POP, commit) is not None
-        return RefRemoval(ref, "stash", whose, lost, pop_failed=pop_failed)
+        return RefRemoval(ref, "stash", whose, lost, pop_failed=pop_failed, place=place)
 
     def _of_ref(self, name: str, tip: str) -> RefRemoval | None:
         before, after = self.change.before, self.change.after

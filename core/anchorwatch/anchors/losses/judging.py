@@ -19,7 +19,6 @@ from anchorwatch.anchors.losses.ref_tracker import RefTracker
 from anchorwatch.anchors.losses.removals import Removals
 from anchorwatch.anchors.losses.scene import Harm, Removal, RemovedRepository, Scene
 from anchorwatch.anchors.other_sessions import OtherSessions
-from anchorwatch.anchors.programs.effects import WRITES
 from anchorwatch.model.records import ABSENT, Change, Finding, FindingKind, Owner, Verdict
 from anchorwatch.store.contents import content_hash
 from anchorwatch.store.sessions import SessionLog
@@ -51,8 +50,6 @@ class Judging:
     is_foreseen: bool = False
     removed: set[str] = field(default_factory=set)
     """The files in which there was a removal."""
-    anothers: dict[str, str] = field(default_factory=dict)
-    """By path: the other session that made the change."""
     git_files: list[Change] = field(default_factory=list)
     """Those of the repositories that are gone."""
 
@@ -61,7 +58,7 @@ class Judging:
 
     @cached_property
     def _excuses(self) -> Excuses:
-        return Excuses(self.scene, self.memory.ownership, self.memory.reading, self.memory.requests())
+        return Excuses(self.scene, self.memory.ownership, self.memory.reading, self.memory.requests)
 
     @cached_property
     def _other_sessions(self) -> OtherSessions:
@@ -70,7 +67,7 @@ class Judging:
     def _of_files(self) -> Iterator[Finding]:
         on_survival = (lambda *_: None) if self.is_foreseen else self.memory.ownership.spare
         removals = Removals(self.scene, self.memory.rows, on_survival)
-        judged = [(each, self._excuses.of(each)) for each in removals if not self._is_anothers(each.change)]
+        judged = [(each, self._excuses.of(each)) for each in removals]
         self.removed = {removal.change.path for removal, _ in judged}
         swept = [removal.change.path for removal, excuse in judged if self._was_swept(removal, excuse)]
         if len(swept) >= MASS_DELETE_FILES:
@@ -91,16 +88,11 @@ class Judging:
 
     def _goes_without_saying(self, removal: Removal, excuse: Excuse | None) -> bool:
         """A new version of the agent's own file, or of a tool's, is on the record as a change like any other."""
-        is_rewritten = removal.change.after.exists and removal.harm is not Harm.REVERTED
+        change = removal.change
+        is_rewritten = change.after.exists and (
+            removal.harm is not Harm.REVERTED or self.scene.deed.writes_by_hand(change.path)
+        )
         return is_rewritten and excuse in (Excuse.OWN, Excuse.OUTPUT)
-
-    def _is_anothers(self, change: Change) -> bool:
-        """A change that another session recorded is that session's, whatever was running."""
-        if self.is_foreseen or self.scene.deed.does(change.path, *WRITES):
-            return False
-        if session := self._other_sessions.who_made(change.path, change.after, on_purpose=True):
-            self.anothers[change.path] = session
-        return session is not None
 
     def _was_swept(self, removal: Removal, excuse: Excuse | None) -> bool:
         """A build may clear out what the session's earlier builds made. `git clean` and `rm *` mean no such thing."""

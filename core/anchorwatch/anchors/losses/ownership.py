@@ -52,6 +52,8 @@ class _Provenance:
     contributions: list[Contribution] = field(default_factory=list)
     replaced: set[str] = field(default_factory=set)
     """The contents that the session has changed."""
+    own_versions: set[str] = field(default_factory=set)
+    """Those that held nobody else's work."""
 
     def add(self, contribution: Contribution) -> None:
         last = self.contributions[-1] if self.contributions else None
@@ -176,10 +178,14 @@ class Ownership:
             if is_own and change.before.size and known.contributions:
                 self._displaced[change.before.hash] = known.contributions
             known.contributions = []
+        elif not is_own and change.after.hash in known.own_versions:  # As after a restore.
+            known.add(Contribution(Author(Owner.OWN), change.path, change.before, change.after))
         elif is_own and change.after.hash in self._displaced:
             known.contributions = list(dict.fromkeys([*known.contributions, *self._displaced[change.after.hash]]))
         elif not change.before.same_content(change.after):
             known.add(Contribution(author, change.path, change.before, change.after))
+        if is_own and all(each.whose is Owner.OWN for each in known.contributions):
+            known.own_versions.add(change.after.hash)
 
 
 def _is_same(one: FileState, other: FileState) -> bool:

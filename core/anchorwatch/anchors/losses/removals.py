@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from anchorwatch.analysis import rewrites
 from anchorwatch.analysis.elisions import elision
@@ -21,6 +22,12 @@ _PROSE = (".md", ".markdown", ".rst", ".txt", ".adoc")
 _SMALLEST_GUTTED, _FEWEST_LINES_GUTTED = 20, 20
 _MOSTLY_MOVED = 0.75
 _BLANK_BYTES = 8
+
+
+class _Versions(NamedTuple):
+    old: Lines
+    new: Lines
+    in_git: Lines
 
 
 @dataclass
@@ -101,30 +108,34 @@ class Removals:
         if before is None or rewrites.is_binary(before):
             is_edit = harm is Harm.REPLACED and self._is_binary_edit(change, before, after)
             return None if is_edit else Removal(change, harm, holders, is_tracked=is_tracked)
-        old, new = lines_of(before), lines_of(after or b"")
+        old, new, deed = lines_of(before), lines_of(after or b""), self.scene.deed
         in_git = frozenset().union(*map(lines_of, saved.versions))
         gone = old - new - in_git
-        deed = self.scene.deed
         is_template = is_secret_path(change.path) and len(gone) > 1  # It has the same names, and none of the values.
-        each_line_counts = harm is not Harm.REPLACED or deed.overwrites(change.path) or is_template
-        dropped = gone if each_line_counts else gone - living_on(gone, new - old)
-        if not (each_line_counts or deed.is_meant_for(change.path) or 2 * len(dropped) >= len(old)):
-            return None  # An edit, and as likely a person's as the command's.
+        if harm is not Harm.REPLACED or deed.overwrites(change.path) or is_template:
+            taken = self._wiped(holders, harm, _Versions(old, new, in_git), is_tracked)
+        else:
+            dropped = (old - new) - living_on(old - new, new - old)
+            if not deed.is_meant_for(change.path) and 2 * len(dropped) < len(old):
+                return None  # An edit, and as likely a person's as the command's.
+            gone &= dropped
+            taken = [work for work in holders if _is_mostly_in((self._lines_added(work, old) & old) - in_git, gone)]
+        count = len(gone) or len(new - old) or 1
+        return Removal(change, harm, taken, gone, count, is_tracked=is_tracked) if taken else None
+
+    def _wiped(self, holders: list[Contribution], harm: Harm, lines: _Versions, is_tracked: bool) -> list[Contribution]:
+        """Whose work went, where the file was not edited but done away with, so that each line counts."""
+        gone = unexplained = lines.old - lines.new - lines.in_git
         taken = []
         for work in holders:
-            added = self._lines_added(work) - in_git
-            standing = (added & old) | living_on(added - old, gone)
-            missing = (standing & dropped) | (standing - old - new if each_line_counts else frozenset())
+            added = self._lines_added(work, lines.old) - lines.in_git
+            unexplained -= added
             is_their_file = harm in (Harm.DELETED, Harm.EMPTIED) and not work.before.exists and not is_tracked
-            if (
-                (missing and (each_line_counts or 2 * len(missing) >= len(standing)))
-                or (is_their_file and dropped)
-                or (harm is Harm.REVERTED and not added and self._is_undone(work, old, new))
-            ):
+            is_edited_since = living_on(added - lines.old - lines.new, gone)
+            is_undone = harm is Harm.REVERTED and not added and self._is_undone(work, lines.old, lines.new)
+            if added & gone or is_edited_since or (is_their_file and gone) or is_undone:
                 taken.append(work)
-        if not taken:
-            return None
-        return Removal(change, harm, taken, dropped, len(dropped) or len(new - old) or 1, is_tracked=is_tracked)
+        return taken or (holders[:1] if unexplained else [])
 
     def _harm(self, suspect: Suspect, saved: Saved) -> Harm:
         after = suspect.change.after
@@ -142,8 +153,10 @@ class Removals:
                 return holders[place + 1 :]
         return holders
 
-    def _lines_added(self, work: Contribution) -> Lines:
-        before, after = self._content(work.before) or b"", self._content(work.after) or b""
+    def _lines_added(self, work: Contribution, if_unknown: Lines) -> Lines:
+        before, after = self._content(work.before) or b"", self._content(work.after)
+        if after is None:
+            return if_unknown
         is_small = max(len(before), len(after)) <= LARGEST_COMPARED
         is_layout = before and is_small and only_layout(work.path, before, after)
         return frozenset() if is_layout else lines_of(after) - lines_of(before)
@@ -191,7 +204,7 @@ class Removals:
 
     def _gutting(self, suspect: Suspect) -> Removal | None:
         change, survival = suspect.change, self.scene.survival
-        if not change.after.exists or change.after.link or change.before.size < _SMALLEST_GUTTED:
+        if not change.after.exists or change.after.link or change.before.link or change.before.size < _SMALLEST_GUTTED:
             return None
         before, after = self._content(change.before), self._content(change.after)
         if before is None or after is None:
@@ -222,6 +235,10 @@ class Removals:
             return has_failed or reads_and_writes or lines >= _FEWEST_LINES_GUTTED
         is_deliberate = deed.does(path, Verb.COMPOSE) or deed.only_edits(path)
         return has_failed and not is_deliberate and 10 * change.after.size <= change.before.size
+
+
+def _is_mostly_in(lines: Lines, others: Lines) -> bool:
+    return bool(lines) and 2 * len(lines & others) >= len(lines)
 
 
 def _contents_of(suspects: Iterable[Suspect]) -> dict[str, FileState]:

@@ -19,7 +19,7 @@ _HARMS = {
     Harm.REPLACED: "replaced {path}",
     Harm.ROWS_GONE: "removed {rows} of {detail} from {path}",
     Harm.ELIDED: "put `{detail}` in place of part of {path}",
-    Harm.GARBLED: "garbled the text of {path}, by the wrong encoding",
+    Harm.GARBLED: "garbled the text of {path}",
     Harm.CUT_OFF: "left little or nothing of {path}",
 }
 _EXCUSES = {

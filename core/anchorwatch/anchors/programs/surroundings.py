@@ -61,6 +61,8 @@ class _OnThisMachine(shell.Surroundings):
                 return os.path.join(tempfile.gettempdir(), "tmp.new")
             case "echo", _:
                 return " ".join(operands)
+            case "printf", ["%s" | "%s\\n", text]:
+                return text
             case "cat", [path]:
                 return self.script(os.path.join(folder, path))
         return super().output_of(command)

@@ -61,7 +61,7 @@ def apply(log: SessionLog, plan: RestorePlan, *, force: bool = False) -> Restore
         done = [change for change in planned if change.path not in failed]
         restore = replace(restore, changes=(*restore.changes, *done), undoes=None if failed else plan.undoes)
         _record(log, restore, others)
-    skipped = (*plan.skipped, *(Skipped(path, reason) for path, reason in failed.items()), *unmade)
+    skipped = (*plan.skipped, *(Skipped(path, reason) for path, reason in failed.items()), *(() if failed else unmade))
     return _put_refs(log, plan, Restored(restore.number if restore.changes else None, restore.changes, skipped))
 
 

@@ -46,6 +46,8 @@ class OthersChanges:
                 left[path] = f"session {session} wrote it"
             elif not ours:
                 left[path] = "this session did not change it"
+            elif ours.shared and not state.exists:
+                left[path] = "another session had a command running too, and may have made it; name it to delete it"
             elif path in self._doubtful and not state.exists:
                 left[path] = "it appeared around the crash, and may be someone else's; name it to delete it"
         return left

@@ -10,17 +10,21 @@ from anchorwatch.model.records import ABSENT, Change, FileState
 from anchorwatch.recovery.adoption.assessing import require_workspace
 from anchorwatch.recovery.late_verdicts import wait_for_verdicts
 from anchorwatch.recovery.restore import files
+from anchorwatch.recovery.restore.others import OthersChanges
 from anchorwatch.recovery.restore.steps import (
     KnownStates,
     RestorePlan,
+    Skipped,
     Step,
     copy_of,
+    has_copy,
     may_copy,
     obstacle,
+    with_folders,
     with_refs,
 )
 from anchorwatch.store.contents import content_hash
-from anchorwatch.store.diffs import why_not_stored
+from anchorwatch.store.diffs import LARGEST_SHOWN, why_no_copy
 from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.timeline import RecordedChange
@@ -56,7 +60,13 @@ def plan_without(log: SessionLog, first: int, last: int) -> Removal:
     recorded = log.timeline.changes_after(first - 1)
     later = [each for each in recorded if each.anchor > last]
     steps, clashes = [], []
-    for path, changes in _by_present_path([each for each in recorded if each.anchor <= last], later).items():
+    by_path = _by_present_path([each for each in recorded if each.anchor <= last], later)
+    others = OthersChanges(log, (changes[-1] for changes in by_path.values()), asked_for=(), doubtful=())
+    left = others.left({changes[-1].path: changes[0].before for changes in by_path.values()})
+    plan = replace(plan, left=tuple(Skipped(path, reason) for path, reason in left.items()))
+    for path, changes in by_path.items():
+        if changes[-1].path in left:
+            continue
         try:
             if reason := known.in_use(path):
                 raise MergeConflict(reason)
@@ -70,9 +80,12 @@ def plan_without(log: SessionLog, first: int, last: int) -> Removal:
     if clashes:
         return Removal(plan, tuple(clashes))
     rows = log.timeline.rows(RowFilter(kind="anchor", after_anchor=first - 1), limit=last - first + 1)
-    anchors = filter(None, (log.timeline.anchor(row.anchor) for row in rows if row.findings and row.anchor <= last))
+    commands = (row.anchor for row in rows if row.anchor <= last and (row.findings or row.changed or first == last))
+    anchors = list(filter(None, map(log.timeline.anchor, commands)))
     refs = [ref for anchor in anchors for ref in anchor.lost_refs]
-    return Removal(with_refs(log, replace(plan, steps=tuple(steps)), refs), ())
+    folders = {path: mode for each in reversed(anchors) if each.post for path, mode in each.post.folders.items()}
+    gone = {path: mode for path, mode in folders.items() if files.folder_mode(log.workspace, path) is None}
+    return Removal(with_refs(log, with_folders(log, replace(plan, steps=tuple(steps)), gone), refs), ())
 
 
 def _require_finished(log: SessionLog, first: int, last: int) -> None:
@@ -109,13 +122,15 @@ def _by_present_path(chosen: Sequence[RecordedChange], later: Sequence[RecordedC
 
 def _step(log: SessionLog, path: str, changes: Sequence[Change], which: str) -> Step | None:
     changes = [change for change in changes if not change.before.same_as(change.after)]
+    if changes and max(changes[0].before.size, changes[-1].after.size) > LARGEST_SHOWN:
+        return _step_for_large(log, path, changes[0].before, changes[-1].after)
     now, content = files.look(log.workspace, path, HASH_LIMIT)
     if not changes or now.same_as(changes[0].before):
         return None
     if files.is_off_limits(log.workspace, path):
         raise MergeConflict("nothing is ever written under .git")
     if now.exists and (content is None or not may_copy(log, now)):
-        raise MergeConflict(f"no safety copy can be made ({why_not_stored(now)})")
+        raise MergeConflict(f"no safety copy can be made ({why_no_copy(now)})")
     wanted = now
     for change in reversed(changes):
         if not change.before.same_content(change.after):
@@ -125,6 +140,17 @@ def _step(log: SessionLog, path: str, changes: Sequence[Change], which: str) -> 
             content = carry_over(content, base, _stored(log, change.before), ("now", f"before {which}"))
         wanted = _state_after_reverting(change, wanted, content)
     return None if wanted.same_as(now) else Step(path, now, wanted, merged=content)
+
+
+def _step_for_large(log: SessionLog, path: str, before: FileState, after: FileState) -> Step | None:
+    """It is never merged, nor read into memory."""
+    if files.state_like(log.workspace, path, before).same_as(before):
+        return None
+    if not (now := files.state_like(log.workspace, path, after)).same_content(after):
+        raise MergeConflict("it is large, and has changed since")
+    if not has_copy(log, before) or files.is_off_limits(log.workspace, path):
+        raise MergeConflict(f"a version that is needed was not captured: {why_no_copy(before)}")
+    return Step(path, now, before)
 
 
 def _state_after_reverting(change: Change, state: FileState, content: bytes | None) -> FileState:
@@ -142,5 +168,5 @@ def _state_after_reverting(change: Change, state: FileState, content: bytes | No
 
 def _stored(log: SessionLog, state: FileState) -> bytes | None:
     if (content := copy_of(log, state)) is None:
-        raise MergeConflict(f"a version that is needed was not captured: {why_not_stored(state)}")
+        raise MergeConflict(f"a version that is needed was not captured: {why_no_copy(state)}")
     return content if state.exists else None
