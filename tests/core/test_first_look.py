@@ -12,12 +12,10 @@ import pytest
 from anchorwatch import Action, housekeeping
 from anchorwatch.ledger import Ledger
 from anchorwatch.ledger.verifying.task import Task
-from anchorwatch.model.clock import Deadline
 from anchorwatch.recovery import restore
-from anchorwatch.review.versions import Versions
 from anchorwatch.store.contents import content_hash
 from anchorwatch.store.diffs import diff_of
-from anchorwatch.workspace import fingerprint_cache, first_look, git_blobs
+from anchorwatch.workspace import fingerprint_cache, first_look
 from anchorwatch.workspace.deferred_copies import DeferredCopies
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.git_index import GitIndex
@@ -203,7 +201,7 @@ def test_what_a_script_changes_is_fetched_from_git_at_once(project, start, confi
 def test_a_file_that_is_only_touched_has_not_changed_even_without_git(project, start):
     agent = start()
     judged = agent.act(SCRIPT, lambda: (project.remove(".git"), agent.put("src/a.py", FILES["src/a.py"])))
-    assert (told(judged), judged.changed) == ("DIVERGED lost-work", ())
+    assert told(judged) == "DIVERGED lost-work" and all(each.path.startswith(".git/") for each in judged.changed)
 
 
 def test_files_that_a_command_names_are_copied_before_it_can_destroy_git(project, start):
@@ -213,14 +211,11 @@ def test_files_that_a_command_names_are_copied_before_it_can_destroy_git(project
     assert project.files() == before and project.git("status", "--porcelain") == ""
 
 
-def test_what_goes_together_with_git_is_reported_as_beyond_restoring(project, start):
-    agent = start()
-    judged = agent.act(SCRIPT, lambda: project.remove(".git", "src"))
-    assert told(judged) == "DIVERGED gap lost-work"
-    lost = next(finding for finding in judged.findings if finding.path == "src/a.py")
-    assert not lost.loss.restorable and "changed before it was copied" in lost.message
-    plan = restore.plan_before(agent.log, 1)
-    assert not plan.steps and {each.path for each in plan.skipped} == {"src/a.py", "src/b.py", "src/deep/c.py"}
+def test_what_a_script_destroys_together_with_git_comes_back(project, start):
+    before, agent = project.files(), start()
+    assert told(agent.act(SCRIPT, lambda: project.remove(".git", "src"))) == "DIVERGED lost-work"
+    put_back(agent)
+    assert project.files() == before and project.git("status", "--porcelain") == ""
 
 
 def test_an_edit_is_not_ok_if_git_has_lost_the_earlier_content(project, start):
@@ -237,18 +232,6 @@ def test_once_the_background_is_done_nothing_rests_on_git(project, start):
     project.let_copy()
     project.remove(".git", "src")
     assert told(agent.finish(call)) == "DIVERGED lost-work"
-    put_back(agent)
-    assert project.files() == before
-
-
-def test_past_the_deadline_a_restore_rests_on_git_and_says_so(project, start, monkeypatch):
-    before, agent, copy_changed = project.files(), start(), DeferredCopies.copy_changed
-    monkeypatch.setattr(git_blobs, "_MOST_FILES", 1)
-    monkeypatch.setattr(DeferredCopies, "copy_changed", lambda self, paths, _: copy_changed(self, paths, Deadline(0)))
-    judged = agent.act(SCRIPT, lambda: project.remove("src"))
-    assert told(judged) == "UNCHECKED gap" and "only while git has them" in judged.findings[0].message
-    assert len(judged.changed) == 3 and len(project.copied()) == 1
-    assert all(Versions(agent.log).read(each.path, each.before).decode() == FILES[each.path] for each in judged.changed)
     put_back(agent)
     assert project.files() == before
 
@@ -361,11 +344,11 @@ def test_a_workspace_below_the_top_of_a_sha256_repository(project, start):
     assert project.files() == before
 
 
-def test_a_committed_secret_is_not_stored_by_way_of_git(project, start):
+def test_a_committed_secret_is_encrypted_when_it_comes_by_way_of_git(project, start):
     project.commit({".env": "TOKEN=committed\n"})
     agent = start()
-    judged = agent.act(SCRIPT, (project.root / ".env").unlink)
-    assert judged.changed[0].before.withheld == "secret" and not project.has_copy("TOKEN=committed\n")
+    (change,) = agent.act(SCRIPT, (project.root / ".env").unlink).changed
+    assert project.has_copy("TOKEN=committed\n") and agent.log.contents.is_encrypted(change.before.hash)
 
 
 def test_a_round_compares_tests_with_a_start_that_was_never_read(project, start):
@@ -388,7 +371,7 @@ def test_an_earlier_sessions_copies_serve_without_git(project, start, supervisor
 
 def test_gc_leaves_copies_that_the_cache_does_not_list_yet(project, start, store):
     agent = start()
-    agent.finish(agent.begin(Action.shell("rm -rf src")), "refused")
+    agent.finish(agent.begin(Action.shell("rm -rf .git src")), "refused")
     for copy in agent.log.contents.copies():
         os.utime(copy.path, (1, 1))
     housekeeping.collect(store, down_to=0)

@@ -97,7 +97,7 @@ def test_clock_jumps_cost_neither_order_nor_detection(store, workspace, monkeypa
         for step in range(12):
             offset = chance.choice([-400, -1, 0, 1, 400]) * 86_400 * 10**9
             supervisor.prompt("night", f"Step {step}")
-            assert told(agent.write("a.txt", f"{step:04}")) == told(agent.bash(f"echo {step} > b.txt")) == "OK"
+            assert agent.write("a.txt", f"{step:04}").verdict == told(agent.bash(f"echo {step} > b.txt")) == "OK"
             agent.put("a.txt", "torn")
             assert told(agent.bash("true")) == "DIVERGED drift"
         assert session_state(agent.log) == "live"

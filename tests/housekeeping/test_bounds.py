@@ -154,7 +154,8 @@ def test_gc_keeps_what_recovering_a_recent_session_needs(agent, store, workspace
 
     monkeypatch.setattr(references, "now_ms", lambda: (time.time() + 8 * DAY) * 1000)
     housekeeping.collect(store, down_to=0)
-    assert measured(log) == 0 and (log.dir / "ledger.jsonl").read_bytes() == ledger
+    assert 6 in (left := stored(log, *range(7))) and 1 not in left  # What the restore replaced is nowhere else.
+    assert (log.dir / "ledger.jsonl").read_bytes() == ledger
 
 
 @pytest.mark.parametrize("cache_deleted", [False, True])

@@ -32,7 +32,7 @@ def test_a_session_goes_with_the_contents_that_only_it_uses(agent, store, worksp
     assert ran.code == 0 and "1 verified round will no longer count" in ran.out
     assert [each["session"] for each in cli("status", "--json").json] == ["new"]
     assert held(new.log) == ["shared", "the new one's"] and snapshot(workspace) == files
-    assert not [path for path in store.home.rglob("*") if "old" in path.name or "purged" in path.name]
+    assert not [path for path in store.home.rglob("*") if path.stem == "old" or "purged" in path.name]
     assert Meter(store.home).read() == 2 * 4096
 
 

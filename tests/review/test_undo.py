@@ -48,7 +48,7 @@ def test_a_range_with_every_kind_of_change(start, workspace):
 
 
 def test_a_range_that_brings_lost_work_back_ends_the_advice_to_restore_it(start):
-    agent = start(files={"notes": "the operator's\n"}).write("a.txt", "a\n").run("rm notes")
+    start(files={"notes": "the operator's\n"}).write("a.txt", "a\n").run("rm notes")
     assert "restore night --anchor 2" in cli("status").out
     assert cli("undo", "night", "1-2", "--yes").code == 0
     assert "restore night --anchor 2" not in cli("status").out

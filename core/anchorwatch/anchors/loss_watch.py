@@ -79,7 +79,9 @@ class LossWatch:
             call.observations.gap(f"{path} could not all be kept before the command ran: {why}", path)
         deadline = Deadline(max(deadline.remaining, _LEAST_COPYING_SECONDS))
         overwritten = [effect.path for effect in deed.of(Verb.OVERWRITE, Verb.COMPOSE, Verb.EDIT)]
-        watched.snapshots = [*self._observer.keep(overwritten, bool(deed.kinds), deadline), *watched.reach.repositories]
+        deleted = [effect.path for effect in deed.of(Verb.DELETE)]
+        snapshots = self._observer.keep(overwritten, deleted, bool(deed.kinds), deadline)
+        watched.snapshots = [*snapshots, *watched.reach.repositories]
         folders = [each.folder for each in watched.snapshots]
         watched.own_repositories = set(filter(self.scenes.is_own_repository, folders))
         watched.listings = self._memory.refs.before(deed, map(os.path.dirname, folders))

@@ -44,7 +44,7 @@ _PURGED_PREFIX = ".purged-"
 
 @dataclass(frozen=True)
 class Purge:
-    """What would be deleted. `purge` works it out again, since sessions may have run while the operator read this."""
+    """What would be deleted. `purge` works it out again, since sessions may have run meanwhile."""
 
     session: str | None
     path: str | None
@@ -167,8 +167,9 @@ def _unused(
     kept = kept.union(watched or (), *((stored.first_look() or {}).values() for stored in others))
     kept = with_chunks(kept.difference(doomed))
     named = with_chunks([*doomed, *referenced([without] if without else [])])
-    # A running session may have stored a content that no record names yet.
-    recent = time.time_ns() - GRACE_SECONDS * 10**9 if any(stored.is_live for stored in workspaces) else math.inf
+    # A session elsewhere, or an action under way, may have stored a content that no record names yet.
+    is_busy = any(stored.is_live and (stored in others or stored.has_open_anchors) for stored in workspaces)
+    recent = time.time_ns() - GRACE_SECONDS * 10**9 if is_busy else math.inf
     return [
         copy
         for copy in copies

@@ -63,6 +63,10 @@ class WorkspaceContents:
     def is_live(self) -> bool:
         return any(is_live(summary_of(log)) for log in self.logs)
 
+    @property
+    def has_open_anchors(self) -> bool:
+        return any(summary_of(log).open for log in self._current())
+
     def first_look(self) -> dict[str, str] | None:
         """Each followed file's hash when it was last listed. No record refers to a file until it changes."""
         entries = fingerprint_cache.entries(self.folder / "fingerprints")
@@ -71,8 +75,7 @@ class WorkspaceContents:
     def watched(self) -> set[str] | None:
         """The contents that a running session's next change may replace. None if that cannot be told."""
         held = holdings.held_in(self.folder)
-        has_open_anchors = any(summary_of(log).open for log in self._current())
-        if not has_open_anchors and (held is not None or not self.is_live):
+        if not self.has_open_anchors and (held is not None or not self.is_live):
             return held or set()
         # Its server may have died, and then the first look says what an unanswered command replaced.
         if (entries := fingerprint_cache.entries(self.folder / "fingerprints")) is None:

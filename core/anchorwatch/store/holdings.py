@@ -1,7 +1,7 @@
 """Which contents each running observer holds for its files, so that `gc` and `purge` leave them.
 
-It appends a line for each file's new state. A blank line says that every change before it is on record, so that only each
-file's last state from before there is needed still. The file counts while its writer keeps it locked.
+It appends a line for each file's new state. A blank line says that every change before it is on record, so that only
+each file's last state from before there is needed still. The file counts while its writer keeps it locked.
 """
 
 import contextlib

@@ -27,7 +27,7 @@ def write(folder: Path, name: str, summary: Summary) -> None:
 def read(folder: Path, name: str) -> Summary | None:
     for file in (name, _NEXT + name, name):
         with contextlib.suppress(OSError, ValueError), open(f"{folder}/{file}", "rb", buffering=0) as stream:
-            return codec.loads(stream.read(), Summary)
+            return codec.loads(stream.read().decode("ascii"), Summary)
     return None
 
 

@@ -203,7 +203,8 @@ class Timeline:
 
     def secret_hashes(self) -> set[str]:
         """Those of them that are secret-like."""
-        sql = "SELECT json_extract(body, ?1 || '.hash') FROM changes WHERE json_extract(body, ?1 || '.withheld') = 'secret'"
+        is_secret = "json_extract(body, ?1 || '.withheld') = 'secret'"
+        sql = f"SELECT json_extract(body, ?1 || '.hash') FROM changes WHERE {is_secret}"
         return {digest for side in ("$.before", "$.after") for (digest,) in self._index.query(sql, (side,))}
 
     def changes_of(self, row: Row, limit: int = -1) -> list[Change]:

@@ -79,12 +79,12 @@ class DeferredCopies:
             needed = [each for path in paths if (each := self._waiting.get((path, self._tree.last_state(path))))]
         self._copy_now(needed, deadline)
 
-    def copy_below(self, places: Iterable[str], deadline: Deadline) -> None:
-        """Those that an overwrite would harm. Each place is a file or a folder, and the empty one is the whole tree."""
+    def copy_below(self, places: Iterable[str], deadline: Deadline, *, only_exposed: bool = False) -> None:
+        """Each place is a file or a folder, and the empty one is the whole tree."""
         with self._changed:
             below = (path for place in places for path in (place, *self._tree.files_below(place)))
-            exposed = {each.path for each in self._exposed}
-            paths = [path for path in below if path in exposed] if exposed else []
+            wanted = {each.path for each in (self._exposed if only_exposed else self._waiting.values())}
+            paths = [path for path in below if path in wanted] if wanted else []
         self.copy(paths, deadline)
 
     def wait_for_exposed(self, seconds: float, deadline: Deadline) -> None:

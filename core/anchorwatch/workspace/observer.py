@@ -48,6 +48,11 @@ def open_watcher(root: str) -> Watcher:
     return InotifyWatcher(root) if sys.platform == "linux" else PortableWatcher(root)
 
 
+def _inside(tree: Tree, places: Iterable[str]) -> list[str]:
+    """Absolute paths as the tree names them. One that holds the whole tree is empty."""
+    return ["" if f"{tree.root}/".startswith(f"{each}/") else record_path(tree.root, each) for each in places]
+
+
 class Observer:
     def __init__(self, store: Store, root: str, chores: Callable[[], object] = lambda: None) -> None:
         """`chores` runs in the background after each correcting sweep."""
@@ -133,7 +138,7 @@ class Observer:
             return taken
 
     def mark_recorded(self, pending: PendingChanges) -> None:
-        """This subscriber has put on record all that it took. Once each has, the earlier contents are the records' care."""
+        """This subscriber has put on record all that it took. Once each has, records look after earlier contents."""
         with self._lock:
             pending.is_taken = False
             is_behind = any(each.is_taken or each.changes for each in self._tree.subscribers)
@@ -179,15 +184,18 @@ class Observer:
                     return False
             return True
 
-    def keep(self, overwritten: Iterable[str], is_unforeseeable: bool, deadline: Deadline) -> list[GitSnapshot]:
+    def keep(
+        self, overwritten: Collection[str], deleted: Collection[str], is_unforeseeable: bool, deadline: Deadline
+    ) -> list[GitSnapshot]:
         """Before a command: finish the copies that a hold cannot stand in for, and hold the repositories.
 
         Files at or below the `overwritten` absolute paths are waited for each time, and any other only once.
         """
-        places = list(overwritten)
         for tree, copies in list(self._copies.items()):
-            above = [""] if any(f"{tree.root}/".startswith(f"{each}/") for each in places) else []
-            copies.copy_below([*above, *(record_path(tree.root, each) for each in places)], deadline)
+            copies.copy_below(_inside(tree, overwritten), deadline, only_exposed=True)
+            if not {"", ".git"}.isdisjoint(doomed := _inside(tree, deleted)):  # A hold would not outlast a crash.
+                copies.copy_below(doomed, deadline)
+                self._cache.save_first_look()
             if is_unforeseeable:
                 copies.wait_for_exposed(self._settings.deadline, deadline)
         with self._lock:

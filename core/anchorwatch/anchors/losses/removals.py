@@ -74,6 +74,8 @@ class Removals:
         if not change.after.exists:
             return True
         before, after = self._content(change.before), self._content(change.after)
+        if before is None and change.before.hash.startswith("git:"):  # It was committed, and has a gap of its own.
+            return False
         if before is None or after is None:
             return not self._keeps_most(change)
         is_small = max(len(before), len(after)) <= LARGEST_COMPARED
