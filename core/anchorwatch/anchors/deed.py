@@ -30,6 +30,8 @@ class Deed:
     """Those of the effects that the agent spelled out, and no script of the project's."""
     folders: dict[Kind, set[str | None]] = field(default_factory=lambda: defaultdict(set))
     """Where programs of each kind run. None is a folder that cannot be told."""
+    suspected: list[str] = field(default_factory=list)
+    """Where some program's arguments cannot be told: all that any word of the line names."""
     is_file_tool: bool = False
     own_sources: set[str] = field(default_factory=set)
     """Those sources of its copies and moves that the session made."""
@@ -48,8 +50,11 @@ class Deed:
                 deed.effects.append(effect)
                 if not command.is_in_script:
                     deed.by_hand.append(effect)
-        if not commands or any(not each.target.known for each in _written_to(commands)):
+        writes_anywhere = any(not each.target.known for each in _written_to(commands))
+        if writes_anywhere or not commands:
             deed.folders[Kind.UNKNOWN].add(None)
+        if writes_anywhere or any(table.kind_of(each) is Kind.UNKNOWN and not each.is_spelled_out for each in commands):
+            deed.suspected = [path for each in commands for path in disk.paths(each, each.operands())]
         return deed
 
     @classmethod

@@ -132,7 +132,7 @@ def _with_home(name: str) -> str:
 
 def _head_and_place(tokens: Sequence[Token], place_comes_first: bool) -> tuple[_Phrase, _Phrase | None]:
     for at in range(1, len(tokens)):
-        if tokens[at].role in _PLACE_MARKS and tokens[at - 1].role not in _ADJECTIVES:
+        if tokens[at].role in _PLACE_MARKS and tokens[at - 1].role not in (*_ADJECTIVES, Role.SUBJECT):
             before, after = _phrase(tokens[:at]), _phrase(tokens[at + 1 :])
             return (after, before) if place_comes_first else (before, after)
     return _phrase(tokens), None

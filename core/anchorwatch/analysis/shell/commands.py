@@ -93,6 +93,11 @@ class Command:
                 return True
         return False
 
+    @property
+    def is_spelled_out(self) -> bool:
+        """Whether the line says what all its arguments are."""
+        return not self.takes_input_as_arguments and all(word.known for word in self.arguments)
+
     def operands(self, options_with_value: Collection[str] = ()) -> list[Word]:
         """The arguments that are neither options nor the values of these options."""
         found: list[Word] = []

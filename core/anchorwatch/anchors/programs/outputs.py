@@ -35,7 +35,7 @@ def output_of(command: Command, disk: Disk) -> bytes | None:
     name = command.name
     if name in ("", ":", "true"):
         return b""
-    if not all(word.known for word in command.arguments) or command.takes_input_as_arguments:
+    if not command.is_spelled_out:
         return None
     if name == "echo":
         return os.fsencode(" ".join(word for word in command.arguments if word not in ("-n", "-e")) + "\n")

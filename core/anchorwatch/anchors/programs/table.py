@@ -84,9 +84,8 @@ def kind_of(command: Command) -> Kind:
         return Kind.PLAIN if _git_only_reads(command) else Kind.GIT
     if command.name == "find":
         return Kind.PLAIN if {"-exec", "-execdir", "-delete"}.isdisjoint(command.arguments) else Kind.UNKNOWN
-    is_unclear = command.takes_input_as_arguments or not all(word.known for word in command.arguments)
     writes = program.effects not in (_nothing, does.filtering) or command.has_option("i", "--in-place")
-    return Kind.UNKNOWN if program.kind is Kind.PLAIN and is_unclear and writes else program.kind
+    return Kind.UNKNOWN if program.kind is Kind.PLAIN and writes and not command.is_spelled_out else program.kind
 
 
 def effects_of(command: Command, disk: Disk) -> Iterator[Effect]:
