@@ -8,7 +8,7 @@ from unittest import mock
 
 import pytest
 
-FUZZ = Path(__file__).parents[2] / "fuzz"
+FUZZ = Path(__file__).parent
 with mock.patch.object(sys, "path", [str(FUZZ), *sys.path]):
     targets, seeds = map(importlib.import_module, ("targets", "seeds"))
 
