@@ -5,27 +5,18 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from anchorwatch.facade.status import (
-    Activity,
-    Attention,
-    Ledger,
-    LostWork,
-    Proof,
-    SessionLog,
-    changed_files,
-    contradictions,
-    held_calls,
-    how_much_is_back,
-    lost_work,
-    pause_of,
-    span,
-    to_restore,
-)
+from anchorwatch.ledger.claims.contradictions import contradictions
+from anchorwatch.ledger.ledger import Ledger
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.records import Loss, total_loss
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.usage import describe_spending
+from anchorwatch.monitor.attention import Activity, Attention, span
+from anchorwatch.recovery.lost_work import LostWork, how_much_is_back, lost_work, to_restore
+from anchorwatch.review.net_change import Proof, changed_files
+from anchorwatch.session.steering import held_calls, pause_of
+from anchorwatch.store.sessions import SessionLog
 
 Tone = Literal["good", "bad", "warn", "plain"]
 

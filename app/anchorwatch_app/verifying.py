@@ -3,9 +3,9 @@
 import dataclasses
 import threading
 
-from anchorwatch.facade.ledger import Claim, Round
-from anchorwatch.facade.rounds import run_round
-from anchorwatch.facade.sessions import SessionLog
+from anchorwatch.ledger import Claim, Round
+from anchorwatch.session.rounds import run_round
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch_plugin.hosts.registry import standalone_verifier
 
 

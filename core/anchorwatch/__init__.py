@@ -1,8 +1,8 @@
 """Supervise a coding agent by believing the disk. The names here are the public API; every submodule is internal."""
 
-from typing import TYPE_CHECKING
+import importlib
+from typing import TYPE_CHECKING, Any
 
-from anchorwatch.model.loading import on_first_use
 from anchorwatch.version import __version__
 
 if TYPE_CHECKING:
@@ -20,6 +20,19 @@ __all__ = [
 ]  # fmt: skip
 
 # Loaded on first use, so that a command which only reads the store does not pay for the whole supervisor.
-__getattr__ = on_first_use(
-    __name__, __all__, "model.errors", "model.actions", "model.records", "store.sessions", "supervisor"
-)
+_HOMES = {
+    "anchors.closing": ("Judgement",),
+    "ledger": ("Claim",),
+    "model.actions": ("Action", "Outcome"),
+    "model.errors": ("AnchorwatchError", "BadRequest", "SettingsError", "StoreError", "UnknownSession"),
+    "model.records": ("FindingKind", "Verdict"),
+    "store.sessions": ("Store",),
+    "supervisor": ("Decision", "Started", "Supervisor"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"{__name__}.{home}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

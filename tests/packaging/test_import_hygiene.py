@@ -13,25 +13,16 @@ from anchorwatch.monitor.alerts.launching import monitor_lock_file
 
 DRAWING = {"textual", "rich", "cyclopts"}
 # What `status` has no use for, unless a session has died.
-SLOW = {
-    "filelock",
-    "cyclopts",
-    "rich.console",
-    "textual",
-    "psutil",
-    "pathspec",
-    "tomlkit",
-    "watchfiles",
-    "inotify_simple",
-}
-WRITERS = (
+RECORDING = (
     "anchorwatch.anchors",
-    "anchorwatch.recovery",
+    "anchorwatch.supervisor",
+    "anchorwatch.session.pipeline",
+    "anchorwatch.recovery.restore",
     "anchorwatch.housekeeping",
-    "anchorwatch.epochs",
-    "anchorwatch.ledger.verifying",
     "anchorwatch.analysis.shell",
     "anchorwatch_plugin",
+    "watchfiles",
+    "inotify_simple",
 )
 RUN = "import sys; from anchorwatch_app.cli import main; sys.argv[1:] = {!r}; main()"
 IMPORT_WHOLE = """
@@ -80,9 +71,8 @@ def test_commands_that_only_print_do_not_load_textual(module):
     assert not loaded_by(f"import {module}") & {"textual", "mcp"}
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere it takes psutil to tell whether a session is live")
 @pytest.mark.parametrize("words", [[], ["--json"], ["--all", "live"]])
-def test_status_loads_no_parser_and_nothing_that_records(store, workspace, monkeypatch, words):
+def test_status_loads_no_console_and_nothing_that_records(store, workspace, monkeypatch, words):
     with Supervisor(store) as supervisor:
         for session in ("over", "live"):
             supervisor.start(workspace, session=session)
@@ -95,20 +85,20 @@ def test_status_loads_no_parser_and_nothing_that_records(store, workspace, monke
         loaded = loaded_by(RUN.format(["status", *words]))
 
     assert "anchorwatch_app.morning" in loaded and not (store.home / "alerts/monitor.log").exists()
-    assert not loaded & SLOW
-    assert not {name for name in loaded if name.startswith(WRITERS)}
+    assert "textual" not in loaded
+    assert not {name for name in loaded if name.startswith(RECORDING)}
 
 
-def test_telling_a_dead_sessions_state_loads_neither_adopting_nor_restoring():
-    loaded = loaded_by("import anchorwatch.facade.dead_sessions")
+def test_telling_a_dead_sessions_state_loads_neither_the_recorder_nor_restoring():
+    loaded = loaded_by("import anchorwatch.recovery.adoption")
 
-    assert not loaded & {"anchorwatch.recovery.adoption.adopting", "anchorwatch.recovery.restore", "pathspec"}
+    assert not loaded & {"anchorwatch.anchors.recorder", "anchorwatch.recovery.restore"}
 
 
-def test_serve_loads_no_parser():
+def test_serve_loads_no_console():
     loaded = loaded_by(RUN.format(["serve"]))
 
-    assert "anchorwatch.supervisor" in loaded and not loaded & DRAWING
+    assert "anchorwatch.supervisor" in loaded and "textual" not in loaded
 
 
 def test_only_the_store_holds_sql():

@@ -1,18 +1,16 @@
 """The `anchorwatch` command. Each command's module is imported only when it runs."""
 
+import difflib
 import io
 import os
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from cyclopts import App, CycloptsError, Group, Parameter
 
 from anchorwatch import __version__
 from anchorwatch.model.errors import AnchorwatchError, UnknownSession
-from anchorwatch.model.loading import lasting_imports
 from anchorwatch.model.text import printable
-from anchorwatch_app.cli.shortcuts import run_if_plain
-
-if TYPE_CHECKING:
-    from cyclopts import App
 
 _COMMANDS = {
     "Watch": {
@@ -79,9 +77,7 @@ _FIRST_STEPS = (
 )
 
 
-def build_app(*, with_console: bool = True) -> "App":
-    from cyclopts import App, Group, Parameter
-
+def build_app(*, with_console: bool = True) -> App:
     options = Group("Options", sort_key=len(_COMMANDS) + 1)
     app = App(
         name="anchorwatch",
@@ -110,9 +106,8 @@ def _shown_default(value: object) -> Any:
 
 
 def _prepare_warnings() -> None:
-    with lasting_imports():
-        from anchorwatch import Store
-        from anchorwatch.facade.waits import announce_waits
+    from anchorwatch.store.locks import announce_waits
+    from anchorwatch.store.sessions import Store
 
     announce_waits(_tell)
     if warning := Store().config.warning():
@@ -123,10 +118,8 @@ def _tell(text: str) -> None:
     print(f"anchorwatch: {printable(text)}", file=sys.stderr, flush=True)
 
 
-def _start_a_run(app: "App") -> None:
+def _start_a_run(app: App) -> None:
     """Its exit code 1 means that the work is not verified, so wrong usage needs another."""
-    from cyclopts import CycloptsError
-
     from anchorwatch_app.cli.run import WRONG_USAGE, with_host_words
 
     try:
@@ -142,18 +135,17 @@ def main() -> None:
     try:
         if first in _NAMES and first not in _NOT_WARNED:
             _prepare_warnings()
-        if run_if_plain(sys.argv[1:]):
-            return
         app = build_app(with_console=first not in (*_NAMES, "--version"))
-        _start_a_run(app) if first == "run" else app(sys.argv[1:])
+        if first == "run":
+            _start_a_run(app)
+        else:
+            app(sys.argv[1:])
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit complains too.
         sys.exit(_CUT_OFF)
     except (AnchorwatchError, OSError) as error:
-        import difflib
-
         is_typo = isinstance(error, UnknownSession) and first not in _NAMES
         meant = difflib.get_close_matches(first, _NAMES, n=1) if is_typo else []
         hint = f"\nDid you mean `anchorwatch {meant[0]}`?" if meant else ""

@@ -2,11 +2,11 @@
 
 import shlex
 
-from anchorwatch.facade.ledger import acknowledge_claims
-from anchorwatch.facade.sessions import Store
+from anchorwatch.ledger.claims.contradictions import acknowledge_claims
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.records import Verdict
 from anchorwatch.model.text import plural
+from anchorwatch.store.sessions import Store
 from anchorwatch_app.cli.flags import Json, Session
 from anchorwatch_app.cli.output import print_json, say
 

@@ -8,9 +8,11 @@ import msgspec
 from msgspec.structs import replace
 from rich.progress import Progress as Bars
 
-from anchorwatch.facade.recovery import AdoptionReport, adoption
-from anchorwatch.facade.sessions import Progress, SessionLog, Store
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.recovery import adoption
+from anchorwatch.recovery.adoption import AdoptionReport
+from anchorwatch.store.index import Progress
+from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.cli.flags import Json, Session, Switch, Yes
 from anchorwatch_app.cli.output import print_json, say, terminal
 

@@ -7,11 +7,15 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from anchorwatch.facade import bisecting
-from anchorwatch.facade.bisecting import Bisection, Move, States, Trial
-from anchorwatch.facade.sessions import RowFilter, SessionLog, Store, diff_of, mask
+from anchorwatch.analysis.secrets import mask
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.review import bisecting
+from anchorwatch.review.bisecting import Bisection, Trial
+from anchorwatch.review.states import Move, States
+from anchorwatch.store.diffs import diff_of
+from anchorwatch.store.row_filter import RowFilter
+from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.cli.damage import warn_of_damage
 from anchorwatch_app.cli.flags import Json, Session, Switch, Yes
 from anchorwatch_app.cli.output import confirm, print_json, say, say_diff

@@ -2,9 +2,9 @@
 
 import shlex
 
-from anchorwatch.facade.sessions import Store
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.text import one_line
+from anchorwatch.store.sessions import Store
 from anchorwatch_app.cli.flags import Json, Session
 from anchorwatch_app.cli.output import print_json, say
 from anchorwatch_app.reports.loose_ends import caveats, loose_ends

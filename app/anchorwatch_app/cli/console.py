@@ -4,7 +4,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from anchorwatch.facade.sessions import Store
+from anchorwatch.store.sessions import Store
 from anchorwatch_app.cli.flags import session_ids
 from anchorwatch_app.console import run_console
 

@@ -3,7 +3,8 @@
 import textwrap
 from itertools import takewhile
 
-from anchorwatch.facade.sessions import RowFilter, SessionLog
+from anchorwatch.store.row_filter import RowFilter
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.cli.output import say, terminal
 from anchorwatch_app.cli.rows import format_row
 from anchorwatch_app.demo.viewer import Task

@@ -7,11 +7,13 @@ from typing import Any
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from anchorwatch.facade.review import FileDiff, NetChange, Since, damage_in, file_diffs, net_change, patch_of
-from anchorwatch.facade.sessions import SessionLog, Store, mask
+from anchorwatch.analysis.secrets import mask
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
-from anchorwatch_app.cli.damage import warn_of_damage, warn_of_gaps
+from anchorwatch.review.net_change import Damage, Gaps, NetChange, Since, damage_in, net_change
+from anchorwatch.review.patches import FileDiff, file_diffs, patch_of
+from anchorwatch.store.sessions import SessionLog, Store
+from anchorwatch_app.cli.damage import warn_of_damage
 from anchorwatch_app.cli.flags import Json, Session, Switch
 from anchorwatch_app.cli.output import print_json, say, say_diff, terminal
 from anchorwatch_app.cli.paths import as_recorded
@@ -52,7 +54,6 @@ def diff(session: Session, /, *paths: str, stat: Switch = False, since: str | No
             note = "includes someone else's edits, which cannot be told from the session's"
             say(f"{one_line(file.path, 500)}: {note}", "yellow", stderr=True)
     warn_of_damage(log)
-    warn_of_gaps(log)
     if unfinished := log.summary().open:
         say(f"not shown: whatever action #{unfinished[0]} changed, since it has no verdict yet", "yellow", stderr=True)
 
@@ -97,11 +98,13 @@ def _as_json(log: SessionLog, change: NetChange, *, with_patch: bool) -> dict[st
         }
         for each in file_diffs(change.files)
     ]
+    damage = damage_in(log)
     answer = {
         "session": log.id,
         "files": files,
         "omitted": [each._asdict() for each in change.omitted],
-        "damaged": [each._asdict() for each in damage_in(log)],
+        "damaged": [each._asdict() for each in damage if isinstance(each, Damage)],
+        "gaps": [each._asdict() for each in damage if isinstance(each, Gaps)],
     }
     if with_patch:
         answer["patch"] = patch_of(change.files, log.workspace).decode(errors="surrogateescape")

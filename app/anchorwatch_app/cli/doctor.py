@@ -5,13 +5,14 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from anchorwatch.facade.ledger import diagnose_checks
-from anchorwatch.facade.monitor import diagnose_alerts, recording_problem, send_test_alert
-from anchorwatch.facade.sessions import Store
-from anchorwatch.facade.upkeep import diagnose_store
+from anchorwatch.housekeeping import diagnose_store
+from anchorwatch.ledger.verifying.suggested_checks import diagnose_checks
 from anchorwatch.model.diagnosis import Diagnosis
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.text import plural
+from anchorwatch.monitor.alerts.diagnosing import diagnose_alerts, send_test_alert
+from anchorwatch.monitor.attention.surveying import recording_problem
+from anchorwatch.store.sessions import Store
 from anchorwatch_app.cli.flags import Json, Switch
 from anchorwatch_app.cli.output import print_json, say
 from anchorwatch_app.console.keys import read_keymap

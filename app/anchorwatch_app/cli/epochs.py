@@ -10,7 +10,7 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from anchorwatch.facade.epochs import (
+from anchorwatch.epochs import (
     CAVEAT,
     STUCK_AFTER,
     Arm,
@@ -25,9 +25,9 @@ from anchorwatch.facade.epochs import (
     measure_epochs,
     sent_handoff,
 )
-from anchorwatch.facade.sessions import SessionLog, Store
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.cli.flags import Json
 from anchorwatch_app.cli.output import print_json, say, terminal
 

@@ -2,10 +2,10 @@
 
 from msgspec.structs import replace
 
-from anchorwatch.facade.export import export_session
-from anchorwatch.facade.sessions import Store
+from anchorwatch.export.whole import export_session
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import plural
+from anchorwatch.store.sessions import Store
 from anchorwatch_app.cli.flags import Json, Session, Switch
 from anchorwatch_app.cli.output import print_json, say
 

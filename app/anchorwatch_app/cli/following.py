@@ -6,9 +6,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from anchorwatch.facade.ledger import Round, read_run
-from anchorwatch.facade.sessions import ForeignFolder, Row, RowFilter, SessionLog, Store, is_folder, open_folder
+from anchorwatch.ledger import Round, read_run
 from anchorwatch.model.errors import UnknownSession
+from anchorwatch.store.foreign import ForeignFolder, is_folder, open_folder
+from anchorwatch.store.row_filter import RowFilter
+from anchorwatch.store.sessions import SessionLog, Store
+from anchorwatch.store.timeline import Row
 
 Source = SessionLog | ForeignFolder
 _PAGE = 500

@@ -4,19 +4,12 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from anchorwatch.facade import upkeep
-from anchorwatch.facade.sessions import Store
-from anchorwatch.facade.upkeep import (
-    MEGABYTE,
-    Collected,
-    Purge,
-    collect,
-    megabytes,
-    plan_path_purge,
-    plan_session_purge,
-)
+from anchorwatch import housekeeping
+from anchorwatch.housekeeping import Collected, Purge, collect, megabytes, plan_path_purge, plan_session_purge
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.store.sessions import Store
+from anchorwatch.store.space import MEGABYTE
 from anchorwatch_app.cli.flags import Json, Switch, Yes, session_ids
 from anchorwatch_app.cli.output import confirm, print_json, say
 
@@ -50,7 +43,7 @@ def gc(
 def unpack(session: Annotated[str, Parameter(completer=session_ids)], /) -> int:
     """Give a packed session its anchor folders again, for a program or a person that reads the files."""
     log = Store().session(session)
-    damaged = upkeep.unpack(log)
+    damaged = housekeeping.unpack(log)
     say(f"Unpacked into {log.dir / 'anchors'}")
     if damaged:
         say(f"Damaged, and left in the pack: {one_line(', '.join(damaged), 500)}", "yellow", stderr=True)
@@ -91,7 +84,7 @@ def purge(
             if not confirm("It cannot be undone. Delete?", yes):
                 say("Nothing was deleted.", stderr=json)
                 return 1
-            plan = upkeep.purge(store, plan)
+            plan = housekeeping.purge(store, plan)
             say("Deleted.", "green", stderr=json)
     if json:
         print_json({"session": plan.session, "path": plan.path, "dropped": len(plan.copies), "freed": plan.size})

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from anchorwatch.facade.sessions import diff_bytes
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.store.diffs import diff_bytes
 from anchorwatch_app.cli.flags import Yes
 from anchorwatch_app.cli.output import confirm, say, say_diff
 from anchorwatch_plugin.hosts.registry import HOST_NAMES, integration

@@ -6,22 +6,15 @@ from typing import Annotated
 import msgspec
 from cyclopts import Parameter
 
-from anchorwatch.facade.ledger import (
-    Contradiction,
-    Ledger,
-    LedgerState,
-    Round,
-    changes_of,
-    contradictions,
-    latest_claims,
-    makes_good,
-    read_run,
-    some,
-)
-from anchorwatch.facade.sessions import SessionLog, diff_of
+from anchorwatch.ledger import Ledger, LedgerState, Round, makes_good, read_run
+from anchorwatch.ledger.claims.contradictions import Contradiction, contradictions, latest_claims
+from anchorwatch.ledger.verifying.judging import some
+from anchorwatch.ledger.verifying.review import changes_of
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.store.diffs import diff_of
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.cli.flags import Json, session_ids
 from anchorwatch_app.cli.following import open_source
 from anchorwatch_app.cli.output import print_json, say, say_diff

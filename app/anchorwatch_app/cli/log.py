@@ -8,8 +8,13 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter, validators
 from rich.text import Text
 
-from anchorwatch.facade.sessions import UNKNOWN, ForeignFolder, Row, RowFilter, SessionLog, diff_of, dumps
 from anchorwatch.model.text import one_line, plural, printable
+from anchorwatch.store.codec import dumps
+from anchorwatch.store.diffs import diff_of
+from anchorwatch.store.foreign import UNKNOWN, ForeignFolder
+from anchorwatch.store.row_filter import RowFilter
+from anchorwatch.store.sessions import SessionLog
+from anchorwatch.store.timeline import Row
 from anchorwatch_app.cli.flags import Json, Switch, session_ids
 from anchorwatch_app.cli.following import Source, open_source, read_pages, read_rounds
 from anchorwatch_app.cli.output import print_json, say, say_diff, terminal

@@ -1,37 +1,27 @@
 """Printing and asking."""
 
 import json
-import os
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
+from rich.console import Console
+from rich.text import Text
 
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.inputs import LONGEST_ANSWER
 from anchorwatch.model.text import printable
 
-if TYPE_CHECKING:
-    from rich.console import Console
 
-_ANSI_CODES = {
-    "": "",
-    "bold": "1",
-    "dim": "2",
-    "red": "31",
-    "green": "32",
-    "yellow": "33",
-    "cyan": "36",
-    "bold red": "1;31",
-}
-_COLOUR_SETTINGS = ("NO_COLOR", "FORCE_COLOR", "TTY_COMPATIBLE")
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit with 1, which several commands give a meaning of their own."""
+        raise BrokenPipeError
 
 
-def terminal(*, stderr: bool = False) -> "Console":
+def terminal(*, stderr: bool = False) -> Console:
     """Strings printed here are never read as markup. Pass text from outside through `printable` first."""
-    from rich.console import Console
-
-    return Console(markup=False, emoji=False, highlight=False, stderr=stderr)
+    return _Console(markup=False, emoji=False, highlight=False, stderr=stderr)
 
 
 def say(text: str = "", style: str = "", *, stderr: bool = False) -> None:
@@ -39,22 +29,7 @@ def say(text: str = "", style: str = "", *, stderr: bool = False) -> None:
 
 
 def say_parts(*parts: tuple[str, str], stderr: bool = False) -> None:
-    """Each part is a text and its style. Rich is slow to load, so it gets only what takes more than a colour code."""
-    parts = tuple((printable(text), style) for text, style in parts)
-    stream = sys.stderr if stderr else sys.stdout
-    is_simple = all(style in _ANSI_CODES and "\t" not in text for text, style in parts)
-    if is_simple and stream and os.name == "posix" and not any(name in os.environ for name in _COLOUR_SETTINGS):
-        has_colour = stream.isatty() and os.environ.get("TERM", "").lower() not in ("dumb", "unknown")
-        print("".join(_styled(text, style if has_colour else "") for text, style in parts), file=stream, flush=True)
-    else:
-        from rich.text import Text
-
-        terminal(stderr=stderr).print(Text.assemble(*parts), soft_wrap=True)
-
-
-def _styled(text: str, style: str) -> str:
-    code = _ANSI_CODES[style]
-    return "\n".join(f"\x1b[{code}m{line}\x1b[0m" if code and line else line for line in text.split("\n"))
+    terminal(stderr=stderr).print(Text.assemble(*((printable(text), style) for text, style in parts)), soft_wrap=True)
 
 
 def say_diff(diff: str, *, stderr: bool = False) -> None:

@@ -2,8 +2,9 @@
 
 import os
 
-from anchorwatch.facade.sessions import SessionLog, record_path
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.store.sessions import SessionLog
+from anchorwatch.workspace.paths import record_path
 
 
 def as_recorded(log: SessionLog, path: str) -> str:

@@ -7,10 +7,15 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from anchorwatch.facade.ledger import Plan, Repository, propose_checks, read_items, run_check, set_checks
-from anchorwatch.facade.sessions import Store
+from anchorwatch.ledger import Plan
+from anchorwatch.ledger.planning.check_settings import set_checks
+from anchorwatch.ledger.planning.importing import read_items
+from anchorwatch.ledger.verifying.checks import run_check
+from anchorwatch.ledger.verifying.suggested_checks import propose_checks
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.store.sessions import Store
+from anchorwatch.workspace.git import Repository
 from anchorwatch_app.cli.flags import Json, Yes
 from anchorwatch_app.cli.output import confirm, print_json, say
 

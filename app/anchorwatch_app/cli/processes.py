@@ -1,10 +1,11 @@
 """`anchorwatch processes`."""
 
-from anchorwatch.facade.recovery import LeftProcess, is_alive, left_processes, stop_processes
-from anchorwatch.facade.sessions import Store
-from anchorwatch.facade.upkeep import megabytes
+from anchorwatch.housekeeping import megabytes
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.recovery.adoption import LeftProcess, left_processes, stop_processes
+from anchorwatch.store.sessions import Store
+from anchorwatch.workspace.processes import is_alive
 from anchorwatch_app.cli.flags import Json, Session, Switch, Yes
 from anchorwatch_app.cli.output import confirm, print_json, say
 

@@ -4,12 +4,13 @@ import os
 import sys
 from pathlib import Path
 
-from anchorwatch.facade import steering
-from anchorwatch.facade.monitor import span
-from anchorwatch.facade.sessions import Store
-from anchorwatch.facade.steering import Mode
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.monitor.attention import span
+from anchorwatch.session import steering
+from anchorwatch.settings.protect import Mode
+from anchorwatch.store.sessions import Store
+from anchorwatch.store.setting_changes import save_setting
 from anchorwatch_app.cli.flags import Json, Session
 from anchorwatch_app.cli.output import print_json, say
 
@@ -44,7 +45,7 @@ def protect(
         _explain(store, folder, explain, json)
         return
     if mode:
-        steering.save_setting(store, folder if workspace else "", "protect", "mode", mode)
+        save_setting(store, folder if workspace else "", "protect", "mode", mode)
     here = store.settings(folder).protect.mode
     held = [(each.info.id, call) for each in store.summaries() if each.info for call in steering.held_calls(each)]
     if json:
@@ -97,7 +98,7 @@ def _answer(session: str, call: str, json: bool, *, is_allowed: bool) -> None:
 
 
 def _explain(store: Store, folder: str, command: str, json: bool) -> None:
-    from anchorwatch.facade.explaining import explain
+    from anchorwatch.session.explaining import explain
 
     found = explain(store, folder, command)
     if json:

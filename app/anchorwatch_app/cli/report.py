@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from anchorwatch.facade.sessions import Store
+from anchorwatch.store.sessions import Store
 from anchorwatch_app.cli.flags import Session, Switch
 from anchorwatch_app.cli.output import say
 from anchorwatch_app.reports.composing import compose

@@ -4,13 +4,13 @@ import shlex
 from collections.abc import Sequence
 from typing import Any
 
-from anchorwatch.facade.recovery import Restored, RestorePlan, Skipped
-from anchorwatch.facade.recovery import restore as restoring
-from anchorwatch.facade.sessions import SessionLog, Store
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.recovery import restore as restoring
+from anchorwatch.recovery.restore import Restored, RestorePlan, Skipped
+from anchorwatch.review.net_change import Gaps
+from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.cli.adopt import progress_bar
-from anchorwatch_app.cli.damage import warn_of_gaps
 from anchorwatch_app.cli.flags import Json, Session, Switch, Yes
 from anchorwatch_app.cli.output import confirm, print_json, say, say_diff
 from anchorwatch_app.cli.paths import as_recorded
@@ -69,8 +69,8 @@ def restore(
         plan = restoring.plan_to_verified(log, names) if verified else restoring.plan_to_recorded(log, names)
     if not json or not (yes or dry_run):
         print_preview(log, plan, stderr=json)
-    if anchor is not None:
-        warn_of_gaps(log, anchor)
+    if anchor is not None and (unseen := log.timeline.gaps(anchor)):
+        say(str(Gaps(log.id, unseen)), "yellow", stderr=True)
     refused = bool(plan.conflicts) and not force
     if dry_run:
         if json:

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from anchorwatch.facade.recovery import adoption
-from anchorwatch.facade.sessions import SessionLog, Store
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.recovery import adoption
+from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.cli.adopt import print_report, progress_bar
 from anchorwatch_app.cli.flags import Json, Session, Switch, Yes
 from anchorwatch_app.cli.output import confirm, print_json, say

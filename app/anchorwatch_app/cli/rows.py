@@ -5,10 +5,10 @@ from typing import Any
 
 from rich.text import Text
 
-from anchorwatch.facade.sessions import Row
 from anchorwatch.model.records import Anchor, Change, Finding, Verdict
 from anchorwatch.model.text import plural
 from anchorwatch.model.timeline_events import EventKind
+from anchorwatch.store.timeline import Row
 
 _VERDICT_STYLES = {Verdict.OK: "green", Verdict.DIVERGED: "bold red", Verdict.UNCHECKED: "yellow", None: "dim"}
 _EVENT_STYLES: dict[str, str] = {

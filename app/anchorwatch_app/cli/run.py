@@ -12,9 +12,9 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from anchorwatch.facade.nights import Night, load_night
-from anchorwatch.facade.sessions import Store
 from anchorwatch.model.errors import AnchorwatchError, BadRequest
+from anchorwatch.session.nights import Night, load_night
+from anchorwatch.store.sessions import Store
 from anchorwatch_app.cli.flags import Json, Switch, Yes
 from anchorwatch_app.cli.output import confirm, print_json, say
 from anchorwatch_app.cli.run_progress import conclude, describe, showing_progress

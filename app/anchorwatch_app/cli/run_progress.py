@@ -9,13 +9,14 @@ from pathlib import Path
 from rich.live import Live
 from rich.text import Text
 
-from anchorwatch.facade.monitor import Alert, deliver, span
-from anchorwatch.facade.nights import Night, night_folder
-from anchorwatch.facade.sessions import Store
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.text import one_line, plural, printable
 from anchorwatch.model.usage import describe_spending
+from anchorwatch.monitor.alerts.channels import Alert, deliver
+from anchorwatch.monitor.attention import span
+from anchorwatch.session.nights import Night, night_folder
+from anchorwatch.store.sessions import Store
 from anchorwatch_app.cli.output import print_json, say, terminal
 from anchorwatch_app.reports.composing import compose
 from anchorwatch_app.reports.extent import Extent

@@ -1,7 +1,7 @@
 """`anchorwatch pause`, `unpause`, `say` and `stop`."""
 
-from anchorwatch.facade import steering
-from anchorwatch.facade.sessions import Store
+from anchorwatch.session import steering
+from anchorwatch.store.sessions import Store
 from anchorwatch_app.cli import output
 from anchorwatch_app.cli.flags import Json, Session
 from anchorwatch_app.cli.output import print_json

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from anchorwatch.facade.recovery import restore as restoring
-from anchorwatch.facade.sessions import Store, mask
+from anchorwatch.analysis.secrets import mask
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line
+from anchorwatch.recovery import restore as restoring
+from anchorwatch.store.sessions import Store
 from anchorwatch_app.cli.flags import Json, Session, Switch, Yes
 from anchorwatch_app.cli.output import confirm, print_json, say
 from anchorwatch_app.cli.restore import plan_as_json, print_preview, print_result

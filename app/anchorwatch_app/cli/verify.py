@@ -9,10 +9,10 @@ from typing import Annotated
 import msgspec
 from cyclopts import Parameter
 
-from anchorwatch.facade import ledger
-from anchorwatch.facade.ledger import Claim, Ledger, Round
-from anchorwatch.facade.sessions import SessionLog, Store
+from anchorwatch.ledger import Claim, Ledger, Round
+from anchorwatch.ledger.verifying import review
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.cli.flags import Json, Session, Yes
 from anchorwatch_app.cli.ledger import say_round
 from anchorwatch_app.cli.output import confirm, print_json, say
@@ -43,11 +43,11 @@ def verify(
         if flags and not confirm("\n".join((*flags, "Accept these changes to the tests?")), yes):
             say("Nothing was accepted.", stderr=True)
             return 1
-        entry = ledger.accept_tests(log, accept_tests)
+        entry = review.accept_tests(log, accept_tests)
     else:
         stated = Claim(_default_claim(book, item) if claim is None and again is None else claim or "")
         stated = dataclasses.replace(stated, acceptance=acceptance, evidence_hint=evidence_hint, note=note, item=item)
-        entry = _verify_until_stopped(log, stated if again is None else ledger.claim_of(book.round(again)))
+        entry = _verify_until_stopped(log, stated if again is None else review.claim_of(book.round(again)))
     if json:
         print_json(msgspec.to_builtins(entry) | {"progress": entry.progress})
     else:

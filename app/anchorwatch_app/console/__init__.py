@@ -3,8 +3,8 @@
 import gc
 import sys
 
-from anchorwatch.facade.sessions import Store
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.store.sessions import Store
 from anchorwatch_app.stopping import unwinding_when_stopped
 
 

@@ -8,9 +8,10 @@ from textual.app import App, SystemCommand
 from textual.message import Message
 from textual.screen import Screen
 
-from anchorwatch.facade.monitor import Alert
-from anchorwatch.facade.sessions import ForeignFolder, SessionLog, Store
-from anchorwatch.facade.waits import announce_waits
+from anchorwatch.monitor.alerts.channels import Alert
+from anchorwatch.store.foreign import ForeignFolder
+from anchorwatch.store.locks import announce_waits
+from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.console.dialogs.adopt import AdoptDialog
 from anchorwatch_app.console.dialogs.frame import Dialog
 from anchorwatch_app.console.dialogs.help import Help

@@ -10,10 +10,11 @@ from rich.syntax import Syntax
 from textual.content import Content
 from textual.highlight import highlight
 
-from anchorwatch.facade.recovery import what_happened
-from anchorwatch.facade.sessions import Contents, diff_of
 from anchorwatch.model.records import Change
 from anchorwatch.model.text import plural, printable
+from anchorwatch.recovery.adoption import what_happened
+from anchorwatch.store.contents import Contents
+from anchorwatch.store.diffs import diff_of
 from anchorwatch_app.console.look import BAD, FAINT, GOOD, MUTED
 from anchorwatch_app.console.widgets.page import Page
 

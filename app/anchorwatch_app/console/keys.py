@@ -7,7 +7,7 @@ from textual.binding import Binding, BindingType
 from textual.dom import DOMNode
 from textual.keys import Keys
 
-from anchorwatch.facade.sessions import Store
+from anchorwatch.store.sessions import Store
 
 
 class Key(NamedTuple):

@@ -3,8 +3,8 @@
 from textual.content import Content
 from textual.theme import Theme
 
-from anchorwatch.facade.monitor import Activity
 from anchorwatch.model.records import Verdict
+from anchorwatch.monitor.attention import Activity
 
 # Good is blue-green and bad is vermilion, a pair that stays apart in the common kinds of colour blindness.
 DARK = Theme(

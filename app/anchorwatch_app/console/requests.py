@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from textual.message import Message
 
-from anchorwatch.facade.ledger import Claim
-from anchorwatch.facade.sessions import SessionLog
+from anchorwatch.ledger import Claim
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch_plugin.resuming import Resumption
 
 

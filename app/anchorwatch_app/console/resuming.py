@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from textual.app import App, SuspendNotSupported
 
-from anchorwatch.facade.sessions import SessionLog
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.text import printable
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.widgets.loader import report
 from anchorwatch_app.stopping import STOP_SIGNALS, handling
 from anchorwatch_plugin import resuming

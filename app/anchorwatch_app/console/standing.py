@@ -3,14 +3,18 @@
 import contextlib
 from typing import NamedTuple
 
-from anchorwatch.facade import epochs
-from anchorwatch.facade.ledger import Ledger, Running, Tally, read_run
-from anchorwatch.facade.monitor import Attention, assess, plan_progress
-from anchorwatch.facade.recovery import adoption
-from anchorwatch.facade.sessions import ForeignFolder, Progress, SessionLog, Settings
-from anchorwatch.facade.status import LostWork, lost_work
+from anchorwatch import epochs
+from anchorwatch.ledger import Ledger, Running, Tally, read_run
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.summary import Summary
+from anchorwatch.monitor.attention import Attention, assess
+from anchorwatch.monitor.attention.surveying import plan_progress
+from anchorwatch.recovery import adoption
+from anchorwatch.recovery.lost_work import LostWork, lost_work
+from anchorwatch.settings.schema import Settings
+from anchorwatch.store.foreign import ForeignFolder
+from anchorwatch.store.index import Progress
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.morning import Morning, read_morning
 
 Subject = SessionLog | ForeignFolder

@@ -3,8 +3,9 @@
 import os
 from typing import NamedTuple
 
-from anchorwatch.facade.sessions import Store, is_folder, open_folder
 from anchorwatch.model.errors import BadRequest, UnknownSession
+from anchorwatch.store.foreign import is_folder, open_folder
+from anchorwatch.store.sessions import Store
 from anchorwatch_app.console.standing import Subject
 
 

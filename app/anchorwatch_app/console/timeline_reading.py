@@ -5,10 +5,11 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from anchorwatch.facade.sessions import Row, RowFilter, Timeline
 from anchorwatch.model.records import Change, FindingKind, Verdict
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.timeline_events import EventKind
+from anchorwatch.store.row_filter import RowFilter
+from anchorwatch.store.timeline import Row, Timeline
 from anchorwatch_app.console.widgets.line_list import Listing
 from anchorwatch_app.console.widgets.query import Query, anchor_named
 

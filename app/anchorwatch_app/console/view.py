@@ -4,8 +4,8 @@ from typing import Literal, NamedTuple, TypeVar
 
 from textual.message import Message
 
-from anchorwatch.facade.sessions import SessionLog
 from anchorwatch.model.summary import Summary
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.standing import Standing, Subject
 from anchorwatch_app.console.widgets.browser import Browser
 

@@ -11,7 +11,7 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
-from anchorwatch.facade.sessions import SessionLog
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.app import Console
 from anchorwatch_app.console.dialogs.adopt import AdoptDialog
 from anchorwatch_app.console.dialogs.frame import Dialog

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from anchorwatch import Supervisor
-from anchorwatch.facade.host_events import Failed, Used
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.timeline_events import Failure, FailureKind
 from anchorwatch.model.usage import Usage
+from anchorwatch.session.events import Failed, Used
 from anchorwatch_app.demo.host import Host
 from anchorwatch_plugin.hosts.contract import Permissions
 

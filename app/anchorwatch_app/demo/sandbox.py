@@ -14,10 +14,11 @@ import msgspec
 import psutil
 import tomlkit
 
-from anchorwatch.facade.ledger import Plan
-from anchorwatch.facade.sessions import Store
+from anchorwatch.ledger import Plan
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.text import one_line
+from anchorwatch.store.sessions import Store
+from anchorwatch.workspace.process_scope import kill_together
 from anchorwatch_app.demo import logbook
 from anchorwatch_app.demo.host import Reply
 from anchorwatch_app.stopping import unwinding_when_stopped
@@ -94,14 +95,10 @@ class Sandbox:
             agent, self._agent = self._agent, None
             if agent is None:
                 return
-            family: list[psutil.Process] = []
             with contextlib.suppress(psutil.NoSuchProcess):
                 root = psutil.Process(agent.pid)
                 root.suspend()  # Or it could start a command between the census and its death.
-                family = [root, *root.children(recursive=True)]
-            for member in family:
-                with contextlib.suppress(psutil.NoSuchProcess):
-                    member.kill()
+                kill_together([root, *root.children(recursive=True)])
             with contextlib.suppress(OSError), agent:  # Leaving this block closes its pipes and reaps it.
                 pass
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from anchorwatch.facade.ledger import Ledger
-from anchorwatch.facade.sessions import SessionLog
+from anchorwatch.ledger import Ledger
 from anchorwatch.model.records import Anchor, FindingKind, Verdict
+from anchorwatch.store.sessions import SessionLog
 
 
 class Fault(NamedTuple):

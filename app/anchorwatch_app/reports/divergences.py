@@ -4,8 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from anchorwatch.facade.sessions import Row, RowFilter, SessionLog, by_severity, diff_of
 from anchorwatch.model.records import ABSENT, Anchor, Change, FileState, FindingKind, Verdict
+from anchorwatch.store.diffs import diff_of
+from anchorwatch.store.index_writer import by_severity
+from anchorwatch.store.row_filter import RowFilter
+from anchorwatch.store.sessions import SessionLog
+from anchorwatch.store.timeline import Row
 from anchorwatch_app.reports.document import Block, Bullets, Card, Code, Line, Paragraph, Section, Verbatim
 from anchorwatch_app.reports.extent import Extent, utc_time
 

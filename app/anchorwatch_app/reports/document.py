@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from anchorwatch.facade.sessions import mask
+from anchorwatch.analysis.secrets import mask
 from anchorwatch.model.text import one_line, printable
 
 Tone = Literal["good", "bad", "warn", "plain"]

@@ -4,10 +4,12 @@ from typing import Literal
 
 from msgspec import Struct
 
-from anchorwatch.facade.ledger import Ledger, contradictions, open_flags
-from anchorwatch.facade.recovery import left_processes
-from anchorwatch.facade.sessions import SessionLog
+from anchorwatch.ledger import Ledger
+from anchorwatch.ledger.claims.contradictions import contradictions
+from anchorwatch.ledger.verifying.review import open_flags
 from anchorwatch.model.text import plural
+from anchorwatch.recovery.adoption import left_processes
+from anchorwatch.store.sessions import SessionLog
 
 
 class LooseEnd(Struct, frozen=True, omit_defaults=True):

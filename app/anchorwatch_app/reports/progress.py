@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from anchorwatch.facade.ledger import Contradiction, Ledger, Round, contradictions, latest_claims, makes_good
+from anchorwatch.ledger import Ledger, Round, makes_good
+from anchorwatch.ledger.claims.contradictions import Contradiction, contradictions, latest_claims
 from anchorwatch_app.reports.document import Block, Bullets, Card, Code, Line, Paragraph, Section, Verbatim
 from anchorwatch_app.reports.extent import Extent, utc_time
 

@@ -1,12 +1,14 @@
 """The ledger of verified progress: claims, the rounds that judge them, and the plan."""
 
-from typing import TYPE_CHECKING
-
 from anchorwatch.ledger.ledger import Ledger, Tally
+from anchorwatch.ledger.notice import opening_notice
 from anchorwatch.ledger.planning.plan import Plan, PlanItem
 from anchorwatch.ledger.rounds.projection import makes_good, read_run
 from anchorwatch.ledger.rounds.records import Claim, LedgerState, Round, Running
-from anchorwatch.model.loading import on_first_use
+from anchorwatch.ledger.tools import TOOLS, answer_tool
+from anchorwatch.ledger.verifying.review import accept_tests, changes_of, claim_of
+from anchorwatch.ledger.verifying.suggested_checks import diagnose_checks
+from anchorwatch.ledger.verifying.verifiers import CommandVerifier, Verifier, VerifierFailed
 
 __all__ = [
     "TOOLS",
@@ -30,15 +32,3 @@ __all__ = [
     "opening_notice",
     "read_run",
 ]
-
-# Reading a ledger needs none of these.
-if TYPE_CHECKING:
-    from anchorwatch.ledger.notice import opening_notice
-    from anchorwatch.ledger.tools import TOOLS, answer_tool
-    from anchorwatch.ledger.verifying.review import accept_tests, changes_of, claim_of
-    from anchorwatch.ledger.verifying.suggested_checks import diagnose_checks
-    from anchorwatch.ledger.verifying.verifiers import CommandVerifier, Verifier, VerifierFailed
-else:
-    __getattr__ = on_first_use(
-        __name__, __all__, "notice", "tools", "verifying.review", "verifying.verifiers", "verifying.suggested_checks"
-    )

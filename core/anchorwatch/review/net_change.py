@@ -20,6 +20,7 @@ from anchorwatch.workspace.paths import is_inside
 
 Since = Literal["verified"] | int | None
 Proof = Literal["verified", "changed since", "unverified"]
+_GAPS_NAMED = 5
 
 
 class Period(NamedTuple):
@@ -68,6 +69,19 @@ class Damage(NamedTuple):
         )
 
 
+class Gaps(NamedTuple):
+    session: str
+    anchors: list[int]
+    """Those during which something could not be seen."""
+
+    def __str__(self) -> str:
+        named = [f"#{number}" for number in self.anchors[:_GAPS_NAMED]]
+        if len(self.anchors) > _GAPS_NAMED:
+            named.append("…")
+        during = ", ".join(named)
+        return f"Not everything was seen during {during}, so some of session {self.session} may be missing here."
+
+
 def net_change(log: SessionLog, paths: Sequence[str] = (), since: Since = None) -> NetChange:
     """Over this session and those that it continues. `paths` are files or folders, as records name them."""
     periods = periods_of(log, since)
@@ -96,9 +110,15 @@ def changed_files(log: SessionLog) -> dict[str, Proof]:
     return {path: proofs.of(path) for path in changed if path not in moved}
 
 
-def damage_in(log: SessionLog) -> list[Damage]:
-    """In this session and those that it continues."""
-    return [Damage(each.id, damaged) for each in Ledger(log).lineage() if (damaged := each.summary().damaged)]
+def damage_in(log: SessionLog) -> list[Damage | Gaps]:
+    """Why changes may be missing from the records of this session and of those that it continues."""
+    found: list[Damage | Gaps] = []
+    for each in Ledger(log).lineage():
+        if records := each.summary().damaged:
+            found.append(Damage(each.id, records))
+        if anchors := each.timeline.gaps():
+            found.append(Gaps(each.id, anchors))
+    return found
 
 
 def periods_of(log: SessionLog, since: Since = None) -> list[Period]:

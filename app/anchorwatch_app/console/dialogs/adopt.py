@@ -3,10 +3,12 @@
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from anchorwatch.facade.recovery import AdoptionReport, LeftProcess, RestorePlan, adoption, restore
-from anchorwatch.facade.sessions import SessionLog
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import plural
+from anchorwatch.recovery import adoption, restore
+from anchorwatch.recovery.adoption import AdoptionReport, LeftProcess
+from anchorwatch.recovery.restore import RestorePlan
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.dialogs.adopt_page import adopt_page
 from anchorwatch_app.console.dialogs.choices import Choice
 from anchorwatch_app.console.dialogs.frame import Dialog

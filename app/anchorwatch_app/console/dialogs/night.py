@@ -1,6 +1,6 @@
 """Handing a crashed or stopped session to `anchorwatch run`, which goes on in the background."""
 
-from anchorwatch.facade.sessions import SessionLog
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.dialogs.frame import Dialog
 from anchorwatch_app.console.look import WARN
 from anchorwatch_app.console.widgets.page import Page

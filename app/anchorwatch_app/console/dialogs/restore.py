@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Self
 
-from anchorwatch.facade.recovery import Restored, RestorePlan, restore
-from anchorwatch.facade.sessions import SessionLog
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.timeline_events import EventKind
+from anchorwatch.recovery import restore
+from anchorwatch.recovery.restore import Restored, RestorePlan
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.dialogs.choices import Choice
 from anchorwatch_app.console.dialogs.frame import Dialog
 from anchorwatch_app.console.diff_page import DIFFED_FILES, add_diff

@@ -3,9 +3,10 @@
 from textual.containers import Horizontal
 from textual.widgets import Input
 
-from anchorwatch.facade import steering
-from anchorwatch.facade.sessions import SessionLog
 from anchorwatch.model.steering import HeldCall
+from anchorwatch.session import steering
+from anchorwatch.store.sessions import SessionLog
+from anchorwatch.store.setting_changes import save_setting
 from anchorwatch_app.console.dialogs.frame import Dialog
 from anchorwatch_app.console.look import BAD, MUTED
 from anchorwatch_app.console.widgets.cells import time_of
@@ -41,7 +42,7 @@ class ProtectDialog(Dialog):
 
     def pressed(self, name: str) -> None:
         def save() -> None:
-            steering.save_setting(self._log.store, self._log.workspace, "protect", "mode", name)
+            save_setting(self._log.store, self._log.workspace, "protect", "mode", name)
 
         self.act("Saving…", save, lambda _: self._saved(name))
 

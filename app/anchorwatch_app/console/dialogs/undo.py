@@ -1,8 +1,10 @@
 """The preview of taking one action out, and its confirmation."""
 
-from anchorwatch.facade.recovery import Restored, restore
-from anchorwatch.facade.sessions import SessionLog, mask
+from anchorwatch.analysis.secrets import mask
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.recovery import restore
+from anchorwatch.recovery.restore import Restored
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.dialogs.frame import Dialog
 from anchorwatch_app.console.diff_page import DIFFED_FILES, add_diff
 from anchorwatch_app.console.keys import key_for

@@ -4,25 +4,14 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from anchorwatch.facade.ledger import (
-    Claim,
-    Contradiction,
-    Ledger,
-    LedgerState,
-    PlanItem,
-    Round,
-    Running,
-    agents_test_command,
-    claim_of,
-    contradictions,
-    latest_claims,
-    makes_good,
-    open_flags,
-    read_run,
-)
-from anchorwatch.facade.sessions import ForeignFolder, SessionLog
+from anchorwatch.ledger import Claim, Ledger, LedgerState, PlanItem, Round, Running, makes_good, read_run
+from anchorwatch.ledger.claims.contradictions import Contradiction, contradictions, latest_claims
+from anchorwatch.ledger.verifying.review import claim_of, open_flags
+from anchorwatch.ledger.verifying.suggested_checks import agents_test_command
 from anchorwatch.model.evidence import CheckedClaim
 from anchorwatch.model.text import plural
+from anchorwatch.store.foreign import ForeignFolder
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.ledger.claim_page import claim_label
 from anchorwatch_app.console.look import INFO, MUTED, WARN, round_label
 from anchorwatch_app.console.standing import Subject

@@ -1,8 +1,10 @@
 """One round in full: the claim, the verdict, and everything that led to it."""
 
-from anchorwatch.facade.ledger import FlaggedTest, Ledger, Round, changes_of
-from anchorwatch.facade.sessions import SessionLog
+from anchorwatch.ledger import Ledger, Round
+from anchorwatch.ledger.rounds.records import FlaggedTest
+from anchorwatch.ledger.verifying.review import changes_of
 from anchorwatch.model.text import plural
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.diff_page import add_changes
 from anchorwatch_app.console.look import BAD, GOOD, MUTED, WARN, round_label
 from anchorwatch_app.console.widgets.cells import joined, time_of, words

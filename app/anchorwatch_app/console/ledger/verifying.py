@@ -4,9 +4,9 @@ import threading
 
 from textual.app import App
 
-from anchorwatch.facade.ledger import Claim, Round
-from anchorwatch.facade.sessions import SessionLog
+from anchorwatch.ledger import Claim, Round
 from anchorwatch.model.text import one_line
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.widgets.loader import Loader
 from anchorwatch_app.verifying import verify_by_hand
 

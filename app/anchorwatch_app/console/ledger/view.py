@@ -4,19 +4,13 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
-from anchorwatch.facade.ledger import (
-    Contradiction,
-    Ledger,
-    PlanItem,
-    Round,
-    Running,
-    accept_tests,
-    acknowledge_claims,
-    set_checks,
-)
-from anchorwatch.facade.sessions import SessionLog
+from anchorwatch.ledger import Ledger, PlanItem, Round, Running
+from anchorwatch.ledger.claims.contradictions import Contradiction, acknowledge_claims
+from anchorwatch.ledger.planning.check_settings import set_checks
+from anchorwatch.ledger.verifying.review import accept_tests
 from anchorwatch.model.evidence import CheckedClaim
 from anchorwatch.model.records import Change
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.diff_page import add_changes
 from anchorwatch_app.console.keys import bind, key_for
 from anchorwatch_app.console.ledger.claim_page import claim_page

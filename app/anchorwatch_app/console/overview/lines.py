@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from textual.content import Content
 
-from anchorwatch.facade.monitor import Activity, Entry
 from anchorwatch.model.summary import Summary
+from anchorwatch.monitor.attention import Activity, Entry
 from anchorwatch_app.console.look import ACCENT, ACTIVITIES, BAD, FAINT, GOOD, INFO, MUTED, WARN, badge
 from anchorwatch_app.console.widgets.cells import clip, joined, project_of, sparkline, spread, words
 

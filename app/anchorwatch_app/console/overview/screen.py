@@ -9,13 +9,13 @@ from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Static
 
-from anchorwatch.facade.ledger import acknowledge_claims
-from anchorwatch.facade.monitor import Activity, Entry, Marks, News, span
-from anchorwatch.facade.recovery import session_state
-from anchorwatch.facade.sessions import Store
+from anchorwatch.ledger.claims.contradictions import acknowledge_claims
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.text import plural
+from anchorwatch.monitor.attention import Activity, Entry, Marks, News, span
+from anchorwatch.recovery.adoption import session_state
+from anchorwatch.store.sessions import Store
 from anchorwatch_app.console.keys import bind
 from anchorwatch_app.console.look import GOOD, INFO, MUTED, WARN
 from anchorwatch_app.console.overview.lines import SessionLine, column_titles, lines_of

@@ -2,8 +2,8 @@
 
 import functools
 
-from anchorwatch.facade.sessions import SessionLog
 from anchorwatch.model.text import plural
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.look import ACTIVITIES, BAD
 from anchorwatch_app.console.overview.lines import SessionLine
 from anchorwatch_app.console.timeline.lines import line_of

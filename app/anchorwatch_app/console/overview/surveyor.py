@@ -8,11 +8,14 @@ from typing import NamedTuple
 
 from textual.app import App
 
-from anchorwatch.facade.monitor import Alert, Entry, Plans, space_problem, survey
-from anchorwatch.facade.recovery import is_alive
-from anchorwatch.facade.sessions import Store
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import AnchorwatchError
+from anchorwatch.monitor.alerts.channels import Alert
+from anchorwatch.monitor.alerts.space import space_problem
+from anchorwatch.monitor.attention import Entry, survey
+from anchorwatch.monitor.attention.surveying import Plans
+from anchorwatch.store.sessions import Store
+from anchorwatch.workspace.processes import is_alive
 from anchorwatch_app.console.keys import settings_warning
 from anchorwatch_app.console.overview.alarms import Alarms
 from anchorwatch_app.console.widgets.loader import Loader

@@ -7,9 +7,13 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.screen import Screen
 
-from anchorwatch.facade.review import Author, FileDiff, Period, authors_of_added, authors_of_removed
-from anchorwatch.facade.sessions import RowFilter, SessionLog, diff_bytes
 from anchorwatch.model.text import one_line
+from anchorwatch.review.authorship import Author, authors_of_added, authors_of_removed
+from anchorwatch.review.net_change import Period
+from anchorwatch.review.patches import FileDiff
+from anchorwatch.store.diffs import diff_bytes
+from anchorwatch.store.row_filter import RowFilter
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.diff_page import DiffLine, diff_lines
 from anchorwatch_app.console.keys import bind
 from anchorwatch_app.console.look import INFO, MUTED

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
-from anchorwatch.facade.review import FileDiff, Omitted, Period, damage_in, file_diffs, net_change
 from anchorwatch.model.text import plural
+from anchorwatch.review.net_change import Omitted, Period, damage_in, net_change
+from anchorwatch.review.patches import FileDiff, file_diffs
 from anchorwatch_app.console.diff_page import add_diff
 from anchorwatch_app.console.keys import bind, key_for
 from anchorwatch_app.console.look import BAD, GOOD, MUTED, WARN

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from textual.content import Content
 
-from anchorwatch.facade import epochs
-from anchorwatch.facade.epochs import EpochFigures, Traits
-from anchorwatch.facade.sessions import SessionLog
+from anchorwatch import epochs
+from anchorwatch.epochs import EpochFigures, Traits
 from anchorwatch.model.text import plural
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.keys import bind
 from anchorwatch_app.console.look import ACCENT, BAD, FAINT, GOOD, INFO, MUTED, WARN
 from anchorwatch_app.console.view import Jump, Place, View

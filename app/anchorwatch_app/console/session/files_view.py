@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 from textual.content import Content
 
-from anchorwatch.facade.ledger import Ledger
-from anchorwatch.facade.recovery import what_happened
-from anchorwatch.facade.sessions import FileRecord, RowFilter, diff_of
+from anchorwatch.ledger import Ledger
 from anchorwatch.model.records import Verdict
 from anchorwatch.model.text import plural
+from anchorwatch.recovery.adoption import what_happened
+from anchorwatch.store.diffs import diff_of
+from anchorwatch.store.row_filter import RowFilter
+from anchorwatch.store.timeline import FileRecord
 from anchorwatch_app.console.dialogs.restore import RestoreDialog
 from anchorwatch_app.console.diff_page import add_diff
 from anchorwatch_app.console.keys import bind

@@ -6,15 +6,16 @@ from textual.app import ComposeResult
 from textual.containers import VerticalGroup
 from textual.content import Content
 
-from anchorwatch.facade.epochs import STUCK_AFTER
-from anchorwatch.facade.monitor import OKS_TO_END_PANIC, Activity, span
-from anchorwatch.facade.nights import is_driving
-from anchorwatch.facade.sessions import UNKNOWN, ForeignFolder
-from anchorwatch.facade.status import to_restore
-from anchorwatch.facade.steering import held_calls, pause_of
+from anchorwatch.anchors.verdicts import OKS_TO_END_PANIC
+from anchorwatch.epochs import STUCK_AFTER
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.usage import Spent, count_of_tokens
+from anchorwatch.monitor.attention import Activity, span
+from anchorwatch.recovery.lost_work import to_restore
+from anchorwatch.session.nights import is_driving
+from anchorwatch.session.steering import held_calls, pause_of
+from anchorwatch.store.foreign import UNKNOWN, ForeignFolder
 from anchorwatch_app.console.look import ACCENT, ACTIVITIES, BAD, GOOD, INFO, MUTED, WARN, badge
 from anchorwatch_app.console.session.morning_lines import MorningLines
 from anchorwatch_app.console.standing import Figures, Standing, Subject

@@ -2,9 +2,9 @@
 
 from textual.screen import Screen
 
-from anchorwatch.facade import steering
-from anchorwatch.facade.nights import is_driving
-from anchorwatch.facade.sessions import SessionLog
+from anchorwatch.session import steering
+from anchorwatch.session.nights import is_driving
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.dialogs.steering import HeldDialog, ProtectDialog, SayDialog, StopDialog
 from anchorwatch_app.console.standing import Standing
 from anchorwatch_app.console.widgets.loader import Loader

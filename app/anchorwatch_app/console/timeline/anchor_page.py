@@ -2,10 +2,12 @@
 
 from textual.content import Content
 
-from anchorwatch.facade.monitor import span
-from anchorwatch.facade.sessions import Contents, by_severity, diff_of
 from anchorwatch.model.records import ABSENT, Anchor, Change, FileState, Finding, FindingKind, Post, Target, Verdict
 from anchorwatch.model.text import plural
+from anchorwatch.monitor.attention import span
+from anchorwatch.store.contents import Contents
+from anchorwatch.store.diffs import diff_of
+from anchorwatch.store.index_writer import by_severity
 from anchorwatch_app.console.diff_page import add_changes, add_diff
 from anchorwatch_app.console.look import BAD, MUTED, VERDICTS, WARN
 from anchorwatch_app.console.widgets.cells import joined, time_of, words

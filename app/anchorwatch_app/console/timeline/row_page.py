@@ -2,12 +2,12 @@
 
 import contextlib
 
-from anchorwatch.facade.epochs import sent_handoff
-from anchorwatch.facade.ledger import Ledger
-from anchorwatch.facade.sessions import SessionLog
+from anchorwatch.epochs import sent_handoff
+from anchorwatch.ledger import Ledger
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.summary import claim_in, claims_in
 from anchorwatch.model.timeline_events import EventKind
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.diff_page import add_changes
 from anchorwatch_app.console.ledger.claim_page import add_claims, claim_page
 from anchorwatch_app.console.ledger.round_page import round_page

@@ -6,7 +6,7 @@ from dataclasses import replace
 from textual.content import Content
 from textual.widget import Widget
 
-from anchorwatch.facade.ledger import Claim
+from anchorwatch.ledger import Claim
 from anchorwatch.model.records import Verdict
 from anchorwatch.model.text import plural
 from anchorwatch.model.timeline_events import EventKind

@@ -1,9 +1,8 @@
 """Picking up after a crash. `assess` and `preview_brief` only look; `adopt` and `stop_processes` act."""
 
-from typing import TYPE_CHECKING
-
-from anchorwatch.model.loading import on_first_use
+from anchorwatch.recovery.adoption.adopting import adopt, require_adoptable, take_over
 from anchorwatch.recovery.adoption.assessing import assess, fingerprint_chain, session_state
+from anchorwatch.recovery.adoption.brief import preview_brief
 from anchorwatch.recovery.adoption.lineage import is_adopted, successor_of
 from anchorwatch.recovery.adoption.processes import left_processes, stop_processes
 from anchorwatch.recovery.adoption.report import AdoptionReport, LeftProcess, OpenAnchor, what_happened
@@ -25,10 +24,3 @@ __all__ = [
     "take_over",
     "what_happened",
 ]
-
-# Telling a session's state needs neither of these.
-if TYPE_CHECKING:
-    from anchorwatch.recovery.adoption.adopting import adopt, require_adoptable, take_over
-    from anchorwatch.recovery.adoption.brief import preview_brief
-else:
-    __getattr__ = on_first_use(__name__, __all__, "brief", "adopting")

@@ -1,3 +1,0 @@
-"""What the app needs of `anchorwatch run`."""
-
-from anchorwatch.session.nights import Night, is_driving, load_night, night_folder, request_stop
