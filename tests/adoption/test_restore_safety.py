@@ -267,8 +267,8 @@ def test_it_leaves_and_lists_what_others_made_since(agent, workspace):
 
     ran = cli("restore", "night", ".", "--anchor", 1, "--yes")
     assert ran.code == 0 and set(snapshot(workspace)) == {"later.txt", "theirs.py"}
-    assert "leave later.txt: this session did not change it" in ran.out
-    assert "leave theirs.py: session other wrote it" in ran.out
+    assert "· later.txt: this session did not change it" in ran.out
+    assert "· theirs.py: session other wrote it" in ran.out
 
 
 def test_a_persons_later_edit_to_the_agents_file_needs_force(agent, workspace):

@@ -49,7 +49,7 @@ def test_ledger_answers_the_mornings_questions(night):
 
 def test_ledger_shows_all_about_one_round(night):
     shown = anchorwatch("ledger", "night", "--round", 1).stdout
-    for expected in ("Status: incomplete", "leap years", "  off by one", "Between us", "+days = 364", "Anchors 1 to 1"):
+    for expected in ("Status: ✗ incomplete", "leap years", "│ off by one", "Between us", "+days = 364", "#1 to #1"):
         assert expected in shown
     assert "\x1b" not in shown
     assert "no finished round 9" in refusal("ledger", "night", "--round", 9)

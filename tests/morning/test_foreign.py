@@ -143,7 +143,7 @@ def test_a_run_is_recognised_and_read_under_our_rule(tmp_path):
     run = put_run(tmp_path / "state" / "longhorizon" / "runs" / "s-x", contract="unknown")
     for name in (run, run / "ledger.jsonl", tmp_path / "state"):
         assert (open_folder(name).format, open_folder(name).run) == ("dsh-longhorizon", run)
-    assert "round 1  REJECTED  It builds." in cli("log", run).out
+    assert "Round 1 REJECTED  It builds." in cli("log", run).out
     put_run(run.with_name("s-y"))
     with pytest.raises(BadRequest, match=r"holds 2 runs.*s-y"):
         open_folder(tmp_path / "state")
@@ -156,14 +156,14 @@ def test_log_follows_a_run_and_tells_each_round_once(tmp_path):
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as follower:
         try:
             assert "read-only" in follower.stdout.readline()
-            assert "round 1  VERIFIED" in follower.stdout.readline()
+            assert "Round 1 VERIFIED" in follower.stdout.readline()
             with ledger.open("a") as lines:
                 print(json.dumps(first | {"type": "event", "event": "verify_started", "round": 3}), file=lines)
                 print(json.dumps(first | {"round": 2, "integrity": "violation"}), file=lines)
-            assert "round 2  REJECTED" in follower.stdout.readline()
+            assert "Round 2 REJECTED" in follower.stdout.readline()
             with ledger.open("a") as lines:
                 print(json.dumps(first | {"round": 3}), file=lines)
-            assert "round 3  VERIFIED" in follower.stdout.readline()
+            assert "Round 3 VERIFIED" in follower.stdout.readline()
         finally:
             follower.kill()
 

@@ -14,8 +14,10 @@ from anchorwatch.ledger import Plan
 from anchorwatch.ledger.rounds.records import CheckResult
 from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.recovery.adoption import adopt
-from anchorwatch_app.reports.document import Bullets, Code, Document, Paragraph, Table, Verbatim
+from anchorwatch_app.reports.document import Document
 from anchorwatch_app.reports.markdown import as_markdown
+from anchorwatch_app.views.document import Bullets, Paragraph, Table, Verbatim
+from anchorwatch_app.views.text import Code
 from support.mornings import HOSTILE, cli
 from support.receiver import receiver
 

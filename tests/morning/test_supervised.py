@@ -48,7 +48,7 @@ def test_a_bad_night_is_told_incident_by_incident(store, agent):
     assert (alerts_at(store), alerts_at(store)) == (["crash"], [])
 
     written = cli("report", "one").out
-    assert "as declared (-) and as found on disk (+)" in written
+    assert "declared (-) against the disk (+)" in written
     assert "-a = 1\n+a =\n" in written
     assert "VOIDED" in written
     assert "its host died" in written

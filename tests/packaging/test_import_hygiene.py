@@ -34,7 +34,7 @@ for module in pkgutil.walk_packages(importlib.import_module({0!r}).__path__, {0!
 
 
 def loaded_by(code):
-    code += "\nimport sys; print(*sys.modules, file=sys.stderr)"
+    code = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))\n" + code
     done = subprocess.run([sys.executable, "-Pc", code], input="", capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return set(done.stderr.split())
@@ -84,7 +84,7 @@ def test_status_loads_no_console_and_nothing_that_records(store, workspace, monk
     with filelock.FileLock(monitor_lock_file(store)):  # As if a monitor ran.
         loaded = loaded_by(RUN.format(["status", *words]))
 
-    assert "anchorwatch_app.morning" in loaded and not (store.home / "alerts/monitor.log").exists()
+    assert "anchorwatch_app.views.morning" in loaded and not (store.home / "alerts/monitor.log").exists()
     assert "textual" not in loaded
     assert not {name for name in loaded if name.startswith(RECORDING)}
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import msgspec
 from msgspec.structs import replace
@@ -15,15 +15,11 @@ from anchorwatch.store.index import Progress
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.cli.flags import Json, Session, Switch, Yes
 from anchorwatch_app.cli.output import print_json, say, terminal
+from anchorwatch_app.cli.printer import print_page
+from anchorwatch_app.views.adoption import adoption_page
+from anchorwatch_app.views.extent import Extent
 
-_MEANINGS = {
-    "live": "its host still runs, so it cannot be adopted",
-    "fresh": "it has no anchors",
-    "dirty": "it stopped in the middle of an action",
-    "contaminated": "the workspace differs from its last record",
-    "clean": "every anchor is closed, and the disk agrees",
-}
-_LISTED = 20
+_EXTENT = Extent(max_items=20, max_diffs=0, the_rest="--json lists them")
 
 
 def adopt(
@@ -47,7 +43,7 @@ def adopt(
         extra = {"brief": adoption.preview_brief(log, report)} if brief else {}
         print_json(msgspec.to_builtins(replace(report, chain=adoption.fingerprint_chain(log))) | extra)
         return
-    print_report(report)
+    print_report(log, report)
     if brief:
         say(f"\n{adoption.preview_brief(log, report)}\n")
     if not dry_run:
@@ -64,26 +60,8 @@ def progress_bar() -> Iterator[Progress]:
         yield lambda done, total: bars.update(task, completed=done, total=total, visible=True, refresh=True)
 
 
-def print_report(report: AdoptionReport) -> None:
-    closed = " Its host closed it." if report.ended else ""
-    say(f"{one_line(report.session)} is {report.state}: {_MEANINGS[report.state]}.{closed}", "bold")
-    if report.resume_from:
-        say(f"It resumes from anchor {report.resume_from}.")
-    unanswered = [f"#{each.anchor} {each.tool} {one_line(each.summary, 100)}: {each.settled}" for each in report.open]
-    changed = [f"{change.path}: {adoption.what_happened(change)}" for change in report.changed]
-    _print_list("Open", unanswered)
-    _print_list("Changed since the last record", [str(report.head), *changed] if report.head else changed)
-    _print_list("Still running", [str(process) for process in report.processes])
-    _print_list("Damaged", [f"#{each.anchor}: {each.problem}" for each in report.damaged])
-
-
-def _print_list(title: str, lines: Sequence[str]) -> None:
-    if lines:
-        say(f"{title}:", "yellow")
-    for line in lines[:_LISTED]:
-        say(f"  {one_line(line, 500)}")
-    if lines[_LISTED:]:
-        say(f"  … and {len(lines) - _LISTED:,} more; --json lists them.", "dim")
+def print_report(log: SessionLog, report: AdoptionReport) -> None:
+    print_page(adoption_page(log, report, _EXTENT))
 
 
 def _print_next_steps(log: SessionLog, report: AdoptionReport) -> None:

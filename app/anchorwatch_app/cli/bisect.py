@@ -18,8 +18,9 @@ from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.cli.damage import warn_of_damage
 from anchorwatch_app.cli.flags import Json, Session, Switch, Yes
-from anchorwatch_app.cli.output import confirm, print_json, say, say_diff
+from anchorwatch_app.cli.output import confirm, print_json, say
 from anchorwatch_app.cli.paths import as_recorded
+from anchorwatch_app.cli.printer import print_diff
 from anchorwatch_app.stopping import unwinding_when_stopped
 
 _STYLES = {"passed": "green", "failed": "red", "skipped": "yellow"}
@@ -125,7 +126,7 @@ def _print_found(found: Bisection) -> None:
         [row] = move.log.timeline.rows(RowFilter(seqs=[move.seq]))
         for change in [each for each in move.log.timeline.changes_of(row) if each.outside != move.by_action][:_SHOWN]:
             say(one_line(change.path, 500), "bold")
-            say_diff(diff_of(move.log.contents, change, _DIFF_LINES))
+            print_diff(diff_of(move.log.contents, change, _DIFF_LINES))
     _print_output(found.failure)
     if not found.untried_after:
         say("This is the last step from passing to failing: every later state fails.")

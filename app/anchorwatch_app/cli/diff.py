@@ -15,8 +15,9 @@ from anchorwatch.review.patches import FileDiff, file_diffs, patch_of
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.cli.damage import warn_of_damage
 from anchorwatch_app.cli.flags import Json, Session, Switch
-from anchorwatch_app.cli.output import print_json, say, say_diff, terminal
+from anchorwatch_app.cli.output import print_json, say, terminal
 from anchorwatch_app.cli.paths import as_recorded
+from anchorwatch_app.cli.printer import print_diff
 
 _PROOF_STYLES = {"verified": "green", "changed since": "yellow", "unverified": "dim"}
 _WIDEST_NAME = 60
@@ -43,7 +44,7 @@ def diff(session: Session, /, *paths: str, stat: Switch = False, since: str | No
     elif stat:
         _print_stat(file_diffs(change.files))
     elif sys.stdout.isatty():
-        say_diff(mask(patch_of(change.files, log.workspace).decode(errors="replace")))
+        print_diff(mask(patch_of(change.files, log.workspace).decode(errors="replace")))
     else:
         sys.stdout.buffer.write(patch_of(change.files, log.workspace))
         sys.stdout.buffer.flush()

@@ -7,7 +7,8 @@ from cyclopts import Parameter
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.store.diffs import diff_bytes
 from anchorwatch_app.cli.flags import Yes
-from anchorwatch_app.cli.output import confirm, say, say_diff
+from anchorwatch_app.cli.output import confirm, say
+from anchorwatch_app.cli.printer import print_diff
 from anchorwatch_plugin.hosts.registry import HOST_NAMES, integration
 from anchorwatch_plugin.installing import Installation
 
@@ -51,7 +52,7 @@ def carry_out(host: str, plan: Installation, done: str, yes: bool, dry_run: bool
         verb = "remove" if each.after is None else "create" if each.before is None else "edit"
         say(f"{host}: {verb} {each.path}", "bold")
         if not each.ours:
-            say_diff(diff_bytes(each.before or b"", each.after or b""))
+            print_diff(diff_bytes(each.before or b"", each.after or b""))
     if plan.pending:
         if dry_run:
             return 0

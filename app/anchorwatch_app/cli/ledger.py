@@ -1,23 +1,27 @@
 """`anchorwatch ledger`"""
 
-from collections.abc import Iterable
 from typing import Annotated
 
 import msgspec
 from cyclopts import Parameter
 
-from anchorwatch.ledger import Ledger, LedgerState, Round, makes_good, read_run
+from anchorwatch.ledger import Ledger, LedgerState, Round, read_run
 from anchorwatch.ledger.claims.contradictions import Contradiction, contradictions, latest_claims
 from anchorwatch.ledger.verifying.judging import some
-from anchorwatch.ledger.verifying.review import changes_of
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
-from anchorwatch.store.diffs import diff_of
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.cli.flags import Json, session_ids
 from anchorwatch_app.cli.following import open_source
-from anchorwatch_app.cli.output import print_json, say, say_diff
+from anchorwatch_app.cli.output import print_json
+from anchorwatch_app.cli.printer import print_page
+from anchorwatch_app.views.claims import claims_page, contradiction_card
+from anchorwatch_app.views.document import Bullets, Page, Paragraph, Verbatim
+from anchorwatch_app.views.extent import Extent
+from anchorwatch_app.views.rounds import aftermath_of, round_outline, round_page
+
+_ONE_ROUND = Extent(max_lines=200)
 
 
 def ledger(
@@ -57,31 +61,10 @@ def ledger(
             }
         )
     elif number is None:
-        _overview(own_ledger, state, rounds, shown, said)
+        print_page(_overview(own_ledger, state, rounds, shown, said))
     else:
         for entry in shown:
-            _whole_round(own_ledger, entry, rounds)
-
-
-def say_round(entry: Round) -> None:
-    _heading(entry)
-    _list("Claim", entry.claim.splitlines(), bullet="")
-    say(f"Status: {entry.verdict}\nIntegrity: {entry.integrity}\nContract audit: {entry.contract}")
-    _list("Plan item", [f"[{entry.item}] {entry.item_text}"] if entry.item else [], bullet="")
-    _list("Acceptance", entry.acceptance.splitlines(), bullet="")
-    _list("Note", entry.note.splitlines(), bullet="")
-    _list("Why it is not progress", entry.reasons)
-    _list("Missing", entry.missing)
-    _list("Evidence", entry.evidence)
-    _list("Task state", entry.task_state.splitlines(), bullet="")
-    _list("Checks", [check.described for check in entry.checks])
-    for check in entry.checks:
-        _list(f"Output of `{check.command}`", check.output.splitlines() if check.outcome != "passed" else [], bullet="")
-    _list("Flagged tests", [flag.key + " (accepted)" * flag.accepted for flag in entry.flagged_tests])
-    _list("Changed during the audit", map(one_line, entry.changed_paths))
-    _list("Changed during the audit, and excused", map(one_line, entry.excused_paths))
-    _list("Evidence gaps", entry.evidence_gaps)
-    _list("Remarks", entry.remarks)
+            print_page(round_page(entry, own_ledger, _ONE_ROUND))
 
 
 def _read(name: str) -> tuple[Ledger | None, LedgerState, list[Round]]:
@@ -103,71 +86,36 @@ def _mentions(entry: Round, text: str) -> bool:
 
 def _overview(
     own_ledger: Ledger | None, state: LedgerState, rounds: list[Round], shown: list[Round], said: list[Contradiction]
-) -> None:
-    stale, verified = own_ledger.stale() if own_ledger else {}, [entry for entry in rounds if entry.progress]
+) -> Page:
+    stale = own_ledger.stale() if own_ledger else {}
+    verified = [entry for entry in rounds if entry.progress]
+    name = one_line(own_ledger.log.id if own_ledger else state.run_id)
     counts = f"{len(state.verified_rounds)} verified, {len(state.rejected_rounds)} rejected"
-    say(
-        f"{one_line(own_ledger.log.id if own_ledger else state.run_id)}: {plural(state.rounds, 'round')}, {counts}",
-        "bold",
-    )
+    page: Page = [Paragraph(f"{name}: {plural(state.rounds, 'round')}, {counts}", "strong")]
     for entry in shown:
-        _heading(entry, f"  {one_line(entry.claim)}")
-        notes = [one_line(reason, 400) for reason in entry.reasons]
-        notes += [f"missing: {one_line(each)}" for each in entry.missing[:3] if not entry.progress]
-        if entry.round in stale:
-            notes.append(f"stale, changed since: {some(stale[entry.round])}")
-        if entry.progress and not entry.checks and own_ledger:
-            notes.append("no tests run")
-        notes += [f"`{one_line(check.command, 80)}`: {check.tally}" for check in entry.checks if check.counts]
-        notes += [f"flagged: {one_line(flag.key, 900)}" for flag in entry.flagged_tests if not flag.accepted]
-        notes += [f"evidence gap: {one_line(gap)}" for gap in entry.evidence_gaps[:3]]
-        for note in (*notes, *_made_good(entry, verified)):
-            say(f"    {note}")
-    for each in said:
-        say(f"CONTRADICTED  {each.claim.text}", "red" if each.is_open else "dim")
-        where = f" (anchor {each.claim.anchor})" if each.claim.anchor else ""
-        say(f"    {each.claim.reason}{where}" + ("" if each.is_open else "\n    no longer open"))
-    for running in own_ledger.running() if own_ledger else ():
-        elapsed = max(0, now_ms() - running.started) // 1000
-        say(
-            f"Round {running.round} RUNNING  {one_line(running.claim)}\n    {running.stage}, {elapsed} s so far", "cyan"
-        )
-    if own_ledger and (claim := own_ledger.unverified_claim()):
-        say(f"UNVERIFIED  {one_line(claim.text)}\n    changed: {some(own_ledger.unverified_paths())}", "yellow")
-    closing = [each for each in latest_claims(own_ledger.log) if each.evidence != "contradicted"] if own_ledger else []
-    _list("The last message's claims", [f"{each.evidence}: {each.text} ({each.reason})" for each in closing])
-    _list("Task state", state.task_state.splitlines(), bullet="")
-    _list("What is left", state.open_items)
-    _list("Warnings", state.warnings)
+        page += round_outline(entry, aftermath_of(entry, verified, stale.get(entry.round, ())))
+    page += map(contradiction_card, said)
+    if own_ledger:
+        page += _unsettled(own_ledger)
+    page += [
+        Verbatim(state.task_state, "Task state"),
+        Bullets("What is left", state.open_items),
+        Bullets("Warnings", state.warnings, "!", "warn"),
+    ]
     if shown:
-        say("--round N shows a round's evidence, check output and report.", "dim")
+        page.append(Paragraph("--round N shows a round's evidence, check output and report.", "muted"))
+    return page
 
 
-def _whole_round(own_ledger: Ledger | None, entry: Round, rounds: list[Round]) -> None:
-    say_round(entry)
-    _list("Later", _made_good(entry, rounds))
-    if own_ledger is None:
-        return
-    _list("Changed since", map(one_line, own_ledger.stale().get(entry.round, [])))
-    if 0 < entry.first_anchor <= entry.last_anchor:
-        say(f"Anchors {entry.first_anchor} to {entry.last_anchor} of session {entry.session}")
-    _list("The verifier's report", own_ledger.report(entry).splitlines(), bullet="")
-    for change in changes_of(own_ledger.log, entry):
-        say(f"Since the last verified round: {one_line(change.path)}", "bold")
-        say_diff(diff_of(own_ledger.log.contents, change, max_lines=200))
-
-
-def _made_good(entry: Round, rounds: list[Round]) -> list[str]:
-    later = None if entry.progress else next((each for each in rounds if makes_good(each, entry)), None)
-    return [f"made good by round {later.round}"] if later else []
-
-
-def _heading(entry: Round, rest: str = "") -> None:
-    word = "VERIFIED" if entry.progress else "INTERRUPTED" if entry.interrupted else "REJECTED"
-    say(f"Round {entry.round} {word}{rest}", "green" if entry.progress else "red")
-
-
-def _list(title: str, items: Iterable[str], bullet: str = "- ") -> None:
-    if lines := [f"  {bullet}{item}" for item in items]:
-        say(f"{one_line(title)}:", "bold")
-        say("\n".join(lines))
+def _unsettled(book: Ledger) -> Page:
+    """What no round has judged yet."""
+    page: Page = []
+    for running in book.running():
+        elapsed = max(0, now_ms() - running.started) // 1000
+        heading = f"Round {running.round} RUNNING  {one_line(running.claim)}"
+        page.append(Paragraph(f"{heading}\n    {running.stage}, {elapsed} s so far", "info"))
+    if claim := book.unverified_claim():
+        changed = some(book.unverified_paths())
+        page.append(Paragraph(f"UNVERIFIED  {one_line(claim.text)}\n    changed: {changed}", "warn"))
+    closing = [each for each in latest_claims(book.log) if each.evidence != "contradicted"]
+    return [*page, *claims_page("The last message's claims", closing)]

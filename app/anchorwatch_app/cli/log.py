@@ -17,9 +17,15 @@ from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.timeline import Row
 from anchorwatch_app.cli.flags import Json, Switch, session_ids
 from anchorwatch_app.cli.following import Source, open_source, read_pages, read_rounds
-from anchorwatch_app.cli.output import print_json, say, say_diff, terminal
+from anchorwatch_app.cli.output import print_json, say, terminal
 from anchorwatch_app.cli.paths import as_recorded
-from anchorwatch_app.cli.rows import anchor_json, format_row, local_time
+from anchorwatch_app.cli.printer import print_diff, print_page
+from anchorwatch_app.cli.rows import anchor_json, format_row
+from anchorwatch_app.views.document import (
+    Paragraph,
+)
+from anchorwatch_app.views.rounds import round_line
+from anchorwatch_app.views.text import local_time
 
 Number = Annotated[int | None, Parameter(validator=validators.Number(gte=0, lte=2**47))]
 Verdicts = Annotated[
@@ -142,7 +148,7 @@ def _print_diffs(log: SessionLog, row: Row, only_path: str | None) -> None:
     for change in record.changes if record else ():
         if only_path in (None, change.path):
             say(f"=== {one_line(change.path, 400)}", "bold")
-            say_diff(diff_of(log.contents, change))
+            print_diff(diff_of(log.contents, change))
 
 
 def _print_run(run: Path, follow: bool, json: bool) -> None:
@@ -155,6 +161,4 @@ def _print_run(run: Path, follow: bool, json: bool) -> None:
         if isinstance(each, str):
             say(each, "yellow", stderr=True)
             continue
-        word = "VERIFIED" if each.progress else "UNFINISHED" if each.interrupted else "REJECTED"
-        line = f"{local_time(each.ts)}  round {each.round}  {word}  {one_line(each.claim)}"
-        say(line, "green" if each.progress else "red")
+        print_page([Paragraph(round_line(each), lead=f"{local_time(each.ts)}  ")])

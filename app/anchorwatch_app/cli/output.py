@@ -25,16 +25,7 @@ def terminal(*, stderr: bool = False) -> Console:
 
 
 def say(text: str = "", style: str = "", *, stderr: bool = False) -> None:
-    say_parts((text, style), stderr=stderr)
-
-
-def say_parts(*parts: tuple[str, str], stderr: bool = False) -> None:
-    terminal(stderr=stderr).print(Text.assemble(*((printable(text), style) for text, style in parts)), soft_wrap=True)
-
-
-def say_diff(diff: str, *, stderr: bool = False) -> None:
-    for line in diff.splitlines():
-        say(line, {"+": "green", "-": "red", "@": "cyan"}.get(line[:1], ""), stderr=stderr)
+    terminal(stderr=stderr).print(Text(printable(text), style), soft_wrap=True)
 
 
 def print_json(value: Any, *, one_line: bool = False) -> None:

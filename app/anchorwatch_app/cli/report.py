@@ -11,9 +11,9 @@ from anchorwatch.store.sessions import Store
 from anchorwatch_app.cli.flags import Session, Switch
 from anchorwatch_app.cli.output import say
 from anchorwatch_app.reports.composing import compose
-from anchorwatch_app.reports.extent import Extent
+from anchorwatch_app.reports.html import as_html
 from anchorwatch_app.reports.markdown import as_markdown
-from anchorwatch_app.reports.page import as_html
+from anchorwatch_app.views.extent import REPORT, WHOLE
 
 
 def report(
@@ -38,7 +38,7 @@ def report(
     full
         Leave nothing out, however long the session.
     """
-    extent = Extent.whole() if full else Extent()
+    extent = WHOLE if full else REPORT
     document = compose(Store().session(session), extent if diffs else dataclasses.replace(extent, max_diffs=0))
     is_page = format == "html" if format else bool(output and output.suffix.lower() in (".html", ".htm"))
     content = (as_html if is_page else as_markdown)(document).encode()

@@ -1,21 +1,27 @@
 """`anchorwatch restore`."""
 
 import shlex
-from collections.abc import Sequence
 from typing import Any
 
 from anchorwatch.model.errors import BadRequest
-from anchorwatch.model.text import one_line, plural
+from anchorwatch.model.text import one_line
 from anchorwatch.recovery import restore as restoring
-from anchorwatch.recovery.restore import Restored, RestorePlan, Skipped
+from anchorwatch.recovery.restore import Restored, RestorePlan
 from anchorwatch.review.net_change import Gaps
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.cli.adopt import progress_bar
 from anchorwatch_app.cli.flags import Json, Session, Switch, Yes
-from anchorwatch_app.cli.output import confirm, print_json, say, say_diff
+from anchorwatch_app.cli.output import confirm, print_json, say
 from anchorwatch_app.cli.paths import as_recorded
+from anchorwatch_app.cli.printer import print_page
+from anchorwatch_app.views.document import (
+    Paragraph,
+)
+from anchorwatch_app.views.extent import Extent
+from anchorwatch_app.views.restores import restore_outcome, restore_preview
 
-_DIFFS_SHOWN, _DIFF_LINES = 30, 200
+PREVIEW = Extent(max_items=100, max_diffs=30, max_lines=200, the_rest="--dry-run --json lists them")
+_OUTCOME = Extent(max_items=100)
 
 
 def restore(
@@ -68,7 +74,7 @@ def restore(
     else:
         plan = restoring.plan_to_verified(log, names) if verified else restoring.plan_to_recorded(log, names)
     if not json or not (yes or dry_run):
-        print_preview(log, plan, stderr=json)
+        print_page(restore_preview(log, plan, PREVIEW), stderr=json)
     if anchor is not None and (unseen := log.timeline.gaps(anchor)):
         say(str(Gaps(log.id, unseen)), "yellow", stderr=True)
     refused = bool(plan.conflicts) and not force
@@ -87,48 +93,10 @@ def restore(
     return int(bool(done.skipped))
 
 
-def print_preview(log: SessionLog, plan: RestorePlan, stderr: bool) -> None:
-    if plan.amount:
-        say(f"In {one_line(log.workspace, 500)}, {'' if plan.taken_out else 'as '}{plan.goal}:", "bold", stderr=stderr)
-    for place, step in enumerate(plan.steps):
-        conflict = f"  CONFLICT: {step.conflict}" if step.conflict else ""
-        say(f"{step.verb} {one_line(step.path, 500)}{conflict}", "bold red" if conflict else "bold", stderr=stderr)
-        if place < _DIFFS_SHOWN or step.conflict:
-            say_diff(restoring.diff_of_step(log, step, _DIFF_LINES), stderr=stderr)
-    if plan.steps[_DIFFS_SHOWN:]:
-        say(f"Diffs stop after {_DIFFS_SHOWN} files. Name a path to see its own.", "dim", stderr=stderr)
-    if plan.folders and not plan.steps:
-        for folder, mode in plan.folders.items():
-            say(f"recreate the folder {one_line(folder or '.', 500)}, with mode {mode:o}", "bold", stderr=stderr)
-    for ref in plan.refs:
-        say(f"recreate {ref}", "bold", stderr=stderr)
-    _print_skipped(plan.skipped, stderr)
-    for each in plan.left:
-        say(f"leave {one_line(each.path, 500)}: {one_line(each.reason, 500)}", "dim", stderr=stderr)
-    if not plan.amount and not plan.left and not plan.skipped:
-        if plan.taken_out:
-            say(f"Nothing to take out: no file holds a change made by {plan.taken_out}.", stderr=stderr)
-        else:
-            say(f"Nothing to put back: no file concerned differs from how it was {plan.goal}.", stderr=stderr)
-
-
-def _print_skipped(skipped: Sequence[Skipped], stderr: bool = False) -> None:
-    for each in skipped:
-        say(f"cannot restore {one_line(each.path, 500)}: {one_line(each.reason, 500)}", "yellow", stderr=stderr)
-
-
 def print_result(log: SessionLog, plan: RestorePlan, done: Restored) -> None:
-    _print_skipped(done.skipped[len(plan.skipped) :])
-    for ref in done.refs:
-        say(f"Restored the {ref}.", "green")
-    if plan.folders and not plan.steps and not done.skipped:
-        say(f"Restored {plural(len(plan.folders), 'folder')}.", "green")
+    print_page(map(Paragraph, restore_outcome(plan, done, _OUTCOME)))
     if done.number:
-        amount = plural(len(done.changes), "file")
-        say(f"Took {plan.taken_out} out of {amount}." if plan.taken_out else f"Restored {amount}.", "green")
         say(f"To undo it: anchorwatch restore {shlex.quote(one_line(log.id))} --undo --number {done.number}", "dim")
-    if done.skipped:
-        say(f"{plural(len(done.skipped), 'file')} could not be restored.", "yellow")
 
 
 def plan_as_json(log: SessionLog, plan: RestorePlan, done: Restored | None) -> dict[str, Any]:

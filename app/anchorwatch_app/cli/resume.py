@@ -44,7 +44,7 @@ def resume(
     if json:
         _print_json(log, plan)
     else:
-        print_report(report)
+        print_report(log, report)
         for line in filter(None, (plan.note, plan.line)):
             say(line)
     if plan.problem:

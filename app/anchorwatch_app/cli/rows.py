@@ -1,6 +1,5 @@
 """A row of the timeline as a line for people, and an anchor as JSON."""
 
-import time
 from typing import Any
 
 from rich.text import Text
@@ -9,6 +8,7 @@ from anchorwatch.model.records import Anchor, Change, Finding, Verdict
 from anchorwatch.model.text import plural
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.timeline import Row
+from anchorwatch_app.views.text import local_time
 
 _VERDICT_STYLES = {Verdict.OK: "green", Verdict.DIVERGED: "bold red", Verdict.UNCHECKED: "yellow", None: "dim"}
 _EVENT_STYLES: dict[str, str] = {
@@ -22,13 +22,6 @@ _EVENT_STYLES: dict[str, str] = {
 # Their text is a person's or an agent's, and must not pass for one of our own lines.
 _QUOTING = (EventKind.PROMPT, EventKind.CLAIM, EventKind.TURN_END, EventKind.WAITING)
 INDENT = " " * 16
-
-
-def local_time(at: int, layout: str = "%Y-%m-%d %H:%M") -> str:
-    try:
-        return time.strftime(layout, time.localtime(at / 1000)) if at else "unknown"
-    except (OverflowError, OSError, ValueError):
-        return "unknown"
 
 
 def format_row(row: Row) -> Text:

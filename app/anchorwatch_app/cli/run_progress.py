@@ -19,8 +19,8 @@ from anchorwatch.session.nights import Night, night_folder
 from anchorwatch.store.sessions import Store
 from anchorwatch_app.cli.output import print_json, say, terminal
 from anchorwatch_app.reports.composing import compose
-from anchorwatch_app.reports.extent import Extent
-from anchorwatch_app.reports.page import as_html
+from anchorwatch_app.reports.html import as_html
+from anchorwatch_app.views.extent import REPORT
 from anchorwatch_plugin.night.describing import describe_night
 from anchorwatch_plugin.night.preparing import Prepared
 from anchorwatch_plugin.night.runner import Result
@@ -63,7 +63,7 @@ def conclude(store: Store, night: Night, result: Result, *, as_json: bool) -> No
     report = None
     with contextlib.suppress(AnchorwatchError, OSError):
         if result.session:
-            page = as_html(compose(store.session(result.session), Extent())).encode()
+            page = as_html(compose(store.session(result.session), REPORT)).encode()
             (report := night_folder(store, night.id) / "report.html").touch(0o600)
             report.write_bytes(page)
     settings = store.settings(night.workspace).alerts

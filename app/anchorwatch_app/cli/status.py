@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rich.cells import cell_len, set_cell_size
-
 from anchorwatch.ledger.ledger import Ledger
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import AnchorwatchError, SettingsError
@@ -24,15 +22,18 @@ from anchorwatch.store.sessions import Store
 from anchorwatch.store.size import usage
 from anchorwatch.workspace.processes import is_alive
 from anchorwatch_app.cli.flags import Json, Session, Switch
-from anchorwatch_app.cli.output import print_json, say, say_parts
-from anchorwatch_app.morning import read_morning, urgent_step
+from anchorwatch_app.cli.output import print_json, say
+from anchorwatch_app.cli.printer import print_page
+from anchorwatch_app.views.document import (
+    Table,
+)
+from anchorwatch_app.views.morning import morning_page, read_morning, urgent_step
 
 if TYPE_CHECKING:
     from anchorwatch.recovery.adoption import LeftProcess
 
 _SHOWN = 15
 _LOSSES_SHOWN = 3
-_STYLES = {"good": "green", "bad": "bold red", "warn": "yellow", "plain": ""}
 
 
 def status(session: Session = "", /, *, all: Switch = False, seen: Switch = False, json: Json = False) -> None:
@@ -129,7 +130,8 @@ def _state(store: Store, entry: Entry, problems: list[str]) -> str:
 def _print_headline(entries: Sequence[Entry], is_blind: bool) -> None:
     needy = [entry for entry in entries if entry.attention.needs_operator]
     if needy or not is_blind:
-        say(f"{len(needy) or 'None'} of {plural(len(entries), 'session')} need{'s' * (len(needy) <= 1)} you.\n", "bold")
+        verb = "need" if len(needy) > 1 else "needs"
+        say(f"{len(needy) or 'None'} of {plural(len(entries), 'session')} {verb} you.\n", "bold")
 
 
 def _print_morning(store: Store, entry: Entry, name: str, now: int, problems: list[str]) -> None:
@@ -140,11 +142,7 @@ def _print_morning(store: Store, entry: Entry, name: str, now: int, problems: li
         return
     project = one_line(os.path.basename(entry.info.workspace), 40)
     say(f"{one_line(name)} in {project}: {one_line(entry.attention.detail)}", "bold")
-    for fact in morning.facts:
-        say_parts((f"  {fact.label:<11}", "dim"), (fact.text, _STYLES[fact.tone]))
-    step = morning.next_step
-    command = f": {step.command_for(name)}" * bool(step.command)
-    say_parts((f"  {'Next':<11}", "dim"), (step.purpose, "bold"), (command, "cyan"))
+    print_page(morning_page(morning, name), indented=True)
 
 
 def _print_sessions(store: Store, entries: Sequence[Entry], now: int, limit: int) -> None:
@@ -184,15 +182,13 @@ def _print_processes(store: Store, entries: Sequence[Entry]) -> None:
 
 def _print_table(store: Store, entries: Sequence[Entry], names: dict[str, str], now: int) -> None:
     """One line for each session at any width, so that it can be searched."""
-    rows = [("SESSION", "STATE", "HOST", "WORKSPACE", "SO FAR")]
+    rows = []
     for entry in entries:
         folder = one_line(os.path.basename(entry.info.workspace), 24)
         rows.append(
             (names[entry.info.id], _activity(entry, now), one_line(entry.info.host, 16), folder, _counts(store, entry))
         )
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    for place, row in enumerate(rows):
-        say("  ".join(map(set_cell_size, row, widths)).rstrip(), "" if place else "dim")
+    print_page([Table(("SESSION", "STATE", "HOST", "WORKSPACE", "SO FAR"), rows)])
 
 
 def _print_need(store: Store, entry: Entry, name: str, now: int) -> None:

@@ -14,10 +14,12 @@ from anchorwatch.ledger.verifying import review
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.cli.flags import Json, Session, Yes
-from anchorwatch_app.cli.ledger import say_round
 from anchorwatch_app.cli.output import confirm, print_json, say
+from anchorwatch_app.cli.printer import print_page
 from anchorwatch_app.stopping import STOP_SIGNALS, handling
 from anchorwatch_app.verifying import verify_by_hand
+from anchorwatch_app.views.extent import WHOLE
+from anchorwatch_app.views.rounds import round_card
 
 
 def verify(
@@ -51,7 +53,7 @@ def verify(
     if json:
         print_json(msgspec.to_builtins(entry) | {"progress": entry.progress})
     else:
-        say_round(entry)
+        print_page([round_card(entry, None, WHOLE)])
     return 0 if entry.progress else 1
 
 

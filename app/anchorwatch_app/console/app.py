@@ -26,7 +26,10 @@ from anchorwatch_app.console.session.screen import SessionScreen
 from anchorwatch_app.console.summary_watcher import SummaryWatcher
 from anchorwatch_app.console.target import find_target
 from anchorwatch_app.console.widgets.loader import Loader
-from anchorwatch_app.console.widgets.page import Page
+from anchorwatch_app.views.document import (
+    Page,
+    Paragraph,
+)
 
 _TOASTS_AT_ONCE = 3
 _NOT_IN_PALETTE = {"command_palette", "back", "down", "up", "page_down", "page_up"}
@@ -136,8 +139,11 @@ class Console(App[None]):
         if not self._verifications.are_running:
             self.exit()
             return
-        page = Page()
-        page.text("A verification that you started is still running. Quitting cancels it, and it certifies nothing.")
+        page: Page = [
+            Paragraph(
+                "A verification that you started is still running. Quitting cancels it, and it certifies nothing."
+            )
+        ]
         self.push_screen(
             Dialog("Quit", {"quit": "Quit"}, page, brief=True), lambda button: self.exit() if button else None
         )

@@ -3,8 +3,8 @@
 from textual.content import Content
 from textual.theme import Theme
 
-from anchorwatch.model.records import Verdict
 from anchorwatch.monitor.attention import Activity
+from anchorwatch_app.views.text import Span, Tone
 
 # Good is blue-green and bad is vermilion, a pair that stays apart in the common kinds of colour blindness.
 DARK = Theme(
@@ -40,31 +40,35 @@ LIGHT = Theme(
 GOOD, BAD, WARN, INFO, ACCENT = "$success", "$error", "$warning", "$primary", "$accent"
 MUTED, FAINT = "$foreground 68%", "$foreground 30%"
 
-VERDICTS = {
-    Verdict.OK: ("✓ OK", GOOD),
-    Verdict.DIVERGED: ("✗ DIVERGED", BAD),
-    Verdict.UNCHECKED: ("? UNCHECKED", WARN),
-    None: ("… open", INFO),
+STYLES: dict[Tone, str] = {
+    "plain": "",
+    "strong": "bold",
+    "good": GOOD,
+    "bad": BAD,
+    "warn": WARN,
+    "info": INFO,
+    "accent": ACCENT,
+    "muted": MUTED,
+    "faint": FAINT,
 }
+
 ACTIVITIES = {
-    Activity.WORKING: ("● working", GOOD),
-    Activity.WAITING: ("◆ waiting", f"bold {WARN}"),
-    Activity.IDLE: ("○ idle", MUTED),
-    Activity.STALLED: ("◆ stalled", f"bold {WARN}"),
-    Activity.LOOPING: ("↻ looping", f"bold {WARN}"),
-    Activity.LIMITED: ("◷ limited", f"bold {WARN}"),
-    Activity.FAILED: ("✗ failed", f"bold {BAD}"),
-    Activity.CRASHED: ("† crashed", f"bold {BAD}"),
-    Activity.STOPPED_EARLY: ("■ stopped early", WARN),
-    Activity.ENDED: ("■ ended", MUTED),
-    Activity.UNKNOWN: ("? unknown", MUTED),
+    Activity.WORKING: Span("● working", "good"),
+    Activity.WAITING: Span("◆ waiting", "warn", bold=True),
+    Activity.IDLE: Span("○ idle", "muted"),
+    Activity.STALLED: Span("◆ stalled", "warn", bold=True),
+    Activity.LOOPING: Span("↻ looping", "warn", bold=True),
+    Activity.LIMITED: Span("◷ limited", "warn", bold=True),
+    Activity.FAILED: Span("✗ failed", "bad", bold=True),
+    Activity.CRASHED: Span("† crashed", "bad", bold=True),
+    Activity.STOPPED_EARLY: Span("■ stopped early", "warn"),
+    Activity.ENDED: Span("■ ended", "muted"),
+    Activity.UNKNOWN: Span("? unknown", "muted"),
 }
 
 
-def round_label(*, progress: bool, voided: bool) -> tuple[str, str]:
-    if progress:
-        return "★ VERIFIED", GOOD
-    return ("⊘ VOIDED", BAD) if voided else ("⊘ REJECTED", WARN)
+def style_of(span: Span) -> str:
+    return f"bold {STYLES[span.tone]}".rstrip() if span.bold else STYLES[span.tone]
 
 
 def badge(word: str, style: str) -> Content:

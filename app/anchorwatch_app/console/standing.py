@@ -15,7 +15,7 @@ from anchorwatch.settings.schema import Settings
 from anchorwatch.store.foreign import ForeignFolder
 from anchorwatch.store.index import Progress
 from anchorwatch.store.sessions import SessionLog
-from anchorwatch_app.morning import Morning, read_morning
+from anchorwatch_app.views.morning import Morning, read_morning
 
 Subject = SessionLog | ForeignFolder
 

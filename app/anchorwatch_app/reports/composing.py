@@ -12,23 +12,21 @@ from anchorwatch.model.text import plural
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.monitor.attention import assess, span
 from anchorwatch.store.sessions import SessionLog
-from anchorwatch_app.morning import read_morning
 from anchorwatch_app.reports.divergences import divergence_section
-from anchorwatch_app.reports.document import (
-    Block,
+from anchorwatch_app.reports.document import Document, Section
+from anchorwatch_app.reports.loose_ends import caveats, loose_ends
+from anchorwatch_app.reports.progress import progress_sections
+from anchorwatch_app.views.document import (
     Bullets,
     Card,
-    Code,
-    Document,
-    Line,
+    Page,
     Paragraph,
-    Section,
     Table,
     Verbatim,
 )
-from anchorwatch_app.reports.extent import Extent, utc_time
-from anchorwatch_app.reports.loose_ends import caveats, loose_ends
-from anchorwatch_app.reports.progress import progress_sections
+from anchorwatch_app.views.extent import Extent
+from anchorwatch_app.views.morning import morning_page, read_morning
+from anchorwatch_app.views.text import Code, Label, Line, utc_time
 
 _INTERVENTIONS = (
     *(EventKind.HELD, EventKind.ALLOWED, EventKind.DENIED),
@@ -58,15 +56,8 @@ def compose(log: SessionLog, extent: Extent) -> Document:
         Section("Crashes and recovery", _upsets(lineage, extent)),
     ]
     title = f"Session report: {os.path.basename(log.workspace) or log.workspace}"
-    return Document(title, subtitle, [_first_lines(log, summaries[-1]), _outcome(log, summaries)], sections)
-
-
-def _first_lines(log: SessionLog, summary: Summary) -> Bullets:
-    morning = read_morning(log, assess(summary, log.settings(), now_ms()))
-    step = morning.next_step
-    lines: list[Line] = [f"{fact.label}: {fact.text}" for fact in morning.facts]
-    command = (": ", Code(step.command_for(log.id))) if step.command else ()
-    return Bullets("", [*lines, (f"Next: {step.purpose}", *command)])
+    morning = read_morning(log, assess(summaries[-1], log.settings(), now_ms()))
+    return Document(title, subtitle, [*morning_page(morning, log.id), _outcome(log, summaries)], sections)
 
 
 def _outcome(log: SessionLog, summaries: Sequence[Summary]) -> Card:
@@ -79,7 +70,7 @@ def _outcome(log: SessionLog, summaries: Sequence[Summary]) -> Card:
         sum(getattr(each, name) for each in summaries) for name in ("ok", "diverged", "unchecked")
     )
     anchors = plural(sum(each.anchors for each in summaries), "anchor")
-    blocks: list[Block] = [
+    blocks: Page = [
         Paragraph(
             f"{anchors}: {ok:,} OK, {diverged:,} DIVERGED, {unchecked:,} UNCHECKED. "
             f"Claims: {tally.verified:,} verified, {tally.rejected:,} rejected."
@@ -88,11 +79,11 @@ def _outcome(log: SessionLog, summaries: Sequence[Summary]) -> Card:
         Bullets("Bear in mind", caveats(log)),
     ]
     if ends:
-        return Card("LOOSE ENDS", "bad", state, blocks)
-    return Card("NO LOOSE ENDS", "good" if tally.verified else "plain", state, blocks)
+        return Card(Label("✗", "LOOSE ENDS", "bad"), state, blocks=blocks)
+    return Card(Label("✓", "NO LOOSE ENDS", "good" if tally.verified else "plain"), state, blocks=blocks)
 
 
-def _request(lineage: Sequence[SessionLog], extent: Extent) -> list[Block]:
+def _request(lineage: Sequence[SessionLog], extent: Extent) -> Page:
     prompts = [event for log in lineage for event in log.timeline.events(EventKind.PROMPT)]
     if not prompts:
         return [Paragraph("The host reported no prompt.")]
@@ -109,7 +100,7 @@ def _held_calls(lineage: Sequence[SessionLog], extent: Extent) -> list[Section]:
     return [Section("Held calls and steering", [Bullets("", extent.lines(lines))])] if lines else []
 
 
-def _epochs(lineage: Sequence[SessionLog], extent: Extent) -> list[Block]:
+def _epochs(lineage: Sequence[SessionLog], extent: Extent) -> Page:
     epochs = [(log, epoch) for log in lineage for epoch in measure_epochs(log).main]
     if len(epochs) == len(lineage):
         return [Paragraph("The context was never compacted.")]
@@ -128,7 +119,7 @@ def _epochs(lineage: Sequence[SessionLog], extent: Extent) -> list[Block]:
     return [Paragraph(f"Left out: {plural(hidden, 'earlier epoch')}."), table] if hidden else [table]
 
 
-def _upsets(lineage: Sequence[SessionLog], extent: Extent) -> list[Block]:
+def _upsets(lineage: Sequence[SessionLog], extent: Extent) -> Page:
     events = [event for log in lineage for event in log.timeline.events(*_UPSETS)]
     if len(events) > extent.max_items:  # Many gaps must not push a crash out of the list.
         events.sort(key=lambda event: event.kind == EventKind.GAP)

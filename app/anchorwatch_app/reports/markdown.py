@@ -3,18 +3,18 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from anchorwatch_app.reports.document import (
+from anchorwatch_app.reports.document import Document, pieces, quoted, simplified
+from anchorwatch_app.views.document import (
     Block,
     Bullets,
     Card,
-    Document,
-    Line,
+    Diff,
+    Heading,
     Paragraph,
     Table,
     Verbatim,
-    pieces,
-    whole_text,
 )
+from anchorwatch_app.views.text import Line
 
 # Forges make links, mentions, emoji and mathematics after they have read the escapes. Only a code span stops that.
 _LIVE_WORD = re.compile(r"://|www\.|@|#\d|\bgh-\d|![0-9]|:[\w+-]+:|\$", re.IGNORECASE)
@@ -30,23 +30,31 @@ def as_markdown(document: Document) -> str:
 
 
 def _blocks(blocks: Iterable[Block]) -> Iterator[str]:
-    for block in blocks:
+    for block in simplified(blocks):
         match block:
             case Paragraph(line):
                 yield _inline(line)
-            case Bullets(label, lines) if lines:
-                yield f"**{_inline(label)}**" if label else ""
+            case Heading(title):
+                yield f"**{_inline(title)}**"
+            case Bullets(_, lines):
                 yield "\n".join(f"- {_inline(line)}" for line in lines)
-            case Verbatim(_, caption, is_diff):
-                text = whole_text(block)
-                fence = _backticks(text, at_least=3)
-                yield _inline(caption)
-                yield f"{fence}{'diff' if is_diff else 'text'}\n{text}\n{fence}"
+            case Verbatim(text, caption):
+                yield from (_inline(caption), _fenced(text, "text"))
+            case Diff(text, _, caption):
+                yield from (_inline(caption), _fenced(text, "diff"))
             case Table(header, rows):
                 yield "\n".join([_table_row(header), "|" + " --- |" * len(header), *map(_table_row, rows)])
-            case Card(badge, _, title, inner):
-                yield f"### {_inline(badge)}: {_inline(title)}"
-                yield from _blocks(inner)
+            case Card(label, title, facts, inner):
+                yield f"### {_inline(label.word)}: {_inline(title)}"
+                yield from _blocks([Paragraph(facts), *inner])
+            case _:
+                raise TypeError(f"Markdown cannot show {block!r}.")
+
+
+def _fenced(text: str, language: str) -> str:
+    text = quoted(text)
+    fence = _backticks(text, at_least=3)
+    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def _table_row(cells: Iterable[str]) -> str:
@@ -67,7 +75,8 @@ def _word(word: str) -> str:
 
 
 def _code(text: str) -> str:
-    fence, padding = _backticks(text, at_least=1), " " * ("`" in text)
+    fence = _backticks(text, at_least=1)
+    padding = " " if "`" in text else ""
     return f"{fence}{padding}{text}{padding}{fence}"
 
 

@@ -78,8 +78,8 @@ class Gaps(NamedTuple):
         named = [f"#{number}" for number in self.anchors[:_GAPS_NAMED]]
         if len(self.anchors) > _GAPS_NAMED:
             named.append("…")
-        during = ", ".join(named)
-        return f"Not everything was seen during {during}, so some of session {self.session} may be missing here."
+        unseen = f"Not everything was seen during {', '.join(named)}"
+        return f"{unseen}, so some changes of session {self.session} may be missing here."
 
 
 def net_change(log: SessionLog, paths: Sequence[str] = (), since: Since = None) -> NetChange:

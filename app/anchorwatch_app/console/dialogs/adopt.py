@@ -9,13 +9,18 @@ from anchorwatch.recovery import adoption, restore
 from anchorwatch.recovery.adoption import AdoptionReport, LeftProcess
 from anchorwatch.recovery.restore import RestorePlan
 from anchorwatch.store.sessions import SessionLog
-from anchorwatch_app.console.dialogs.adopt_page import adopt_page
 from anchorwatch_app.console.dialogs.choices import Choice
 from anchorwatch_app.console.dialogs.frame import Dialog
 from anchorwatch_app.console.look import WARN
 from anchorwatch_app.console.requests import ResumeSession
 from anchorwatch_app.console.widgets.cells import progress_line
-from anchorwatch_app.console.widgets.page import Page
+from anchorwatch_app.views.adoption import adoption_page
+from anchorwatch_app.views.document import (
+    Field,
+    Page,
+    Verbatim,
+)
+from anchorwatch_app.views.extent import CONSOLE
 from anchorwatch_plugin.resuming import Resumption, plan_resume
 
 
@@ -47,7 +52,9 @@ class AdoptDialog(Dialog):
 
         def write() -> Page:
             brief = adoption.preview_brief(log, found.report, restoring=paths, stopping=processes)
-            return adopt_page(log, found.report, brief, resumption)
+            launch = [Field("command", resumption.line), Field("note", resumption.note)] if resumption else []
+            page = adoption_page(log, found.report, CONSOLE, launch)
+            return [*page, Verbatim(brief, "The brief, as the agent will get it")]
 
         def show(page: Page) -> None:
             self.body.show(page, from_top=False)
@@ -75,7 +82,9 @@ class AdoptDialog(Dialog):
             choices[each.pid] = Choice(("leave", "stop"), f"pid {each.pid}", f"{each.command}, from {each.action}")
         self.ask(choices)
         warnings = [f"{each.path} cannot be restored: {each.reason}." for each in found.plan.skipped[:2]]
-        self.say(" ".join([*warnings, found.resumption.problem * self._launches]).strip(), WARN)
+        if self._launches:
+            warnings.append(found.resumption.problem)
+        self.say(" ".join(warnings).strip(), WARN)
         self.on_choices_toggled()
 
     def _chosen(self, found: _Found) -> tuple[list[str], list[LeftProcess]]:

@@ -15,10 +15,13 @@ from anchorwatch.model.text import one_line
 from anchorwatch_app.console.dialogs.choices import Choice, Choices
 from anchorwatch_app.console.keys import bind
 from anchorwatch_app.console.look import BAD, INFO
+from anchorwatch_app.console.printer import as_plain_text
 from anchorwatch_app.console.widgets.cells import words
 from anchorwatch_app.console.widgets.loader import Loader
-from anchorwatch_app.console.widgets.page import Page
 from anchorwatch_app.console.widgets.page_view import PageView
+from anchorwatch_app.views.document import (
+    Page,
+)
 
 T = TypeVar("T")
 
@@ -106,7 +109,7 @@ class Dialog(ModalScreen[str]):
         self.choices.toggle()
 
     def action_copy(self) -> None:
-        self.app.copy_to_clipboard(self.body.page.plain())
+        self.app.copy_to_clipboard(as_plain_text(self.body.page))
 
     def action_down(self) -> None:
         self._movable().action_down()

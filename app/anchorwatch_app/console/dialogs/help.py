@@ -6,22 +6,31 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.screen import ModalScreen
 
+from anchorwatch.model.records import Verdict
 from anchorwatch_app.console.keys import ACTING, GROUPS, bind, key_for, key_name
-from anchorwatch_app.console.look import ACCENT, BAD, GOOD, INFO, MUTED, WARN
-from anchorwatch_app.console.widgets.cells import words
-from anchorwatch_app.console.widgets.page import Page
 from anchorwatch_app.console.widgets.page_view import PageView
+from anchorwatch_app.views.anchors import VERDICTS
+from anchorwatch_app.views.document import (
+    BlankLine,
+    Heading,
+    Page,
+    Paragraph,
+)
+from anchorwatch_app.views.rounds import INTERRUPTED, REJECTED, VERIFIED, VOIDED
+from anchorwatch_app.views.text import Label, Span
 
 _SYMBOLS = (
-    ("✓ OK", GOOD, "The disk agrees with what the tool said."),
-    ("✗ DIVERGED", BAD, "The disk disagrees. It is marked × once acknowledged."),
-    ("? UNCHECKED", WARN, "No look was possible, or it is unclear who made a change."),
-    ("▲ PANIC ┃", BAD, "After a divergence, reads are anchored too, until three OK in a row."),
-    ("★ VERIFIED", GOOD, "A claim was found complete, clean and aligned."),
-    ("⊘ REJECTED", WARN, "A claim was turned down. It stays, as evidence."),
-    ("║ epoch", ACCENT, "The host compacted the conversation."),
-    ("† crashed", BAD, "The host died without closing the session."),
-    ("↳", ACCENT, "A subagent's."),
+    (VERDICTS[Verdict.OK], "The disk agrees with what the tool said."),
+    (VERDICTS[Verdict.DIVERGED], "The disk disagrees. It is marked × once acknowledged."),
+    (VERDICTS[Verdict.UNCHECKED], "No look was possible, or it is unclear who made a change."),
+    (Label("▲", "PANIC ┃", "bad"), "After a divergence, reads are anchored too, until three OK in a row."),
+    (VERIFIED, "A claim was found complete, clean and aligned."),
+    (REJECTED, "A claim was turned down. It stays, as evidence."),
+    (VOIDED, "Rejected for a violation of integrity, such as a change during the audit."),
+    (INTERRUPTED, "The verification ended before it reached a verdict."),
+    (Label("║", "epoch", "accent"), "The host compacted the conversation."),
+    (Label("†", "crashed", "bad"), "The host died without closing the session."),
+    (Label("↳", "", "accent"), "A subagent's."),
 )
 
 
@@ -30,20 +39,20 @@ class Help(ModalScreen[None]):
 
     def __init__(self, about: str, keymap: Mapping[str, str], *, read_only: bool) -> None:
         super().__init__()
-        self._page = page = Page()
-        page.text(about)
+        page: Page = [Paragraph(about)]
         for group, keys in GROUPS.items():
             if group == ACTING and read_only:
                 continue
-            page.heading(group)
+            page.append(Heading(group))
             for name, key in keys.items():
                 shown = " ".join(map(key_name, keymap[name].split(",")))
-                page.line(key.meaning, lead=words(f"{shown:<12} ", INFO))
-        page.gap()
-        page.text('Keys can be moved under [keys] in config.toml, such as next_divergence = "d".', MUTED)
-        page.heading("Symbols")
-        for symbol, style, meaning in _SYMBOLS:
-            page.line(meaning, lead=words(f"{symbol:<13}", style))
+                page.append(Paragraph(key.meaning, lead=Span(f"{shown:<13} ", "info")))
+        page += [
+            BlankLine(),
+            Paragraph('Keys can be moved under [keys] in config.toml, such as next_divergence = "d".', "muted"),
+            Heading("Symbols"),
+        ]
+        self._page = [*page, *(Paragraph(meaning, lead=label.span(14)) for label, meaning in _SYMBOLS)]
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as dialog:

@@ -3,7 +3,10 @@
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.dialogs.frame import Dialog
 from anchorwatch_app.console.look import WARN
-from anchorwatch_app.console.widgets.page import Page
+from anchorwatch_app.views.document import (
+    Field,
+    Page,
+)
 from anchorwatch_plugin.night.describing import describe_night
 from anchorwatch_plugin.night.preparing import Prepared, Request, start_detached
 
@@ -26,10 +29,7 @@ class NightDialog(Dialog):
     def _prepare(self) -> tuple[Page, list[str]]:
         self._prepared = Prepared(self._log.store, Request(session=self._log.id))
         facts, warnings = describe_night(self._prepared)
-        page = Page()
-        for label, text in facts:
-            page.field(label.lower(), text)
-        return page, warnings
+        return [Field(label.lower(), text) for label, text in facts], warnings
 
     def _show(self, found: tuple[Page, list[str]]) -> None:
         page, warnings = found

@@ -10,15 +10,19 @@ from anchorwatch.recovery.restore import Restored, RestorePlan
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.dialogs.choices import Choice
 from anchorwatch_app.console.dialogs.frame import Dialog
-from anchorwatch_app.console.diff_page import DIFFED_FILES, add_diff
 from anchorwatch_app.console.keys import key_for
-from anchorwatch_app.console.look import BAD, MUTED, WARN
+from anchorwatch_app.console.look import WARN
+from anchorwatch_app.console.printer import drawn
 from anchorwatch_app.console.timeline_reading import Entry
-from anchorwatch_app.console.widgets.cells import words
-from anchorwatch_app.console.widgets.page import Page
+from anchorwatch_app.views.document import (
+    Page,
+)
+from anchorwatch_app.views.extent import CONSOLE, Extent
+from anchorwatch_app.views.restores import restore_outcome, restore_preview
 
 Planner = Callable[[], RestorePlan]
 _EVERYTHING = (".",)
+_NOTIFICATION = Extent(max_items=3)
 
 
 class RestoreDialog(Dialog):
@@ -57,11 +61,17 @@ class RestoreDialog(Dialog):
     def on_choices_toggled(self) -> None:
         planner = self._wider if self._wider and self.choices.is_taken("wider") else self._planner
         self.offer()
-        self.load(lambda: (plan := planner(), _page(self._log, plan)), lambda found: self._show(*found))
+        self.load(
+            lambda: (plan := planner(), restore_preview(self._log, plan, CONSOLE)), lambda found: self._show(*found)
+        )
 
     def pressed(self, name: str) -> None:
         if plan := self._plan:
-            self.act("Restoring…", lambda: restore.apply(self._log, plan, force=name == "force"), self._done)
+            self.act(
+                "Restoring…",
+                lambda: restore.apply(self._log, plan, force=name == "force"),
+                lambda done: self._done(plan, done),
+            )
 
     def _show(self, plan: RestorePlan, page: Page) -> None:
         self._plan = plan
@@ -71,33 +81,14 @@ class RestoreDialog(Dialog):
         overwrites = f"This would overwrite {plural(len(plan.conflicts), 'change')} that the session never recorded."
         self.say(overwrites if plan.conflicts else "", WARN)
 
-    def _done(self, result: Restored) -> None:
-        lines = [f"Restored the {ref}." for ref in result.refs[:3]]
-        lines += [f"Restored {plural(len(result.changes), 'file')}."] if result.changes or not lines else []
-        lines += [f"To undo it, press {key_for(self, 'restore')} on its row of the timeline."] * bool(result.changes)
-        lines += [one_line(f"Not restored: {each.path}: {each.reason}") for each in result.skipped[:3]]
-        self.notify("\n".join(lines), severity="warning" if result.skipped else "information", markup=False)
+    def _done(self, plan: RestorePlan, done: Restored) -> None:
+        notify_of_outcome(self, plan, done)
         self.dismiss("restore")
 
 
-def _page(log: SessionLog, plan: RestorePlan) -> Page:
-    page = Page()
-    if plan.amount:
-        were = "they were" if len(plan.steps) + len(plan.refs) > 1 else "it was"
-        page.text(f"Put {plan.amount} back as {were} {plan.goal}.", "bold")
-        safety = "A safety copy is kept, so this can be undone. No other file is touched."
-        page.text(safety if plan.steps else "No file is touched.", MUTED)
-        page.gap()
-    else:
-        page.text("Nothing can be put back." if plan.skipped else "There is nothing to put back.", "bold")
-    for step in plan.steps:
-        conflict = words(f"  ! {step.conflict}" if step.conflict else "", WARN)
-        page.line(step.path, conflict, lead=words(f"{step.verb:<11}", BAD if step.verb == "delete" else MUTED))
-    for ref in plan.refs:
-        page.line(str(ref), lead=words(f"{'recreate':<11}", MUTED))
-    page.bullets("Left as they are", (f"{each.path}: {each.reason}" for each in plan.left), "·", MUTED)
-    page.bullets("Cannot be put back", (f"{each.path}: {each.reason}" for each in plan.skipped), "!", WARN)
-    for step in plan.steps[:DIFFED_FILES]:
-        page.heading(f"{step.path} · now (-) and restored (+)")
-        add_diff(page, restore.diff_of_step(log, step), step.path)
-    return page
+def notify_of_outcome(dialog: Dialog, plan: RestorePlan, done: Restored) -> None:
+    lines = [one_line(drawn(line).plain) for line in restore_outcome(plan, done, _NOTIFICATION)]
+    if done.changes:
+        lines.append(f"To undo it, press {key_for(dialog, 'restore')} on its row of the timeline.")
+    text = "\n".join(lines) or "No file was changed."
+    dialog.notify(text, severity="warning" if done.skipped else "information", markup=False)

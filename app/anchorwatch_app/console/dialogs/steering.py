@@ -8,18 +8,24 @@ from anchorwatch.session import steering
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.setting_changes import save_setting
 from anchorwatch_app.console.dialogs.frame import Dialog
-from anchorwatch_app.console.look import BAD, MUTED
 from anchorwatch_app.console.widgets.cells import time_of
-from anchorwatch_app.console.widgets.page import Page
+from anchorwatch_app.views.document import (
+    BlankLine,
+    Bullets,
+    Field,
+    Page,
+    Paragraph,
+)
 
 
 class HeldDialog(Dialog):
     def __init__(self, log: SessionLog, held: HeldCall) -> None:
-        page = Page()
-        page.text(held.call, "bold")
-        page.bullets("It would", held.harms, "✗", BAD)
-        page.gap()
-        page.text(f"With no answer by {time_of(held.until, '%H:%M:%S')}, it is denied.", MUTED)
+        page: Page = [
+            Paragraph(held.call, "strong"),
+            Bullets("It would", held.harms, "✗", "bad"),
+            BlankLine(),
+            Paragraph(f"With no answer by {time_of(held.until, '%H:%M:%S')}, it is denied.", "muted"),
+        ]
         super().__init__("A call is held", {"deny": "Deny", "allow": "Allow once"}, page)
         self._log, self._held = log, held
 
@@ -47,11 +53,12 @@ class ProtectDialog(Dialog):
         self.act("Saving…", save, lambda _: self._saved(name))
 
     def _show(self, mode: str) -> None:
-        page = Page()
-        page.text(f"It is set to {mode}. A call that would lose work:", "bold")
-        page.field("off", "runs, and is judged afterwards")
-        page.field("ask", "waits for your answer")
-        page.field("deny", "is denied, and the agent reads why")
+        page: Page = [
+            Paragraph(f"It is set to {mode}. A call that would lose work:", "strong"),
+            Field("off", "runs, and is judged afterwards"),
+            Field("ask", "waits for your answer"),
+            Field("deny", "is denied, and the agent reads why"),
+        ]
         self.body.show(page)
 
     def _saved(self, mode: str) -> None:
@@ -63,8 +70,7 @@ class SayDialog(Dialog):
     AUTO_FOCUS = ""
 
     def __init__(self, log: SessionLog) -> None:
-        page = Page()
-        page.text("The agent reads it at its next step, marked as yours.", MUTED)
+        page: Page = [Paragraph("The agent reads it at its next step, marked as yours.", "muted")]
         super().__init__("Say something to the agent", {"send": "Send"}, page, brief=True)
         self._log, self._text = log, Input(placeholder="Your message", compact=True)
 
@@ -84,10 +90,9 @@ class SayDialog(Dialog):
 
 class StopDialog(Dialog):
     def __init__(self, log: SessionLog, *, is_driven: bool) -> None:
-        page = Page()
-        page.text("Its turn ends at its next step. The session can be resumed.")
+        page: Page = [Paragraph("Its turn ends at its next step. The session can be resumed.")]
         if is_driven:
-            page.text("The `anchorwatch run` that drives it stops too.")
+            page.append(Paragraph("The `anchorwatch run` that drives it stops too."))
         super().__init__(f"Stop session {log.id}", {"stop": "Stop"}, page, brief=True)
         self._log = log
 

@@ -1,10 +1,10 @@
 """The rows of the ledger view: what is under way, what the agent said, what is left, and every round."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from anchorwatch.ledger import Claim, Ledger, LedgerState, PlanItem, Round, Running, makes_good, read_run
+from anchorwatch.ledger import Claim, Ledger, LedgerState, PlanItem, Round, Running, read_run
 from anchorwatch.ledger.claims.contradictions import Contradiction, contradictions, latest_claims
 from anchorwatch.ledger.verifying.review import claim_of, open_flags
 from anchorwatch.ledger.verifying.suggested_checks import agents_test_command
@@ -12,9 +12,10 @@ from anchorwatch.model.evidence import CheckedClaim
 from anchorwatch.model.text import plural
 from anchorwatch.store.foreign import ForeignFolder
 from anchorwatch.store.sessions import SessionLog
-from anchorwatch_app.console.ledger.claim_page import claim_label
-from anchorwatch_app.console.look import INFO, MUTED, WARN, round_label
 from anchorwatch_app.console.standing import Subject
+from anchorwatch_app.views.claims import claim_label
+from anchorwatch_app.views.rounds import aftermath_of, round_label, round_remark
+from anchorwatch_app.views.text import Label
 
 
 class Offer(NamedTuple):
@@ -24,7 +25,7 @@ class Offer(NamedTuple):
 
 
 class Line(NamedTuple):
-    label: tuple[str, str]
+    label: Label
     text: str
     remark: str = ""
     claim: Claim | None = None
@@ -39,11 +40,13 @@ def ledger_lines(subject: Subject) -> dict[Any, Line]:
     """Rounds come last, the latest first. A round keeps its key from running to finished."""
     if isinstance(subject, ForeignFolder):
         state, rounds, _ = read_run(subject.run or subject.dir)
-        return _left(state, []) | _rounds(rounds, state, {})
+        return _left(state, []) | _rounds(rounds, {}, {})
     ledger = Ledger(subject)
     running, state = ledger.running(), ledger.state()
     lines: dict[Any, Line] = {
-        ("round", each.round): Line(("… verifying", INFO), each.claim, each.stage, source=each, is_trouble=False)
+        ("round", each.round): Line(
+            Label("…", "verifying", "info"), each.claim, each.stage, source=each, is_trouble=False
+        )
         for each in running
     }
     said_wrongly = contradictions(subject)[::-1]
@@ -56,11 +59,12 @@ def ledger_lines(subject: Subject) -> dict[Any, Line]:
         text = said.text if said else "The changes since the last verified round do what was asked."
         claim = Claim(text)
         shown = said.text if said else "changes that no round covers"
-        lines["unverified"] = Line(("? unverified", WARN), shown, plural(len(paths), "file"), claim, paths)
+        lines["unverified"] = Line(Label("?", "unverified", "warn"), shown, plural(len(paths), "file"), claim, paths)
     # A damaged plan is already among the state's warnings.
     items = ledger.plan.remaining() if state.open_items and not state.warnings else []
+    stale = ledger.stale() if state.stale_rounds else {}
     lines |= (
-        _offer(subject) | _left(state, items) | _rounds(ledger.rounds(), state, Counter(open_flags(subject).values()))
+        _offer(subject) | _left(state, items) | _rounds(ledger.rounds(), stale, Counter(open_flags(subject).values()))
     )
     return lines | {("contradicted", each.id): _contradicted(each) for each in said_wrongly if not each.is_open}
 
@@ -68,7 +72,7 @@ def ledger_lines(subject: Subject) -> dict[Any, Line]:
 def _contradicted(found: Contradiction) -> Line:
     if found.is_open:
         return Line(claim_label(found.claim), found.claim.text, _evidence(found.claim), source=found)
-    return Line(("⊘ contradicted", MUTED), found.claim.text, "no longer open", source=found)
+    return Line(Label("⊘", "contradicted", "muted"), found.claim.text, "no longer open", source=found)
 
 
 def _evidence(claim: CheckedClaim) -> str:
@@ -83,48 +87,33 @@ def _offer(log: SessionLog) -> dict[Any, Line]:
         return {}
     return {
         ("offer", 0): Line(
-            ("+ no check", INFO), command, "the agent's test command", source=Offer(command), is_trouble=False
+            Label("+", "no check", "info"), command, "the agent's test command", source=Offer(command), is_trouble=False
         )
     }
 
 
 def _left(state: LedgerState, items: list[PlanItem]) -> dict[Any, Line]:
-    lines: dict[Any, Line] = {("warning", text): Line(("! damaged", WARN), text) for text in state.warnings}
+    lines: dict[Any, Line] = {("warning", text): Line(Label("!", "damaged", "warn"), text) for text in state.warnings}
     planned = {item.text: item for item in items}
     for text in state.open_items:
         if item := planned.get(text):
             claim = Claim(text, item=item.id)
-            lines["left", text] = Line(("○ left", MUTED), text, f"plan item {item.id}", claim, item, False)
+            lines["left", text] = Line(Label("○", "left", "muted"), text, f"plan item {item.id}", claim, item, False)
         else:
-            lines["left", text] = Line(("○ left", MUTED), text, "found missing", is_trouble=False)
+            lines["left", text] = Line(Label("○", "left", "muted"), text, "found missing", is_trouble=False)
     return lines
 
 
-def _rounds(rounds: list[Round], state: LedgerState, flags: Mapping[int, int]) -> dict[Any, Line]:
+def _rounds(rounds: list[Round], stale: Mapping[int, Sequence[str]], flags: Mapping[int, int]) -> dict[Any, Line]:
     """`flags` says how many flags of each round wait for the operator."""
     lines: dict[Any, Line] = {}
-    verified: list[Round] = []
+    verified = [entry for entry in rounds if entry.progress]
     for entry in reversed(rounds):
-        if entry.progress:
-            verified.append(entry)
-            remark = entry.counts.brief if entry.counts else "no tests run" * bool(entry.session and not entry.checks)
-            remark = "changed since" if entry.round in state.stale_rounds else remark
-        else:
-            later = next((each for each in reversed(verified) if makes_good(each, entry)), None)
-            counts = entry.counts
-            why = (
-                counts.brief
-                if counts and counts.failed
-                else "no test ran"
-                if counts and counts.ran_nothing
-                else entry.reasons[0]
-            )
-            remark = f"made good by {later.round}" if later else why
+        remark = round_remark(entry, aftermath_of(entry, verified, stale.get(entry.round, ())))
         if waiting := flags.get(entry.round):
             remark = " · ".join(filter(None, (f"! {plural(waiting, 'flag')}", remark)))
-        label = round_label(progress=entry.progress, voided=entry.integrity == "violation")
         lines["round", entry.round] = Line(
-            label=label,
+            label=round_label(entry),
             text=entry.claim,
             remark=remark,
             claim=claim_of(entry),

@@ -9,6 +9,7 @@ from anchorwatch.model.text import one_line
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.widgets.loader import Loader
 from anchorwatch_app.verifying import verify_by_hand
+from anchorwatch_app.views.rounds import round_label
 
 
 class Verifications:
@@ -35,7 +36,7 @@ class Verifications:
     def _finished(self, entry: Round) -> None:
         self._app.notify(
             one_line(entry.claim if entry.progress else entry.reasons[0]),
-            title=f"Round {entry.round} {'verified' if entry.progress else 'rejected'}",
+            title=f"Round {entry.round} {round_label(entry).word.lower()}",
             severity="information" if entry.progress else "warning",
             markup=False,
         )

@@ -11,22 +11,29 @@ from anchorwatch.ledger.verifying.review import accept_tests
 from anchorwatch.model.evidence import CheckedClaim
 from anchorwatch.model.records import Change
 from anchorwatch.store.sessions import SessionLog
-from anchorwatch_app.console.diff_page import add_changes
 from anchorwatch_app.console.keys import bind, key_for
-from anchorwatch_app.console.ledger.claim_page import claim_page
 from anchorwatch_app.console.ledger.lines import Line, Offer, ledger_lines
-from anchorwatch_app.console.ledger.round_page import round_page
 from anchorwatch_app.console.look import MUTED, WARN
+from anchorwatch_app.console.printer import drawn
 from anchorwatch_app.console.requests import VerifyClaim
 from anchorwatch_app.console.standing import Subject
 from anchorwatch_app.console.view import Jump, Place, View
-from anchorwatch_app.console.widgets.cells import clip, spread, time_of, words
+from anchorwatch_app.console.widgets.cells import clip, spread, words
 from anchorwatch_app.console.widgets.line_list import Listing
 from anchorwatch_app.console.widgets.loader import Loader
-from anchorwatch_app.console.widgets.page import Page
 from anchorwatch_app.console.widgets.query import Query
-
-_CLOSED = "No longer open: it was borne out, claimed again or acknowledged."
+from anchorwatch_app.views.changes import changes_page
+from anchorwatch_app.views.claims import claim_card, contradiction_card
+from anchorwatch_app.views.document import (
+    BlankLine,
+    Bullets,
+    Field,
+    Page,
+    Paragraph,
+)
+from anchorwatch_app.views.extent import CONSOLE
+from anchorwatch_app.views.rounds import round_page
+from anchorwatch_app.views.text import when
 
 
 class LedgerView(View[Line]):
@@ -59,52 +66,51 @@ class LedgerView(View[Line]):
         super().go_to(place)
 
     def draw(self, item: Line, width: int) -> Sequence[Content]:
-        word, style = item.label
         number = item.source.round if isinstance(item.source, Round | Running) else ""
-        left = words(f"{number:>3} ", MUTED) + words(f"{word:<15}", style) + words(item.text)
+        left = words(f"{number:>3} ", MUTED) + drawn(item.label.span(15)) + words(item.text)
         remark = clip(
             words(item.remark, WARN if item.has_open_flags else MUTED), max(width // 3, width - left.cell_length - 2)
         )
         return [spread(left, remark.pad_left(1) if remark else remark, width)]
 
     def describe(self, item: Line) -> Page:
-        source, page = item.source, Page()
-        if isinstance(source, Round):
-            return round_page(source, self.session)
-        if isinstance(source, Contradiction):
-            standing = "A later run that bears it out will clear it." if source.is_open else _CLOSED
-            return claim_page(source.claim, standing)
-        if isinstance(source, CheckedClaim):
-            return claim_page(source, "From the agent's last message. Only a verified round is progress.")
-        page.text(item.label[0], f"bold {item.label[1]}")
-        page.text(item.text)
-        if isinstance(source, Running):
-            page.field("stage", source.stage)
-            page.field("began", time_of(source.started))
-        elif isinstance(source, PlanItem):
-            page.text(f"Plan item {source.id}. No round has verified it.", MUTED)
-            page.field("check", source.check)
-        elif isinstance(source, Offer):
-            page.text("This workspace has no checks, and this is how the agent runs its tests.", MUTED)
-            page.text(f"Press {key_for(self, 'adopt_check')} to have it run on every claim.", MUTED)
-        elif source and (log := self.session):
-            page.text("No round covers these changes yet.", MUTED)
-            since = Ledger(log).projection().verified_anchor.get(log.id, 0)
-            changes = [each for path in source if (each := _net_change(log, path, since))]
-            page.bullets("Changed by an earlier session", sorted({*source} - {each.path for each in changes}))
-            add_changes(page, log.contents, changes)
-        elif item.remark:
-            page.text("A verifier found this missing, and no later round has made it good.", MUTED)
-        return page
+        match source := item.source:
+            case Round():
+                return round_page(source, Ledger(self.session) if self.session else None, CONSOLE)
+            case Contradiction():
+                return [contradiction_card(source)]
+            case CheckedClaim():
+                return [claim_card(source, "From the agent's last message. Only a verified round is progress.")]
+        return [Paragraph(item.label.span(bold=True)), Paragraph(item.text), *self._explanation(item)]
+
+    def _explanation(self, item: Line) -> Page:
+        match source := item.source:
+            case Running():
+                return [Field("stage", source.stage), Field("began", when(source.started))]
+            case PlanItem():
+                standing = f"Plan item {source.id}. No round has verified it."
+                return [Paragraph(standing, "muted"), Field("check", source.check)]
+            case Offer():
+                return [
+                    Paragraph("This workspace has no checks, and this is how the agent runs its tests.", "muted"),
+                    Paragraph(f"Press {key_for(self, 'adopt_check')} to have it run on every claim.", "muted"),
+                ]
+            case list() if self.session:
+                return _unverified_changes(self.session, source)
+        if item.remark:
+            return [Paragraph("A verifier found this missing, and no later round has made it good.", "muted")]
+        return []
 
     def describe_nothing(self) -> Page:
-        page = Page()
-        page.text("No claim has been made yet.", "bold")
-        page.gap()
-        page.text("What the agent says when its turn ends, such as that tests pass, is held against the record here.")
-        page.text("It claims progress with longhorizon_verify, and an independent verifier judges that.")
-        page.text("`anchorwatch plan` lists the work that you expect, and the checks that must pass.", MUTED)
-        return page
+        return [
+            Paragraph("No claim has been made yet.", "strong"),
+            BlankLine(),
+            Paragraph(
+                "What the agent says when its turn ends, such as that tests pass, is held against the record here."
+            ),
+            Paragraph("It claims progress with longhorizon_verify, and an independent verifier judges that."),
+            Paragraph("`anchorwatch plan` lists the work that you expect, and the checks that must pass.", "muted"),
+        ]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         line = self.rows.selected
@@ -174,13 +180,24 @@ class LedgerView(View[Line]):
         return Place("timeline", "anchor", claim.anchor) if isinstance(claim, CheckedClaim) and claim.anchor else None
 
 
+def _unverified_changes(log: SessionLog, paths: Sequence[str]) -> Page:
+    since = Ledger(log).projection().verified_anchor.get(log.id, 0)
+    changes = [each for path in paths if (each := _net_change(log, path, since))]
+    earlier = sorted({*paths} - {each.path for each in changes})
+    return [
+        Paragraph("No round covers these changes yet.", "muted"),
+        Bullets("Changed by an earlier session", CONSOLE.paths(earlier)),
+        *changes_page(log.contents, changes, CONSOLE),
+    ]
+
+
 def _net_change(log: SessionLog, path: str, since: int) -> Change | None:
     changes = [each.change for each in log.timeline.history(path) if each.anchor > since]
     return Change(path, changes[0].before, changes[-1].after) if changes else None
 
 
 def _searchable(line: Line) -> str:
-    parts = [line.label[0], line.text, line.remark]
+    parts = [str(line.label), line.text, line.remark]
     if isinstance(entry := line.source, Round):
         parts += [entry.control_lines, *entry.reasons, *entry.missing, *entry.evidence, *entry.changed_paths]
     return " ".join(parts)

@@ -7,6 +7,7 @@ from textual.content import Content
 from anchorwatch.model.summary import Summary
 from anchorwatch.monitor.attention import Activity, Entry
 from anchorwatch_app.console.look import ACCENT, ACTIVITIES, BAD, FAINT, GOOD, INFO, MUTED, WARN, badge
+from anchorwatch_app.console.printer import drawn
 from anchorwatch_app.console.widgets.cells import clip, joined, project_of, sparkline, spread, words
 
 _SPARK_CELLS, _SPARK_MINUTES = 12, 5
@@ -32,7 +33,7 @@ def column_titles(width: int) -> Content:
 
 def lines_of(shown: SessionLine, width: int) -> list[Content]:
     entry, summary, attention = shown.entry, shown.entry.summary, shown.entry.attention
-    status = words(*ACTIVITIES[attention.activity])
+    status = drawn(ACTIVITIES[attention.activity])
     age = words(f"  {shown.age}", MUTED)
     state = words(shown.state, WARN if shown.state in ("dirty", "contaminated") else MUTED)
     project = words(project_of(entry.info.workspace), "bold")

@@ -27,8 +27,12 @@ from anchorwatch_app.console.widgets.browser import Browser
 from anchorwatch_app.console.widgets.cells import joined, words
 from anchorwatch_app.console.widgets.line_list import Listing
 from anchorwatch_app.console.widgets.loader import Loader
-from anchorwatch_app.console.widgets.page import Page
 from anchorwatch_app.console.widgets.query import Query
+from anchorwatch_app.views.document import (
+    BlankLine,
+    Page,
+    Paragraph,
+)
 from anchorwatch_plugin.hosts.registry import HOST_NAMES
 
 
@@ -79,18 +83,21 @@ class SessionsView(Browser[SessionLine]):
         return session_page(item, self._store.find(item.entry.info.id))
 
     def describe_nothing(self) -> Page:
-        page = Page()
-        page.text("No sessions yet.", "bold")
-        page.gap()
-        page.text("Add the plugin to your agent's host, then start the agent as usual. It appears here at once.")
-        page.gap()
+        page: Page = [
+            Paragraph("No sessions yet.", "strong"),
+            BlankLine(),
+            Paragraph("Add the plugin to your agent's host, then start the agent as usual. It appears here at once."),
+            BlankLine(),
+        ]
         for host in HOST_NAMES:
-            page.text(f"  anchorwatch install {host}", INFO)
-        page.gap()
-        page.text("To see it work first, with no key and no host:")
-        page.gap()
-        page.text("  anchorwatch demo", INFO)
-        return page
+            page.append(Paragraph(f"  anchorwatch install {host}", "info"))
+        return [
+            *page,
+            BlankLine(),
+            Paragraph("To see it work first, with no key and no host:"),
+            BlankLine(),
+            Paragraph("  anchorwatch demo", "info"),
+        ]
 
     def tick(self) -> None:
         """Draw again only when an age on screen has moved on."""

@@ -14,7 +14,7 @@ from anchorwatch.review.patches import FileDiff
 from anchorwatch.store.diffs import diff_bytes
 from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.store.sessions import SessionLog
-from anchorwatch_app.console.diff_page import DiffLine, diff_lines
+from anchorwatch_app.console.diff_lines import DiffLine, diff_lines
 from anchorwatch_app.console.keys import bind
 from anchorwatch_app.console.look import INFO, MUTED
 from anchorwatch_app.console.timeline.lines import label_of
@@ -22,10 +22,15 @@ from anchorwatch_app.console.timeline_reading import Entry
 from anchorwatch_app.console.view import Place
 from anchorwatch_app.console.widgets.bars import Bar, KeyBar
 from anchorwatch_app.console.widgets.browser import Browser
-from anchorwatch_app.console.widgets.cells import clip, joined, time_of, words
+from anchorwatch_app.console.widgets.cells import clip, words
 from anchorwatch_app.console.widgets.line_list import Listing
-from anchorwatch_app.console.widgets.page import Page
 from anchorwatch_app.console.widgets.query import Query
+from anchorwatch_app.views.document import (
+    Field,
+    Page,
+    Paragraph,
+)
+from anchorwatch_app.views.text import Span, dotted, when
 
 _MOST_LINES, _HIGHLIGHTED_LINES = 50_000, 3000
 
@@ -72,21 +77,23 @@ class DiffLines(Browser[DiffLine]):
         return [line.stylize_before(item.tint) if item.tint else line]
 
     def describe(self, item: DiffLine) -> Page:
-        page = Page()
         if (author := self._author_of(item)) is None:
-            page.text("Its action is not known: a version is missing." if item.tint else "Not changed.", MUTED)
-            return page
+            return [
+                Paragraph("Its action is not known: a version is missing." if item.tint else "Not changed.", "muted")
+            ]
         timeline = author.log.timeline
         [row] = timeline.rows(RowFilter(seqs=[author.edit.seq]))
         verb = "Written" if item.sign == "+" else "Removed"
         by = "outside any action, and found at" if author.edit.change.outside else "by"
-        elsewhere = words(f"session {author.log.id}", MUTED) if author.log is not self._log else None
-        title = words(f"{verb} {by} #{row.anchor} {row.tool}", "bold")
-        page.line(joined([title, words(*label_of(Entry(row))), words(time_of(row.at), MUTED), elsewhere]))
-        page.field("action", row.text)
-        page.field("prompt", one_line(prompt.text, 2000) if (prompt := timeline.prompt_before(row.seq)) else "")
-        page.field("line", item.body if item.body.cell_length > self.rows.size.width - 10 else "")
-        return page
+        elsewhere = f"session {author.log.id}" if author.log is not self._log else ""
+        title = Span(f"{verb} {by} #{row.anchor} {row.tool}", "strong")
+        prompt = timeline.prompt_before(row.seq)
+        return [
+            Paragraph(dotted(title, label_of(Entry(row)).span(), when(row.at), elsewhere), "muted"),
+            Field("action", row.text),
+            Field("prompt", one_line(prompt.text, 2000) if prompt else ""),
+            Field("line", item.body.plain if item.body.cell_length > self.rows.size.width - 10 else ""),
+        ]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "jump" and not (self.rows.selected and self.rows.selected.tint):

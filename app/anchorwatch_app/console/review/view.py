@@ -4,24 +4,29 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
-from anchorwatch.model.text import plural
+from anchorwatch.model.text import one_line, plural
 from anchorwatch.review.net_change import Omitted, Period, damage_in, net_change
 from anchorwatch.review.patches import FileDiff, file_diffs
-from anchorwatch_app.console.diff_page import add_diff
 from anchorwatch_app.console.keys import bind, key_for
-from anchorwatch_app.console.look import BAD, GOOD, MUTED, WARN
+from anchorwatch_app.console.look import BAD, GOOD, MUTED
+from anchorwatch_app.console.printer import drawn
 from anchorwatch_app.console.review.lines_screen import LinesScreen, diff_text, name_of
 from anchorwatch_app.console.standing import Subject
 from anchorwatch_app.console.view import Jump, Place, View
 from anchorwatch_app.console.widgets.cells import joined, spread, tail, words
 from anchorwatch_app.console.widgets.line_list import Listing
-from anchorwatch_app.console.widgets.page import Page
 from anchorwatch_app.console.widgets.query import Query
+from anchorwatch_app.views.document import (
+    Diff,
+    Page,
+    Paragraph,
+)
+from anchorwatch_app.views.text import Code, Label, Span, dotted
 
 _PROOFS = {
-    "verified": ("★ verified", GOOD),
-    "changed since": ("~ changed since", WARN),
-    "unverified": ("? unverified", MUTED),
+    "verified": Label("★", "verified", "good"),
+    "changed since": Label("~", "changed since", "warn"),
+    "unverified": Label("?", "unverified", "muted"),
 }
 _LETTERS = {"added": ("A", GOOD), "deleted": ("D", BAD), "renamed": ("R", MUTED), "modified": ("M", MUTED)}
 _DIFF_LINES = 1000
@@ -59,38 +64,37 @@ class ReviewView(View[FileDiff | Omitted]):
             return [
                 spread(words(f"  {tail(item.path, width - 20)}", MUTED), words(f"{'· not shown':<15}", MUTED), width)
             ]
-        word, style = _PROOFS[item.proof]
         counts = words("binary", MUTED) if item.binary else _counts(item.added, item.removed, width=5)
-        right = counts + words(f"  {word:<15}", style)
+        right = counts + "  " + drawn(_PROOFS[item.proof].span(15))
         name = words(" " + tail(name_of(item), width - right.cell_length - 3))
         return [spread(words(*_LETTERS[item.status]) + name, right, width)]
 
     def describe(self, item: FileDiff | Omitted) -> Page:
         page = self._new_page()
         if isinstance(item, Omitted):
-            page.text(item.path, "bold")
-            page.text(f"It changed, and cannot be shown: {item.reason}.", MUTED)
-            return page
-        hint = words(f"{key_for(self, 'open')}: who wrote each line", MUTED)
-        page.line(joined([words(name_of(item), "bold"), words(*_PROOFS[item.proof]), hint]))
+            return [
+                *page,
+                Paragraph(Code(item.path), "strong"),
+                Paragraph(f"It changed, and cannot be shown: {item.reason}.", "muted"),
+            ]
+        hint = f"{key_for(self, 'open')}: who wrote each line"
+        page.append(
+            Paragraph(dotted(Span(one_line(name_of(item), 1000), "strong"), _PROOFS[item.proof].span(), hint), "muted")
+        )
         if item.mixed:
-            page.text("It includes someone else's edits, which cannot be told from the session's.", WARN)
+            page.append(Paragraph("It includes someone else's edits, which cannot be told from the session's.", "warn"))
         if item.before and item.after and item.before.mode != item.after.mode:
-            page.text(f"Mode {item.before.mode} became {item.after.mode}.", MUTED)
-        add_diff(page, diff_text(item, _DIFF_LINES), item.path)
-        return page
+            page.append(Paragraph(f"Mode {item.before.mode} became {item.after.mode}.", "muted"))
+        return [*page, Diff(diff_text(item, _DIFF_LINES), item.path)]
 
     def describe_nothing(self) -> Page:
         page = self._new_page()
         if not self._warnings:
-            page.text("Every file is as the session found it.", MUTED)
+            page.append(Paragraph("Every file is as the session found it.", "muted"))
         return page
 
     def _new_page(self) -> Page:
-        page = Page()
-        for warning in self._warnings:
-            page.text(warning, WARN)
-        return page
+        return [Paragraph(warning, "warn") for warning in self._warnings]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("jump", "open") and not isinstance(self.rows.selected, FileDiff):

@@ -12,10 +12,18 @@ from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.keys import bind
 from anchorwatch_app.console.look import ACCENT, BAD, FAINT, GOOD, INFO, MUTED, WARN
 from anchorwatch_app.console.view import Jump, Place, View
-from anchorwatch_app.console.widgets.cells import clip, joined, time_of, words
+from anchorwatch_app.console.widgets.cells import clip, time_of, words
 from anchorwatch_app.console.widgets.line_list import Listing
-from anchorwatch_app.console.widgets.page import Page
 from anchorwatch_app.console.widgets.query import Query
+from anchorwatch_app.views.document import (
+    BlankLine,
+    Bullets,
+    Field,
+    Page,
+    Paragraph,
+    Verbatim,
+)
+from anchorwatch_app.views.text import Span, dotted
 
 _COMPARED_SESSIONS = 100
 
@@ -65,7 +73,7 @@ class EpochsView(View[Line]):
 
     def describe(self, item: Line) -> Page:
         if (log := self.session) is None:
-            return Page()
+            return []
         return _arms_page(log) if item.figures is None else _epoch_page(log, item.figures)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -93,29 +101,35 @@ def _barren(measured: Sequence[EpochFigures]) -> set[int]:
 
 
 def _epoch_page(log: SessionLog, each: EpochFigures) -> Page:
-    page = Page()
+    title = Span(f"Epoch {each.epoch}", "accent", bold=True)
     facts = (each.agent and f"subagent {each.agent}", time_of(each.began).strip(), each.trigger, f"{each.mode} mode")
-    page.line(joined([words(f"Epoch {each.epoch}", f"bold {ACCENT}"), *(words(fact, MUTED) for fact in facts if fact)]))
+    page: Page = [Paragraph(dotted(title, *filter(None, facts)), "muted")]
     done = plural(each.actions, "action"), plural(each.divergences, "divergence"), plural(each.verified, "round")
-    page.field("progress", f"{', '.join(done)} verified")
+    page.append(Field("progress", f"{', '.join(done)} verified"))
     if each.tokens_before is not None or each.tokens_after is not None:
         cached = f", {_share(share)} read from the cache" if (share := epochs.cache_share([each])) is not None else ""
-        page.field("tokens", f"{_number(each.tokens_before)} before, {_number(each.tokens_after)} after{cached}")
-    page.field("first call", each.first_call or "")
-    page.field("catalog", f"opened at request {each.catalog_opened}" if each.catalog_opened else "")
+        page.append(
+            Field("tokens", f"{_number(each.tokens_before)} before, {_number(each.tokens_after)} after{cached}")
+        )
+    page += [
+        Field("first call", each.first_call or ""),
+        Field("catalog", f"opened at request {each.catalog_opened}" if each.catalog_opened else ""),
+    ]
     if each.before.sentences or each.after.sentences:
-        page.field("We / Let's", f"{_traits(each.before)} before the first call, {_traits(each.after)} after")
-    page.field("left out", ", ".join(each.left_out), WARN)
+        page.append(Field("We / Let's", f"{_traits(each.before)} before the first call, {_traits(each.after)} after"))
+    page.append(Field("left out", ", ".join(each.left_out), "warn"))
     if handoff := epochs.sent_handoff(log, each.epoch, each.agent):
-        page.section(f"The handoff, exactly as sent ({plural(each.handoff_bytes, 'byte')})", handoff)
+        page.append(Verbatim(handoff, f"The handoff, exactly as sent ({plural(each.handoff_bytes, 'byte')})"))
     else:
-        page.text("No handoff was sent." if each.epoch > 1 else "The first epoch needs no handoff.", MUTED)
+        page.append(
+            Paragraph("No handoff was sent." if each.epoch > 1 else "The first epoch needs no handoff.", "muted")
+        )
     return page
 
 
 def _arms_page(log: SessionLog) -> Page:
     sessions = log.store.sessions_in(log.workspace)[-_COMPARED_SESSIONS:]
-    comparison, page = epochs.compare_arms([epochs.measure_epochs(each) for each in sessions]), Page()
+    comparison = epochs.compare_arms([epochs.measure_epochs(each) for each in sessions])
     columns = [
         {
             "": arm.name,
@@ -132,15 +146,14 @@ def _arms_page(log: SessionLog) -> Page:
         }
         for arm in comparison.arms
     ]
+    page: Page = []
     for name in columns[0] if columns else ():
-        cells = (words(f"{column[name]:<20}", "" if name else f"bold {ACCENT}") for column in columns)
-        page.line(Content().join(cells).rstrip(), lead=words(f"{name:<19}", MUTED))
-    page.gap()
-    page.bullets("", comparison.warnings, "!", WARN)
+        cells = "".join(f"{column[name]:<20}" for column in columns).rstrip()
+        page.append(Paragraph(cells if name else Span(cells, "accent", bold=True), lead=Span(f"{name:<19}", "muted")))
+    page += [BlankLine(), Bullets("", comparison.warnings, "!", "warn")]
     if len(comparison.arms) < 2:
-        page.text("Every session of this workspace ran in one arm. `anchorwatch presets` sets up two.")
-    page.text(epochs.CAVEAT, MUTED)
-    return page
+        page.append(Paragraph("Every session of this workspace ran in one arm. `anchorwatch presets` sets up two."))
+    return [*page, Paragraph(epochs.CAVEAT, "muted")]
 
 
 def _number(value: float | None) -> str:

@@ -8,21 +8,28 @@ from textual.content import Content
 from anchorwatch.ledger import Ledger
 from anchorwatch.model.records import Verdict
 from anchorwatch.model.text import plural
-from anchorwatch.recovery.adoption import what_happened
 from anchorwatch.store.diffs import diff_of
 from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.store.timeline import FileRecord
 from anchorwatch_app.console.dialogs.restore import RestoreDialog
-from anchorwatch_app.console.diff_page import add_diff
 from anchorwatch_app.console.keys import bind
 from anchorwatch_app.console.look import BAD, GOOD, MUTED, WARN
 from anchorwatch_app.console.timeline.lines import label_of
 from anchorwatch_app.console.timeline_reading import Entry
 from anchorwatch_app.console.view import Jump, Place, View
-from anchorwatch_app.console.widgets.cells import joined, spread, tail, time_of, words
+from anchorwatch_app.console.widgets.cells import spread, tail, words
 from anchorwatch_app.console.widgets.line_list import Listing
-from anchorwatch_app.console.widgets.page import Page
 from anchorwatch_app.console.widgets.query import Query
+from anchorwatch_app.views.changes import how_it_changed
+from anchorwatch_app.views.document import (
+    BlankLine,
+    Diff,
+    Field,
+    Heading,
+    Page,
+    Paragraph,
+)
+from anchorwatch_app.views.text import Code, Span, dotted, when
 
 _SHOWN_CHANGES, _DIFF_LINES = 20, 300
 
@@ -72,33 +79,35 @@ class FilesView(View[File]):
         return [spread(words("✗ " if item.diverged else "  ", BAD) + path + gone, right, width)]
 
     def describe(self, item: File) -> Page:
-        page, record, timeline = Page(), item.record, self.subject.timeline
-        page.text(record.path, "bold")
+        record, timeline = item.record, self.subject.timeline
+        page: Page = [Paragraph(Code(record.path), "strong")]
         if (log := self.session) is None:
             return page
         verified = [each for each in Ledger(log).rounds() if each.progress and record.path in each.rests_on]
         for seq, anchor, change in reversed(timeline.history(record.path, _SHOWN_CHANGES)):
             [row] = timeline.rows(RowFilter(seqs=[seq]))
-            how = what_happened(change) + " from outside" * change.outside
+            how = how_it_changed(change)
             finder = "found by" if change.outside else "by"
-            page.heading(f"{how}, {finder} #{anchor} {row.tool}" if row.kind == "anchor" else f"{how}: {row.kind}")
+            page.append(
+                Heading(f"{how}, {finder} #{anchor} {row.tool}" if row.kind == "anchor" else f"{how}: {row.kind}")
+            )
             later = (each for each in verified if each.session == log.id and each.last_anchor >= anchor)
             rounds = (each.round for each in later if each.rests_on[record.path] == change.after.hash)
-            cover = next((words(f"★ covered by round {number}", GOOD) for number in rounds), None)
-            page.line(joined([words(*label_of(Entry(row))), words(time_of(row.at), MUTED), cover]))
-            page.field("action", "" if row.text == record.path else row.text)
-            page.field("finding", row.note if row.verdict is not Verdict.OK else "")
-            add_diff(page, diff_of(log.contents, change, _DIFF_LINES), record.path)
+            cover = next((Span(f"★ covered by round {number}", "good") for number in rounds), "")
+            page += [
+                Paragraph(dotted(label_of(Entry(row)).span(), when(row.at), cover), "muted"),
+                Field("action", "" if row.text == record.path else row.text),
+                Field("finding", row.note if row.verdict is not Verdict.OK else ""),
+                Diff(diff_of(log.contents, change, _DIFF_LINES), record.path),
+            ]
         if record.changes > _SHOWN_CHANGES:
-            page.gap()
+            page.append(BlankLine())
             earlier = plural(record.changes - _SHOWN_CHANGES, "earlier change")
-            page.text(f"{earlier}: filter the timeline by this path to see them.", MUTED)
+            page.append(Paragraph(f"{earlier}: filter the timeline by this path to see them.", "muted"))
         return page
 
     def describe_nothing(self) -> Page:
-        page = Page()
-        page.text("No file has changed in this session.", MUTED)
-        return page
+        return [Paragraph("No file has changed in this session.", "muted")]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("restore", "jump") and not (self.rows.selected and (self.writable or action == "jump")):

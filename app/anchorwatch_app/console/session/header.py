@@ -16,11 +16,12 @@ from anchorwatch.recovery.lost_work import to_restore
 from anchorwatch.session.nights import is_driving
 from anchorwatch.session.steering import held_calls, pause_of
 from anchorwatch.store.foreign import UNKNOWN, ForeignFolder
-from anchorwatch_app.console.look import ACCENT, ACTIVITIES, BAD, GOOD, INFO, MUTED, WARN, badge
+from anchorwatch_app.console.look import ACCENT, ACTIVITIES, BAD, GOOD, INFO, MUTED, WARN, badge, style_of
 from anchorwatch_app.console.session.morning_lines import MorningLines
 from anchorwatch_app.console.standing import Figures, Standing, Subject
 from anchorwatch_app.console.widgets.bars import Bar
-from anchorwatch_app.console.widgets.cells import clip, from_home, joined, progress_line, project_of, tail, words
+from anchorwatch_app.console.widgets.cells import clip, joined, progress_line, project_of, tail, words
+from anchorwatch_app.views.text import from_home
 
 _NEEDS_A_PERSON = (
     Activity.WAITING,
@@ -50,7 +51,8 @@ class Header(VerticalGroup):
 
     def show(self, standing: Standing, figures: Figures, offered: Mapping[str, str]) -> None:
         subject, summary, width = self._subject, standing.summary, self.app.size.width - 2
-        word, style = ACTIVITIES[standing.attention.activity]
+        activity = ACTIVITIES[standing.attention.activity]
+        word, style = activity.text, style_of(activity)
         right = joined(
             [
                 words("read-only", MUTED) if self._read_only else None,

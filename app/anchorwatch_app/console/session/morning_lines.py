@@ -6,11 +6,12 @@ from textual.content import Content
 from textual.strip import Strip
 from textual.widget import Widget
 
-from anchorwatch_app.console.look import BAD, GOOD, INFO, MUTED, WARN
+from anchorwatch_app.console.look import INFO, MUTED
+from anchorwatch_app.console.printer import drawn
 from anchorwatch_app.console.widgets.cells import clip, joined, paint, spread, words
-from anchorwatch_app.morning import Fact, Morning
+from anchorwatch_app.views.document import LABEL_WIDTH, Field
+from anchorwatch_app.views.morning import Morning
 
-_STYLES = {"good": GOOD, "bad": f"bold {BAD}", "warn": WARN, "plain": ""}
 _TALL, _GAP = 30, 4
 # The banner already offers the other steps.
 _BRIEFLY = {"review": "review", "next_divergence": "next divergence"}
@@ -44,7 +45,7 @@ class MorningLines(Widget):
         key = words(f"{offered[step.key]} ", f"bold {INFO}") if step.key in offered else Content()
         if self.app.size.height < _TALL:
             shown = [each for each in morning.facts if each.label in ("Changed", "Time")]
-            facts = joined(words(each.text, _STYLES[each.tone]) for each in shown)
+            facts = joined(drawn(each.value, each.tone) for each in shown)
             return [
                 spread(facts, key + words(_BRIEFLY[step.key]) if key and step.key in _BRIEFLY else Content(), width)
             ]
@@ -52,7 +53,7 @@ class MorningLines(Widget):
         tables = [_table(cells, rows) for rows in (2, 3, len(cells))]
         lines = next((each for each in tables if max(line.cell_length for line in each) <= width), tables[-1])
         how = Content() if key else words(f"  {step.command_for(session)}", INFO)
-        return [*lines, clip(words(f"{'Next':<11}", MUTED) + key + words(step.purpose, "bold") + how, width)]
+        return [*lines, clip(words(f"{'Next':<{LABEL_WIDTH}}", MUTED) + key + words(step.purpose, "bold") + how, width)]
 
 
 def _table(cells: list[Content], rows: int) -> list[Content]:
@@ -65,5 +66,5 @@ def _table(cells: list[Content], rows: int) -> list[Content]:
     ]
 
 
-def _cell(fact: Fact) -> Content:
-    return words(f"{fact.label:<11}", MUTED) + words(fact.text, _STYLES[fact.tone])
+def _cell(fact: Field) -> Content:
+    return drawn(fact.as_paragraph().lead) + drawn(fact.value, fact.tone)

@@ -4,63 +4,65 @@ from textual.content import Content
 
 from anchorwatch.model.records import Verdict
 from anchorwatch.model.timeline_events import EventKind
-from anchorwatch_app.console.look import ACCENT, BAD, FAINT, GOOD, INFO, MUTED, VERDICTS, WARN, round_label
+from anchorwatch_app.console.look import ACCENT, BAD, FAINT, INFO, MUTED, STYLES, WARN
 from anchorwatch_app.console.timeline_reading import Entry
 from anchorwatch_app.console.widgets.cells import clip, tail, time_of, words
+from anchorwatch_app.views.anchors import VERDICTS
+from anchorwatch_app.views.rounds import outcome_label
+from anchorwatch_app.views.text import Label
 
-_EVENTS: dict[str, tuple[str, str]] = {
-    EventKind.STARTED: ("▸ started", MUTED),
-    EventKind.PROMPT: ("» prompt", INFO),
-    EventKind.WAITING: ("◆ waiting", WARN),
-    EventKind.TURN_END: ("« turn end", MUTED),
-    EventKind.ENDED: ("■ ended", MUTED),
-    EventKind.CRASHED: ("† crashed", BAD),
-    EventKind.GAP: ("? gap", WARN),
-    EventKind.OUTSIDE: ("~ outside", INFO),
-    EventKind.CLAIM: ("? unverified", WARN),
-    EventKind.CONTRADICTED: ("⊘ claim", BAD),
-    EventKind.VERIFYING: ("· claim", MUTED),
-    EventKind.EPOCH: ("║ epoch", ACCENT),
-    EventKind.ADOPTED: ("▸ adopted", ACCENT),
-    EventKind.ACKNOWLEDGED: ("· seen", MUTED),
-    EventKind.ACCEPTED: ("· accepted", ACCENT),
-    EventKind.RESTORED: ("↺ restored", ACCENT),
-    EventKind.STOPPED: ("■ stopped", ACCENT),
-    EventKind.HELD: ("◆ held", WARN),
-    EventKind.DENIED: ("⊘ denied", WARN),
-    EventKind.ALLOWED: ("▸ allowed", ACCENT),
-    EventKind.PAUSED: ("║ paused", WARN),
-    EventKind.UNPAUSED: ("▸ unpaused", ACCENT),
-    EventKind.SAID: ("» said", INFO),
-    EventKind.STOPPING: ("■ stopping", ACCENT),
+_EVENTS: dict[str, Label] = {
+    EventKind.STARTED: Label("▸", "started", "muted"),
+    EventKind.PROMPT: Label("»", "prompt", "info"),
+    EventKind.WAITING: Label("◆", "waiting", "warn"),
+    EventKind.TURN_END: Label("«", "turn end", "muted"),
+    EventKind.ENDED: Label("■", "ended", "muted"),
+    EventKind.CRASHED: Label("†", "crashed", "bad"),
+    EventKind.GAP: Label("?", "gap", "warn"),
+    EventKind.OUTSIDE: Label("~", "outside", "info"),
+    EventKind.CLAIM: Label("?", "unverified", "warn"),
+    EventKind.CONTRADICTED: Label("⊘", "claim", "bad"),
+    EventKind.VERIFYING: Label("·", "claim", "muted"),
+    EventKind.EPOCH: Label("║", "epoch", "accent"),
+    EventKind.ADOPTED: Label("▸", "adopted", "accent"),
+    EventKind.ACKNOWLEDGED: Label("·", "seen", "muted"),
+    EventKind.ACCEPTED: Label("·", "accepted", "accent"),
+    EventKind.RESTORED: Label("↺", "restored", "accent"),
+    EventKind.STOPPED: Label("■", "stopped", "accent"),
+    EventKind.HELD: Label("◆", "held", "warn"),
+    EventKind.DENIED: Label("⊘", "denied", "warn"),
+    EventKind.ALLOWED: Label("▸", "allowed", "accent"),
+    EventKind.PAUSED: Label("║", "paused", "warn"),
+    EventKind.UNPAUSED: Label("▸", "unpaused", "accent"),
+    EventKind.SAID: Label("»", "said", "info"),
+    EventKind.STOPPING: Label("■", "stopping", "accent"),
 }
 _RULED = ("panic", EventKind.EPOCH, EventKind.CRASHED, EventKind.ADOPTED)
 _LABEL = 12
 
 
-def label_of(entry: Entry) -> tuple[str, str]:
-    """The word for a row, and its style."""
+def label_of(entry: Entry) -> Label:
     row = entry.row
     if row.kind == "anchor":
-        word, style = VERDICTS[row.verdict]
-        return ("× DIVERGED", MUTED) if row.acknowledged else (word, style)
+        return Label("×", "DIVERGED", "muted") if row.acknowledged else VERDICTS[row.verdict]
     if row.kind == "panic":
-        return ("▲ PANIC", BAD) if row.panic else ("▽ calm", GOOD)
+        return Label("▲", "PANIC", "bad") if row.panic else Label("▽", "calm", "good")
     if row.kind == EventKind.ROUND:
-        return round_label(progress=entry.data.get("progress") is True, voided=entry.data.get("voided") is True)
-    return _EVENTS.get(row.kind, (f"· {row.kind}", MUTED))
+        return outcome_label(**{name: entry.data.get(name) is True for name in ("progress", "voided", "interrupted")})
+    return _EVENTS.get(row.kind, Label("·", row.kind, "muted"))
 
 
 def line_of(entry: Entry, width: int, last_anchor: int) -> Content:
     row = entry.row
-    word, style = label_of(entry)
+    label = label_of(entry)
+    word, style = str(label), STYLES[label.tone]
     is_loud = row.verdict is Verdict.DIVERGED and not row.acknowledged
     number = f"#{row.anchor}" if row.kind == "anchor" else ""
     start = Content.assemble(
         (time_of(row.at, "%H:%M:%S" if width >= 100 else "%H:%M"), MUTED),
         (f"{number:>{max(3, len(str(last_anchor))) + 2}}", MUTED),
         ("┃" if row.panic else " ", BAD),
-        clip(words(f" {word} ", f"bold reverse {style}" if is_loud else style), _LABEL + 2, pad=False),
+        clip(words(f" {word} ", f"bold reverse {style}" if is_loud else style), _LABEL + 3, pad=False),
     )
     start = start.pad_right(max(0, _LABEL - len(word)))
     room = width - start.cell_length
@@ -82,9 +84,9 @@ def _action(entry: Entry, room: int) -> Content:
     """The file is kept before all else, then what went wrong with it, then as much of the command as fits."""
     row = entry.row
     tool = words("↳ " if row.agent else "", ACCENT) + clip(words(f"{row.tool:<5}", "bold"), 18) + " "
-    style = MUTED if row.verdict is Verdict.OK or row.acknowledged else label_of(entry)[1]
+    style = MUTED if row.verdict is Verdict.OK or row.acknowledged else STYLES[label_of(entry).tone]
     after = words(f"  exit {row.exit_code}" if row.exit_code else "", WARN)
-    kind = row.findings.partition(" ")[0] * (row.verdict is not Verdict.OK and not row.damage)
+    kind = "" if row.verdict is Verdict.OK or row.damage else row.findings.partition(" ")[0]
     after += words(f"  {kind}" if kind else "", style)
     if entry.path and entry.path != row.text:
         path = tail(entry.path, max(20, room // 3))

@@ -8,16 +8,20 @@ from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.summary import claim_in, claims_in
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.sessions import SessionLog
-from anchorwatch_app.console.diff_page import add_changes
-from anchorwatch_app.console.ledger.claim_page import add_claims, claim_page
-from anchorwatch_app.console.ledger.round_page import round_page
-from anchorwatch_app.console.look import MUTED
 from anchorwatch_app.console.standing import Subject
-from anchorwatch_app.console.timeline.anchor_page import add_anchor
 from anchorwatch_app.console.timeline.lines import label_of
 from anchorwatch_app.console.timeline_reading import Entry
-from anchorwatch_app.console.widgets.cells import joined, time_of, words
-from anchorwatch_app.console.widgets.page import Page
+from anchorwatch_app.views.anchors import anchor_page
+from anchorwatch_app.views.changes import changes_page
+from anchorwatch_app.views.claims import claim_card, claims_page
+from anchorwatch_app.views.document import (
+    Page,
+    Paragraph,
+    Verbatim,
+)
+from anchorwatch_app.views.extent import CONSOLE
+from anchorwatch_app.views.rounds import round_page
+from anchorwatch_app.views.text import dotted, when
 
 _MEANINGS: dict[str, str] = {
     EventKind.CLAIM: "The turn ended with changes that no round covers. These are the agent's words, unchecked:",
@@ -27,30 +31,33 @@ _MEANINGS: dict[str, str] = {
 
 
 def row_page(subject: Subject, entry: Entry) -> Page:
-    row, page = entry.row, Page()
+    row = entry.row
     log = subject if isinstance(subject, SessionLog) else None
+    contents = log.contents if log else None
     if log and row.kind == EventKind.ROUND:
         with contextlib.suppress(BadRequest):  # Its line in the ledger is damaged: the marker is all there is.
-            return round_page(Ledger(log).round(entry.data.get("round", 0)), log)
+            ledger = Ledger(log)
+            return round_page(ledger.round(entry.data.get("round", 0)), ledger, CONSOLE)
+    page: Page = []
     if row.kind != "anchor":
-        word, style = label_of(entry)
-        by = words(f"subagent {row.agent}", MUTED) if row.agent else None
-        page.line(joined([words(word, f"bold {style}"), words(time_of(row.at), MUTED), by]))
+        by = f"subagent {row.agent}" if row.agent else ""
+        page.append(Paragraph(dotted(label_of(entry).span(bold=True), when(row.at), by), "muted"))
     if row.kind == "panic":
-        page.text(f"{row.text}. It followed from:")
+        page.append(Paragraph(f"{row.text}. It followed from:"))
     if row.kind in ("anchor", "panic"):
         if anchor := subject.timeline.anchor(row.anchor):
-            add_anchor(page, anchor, log.contents if log else None, row.acknowledged)
+            page += anchor_page(anchor, contents, CONSOLE, acknowledged=row.acknowledged)
     elif event := subject.timeline.event(row.seq):
         if claim := claim_in(event):
-            return claim_page(claim, "")
-        if row.kind in _MEANINGS:
-            page.text(_MEANINGS[row.kind], MUTED)
-        page.text(event.text)
-        add_claims(page, claims_in(event))
-        page.section("Told to the agent", event.tell)
+            return [claim_card(claim, at=row.at)]
+        page += [
+            Paragraph(_MEANINGS.get(row.kind, ""), "muted"),
+            Paragraph(event.text),
+            *claims_page("Its claims, against the record", claims_in(event)),
+            Verbatim(event.tell, "Told to the agent"),
+        ]
         if log and row.kind == EventKind.EPOCH and isinstance(number := event.data.get("epoch"), int):
-            page.section("The handoff, exactly as sent", sent_handoff(log, number, event.agent) or "")
+            page.append(Verbatim(sent_handoff(log, number, event.agent) or "", "The handoff, exactly as sent"))
         changes = [change for change in event.changes if not change.before.same_as(change.after)]
-        add_changes(page, log.contents if log else None, changes)
+        page += changes_page(contents, changes, CONSOLE)
     return page

@@ -24,8 +24,11 @@ from anchorwatch_app.console.view import Jump, Place, View
 from anchorwatch_app.console.widgets.cells import joined, words
 from anchorwatch_app.console.widgets.line_list import Listing
 from anchorwatch_app.console.widgets.loader import Loader
-from anchorwatch_app.console.widgets.page import Page
 from anchorwatch_app.console.widgets.query import Query
+from anchorwatch_app.views.document import (
+    Page,
+    Paragraph,
+)
 
 
 class TimelineView(View[Entry]):
@@ -81,9 +84,9 @@ class TimelineView(View[Entry]):
         return row_page(self.subject, item)
 
     def describe_nothing(self) -> Page:
-        page = Page()
-        page.text("Nothing has been recorded yet. Each action appears here as soon as it is anchored.", MUTED)
-        return page
+        return [
+            Paragraph("Nothing has been recorded yet. Each action appears here as soon as it is anchored.", "muted")
+        ]
 
     def status(self) -> Content:
         if self.rows.following or not self._rows_seen:

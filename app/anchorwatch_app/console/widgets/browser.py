@@ -15,12 +15,15 @@ from textual.widgets import Input, Static
 from anchorwatch.model.text import plural
 from anchorwatch_app.console.keys import bind
 from anchorwatch_app.console.look import INFO, MUTED
+from anchorwatch_app.console.printer import as_plain_text
 from anchorwatch_app.console.widgets.cells import joined, words
 from anchorwatch_app.console.widgets.line_list import LineList, Listing
 from anchorwatch_app.console.widgets.loader import Loader
-from anchorwatch_app.console.widgets.page import Page
 from anchorwatch_app.console.widgets.page_view import PageView
 from anchorwatch_app.console.widgets.query import Query
+from anchorwatch_app.views.document import (
+    Page,
+)
 
 T = TypeVar("T")
 _HINTS = {"filter": "words that must occur; !word leaves out", "search": "words, then enter"}
@@ -63,7 +66,7 @@ class Browser(Container, Generic[T]):
 
     def describe_nothing(self) -> Page:
         """What the view says while it has no rows at all."""
-        return Page()
+        return []
 
     def read_first(self, query: Query) -> Listing[T]:
         """For a new filter: a view with many rows may answer with a part of them."""
@@ -134,7 +137,13 @@ class Browser(Container, Generic[T]):
             return  # Its row is still being read.
         from_top = self._described is None or self._described[0] != key
         self._described = key, item
-        write = (Page if self.filtered else self.describe_nothing) if item is None else lambda: self.describe(item)
+        is_filtered = self.filtered
+
+        def write() -> Page:
+            if item is not None:
+                return self.describe(item)
+            return [] if is_filtered else self.describe_nothing()
+
         self._page_loader.request(write, lambda page: self.details.show(page, from_top=from_top))
 
     def on_line_list_changed(self) -> None:
@@ -207,7 +216,7 @@ class Browser(Container, Generic[T]):
         self._find(-1)
 
     def action_copy(self) -> None:
-        text = self.details.page.plain()
+        text = as_plain_text(self.details.page)
         self.app.copy_to_clipboard(text)
         self.notify(f"Sent {plural(len(text.splitlines()), 'line')} to the terminal's clipboard.", timeout=2)
 

@@ -34,11 +34,6 @@ def tail(text: str, width: int) -> str:
     return "…" + set_cell_size(text[::-1], max(0, width - 1)).rstrip()[::-1]
 
 
-def from_home(path: str) -> str:
-    home = os.path.expanduser("~")
-    return "~" + path.removeprefix(home) if path.startswith(home + os.sep) else path
-
-
 def project_of(workspace: str) -> str:
     return os.path.basename(workspace) or workspace
 

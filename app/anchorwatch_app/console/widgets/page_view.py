@@ -6,9 +6,12 @@ from textual.content import Content
 from textual.strip import Strip
 
 from anchorwatch_app.console.keys import bind
+from anchorwatch_app.console.printer import lay_out
 from anchorwatch_app.console.widgets.cells import paint
-from anchorwatch_app.console.widgets.page import Page
 from anchorwatch_app.console.widgets.scroller import Scroller
+from anchorwatch_app.views.document import (
+    Page,
+)
 
 
 class PageView(Scroller, can_focus=True, inherit_bindings=False):
@@ -16,7 +19,7 @@ class PageView(Scroller, can_focus=True, inherit_bindings=False):
 
     def __init__(self, page: Page | None = None) -> None:
         super().__init__()
-        self.page = page or Page()
+        self.page = page or []
         self._lines: list[Content] = []
         self._width = 0
 
@@ -55,7 +58,7 @@ class PageView(Scroller, can_focus=True, inherit_bindings=False):
 
     def _lay_out(self) -> None:
         self._width = self.scrollable_content_region.width
-        earlier, self._lines = self._lines, self.page.lines(self._width - 1) if self._width else []
+        earlier, self._lines = self._lines, lay_out(self.page, self._width - 1) if self._width else []
         self.set_length(len(self._lines))
         in_sight = slice(self.scroll_offset.y, self.scroll_offset.y + self.size.height)
         pairs = zip_longest(earlier[in_sight], self._lines[in_sight], fillvalue=Content())

@@ -6,20 +6,19 @@ from collections.abc import Iterable
 from html import escape
 from importlib import resources
 
-from anchorwatch_app.reports.document import (
+from anchorwatch_app.reports.document import Document, pieces, quoted, simplified
+from anchorwatch_app.views.document import (
+    DIFF_TONES,
     Block,
     Bullets,
     Card,
-    Document,
-    Line,
+    Diff,
+    Heading,
     Paragraph,
     Table,
     Verbatim,
-    pieces,
-    whole_text,
 )
-
-_DIFF_LINES = {"+": "added", "-": "removed", "@": "hunk"}
+from anchorwatch_app.views.text import Line
 
 
 def as_html(document: Document) -> str:
@@ -50,31 +49,37 @@ def as_html(document: Document) -> str:
 
 
 def _blocks(blocks: Iterable[Block]) -> str:
-    return "".join(f"{_block(block)}\n" for block in blocks)
+    return "".join(f"{_block(block)}\n" for block in simplified(blocks))
 
 
 def _block(block: Block) -> str:
     match block:
-        case Paragraph(line):
-            return f"<p>{_inline(line)}</p>"
-        case Bullets(label, lines):
-            heading = f'<p class="label">{_inline(label)}</p>' if label else ""
-            return f"{heading}<ul>{_cells('li', lines)}</ul>" if lines else ""
-        case Verbatim(_, caption, is_diff):
-            text = whole_text(block)
-            body = "".join(map(_diff_line, text.split("\n"))) if is_diff else escape(text)
-            heading = f"<figcaption>{_inline(caption)}</figcaption>" if caption else ""
-            return f"<figure>{heading}<pre>{body}</pre></figure>"
+        case Paragraph(line, tone):
+            return f'<p class="{tone}">{_inline(line)}</p>'
+        case Heading(title):
+            return f'<p class="label">{_inline(title)}</p>'
+        case Bullets(_, lines):
+            return f"<ul>{_cells('li', lines)}</ul>"
+        case Verbatim(text, caption):
+            return _figure(caption, escape(quoted(text)))
+        case Diff(text, _, caption):
+            return _figure(caption, "".join(map(_diff_line, quoted(text).split("\n"))))
         case Table(header, rows):
             body = "".join(f"<tr>{_cells('td', row)}</tr>" for row in rows)
             return f'<div class="scroll"><table><tr>{_cells("th", header)}</tr>{body}</table></div>'
-        case Card(badge, tone, title, inner):
-            heading = f'<h3><span class="badge">{_inline(badge)}</span> {_inline(title)}</h3>'
-            return f'<article class="{tone}">{heading}\n{_blocks(inner)}</article>'
+        case Card(label, title, facts, inner):
+            heading = f'<h3><span class="badge">{_inline(label.word)}</span> {_inline(title)}</h3>'
+            return f'<article class="{label.tone}">{heading}\n{_blocks([Paragraph(facts, "muted"), *inner])}</article>'
+    raise TypeError(f"HTML cannot show {block!r}.")
+
+
+def _figure(caption: Line, body: str) -> str:
+    heading = f"<figcaption>{_inline(caption)}</figcaption>" if caption else ""
+    return f"<figure>{heading}<pre>{body}</pre></figure>"
 
 
 def _diff_line(line: str) -> str:
-    return f'<span class="{_DIFF_LINES.get(line[:1], "context")}">{escape(line)}\n</span>'
+    return f'<span class="{DIFF_TONES.get(line[:1], "plain")}">{escape(line)}\n</span>'
 
 
 def _cells(tag: str, lines: Iterable[Line]) -> str:

@@ -3,7 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from anchorwatch.ledger.claims.contradictions import contradictions
 from anchorwatch.ledger.ledger import Ledger
@@ -17,14 +17,11 @@ from anchorwatch.recovery.lost_work import LostWork, how_much_is_back, lost_work
 from anchorwatch.review.net_change import Proof, changed_files
 from anchorwatch.session.steering import held_calls, pause_of
 from anchorwatch.store.sessions import SessionLog
-
-Tone = Literal["good", "bad", "warn", "plain"]
-
-
-class Fact(NamedTuple):
-    label: str
-    text: str
-    tone: Tone = "plain"
+from anchorwatch_app.views.document import (
+    Field,
+    Page,
+)
+from anchorwatch_app.views.text import Code, Span
 
 
 class NextStep(NamedTuple):
@@ -39,7 +36,7 @@ class NextStep(NamedTuple):
 
 
 class Morning(NamedTuple):
-    facts: list[Fact]
+    facts: list[Field]
     next_step: NextStep
 
 
@@ -58,9 +55,15 @@ def read_morning(log: SessionLog, attention: Attention) -> Morning:
         _spending(summaries),
     ]
     if uncovered := summaries[-1].uncovered:
-        facts.insert(3, Fact("No copy", uncovered, "warn"))
+        facts.insert(3, Field("No copy", uncovered, "warn"))
     step = urgent_step(summaries[-1], attention, lost[-1]) or _calm_step(ledger, attention, list(files.values()))
     return Morning(facts, step)
+
+
+def morning_page(morning: Morning, session: str) -> Page:
+    step = morning.next_step
+    command = (": ", Code(step.command_for(session))) if step.command else ()
+    return [*morning.facts, Field("Next", (Span(step.purpose, "strong"), *command), "info")]
 
 
 def urgent_step(summary: Summary, attention: Attention, lost: Sequence[LostWork]) -> NextStep | None:
@@ -108,33 +111,34 @@ def _calm_step(ledger: Ledger, attention: Attention, proofs: Sequence[Proof]) ->
     return NextStep("Read the change", "diff SESSION", "review")
 
 
-def _progress(ledger: Ledger) -> Fact:
+def _progress(ledger: Ledger) -> Field:
     tally = ledger.tally()
     left = tally.planned - tally.done
     if tally.planned:
         text = f"{tally.done} of {plural(tally.planned, 'plan item')}, {left or 'none'} left"
     else:
         text = plural(tally.verified, "claim") if tally.verified else "nothing"
-    text += f"; {plural(tally.rejected, 'claim')} rejected" * bool(tally.rejected)
-    return Fact("Verified", text, "good" if tally.verified and not left else "warn")
+    if tally.rejected:
+        text += f"; {plural(tally.rejected, 'claim')} rejected"
+    return Field("Verified", text, "good" if tally.verified and not left else "warn")
 
 
-def _claims(log: SessionLog) -> Fact:
+def _claims(log: SessionLog) -> Field:
     found = contradictions(log)
     if standing := sum(each.is_open for each in found):
-        return Fact("Claims", f"{standing} contradicted by the record", "bad")
-    return Fact("Claims", f"{len(found)} contradicted, and settled since" if found else "none contradicted")
+        return Field("Claims", f"{standing} contradicted by the record", "bad")
+    return Field("Claims", f"{len(found)} contradicted, and settled since" if found else "none contradicted")
 
 
-def _lost_work(lost: list[LostWork], summaries: Sequence[Summary]) -> Fact:
+def _lost_work(lost: list[LostWork], summaries: Sequence[Summary]) -> Field:
     if lost:
         text = f"{_amount([loss for each in lost for loss in each.losses])}, {how_much_is_back(lost)}"
-        return Fact("Lost work", text, "good" if all(each.is_back for each in lost) else "bad")
+        return Field("Lost work", text, "good" if all(each.is_back for each in lost) else "bad")
     if any(each.judging for each in summaries):
-        return Fact("Lost work", "not known yet: an action is still being judged", "warn")
+        return Field("Lost work", "not known yet: an action is still being judged", "warn")
     if unchecked := sum(each.unchecked for each in summaries):
-        return Fact("Lost work", f"none seen, with {plural(unchecked, 'action')} not fully checked", "warn")
-    return Fact("Lost work", "none")
+        return Field("Lost work", f"none seen, with {plural(unchecked, 'action')} not fully checked", "warn")
+    return Field("Lost work", "none")
 
 
 def _amount(losses: Sequence[Loss]) -> str:
@@ -142,15 +146,15 @@ def _amount(losses: Sequence[Loss]) -> str:
     return " and ".join(map(str, by_owner.values()))
 
 
-def _files(proofs: Counter[Proof]) -> Fact:
+def _files(proofs: Counter[Proof]) -> Field:
     if not proofs:
-        return Fact("Changed", "no file")
+        return Field("Changed", "no file")
     unproved = proofs.total() - proofs["verified"]
     text = f"{plural(proofs.total(), 'file')}, " + (f"{unproved:,} not verified" if unproved else "all verified")
-    return Fact("Changed", text, "warn" if unproved else "plain")
+    return Field("Changed", text, "warn" if unproved else "plain")
 
 
-def _time(began: int, summaries: Sequence[Summary], attention: Attention) -> Fact:
+def _time(began: int, summaries: Sequence[Summary], attention: Attention) -> Field:
     """Waiting is all the rest: for a person, for a limit to reset, or after a crash."""
     latest = summaries[-1]
     is_down = attention.activity is Activity.CRASHED and not latest.adopted
@@ -158,11 +162,11 @@ def _time(began: int, summaries: Sequence[Summary], attention: Attention) -> Fac
     working = sum(each.time_working for each in summaries)
     if attention.activity is Activity.WORKING:
         working += until - latest.last_at
-    return Fact("Time", f"{span(working)} working, {span(until - began - working)} waiting")
+    return Field("Time", f"{span(working)} working, {span(until - began - working)} waiting")
 
 
-def _spending(summaries: Sequence[Summary]) -> Fact:
+def _spending(summaries: Sequence[Summary]) -> Field:
     spent = [each.spent for each in summaries if each.spent.tokens]
     costs = [each.cost for each in spent if each.cost is not None]
     cost = sum(costs) if len(costs) == len(spent) else None
-    return Fact("Spent", describe_spending(sum(each.tokens for each in spent), cost) if spent else "not reported")
+    return Field("Spent", describe_spending(sum(each.tokens for each in spent), cost) if spent else "not reported")
