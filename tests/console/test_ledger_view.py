@@ -47,7 +47,7 @@ async def test_a_voided_round_names_the_paths(store, agent):
     agent.write("a.py", "a = 1\n").claim("It works.", first="open('forged.txt', 'w')")
     async with console(store, "night") as operator:
         await operator.press("2")
-        await operator.sees("⊘ VOIDED", "✗ violation", "Paths that voided it", "✗ forged.txt")
+        await operator.sees("⊘ VOIDED", "✗ violation", "Changed during the audit", "✗ forged.txt")
 
 
 async def test_an_unverified_claim_is_verified_with_one_key_and_shows_its_stage(store, configure, agent, tmp_path):

@@ -3,6 +3,7 @@ import pytest
 from anchorwatch.model.actions import Action
 from anchorwatch.recovery import adoption
 from anchorwatch.workspace.processes import identify
+from anchorwatch_app.console.printer import as_plain_text
 from support.driving import console
 
 
@@ -30,9 +31,11 @@ async def test_the_whole_story_by_keys(store, crashed, start):
         await operator.press("c")
         await operator.sees("#6 edit rank.py", "✓ landed", "- mended = 1", "+ mended = 0", "sleep 602", "The brief")
         await operator.press("down", "space", "down", "down", "space")
-        await operator.until(lambda: "Processes that the operator stopped" in operator.app.screen.body.page.plain())
+        await operator.until(
+            lambda: "Processes that the operator stopped" in as_plain_text(operator.app.screen.body.page)
+        )
         await operator.rests()
-        shown = operator.app.screen.body.page.plain().partition("as the agent will get it\n")[2]
+        shown = as_plain_text(operator.app.screen.body.page).partition("as the agent will get it\n")[2]
         await operator.push("resume")
         await operator.sees("Adopted, restored 1 file, stopped 1 process.", "● working")
         await operator.press("enter")

@@ -47,3 +47,15 @@ async def test_a_review_from_damaged_records_says_so(store, start):
         await operator.sees("b.txt")
         await operator.press("5")
         await operator.sees("1 damaged record, so some changes may be missing", "+ b")
+
+
+async def test_a_review_with_a_gap_says_so(store, configure, start):
+    agent = start().write("a.txt", "a\n")
+    configure("enabled = false\n")
+    agent.write("a.txt", "unseen\n")
+    configure("")
+    agent.run("true").end()
+    async with console(store, "night", size=(200, 40)) as operator:
+        await operator.sees("a.txt")
+        await operator.press("5")
+        await operator.sees("Not everything was seen during #2")

@@ -24,7 +24,8 @@ def test_an_honest_fix_is_verified_with_its_counts_beside_those_at_the_start(age
 
     assert (entry.progress, entry.flagged_tests, cli("check", "night").code) == (True, (), 0)
     tally = "3 passed, 0 failed, 0 skipped (at the task's start: 2 passed, 1 failed, 0 skipped)"
-    assert tally in cli("ledger", "night").out and tally in cli("report", "night").out
+    assert tally in cli("ledger", "night").out
+    assert "- Tests: 3 passed, 0 failed, 0 skipped\n- At start: 2 passed, 1 failed" in cli("report", "night").out
 
 
 @pytest.mark.parametrize(

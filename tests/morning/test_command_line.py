@@ -62,13 +62,14 @@ def test_a_mistyped_command_is_recognised():
     assert "Did you mean" not in cli("log", "statsu").err
 
 
-@pytest.mark.parametrize("command", ["log", "check"])
-def test_a_reader_that_goes_away_gets_neither_a_traceback_nor_success(night, command):
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+@pytest.mark.parametrize("command", ["log", "check", "status"])
+def test_a_reader_that_goes_away_gets_neither_a_traceback_nor_success(night, command, flags):
     night().drift()
     read_end, write_end = os.pipe()
     os.close(read_end)
     with open(write_end) as closed:
-        done = subprocess.run([*MAIN, command, "one", "--json"], stdout=closed, stderr=subprocess.PIPE)
+        done = subprocess.run([*MAIN, command, "one", *flags], stdout=closed, stderr=subprocess.PIPE)
     assert (done.returncode, done.stderr) == (141, b"")
 
 

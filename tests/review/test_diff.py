@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from anchorwatch import Action
+from anchorwatch import Action, Supervisor
 from anchorwatch.review.authorship import authors_of_added, authors_of_removed
 from anchorwatch.review.net_change import net_change
 from anchorwatch.review.patches import file_diffs, patch_of
@@ -157,3 +157,16 @@ def test_an_ignored_file_that_moves_with_its_folder_is_renamed(start):
     ran = cli("diff", "night", "--json")
     assert [(each["from"], each["path"]) for each in ran.json["files"]] == [("old/app.db", "new/app.db")]
     assert "Not everything was seen" not in ran.err
+
+
+def test_a_gap_in_an_earlier_session_is_told(start, store, configure, workspace):
+    agent = start("first").write("a.txt", "a\n")
+    configure("enabled = false\n")
+    agent.write("a.txt", "unseen\n")
+    configure("")
+    agent.run("true").end()
+    with Supervisor(store) as supervisor:
+        supervisor.start(workspace, session="second", adopt="first")
+        ran = cli("diff", "second", "--json")
+    assert ran.json["gaps"] == [{"session": "first", "anchors": [2]}]
+    assert "Not everything was seen during #2, so some changes of session first" in ran.err

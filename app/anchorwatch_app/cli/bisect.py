@@ -68,7 +68,8 @@ def bisect(
     states = States(log, since)
     warn_of_damage(log)
     if not states.moves:
-        raise BadRequest(f"Session {log.id} changed no file{' after that' * bool(since)}, so there is nothing to try.")
+        when = " after that" if since else ""
+        raise BadRequest(f"Session {log.id} changed no file{when}, so there is nothing to try.")
     runs = f"up to {len(states.moves) + 1:,}" if last else f"about {math.ceil(math.log2(len(states.moves))) + 2}"
     say(f"{plural(len(states.moves), 'step')} changed files in {one_line(log.workspace, 500)}.", stderr=True)
     for path in states.not_rewound:

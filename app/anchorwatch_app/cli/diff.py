@@ -70,7 +70,9 @@ def _since(text: str | None) -> Since:
 
 
 def _print_stat(files: Sequence[FileDiff]) -> None:
-    names = [one_line(f"{each.old_path} → " * (each.status == "renamed") + each.path, 500) for each in files]
+    names = [
+        one_line(f"{each.old_path} → {each.path}" if each.status == "renamed" else each.path, 500) for each in files
+    ]
     width, console = min(max(map(cell_len, names), default=0), _WIDEST_NAME), terminal()
     for file, name in zip(files, names, strict=True):
         counts = [(f"{f'+{file.added}':>6}", "green"), (f"{f'-{file.removed}':>6}", "red")]

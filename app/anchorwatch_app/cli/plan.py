@@ -164,7 +164,8 @@ def _offer_to_run(command: str, folder: str, yes: bool, for_item: bool) -> None:
         return
     result = run_check(command, folder, os.environ, Store().settings(folder).verifier.timeout)
     if result.outcome == "passed":
-        say(f"{result.summary}{', so it cannot tell when the item is done' * for_item}.", stderr=True)
+        so = ", so it cannot tell when the item is done" if for_item else ""
+        say(f"{result.summary}{so}.", stderr=True)
         return
     claims = "claims for this item" if for_item else "every claim"
     say(result.output, stderr=True)

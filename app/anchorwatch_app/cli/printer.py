@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from rich.cells import cell_len, set_cell_size
+from rich.segment import Segments
 from rich.text import Text
 
 from anchorwatch.model.text import printable
@@ -41,8 +42,9 @@ _INDENT = "  "
 
 def print_page(page: Iterable[Block], *, stderr: bool = False, indented: bool = False) -> None:
     lines = _indented(_lines(page)) if indented else _lines(page)
-    if found := list(lines):
-        terminal(stderr=stderr).print(Text("\n").join(found), soft_wrap=True)
+    console = terminal(stderr=stderr)
+    # As segments, so that Rich does not measure lines that it is not to wrap.
+    console.print(Segments(segment for line in lines for segment in line.render(console, end="\n")), soft_wrap=True)
 
 
 def print_diff(diff: str) -> None:
@@ -93,6 +95,10 @@ def _text(line: Line, tone: Tone = "plain") -> Text:
     return text
 
 
+def _styled(text: str, tone: Tone) -> Text:
+    return Text().append(text, STYLES[tone])
+
+
 def _hanging(lead: Text, body: Text) -> Iterator[Text]:
     lines = body.split("\n") if "\n" in body.plain else [body]
     for number, line in enumerate(lines):
@@ -104,11 +110,11 @@ def _indented(lines: Iterable[Text]) -> Iterator[Text]:
 
 
 def _diff(diff: str) -> list[Text]:
-    return [Text(line, STYLES[DIFF_TONES.get(line[:1], "plain")]) for line in printable(diff).splitlines()]
+    return [_styled(line, DIFF_TONES.get(line[:1], "plain")) for line in printable(diff).splitlines()]
 
 
 def _table(table: Table) -> Iterator[Text]:
     rows = [[printable(cell) for cell in row] for row in (table.header, *table.rows)]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     for place, row in enumerate(rows):
-        yield Text("  ".join(map(set_cell_size, row, widths)).rstrip(), "" if place else STYLES["muted"])
+        yield _styled("  ".join(map(set_cell_size, row, widths)).rstrip(), "plain" if place else "muted")

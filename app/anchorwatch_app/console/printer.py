@@ -146,9 +146,11 @@ def _card_head(card: Card, width: int) -> list[Content]:
 
 def _output(block: Output, width: int) -> list[Content]:
     """Each line is cut at the edge. The clipboard gets all of it."""
+    lines = [line.expandtabs(4) for line in block.text.split("\n") if line.strip()]
     if not width:
-        return [words(f"  {line}".expandtabs(4)) for line in block.text.split("\n") if line.strip()]
-    return [clip(words("  │ ", FAINT) + words(line.expandtabs(4), MUTED), width) for line in block.shown()]
+        return [words(f"  {line}") for line in lines]
+    shown = Output("\n".join(lines), block.last).shown()
+    return [clip(words("  │ ", FAINT) + words(line, MUTED), width) for line in shown]
 
 
 def _diff(block: Diff, width: int) -> Iterator[Content]:

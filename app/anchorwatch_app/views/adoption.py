@@ -10,9 +10,9 @@ from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.space import MEGABYTE
 from anchorwatch.workspace.fingerprint import HASH_LIMIT, read_file
 from anchorwatch_app.views.changes import diffs_page
-from anchorwatch_app.views.document import Field, Heading, Page, Paragraph
+from anchorwatch_app.views.document import Bullets, Field, Page, Paragraph
 from anchorwatch_app.views.extent import Extent
-from anchorwatch_app.views.text import Code, Line, Span, Tone, from_home
+from anchorwatch_app.views.text import Code, Line, Span, Tone, dotted, from_home
 
 _STATES: dict[str, tuple[str, Tone]] = {
     "live": ("its host still runs, so it cannot be adopted", "info"),
@@ -46,10 +46,9 @@ def adoption_page(log: SessionLog, report: AdoptionReport, extent: Extent, field
         *(Field("running", line) for line in extent.lines(running)),
         *fields,
     ]
-    if report.changed:
-        page.append(Heading("Changed since the last record"))
-        page += diffs_page(report.changed, _change_line, lambda change: _against_disk(log, change, extent), extent)
-    return page
+    if not extent.max_diffs:
+        return [*page, Bullets("Changed since the last record", extent.lines([*map(_change_line, report.changed)]))]
+    return page + diffs_page(report.changed, _caption, lambda change: _against_disk(log, change, extent), extent)
 
 
 def _open_line(anchor: OpenAnchor) -> Line:
@@ -58,6 +57,10 @@ def _open_line(anchor: OpenAnchor) -> Line:
 
 def _change_line(change: Change) -> Line:
     return Code(change.path), f": {what_happened(change)}"
+
+
+def _caption(change: Change) -> Line:
+    return dotted(Code(change.path), f"{what_happened(change)} since the last record")
 
 
 def _against_disk(log: SessionLog, change: Change, extent: Extent) -> str:

@@ -34,7 +34,6 @@ VERDICTS = {
     None: Label("…", "open", "info"),
 }
 
-_MOST_FINDINGS = 50
 _TOLD_IN_MS = 2000
 _OWN_LOOK = "turn-end"  # No tool ran, so none said or changed anything.
 _OUTCOMES = {
@@ -86,7 +85,7 @@ def _card(anchor: Anchor, extent: Extent, *, acknowledged: bool) -> Card:
         "acknowledged" if acknowledged else "",
     )
     findings = by_severity(anchor.findings)
-    blocks: Page = [_finding(finding, anchor) for finding in findings[: min(extent.max_items, _MOST_FINDINGS)]]
+    blocks: Page = [_finding(finding, anchor) for finding in findings[: extent.max_items]]
     if hidden := len(findings) - len(blocks):
         blocks.append(Paragraph(extent.more(plural(hidden, "more finding"))))
     blocks += [Field("damaged", anchor.damage, "warn"), Field("note", anchor.note)]

@@ -25,7 +25,7 @@ def diffs_page(
     """The first few with their diffs, the rest by name."""
     page: Page = [Diff(diff(change), change.path, name(change)) for change in changes[: extent.max_diffs]]
     rest = [name(change) for change in changes[extent.max_diffs :]]
-    return [*page, Bullets(plural(len(rest), "more file") if page else "", extent.lines(rest))]
+    return [*page, Bullets(plural(len(rest), "more file"), extent.lines(rest))]
 
 
 def change_line(change: Change) -> Line:

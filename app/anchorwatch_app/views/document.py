@@ -43,7 +43,9 @@ class Field(Block):
         return not self.value
 
     def as_paragraph(self) -> Paragraph:
-        return Paragraph(self.value, self.tone, lead=Span(f"{self.label:<{LABEL_WIDTH - 1}} ", "muted"))
+        """Bad news is bold too, so that it stands out without colour."""
+        value = Span(self.value, "bad", bold=True) if self.tone == "bad" and isinstance(self.value, str) else self.value
+        return Paragraph(value, self.tone, lead=Span(f"{self.label:<{LABEL_WIDTH - 1}} ", "muted"))
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ class Output(Block):
         return not (self.last and self.text.strip())
 
     def shown(self) -> list[str]:
-        lines = [line for line in self.text.split("\n") if line.strip()]
+        lines = self.text.strip("\n").split("\n")
         hidden = len(lines) - self.last
         return [f"… {plural(hidden, 'earlier line')}", *lines[hidden:]] if hidden > 0 else lines
 

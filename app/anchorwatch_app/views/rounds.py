@@ -21,10 +21,10 @@ INTERRUPTED = Label("⊘", "INTERRUPTED", "warn")
 _NO_TESTS = "no tests run"
 _OUTLINED = 3
 _ASKED_BY = {
-    "agent": "claimed by the agent",
-    "operator": "claimed by the operator",
+    "agent": "by the agent",
+    "operator": "by the operator",
     "turn-end": "a turn's last message",
-    "run": "claimed by the run",
+    "run": "by the run",
 }
 
 
@@ -59,12 +59,12 @@ def round_line(entry: Round) -> Span:
     return Span(f"Round {entry.round} {label.word}  {one_line(entry.claim)}", label.tone)
 
 
-def round_remark(entry: Round, aftermath: Aftermath) -> str:
+def round_remark(entry: Round, made_good_by: Round | None, *, is_stale: bool) -> str:
     """The one thing to know about it, in a few words."""
     counts = entry.counts
-    if aftermath.made_good_by:
-        return f"made good by {aftermath.made_good_by.round}"
-    if aftermath.changed_since:
+    if made_good_by:
+        return f"made good by {made_good_by.round}"
+    if is_stale:
         return "changed since"
     if counts and (entry.progress or counts.failed):
         return counts.brief
@@ -103,7 +103,7 @@ def round_card(entry: Round, aftermath: Aftermath | None, extent: Extent) -> Car
         f"verifier: {entry.verifier_provider}" if entry.verifier_provider else "",
     )
     blocks: Page = [
-        *(Field("tests", check.tally) for check in entry.checks if check.counts),
+        *_test_counts(entry),
         *_flags(entry.flagged_tests, extent),
         Paragraph(_control_lines(entry)),
         Bullets("", extent.lines(entry.reasons), "⊘", "warn"),
@@ -149,6 +149,14 @@ def _ran_no_check(entry: Round) -> bool:
     return bool(entry.session) and not entry.checks
 
 
+def _test_counts(entry: Round) -> Page:
+    page: Page = []
+    for check in entry.checks:
+        page.append(Field("tests", str(check.counts or "")))
+        page.append(Field("at start", str(check.counts_at_start or ""), "muted"))
+    return page
+
+
 def _flags(flags: Sequence[FlaggedTest], extent: Extent) -> Page:
     page: Page = []
     for flag in flags[: extent.max_items]:
@@ -156,7 +164,7 @@ def _flags(flags: Sequence[FlaggedTest], extent: Extent) -> Page:
         if flag.accepted:
             page.append(Paragraph((*what, " (accepted)"), "muted", lead=Span("✓ ", "muted")))
         else:
-            page.append(Paragraph(what, "warn", lead=Span("! ", "warn", bold=True)))
+            page.append(Paragraph((*what, " (flagged)"), "warn", lead=Span("! ", "warn", bold=True)))
         if flag.old:
             page.append(Paragraph(Code(flag.old), lead=Span("  was ", "muted")))
             page.append(Paragraph(Code(flag.new), "strong", lead=Span("  now ", "muted")))

@@ -1,7 +1,7 @@
 """The rows of the ledger view: what is under way, what the agent said, what is left, and every round."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from anchorwatch.ledger import Claim, Ledger, LedgerState, PlanItem, Round, Running, read_run
@@ -40,7 +40,7 @@ def ledger_lines(subject: Subject) -> dict[Any, Line]:
     """Rounds come last, the latest first. A round keeps its key from running to finished."""
     if isinstance(subject, ForeignFolder):
         state, rounds, _ = read_run(subject.run or subject.dir)
-        return _left(state, []) | _rounds(rounds, {}, {})
+        return _left(state, []) | _rounds(rounds, state, {})
     ledger = Ledger(subject)
     running, state = ledger.running(), ledger.state()
     lines: dict[Any, Line] = {
@@ -62,9 +62,8 @@ def ledger_lines(subject: Subject) -> dict[Any, Line]:
         lines["unverified"] = Line(Label("?", "unverified", "warn"), shown, plural(len(paths), "file"), claim, paths)
     # A damaged plan is already among the state's warnings.
     items = ledger.plan.remaining() if state.open_items and not state.warnings else []
-    stale = ledger.stale() if state.stale_rounds else {}
     lines |= (
-        _offer(subject) | _left(state, items) | _rounds(ledger.rounds(), stale, Counter(open_flags(subject).values()))
+        _offer(subject) | _left(state, items) | _rounds(ledger.rounds(), state, Counter(open_flags(subject).values()))
     )
     return lines | {("contradicted", each.id): _contradicted(each) for each in said_wrongly if not each.is_open}
 
@@ -104,12 +103,15 @@ def _left(state: LedgerState, items: list[PlanItem]) -> dict[Any, Line]:
     return lines
 
 
-def _rounds(rounds: list[Round], stale: Mapping[int, Sequence[str]], flags: Mapping[int, int]) -> dict[Any, Line]:
+def _rounds(rounds: list[Round], state: LedgerState, flags: Mapping[int, int]) -> dict[Any, Line]:
     """`flags` says how many flags of each round wait for the operator."""
     lines: dict[Any, Line] = {}
-    verified = [entry for entry in rounds if entry.progress]
+    verified_later: list[Round] = []
     for entry in reversed(rounds):
-        remark = round_remark(entry, aftermath_of(entry, verified, stale.get(entry.round, ())))
+        made_good_by = aftermath_of(entry, reversed(verified_later)).made_good_by
+        remark = round_remark(entry, made_good_by, is_stale=entry.round in state.stale_rounds)
+        if entry.progress:
+            verified_later.append(entry)
         if waiting := flags.get(entry.round):
             remark = " · ".join(filter(None, (f"! {plural(waiting, 'flag')}", remark)))
         lines["round", entry.round] = Line(

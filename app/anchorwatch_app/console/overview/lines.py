@@ -41,18 +41,18 @@ def lines_of(shown: SessionLine, width: int) -> list[Content]:
     needs = words("; ".join(attention.reasons), BAD if attention.activity is Activity.CRASHED else WARN)
     request = words(summary.request or "no request yet", MUTED)
     panic = badge("PANIC", BAD) if summary.panic and attention.live else Content()
-    diverged = words(f"✗ {summary.unacknowledged}" * bool(summary.unacknowledged), f"bold {BAD}")
+    diverged = words(f"✗ {summary.unacknowledged}" if summary.unacknowledged else "", f"bold {BAD}")
     done = f"{entry.plan.done}/{entry.plan.planned}" if entry.plan.planned else f"{summary.verified or ''}"
     verified = words(done and f"★ {done}", GOOD if entry.plan.done or summary.verified else MUTED)
     spark = words(sparkline(_activity(summary)), INFO if attention.live else FAINT)
-    new = words(f"{entry.news.actions:,} new" * bool(entry.news.actions), MUTED)
+    new = words(f"{entry.news.actions:,} new" if entry.news.actions else "", MUTED)
     if width >= _TABLE_FROM:
         now, epoch = needs or words(attention.detail), words(f"{summary.epoch}", ACCENT if summary.epoch > 1 else MUTED)
-        unverified = words("? claim" * summary.unverified, WARN)
+        unverified = words("? claim" if summary.unverified else "", WARN)
         first = [status, project, now, diverged, verified, epoch, spark]
         second = [joined([age, state]), who, request, panic, unverified, Content(), new]
         return [_in_columns(first, width), _in_columns(second, width)]
-    epoch = words(f"epoch {summary.epoch}" * (summary.epoch > 1), ACCENT)
+    epoch = words(f"epoch {summary.epoch}" if summary.epoch > 1 else "", ACCENT)
     marks = joined([panic, diverged, verified, epoch, spark], "  ")
     return [
         spread(clip(status, _STATUS, pad=True) + project + "  " + who, marks, width),

@@ -172,7 +172,7 @@ class OverviewScreen(Screen[None]):
         self._news.display = bool(self.view.entries)
         self._news.update(words("Since you last looked: ", MUTED) + words(str(news)))
         self._banner.display = bool(found.problems)
-        more = f" (and {len(found.problems) - 1} more)" * (len(found.problems) > 1)
+        more = f" (and {len(found.problems) - 1} more)" if len(found.problems) > 1 else ""
         self._banner.show(words(found.problems[0] if found.problems else "", WARN), words(more))
 
     def on_unmount(self) -> None:
@@ -187,11 +187,11 @@ class OverviewScreen(Screen[None]):
         entries = self.view.entries
         needing = sum(each.attention.needs_operator for each in entries)
         live = sum(each.attention.live for each in entries)
-        need = words(f"{needing} need{'s' * (needing == 1)} you", f"bold {WARN}") if needing else None
+        need = words(f"{needing} {'needs' if needing == 1 else 'need'} you", f"bold {WARN}") if needing else None
         counts = [words(plural(len(entries), "session")), words(f"{live} live", GOOD) if live else None]
         calm = words("…" if self.view.is_partial else "none needs you", MUTED) if entries else None
         left = words("anchorwatch  ", f"bold {INFO}") + joined([need or calm, *counts])
-        self._title.show(left, joined([self.view.status(), words("read-only" * self._read_only, MUTED)]))
+        self._title.show(left, joined([self.view.status(), words("read-only" if self._read_only else "", MUTED)]))
         self._keys.update_keys()
 
 

@@ -67,7 +67,7 @@ class EpochsView(View[Line]):
             ("·" * (size - filled), FAINT),
             f" {plural(each.actions, 'action'):>12} ",
             (f"✗ {each.divergences}".ljust(5) if each.divergences else " " * 5, BAD),
-            ("! nothing verified", WARN) if item.is_barren else (f"{stars} verified" * bool(stars), GOOD),
+            ("! nothing verified", WARN) if item.is_barren else (f"{stars} verified" if stars else "", GOOD),
         )
         return [clip(line, width)]
 

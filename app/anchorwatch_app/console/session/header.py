@@ -90,7 +90,7 @@ class Header(VerticalGroup):
         mode = words("normal mode" if summary.info else "mode unknown", MUTED)
         calming, is_roomy = f" until {OKS_TO_END_PANIC - summary.calm} more OK", self.app.size.width >= 100
         counts = [
-            badge("PANIC", BAD) + words(calming * (is_roomy and is_live), MUTED) if summary.panic else mode,
+            badge("PANIC", BAD) + words(calming if is_roomy and is_live else "", MUTED) if summary.panic else mode,
             words(f"✓ {summary.ok:,} OK", GOOD),
             words(f"✗ {summary.diverged:,} DIVERGED", f"bold {BAD}" if summary.unacknowledged else MUTED),
             words(f"? {summary.unchecked:,} unchecked", WARN),
@@ -108,7 +108,7 @@ class Header(VerticalGroup):
             return words(offered[action], f"bold {INFO}") + f" {label}" if action in offered else Content()
 
         if isinstance(self._subject, ForeignFolder):
-            unknown = f"Unknown: {', '.join(UNKNOWN)}" * self._subject.has_anchors
+            unknown = f"Unknown: {', '.join(UNKNOWN)}" if self._subject.has_anchors else ""
             text = figures.warnings[0] if figures.warnings else unknown
             return (words(text, MUTED), Content()) if text else None
         if figures.successor:
@@ -152,7 +152,7 @@ def _progress(summary: Summary, figures: Figures, *, brief: bool) -> Content:
     return joined(
         [
             words(f"★ {verified} verified", GOOD) if tally.planned or tally.verified else None,
-            words(f"⊘ {tally.rejected}" + " rejected" * (not brief), WARN) if tally.rejected else None,
+            words(f"⊘ {tally.rejected}" if brief else f"⊘ {tally.rejected} rejected", WARN) if tally.rejected else None,
             words(f"epoch {summary.epoch}{gate}", ACCENT) if summary.info else None,
             words(_spending(summary.spent, brief=brief), MUTED),
         ],

@@ -67,4 +67,5 @@ def _table(cells: list[Content], rows: int) -> list[Content]:
 
 
 def _cell(fact: Field) -> Content:
-    return drawn(fact.as_paragraph().lead) + drawn(fact.value, fact.tone)
+    shown = fact.as_paragraph()
+    return drawn(shown.lead) + drawn(shown.line, shown.tone)

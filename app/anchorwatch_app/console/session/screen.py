@@ -66,7 +66,9 @@ class SessionScreen(SteeringKeys):
         self._writable = subject if isinstance(subject, SessionLog) and not read_only else None
         self._names = list(_VIEWS)
         if isinstance(subject, ForeignFolder):
-            self._names = ["timeline"] * subject.has_anchors + ["ledger"] * bool(subject.run)
+            self._names = ["timeline"] if subject.has_anchors else []
+            if subject.run:
+                self._names.append("ledger")
         self._current = self._names[0]
         self._views = {self._current: _VIEWS[self._current](subject, self._writable is None)}
         self._header, self._tabs, self._keys = Header(subject, self._writable is None), Bar(id="tabs"), KeyBar()

@@ -48,7 +48,8 @@ def label_of(entry: Entry) -> Label:
     if row.kind == "panic":
         return Label("▲", "PANIC", "bad") if row.panic else Label("▽", "calm", "good")
     if row.kind == EventKind.ROUND:
-        return outcome_label(**{name: entry.data.get(name) is True for name in ("progress", "voided", "interrupted")})
+        facts = {name for name, value in entry.data.items() if value is True}
+        return outcome_label(progress="progress" in facts, voided="voided" in facts, interrupted="interrupted" in facts)
     return _EVENTS.get(row.kind, Label("·", row.kind, "muted"))
 
 

@@ -95,7 +95,8 @@ class Browser(Container, Generic[T]):
         yield self.details
 
     def status(self) -> Content:
-        shown = " + ".join(filter(None, ("trouble" * self.filtered.trouble_only, self.filtered.text.strip())))
+        trouble = "trouble" if self.filtered.trouble_only else ""
+        shown = " + ".join(filter(None, (trouble, self.filtered.text.strip())))
         count = "…" if self.rows.listing.partial else f"{len(self.rows.listing.keys):,}"
         return joined([words(f"only {shown[:20]}: {count}", INFO) if self.filtered else None])
 
