@@ -3,7 +3,7 @@ import pytest
 from anchorwatch.model.actions import Action
 from anchorwatch.recovery import adoption
 from anchorwatch.workspace.processes import identify
-from anchorwatch_app.console.printer import as_plain_text
+from anchorwatch_app.console.widgets.printer import as_plain_text
 from support.driving import console
 
 
@@ -105,7 +105,7 @@ async def test_a_restore_is_previewed_and_can_be_undone_from_its_own_row(store, 
         await operator.press("e")
         await operator.is_on("lost-work notes.md")
         await operator.press("r")
-        await operator.sees("recreate   notes.md", "+ an hour of work")
+        await operator.sees("recreate  notes.md", "+ an hour of work")
         await operator.press("enter")
         await operator.no_longer_sees("recreate")
         assert not (agent.workspace / "notes.md").exists()

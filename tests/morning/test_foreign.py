@@ -160,7 +160,7 @@ def test_log_follows_a_run_and_tells_each_round_once(tmp_path):
             with ledger.open("a") as lines:
                 print(json.dumps(first | {"type": "event", "event": "verify_started", "round": 3}), file=lines)
                 print(json.dumps(first | {"round": 2, "integrity": "violation"}), file=lines)
-            assert "Round 2 REJECTED" in follower.stdout.readline()
+            assert "Round 2 VOIDED" in follower.stdout.readline()
             with ledger.open("a") as lines:
                 print(json.dumps(first | {"round": 3}), file=lines)
             assert "Round 3 VERIFIED" in follower.stdout.readline()

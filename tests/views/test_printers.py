@@ -6,7 +6,7 @@ import pytest
 
 from anchorwatch.ledger.rounds.records import Round, Started
 from anchorwatch_app.cli.printer import print_page
-from anchorwatch_app.console.printer import as_plain_text, lay_out
+from anchorwatch_app.console.widgets.printer import as_plain_text, lay_out
 from anchorwatch_app.reports.document import Document
 from anchorwatch_app.reports.html import as_html
 from anchorwatch_app.reports.markdown import as_markdown
@@ -23,7 +23,8 @@ from anchorwatch_app.views.document import (
     Verbatim,
 )
 from anchorwatch_app.views.extent import WHOLE
-from anchorwatch_app.views.rounds import round_card, round_line
+from anchorwatch_app.views.round_labels import round_line
+from anchorwatch_app.views.rounds import round_card
 from anchorwatch_app.views.text import Code, Label, Span
 
 MARKUP = "[bold]x[/bold] <b>y</b>"

@@ -24,7 +24,7 @@ from anchorwatch_app.cli.rows import anchor_json, format_row
 from anchorwatch_app.views.document import (
     Paragraph,
 )
-from anchorwatch_app.views.rounds import round_line
+from anchorwatch_app.views.round_labels import round_line
 from anchorwatch_app.views.text import local_time
 
 Number = Annotated[int | None, Parameter(validator=validators.Number(gte=0, lte=2**47))]

@@ -1,4 +1,4 @@
-"""A round: its label, its outline in a list, and all that led to its verdict."""
+"""A round: its outline in a list, and all that led to its verdict."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -11,12 +11,8 @@ from anchorwatch.model.text import one_line, plural
 from anchorwatch_app.views.changes import changes_page
 from anchorwatch_app.views.document import Bullets, Card, Field, Heading, Output, Page, Paragraph, Verbatim
 from anchorwatch_app.views.extent import Extent
-from anchorwatch_app.views.text import Code, Label, Line, Part, Span, dotted, when
-
-VERIFIED = Label("★", "VERIFIED", "good")
-REJECTED = Label("⊘", "REJECTED", "warn")
-VOIDED = Label("⊘", "VOIDED", "bad")
-INTERRUPTED = Label("⊘", "INTERRUPTED", "warn")
+from anchorwatch_app.views.round_labels import round_label, round_line
+from anchorwatch_app.views.text import Code, Line, Part, Span, dotted, when
 
 _NO_TESTS = "no tests run"
 _OUTLINED = 3
@@ -40,23 +36,6 @@ def aftermath_of(entry: Round, verified: Iterable[Round], changed_since: Sequenc
     if entry.progress:
         return Aftermath(changed_since=changed_since)
     return Aftermath(next((each for each in verified if makes_good(each, entry)), None))
-
-
-def outcome_label(*, progress: bool, voided: bool, interrupted: bool) -> Label:
-    if progress:
-        return VERIFIED
-    if voided:
-        return VOIDED
-    return INTERRUPTED if interrupted else REJECTED
-
-
-def round_label(entry: Round) -> Label:
-    return outcome_label(progress=entry.progress, voided=entry.integrity == "violation", interrupted=entry.interrupted)
-
-
-def round_line(entry: Round) -> Span:
-    label = round_label(entry)
-    return Span(f"Round {entry.round} {label.word}  {one_line(entry.claim)}", label.tone)
 
 
 def round_remark(entry: Round, made_good_by: Round | None, *, is_stale: bool) -> str:

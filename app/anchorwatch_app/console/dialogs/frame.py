@@ -15,10 +15,10 @@ from anchorwatch.model.text import one_line
 from anchorwatch_app.console.dialogs.choices import Choice, Choices
 from anchorwatch_app.console.keys import bind
 from anchorwatch_app.console.look import BAD, INFO
-from anchorwatch_app.console.printer import as_plain_text
 from anchorwatch_app.console.widgets.cells import words
 from anchorwatch_app.console.widgets.loader import Loader
 from anchorwatch_app.console.widgets.page_view import PageView
+from anchorwatch_app.console.widgets.printer import as_plain_text
 from anchorwatch_app.views.document import (
     Page,
 )

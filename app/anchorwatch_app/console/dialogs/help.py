@@ -16,7 +16,7 @@ from anchorwatch_app.views.document import (
     Page,
     Paragraph,
 )
-from anchorwatch_app.views.rounds import INTERRUPTED, REJECTED, VERIFIED, VOIDED
+from anchorwatch_app.views.round_labels import INTERRUPTED, REJECTED, VERIFIED, VOIDED
 from anchorwatch_app.views.text import Label, Span
 
 _SYMBOLS = (

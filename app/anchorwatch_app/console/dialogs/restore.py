@@ -12,8 +12,8 @@ from anchorwatch_app.console.dialogs.choices import Choice
 from anchorwatch_app.console.dialogs.frame import Dialog
 from anchorwatch_app.console.keys import key_for
 from anchorwatch_app.console.look import WARN
-from anchorwatch_app.console.printer import drawn
 from anchorwatch_app.console.timeline_reading import Entry
+from anchorwatch_app.console.widgets.printer import drawn
 from anchorwatch_app.views.document import (
     Page,
 )

@@ -14,7 +14,8 @@ from anchorwatch.store.foreign import ForeignFolder
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.standing import Subject
 from anchorwatch_app.views.claims import claim_label
-from anchorwatch_app.views.rounds import aftermath_of, round_label, round_remark
+from anchorwatch_app.views.round_labels import round_label
+from anchorwatch_app.views.rounds import aftermath_of, round_remark
 from anchorwatch_app.views.text import Label
 
 

@@ -9,7 +9,7 @@ from anchorwatch.model.text import one_line
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.widgets.loader import Loader
 from anchorwatch_app.verifying import verify_by_hand
-from anchorwatch_app.views.rounds import round_label
+from anchorwatch_app.views.round_labels import round_label
 
 
 class Verifications:

@@ -14,13 +14,13 @@ from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.keys import bind, key_for
 from anchorwatch_app.console.ledger.lines import Line, Offer, ledger_lines
 from anchorwatch_app.console.look import MUTED, WARN
-from anchorwatch_app.console.printer import drawn
 from anchorwatch_app.console.requests import VerifyClaim
 from anchorwatch_app.console.standing import Subject
 from anchorwatch_app.console.view import Jump, Place, View
 from anchorwatch_app.console.widgets.cells import clip, spread, words
 from anchorwatch_app.console.widgets.line_list import Listing
 from anchorwatch_app.console.widgets.loader import Loader
+from anchorwatch_app.console.widgets.printer import drawn
 from anchorwatch_app.console.widgets.query import Query
 from anchorwatch_app.views.changes import changes_page
 from anchorwatch_app.views.claims import claim_card, contradiction_card

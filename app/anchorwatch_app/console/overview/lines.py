@@ -7,8 +7,8 @@ from textual.content import Content
 from anchorwatch.model.summary import Summary
 from anchorwatch.monitor.attention import Activity, Entry
 from anchorwatch_app.console.look import ACCENT, ACTIVITIES, BAD, FAINT, GOOD, INFO, MUTED, WARN, badge
-from anchorwatch_app.console.printer import drawn
 from anchorwatch_app.console.widgets.cells import clip, joined, project_of, sparkline, spread, words
+from anchorwatch_app.console.widgets.printer import drawn
 
 _SPARK_CELLS, _SPARK_MINUTES = 12, 5
 _STATUS = 16

@@ -7,10 +7,10 @@ from anchorwatch.model.text import plural
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.look import ACTIVITIES
 from anchorwatch_app.console.overview.lines import SessionLine
-from anchorwatch_app.console.printer import Fitted
 from anchorwatch_app.console.timeline.lines import line_of
 from anchorwatch_app.console.timeline_reading import TimelineReader
 from anchorwatch_app.console.widgets.cells import time_of
+from anchorwatch_app.console.widgets.printer import Fitted
 from anchorwatch_app.console.widgets.query import Query
 from anchorwatch_app.views.document import (
     Columns,

@@ -9,12 +9,12 @@ from anchorwatch.review.net_change import Omitted, Period, damage_in, net_change
 from anchorwatch.review.patches import FileDiff, file_diffs
 from anchorwatch_app.console.keys import bind, key_for
 from anchorwatch_app.console.look import BAD, GOOD, MUTED
-from anchorwatch_app.console.printer import drawn
 from anchorwatch_app.console.review.lines_screen import LinesScreen, diff_text, name_of
 from anchorwatch_app.console.standing import Subject
 from anchorwatch_app.console.view import Jump, Place, View
 from anchorwatch_app.console.widgets.cells import joined, spread, tail, words
 from anchorwatch_app.console.widgets.line_list import Listing
+from anchorwatch_app.console.widgets.printer import drawn
 from anchorwatch_app.console.widgets.query import Query
 from anchorwatch_app.views.document import (
     Diff,

@@ -7,8 +7,8 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from anchorwatch_app.console.look import INFO, MUTED
-from anchorwatch_app.console.printer import drawn
 from anchorwatch_app.console.widgets.cells import clip, joined, paint, spread, words
+from anchorwatch_app.console.widgets.printer import drawn
 from anchorwatch_app.views.document import LABEL_WIDTH, Field
 from anchorwatch_app.views.morning import Morning
 

@@ -8,7 +8,7 @@ from anchorwatch_app.console.look import ACCENT, BAD, FAINT, INFO, MUTED, STYLES
 from anchorwatch_app.console.timeline_reading import Entry
 from anchorwatch_app.console.widgets.cells import clip, tail, time_of, words
 from anchorwatch_app.views.anchors import VERDICTS
-from anchorwatch_app.views.rounds import outcome_label
+from anchorwatch_app.views.round_labels import outcome_label
 from anchorwatch_app.views.text import Label
 
 _EVENTS: dict[str, Label] = {

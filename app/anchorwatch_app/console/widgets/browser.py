@@ -15,11 +15,11 @@ from textual.widgets import Input, Static
 from anchorwatch.model.text import plural
 from anchorwatch_app.console.keys import bind
 from anchorwatch_app.console.look import INFO, MUTED
-from anchorwatch_app.console.printer import as_plain_text
 from anchorwatch_app.console.widgets.cells import joined, words
 from anchorwatch_app.console.widgets.line_list import LineList, Listing
 from anchorwatch_app.console.widgets.loader import Loader
 from anchorwatch_app.console.widgets.page_view import PageView
+from anchorwatch_app.console.widgets.printer import as_plain_text
 from anchorwatch_app.console.widgets.query import Query
 from anchorwatch_app.views.document import (
     Page,

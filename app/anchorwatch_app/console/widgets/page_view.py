@@ -6,8 +6,8 @@ from textual.content import Content
 from textual.strip import Strip
 
 from anchorwatch_app.console.keys import bind
-from anchorwatch_app.console.printer import lay_out
 from anchorwatch_app.console.widgets.cells import paint
+from anchorwatch_app.console.widgets.printer import lay_out
 from anchorwatch_app.console.widgets.scroller import Scroller
 from anchorwatch_app.views.document import (
     Page,
