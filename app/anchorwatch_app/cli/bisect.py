@@ -7,15 +7,20 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from anchorwatch.facade import bisecting
-from anchorwatch.facade.bisecting import Bisection, Move, States, Trial
-from anchorwatch.facade.sessions import RowFilter, SessionLog, Store, diff_of, mask
+from anchorwatch.analysis.secrets import mask
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.review import bisecting
+from anchorwatch.review.bisecting import Bisection, Trial
+from anchorwatch.review.states import Move, States
+from anchorwatch.store.diffs import diff_of
+from anchorwatch.store.row_filter import RowFilter
+from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.cli.damage import warn_of_damage
 from anchorwatch_app.cli.flags import Json, Session, Switch, Yes
-from anchorwatch_app.cli.output import confirm, print_json, say, say_diff
+from anchorwatch_app.cli.output import confirm, print_json, say
 from anchorwatch_app.cli.paths import as_recorded
+from anchorwatch_app.cli.printer import print_diff
 from anchorwatch_app.stopping import unwinding_when_stopped
 
 _STYLES = {"passed": "green", "failed": "red", "skipped": "yellow"}
@@ -63,7 +68,8 @@ def bisect(
     states = States(log, since)
     warn_of_damage(log)
     if not states.moves:
-        raise BadRequest(f"Session {log.id} changed no file{' after that' * bool(since)}, so there is nothing to try.")
+        when = " after that" if since else ""
+        raise BadRequest(f"Session {log.id} changed no file{when}, so there is nothing to try.")
     runs = f"up to {len(states.moves) + 1:,}" if last else f"about {math.ceil(math.log2(len(states.moves))) + 2}"
     say(f"{plural(len(states.moves), 'step')} changed files in {one_line(log.workspace, 500)}.", stderr=True)
     for path in states.not_rewound:
@@ -121,7 +127,7 @@ def _print_found(found: Bisection) -> None:
         [row] = move.log.timeline.rows(RowFilter(seqs=[move.seq]))
         for change in [each for each in move.log.timeline.changes_of(row) if each.outside != move.by_action][:_SHOWN]:
             say(one_line(change.path, 500), "bold")
-            say_diff(diff_of(move.log.contents, change, _DIFF_LINES))
+            print_diff(diff_of(move.log.contents, change, _DIFF_LINES))
     _print_output(found.failure)
     if not found.untried_after:
         say("This is the last step from passing to failing: every later state fails.")

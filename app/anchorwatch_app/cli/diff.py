@@ -7,14 +7,17 @@ from typing import Any
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from anchorwatch.facade.review import FileDiff, NetChange, Since, damage_in, file_diffs, net_change, patch_of
-from anchorwatch.facade.sessions import SessionLog, Store, mask
+from anchorwatch.analysis.secrets import mask
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
-from anchorwatch_app.cli.damage import warn_of_damage, warn_of_gaps
+from anchorwatch.review.net_change import Damage, Gaps, NetChange, Since, damage_in, net_change
+from anchorwatch.review.patches import FileDiff, file_diffs, patch_of
+from anchorwatch.store.sessions import SessionLog, Store
+from anchorwatch_app.cli.damage import warn_of_damage
 from anchorwatch_app.cli.flags import Json, Session, Switch
-from anchorwatch_app.cli.output import print_json, say, say_diff, terminal
+from anchorwatch_app.cli.output import print_json, say, terminal
 from anchorwatch_app.cli.paths import as_recorded
+from anchorwatch_app.cli.printer import print_diff
 
 _PROOF_STYLES = {"verified": "green", "changed since": "yellow", "unverified": "dim"}
 _WIDEST_NAME = 60
@@ -41,7 +44,7 @@ def diff(session: Session, /, *paths: str, stat: Switch = False, since: str | No
     elif stat:
         _print_stat(file_diffs(change.files))
     elif sys.stdout.isatty():
-        say_diff(mask(patch_of(change.files, log.workspace).decode(errors="replace")))
+        print_diff(mask(patch_of(change.files, log.workspace).decode(errors="replace")))
     else:
         sys.stdout.buffer.write(patch_of(change.files, log.workspace))
         sys.stdout.buffer.flush()
@@ -52,7 +55,6 @@ def diff(session: Session, /, *paths: str, stat: Switch = False, since: str | No
             note = "includes someone else's edits, which cannot be told from the session's"
             say(f"{one_line(file.path, 500)}: {note}", "yellow", stderr=True)
     warn_of_damage(log)
-    warn_of_gaps(log)
     if unfinished := log.summary().open:
         say(f"not shown: whatever action #{unfinished[0]} changed, since it has no verdict yet", "yellow", stderr=True)
 
@@ -68,7 +70,9 @@ def _since(text: str | None) -> Since:
 
 
 def _print_stat(files: Sequence[FileDiff]) -> None:
-    names = [one_line(f"{each.old_path} → " * (each.status == "renamed") + each.path, 500) for each in files]
+    names = [
+        one_line(f"{each.old_path} → {each.path}" if each.status == "renamed" else each.path, 500) for each in files
+    ]
     width, console = min(max(map(cell_len, names), default=0), _WIDEST_NAME), terminal()
     for file, name in zip(files, names, strict=True):
         counts = [(f"{f'+{file.added}':>6}", "green"), (f"{f'-{file.removed}':>6}", "red")]
@@ -97,11 +101,13 @@ def _as_json(log: SessionLog, change: NetChange, *, with_patch: bool) -> dict[st
         }
         for each in file_diffs(change.files)
     ]
+    damage = damage_in(log)
     answer = {
         "session": log.id,
         "files": files,
         "omitted": [each._asdict() for each in change.omitted],
-        "damaged": [each._asdict() for each in damage_in(log)],
+        "damaged": [each._asdict() for each in damage if isinstance(each, Damage)],
+        "gaps": [each._asdict() for each in damage if isinstance(each, Gaps)],
     }
     if with_patch:
         answer["patch"] = patch_of(change.files, log.workspace).decode(errors="surrogateescape")

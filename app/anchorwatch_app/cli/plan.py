@@ -7,10 +7,15 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from anchorwatch.facade.ledger import Plan, Repository, propose_checks, read_items, run_check, set_checks
-from anchorwatch.facade.sessions import Store
+from anchorwatch.ledger import Plan
+from anchorwatch.ledger.planning.check_settings import set_checks
+from anchorwatch.ledger.planning.importing import read_items
+from anchorwatch.ledger.verifying.checks import run_check
+from anchorwatch.ledger.verifying.suggested_checks import propose_checks
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.store.sessions import Store
+from anchorwatch.workspace.git import Repository
 from anchorwatch_app.cli.flags import Json, Yes
 from anchorwatch_app.cli.output import confirm, print_json, say
 
@@ -159,7 +164,8 @@ def _offer_to_run(command: str, folder: str, yes: bool, for_item: bool) -> None:
         return
     result = run_check(command, folder, os.environ, Store().settings(folder).verifier.timeout)
     if result.outcome == "passed":
-        say(f"{result.summary}{', so it cannot tell when the item is done' * for_item}.", stderr=True)
+        so = ", so it cannot tell when the item is done" if for_item else ""
+        say(f"{result.summary}{so}.", stderr=True)
         return
     claims = "claims for this item" if for_item else "every claim"
     say(result.output, stderr=True)

@@ -9,17 +9,18 @@ from pathlib import Path
 from rich.live import Live
 from rich.text import Text
 
-from anchorwatch.facade.monitor import Alert, deliver, span
-from anchorwatch.facade.nights import Night, night_folder
-from anchorwatch.facade.sessions import Store
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.text import one_line, plural, printable
 from anchorwatch.model.usage import describe_spending
+from anchorwatch.monitor.alerts.channels import Alert, deliver
+from anchorwatch.monitor.attention import span
+from anchorwatch.session.nights import Night, night_folder
+from anchorwatch.store.sessions import Store
 from anchorwatch_app.cli.output import print_json, say, terminal
 from anchorwatch_app.reports.composing import compose
-from anchorwatch_app.reports.extent import Extent
-from anchorwatch_app.reports.page import as_html
+from anchorwatch_app.reports.html import as_html
+from anchorwatch_app.views.extent import REPORT
 from anchorwatch_plugin.night.describing import describe_night
 from anchorwatch_plugin.night.preparing import Prepared
 from anchorwatch_plugin.night.runner import Result
@@ -62,7 +63,7 @@ def conclude(store: Store, night: Night, result: Result, *, as_json: bool) -> No
     report = None
     with contextlib.suppress(AnchorwatchError, OSError):
         if result.session:
-            page = as_html(compose(store.session(result.session), Extent())).encode()
+            page = as_html(compose(store.session(result.session), REPORT)).encode()
             (report := night_folder(store, night.id) / "report.html").touch(0o600)
             report.write_bytes(page)
     settings = store.settings(night.workspace).alerts

@@ -9,13 +9,13 @@ from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Static
 
-from anchorwatch.facade.ledger import acknowledge_claims
-from anchorwatch.facade.monitor import Activity, Entry, Marks, News, span
-from anchorwatch.facade.recovery import session_state
-from anchorwatch.facade.sessions import Store
+from anchorwatch.ledger.claims.contradictions import acknowledge_claims
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.text import plural
+from anchorwatch.monitor.attention import Activity, Entry, Marks, News, span
+from anchorwatch.recovery.adoption import session_state
+from anchorwatch.store.sessions import Store
 from anchorwatch_app.console.keys import bind
 from anchorwatch_app.console.look import GOOD, INFO, MUTED, WARN
 from anchorwatch_app.console.overview.lines import SessionLine, column_titles, lines_of
@@ -27,8 +27,12 @@ from anchorwatch_app.console.widgets.browser import Browser
 from anchorwatch_app.console.widgets.cells import joined, words
 from anchorwatch_app.console.widgets.line_list import Listing
 from anchorwatch_app.console.widgets.loader import Loader
-from anchorwatch_app.console.widgets.page import Page
 from anchorwatch_app.console.widgets.query import Query
+from anchorwatch_app.views.document import (
+    BlankLine,
+    Page,
+    Paragraph,
+)
 from anchorwatch_plugin.hosts.registry import HOST_NAMES
 
 
@@ -79,18 +83,21 @@ class SessionsView(Browser[SessionLine]):
         return session_page(item, self._store.find(item.entry.info.id))
 
     def describe_nothing(self) -> Page:
-        page = Page()
-        page.text("No sessions yet.", "bold")
-        page.gap()
-        page.text("Add the plugin to your agent's host, then start the agent as usual. It appears here at once.")
-        page.gap()
+        page: Page = [
+            Paragraph("No sessions yet.", "strong"),
+            BlankLine(),
+            Paragraph("Add the plugin to your agent's host, then start the agent as usual. It appears here at once."),
+            BlankLine(),
+        ]
         for host in HOST_NAMES:
-            page.text(f"  anchorwatch install {host}", INFO)
-        page.gap()
-        page.text("To see it work first, with no key and no host:")
-        page.gap()
-        page.text("  anchorwatch demo", INFO)
-        return page
+            page.append(Paragraph(f"  anchorwatch install {host}", "info"))
+        return [
+            *page,
+            BlankLine(),
+            Paragraph("To see it work first, with no key and no host:"),
+            BlankLine(),
+            Paragraph("  anchorwatch demo", "info"),
+        ]
 
     def tick(self) -> None:
         """Draw again only when an age on screen has moved on."""
@@ -165,7 +172,7 @@ class OverviewScreen(Screen[None]):
         self._news.display = bool(self.view.entries)
         self._news.update(words("Since you last looked: ", MUTED) + words(str(news)))
         self._banner.display = bool(found.problems)
-        more = f" (and {len(found.problems) - 1} more)" * (len(found.problems) > 1)
+        more = f" (and {len(found.problems) - 1} more)" if len(found.problems) > 1 else ""
         self._banner.show(words(found.problems[0] if found.problems else "", WARN), words(more))
 
     def on_unmount(self) -> None:
@@ -180,11 +187,11 @@ class OverviewScreen(Screen[None]):
         entries = self.view.entries
         needing = sum(each.attention.needs_operator for each in entries)
         live = sum(each.attention.live for each in entries)
-        need = words(f"{needing} need{'s' * (needing == 1)} you", f"bold {WARN}") if needing else None
+        need = words(f"{needing} {'needs' if needing == 1 else 'need'} you", f"bold {WARN}") if needing else None
         counts = [words(plural(len(entries), "session")), words(f"{live} live", GOOD) if live else None]
         calm = words("…" if self.view.is_partial else "none needs you", MUTED) if entries else None
         left = words("anchorwatch  ", f"bold {INFO}") + joined([need or calm, *counts])
-        self._title.show(left, joined([self.view.status(), words("read-only" * self._read_only, MUTED)]))
+        self._title.show(left, joined([self.view.status(), words("read-only" if self._read_only else "", MUTED)]))
         self._keys.update_keys()
 
 

@@ -6,20 +6,22 @@ from textual.app import ComposeResult
 from textual.containers import VerticalGroup
 from textual.content import Content
 
-from anchorwatch.facade.epochs import STUCK_AFTER
-from anchorwatch.facade.monitor import OKS_TO_END_PANIC, Activity, span
-from anchorwatch.facade.nights import is_driving
-from anchorwatch.facade.sessions import UNKNOWN, ForeignFolder
-from anchorwatch.facade.status import to_restore
-from anchorwatch.facade.steering import held_calls, pause_of
+from anchorwatch.anchors.verdicts import OKS_TO_END_PANIC
+from anchorwatch.epochs import STUCK_AFTER
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.usage import Spent, count_of_tokens
-from anchorwatch_app.console.look import ACCENT, ACTIVITIES, BAD, GOOD, INFO, MUTED, WARN, badge
+from anchorwatch.monitor.attention import Activity, span
+from anchorwatch.recovery.lost_work import to_restore
+from anchorwatch.session.nights import is_driving
+from anchorwatch.session.steering import held_calls, pause_of
+from anchorwatch.store.foreign import UNKNOWN, ForeignFolder
+from anchorwatch_app.console.look import ACCENT, ACTIVITIES, BAD, GOOD, INFO, MUTED, WARN, badge, style_of
 from anchorwatch_app.console.session.morning_lines import MorningLines
 from anchorwatch_app.console.standing import Figures, Standing, Subject
 from anchorwatch_app.console.widgets.bars import Bar
-from anchorwatch_app.console.widgets.cells import clip, from_home, joined, progress_line, project_of, tail, words
+from anchorwatch_app.console.widgets.cells import clip, joined, progress_line, project_of, tail, words
+from anchorwatch_app.views.text import from_home
 
 _NEEDS_A_PERSON = (
     Activity.WAITING,
@@ -49,7 +51,8 @@ class Header(VerticalGroup):
 
     def show(self, standing: Standing, figures: Figures, offered: Mapping[str, str]) -> None:
         subject, summary, width = self._subject, standing.summary, self.app.size.width - 2
-        word, style = ACTIVITIES[standing.attention.activity]
+        activity = ACTIVITIES[standing.attention.activity]
+        word, style = activity.text, style_of(activity)
         right = joined(
             [
                 words("read-only", MUTED) if self._read_only else None,
@@ -87,7 +90,7 @@ class Header(VerticalGroup):
         mode = words("normal mode" if summary.info else "mode unknown", MUTED)
         calming, is_roomy = f" until {OKS_TO_END_PANIC - summary.calm} more OK", self.app.size.width >= 100
         counts = [
-            badge("PANIC", BAD) + words(calming * (is_roomy and is_live), MUTED) if summary.panic else mode,
+            badge("PANIC", BAD) + words(calming if is_roomy and is_live else "", MUTED) if summary.panic else mode,
             words(f"✓ {summary.ok:,} OK", GOOD),
             words(f"✗ {summary.diverged:,} DIVERGED", f"bold {BAD}" if summary.unacknowledged else MUTED),
             words(f"? {summary.unchecked:,} unchecked", WARN),
@@ -105,7 +108,7 @@ class Header(VerticalGroup):
             return words(offered[action], f"bold {INFO}") + f" {label}" if action in offered else Content()
 
         if isinstance(self._subject, ForeignFolder):
-            unknown = f"Unknown: {', '.join(UNKNOWN)}" * self._subject.has_anchors
+            unknown = f"Unknown: {', '.join(UNKNOWN)}" if self._subject.has_anchors else ""
             text = figures.warnings[0] if figures.warnings else unknown
             return (words(text, MUTED), Content()) if text else None
         if figures.successor:
@@ -149,7 +152,7 @@ def _progress(summary: Summary, figures: Figures, *, brief: bool) -> Content:
     return joined(
         [
             words(f"★ {verified} verified", GOOD) if tally.planned or tally.verified else None,
-            words(f"⊘ {tally.rejected}" + " rejected" * (not brief), WARN) if tally.rejected else None,
+            words(f"⊘ {tally.rejected}" if brief else f"⊘ {tally.rejected} rejected", WARN) if tally.rejected else None,
             words(f"epoch {summary.epoch}{gate}", ACCENT) if summary.info else None,
             words(_spending(summary.spent, brief=brief), MUTED),
         ],

@@ -6,7 +6,7 @@ from dataclasses import replace
 from textual.content import Content
 from textual.widget import Widget
 
-from anchorwatch.facade.ledger import Claim
+from anchorwatch.ledger import Claim
 from anchorwatch.model.records import Verdict
 from anchorwatch.model.text import plural
 from anchorwatch.model.timeline_events import EventKind
@@ -24,8 +24,11 @@ from anchorwatch_app.console.view import Jump, Place, View
 from anchorwatch_app.console.widgets.cells import joined, words
 from anchorwatch_app.console.widgets.line_list import Listing
 from anchorwatch_app.console.widgets.loader import Loader
-from anchorwatch_app.console.widgets.page import Page
 from anchorwatch_app.console.widgets.query import Query
+from anchorwatch_app.views.document import (
+    Page,
+    Paragraph,
+)
 
 
 class TimelineView(View[Entry]):
@@ -81,15 +84,15 @@ class TimelineView(View[Entry]):
         return row_page(self.subject, item)
 
     def describe_nothing(self) -> Page:
-        page = Page()
-        page.text("Nothing has been recorded yet. Each action appears here as soon as it is anchored.", MUTED)
-        return page
+        return [
+            Paragraph("Nothing has been recorded yet. Each action appears here as soon as it is anchored.", "muted")
+        ]
 
     def status(self) -> Content:
         if self.rows.following or not self._rows_seen:
             self._rows_seen = self.summary.rows
         unseen = self.summary.rows - self._rows_seen
-        paused = "paused" + f", {plural(unseen, 'new row')}" * (unseen > 0)
+        paused = f"paused, {plural(unseen, 'new row')}" if unseen > 0 else "paused"
         mode = words("▸ following", GOOD) if self.rows.following else words(paused, WARN if unseen else MUTED)
         is_over = self.session and self.standing and not self.standing.attention.live and not unseen
         return joined([super().status(), None if is_over else mode])
