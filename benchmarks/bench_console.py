@@ -20,7 +20,7 @@ from anchorwatch.model.records import Intent, Post, Pre, Verdict
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.processes import identify
-from anchorwatch_app.console.summary_watcher import LONGEST_BATCH_MS, QUIET_MS
+from anchorwatch_app.console.summary_watcher import QUIET_MS
 
 T = TypeVar("T")
 STARTS, RUNS, VERDICTS = 15, 5, 15
@@ -48,7 +48,7 @@ class Bare(App):
 
     async def follow(self):
         path, line = pathlib.Path(sys.argv[1]), self.query_one(Static)
-        async for _ in watchfiles.awatch(path.parent, step={QUIET_MS}, debounce={LONGEST_BATCH_MS}):
+        async for _ in watchfiles.awatch(path.parent, step={QUIET_MS}, debounce=100):
             with contextlib.suppress(FileNotFoundError):
                 summary = json.loads(path.read_bytes())
                 line.update(summary["last_action"] + ("" if summary["open"] else "  exit 1"), layout=False)

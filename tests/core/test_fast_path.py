@@ -12,14 +12,14 @@ from pathlib import Path
 import pytest
 
 from anchorwatch import Action
-from anchorwatch.model.clock import NEVER
+from anchorwatch.model.clock import CLOCK_TICK_NS, NEVER
 from anchorwatch.store import durable
 from anchorwatch.store.contents import content_hash
-from anchorwatch.workspace import deferred_copies, first_look, inotify_watcher
+from anchorwatch.workspace import deferred_copies, first_look
 from anchorwatch.workspace.deferred_copies import DeferredCopies
 from anchorwatch.workspace.observer import Observer
-from anchorwatch.workspace.portable_watcher import PortableWatcher
-from anchorwatch.workspace.tree import CLOCK_TICK_NS
+from anchorwatch.workspace.watching import inotify
+from anchorwatch.workspace.watching.portable import PortableWatcher
 from support.waiting import wait_until
 from support.worker import told
 
@@ -201,7 +201,7 @@ def test_more_events_than_the_kernel_queues(compare, workspace):
 
 
 def test_an_exhausted_watch_budget_falls_back_to_sweeps_and_says_so(compare, workspace, monkeypatch, start):
-    monkeypatch.setattr(inotify_watcher, "watch_budget", lambda: 3)
+    monkeypatch.setattr(inotify, "watch_budget", lambda: 3)
     comparison = compare()
     assert not comparison.observer.sweeps_are_cheap
     write_by_mmap(workspace / "d0" / "f0")

@@ -12,6 +12,7 @@ import pytest
 from anchorwatch import Action, housekeeping
 from anchorwatch.ledger import Ledger
 from anchorwatch.ledger.verifying.task import Task
+from anchorwatch.model.clock import CLOCK_TICK_NS
 from anchorwatch.recovery import restore
 from anchorwatch.store.contents import content_hash
 from anchorwatch.store.diffs import diff_of
@@ -20,7 +21,6 @@ from anchorwatch.workspace.deferred_copies import DeferredCopies
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.git_index import GitIndex
 from anchorwatch.workspace.observer import Observer
-from anchorwatch.workspace.tree import CLOCK_TICK_NS
 from support.crashes import agent as mortal
 from support.crashes import snapshot
 from support.mornings import cli

@@ -27,7 +27,7 @@ def means(request, configure, monkeypatch):
     if request.param != "everything":
         configure("watcher = false")
     if request.param == "status":
-        monkeypatch.setattr(snapshot, "_COARSEST_TICK_NS", -(10**12))
+        monkeypatch.setattr(snapshot.Snapshot, "cannot_vouch_for", lambda *_: False)
         time.sleep(0.02)  # One tick of the file system's clock.
     if request.param == "hashes":
         monkeypatch.setattr(snapshot, "status_of", lambda s: (s.st_mode, s.st_ino, s.st_size, s.st_mtime_ns, 2**62, 1))

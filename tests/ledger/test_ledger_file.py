@@ -147,7 +147,8 @@ def test_an_error_of_ours_leaves_an_interrupted_round(session):
 def test_rounds_are_marked_on_the_timeline(session):
     session.verify(does=lambda: session.put("forged", ""))
     markers = session.log.timeline.events(EventKind.VERIFYING, EventKind.ROUND)
-    assert [event.data for event in markers] == [{"round": 1}, {"round": 1, "progress": False, "voided": True}]
+    outcome = {"progress": False, "voided": True, "interrupted": False, "runs": []}
+    assert [event.data for event in markers] == [{"round": 1}, {"round": 1, **outcome}]
 
 
 def test_a_successor_includes_and_continues_the_rounds(session, store, workspace):

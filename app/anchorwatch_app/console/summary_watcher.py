@@ -1,14 +1,13 @@
 """One watch that tells of every session's changes."""
 
 import contextlib
-import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
 
-import watchfiles
+from anchorwatch.workspace.watching import WatcherUnavailable, open_watcher
 
-QUIET_MS, LONGEST_BATCH_MS = 25, 100
+QUIET_MS = 25
 _RETRY_SECONDS = 0.5
 
 
@@ -33,41 +32,32 @@ class SummaryWatcher(threading.Thread):
     def run(self) -> None:
         while not self._stopping.is_set():
             # The folder is a cache that comes with the first session, and the system may have no watch to spare.
-            with contextlib.suppress(OSError, RuntimeError):
+            with contextlib.suppress(WatcherUnavailable):
                 self._watch()
-                continue
             if not self._stopping.wait(_RETRY_SECONDS):
                 self._heard(None)
 
     def stop(self) -> None:
         self._stopping.set()
-        if self.is_alive():
-            self.join()
 
     def _heard(self, names: set[str] | None) -> None:
         with self._mutex:
             was_quiet = self._changed == set()
             self._changed = None if names is None or self._changed is None else self._changed | names
-        if was_quiet:
+        if was_quiet and not self._stopping.is_set():
             self._wake()
 
     def _watch(self) -> None:
-        inode, is_first = self._folder.stat().st_ino, True
-        for changes in watchfiles.watch(
-            self._folder,
-            watch_filter=None,
-            debounce=LONGEST_BATCH_MS,
-            step=QUIET_MS,
-            stop_event=self._stopping,
-            rust_timeout=1000,
-            yield_on_timeout=True,
-            recursive=False,
-        ):
-            paths = {path for _, path in changes}
-            if is_first:  # Something may have changed before the watch was in place.
-                self._heard(None)
-            elif names := {name for name in map(os.path.basename, paths) if not name.startswith(".")}:
-                self._heard(names)
-            if str(self._folder) in paths or self._folder.stat().st_ino != inode:
+        """Until the folder is replaced, or cannot be watched."""
+        with contextlib.closing(open_watcher(str(self._folder))) as watcher:
+            if not watcher.add(""):
                 return
-            is_first = False
+            self._heard(None)  # Something may have changed before the watch was in place.
+            while not self._stopping.is_set():
+                watcher.wait(_RETRY_SECONDS)
+                hints = watcher.drain()
+                if hints.lost:
+                    return
+                if names := {name for name in hints.files if not name.startswith(".")}:
+                    self._heard(names)
+                    self._stopping.wait(QUIET_MS / 1000)

@@ -2,18 +2,21 @@
 
 import threading
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from anchorwatch.model.event_data import EventData
 
 from anchorwatch.model.records import Change, FindingKind, Verdict
 from anchorwatch.model.summary import Summary
-from anchorwatch.model.timeline_events import EventKind
+from anchorwatch.model.timeline_events import Event, EventKind
 from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.store.timeline import Row, Timeline
 from anchorwatch_app.console.widgets.line_list import Listing
 from anchorwatch_app.console.widgets.query import Query, anchor_named
 
 _FIRST_MATCHES = 200
+T = TypeVar("T", bound=EventData)
 
 
 class Entry(NamedTuple):
@@ -22,8 +25,10 @@ class Entry(NamedTuple):
     row: Row
     path: str = ""
     """The file that its finding is about, or else the first that it changed."""
-    data: Mapping[str, Any] = {}
-    """An event's."""
+    event: Event | None = None
+
+    def data(self, kind: type[T]) -> T:
+        return kind.of(self.event) if self.event else kind()
 
 
 class _RowsExcept(Sequence[int]):
@@ -90,7 +95,7 @@ class TimelineReader:
     def _entry(self, row: Row) -> Entry:
         if row.kind != "anchor":
             event = self._timeline.event(row.seq)
-            return Entry(row, data=event.data if event else {})
+            return Entry(row, event=event)
         changes = self._timeline.changes_of(row, limit=50)
         blamed = (each.path for each in changes if row.verdict is not Verdict.OK and each.path in row.note)
         if row.findings == FindingKind.OUTSIDE_CHANGE and self._was_told_before(row, changes):

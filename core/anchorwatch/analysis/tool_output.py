@@ -15,6 +15,42 @@ def _any_of(patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(map(fnmatch.translate, patterns.split())), re.IGNORECASE)
 
 
+ALWAYS_IGNORED = (
+    "node_modules/",
+    "__pycache__/",
+    ".venv/",
+    "/venv/",
+    ".tox/",
+    ".pytest_cache/",
+    ".mypy_cache/",
+    ".ruff_cache/",
+)
+"""Young projects often have no .gitignore yet. Tracked files stay followed."""
+CHECKS_CACHES = (
+    "__pycache__/",
+    ".pytest_cache/",
+    "pytest-cache-files-*",
+    ".mypy_cache/",
+    ".ruff_cache/",
+    ".hypothesis/",
+    "**/node_modules/.cache/",
+    "**/node_modules/.vite/",
+    "**/node_modules/.vite-temp/",
+    ".next/",
+    ".turbo/",
+    "target/",
+    ".coverage",
+    ".coverage.*",
+    ".coverage-journal",
+    "coverage.xml",
+    "htmlcov/",
+    "coverage/",
+    ".nyc_output/",
+    "lcov.info",
+    "coverage.out",
+)
+"""What running a check may change without voiding its round."""
+_DEPENDENCIES = {"node_modules", "site-packages"}
 _OWNED_FOLDERS = {"node_modules", "__pycache__"}
 _OWNERS_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt", "conda-meta")
 # Nobody would give a folder of their own such a name.
@@ -55,6 +91,10 @@ def is_tool_owned(folder: str) -> bool:
     if os.path.basename(folder) in _OWNED_FOLDERS:
         return True
     return any(os.access(f"{folder}/{mark}", os.F_OK) for mark in _OWNERS_MARKS)
+
+
+def is_dependency(path: str) -> bool:
+    return not _DEPENDENCIES.isdisjoint(path.split("/"))
 
 
 def is_lock_file(path: str) -> bool:

@@ -7,10 +7,10 @@ from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.observations import Observations
 from anchorwatch.anchors.unexplained_changes import UnexplainedChanges
 from anchorwatch.model.actions import ActionKind
+from anchorwatch.model.clock import CLOCK_TICK_NS
 from anchorwatch.model.records import Change
 from anchorwatch.workspace.git_blobs import is_only_in_git
 from anchorwatch.workspace.pending_changes import Noticed, merge
-from anchorwatch.workspace.tree import CLOCK_TICK_NS
 
 _NO_COPY = "committed files changed before they were copied, so they can be restored only while git has them"
 

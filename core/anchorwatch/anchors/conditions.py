@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from anchorwatch.anchors.record_writer import RecordWriter
 from anchorwatch.model.clock import Deadline
+from anchorwatch.model.event_data import NoticeData
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.workspace.observer import Observer
@@ -20,7 +21,7 @@ class Conditions:
         """The caller holds the session's lock."""
         place = self._observer.location.moved_to()
         if place and place != self._moved_to:
-            self._writer.record(EventKind.NOTICE, describe_move(place), data={"movedTo": place})
+            self._writer.record(EventKind.NOTICE, describe_move(place), data=NoticeData(moved_to=place))
         self._moved_to = place
         self.record_uncovered()
         for notice in self._notices():
@@ -34,7 +35,7 @@ class Conditions:
             return
         self._uncovered, self._next_count = text, Deadline(60)
         notice = f"No copy is kept of {text}." if text else "Every followed file has a copy again."
-        self._writer.record(EventKind.NOTICE, notice, data={"uncovered": text})
+        self._writer.record(EventKind.NOTICE, notice, data=NoticeData(uncovered=text))
         if text:
             self._tell_operator(f"anchorwatch: {notice} See `[store]` in its settings.")
 

@@ -34,6 +34,7 @@ from anchorwatch.anchors.wiped_store import WipedStore
 from anchorwatch.model.actions import Action, ActionKind, Outcome
 from anchorwatch.model.clock import NEVER, Deadline
 from anchorwatch.model.errors import BadRequest, StoreError
+from anchorwatch.model.event_data import EndData, JobData, NoticeData
 from anchorwatch.model.records import Finding, FindingKind, Process, Verdict
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.timeline_events import EventKind
@@ -185,7 +186,7 @@ class Recorder:
         with self._locked() as deadline:
             self._look_between(deadline)
 
-    def hand_to_person(self, message: str, data: dict[str, Any]) -> None:
+    def hand_to_person(self, message: str, data: EndData) -> None:
         """Record the end of a turn."""
         with self._locked():
             self._baseline.persons_turn = True
@@ -196,7 +197,7 @@ class Recorder:
             for job in self._baseline.jobs:
                 job.ended |= job.call == call_id
             if (anchor := self._sampling.background.pop(call_id, None)) is not None:
-                self._writer.record(EventKind.JOB_ENDED, f"The command of #{anchor} ended", data={"anchor": anchor})
+                self._writer.record(EventKind.JOB_ENDED, f"The command of #{anchor} ended", data=JobData(anchor))
 
     def gap(self, reason: str) -> None:
         with self._locked():
@@ -394,7 +395,7 @@ class Recorder:
     def _answer_without_verdict(self, closing: Closing) -> Judgement:
         closing.is_late = True
         if anchor := closing.call.anchor:
-            data = {"judging": anchor.number, "server": msgspec.to_builtins(identify(os.getpid()))}
+            data = NoticeData(judging=anchor.number, server=identify(os.getpid()))
             # Not through the writer: the judging thread may have that for a long while.
             with contextlib.suppress(OSError, StoreError), self.log.lock(self._observer.last_settings.deadline):
                 if closing.judgement is None:

@@ -10,10 +10,10 @@ from anchorwatch.anchors.jobs import JobActivity
 from anchorwatch.anchors.losses.ownership import A_PROGRAM, THE_OPERATOR
 from anchorwatch.anchors.observations import Observations, what_happened
 from anchorwatch.anchors.other_sessions import OtherSessions
+from anchorwatch.model.clock import CLOCK_TICK_NS
 from anchorwatch.model.records import Change, Finding, FindingKind, Head
 from anchorwatch.store.diffs import stored_only_layout
 from anchorwatch.workspace.pending_changes import Noticed
-from anchorwatch.workspace.tree import CLOCK_TICK_NS
 
 
 class UnexplainedChanges:

@@ -12,6 +12,7 @@ from anchorwatch.epochs.handoff import TailRecord, handoff_sections, opening
 from anchorwatch.epochs.records import Epoch, Mode
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.event_data import EpochData
 from anchorwatch.model.session_info import EpochSettings
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.timeline_events import EventKind
@@ -122,10 +123,10 @@ def begin_epoch(
 
 def _announce(log: SessionLog, epoch: Epoch) -> None:
     events = log.timeline.events(EventKind.EPOCH)
-    if any(event.agent == epoch.agent and event.data.get("epoch") == epoch.epoch for event in events):
+    if any(event.agent == epoch.agent and EpochData.of(event).epoch == epoch.epoch for event in events):
         return
     given = {"observe": "no handoff", "reanchor": "re-anchored on {}"}.get(epoch.mode, "handoff of {}")
     text = f"Epoch {epoch.epoch} begins"
     text += f" ({one_line(epoch.trigger, 40)}): " if epoch.trigger else ": "
     text += given.format(plural(epoch.handoff_bytes, "byte")) + (", cut to fit" if epoch.left_out else "")
-    log.record(EventKind.EPOCH, text, agent=epoch.agent, data={"epoch": epoch.epoch})
+    log.record(EventKind.EPOCH, text, agent=epoch.agent, data=EpochData(epoch.epoch))

@@ -2,6 +2,7 @@
 
 from anchorwatch.ledger import Ledger
 from anchorwatch.ledger.rounds.projection import subjects
+from anchorwatch.model.event_data import EpochData, RoundNumber
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.sessions import SessionLog
 
@@ -13,7 +14,7 @@ def boundaries(log: SessionLog) -> dict[str | None, dict[int, int]]:
     """By agent and epoch, the timeline row at which it began."""
     found: dict[str | None, dict[int, int]] = {}
     for position, event in log.timeline.placed_events(EventKind.EPOCH):
-        if isinstance(number := event.data.get("epoch"), int):
+        if (number := EpochData.of(event).epoch) is not None:
             found.setdefault(event.agent, {})[number] = position
     return found
 
@@ -21,7 +22,7 @@ def boundaries(log: SessionLog) -> dict[str | None, dict[int, int]]:
 def verified_positions(log: SessionLog) -> list[tuple[int, bool]]:
     """The row of each verified round, and whether it verified something for the first time."""
     positions = {
-        str(event.data.get("round")): position for position, event in log.timeline.placed_events(EventKind.ROUND)
+        str(RoundNumber.of(event).round): position for position, event in log.timeline.placed_events(EventKind.ROUND)
     }
     found, known = [], set[str]()
     for entry in Ledger(log).rounds():

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from anchorwatch.export.steps import Step, action_step, event_step, round_step, session_step, usage_step
 from anchorwatch.ledger import Ledger, Round
+from anchorwatch.model.event_data import RoundNumber
 from anchorwatch.model.records import Record
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.sessions import SessionLog
@@ -65,7 +66,7 @@ def _steps(log: SessionLog, signal: Signal, at: Position, is_over: bool) -> Iter
     rounds = {entry.round: entry for entry in Ledger(log).rounds()} if has_rounds else {}
     for event in events:
         at = replace(at, events=at.events + 1)
-        if event.kind == EventKind.ROUND and isinstance(number := event.data.get("round"), int):
+        if event.kind == EventKind.ROUND and (number := RoundNumber.of(event).round) is not None:
             yield round_step(rounds.get(number) or Round(number), event), at
         else:
             yield event_step(event), at

@@ -8,6 +8,7 @@ import os
 from dataclasses import dataclass, field
 
 from anchorwatch.ledger import Round
+from anchorwatch.model.event_data import RoundData
 from anchorwatch.model.records import Anchor, Verdict, total_loss
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.timeline_events import Event, EventKind
@@ -108,8 +109,8 @@ def round_step(entry: Round, event: Event) -> Step:
         event="gen_ai.evaluation.result",
         attributes={
             "gen_ai.evaluation.name": "verification",
-            "gen_ai.evaluation.score.label": "pass" if event.data.get("progress") is True else "fail",
-            "gen_ai.evaluation.score.value": float(event.data.get("progress") is True),
+            "gen_ai.evaluation.score.label": "pass" if RoundData.of(event).progress else "fail",
+            "gen_ai.evaluation.score.value": float(RoundData.of(event).progress),
             "anchorwatch.round": entry.round,
             "anchorwatch.round.status": entry.verdict,
             "anchorwatch.round.integrity": entry.integrity,

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from anchorwatch.ledger import Ledger
 from anchorwatch.model.clock import now_ms
+from anchorwatch.model.event_data import RestoreData
 from anchorwatch.model.records import Change
 from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.summary import Summary
@@ -118,7 +119,7 @@ def only_copies(log: SessionLog) -> Iterator[tuple[str, str]]:
     """The paths and hashes of lost work that is not back, and of what restores and unanswered calls replaced."""
     yield from lost_and_not_back(log)
     yield from _loose_ends(log)
-    restores = (event for event in log.timeline.events(EventKind.RESTORED) if "restore" in event.data)
+    restores = (event for event in log.timeline.events(EventKind.RESTORED) if RestoreData.of(event).restore)
     yield from ((change.path, change.before.hash) for event in restores for change in event.changes)
 
 

@@ -5,9 +5,8 @@ import functools
 import os
 import time
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import msgspec
 from msgspec.structs import replace
 
 from anchorwatch.ledger.planning.plan import Plan
@@ -17,6 +16,7 @@ from anchorwatch.ledger.rounds.projection import Projection, makes_good
 from anchorwatch.ledger.rounds.records import Claim, LedgerState, Round, Running, Started, admit
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import BadRequest, StoreError
+from anchorwatch.model.event_data import RoundData, RoundNumber
 from anchorwatch.model.text import one_line
 from anchorwatch.model.timeline_events import Event, EventKind
 from anchorwatch.store import codec, durable
@@ -174,7 +174,7 @@ class Ledger:
             )
             try:
                 projection_cache.append(self._paths(), self.run_id, start)
-                self.log.record(EventKind.VERIFYING, f"Round {number}: {claim.claim}", data={"round": number})
+                self.log.record(EventKind.VERIFYING, f"Round {number}: {claim.claim}", data=RoundNumber(number))
             except BaseException:
                 self._running_path(number).unlink(missing_ok=True)
                 raise
@@ -201,10 +201,11 @@ class Ledger:
                 projection_cache.append(self._paths(), self.run_id, entry)
                 self._running_path(entry.round).unlink(missing_ok=True)
                 text = f"Round {entry.round} {outcome}: {one_line(entry.claim, 300)}"
-                data = {"round": entry.round, "progress": entry.progress, "voided": entry.integrity == "violation"}
-                runs = [replace(run, round=entry.round) for check in entry.checks for run in check.runs]
-                told: dict[str, Any] = {"runs": msgspec.to_builtins(runs)} if runs and is_new else {}
-                self.log.record(EventKind.ROUND, text, data=data | told)
+                runs = (replace(run, round=entry.round) for check in entry.checks for run in check.runs if is_new)
+                data = RoundData(
+                    entry.round, entry.progress, entry.integrity == "violation", entry.interrupted, (*runs,)
+                )
+                self.log.record(EventKind.ROUND, text, data=data)
         finally:
             self._running_path(entry.round).unlink(missing_ok=True)
         self.write_state()

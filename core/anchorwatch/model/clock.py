@@ -3,6 +3,15 @@
 import math
 import time
 
+CLOCK_TICK_NS = 20_000_000
+_SECOND_NS = 1_000_000_000
+COARSEST_TICK_NS = 2 * _SECOND_NS
+
+
+def is_too_new(stamp_ns: int, now_ns: int) -> bool:
+    """Whether a file could be written again and keep this timestamp. One of whole seconds is from a coarse clock."""
+    return abs(now_ns - stamp_ns) < (CLOCK_TICK_NS if stamp_ns % _SECOND_NS else COARSEST_TICK_NS)
+
 
 def now_ms() -> int:
     return time.time_ns() // 1_000_000

@@ -1,10 +1,8 @@
 """What the operator has asked of a running session, and the calls that wait for them. It is folded from events."""
 
-from typing import Any, TypeVar
-
-import msgspec
 from msgspec.structs import replace
 
+from anchorwatch.model.event_data import AnswerData, EndData, PauseData
 from anchorwatch.model.records import Process, Record
 from anchorwatch.model.timeline_events import Event, EventKind
 
@@ -12,7 +10,6 @@ HOLD_SECONDS = 540
 """The longest that a call is held. Claude Code and Codex give a hook 600 s, and then run the call."""
 
 _ANSWERS_KEPT = 32
-T = TypeVar("T")
 
 
 class Pause(Record, frozen=True):
@@ -46,23 +43,24 @@ class Steering(Record, frozen=True):
     """The call that was denied so often that its turn was cut short."""
 
     def after(self, event: Event) -> "Steering":
-        data = event.data
         match event.kind:
             case EventKind.PAUSED:
-                return replace(self, pause=_read({"since": event.ts, **data}, Pause))
+                data = PauseData.of(event)
+                return replace(self, pause=Pause(event.ts, data.cause, data.console))
             case EventKind.UNPAUSED:
                 return replace(self, pause=None)
-            case EventKind.HELD if held := _read(data, HeldCall):
+            case EventKind.HELD if held := event.read(HeldCall):
                 return replace(self, held=(*self.held, held))
             case EventKind.ALLOWED | EventKind.DENIED:
-                return self._answered(str(data.get("id", "")), event)
+                return self._answered(AnswerData.of(event), event.kind == EventKind.ALLOWED)
             case EventKind.SAID:
                 return replace(self, messages=self.messages | {event.id: event.text})
             case EventKind.DELIVERED:
-                return replace(self, messages={k: text for k, text in self.messages.items() if k != data.get("id")})
+                delivered = AnswerData.of(event).id
+                return replace(self, messages={k: text for k, text in self.messages.items() if k != delivered})
             case EventKind.STOPPING:
                 return replace(self, stopping=True, pause=None)
-            case EventKind.TURN_END if not data.get("interrupted"):
+            case EventKind.TURN_END if not EndData.of(event).interrupted:
                 # After an interruption, other calls of the same reply may still come, and must not run either.
                 return replace(self, stopping=False)
             case EventKind.PROMPT:
@@ -71,18 +69,11 @@ class Steering(Record, frozen=True):
                 return replace(self, stopping=False, held=())
         return self
 
-    def _answered(self, held_id: str, event: Event) -> "Steering":
-        answers = [*self.answers.items(), (held_id, event.kind == EventKind.ALLOWED)]
+    def _answered(self, answer: AnswerData, is_allowed: bool) -> "Steering":
+        answers = [*self.answers.items(), (answer.id, is_allowed)]
         return replace(
             self,
-            held=tuple(each for each in self.held if each.id != held_id),
-            answers=dict(answers[-_ANSWERS_KEPT:]) if held_id else self.answers,
-            repeated_call=str(event.data.get("repeated", self.repeated_call)),
+            held=tuple(each for each in self.held if each.id != answer.id),
+            answers=dict(answers[-_ANSWERS_KEPT:]) if answer.id else self.answers,
+            repeated_call=answer.repeated or self.repeated_call,
         )
-
-
-def _read(data: Any, kind: type[T]) -> T | None:
-    try:
-        return msgspec.convert(data, kind)
-    except msgspec.ValidationError:
-        return None

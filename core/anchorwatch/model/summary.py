@@ -1,12 +1,23 @@
 """A session at a glance. It is folded from the records, and is only ever a cache."""
 
 from collections.abc import Callable
-from typing import Any, Literal, TypeVar
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
-from anchorwatch.model.evidence import CheckedClaim, Run
+from anchorwatch.model.event_data import (
+    AcknowledgementData,
+    ContradictionData,
+    EndData,
+    EpochData,
+    JobData,
+    NoticeData,
+    RoundData,
+    RoundNumber,
+    StartData,
+)
+from anchorwatch.model.evidence import CheckedClaim
 from anchorwatch.model.records import Anchor, Head, Process, Verdict
 from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.steering import Steering
@@ -17,7 +28,6 @@ from anchorwatch.model.usage import Spent
 ACTIVITY_MINUTES = 120
 _PROCESSES_KEPT = 20
 Phase = Literal["idle", "working", "waiting", "ended"]
-T = TypeVar("T")
 
 
 class Summary(Struct):
@@ -161,9 +171,9 @@ class Summary(Struct):
             case EventKind.UNPAUSED | EventKind.ALLOWED | EventKind.DENIED | EventKind.STOPPING:
                 self.busy_at, self.repeats = event.ts, 0  # The wait was no stall, and the operator has seen any loop.
             case EventKind.NIGHT:
-                self.night = _read(event.data, NightState) if event.data.get("id") else None
+                self.night = night if (night := event.read(NightState)) and night.id else None
             case EventKind.STARTED:
-                self.night, self.started_at = _read(event.data.get("night"), NightState), event.ts
+                self.night, self.started_at = StartData.of(event).night, event.ts
                 self.jobs, self.verifying, self.running = [], [], {}
                 self.cut_short, self.adopted, self.failure = False, False, None
                 self.worked, self.phase_since = self.time_working, event.ts  # The time since a crash was no work.
@@ -174,21 +184,14 @@ class Summary(Struct):
                 self._enter("working", event.ts)
             case EventKind.ADOPTED:
                 self.adopted = True
-            case EventKind.NOTICE if event.data.get("resumeFailed"):
-                self.adopted = False  # It needs the operator again.
-            case EventKind.NOTICE if "movedTo" in event.data:
-                self.moved_to = one_line(str(event.data["movedTo"]))
-            case EventKind.NOTICE if "uncovered" in event.data:
-                self.uncovered = one_line(str(event.data["uncovered"]), 400)
-            case EventKind.NOTICE if event.data.get("judging") in self.open:
-                if server := _read(event.data.get("server"), Process):
-                    self.judging[str(event.data["judging"])] = server
+            case EventKind.NOTICE:
+                self._take_notice(NoticeData.of(event))
             case EventKind.CLAIM:
                 self.unverified = True
-            case EventKind.CONTRADICTED if latest := claim_in(event):
+            case EventKind.CONTRADICTED if latest := ContradictionData.of(event).claim:
                 self._settle(lambda claim: (claim.subject, claim.path) == (latest.subject, latest.path))
                 self.contradicted[event.id] = latest
-            case EventKind.ACKNOWLEDGED if isinstance(seen := event.data.get("claims"), list):
+            case EventKind.ACKNOWLEDGED if seen := AcknowledgementData.of(event).claims:
                 self.contradicted = {name: claim for name, claim in self.contradicted.items() if name not in seen}
             case EventKind.ACCEPTED:
                 self.rejected_in_a_row = 0
@@ -198,23 +201,25 @@ class Summary(Struct):
             case EventKind.ANSWERED if self.phase == "waiting":
                 self._enter("working", event.ts)
             case EventKind.FAILED:
-                self.failure = _read(event.data, Failure) or Failure("other", event.text)
+                self.failure = event.read(Failure) or Failure("other", event.text)
             case EventKind.TURN_END:
                 self.turns += 1
-                self.stopped_by_person = bool(event.data.get("byPerson"))
+                end = EndData.of(event)
+                self.stopped_by_person = end.by_person
                 self.fruitless_turns += not self.stopped_by_person
-                self.times_held += bool(event.data.get("held"))
-                self.cut_short, self.repeats = bool(event.data.get("interrupted")), 0
+                self.times_held += end.held
+                self.cut_short, self.repeats = end.interrupted, 0
                 self._enter("idle", event.ts)
             case EventKind.ENDED:
                 self.cut_short |= self.phase in ("working", "waiting")
-                self.stopped_by_person |= bool(event.data.get("byPerson"))
+                self.stopped_by_person |= EndData.of(event).by_person
                 self.jobs, self.verifying, self.running = [], [], {}
                 self._enter("ended", event.ts)
             case EventKind.JOB_ENDED:
-                self.running.pop(str(event.data.get("anchor")), None)
-                self.jobs = [number for number in self.jobs if number != event.data.get("anchor")]
-            case EventKind.VERIFYING | EventKind.ROUND if isinstance(number := event.data.get("round"), int):
+                ended = JobData.of(event).anchor
+                self.running.pop(str(ended), None)
+                self.jobs = [number for number in self.jobs if number != ended]
+            case EventKind.VERIFYING | EventKind.ROUND if (number := RoundNumber.of(event).round) is not None:
                 was_running = number in self.verifying
                 others = [each for each in self.verifying if each != number]
                 self.verifying = [*others, number] if event.kind == EventKind.VERIFYING else others
@@ -222,11 +227,21 @@ class Summary(Struct):
                     self.worked += max(0, event.ts - self.last_at)
                 self.last_at = event.ts
                 if event.kind == EventKind.ROUND:
-                    self._count_round(event.data.get("progress") is True)
-                    self._settle(lambda claim: any(map(claim.is_settled_by, runs_in(event))))
-            case EventKind.EPOCH if event.agent is None and isinstance(number := event.data.get("epoch"), int):
+                    marker = RoundData.of(event)
+                    self._count_round(marker.progress)
+                    self._settle(lambda claim: any(map(claim.is_settled_by, marker.runs)))
+            case EventKind.EPOCH if event.agent is None and (number := EpochData.of(event).epoch) is not None:
                 self.epoch, self.last_at = number, event.ts
                 self.fruitless_epochs += 1
+
+    def _take_notice(self, notice: NoticeData) -> None:
+        self.adopted &= not notice.resume_failed  # It needs the operator again.
+        if notice.moved_to is not None:
+            self.moved_to = one_line(notice.moved_to)
+        if notice.uncovered is not None:
+            self.uncovered = one_line(notice.uncovered, 400)
+        if notice.judging in self.open and notice.server:
+            self.judging[str(notice.judging)] = notice.server
 
     def _settle(self, is_settled: Callable[[CheckedClaim], bool]) -> None:
         self.contradicted = {name: claim for name, claim in self.contradicted.items() if not is_settled(claim)}
@@ -246,22 +261,3 @@ class Summary(Struct):
             self.worked += max(0, at - self.phase_since) if self.phase == "working" else 0
             self.phase, self.phase_since = phase, at
         self.last_at = at
-
-
-def claim_in(event: Event) -> CheckedClaim | None:
-    return _read(event.data.get("claim"), CheckedClaim)
-
-
-def claims_in(event: Event) -> list[CheckedClaim]:
-    return _read(event.data.get("claims"), list[CheckedClaim]) or []
-
-
-def runs_in(event: Event) -> list[Run]:
-    return _read(event.data.get("runs"), list[Run]) or []
-
-
-def _read(data: Any, kind: type[T]) -> T | None:
-    try:
-        return msgspec.convert(data, kind)
-    except msgspec.ValidationError:
-        return None

@@ -1,9 +1,13 @@
 """What a session's timeline holds besides its anchors, as it is stored. Times are in milliseconds."""
 
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Literal, TypeVar
+
+import msgspec
 
 from anchorwatch.model.records import Change, Head, Natural, Process, Record
+
+T = TypeVar("T", bound=Record)
 
 
 class EventKind(StrEnum):
@@ -15,12 +19,10 @@ class EventKind(StrEnum):
     ANSWERED = "answered"
     """The person has answered, and the turn goes on."""
     FAILED = "failed"
-    """`data`: a Failure. A later one for the same turn adds to it."""
+    """With a Failure. A later one for the same turn adds to it."""
     TURN_END = "turn-end"
-    """`data.interrupted`: the turn was cut short. `data.byPerson`: from the keyboard.
-    `data.held`: it counts towards the cap on sending back. `data.claims`: its claims, held against the record."""
     CONTRADICTED = "contradicted"
-    """`data.claim`: one of those claims, which the record contradicts."""
+    """The record contradicts one of a turn's claims."""
     ENDED = "ended"
     CRASHED = "crashed"
     GAP = "gap"
@@ -28,35 +30,27 @@ class EventKind(StrEnum):
     OUTSIDE = "outside"
     """Changes made while the workspace was the person's."""
     JOB_ENDED = "job-ended"
-    """`data.anchor`: the action whose background command ended."""
     CLAIM = "claim"
     """A turn ended with changes that no round covers."""
     VERIFYING = "verifying"
-    """`data.round`"""
     ROUND = "round"
-    """`data.round`, `data.progress`, `data.runs`. Only a marker: the ledger alone decides what is progress."""
     EPOCH = "epoch"
-    """`data.epoch`: the number of the epoch that begins."""
     NIGHT = "run"
-    """`data`: a NightState."""
+    """With a NightState."""
     ADOPTED = "adopted"
     ACKNOWLEDGED = "acknowledged"
-    """`data.anchors`, or `data.claims` with the ids of `contradicted` events."""
     ACCEPTED = "accepted"
     RESTORED = "restored"
     STOPPED = "stopped"
     HELD = "held"
-    """Protection asks about a call. `data`: a HeldCall, unless the host asks its own user."""
+    """Protection asks about a call. With a HeldCall, unless the host asks its own user."""
     ALLOWED = "allowed"
     DENIED = "denied"
-    """With ALLOWED, `data.id`: the held call, if it was one. `data.repeated`: the call, if this ends the turn."""
     PAUSED = "paused"
-    """`data`: a Pause."""
     UNPAUSED = "unpaused"
     SAID = "said"
     """A message from the operator to the agent."""
     DELIVERED = "delivered"
-    """`data.id`: that message's event."""
     STOPPING = "stopping"
     """The operator has asked for the turn to end."""
 
@@ -79,7 +73,14 @@ class Event(Record, frozen=True):
     head: Head | None = None
     tell: str = ""
     """Passed to a running agent after its next action."""
-    data: dict[str, Any] = {}
+    data: dict[str, object] = {}
+    """As it is stored, whichever release wrote it. `event_data` has the types to read it as."""
+
+    def read(self, kind: type[T]) -> T | None:
+        try:
+            return msgspec.convert(self.data, kind)
+        except msgspec.ValidationError:
+            return None
 
     @property
     def id(self) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from anchorwatch.model.event_data import RestoreData
 from anchorwatch.model.records import Anchor, FileState, FindingKind, GitRef, Loss, Verdict, total_loss
 from anchorwatch.model.text import plural
 from anchorwatch.model.timeline_events import EventKind
@@ -100,8 +101,7 @@ class _Restored:
         self._refs: dict[str, int] = {}
         for event in log.timeline.events(EventKind.RESTORED):
             self._files |= {change.path: (event.after, change.after) for change in event.changes}
-            commits = event.data.get("refs")
-            self._refs |= dict.fromkeys(map(str, commits if isinstance(commits, list) else ()), event.after)
+            self._refs |= dict.fromkeys(RestoreData.of(event).refs, event.after)
 
     def has_file(self, anchor: int, path: str, state: FileState) -> bool:
         now = read_like(self._workspace, path, state)

@@ -7,15 +7,14 @@ import time
 import uuid
 from collections import Counter
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, get_args
-
-import msgspec
+from typing import NamedTuple, get_args
 
 from anchorwatch.analysis.secrets import mask
 from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.closing import Judgement
 from anchorwatch.anchors.recorder import Recorder
 from anchorwatch.model.clock import Deadline, now_ms
+from anchorwatch.model.event_data import AnswerData, PauseData
 from anchorwatch.model.steering import HeldCall
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line
@@ -74,7 +73,7 @@ class Gate:
         for name, text in self._published().steering.messages.items():
             if name not in self._delivered:
                 self._delivered.add(name)
-                self._recorder.record(EventKind.DELIVERED, "The message was passed to the agent", data={"id": name})
+                self._recorder.record(EventKind.DELIVERED, "The message was passed to the agent", data=AnswerData(name))
                 taken.append(f"The operator says, through anchorwatch:\n{text}")
         return taken
 
@@ -88,7 +87,7 @@ class Gate:
         if summary.repeats and summary.repeats % max(settings.alerts.loop_calls, 2) == 0:
             found.add("loop")
         if not pause_of(summary) and (cause := next((each for each in settings.protect.pause_on if each in found), "")):
-            self._recorder.record(EventKind.PAUSED, f"Paused because of {cause}", data={"cause": cause})
+            self._recorder.record(EventKind.PAUSED, f"Paused because of {cause}", data=PauseData(cause))
 
     def close(self) -> None:
         """End every wait."""
@@ -140,7 +139,7 @@ class Gate:
             until=now_ms() + round(seconds * 1000),
             server=identify(os.getpid()),
         )
-        self._recorder.record(EventKind.HELD, text, agent=event.agent, data=msgspec.to_builtins(held))
+        self._recorder.record(EventKind.HELD, text, agent=event.agent, data=held)
         self._wait_until(lambda now: held.id in now.steering.answers or now.steering.stopping, wait, seconds)
         steering = self._published().steering
         is_allowed = steering.answers.get(held.id)
@@ -150,15 +149,16 @@ class Gate:
         if is_allowed is not None:
             return self._deny(event, shown, objection.reason("The operator was asked, and said no."))
         reason = objection.reason("The operator was asked, and did not answer.")
-        ruling = self._deny(event, shown, reason, f"{shown}: no answer came", id=held.id)
+        ruling = self._deny(event, shown, reason, f"{shown}: no answer came", held_id=held.id)
         return Ruling.ending_the_turn(STOPPED) if steering.stopping else ruling
 
-    def _deny(self, event: BeforeCall, shown: str, reason: str, text: str = "", **data: Any) -> Ruling:
+    def _deny(self, event: BeforeCall, shown: str, reason: str, text: str = "", held_id: str = "") -> Ruling:
         """`text` is for the timeline, unless the operator's answer stands there already."""
         self._denials[shown] += 1
         if is_repeated := self._denials[shown] >= MOST_DENIALS:
-            text, data = f"{text or shown}. Denied {self._denials[shown]} times", data | {"repeated": shown}
+            text = f"{text or shown}. Denied {self._denials[shown]} times"
         if text:
+            data = AnswerData(held_id, shown if is_repeated else None)
             self._recorder.record(EventKind.DENIED, text, agent=event.agent, data=data)
         return Ruling.ending_the_turn(_REPEATED, reason) if is_repeated else Ruling("deny", reason)
 

@@ -8,7 +8,6 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct, field
 
 from anchorwatch.model.errors import BadRequest, NewerFormat, StoreError
@@ -123,7 +122,7 @@ def state_at_start(store: Store, night_id: str, owner: Process) -> NightState | 
 
 
 def record_state(log: SessionLog, state: NightState) -> None:
-    log.record(EventKind.NIGHT, state.detail, data=msgspec.to_builtins(state))
+    log.record(EventKind.NIGHT, state.detail, data=state)
 
 
 def record_commit(log: SessionLog, text: str) -> None:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from anchorwatch.analysis.secrets import mask_within
 from anchorwatch.ledger import opening_notice
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.event_data import NoticeData, StartData
 from anchorwatch.model.launch import LaunchRecord
 from anchorwatch.model.records import Process
 from anchorwatch.model.session_info import SessionInfo
@@ -61,7 +62,7 @@ def launch_fields(record: LaunchRecord) -> dict[str, Any]:
 
 def record_failed_resume(log: SessionLog, exit_code: int) -> None:
     text = f"Resuming failed: the host exited with code {exit_code} and never took the session up"
-    log.record(EventKind.NOTICE, text, data={"resumeFailed": True})
+    log.record(EventKind.NOTICE, text, data=NoticeData(resume_failed=True))
 
 
 def open_session(
@@ -99,9 +100,8 @@ def open_session(
         report = report or assess(log)
         log.update_info(owner=info.owner, host=info.host, launch=launch)
         text = f"{'Started' if is_new else 'Resumed'} under {info.host}"
-        data = {"night": msgspec.to_builtins(night)} if night else {}
         text += f", from session {info.came_from}" if info.came_from else ""
-        log.record(EventKind.STARTED, text, head=Repository(info.workspace).head(), data=data)
+        log.record(EventKind.STARTED, text, head=Repository(info.workspace).head(), data=StartData(night))
     return Opened(log, info.owner, report, _BETWEEN.join(filter(None, (brief, notice))) or None, was_running=False)
 
 

@@ -1,11 +1,9 @@
 """The operator's side of steering. Each request is an event, which the session's server finds at the next call."""
 
 import os
-from typing import Any
-
-import msgspec
 
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.event_data import AnswerData, PauseData
 from anchorwatch.model.steering import HOLD_SECONDS, HeldCall, Pause
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.timeline_events import EventKind
@@ -35,7 +33,7 @@ def is_running(summary: Summary) -> bool:
 
 def pause(log: SessionLog, *, while_this_process_lives: bool = False) -> None:
     _require_running(log)
-    data = {"console": msgspec.to_builtins(identify(os.getpid()))} if while_this_process_lives else {}
+    data = PauseData(console=identify(os.getpid()) if while_this_process_lives else None)
     log.record(EventKind.PAUSED, "The operator paused the agent", data=data)
 
 
@@ -72,7 +70,7 @@ def answer(log: SessionLog, held_id: str, *, allow: bool) -> HeldCall:
             raise BadRequest(
                 "That call is no longer held, so nothing was changed. The timeline says what became of it."
             )
-        data: dict[str, Any] = {"id": held.id}
+        data = AnswerData(held.id)
         if allow:
             log.record(EventKind.ALLOWED, f"{held.call}: the operator allowed it once", data=data)
         else:

@@ -20,6 +20,7 @@ from anchorwatch.ledger.claims.contradictions import describe_claim, objection_t
 from anchorwatch.ledger.verifying.starting_files import remember_start
 from anchorwatch.model.actions import Outcome
 from anchorwatch.model.errors import StoreError
+from anchorwatch.model.event_data import ContradictionData, EndData
 from anchorwatch.model.evidence import CheckedClaim
 from anchorwatch.model.text import one_line
 from anchorwatch.model.timeline_events import EventKind
@@ -167,9 +168,9 @@ class Supervised:
                 recorder.record(EventKind.ANSWERED, "The question was answered")
             case events.Failed(failure=failure):
                 failure = msgspec.structs.replace(failure, cause=one_line(mask(failure.cause), 400))
-                recorder.record(EventKind.FAILED, failure.cause, data=msgspec.to_builtins(failure))
+                recorder.record(EventKind.FAILED, failure.cause, data=failure)
             case events.WasInterrupted():
-                recorder.hand_to_person("", {"interrupted": True, "byPerson": True})
+                recorder.hand_to_person("", EndData(interrupted=True, by_person=True))
             case events.FirstEpoch():
                 open_first_epoch(self.log, event.mode, agent=event.agent)
             case events.Replied():
@@ -193,7 +194,7 @@ class Supervised:
         is_calling = any(call.agent is None for call in self.recorder.calls.values())
         with contextlib.suppress(StoreError):
             if self.log.summary().phase in ("working", "waiting") and not (self._missed_a_call or is_calling):
-                self.recorder.hand_to_person("", {"interrupted": True, "byPerson": True})
+                self.recorder.hand_to_person("", EndData(interrupted=True, by_person=True))
         self.recorder.prompt(text)
         self.gate.begin_turn()
         self._times_held = 0
@@ -201,10 +202,10 @@ class Supervised:
     def _end_turn(self, event: events.TurnEnd, wait: Wait) -> Response[list[CheckedClaim]]:
         self.recorder.checkpoint()
         if self.gate.is_stopping:
-            self.recorder.hand_to_person(event.message or "", {"interrupted": event.interrupted, "byPerson": True})
+            self.recorder.hand_to_person(event.message or "", EndData(event.interrupted, by_person=True))
             return Response([])
         if event.interrupted:
-            self.recorder.hand_to_person(event.message or "", {"interrupted": True} | _by_person(event))
+            self.recorder.hand_to_person(event.message or "", EndData(interrupted=True, by_person=event.by_person))
             return Response([])
 
         def verify(claim: Claim) -> Round:
@@ -223,8 +224,7 @@ class Supervised:
         if self._collect_messages(event):  # They came during the agent's last step, and must not wait for a prompt.
             self.outbox.add(None, send_back)
             send_back = self.outbox.take(None, event.room)
-        data = {"held": is_held, "claims": msgspec.to_builtins(claims)}
-        self.recorder.hand_to_person(event.message or "", {name: value for name, value in data.items() if value})
+        self.recorder.hand_to_person(event.message or "", EndData(held=is_held, claims=tuple(claims)))
         return Response(claims, send_back=send_back)
 
     def _check_claims(self, message: str) -> list[CheckedClaim]:
@@ -233,13 +233,13 @@ class Supervised:
             claims = check_claims(self.log, message, self._observer.paths)
         for claim in claims:
             if claim.evidence == "contradicted":
-                data = {"claim": msgspec.to_builtins(claim)}
+                data = ContradictionData(claim)
                 self.recorder.record(EventKind.CONTRADICTED, f"Contradicted: {describe_claim(claim)}", data=data)
         return claims
 
     def _end(self, event: events.End) -> None:
         self.recorder.checkpoint(whole_session=True)
-        self.recorder.record(EventKind.ENDED, event.reason, data=_by_person(event))
+        self.recorder.record(EventKind.ENDED, event.reason, data=EndData(by_person=event.by_person))
 
     def _missed(self, event: events.Missed) -> None:
         if event.reason:
@@ -316,7 +316,3 @@ class Supervised:
             failure = not_recorded(what, error)
             self.recorder.record(EventKind.GAP, str(failure))
             raise failure from error
-
-
-def _by_person(event: events.TurnEnd | events.End) -> dict[str, bool]:
-    return {"byPerson": True} if event.by_person else {}

@@ -7,6 +7,7 @@ from anchorwatch.ledger import Claim, Ledger, Round
 from anchorwatch.ledger.rounds.records import MAX_CLAIM
 from anchorwatch.ledger.tools import describe_round
 from anchorwatch.model.errors import BadRequest, SettingsError
+from anchorwatch.model.event_data import ClaimData
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.sessions import SessionLog
 
@@ -39,9 +40,9 @@ def review_turn(log: SessionLog, message: str | None, run_round: Callable[[Claim
         else:
             if entry.progress:
                 return Review()
-            log.record(EventKind.CLAIM, claim, data={"paths": paths[:100], "round": entry.round})
+            log.record(EventKind.CLAIM, claim, data=ClaimData(entry.round, tuple(paths[:100])))
             return Review(was_rejected=True, objection=describe_round(entry) if _is_for_the_agent(entry) else None)
-    log.record(EventKind.CLAIM, claim, data={"paths": paths[:100]})
+    log.record(EventKind.CLAIM, claim, data=ClaimData(paths=tuple(paths[:100])))
     return Review()
 
 

@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from anchorwatch.model.clock import is_too_new
 from anchorwatch.store import durable
 from anchorwatch.store.codec import Damaged
 from anchorwatch.store.copies import Copy, drop
@@ -17,7 +18,6 @@ from anchorwatch.store.pack_file import Block, PackFile, compress, expand, write
 
 _PREFIX, _ENTRY = 8, 12
 """An entry of the lookup is the start of a hash, then the number of the pack that holds it."""
-_SETTLED_NS = 2_000_000_000
 """Until a folder has been still for this long, another change could leave its time as it is."""
 
 
@@ -93,7 +93,7 @@ class ContentPacks:
         version = status.st_ino, status.st_mtime_ns
         listed_version, listing = self._listed
         if version != listed_version:
-            is_settled = time.time_ns() - status.st_mtime_ns > _SETTLED_NS
+            is_settled = not is_too_new(status.st_mtime_ns, time.time_ns())
             listing = tuple(sorted(each for each in os.listdir(self.folder) if each.endswith(".pack")))
             self._listed = version if is_settled else None, listing
         return listing

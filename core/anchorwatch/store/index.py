@@ -9,6 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
+from anchorwatch.model.event_data import GapData
 from anchorwatch.model.timeline_events import Event, EventKind
 from anchorwatch.store import codec, durable
 from anchorwatch.store.anchor_tree import AnchorTree
@@ -223,7 +226,12 @@ class Index:
                 else:
                     text = f"{log.name}: the line before byte {offset} is damaged ({line})"
                     yield Event(
-                        EventKind.GAP, previous.ts, previous.after, previous.order, text, data={"damaged": True}
+                        EventKind.GAP,
+                        previous.ts,
+                        previous.after,
+                        previous.order,
+                        text,
+                        data=msgspec.to_builtins(GapData(damaged=True)),
                     )
             state.offsets[log.name] = size
 

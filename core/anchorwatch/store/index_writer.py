@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterable
 
 from msgspec import Struct, field
 
+from anchorwatch.model.event_data import AcknowledgementData, GapData, RestoreData, RoundData, RoundNumber
 from anchorwatch.model.evidence import Run
 from anchorwatch.model.records import Anchor, Change, Finding, FindingKind, Verdict
-from anchorwatch.model.summary import Summary, runs_in
+from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.timeline_events import Event, EventKind
 from anchorwatch.store import codec
@@ -118,14 +119,14 @@ class IndexWriter:
     def add_event(self, event: Event) -> None:
         if event.kind == EventKind.ROUND and (was_progress := self._earlier_outcome(event)) is not None:
             # Accepting a round's flagged tests records the round again. It is still one round.
-            promoted = event.data.get("progress") is True and not was_progress
+            promoted = RoundData.of(event).progress and not was_progress
             self.summary.verified += promoted
             self.summary.rejected -= promoted
             self.summary.unverified &= not promoted
         else:
             self.summary.count_event(event)
         kind, text = one_line(event.kind, 40), one_line(event.text, 400)
-        damage = text if event.data.get("damaged") else ""
+        damage = text if GapData.of(event).damaged else ""
         self.summary.damaged += bool(damage)
         seq = self._add_row(
             f"event:{kind}" if kind in ("anchor", "panic") else kind,
@@ -139,11 +140,11 @@ class IndexWriter:
             panic=self.summary.panic,
             event=codec.dumps(event),
         )
-        is_own_restore = event.kind == EventKind.RESTORED and "restore" in event.data
+        is_own_restore = event.kind == EventKind.RESTORED and RestoreData.of(event).restore is not None
         restored = {change.path for change in event.changes if is_own_restore}
         self._add_changes(event.changes, seq, event.after, by_action=False, also_own=restored)
-        self._add_runs(runs_in(event) if event.kind == EventKind.ROUND else (), seq, event.after)
-        if event.kind == EventKind.ACKNOWLEDGED and isinstance(anchors := event.data.get("anchors"), list):
+        self._add_runs(RoundData.of(event).runs if event.kind == EventKind.ROUND else (), seq, event.after)
+        if event.kind == EventKind.ACKNOWLEDGED and (anchors := AcknowledgementData.of(event).anchors):
             self.summary.unacknowledged -= self._run(
                 "UPDATE rows SET acknowledged = 1 WHERE verdict = 'DIVERGED' AND NOT acknowledged"
                 " AND anchor IN (SELECT value FROM json_each(?))",
@@ -152,8 +153,8 @@ class IndexWriter:
 
     def _earlier_outcome(self, event: Event) -> bool | None:
         """Whether this round was progress when it was last recorded. None the first time."""
-        number = event.data.get("round")
-        if not isinstance(number, int) or number in self.summary.verifying or not 0 <= number < 2**47:
+        number = RoundNumber.of(event).round
+        if number is None or number in self.summary.verifying or not 0 <= number < 2**47:
             return None
         found = self._run(
             "SELECT json_extract(event, '$.data.progress') FROM rows INDEXED BY rows_by_kind"

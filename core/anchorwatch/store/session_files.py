@@ -10,7 +10,8 @@ import msgspec
 from anchorwatch.analysis.secrets import mask
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import NewerFormat, StoreError
-from anchorwatch.model.records import Anchor, Change, Head, Intent, Post, Pre, Verdict
+from anchorwatch.model.event_data import AcknowledgementData
+from anchorwatch.model.records import Anchor, Change, Head, Intent, Post, Pre, Record, Verdict
 from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.timeline_events import OPERATOR_EVENTS, Event, EventKind
@@ -156,7 +157,7 @@ class SessionFiles:
         changes: Sequence[Change] = (),
         head: Head | None = None,
         tell: str = "",
-        data: dict[str, Any] | None = None,
+        data: Record | None = None,
     ) -> Event:
         """Put an event on the timeline, synced. `text` and `tell` are masked; `data` is stored as given."""
         with self.lock():
@@ -171,7 +172,7 @@ class SessionFiles:
                 changes=tuple(changes),
                 head=head,
                 tell=mask(tell),
-                data=data or {},
+                data=msgspec.to_builtins(data or {}),
             )
             self.contents.secure(_hashes(changes))
             durable.append_line(self._operator if kind in OPERATOR_EVENTS else self._events, codec.encode(event))
@@ -186,7 +187,7 @@ class SessionFiles:
             numbers = sorted(still_open if anchors is None else still_open.intersection(anchors))
             if numbers:
                 text = "Acknowledged " + ", ".join(f"#{number}" for number in numbers)
-                self.record(EventKind.ACKNOWLEDGED, text, data={"anchors": numbers})
+                self.record(EventKind.ACKNOWLEDGED, text, data=AcknowledgementData(tuple(numbers)))
             return numbers
 
     def note_free_step(self, action: str, repeats: int, agent: str | None) -> None:

@@ -7,20 +7,11 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from anchorwatch.analysis.ignore_patterns import ignore_spec
+from anchorwatch.analysis.tool_output import ALWAYS_IGNORED
+from anchorwatch.model.inputs import LARGEST_PROJECT_FILE, read_input
 from anchorwatch.workspace.git import Repository
 
 RULES_FILE = ".gitignore"
-# Tools rebuild these at will, and young projects often have no .gitignore yet. Tracked files stay followed.
-_REBUILT = (
-    "node_modules/",
-    "__pycache__/",
-    ".venv/",
-    "/venv/",
-    ".tox/",
-    ".pytest_cache/",
-    ".mypy_cache/",
-    ".ruff_cache/",
-)
 
 
 class IgnoreRules:
@@ -30,7 +21,7 @@ class IgnoreRules:
         self._never = set(own_folders)
         self._by_folder: dict[str, GitIgnoreSpec | None] = {}
         self._folders: dict[str, bool] = {"": False}
-        self._outer = [*_outer_rules(repository), ("", ignore_spec(_REBUILT))]
+        self._outer = [*_outer_rules(repository), ("", ignore_spec(ALWAYS_IGNORED))]
         never = tuple(f"{folder}/" for folder in self._never)
         self.tracked = {path: None for path in repository.names("ls-files", "-z") if not path.startswith(never)}
         """In git's order, in which git answers questions about them fastest."""
@@ -94,7 +85,7 @@ def _outer_rules(repository: Repository) -> list[tuple[str, GitIgnoreSpec]]:
 
 def _read(file: Path | str) -> GitIgnoreSpec | None:
     try:
-        text = Path(file).read_text("utf-8-sig", "surrogateescape") if os.path.isfile(file) else ""
+        text = read_input(Path(file), LARGEST_PROJECT_FILE).decode("utf-8-sig", "surrogateescape")
     except OSError:
         return None
     return ignore_spec(text.splitlines()) if text else None

@@ -3,7 +3,6 @@
 import contextlib
 import copy
 import os
-import sys
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -24,14 +23,12 @@ from anchorwatch.workspace.followed import FollowRules
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.git_folder import GitSnapshot
 from anchorwatch.workspace.git_folders import GitFolders
-from anchorwatch.workspace.hints import Watcher, WatcherUnavailable
-from anchorwatch.workspace.inotify_watcher import InotifyWatcher
 from anchorwatch.workspace.location import Location
 from anchorwatch.workspace.paths import is_too_broad, record_path
 from anchorwatch.workspace.pending_changes import Noticed, PendingChanges
-from anchorwatch.workspace.portable_watcher import PortableWatcher
 from anchorwatch.workspace.tree import OutOfTime, Tree
 from anchorwatch.workspace.trees import Trees
+from anchorwatch.workspace.watching import WatcherUnavailable, open_watcher
 
 # Background work holds the lock in slices, and takes a small share of the time, so an agent hardly meets it.
 _SLICE_SECONDS = 0.004
@@ -42,10 +39,6 @@ _MOMENT_SECONDS = 0.1
 _MOST_LISTED_QUICKLY = 20_000  # In about a third of a second.
 _WORKTREES_FOLLOWED_UNASKED = 8
 OUT_OF_TIME = "the deadline passed before the whole workspace was looked at"
-
-
-def open_watcher(root: str) -> Watcher:
-    return InotifyWatcher(root) if sys.platform == "linux" else PortableWatcher(root)
 
 
 def _inside(tree: Tree, places: Iterable[str]) -> list[str]:

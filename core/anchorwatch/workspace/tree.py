@@ -10,15 +10,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from anchorwatch.model.clock import NEVER, Deadline
+from anchorwatch.model.clock import CLOCK_TICK_NS, COARSEST_TICK_NS, NEVER, Deadline, is_too_new
 from anchorwatch.model.records import ABSENT, FileState
 from anchorwatch.workspace.followed import FollowRules
-from anchorwatch.workspace.hints import Watcher
 from anchorwatch.workspace.ignore import RULES_FILE
 from anchorwatch.workspace.pending_changes import Noticed, PendingChanges, merge
+from anchorwatch.workspace.watching.hints import Watcher
 
-_SECOND_NS = 1_000_000_000
-CLOCK_TICK_NS = 20_000_000
 DISTRUSTED = 0
 
 
@@ -43,12 +41,10 @@ def signature_of(status: os.stat_result) -> int:
 
 
 def is_racy(status: os.stat_result) -> bool:
-    """Whether the file is so new that a second write could leave the same timestamps."""
     now = time.time_ns()
-    if now - max(status.st_mtime_ns, status.st_ctime_ns) >= 2 * _SECOND_NS:  # Nearly every file.
+    if now - max(status.st_mtime_ns, status.st_ctime_ns) >= COARSEST_TICK_NS:  # Nearly every file.
         return False
-    times = status.st_mtime_ns, status.st_ctime_ns
-    return any(abs(now - at) < (CLOCK_TICK_NS if at % _SECOND_NS else 2 * _SECOND_NS) for at in times)
+    return is_too_new(status.st_mtime_ns, now) or is_too_new(status.st_ctime_ns, now)
 
 
 def _check(deadline: Deadline) -> None:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Self
 
+from anchorwatch.model.event_data import RestoreData
+
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.recovery import restore
@@ -45,7 +47,7 @@ class RestoreDialog(Dialog):
     @classmethod
     def for_row(cls, log: SessionLog, entry: Entry) -> Self:
         row = entry.row
-        if row.kind == EventKind.RESTORED and isinstance(number := entry.data.get("restore"), int):
+        if row.kind == EventKind.RESTORED and (number := entry.data(RestoreData).restore) is not None:
             return cls(log, lambda: restore.plan_undo(log, number))
         if row.kind not in ("anchor", "panic"):
             return cls.before_anchor(log, row.anchor + 1, _EVERYTHING)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from anchorwatch.model.event_data import RoundNumber
+
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.timeline_events import EventKind
@@ -39,7 +41,7 @@ class Alarms:
         if is_worse and (log := self._store.find(entry.info.id)):
             log.summary()
             rounds = log.timeline.events(EventKind.ROUND)[: before.verified + before.rejected]
-            told_round = max((each.data.get("round", 0) for each in rounds), default=0)
+            told_round = max((RoundNumber.of(each).round or 0 for each in rounds), default=0)
             yield from recorded_incidents(
                 log, now, {"divergence": str(before.diverged), "claim": str(told_round)}, limits
             )

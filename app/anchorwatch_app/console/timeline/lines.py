@@ -1,5 +1,6 @@
 """One line of the stream for each row."""
 
+from anchorwatch.model.event_data import RoundData, RoundNumber
 from textual.content import Content
 
 from anchorwatch.model.records import Verdict
@@ -48,8 +49,8 @@ def label_of(entry: Entry) -> Label:
     if row.kind == "panic":
         return Label("▲", "PANIC", "bad") if row.panic else Label("▽", "calm", "good")
     if row.kind == EventKind.ROUND:
-        facts = {name for name, value in entry.data.items() if value is True}
-        return outcome_label(progress="progress" in facts, voided="voided" in facts, interrupted="interrupted" in facts)
+        marker = entry.data(RoundData)
+        return outcome_label(progress=marker.progress, voided=marker.voided, interrupted=marker.interrupted)
     return _EVENTS.get(row.kind, Label("·", row.kind, "muted"))
 
 
@@ -73,7 +74,7 @@ def line_of(entry: Entry, width: int, last_anchor: int) -> Content:
 def _event(entry: Entry, style: str, room: int) -> Content:
     row = entry.row
     if row.kind == EventKind.ROUND:  # The label says how it went, which leaves the room to the claim.
-        return words(f"Round {entry.data.get('round')}: {row.text.partition(': ')[2]}")
+        return words(f"Round {entry.data(RoundNumber).round}: {row.text.partition(': ')[2]}")
     agent = words("↳ ", ACCENT) if row.agent else Content()
     if row.kind not in _RULED:
         return agent + words(row.text, MUTED if style == MUTED else "")

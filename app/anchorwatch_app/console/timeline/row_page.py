@@ -2,10 +2,11 @@
 
 import contextlib
 
+from anchorwatch.model.event_data import ContradictionData, EndData, EpochData, RoundNumber
+
 from anchorwatch.epochs import sent_handoff
 from anchorwatch.ledger import Ledger
 from anchorwatch.model.errors import BadRequest
-from anchorwatch.model.summary import claim_in, claims_in
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.standing import Subject
@@ -37,7 +38,7 @@ def row_page(subject: Subject, entry: Entry) -> Page:
     if log and row.kind == EventKind.ROUND:
         with contextlib.suppress(BadRequest):  # Its line in the ledger is damaged: the marker is all there is.
             ledger = Ledger(log)
-            return round_page(ledger.round(entry.data.get("round", 0)), ledger, CONSOLE)
+            return round_page(ledger.round(entry.data(RoundNumber).round or 0), ledger, CONSOLE)
     page: Page = []
     if row.kind != "anchor":
         by = f"subagent {row.agent}" if row.agent else ""
@@ -48,15 +49,15 @@ def row_page(subject: Subject, entry: Entry) -> Page:
         if anchor := subject.timeline.anchor(row.anchor):
             page += anchor_page(anchor, contents, CONSOLE, acknowledged=row.acknowledged)
     elif event := subject.timeline.event(row.seq):
-        if claim := claim_in(event):
+        if claim := ContradictionData.of(event).claim:
             return [claim_card(claim, at=row.at)]
         page += [
             Paragraph(_MEANINGS.get(row.kind, ""), "muted"),
             Paragraph(event.text),
-            *claims_page("Its claims, against the record", claims_in(event)),
+            *claims_page("Its claims, against the record", EndData.of(event).claims),
             Verbatim(event.tell, "Told to the agent"),
         ]
-        if log and row.kind == EventKind.EPOCH and isinstance(number := event.data.get("epoch"), int):
+        if log and row.kind == EventKind.EPOCH and (number := EpochData.of(event).epoch) is not None:
             page.append(Verbatim(sent_handoff(log, number, event.agent) or "", "The handoff, exactly as sent"))
         changes = [change for change in event.changes if not change.before.same_as(change.after)]
         page += changes_page(contents, changes, CONSOLE)

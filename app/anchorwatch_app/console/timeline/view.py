@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from anchorwatch.model.event_data import EpochData, RoundNumber
 from textual.content import Content
 from textual.widget import Widget
 
@@ -172,9 +173,9 @@ class TimelineView(View[Entry]):
         """Where else the selected row is told of."""
         if self.session is None or (entry := self.rows.selected) is None:
             return None
-        if isinstance(number := entry.data.get("round"), int):
+        if (number := entry.data(RoundNumber).round) is not None:
             return Place("ledger", "round", number)
-        if isinstance(number := entry.data.get("epoch"), int) and not entry.row.agent:
+        if (number := entry.data(EpochData).epoch) is not None and not entry.row.agent:
             return Place("epochs", "epoch", number)
         return None
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from anchorwatch.anchors.losses.notes import Notes, Topic
+from anchorwatch.model.clock import CLOCK_TICK_NS
 from anchorwatch.model.errors import StoreError
 from anchorwatch.model.records import ABSENT, Change, FileState, Owner
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.fingerprint import is_stand_in
-from anchorwatch.workspace.tree import CLOCK_TICK_NS
 
 _MOST_CONTRIBUTIONS = 30
 _HISTORY_READ = 200

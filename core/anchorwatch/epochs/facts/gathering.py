@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from anchorwatch import ledger
 from anchorwatch.epochs.facts.fitting import Rank, Section, fenced
 from anchorwatch.ledger.claims.contradictions import contradictions
+from anchorwatch.model.event_data import EndData
 from anchorwatch.model.records import Head, Process
 from anchorwatch.model.text import one_line
 from anchorwatch.model.timeline_events import EventKind
@@ -37,7 +38,7 @@ def request_sections(log: SessionLog) -> list[Section]:
         for event in each.timeline.events(EventKind.PROMPT, EventKind.SAID, EventKind.TURN_END)
     ):
         if event.kind == EventKind.TURN_END:
-            said = said if event.data.get("interrupted") else event.text.strip()
+            said = said if EndData.of(event).interrupted else event.text.strip()
         elif event.text.strip():
             prompts.append(event.text)
             if said and is_short_reply(event.text):

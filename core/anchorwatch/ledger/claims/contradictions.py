@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from anchorwatch.ledger.ledger import Ledger
+from anchorwatch.model.event_data import AcknowledgementData, ContradictionData, EndData
 from anchorwatch.model.evidence import CheckedClaim
-from anchorwatch.model.summary import claim_in, claims_in
 from anchorwatch.model.text import plural
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.sessions import SessionLog
@@ -31,7 +31,7 @@ def contradictions(log: SessionLog) -> list[Contradiction]:
     summaries = [each.summary() for each in lineage]
     for place, each in enumerate(lineage):
         for event in each.timeline.events(EventKind.CONTRADICTED, last=_LATEST):
-            if claim := claim_in(event):
+            if claim := ContradictionData.of(event).claim:
                 is_open = event.id in summaries[place].contradicted and not _is_settled(claim, lineage[place + 1 :])
                 found.append(Contradiction(event.id, each.id, event.ts, claim, is_open))
     return found
@@ -40,7 +40,7 @@ def contradictions(log: SessionLog) -> list[Contradiction]:
 def latest_claims(log: SessionLog) -> list[CheckedClaim]:
     """What the last closing message claimed."""
     log.summary()
-    return [claim for event in log.timeline.events(EventKind.TURN_END, last=1) for claim in claims_in(event)]
+    return [claim for event in log.timeline.events(EventKind.TURN_END, last=1) for claim in EndData.of(event).claims]
 
 
 def acknowledge_claims(log: SessionLog, ids: Sequence[str] | None = None) -> int:
@@ -50,7 +50,7 @@ def acknowledge_claims(log: SessionLog, ids: Sequence[str] | None = None) -> int
         with each.lock():
             if seen := [name for name in each.summary().contradicted if ids is None or name in ids]:
                 text = f"Acknowledged {plural(len(seen), 'contradicted claim')}"
-                each.record(EventKind.ACKNOWLEDGED, text, data={"claims": seen})
+                each.record(EventKind.ACKNOWLEDGED, text, data=AcknowledgementData(claims=tuple(seen)))
                 count += len(seen)
     return count
 

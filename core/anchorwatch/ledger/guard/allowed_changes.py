@@ -10,6 +10,7 @@ import pathspec
 import psutil
 
 from anchorwatch.analysis.ignore_patterns import ignore_spec
+from anchorwatch.analysis.tool_output import CHECKS_CACHES, is_tool_folder
 from anchorwatch.ledger.guard.snapshot import CTIME, Snapshot, Status, folder_of, status_of
 from anchorwatch.model.clock import Deadline
 from anchorwatch.model.errors import SettingsError
@@ -17,30 +18,6 @@ from anchorwatch.model.inputs import LARGEST_PROJECT_FILE, read_input
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.paths import record_path
 
-_CACHES = (
-    "__pycache__/",
-    ".pytest_cache/",
-    "pytest-cache-files-*",
-    ".mypy_cache/",
-    ".ruff_cache/",
-    ".hypothesis/",
-    "**/node_modules/.cache/",
-    "**/node_modules/.vite/",
-    "**/node_modules/.vite-temp/",
-    ".next/",
-    ".turbo/",
-    "target/",
-    ".coverage",
-    ".coverage.*",
-    ".coverage-journal",
-    "coverage.xml",
-    "htmlcov/",
-    "coverage/",
-    ".nyc_output/",
-    "lcov.info",
-    "coverage.out",
-)
-_BUILD_FOLDERS = ("dist", "build", "out", "obj", "_build", ".tox", ".nox", ".gradle", ".venv", "node_modules")
 _LATELY_NS = 600 * 10**9
 _AFTERWARDS_SECONDS = 3
 
@@ -57,7 +34,7 @@ class AllowedChanges:
     def for_paths(self, paths: Collection[str]) -> dict[str, str]:
         """Why each excused path is excused."""
         excused = dict.fromkeys(filter(self._scratch.match_file, paths), "scratch")
-        caches = set(ignore_spec(_CACHES).match_files(paths)).difference(excused, self._authored)
+        caches = set(ignore_spec(CHECKS_CACHES).match_files(paths)).difference(excused, self._authored)
         if caches:
             # HEAD too, since a verifier could take a file out of git's index without leaving a trace.
             committed = self._repository.run("ls-tree", "-r", "-z", "--name-only", "HEAD", timeout=60) or b""
@@ -83,7 +60,7 @@ class AllowedChanges:
         above = {path: [path[: end + 1] for end, each in enumerate(path) if each == "/"] for path in paths}
         candidates = {*paths, *(folder for folders in above.values() for folder in folders)}
         output = self.ignored(candidates)
-        output |= {each for each in candidates if each.endswith("/") and each.split("/")[-2] in _BUILD_FOLDERS}
+        output |= {each for each in candidates if each.endswith("/") and is_tool_folder(each.split("/")[-2])}
         tracked = self._repository.tracked() if output else set()
         own = (path for path in paths if path not in tracked and path not in self._authored)
         return sorted({next((each for each in (*above[path], path) if each in output), "") for path in own} - {""})

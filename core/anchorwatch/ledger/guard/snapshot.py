@@ -5,6 +5,7 @@ Bytes are hashed only where status cannot vouch for them: a timestamp as new as 
 """
 
 import contextlib
+import math
 import operator
 import os
 import stat
@@ -12,8 +13,8 @@ import time
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
-from blake3 import blake3
-
+from anchorwatch.model.clock import is_too_new
+from anchorwatch.workspace.fingerprint import UNREADABLE, read_file
 from anchorwatch.workspace.git import Repository
 
 Status = tuple[int, int, int, int, int, int]
@@ -21,7 +22,6 @@ MODE, INODE, SIZE, MTIME, CTIME, LINKS = range(6)
 status_of = operator.attrgetter("st_mode", "st_ino", "st_size", "st_mtime_ns", "st_ctime_ns", "st_nlink")
 
 _NOT_ENTERED: Status = (0, 0, 0, 0, 0, 0)
-_COARSEST_TICK_NS = 2 * 10**9
 _HAS_CTIME = os.name != "nt"
 
 
@@ -34,14 +34,14 @@ class Snapshot:
     hashes: dict[str, str] = field(default_factory=dict)
     unreadable: dict[str, str] = field(default_factory=dict)
 
-    @property
-    def too_new(self) -> int:
-        """What has this ctime, or a later one, could change again and keep it."""
-        return self.taken_ns - _COARSEST_TICK_NS if _HAS_CTIME else 0
+    def cannot_vouch_for(self, status: Status) -> bool:
+        """Whether it could change again and keep its status."""
+        changed = status[CTIME]
+        return not _HAS_CTIME or changed > self.taken_ns or is_too_new(changed, self.taken_ns)
 
     def entries_if_still(self, folder: str, now: Status | None) -> dict[str, Status] | None:
         """The folder's entries, if its status `now` shows that none has come or gone. That saves listing it."""
-        is_still = now and now == self.status(folder[:-1]) and now[CTIME] < self.too_new
+        is_still = now and now == self.status(folder[:-1]) and not self.cannot_vouch_for(now)
         return self.folders.get(folder) if is_still else None
 
     def status(self, path: str) -> Status | None:
@@ -68,7 +68,6 @@ def folder_of(path: str) -> str:
 def take_snapshot(workspace: str, skip: Collection[str] = (), earlier: Snapshot | None = None) -> Snapshot:
     """`skip` names folders to stay out of. With `earlier`, the same files are hashed as were then."""
     snapshot = Snapshot(time.time_ns())
-    too_new = snapshot.too_new
     to_hash, waiting = list(earlier.hashes if earlier else ()), [""]
     with contextlib.suppress(OSError):  # The listing fails too, and says why.
         snapshot.root = status_of(os.stat(workspace))
@@ -85,15 +84,15 @@ def take_snapshot(workspace: str, skip: Collection[str] = (), earlier: Snapshot 
                     entries[name] = _NOT_ENTERED
                 else:
                     waiting.append(f"{folder}{name}/")
-            elif status[CTIME] >= too_new and not earlier:
+            elif not earlier and snapshot.cannot_vouch_for(status):
                 to_hash.append(folder + name)
         snapshot.folders[folder] = known if known and known == entries else entries  # Shared, so held in memory once.
     for path in to_hash:
         if (found := snapshot.status(path)) and stat.S_ISREG(found[MODE]):
-            try:
-                snapshot.hashes[path] = _hash(os.path.join(workspace, path))
-            except OSError as error:
-                snapshot.unreadable[path] = error.strerror or str(error)
+            if (state := read_file(workspace, path, hash_limit=math.inf)[0]) == UNREADABLE:
+                snapshot.unreadable[path] = "it could not be read"
+            else:
+                snapshot.hashes[path] = state.hash
     return snapshot
 
 
@@ -147,11 +146,3 @@ def _statuses(folder: str, names: Iterable[str] | None) -> dict[str, Status]:
         if descriptor is not None:
             os.close(descriptor)
     return entries
-
-
-def _hash(path: str) -> str:
-    hasher = blake3()
-    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | getattr(os, "O_NONBLOCK", 0))) as stream:
-        while chunk := stream.read(1 << 18):
-            hasher.update(chunk)
-    return hasher.hexdigest()

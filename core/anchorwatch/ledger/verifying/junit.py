@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from anchorwatch.analysis.runner_output import add_up
+from anchorwatch.analysis.tool_output import is_dependency
 from anchorwatch.model.evidence import Counts
 from anchorwatch.model.inputs import LARGEST_TEST_REPORT, RefusedInput, read_input
 
@@ -14,7 +15,7 @@ _NAMED = re.compile(r"""[^\s"'=]+\.xml\b""")
 _USUAL_PLACE = re.compile(
     r"junit|surefire|failsafe|test[-_]?(?:results?|reports?)|(?:^|/)(?:TEST-|reports?\b|results?\b)"
 )
-_NOT_SEARCHED = {"node_modules", "site-packages", "venv", "__pycache__", "deps", "incremental", "fixtures", "testdata"}
+_NOT_SEARCHED = {"venv", "__pycache__", "deps", "incremental", "fixtures", "testdata"}
 _MOST_FOLDERS = 5000
 
 Stamps = dict[str, tuple[int, int]]
@@ -64,6 +65,6 @@ def read_report(path: str) -> Counts | None:
 
 def _usual_reports(workspace: str) -> Iterator[str]:
     for folder, inner, names in itertools.islice(os.walk(workspace), _MOST_FOLDERS):
-        inner[:] = [name for name in inner if name not in _NOT_SEARCHED and not name.startswith(".")]
+        inner[:] = [name for name in inner if name not in _NOT_SEARCHED and name[0] != "." and not is_dependency(name)]
         paths = (os.path.join(folder, name) for name in names if name.endswith(".xml"))
         yield from (path for path in paths if _USUAL_PLACE.search(os.path.relpath(path, workspace)))

@@ -6,6 +6,7 @@ from anchorwatch.ledger.ledger import Ledger
 from anchorwatch.ledger.rounds.records import Claim, Round
 from anchorwatch.ledger.verifying.judging import HELD, some
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.event_data import AcceptanceData, RoundNumber
 from anchorwatch.model.records import Change
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.sessions import SessionLog
@@ -33,7 +34,7 @@ def changes_of(log: SessionLog, entry: Round) -> list[Change]:
     changes: dict[str, Change] = {}
     for each in lineage[start : ids.index(entry.session) + 1 if entry.session in ids else 0]:
         each.summary()
-        began = {event.data.get("round"): seq for seq, event in each.timeline.placed_events(EventKind.VERIFYING)}
+        began = {RoundNumber.of(event).round: seq for seq, event in each.timeline.placed_events(EventKind.VERIFYING)}
         is_start = previous is not None and previous.session == each.id
         for seq, _, change in each.timeline.changes_after(previous.last_anchor - 1 if previous and is_start else -1):
             if (began.get(previous.round, 0) if previous else 0) < seq < began.get(entry.round, seq + 1):
@@ -53,7 +54,7 @@ def open_flags(log: SessionLog) -> dict[str, int]:
     for each in ledger.lineage() if flags else ():
         each.summary()
         for event in each.timeline.events(EventKind.ACCEPTED):
-            flags = {key: number for key, number in flags.items() if key not in event.data.get("tests", ())}
+            flags = {key: number for key, number in flags.items() if key not in AcceptanceData.of(event).tests}
     return flags
 
 
@@ -66,7 +67,7 @@ def accept_tests(log: SessionLog, number: int) -> Round:
         if not keys:
             raise BadRequest(f"Round {number} has no flagged tests to accept. Nothing was changed.")
         text = f"Accepted the flagged tests of round {number}: {some(keys, 3)}"
-        log.record(EventKind.ACCEPTED, text, data={"round": number, "tests": keys})
+        log.record(EventKind.ACCEPTED, text, data=AcceptanceData(number, tuple(keys)))
         entry = replace(entry, flagged_tests=tuple(replace(flag, accepted=True) for flag in entry.flagged_tests))
         if entry.held and entry.integrity == "suspect":
             reasons = tuple(reason for reason in entry.downgrade_reasons if reason != HELD)

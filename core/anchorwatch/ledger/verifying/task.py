@@ -7,10 +7,12 @@ from msgspec.structs import replace
 from anchorwatch.analysis.check_scripts import is_run_by
 from anchorwatch.analysis.secrets import mask
 from anchorwatch.analysis.test_files import may_hold_tests
+from anchorwatch.analysis.tool_output import is_dependency
 from anchorwatch.ledger.ledger import Ledger, hash_on_disk
 from anchorwatch.ledger.rounds.records import FlaggedTest
 from anchorwatch.ledger.verifying.starting_files import changed_since_start
 from anchorwatch.ledger.verifying.weakening import Versions, flag_weakened
+from anchorwatch.model.event_data import AcceptanceData
 from anchorwatch.model.records import FileState
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.diffs import stored_content
@@ -36,7 +38,7 @@ class Task:
             self.last_anchor = log.summary().last_anchor
             self.prompts += [event.text for event in log.timeline.events(EventKind.PROMPT, EventKind.SAID)]
             for event in log.timeline.events(EventKind.ACCEPTED):
-                self.accepted.update(map(str, event.data.get("tests", ())))
+                self.accepted.update(AcceptanceData.of(event).tests)
             for event in log.timeline.events(EventKind.STARTED):
                 self._first_commit = self._first_commit or (event.head.commit if event.head else "")
             for file in log.timeline.files():
@@ -53,7 +55,7 @@ class Task:
     def flagged_tests(self, checks: Sequence[str]) -> tuple[FlaggedTest, ...]:
         files: dict[str, Versions] = {}
         for path, first in self.first_states.items():
-            if is_inside(path) and not _is_vendored(path) and (may_hold_tests(path) or is_run_by(path, checks)):
+            if is_inside(path) and not is_dependency(path) and (may_hold_tests(path) or is_run_by(path, checks)):
                 state, content = read_file(self._workspace, path, _MAX_TEST_FILE)
                 if not state.same_content(first):
                     files[path] = stored_content(self._ledger.log.contents, first), content if state.exists else b""
@@ -62,7 +64,3 @@ class Task:
                 files[path] = content, files[path][1]
         flags = (replace(flag, detail=mask(flag.detail)) for flag in flag_weakened(files, checks))
         return tuple(replace(flag, accepted=flag.key in self.accepted) for flag in flags)
-
-
-def _is_vendored(path: str) -> bool:
-    return not {"node_modules", "site-packages"}.isdisjoint(path.split("/"))

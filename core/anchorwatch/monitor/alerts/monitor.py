@@ -11,6 +11,7 @@ import filelock
 
 from anchorwatch.export.live import LiveExport
 from anchorwatch.model.clock import now_ms
+from anchorwatch.model.event_data import AdoptionData
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.monitor.alerts.channels import Alert, deliver
@@ -224,6 +225,6 @@ def _record_crash(log: SessionLog) -> None:
     with contextlib.suppress(OSError), log.lock():  # A full disk may be why it died; the alert must still go.
         summary = log.summary()
         latest = log.timeline.events(EventKind.STARTED, EventKind.CRASHED, EventKind.ADOPTED, last=1)
-        recorded = latest and latest[0].kind != EventKind.STARTED and "continues" not in latest[0].data
+        recorded = latest and latest[0].kind != EventKind.STARTED and not AdoptionData.of(latest[0]).continues
         if summary.phase != "ended" and not is_live(summary) and not recorded:
             log.record(EventKind.CRASHED, "The host died without closing the session")

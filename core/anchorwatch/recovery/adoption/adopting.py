@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from anchorwatch.anchors.unanswered import close_from_disk
 from anchorwatch.ledger import Ledger
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.event_data import AdoptionData
 from anchorwatch.model.records import Change, Head
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.recovery.adoption import lineage
@@ -118,7 +119,7 @@ def _adopt(log: SessionLog, report: AdoptionReport) -> AdoptionReport:
     copier = Copier(log.store, log.workspace)
     changes = [replace(change, after=copier.capture(change.path)) for change in differences(log)]
     head = Repository(log.workspace).head() or (Head() if report.head else None)
-    data = {"state": report.state, "resumeFrom": report.resume_from}
+    data = AdoptionData(report.state, report.resume_from)
     log.record(EventKind.ADOPTED, f"Adopted ({report})", changes=changes, head=head, data=data)
     return replace(report, adopted=True)
 
@@ -126,11 +127,17 @@ def _adopt(log: SessionLog, report: AdoptionReport) -> AdoptionReport:
 def _continue(log: SessionLog, earlier: SessionLog, budget: int | None) -> tuple[AdoptionReport, str]:
     report = _adopt(earlier, assess(earlier))
     brief = store_brief(earlier, report, budget)
-    earlier.record(EventKind.ADOPTED, f"Continued by {log.id}", data={"successor": log.id})
+    earlier.record(EventKind.ADOPTED, f"Continued by {log.id}", data=AdoptionData(successor=log.id))
     # The authored files stay authored: each is carried over as a change that changes nothing.
     records = earlier.timeline.files(authored_only=True)
     carried = [Change(each.path, each.state, each.state, authored=True, outside=True) for each in records]
     head = earlier.summary().head
-    log.record(EventKind.ADOPTED, f"Continues {earlier.id}", changes=carried, head=head, data={"continues": earlier.id})
+    log.record(
+        EventKind.ADOPTED,
+        f"Continues {earlier.id}",
+        changes=carried,
+        head=head,
+        data=AdoptionData(continues=earlier.id),
+    )
     log.update_info(earlier=(*earlier.info.earlier, earlier.id))
     return replace(report, adopted=True), brief

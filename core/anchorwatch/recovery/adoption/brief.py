@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from anchorwatch.epochs.facts import Rank, Section, fact_sections, fit, request_sections
 from anchorwatch.ledger import opening_notice
+from anchorwatch.model.event_data import StopData
 from anchorwatch.model.text import one_line
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.recovery.adoption.lineage import successor_of
@@ -62,7 +63,7 @@ def _sections(
     restored = {*restoring, *(change.path for event in actions for change in event.changes)}
     repaired = {*restoring, *(change.path for event in actions if event.after == last for change in event.changes)}
     stops = [event for event in actions if event.kind == EventKind.STOPPED]
-    stopped = [*(line for event in stops for line in event.data.get("processes", ())), *map(str, stopping)]
+    stopped = [*(line for event in stops for line in StopData.of(event).processes), *map(str, stopping)]
     running = [str(process) for process in report.processes if process not in stopping]
     unanswered = [_unanswered(each, repaired) for each in outage.open]
     changed = _changes(outage, repaired)

@@ -1,5 +1,6 @@
 """Which session continues which. A session has at most one successor."""
 
+from anchorwatch.model.event_data import AdoptionData
 from anchorwatch.model.timeline_events import Event, EventKind
 from anchorwatch.store import durable
 from anchorwatch.store.sessions import SessionLog
@@ -10,13 +11,13 @@ _OFFER = "adopted"
 def is_adopted(log: SessionLog) -> bool:
     """Whether it was adopted, and has not run since."""
     event = _latest_start_or_adoption(log)
-    return event is not None and event.kind == EventKind.ADOPTED and "continues" not in event.data
+    return event is not None and event.kind == EventKind.ADOPTED and not AdoptionData.of(event).continues
 
 
 def successor_of(log: SessionLog) -> SessionLog | None:
     """The session that took over from this one."""
     event = _latest_start_or_adoption(log)
-    name = event.data.get("successor") if event else None
+    name = AdoptionData.of(event).successor if event else None
     successor = log.store.find(name) if isinstance(name, str) else None
     # The link is made in two writes, and counts only if a crash did not come between them.
     return successor if successor and log.id in successor.info.earlier else None

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 import psutil
 
 from anchorwatch.model.clock import Deadline
+from anchorwatch.model.event_data import StopData
 from anchorwatch.model.records import Anchor, Process
 from anchorwatch.model.text import one_line
 from anchorwatch.model.timeline_events import EventKind
@@ -45,7 +46,7 @@ def stop_processes(log: SessionLog, processes: Sequence[LeftProcess], grace: flo
     stopped = [each for each in signalled if each not in survivors]
     if stopped:
         listed = "; ".join(map(str, stopped))
-        data = {"pids": [each.pid for each in stopped], "processes": [str(each) for each in stopped]}
+        data = StopData(tuple(each.pid for each in stopped), tuple(map(str, stopped)))
         log.record(EventKind.STOPPED, f"Stopped {listed}", tell=f"The operator stopped {listed}.", data=data)
     return stopped
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from anchorwatch.model.clock import CLOCK_TICK_NS
 from anchorwatch.model.records import ABSENT, Anchor, Change, FileState
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace import fingerprint_cache
@@ -15,7 +16,7 @@ from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.git_blobs import read_from_git, still_holds
 from anchorwatch.workspace.ignore import IgnoreRules
 from anchorwatch.workspace.paths import is_too_broad, record_path
-from anchorwatch.workspace.tree import CLOCK_TICK_NS, signature_of
+from anchorwatch.workspace.tree import signature_of
 
 
 def is_undeclared(anchor: Anchor) -> bool:

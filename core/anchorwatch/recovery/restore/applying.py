@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from anchorwatch.model.errors import BadRequest, StoreError
+from anchorwatch.model.event_data import RestoreData
 from anchorwatch.model.records import Change
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.timeline_events import EventKind
@@ -85,7 +86,7 @@ def _put_refs(log: SessionLog, plan: RestorePlan, done: Restored) -> Restored:
             EventKind.RESTORED,
             f"Restored the {names}",
             tell=f"The operator restored the {names}.",
-            data={"refs": [step.ref.commit for step in put]},
+            data=RestoreData(refs=tuple(step.ref.commit for step in put)),
         )
     refused = (Skipped(str(step), "git refused it") for step in plan.refs if step not in put)
     return replace(done, refs=put, skipped=(*done.skipped, *refused))
@@ -179,7 +180,7 @@ def _record(log: SessionLog, restore: Restore, others: Sequence[SessionLog]) -> 
             text = f"Took {restore.taken_out} out of {plural(len(changes), 'file')}"
             tell = f"The operator took the changes of {restore.taken_out} out of {names}, and kept later edits."
             tell += " Read the files again before you edit them, and do not put those changes back."
-        data = {"restore": restore.number, "goal": restore.goal, "undoes": restore.undoes}
+        data = RestoreData(restore.number, restore.goal, restore.undoes)
         log.record(EventKind.RESTORED, f"{text}: {names}", changes=changes, tell=tell, data=data)
         unauthored = [replace(change, authored=False) for change in changes]
         for other in others:

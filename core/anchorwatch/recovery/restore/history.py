@@ -5,6 +5,7 @@ A restore that dies half way has changed files that no event names. This is how 
 
 from msgspec.structs import replace
 
+from anchorwatch.model.event_data import RestoreData
 from anchorwatch.model.records import Change, Record
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.recovery.restore import files
@@ -27,9 +28,9 @@ def recorded(log: SessionLog) -> list[Restore]:
     """The restores made through this session, oldest first."""
     log.summary()
     return [
-        Restore(number, event.data.get("goal", ""), event.changes, event.data.get("undoes"))
+        Restore(data.restore, data.goal, event.changes, data.undoes)
         for event in log.timeline.events(EventKind.RESTORED)
-        if isinstance(number := event.data.get("restore"), int)
+        if (data := RestoreData.of(event)).restore is not None
     ]
 
 

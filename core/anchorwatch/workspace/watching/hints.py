@@ -26,6 +26,9 @@ class Watcher(Protocol):
 
     def remove(self, folder: str) -> None: ...
 
+    def wait(self, seconds: float) -> None:
+        """Until there may be something to drain, or for this long."""
+
     def drain(self) -> Hints:
         """What has happened since the last call."""
 

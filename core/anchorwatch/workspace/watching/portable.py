@@ -5,9 +5,10 @@ later still is found by the correcting sweep.
 """
 
 import os
+import time
 from pathlib import Path
 
-from anchorwatch.workspace.hints import Hints, WatcherUnavailable
+from anchorwatch.workspace.watching.hints import Hints, WatcherUnavailable
 
 _QUIET_MS, _LONGEST_WAIT_MS = 15, 200
 
@@ -42,6 +43,9 @@ class PortableWatcher:
 
     def remove(self, folder: str) -> None:
         self._folders.discard(folder)
+
+    def wait(self, seconds: float) -> None:
+        time.sleep(min(seconds, _LONGEST_WAIT_MS / 1000))
 
     def drain(self) -> Hints:
         hints = Hints()

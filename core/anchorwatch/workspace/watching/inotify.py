@@ -7,10 +7,11 @@ overflowed, so nothing has to be waited for; watchfiles, with its thread in betw
 import contextlib
 import errno
 import os
+import selectors
 import sys
 from pathlib import Path
 
-from anchorwatch.workspace.hints import Hints, WatcherUnavailable
+from anchorwatch.workspace.watching.hints import Hints, WatcherUnavailable
 
 if sys.platform == "linux":
     from inotify_simple import INotify, flags
@@ -55,6 +56,11 @@ class InotifyWatcher:
             del self._folders[watch]
             with contextlib.suppress(OSError):
                 self._queue.rm_watch(watch)
+
+    def wait(self, seconds: float) -> None:
+        with selectors.DefaultSelector() as selector:
+            selector.register(self._queue, selectors.EVENT_READ)
+            selector.select(seconds)
 
     def drain(self) -> Hints:
         """Everything that happened before this call."""
