@@ -1,4 +1,4 @@
-"""The installed DSH bridge names this module, so it must not move."""
+"""An installed bridge names this module, so it must not move."""
 
 from anchorwatch.model.loading import lasting_imports
 

@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from anchorwatch.recovery import adoption
-from anchorwatch_plugin import resuming
+from anchorwatch.recovery.adoption import resuming
+from anchorwatch_plugin.hosts.registry import find_host
 from support.crashes import records
 from support.mornings import cli
 
@@ -62,7 +63,7 @@ def test_a_dry_run_changes_nothing_and_its_line_works_in_a_shell(agent, store, w
     assert cli("resume", "night", "--dry-run", "--json").json["command"][-1] == ODD_ARGUMENT
     assert records(store) == before
 
-    assert subprocess.run(["sh", "-c", resuming.plan_resume(log).line]).returncode == 7
+    assert subprocess.run(["sh", "-c", resuming.plan_resume(log, None).line]).returncode == 7
     assert heard(workspace)["arguments"] == [ODD_ARGUMENT] and not (workspace / "owned").exists()
 
 
@@ -70,7 +71,7 @@ def test_the_host_is_pointed_at_a_store_that_is_not_the_default(agent, store, wo
     log = crash(agent)
     monkeypatch.delenv("ANCHORWATCH_HOME")
 
-    assert resuming.resume(log, resuming.plan_resume(log)) == 7
+    assert resuming.resume(log, resuming.plan_resume(log, None)) == 7
     assert "landed" in heard(workspace)["brief"]
 
 
@@ -96,10 +97,10 @@ def test_where_it_cannot_launch_it_prints_what_to_do_and_changes_nothing(agent, 
 def test_a_host_that_lost_its_own_log_is_resumed_fresh(agent, tmp_path):
     home = tmp_path / "dsh"
     log = agent(host="dsh", launch={"home": str(home), "profile": "work", "app": "headless"}).crash()
-    lost = resuming.plan_resume(log)
+    lost = resuming.plan_resume(log, find_host("dsh"))
     (folder := home / "sessions" / "project" / "night").mkdir(parents=True)
     (folder / "session.v1.jsonl").touch()
-    kept = resuming.plan_resume(log)
+    kept = resuming.plan_resume(log, find_host("dsh"))
 
     assert lost.fresh and "no longer has its own log" in lost.note and "--session-id" not in lost.line
     assert not kept.fresh and "--profile work" in kept.line and "--session-id=night" in kept.line

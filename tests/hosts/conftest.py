@@ -41,10 +41,10 @@ RIGS = {
 }
 
 
-def _rig_fixture(*names, **options):
+def _rig_fixture(*names):
     @pytest.fixture(params=names)
     def rig(request, tmp_path, workspace):
-        with RIGS[request.param](tmp_path, workspace, **options) as rig:
+        with RIGS[request.param](tmp_path, workspace) as rig:
             yield rig
 
     return rig
@@ -52,7 +52,6 @@ def _rig_fixture(*names, **options):
 
 any_host = _rig_fixture(*RIGS)
 each_host = _rig_fixture("dsh", "claude-code", "codex", "opencode")
-bare_host = _rig_fixture("dsh", "claude-code", "codex", install=False)
 hooked_host = _rig_fixture("claude-code", "codex")
 any_codex = _rig_fixture("codex", "codex-code-mode")
 codex = _rig_fixture("codex")

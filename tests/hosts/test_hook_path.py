@@ -15,7 +15,7 @@ from anchorwatch.session import spool
 from anchorwatch.store.sessions import Store
 from anchorwatch_plugin.hooks import client
 from anchorwatch_plugin.hooks.fallback import server_is_running
-from anchorwatch_plugin.hosts.registry import integration
+from anchorwatch_plugin.hosts.registry import find_host
 from support.hook_driver import HookDriver
 from support.waiting import wait_until
 
@@ -81,7 +81,6 @@ def test_an_upgrade_replaces_the_server_between_calls(hooks, tmp_path, in_place)
     (installed := tmp_path / "older/anchorwatch_plugin/hooks").mkdir(parents=True)
     current, older = hooks.command, str(shutil.copy(client.__file__, installed))
     os.utime(older, (1, 1))
-    shutil.copy(Path(client.__file__).with_suffix(".pl"), installed)
     hooks.command = current.replace(os.path.dirname(client.__file__), str(installed))
     hooks.run_folder.mkdir(0o700, parents=True)
     code = f"from anchorwatch_plugin.hooks import client; client.__file__ = {older!r}\n"
@@ -132,11 +131,11 @@ def test_while_the_server_is_down_events_are_spooled_and_become_gaps(hooks):
 
 def test_with_a_server_that_cannot_listen_the_gap_still_reaches_the_session(hooks, store):
     (hooks.run_folder / "socket").mkdir(parents=True)
-    integration("claude-code").plan_install().apply()
+    find_host("claude-code").plan_install().apply()
     assert hooks.send("SessionStart") == {}
     wait_until(lambda: store.find("night") and hooks.texts(EventKind.GAP) and not hooks.servers())
     assert "could not be reached" in hooks.texts(EventKind.GAP)[0]
-    assert "problem" in [each.level for each in integration("claude-code").diagnose(store)]
+    assert "problem" in [each.level for each in find_host("claude-code").diagnose(store)]
 
     (hooks.run_folder / "socket").rmdir()
     (hooks.run_folder / "down").unlink()

@@ -3,17 +3,12 @@
 import codecs
 import json
 import tomllib
-from unittest import mock
 
 import pytest
 
-from anchorwatch_plugin.hosts.command_hooks import registration
-from anchorwatch_plugin.hosts.command_hooks.diagnosing import diagnose_hooks
-from anchorwatch_plugin.hosts.command_hooks.registration import hook_command, python_hook_command
-from anchorwatch_plugin.hosts.registry import integration
+from anchorwatch_plugin.hosts.registry import find_host
 from support.claude_rig import ClaudeRig
 from support.codex_rig import CodexRig
-from support.hooked_rig import stop_hook_server
 from support.mornings import cli
 
 THEIR_HOOKS = (
@@ -132,37 +127,12 @@ def test_a_bare_install_finds_the_hosts_that_are_present(throwaway_home, monkeyp
     assert "codex: installed" in out and "/hooks" in out and "claude-code" not in out
 
 
-@pytest.mark.skipif(hook_command("") == python_hook_command(""), reason="the Perl client is not used here")
-def test_hooks_that_start_python_are_known_to_doctor_install_and_uninstall(throwaway_home, store, host):
-    def install_as_before():
-        with mock.patch.object(registration, "hook_command", python_hook_command):
-            cli("install", host, "--yes")
-
-    def diagnosis():
-        return diagnose_hooks(store, host, hooks_file, integration(host).plan_install())
-
-    hooks_file, _ = save(throwaway_home, host)
-    before = contents(throwaway_home)
-    install_as_before()
-    assert [each.level for each in diagnosis()[:2]] == ["note", "ok"] and "start Python" in diagnosis()[0].message
-    stop_hook_server(store)
-    cli("uninstall", host, "--yes")
-    assert contents(throwaway_home).items() >= before.items()
-
-    install_as_before()
-    cli("install", host, "--yes")
-    installed = registration.our_handlers(json.loads(hooks_file.read_text()))
-    assert {each.handler["command"] for each in installed} == {hook_command(host)}
-    cli("uninstall", host, "--yes")
-    assert contents(throwaway_home).items() >= before.items()
-
-
 def test_doctor_sees_that_claude_codes_hooks_are_turned_off(throwaway_home, store):
     cli("install", "claude-code", "--yes")
-    assert "problem" not in [each.level for each in integration("claude-code").diagnose(store)]
+    assert "problem" not in [each.level for each in find_host("claude-code").diagnose(store)]
     settings = throwaway_home / ".claude/settings.json"
     settings.write_text(json.dumps(json.loads(settings.read_text()) | {"disableAllHooks": True}))
-    assert "problem" in [each.level for each in integration("claude-code").diagnose(store)]
+    assert "problem" in [each.level for each in find_host("claude-code").diagnose(store)]
 
 
 @pytest.mark.host

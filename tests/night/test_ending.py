@@ -7,7 +7,7 @@ import signal
 import psutil
 import pytest
 
-from anchorwatch.session.nights import request_stop
+from anchorwatch.session.run.nights import request_stop
 from support.audits import anchorwatch
 from support.nights import DONE
 from support.waiting import wait_until

@@ -88,7 +88,7 @@ def test_the_wheel_holds_every_source_file_and_only_our_three_packages(wheel, re
     assert shipped >= {
         "anchorwatch/py.typed",
         "anchorwatch_plugin/hosts/dsh/bridge/index.mjs",
-        "anchorwatch_plugin/hooks/client.pl",
+        "anchorwatch_plugin/hooks/client.py",
         "anchorwatch_app/console/console.tcss",
         "anchorwatch_app/reports/page.css",
     }

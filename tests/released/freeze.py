@@ -17,7 +17,7 @@ from anchorwatch import Action, Store, Supervisor  # noqa: E402
 from anchorwatch.ledger import Plan  # noqa: E402
 from anchorwatch.model.usage import Usage  # noqa: E402
 from anchorwatch.session.events import Used  # noqa: E402
-from anchorwatch.session.nights import Attempts, Night, save_night  # noqa: E402
+from anchorwatch.session.run.nights import Attempts, Night, save_night  # noqa: E402
 from anchorwatch.store.contents import content_hash  # noqa: E402
 from support.acting import Agent, report  # noqa: E402
 from support.released import LARGE, anchorwatch, answers  # noqa: E402

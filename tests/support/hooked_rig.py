@@ -10,7 +10,7 @@ from unittest import mock
 
 from anchorwatch.store.sessions import Store
 from anchorwatch_plugin.hooks.fallback import server_is_running
-from anchorwatch_plugin.hosts.registry import integration
+from anchorwatch_plugin.hosts.registry import find_host
 from support.anthropic_model import Reply, ToolCall
 from support.dsh_rig import Rig, do, effect
 from support.waiting import wait_until
@@ -64,7 +64,7 @@ class HookedRig(Rig):
 
     def install(self):
         with mock.patch.dict(os.environ, self.env, clear=True):
-            integration(self.name).plan_install().apply()
+            find_host(self.name).plan_install().apply()
 
     def add_other_tool(self):
         """Give other_tool.py a PreToolUse hook. Returns its log."""

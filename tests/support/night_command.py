@@ -26,15 +26,15 @@ def be_the_host(script, session, prompt):
 
 
 def be_the_command():
+    from anchorwatch.session.run import runner, turns
     from anchorwatch_app.cli import main
     from anchorwatch_app.demo.night import SkippingClock
     from anchorwatch_app.demo.night_host import ScriptedHost
-    from anchorwatch_plugin.night import preparing, runner, turns
+    from anchorwatch_plugin.hosts import registry
 
     runner.Clock = lambda: SkippingClock(lambda seconds: print(f"skipped {seconds}", file=sys.stderr))
     if script := os.environ.get("NIGHT_SCRIPT"):
-        preparing.registry.headless = lambda _: ScriptedHost(Path(script), (*COMMAND, "as-host"))
-        preparing._require_plugin = lambda *_: None
+        registry.all_hosts = lambda: {"scripted": ScriptedHost(Path(script), (*COMMAND, "as-host"))}
         turns._SECONDS_TO_CLOSE = 0  # This host does its own recording, so nothing comes after it has gone.
     main()
 

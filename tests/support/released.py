@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 from anchorwatch import Store
-from anchorwatch.session.nights import load_night
+from anchorwatch.session.run.nights import load_night
 from anchorwatch.store.contents import content_hash
 
 SESSIONS = ("finished", "adopted", "successor", "crashed")

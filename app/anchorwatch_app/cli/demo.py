@@ -5,6 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from anchorwatch.facade.running import Runner, TurnAssessor
 from anchorwatch.model.errors import AnchorwatchError, BadRequest
 from anchorwatch.model.text import plural
 from anchorwatch_app.cli.demo_printer import Printer
@@ -16,7 +17,6 @@ from anchorwatch_app.demo.sandbox import scratch_sandbox
 from anchorwatch_app.demo.scoring import Mark
 from anchorwatch_app.demo.story import Story
 from anchorwatch_plugin.hosts.registry import HOST_NAMES
-from anchorwatch_plugin.night.runner import Runner
 
 _HEADLESS = "Print the stream instead. Exit 1 if a planted fault is missed or an honest action is flagged."
 _NIGHT = "Show `anchorwatch run` through a false claim, a usage limit, a crash and an outage."
@@ -58,7 +58,7 @@ def _show_night() -> None:
         say("")
         night = prepared.begin()
         with showing_progress(sandbox.store, night, stderr=False) as progress:
-            result = Runner(sandbox.store, night, prepared.host, (), progress, SkippingClock()).run()
+            result = Runner(sandbox.store, night, prepared.host, (), TurnAssessor(), progress, SkippingClock()).run()
         summarise(night, result, report=None, stderr=False)
     if result.outcome != "verified":
         raise AnchorwatchError("The demo failed: its night should have ended verified.")

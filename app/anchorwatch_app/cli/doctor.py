@@ -15,7 +15,7 @@ from anchorwatch.model.text import plural
 from anchorwatch_app.cli.flags import Json, Switch
 from anchorwatch_app.cli.output import print_json, say
 from anchorwatch_app.console.keys import read_keymap
-from anchorwatch_plugin.hosts.registry import HOST_NAMES, integration
+from anchorwatch_plugin.hosts.registry import HOST_NAMES, find_host
 
 _STYLES = {"ok": "green", "note": "", "warning": "yellow", "problem": "bold red"}
 
@@ -90,9 +90,9 @@ def _watcher(store: Store, workspace: str) -> list[Diagnosis]:
 
 
 def _host(store: Store, host: str) -> list[Diagnosis]:
-    found = integration(host)
+    found = find_host(host)
     assert found is not None
-    if found.is_present() or found.plan_uninstall().pending:
+    if found.is_present() or found.is_installed():
         return found.diagnose(store)
     return [Diagnosis("note", host, "Not found on this machine.")]
 

@@ -8,7 +8,7 @@ from anchorwatch.facade.sessions import diff_bytes
 from anchorwatch.model.errors import BadRequest
 from anchorwatch_app.cli.flags import Yes
 from anchorwatch_app.cli.output import confirm, say, say_diff
-from anchorwatch_plugin.hosts.registry import HOST_NAMES, integration
+from anchorwatch_plugin.hosts.registry import HOST_NAMES, find_host
 from anchorwatch_plugin.installing import Installation
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def install(host: Host | None = None, /, *, yes: Yes = False, dry_run: DryRun = 
     host
         Default: every host found on this machine.
     """
-    hosts = {name: found for name in ([host] if host else HOST_NAMES) if (found := integration(name))}
+    hosts = {name: found for name in ([host] if host else HOST_NAMES) if (found := find_host(name))}
     plans = {name: found.plan_install() for name, found in hosts.items() if host or found.is_present()}
     if not plans:
         raise BadRequest(f"No host was found. Install one, or name it: anchorwatch install {'|'.join(HOST_NAMES)}")
@@ -41,7 +41,7 @@ def uninstall(host: Host, /, *, yes: Yes = False, dry_run: DryRun = False) -> in
     host
         The host to remove it from.
     """
-    found = integration(host)
+    found = find_host(host)
     assert found is not None
     return carry_out(host, found.plan_uninstall(), "uninstalled", yes, dry_run)
 

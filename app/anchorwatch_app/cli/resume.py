@@ -5,13 +5,14 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from anchorwatch.facade import resuming
 from anchorwatch.facade.recovery import adoption
 from anchorwatch.facade.sessions import SessionLog, Store
 from anchorwatch.model.errors import BadRequest
 from anchorwatch_app.cli.adopt import print_report, progress_bar
 from anchorwatch_app.cli.flags import Json, Session, Switch, Yes
 from anchorwatch_app.cli.output import confirm, print_json, say
-from anchorwatch_plugin import resuming
+from anchorwatch_plugin.hosts.registry import find_host
 
 
 def resume(
@@ -40,7 +41,7 @@ def resume(
     log = Store().session(session)
     with progress_bar() as progress:
         report = adoption.assess(log, progress)
-    plan = resuming.plan_resume(log, fresh=fresh, prompt=prompt)
+    plan = resuming.plan_resume(log, find_host(log.info.host), fresh=fresh, prompt=prompt)
     if json:
         _print_json(log, plan)
     else:

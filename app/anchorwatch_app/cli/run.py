@@ -13,14 +13,14 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from anchorwatch.facade.nights import Night, load_night
+from anchorwatch.facade.running import Prepared, Request, Runner, TurnAssessor, progress_file, start_detached
 from anchorwatch.facade.sessions import Store
 from anchorwatch.model.errors import AnchorwatchError, BadRequest
 from anchorwatch_app.cli.flags import Json, Switch, Yes
 from anchorwatch_app.cli.output import confirm, print_json, say
 from anchorwatch_app.cli.run_progress import conclude, describe, showing_progress
 from anchorwatch_app.stopping import STOP_SIGNALS, handling
-from anchorwatch_plugin.night.preparing import Prepared, Request, progress_file, start_detached
-from anchorwatch_plugin.night.runner import Runner
+from anchorwatch_plugin.hosts.registry import all_hosts
 
 WRONG_USAGE = 2
 _UNITS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
@@ -102,7 +102,7 @@ def run(
             worktree=worktree,
             protect=protect or "",
         )
-        prepared = Prepared(store, request)
+        prepared = Prepared(store, request, all_hosts())
         for text, style in describe(prepared, in_worktree=worktree):
             say(text, style, stderr=json)
         if not confirm("Start?", yes):
@@ -112,7 +112,7 @@ def run(
         if detach:
             return _detach(store, night, prepared.words, json)
         with showing_progress(store, night, stderr=json) as progress:
-            runner = Runner(store, night, prepared.host, prepared.words, progress)
+            runner = Runner(store, night, prepared.host, prepared.words, TurnAssessor(), progress)
             with handling((signal.SIGINT, *STOP_SIGNALS), lambda *_: runner.stop()):
                 result = runner.run()
     except (AnchorwatchError, OSError) as error:

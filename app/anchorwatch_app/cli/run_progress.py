@@ -11,6 +11,7 @@ from rich.text import Text
 
 from anchorwatch.facade.monitor import Alert, deliver, span
 from anchorwatch.facade.nights import Night, night_folder
+from anchorwatch.facade.running import Prepared, Result, describe_night
 from anchorwatch.facade.sessions import Store
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import AnchorwatchError
@@ -20,9 +21,6 @@ from anchorwatch_app.cli.output import print_json, say, terminal
 from anchorwatch_app.reports.composing import compose
 from anchorwatch_app.reports.extent import Extent
 from anchorwatch_app.reports.page import as_html
-from anchorwatch_plugin.night.describing import describe_night
-from anchorwatch_plugin.night.preparing import Prepared
-from anchorwatch_plugin.night.runner import Result
 
 
 def describe(prepared: Prepared, *, in_worktree: bool) -> Iterator[tuple[str, str]]:

@@ -77,19 +77,6 @@ GROUPS = {
 KEYS = {name: key for group in GROUPS.values() for name, key in group.items()}
 # These act before the next key is routed. Otherwise words that arrive in the same burst would be taken for commands.
 _PROMPTS = ("filter", "search")
-# A [keys] table that was written before these had keys may have given theirs to something else.
-_GIVE_WAY = {
-    "decide",
-    "pause_agent",
-    "say",
-    "stop",
-    "protect",
-    "undo",
-    "review",
-    "adopt_check",
-    "keep_going",
-    "restore_lost",
-}
 _NAMED = {key.value for key in Keys}
 _CHARACTER = re.compile(r"((ctrl|alt|shift)\+)*\S")
 
@@ -127,12 +114,7 @@ def read_keymap(store: Store) -> Keymap:
 
 
 def _with_defaults(chosen: dict[str, str]) -> dict[str, str]:
-    keymap = {name: key.default for name, key in KEYS.items()} | chosen
-    taken = {key for keys in chosen.values() for key in keys.split(",")}
-    for name in _GIVE_WAY - chosen.keys():
-        if keymap[name] in taken:
-            keymap[name] = f"alt+{keymap[name]}"
-    return keymap
+    return {name: key.default for name, key in KEYS.items()} | chosen
 
 
 def _first_clash(keymap: dict[str, str]) -> tuple[str, str, str] | None:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from textual.message import Message
 
 from anchorwatch.facade.ledger import Claim
+from anchorwatch.facade.resuming import Resumption
 from anchorwatch.facade.sessions import SessionLog
-from anchorwatch_plugin.resuming import Resumption
 
 
 @dataclass

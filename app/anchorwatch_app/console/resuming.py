@@ -6,12 +6,12 @@ from collections.abc import Callable
 
 from textual.app import App, SuspendNotSupported
 
+from anchorwatch.facade import resuming
 from anchorwatch.facade.sessions import SessionLog
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.text import printable
 from anchorwatch_app.console.widgets.loader import report
 from anchorwatch_app.stopping import STOP_SIGNALS, handling
-from anchorwatch_plugin import resuming
 
 Resume = Callable[[SessionLog], object]
 """Carries an adopted session on in the background, in place of its host. It is called in a worker."""

@@ -4,11 +4,10 @@ import json
 import threading
 from collections.abc import Callable
 
+from anchorwatch.facade.running import Clock, Prepared, Request
 from anchorwatch_app.demo import logbook
 from anchorwatch_app.demo.night_host import ScriptedHost
 from anchorwatch_app.demo.sandbox import RUN_TESTS, Sandbox
-from anchorwatch_plugin.night.allowance import Clock
-from anchorwatch_plugin.night.preparing import Prepared, Request
 
 _STEPS = [
     ["write", "geo.py", logbook.GEO],
@@ -52,4 +51,4 @@ def prepare_night(sandbox: Sandbox) -> Prepared:
     script = sandbox.project.parent / "script.json"
     script.write_text(json.dumps(_STEPS))
     request = Request(workspace=str(sandbox.project), host="scripted", commits=True)
-    return Prepared(sandbox.store, request, ScriptedHost(script))
+    return Prepared(sandbox.store, request, {request.host: ScriptedHost(script)})

@@ -11,12 +11,13 @@ from pathlib import Path
 
 from anchorwatch import Supervisor
 from anchorwatch.facade.host_events import Failed, Used
+from anchorwatch.facade.running import Permissions
 from anchorwatch.model.clock import now_ms
+from anchorwatch.model.diagnosis import Diagnosis
 from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.timeline_events import Failure, FailureKind
 from anchorwatch.model.usage import Usage
 from anchorwatch_app.demo.host import Host
-from anchorwatch_plugin.hosts.contract import Permissions
 
 _LAST_STEPS = ("finish", "fail")
 
@@ -42,6 +43,12 @@ class ScriptedHost:
 
     script: Path
     program: tuple[str, ...] = (sys.executable, "-P", "-m", __name__)
+
+    def is_installed(self) -> bool:
+        return True
+
+    def diagnose(self, store: object) -> list[Diagnosis]:
+        return []
 
     def command(self, words: Sequence[str], prompt: str, resume: str | None) -> tuple[str, ...]:
         return (*self.program, str(self.script), resume or uuid.uuid4().hex[:8], prompt)

@@ -15,7 +15,7 @@ from anchorwatch.model.records import Record
 from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.summary import Summary
 from anchorwatch.recovery.adoption.assessing import is_live
-from anchorwatch.session.nights import is_driving
+from anchorwatch.session.run.nights import is_driving
 from anchorwatch.settings.schema import ExportSettings
 from anchorwatch.store import codec, durable
 from anchorwatch.store.names import folder_name

@@ -7,7 +7,7 @@ from anchorwatch.monitor.attention import Activity, Attention, Entry, Marks, spa
 from anchorwatch.monitor.attention.surveying import recording_problem
 from anchorwatch.recovery.lost_work import LostWork, how_much_is_back, lost_work, to_restore
 from anchorwatch.review.net_change import Proof, changed_files
-from anchorwatch.session.nights import is_driving
+from anchorwatch.session.run.nights import is_driving
 from anchorwatch.session.steering import held_calls, pause_of
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch.store.size import usage

@@ -19,9 +19,10 @@ from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.text import one_line
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.recovery.adoption import assess
-from anchorwatch.session import events, nights, opening
+from anchorwatch.session import events, opening
 from anchorwatch.session.events import HostEvent, Response, Result, Started, Wait
 from anchorwatch.session.rounds import run_round
+from anchorwatch.session.run import nights
 from anchorwatch.session.spool import record_missed
 from anchorwatch.session.supervised import Supervised
 from anchorwatch.store.locks import READER_SECONDS, Busy, Patience, present_patience, waiting_within

@@ -9,7 +9,7 @@ from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.steering import HOLD_SECONDS, HeldCall, Pause
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.timeline_events import EventKind
-from anchorwatch.session import nights
+from anchorwatch.session.run import nights
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.processes import identify, is_alive
 

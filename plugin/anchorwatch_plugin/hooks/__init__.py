@@ -1,1 +1,1 @@
-"""What a host runs as its hook. Hosts' settings hold the paths of `client.pl` and `client.py`, so neither may move."""
+"""What a host runs as its hook. Hosts' settings hold the path of `client.py`, so it may not move."""

@@ -1,8 +1,6 @@
 """The hook: `python -S -I client.py HOST HOST_PID`, with the event on stdin.
 
-Where client.pl cannot run, this is compiled and run twice for every tool call, so it stays short and imports nothing
-that is written in Python. When client.pl gets no answer it adds two arguments: the event's id, and any failure.
-A server of an earlier release may be the one that answers: the framing in `exchange` must not change.
+It is compiled and run twice for every tool call, so it stays short and imports nothing that is written in Python.
 """
 
 import _socket
@@ -55,9 +53,9 @@ def main() -> None:
     payload, folder = sys.stdin.buffer.read(PAYLOAD_LIMIT + 1), run_folder()
     if posix.environ.get(b"ANCHORWATCH_OFF", b"") not in (b"", b"0"):
         return
-    host, owner, event_id, failure = [*sys.argv, "", "", ""][1:5]
+    host, owner = [*sys.argv, ""][1:3]
     request: dict[str, object] = {
-        "id": event_id or posix.urandom(16).hex(),
+        "id": posix.urandom(16).hex(),
         "host": host,
         "owner": int(owner or posix.getppid()),
         "build": posix.stat(__file__).st_mtime_ns,
@@ -65,8 +63,6 @@ def main() -> None:
         "payload": payload,
     }
     try:
-        if failure:
-            raise TimeoutError if failure == "no greeting" else EOFError(failure)
         if len(payload) > PAYLOAD_LIMIT:
             raise EOFError(f"it was larger than the limit of {PAYLOAD_LIMIT >> 20} MiB")
         if posix.access(folder + b"/down", posix.F_OK):

@@ -76,11 +76,13 @@ def _end_server(folder: Path, *, only_if_stopped: bool) -> bool:
     """Kill this store's server, which no longer answers. Its open calls are then settled from the disk."""
     import psutil
 
+    from anchorwatch.workspace.process_scope import kill_together
+
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error, OSError):
             is_ours = process.cmdline()[-1:] == [_SERVER] and os.path.samefile(process.cwd(), folder)
             if is_ours and (process.status() == psutil.STATUS_STOPPED or not only_if_stopped):
-                process.kill()
+                kill_together([process])
                 return True
     return False
 

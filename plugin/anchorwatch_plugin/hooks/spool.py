@@ -26,7 +26,7 @@ def add(folder: Path, request: dict[str, Any], reason: str, rest: bytes = b"", *
         "schemaVersion": 1,
         "host": request["host"],
         "owner": request["owner"],
-        "id": request.get("id", ""),
+        "id": request["id"],
         "env": {os.fsdecode(name): os.fsdecode(env[name]) for name in env if name.endswith(b"_PROJECT_DIR")},
         "event": _outline(request["payload"], rest),
         "reason": reason,

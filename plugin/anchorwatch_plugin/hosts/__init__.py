@@ -1,1 +1,1 @@
-"""One adapter for each host: it turns the host's calls into neutral actions."""
+"""A folder for each host, with its `Host` class in `host.py` and that class's helpers beside it."""

@@ -1,40 +1,35 @@
-"""The one list of hosts. A host is a folder here, and the modules in that folder say how it connects."""
+"""The one list of hosts. Each is loaded on first use, so that a server's start does not pay for the others."""
 
-import importlib
-import importlib.util
-from typing import Any, cast
+import pkgutil
 
 from anchorwatch.ledger import Verifier
 from anchorwatch.model.session_info import SessionInfo
-from anchorwatch_plugin.hosts.contract import Headless, Integration, RpcHost
+from anchorwatch_plugin.hosts.host import Host
 
-HOST_NAMES = (
-    "dsh",
-    "claude-code",
-    "codex",
-    "opencode",
-)
-
-
-def integration(host: str) -> Integration | None:
-    """How to install, diagnose, resume and verify. None for a host that only speaks the public protocol."""
-    return cast(Integration | None, module_of(host, "integration"))
+_CLASSES = {
+    "dsh": "dsh.host:Dsh",
+    "claude-code": "claude_code.host:ClaudeCode",
+    "codex": "codex.host:Codex",
+    "opencode": "opencode.host:Opencode",
+}
+HOST_NAMES = tuple(_CLASSES)
+BRIDGED_NAMES = ("dsh", "opencode")
+"""The hosts whose plugin calls the JSON-RPC server. The others have command hooks."""
 
 
-def headless(host: str) -> Headless | None:
-    return cast(Headless | None, module_of(host, "headless"))
+def find_host(name: str) -> Host | None:
+    """None for a host that only speaks the public protocol."""
+    return _load(name) if name in _CLASSES else None
 
 
-def rpc_hosts() -> dict[str, RpcHost]:
-    """The hosts whose plugin calls the JSON-RPC server."""
-    return {host: found for host in HOST_NAMES if (found := module_of(host, "rpc"))}
+def all_hosts() -> dict[str, Host]:
+    return {name: _load(name) for name in HOST_NAMES}
 
 
 def standalone_verifier(info: SessionInfo) -> Verifier | None:
-    return host.standalone_verifier(info) if (host := integration(info.host)) else None
+    return host.standalone_verifier(info) if (host := find_host(info.host)) else None
 
 
-def module_of(host: str, name: str) -> Any:
-    """None if there is no such host, or its folder has no such module."""
-    module = f"{__package__}.{host.replace('-', '_')}.{name}"
-    return importlib.import_module(module) if host in HOST_NAMES and importlib.util.find_spec(module) else None
+def _load(name: str) -> Host:
+    host_class: type[Host] = pkgutil.resolve_name(f"{__package__}.{_CLASSES[name]}")
+    return host_class()

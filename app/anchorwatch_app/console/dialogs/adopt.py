@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from anchorwatch.facade.recovery import AdoptionReport, LeftProcess, RestorePlan, adoption, restore
+from anchorwatch.facade.resuming import Resumption, plan_resume
 from anchorwatch.facade.sessions import SessionLog
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import plural
@@ -14,7 +15,7 @@ from anchorwatch_app.console.look import WARN
 from anchorwatch_app.console.requests import ResumeSession
 from anchorwatch_app.console.widgets.cells import progress_line
 from anchorwatch_app.console.widgets.page import Page
-from anchorwatch_plugin.resuming import Resumption, plan_resume
+from anchorwatch_plugin.hosts.registry import find_host
 
 
 class _Found(NamedTuple):
@@ -60,7 +61,7 @@ class AdoptDialog(Dialog):
 
     def _look(self) -> _Found:
         self._log.summary(lambda done, total: self.app.call_from_thread(self.say, progress_line(done, total)))
-        resumption = plan_resume(self._log)
+        resumption = plan_resume(self._log, find_host(self._log.info.host))
         return _Found(adoption.assess(self._log), restore.plan_to_recorded(self._log), resumption)
 
     def _show(self, found: _Found) -> None:

@@ -1,13 +1,13 @@
 """The evidence for an adoption: what state the disk is in, and what the agent will be told."""
 
 from anchorwatch.facade.recovery import HASH_LIMIT, AdoptionReport, read_file, what_happened
+from anchorwatch.facade.resuming import Resumption
 from anchorwatch.facade.sessions import SessionLog, diff_bytes, stored_content, why_not_stored
 from anchorwatch.model.records import Change
 from anchorwatch_app.console.diff_page import DIFFED_FILES, add_diff
 from anchorwatch_app.console.look import GOOD, MUTED, WARN, badge
 from anchorwatch_app.console.widgets.cells import from_home, words
 from anchorwatch_app.console.widgets.page import Page
-from anchorwatch_plugin.resuming import Resumption
 
 _STATES = {
     "fresh": ("No action was recorded.", GOOD),

@@ -1,11 +1,11 @@
 """Handing a crashed or stopped session to `anchorwatch run`, which goes on in the background."""
 
+from anchorwatch.facade.running import Prepared, Request, describe_night, start_detached
 from anchorwatch.facade.sessions import SessionLog
 from anchorwatch_app.console.dialogs.frame import Dialog
 from anchorwatch_app.console.look import WARN
 from anchorwatch_app.console.widgets.page import Page
-from anchorwatch_plugin.night.describing import describe_night
-from anchorwatch_plugin.night.preparing import Prepared, Request, start_detached
+from anchorwatch_plugin.hosts.registry import all_hosts
 
 
 class NightDialog(Dialog):
@@ -24,7 +24,7 @@ class NightDialog(Dialog):
             self.act("Starting…", lambda: start_detached(self._log.store, prepared.begin()), self._started)
 
     def _prepare(self) -> tuple[Page, list[str]]:
-        self._prepared = Prepared(self._log.store, Request(session=self._log.id))
+        self._prepared = Prepared(self._log.store, Request(session=self._log.id), all_hosts())
         facts, warnings = describe_night(self._prepared)
         page = Page()
         for label, text in facts:

@@ -31,7 +31,7 @@ from anchorwatch_app.console.view import Jump, View
 from anchorwatch_app.console.widgets.bars import Bar, KeyBar
 from anchorwatch_app.console.widgets.cells import words
 from anchorwatch_app.console.widgets.loader import Loader, report
-from anchorwatch_plugin.hosts.registry import headless
+from anchorwatch_plugin.hosts.registry import find_host
 
 _VIEWS: dict[str, type[View[Any]]] = {
     "timeline": TimelineView,
@@ -123,7 +123,7 @@ class SessionScreen(SteeringKeys):
         if action == "restore_lost":
             return bool(self._writable and standing and to_restore(standing.lost))
         if action == "keep_going":
-            return bool(self._writable and headless(self._writable.info.host)) and self.check_action("adopt", ())
+            return bool(self._writable and find_host(self._writable.info.host)) and self.check_action("adopt", ())
         if action == "adopt" and standing:
             return not standing.attention.live and not self._figures.successor
         if action == "acknowledge_all" and standing:

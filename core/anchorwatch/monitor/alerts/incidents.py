@@ -12,7 +12,7 @@ from anchorwatch.model.text import one_line, plural
 from anchorwatch.monitor.alerts.channels import Alert
 from anchorwatch.monitor.attention import Activity, Attention, span
 from anchorwatch.monitor.attention.assessing import FAILURES, fruitless
-from anchorwatch.session.nights import is_driving
+from anchorwatch.session.run.nights import is_driving
 from anchorwatch.session.steering import held_calls, pause_of
 from anchorwatch.settings.alerts import AlertSettings
 from anchorwatch.store.index_writer import by_severity

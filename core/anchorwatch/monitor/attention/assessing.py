@@ -7,7 +7,7 @@ from anchorwatch.model.clock import time_of_day
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.timeline_events import Failure, FailureKind, NightState
-from anchorwatch.session.nights import is_driving
+from anchorwatch.session.run.nights import is_driving
 from anchorwatch.session.steering import held_calls, pause_of
 from anchorwatch.settings.alerts import AlertSettings
 from anchorwatch.settings.schema import Settings

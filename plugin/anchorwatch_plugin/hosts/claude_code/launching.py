@@ -9,11 +9,9 @@ from dataclasses import dataclass
 from anchorwatch.analysis.secrets import mask
 from anchorwatch.ledger import CommandVerifier
 from anchorwatch.ledger.verifying.verifiers import Audit, VerifierFailed
-from anchorwatch.model.launch import LaunchRecord, Option, record_of
-from anchorwatch.model.session_info import SessionInfo
+from anchorwatch.model.launch import LaunchRecord, Option
 from anchorwatch_plugin.hosts.claude_code import usage
 from anchorwatch_plugin.hosts.command_hooks.launching import MANY, find_program, options_in
-from anchorwatch_plugin.hosts.contract import Launch
 
 _PATHS = {"--add-dir": MANY, "--mcp-config": MANY, "--plugin-dir": 1, "--settings": 1}
 _KEPT = {
@@ -56,14 +54,6 @@ def words_of(record: LaunchRecord) -> list[str]:
     return [*record.words(without=["--permission-mode"]), "--permission-mode", record.permission]
 
 
-def launch(info: SessionInfo, prompt: str, fresh: bool) -> Launch:
-    record = record_of(info)
-    words = words_of(record)
-    words += ["--print"] if record.headless else []
-    words += [] if fresh else [f"--resume={info.id}"]
-    return Launch((_program(record), *words, "--", prompt), info.workspace, home_of(record))
-
-
 @dataclass(frozen=True)
 class ClaudeVerifier:
     record: LaunchRecord
@@ -83,10 +73,6 @@ class ClaudeVerifier:
             return Audit(str(result["result"]), usage.of_whole_run(result))
         except (ValueError, LookupError, TypeError) as error:
             raise VerifierFailed("Claude Code's answer is not the JSON that was asked for") from error
-
-
-def verifier(info: SessionInfo) -> ClaudeVerifier:
-    return ClaudeVerifier(record_of(info))
 
 
 def program(recorded: str = "") -> str | None:

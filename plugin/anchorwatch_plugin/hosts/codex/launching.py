@@ -11,13 +11,11 @@ from typing import Any
 from anchorwatch.analysis.secrets import mask
 from anchorwatch.ledger import CommandVerifier, VerifierFailed
 from anchorwatch.ledger.verifying.verifiers import Audit
-from anchorwatch.model.launch import LaunchRecord, Option, record_of
-from anchorwatch.model.session_info import SessionInfo
+from anchorwatch.model.launch import LaunchRecord, Option
 from anchorwatch.model.usage import Usage
 from anchorwatch_plugin.hosts.audits import audit_in
 from anchorwatch_plugin.hosts.codex.transcript import usage_of
 from anchorwatch_plugin.hosts.command_hooks.launching import find_program, options_in
-from anchorwatch_plugin.hosts.contract import Launch
 
 _CHOOSE_MODEL = ("--model", "--profile", "--oss", "--local-provider", "--config")
 _KEPT = {
@@ -60,16 +58,6 @@ def known_options(words: Sequence[str]) -> Iterator[Option]:
     return options_in(words, _KEPT, _ALIASES)
 
 
-def launch(info: SessionInfo, prompt: str, fresh: bool) -> Launch:
-    record = record_of(info)
-    options = with_model(record, None)
-    # `exec` takes its options before `resume`, and has no --ask-for-approval: that one stood before `exec`.
-    early = record.words(only=["--ask-for-approval", "--search"])
-    words = [*early, "exec", *options] if record.headless else [*early, *options]
-    words += ["--", prompt] if fresh else ["resume", "--", info.id, prompt]
-    return Launch((program(record.program) or "codex", *words), info.workspace, home_of(record))
-
-
 @dataclass(frozen=True)
 class CodexVerifier:
     record: LaunchRecord
@@ -101,10 +89,6 @@ class CodexVerifier:
             case {"type": "turn.completed", "usage": dict(counts)}:
                 return usage_of(counts, self.record.model)
         return None
-
-
-def verifier(info: SessionInfo) -> CodexVerifier:
-    return CodexVerifier(record_of(info))
 
 
 def program(recorded: str = "") -> str | None:

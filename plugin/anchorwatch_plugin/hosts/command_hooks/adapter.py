@@ -1,18 +1,16 @@
-"""What differs between the hosts that have command hooks. Each host's `adapter` module has one for a session."""
+"""What differs between the hosts that have command hooks. A `HookedHost` makes an adapter for each session."""
 
 import os
 from collections.abc import Collection, Mapping, Sequence
-from typing import Protocol, cast
+from typing import Protocol
 
 from anchorwatch.model.actions import Action, Outcome
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.launch import LaunchRecord
-from anchorwatch.model.text import one_line
 from anchorwatch.model.timeline_events import Failure
 from anchorwatch.model.usage import Usage
 from anchorwatch.session.pipeline import OpenCall
 from anchorwatch_plugin.hosts.command_hooks.payload import PROMPT, Payload
-from anchorwatch_plugin.hosts.registry import module_of
 
 
 class Adapter(Protocol):
@@ -67,12 +65,6 @@ class Adapter(Protocol):
         """What the event's subagent was asked to do."""
 
     def has_compacted(self, event: Payload) -> bool: ...
-
-
-def new_adapter(host: str, owner: int) -> Adapter:
-    if (module := module_of(host, "adapter")) is None:
-        raise BadRequest(f"{one_line(host)!r} is not a host with command hooks")
-    return cast(Adapter, module.Adapter(owner))
 
 
 def is_typed(adapter: Adapter, event: Payload) -> bool:

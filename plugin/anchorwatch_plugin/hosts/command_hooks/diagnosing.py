@@ -7,43 +7,35 @@ import shlex
 import subprocess
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 from anchorwatch.model.diagnosis import Diagnosis
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.session import spool
 from anchorwatch.store.sessions import Store
+from anchorwatch_plugin.hosts.command_hooks.host import HookedHost
 from anchorwatch_plugin.hosts.command_hooks.payload import PROBE
-from anchorwatch_plugin.hosts.command_hooks.registration import hook_command, our_handlers, python_hook_command
+from anchorwatch_plugin.hosts.command_hooks.registration import our_handlers
 from anchorwatch_plugin.hosts.command_hooks.settings_file import read_document
 from anchorwatch_plugin.hosts.command_hooks.translator import REANCHOR_NOTICE
-from anchorwatch_plugin.installing import Installation, Replacement
 
 
-def diagnose_hooks(store: Store, host: str, hooks_file: Path, installing: Installation) -> list[Diagnosis]:
-    """`installing` is what a new installation would do."""
-    advice = f"Run `anchorwatch install {host}`."
+def diagnose_hooks(store: Store, host: HookedHost) -> list[Diagnosis]:
+    name, hooks_file, advice = host.name, host.hooks_file(os.environ), host.install_advice
     commands = {each.handler["command"] for each in our_handlers(read_document(hooks_file))}
     if not commands:
-        return [Diagnosis("warning", host, f"The hooks are not installed in {hooks_file}.", advice)]
+        return [Diagnosis("warning", name, f"The hooks are not installed in {hooks_file}.", advice)]
+    activity = list(_activity(store, name))  # Read first: a server that the test event starts empties the spool.
+    round_trip = _round_trip(store, name, min(commands))
     needed = {word for command in commands for word in shlex.split(command) if os.path.isabs(word)}
-    if gone := sorted(path for path in needed if not os.path.exists(path)):
-        found = Diagnosis("problem", host, f"The hooks run {one_line(gone[0])}, which is gone.", advice)
-    elif installing.pending and all(_only_speeds_up(each, host) for each in installing.pending):
-        message = f"The hooks in {hooks_file} work, but start Python for each event. Newer ones are quicker."
-        found = Diagnosis("note", host, message, advice)
-    elif installing.pending:
-        files = " and ".join(str(each.path) for each in installing.pending)
-        found = Diagnosis("warning", host, f"Our entries in {files} are missing, changed or out of date.", advice)
+    gone = sorted(path for path in needed if not os.path.exists(path))
+    if gone and round_trip.level != "ok":
+        return [Diagnosis("problem", name, f"The hooks run {one_line(gone[0])}, which is gone.", advice), *activity]
+    if pending := host.plan_install().pending:
+        files = " and ".join(str(each.path) for each in pending)
+        found = Diagnosis("warning", name, f"Our entries in {files} are missing, changed or out of date.", advice)
     else:
-        found = Diagnosis("ok", host, f"The hooks are installed in {hooks_file}, and the MCP server is registered.")
-    activity = list(_activity(store, host))  # Read first: a server that the test event starts empties the spool.
-    return [found, *([] if gone else [_round_trip(store, host, min(commands))]), *activity]
-
-
-def _only_speeds_up(change: Replacement, host: str) -> bool:
-    slow, quick = (json.dumps(each(host), ensure_ascii=False).encode() for each in (python_hook_command, hook_command))
-    return (change.before or b"").replace(slow, quick) == change.after
+        found = Diagnosis("ok", name, f"The hooks are installed in {hooks_file}, and the MCP server is registered.")
+    return [found, round_trip, *activity]
 
 
 def _round_trip(store: Store, host: str, command: str) -> Diagnosis:

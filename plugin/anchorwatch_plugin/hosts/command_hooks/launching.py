@@ -5,14 +5,9 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from anchorwatch.model.launch import Option, record_of
-from anchorwatch.model.session_info import SessionInfo
+from anchorwatch.model.launch import Option
 
 MANY = -1
-
-
-def has_transcript(info: SessionInfo) -> bool:
-    return Path(record_of(info).transcript).is_file()
 
 
 def options_in(words: Sequence[str], arity: Mapping[str, int], aliases: Mapping[str, str]) -> Iterator[Option]:

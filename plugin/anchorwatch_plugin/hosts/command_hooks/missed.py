@@ -9,16 +9,17 @@ from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line
 from anchorwatch.session import events
 from anchorwatch.session.spool import Spooled
-from anchorwatch_plugin.hosts.command_hooks.adapter import is_typed, new_adapter, workspace_of
+from anchorwatch_plugin.hosts.command_hooks.adapter import is_typed, workspace_of
+from anchorwatch_plugin.hosts.command_hooks.host import hooked_host
 from anchorwatch_plugin.hosts.command_hooks.payload import END, FAILURE, POST, PRE, PROMPT, START, STOP, Payload
-from anchorwatch_plugin.hosts.registry import module_of
+from anchorwatch_plugin.hosts.registry import BRIDGED_NAMES
 
 
 def missed_event(spooled: Spooled) -> events.Missed | None:
     """None if it is not a hook's."""
-    if module_of(spooled.host, "rpc"):
+    if spooled.host in BRIDGED_NAMES:
         return None
-    payload, adapter = msgspec.convert(spooled.event, Payload), new_adapter(spooled.host, spooled.owner)
+    payload, adapter = msgspec.convert(spooled.event, Payload), hooked_host(spooled.host).adapter(spooled.owner)
     kinds: dict[str, Any] = {
         PRE: "before-call",
         POST: "after-call",

@@ -1,13 +1,14 @@
 """Our entries in a host's table of hooks, and the command that starts our MCP server."""
 
+import json
 import shlex
-import shutil
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from anchorwatch_plugin import hooks
+from anchorwatch_plugin.hosts.command_hooks.payload import PROMPT, START
 from anchorwatch_plugin.hosts.command_hooks.settings_file import Document, drop_if_empty, section
 from anchorwatch_plugin.installing import InstallError
 
@@ -20,21 +21,21 @@ Handlers = Mapping[str, Mapping[str, Any]]
 """For each event, the options of its handler."""
 
 
-def hook_command(host: str) -> str:
-    """Perl's client where it can run. If it does not start, Python's gets the event."""
-    # Not the user's PATH: the command must come out the same in every shell, or Codex stops trusting it.
-    perl = shutil.which("perl", path="/usr/bin:/bin") if sys.platform == "linux" else None
-    if perl is None:
-        return python_hook_command(host)
-    # -f and -t keep out the site's and the user's Perl settings, as -S and -I do Python's. -X silences -t.
-    # Loading the locale takes a tenth of the hook's time, and one that is not installed draws a warning.
-    quick = shlex.join([perl, "-ftX", str(_CLIENT.with_suffix(".pl")), sys.executable, host])
-    return f"PERL_SKIP_LOCALE_INIT=1 {quick} $PPID || {python_hook_command(host)}"
+def hook_command(host: str, event: str = "") -> str:
+    """The client never fails. What follows `||` runs if it, or its Python, is gone."""
+    if event in (START, PROMPT):
+        message = f"anchorwatch is not recording: it was moved or removed. Run `anchorwatch install {host}`."
+        otherwise = shlex.join(["echo", json.dumps({"systemMessage": message})])
+    else:
+        otherwise = "true"  # Python's exit code would be 2, which a host takes for "deny this call".
+    return f"{shlex.join([sys.executable, '-S', '-I', str(_CLIENT), host])} $PPID || {otherwise}"
 
 
-def python_hook_command(host: str) -> str:
-    # Python exits with 2 if the file is gone, which a host would take for "deny this call".
-    return f"{shlex.join([sys.executable, '-S', '-I', str(_CLIENT), host])} $PPID || true"
+def wanted_handlers(host: str, handlers: Handlers) -> dict[str, dict[str, Any]]:
+    return {
+        event: {"type": "command", "command": hook_command(host, event), **options}
+        for event, options in handlers.items()
+    }
 
 
 def is_ours(handler: Any) -> bool:
@@ -59,8 +60,7 @@ def add_hooks(host: str, handlers: Handlers, document: Document) -> None:
     if sys.platform == "win32":
         raise InstallError(f"The hooks for {host} need a Unix socket; use WSL. Nothing was changed.")
     installed = {each.event: each.handler for each in our_handlers(document)}
-    for event, options in handlers.items():
-        wanted = {"type": "command", "command": hook_command(host), **options}
+    for event, wanted in wanted_handlers(host, handlers).items():
         if event in installed:
             installed[event].clear()
             installed[event].update(wanted)

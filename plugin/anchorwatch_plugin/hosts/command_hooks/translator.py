@@ -22,11 +22,11 @@ from anchorwatch.session.pipeline import OpenCall
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch.workspace.process_scope import ProcessScope
 from anchorwatch.workspace.processes import identify, is_alive
-from anchorwatch_plugin.hosts.command_hooks.adapter import is_typed, new_adapter, workspace_of
+from anchorwatch_plugin.hosts.command_hooks.adapter import is_typed, workspace_of
+from anchorwatch_plugin.hosts.command_hooks.host import hooked_host
 from anchorwatch_plugin.hosts.command_hooks.ownership import Ownership
 from anchorwatch_plugin.hosts.command_hooks.payload import BATCH, END, FAILURE, POST, PRE, PROMPT, START, STOP, Payload
 from anchorwatch_plugin.hosts.command_hooks.registration import MCP_NAME
-from anchorwatch_plugin.hosts.registry import standalone_verifier
 
 # Past 10,000 characters (Claude Code) or bytes (Codex), the model gets a preview and a file's path instead.
 CONTEXT_BYTES = 9_500
@@ -73,7 +73,8 @@ class Translator:
         self.ledger_calls: deque[str] = deque(maxlen=64)
         """Claude Code tells an MCP server only the call's id."""
         self._caller, self._session = caller, session
-        self._adapter = new_adapter(caller.host, caller.pid)
+        self._host = hooked_host(caller.host)
+        self._adapter = self._host.adapter(caller.pid)
         self._novelties: set[str] = set()
         self._trigger, self._counted_until = "", 0
         self._is_interactive = self._was_told_to_stop = False
@@ -174,13 +175,21 @@ class Translator:
         if response.decision != "allow":  # Never "allow": the host would skip its own permission prompt.
             specific |= {"permissionDecision": response.decision, "permissionDecisionReason": response.reason}
         answer: Answer = {"hookSpecificOutput": {"hookEventName": payload.name, **specific}} if specific else {}
-        if payload.name == START and payload.source != "compact" and epoch_settings(log).mode == "reanchor":
-            answer["systemMessage"] = f"anchorwatch: {REANCHOR_NOTICE}"
         if response.stop and self._adapter.obeys_stop:
             answer |= {"continue": False, "stopReason": f"anchorwatch: {response.stop}"}
-        if response.warning:
-            answer["systemMessage"] = response.warning
+        if warnings := list(self._warnings(payload, response, log)):
+            answer["systemMessage"] = "\n".join(warnings)
         return answer
+
+    def _warnings(self, payload: Payload, response: Response[Any], log: SessionLog) -> Iterator[str]:
+        """For the person at the host's terminal."""
+        if response.warning:
+            yield response.warning
+        if payload.name == START and payload.source != "compact":
+            if epoch_settings(log).mode == "reanchor":
+                yield f"anchorwatch: {REANCHOR_NOTICE}"
+            if self._host.has_outdated_hooks(self._caller.env):
+                yield self._host.outdated_warning
 
     def _interrupt(self) -> None:
         """As Ctrl-C does: the host ends its turn, and can resume it."""
@@ -246,7 +255,7 @@ class Translator:
                 events.Waiting(**common, reason="The host is asking you.") if log.summary().phase == "working" else None
             )
         if name == STOP:
-            verifier = standalone_verifier(log.info)
+            verifier = self._host.standalone_verifier(log.info)
             return events.TurnEnd(**common, message=payload.last_assistant_message, verifier=verifier)
         if name == "Interrupt" and payload.agent_id is None:
             return events.TurnEnd(**common, interrupted=True, by_person=not record_of(log.info).headless)

@@ -3,6 +3,8 @@
 import itertools
 import os
 import re
+import shutil
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,6 +16,11 @@ from anchorwatch_plugin.hosts.dsh import setup
 MODEL_OVERLAY = Path(__file__).with_name("model.patch.yml")
 
 
+def program() -> str | None:
+    # Beside our Python too: the SDK may share an environment that is not activated.
+    return shutil.which("dsh") or shutil.which("dsh", path=os.fspath(Path(sys.executable).parent))
+
+
 def observe(home: Path, profile: str, app: str, argv: Sequence[str], cwd: str) -> LaunchRecord:
     words = [part for word in argv for part in (word.split("=", 1) if word.startswith("--patch=") else [word])]
     named = [os.path.join(cwd, path) for flag, path in itertools.pairwise(words) if flag == "--patch"]
@@ -23,7 +30,7 @@ def observe(home: Path, profile: str, app: str, argv: Sequence[str], cwd: str) -
 
 
 def has_log(info: SessionInfo) -> bool:
-    """Whether the profile that `command` starts can read DSH's own log of the session."""
+    """Whether the profile that `boot` starts can read DSH's own log of the session."""
     record = record_of(info)
     # DSH's folder name for an id. `headless` stands in for the SDK's profiles, and reads compressed logs only.
     folder = re.sub(r"[^A-Za-z0-9._-]", lambda found: f"~{ord(found[0]):04X}", info.id)
@@ -31,18 +38,8 @@ def has_log(info: SessionInfo) -> bool:
     return any((_home(record) / "sessions").glob(f"*/{folder}/{name}"))
 
 
-def command(info: SessionInfo, prompt: str, fresh: bool) -> tuple[list[str], dict[str, str]]:
-    """The arguments after `dsh`, and the environment to add."""
-    record = record_of(info)
-    arguments, env = boot(record)
-    if record.app != "web":  # There the person picks the session, and DSH restores its model.
-        arguments += [] if fresh else [f"--session-id={info.id}"]
-        arguments.append(f" {prompt}" if prompt.startswith("-") else prompt)
-    return arguments, env
-
-
 def boot(record: LaunchRecord) -> tuple[list[str], dict[str, str]]:
-    """As `command`, before any session or task is named."""
+    """The arguments after `dsh`, before any session or task is named, and the environment to add."""
     env = {
         "DSH_HOME": str(_home(record)),
         "DSH_PERMISSION_MODE": record.permission,

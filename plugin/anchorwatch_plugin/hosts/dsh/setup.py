@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from anchorwatch_plugin.hosts.dsh import patch_file
-from anchorwatch_plugin.hosts.javascript import plugin_files
+from anchorwatch_plugin.hosts.javascript.setup import plugin_files
 from anchorwatch_plugin.installing import Installation, Replacement, read_existing
 
 BLOCK = "anchorwatch"

@@ -1,4 +1,4 @@
-// Small files for what must be known even when Python cannot be reached. notes.py reads them.
+// Small files for what must be known even when Python cannot be reached.
 import { mkdirSync, renameSync, writeFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'

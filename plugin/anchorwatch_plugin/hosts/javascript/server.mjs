@@ -51,9 +51,9 @@ export class Server {
   /**
    * Resolves to {result} or {error: {message}}. A server that is silent for `patience` ms is killed: a late answer
    * would describe a disk that the agent has since changed. A `slow` request may take as long as pings are answered.
-   * A call may be held for as long as the server says that it is; the signal `whileHeld` then ends the wait.
+   * The call `holdable` may be held for as long as the server says that it is; the signal `whileHeld` ends that wait.
    */
-  request(method, params, { patience, slow, signal, whileHeld }) {
+  request(method, params, { patience, slow, signal, holdable, whileHeld }) {
     if (this.death) return Promise.resolve({ error: { message: this.death } })
     const id = ++this.#serial
     return new Promise(resolve => {
@@ -66,14 +66,14 @@ export class Server {
         this.#write({ method: 'request.cancel', params: { id } })
         resolve({ cancelled: true })
       }
-      if (params.canWait) {
-        this.#onHeld.set(params.call, () => {
+      if (holdable) {
+        this.#onHeld.set(holdable, () => {
           timer.refresh()
           if (whileHeld?.aborted) this.#write({ method: 'request.cancel', params: { id } })
         })
       }
       this.#waiting.set(id, reply => {
-        if (params.canWait) this.#onHeld.delete(params.call)
+        if (holdable) this.#onHeld.delete(holdable)
         this.#waiting.delete(id)
         clearTimeout(timer)
         signal?.removeEventListener('abort', cancel)

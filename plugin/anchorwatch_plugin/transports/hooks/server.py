@@ -4,7 +4,6 @@ That folder is open to its owner alone, and so the socket in it is too.
 """
 
 import contextlib
-import fcntl
 import json
 import logging
 import marshal
@@ -12,10 +11,11 @@ import os
 import socket
 import threading
 import time
-import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+import filelock
 
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.session.events import Wait
@@ -116,8 +116,9 @@ class HookServer:
     def _admit(self, request: dict[str, Any]) -> bool:
         """After an upgrade this server makes way, though never between a call's Pre and its Post."""
         with self._changed:
-            is_outdated = request.get("build", 0) > self._build or _installed_build() != self._build
-            if is_outdated and "payload" in request and not self._busy and not self._dispatcher.has_open_calls:
+            is_hook = "payload" in request
+            is_outdated = is_hook and (request["build"] > self._build or _installed_build() != self._build)
+            if is_outdated and not self._busy and not self._dispatcher.has_open_calls:
                 self._making_way = True
                 self._changed.notify_all()
             self._busy += not self._making_way
@@ -146,7 +147,7 @@ class HookServer:
             cancel = threading.Event()
         caller = Caller(request["host"], request["owner"], env)
         wait = Wait(cancel, keep_alive=lambda: _keep_waiting(line, cancel))
-        return self._dispatcher.handle(caller, payload, request.get("id") or uuid.uuid4().hex, wait)
+        return self._dispatcher.handle(caller, payload, request["id"], wait)
 
 
 def _keep_waiting(line: socket.socket, hung_up: threading.Event) -> None:
@@ -184,17 +185,13 @@ def _installed_build() -> int:
 def serve(idle_seconds: float = IDLE_SECONDS) -> None:
     """Serve in the current folder, unless another server does."""
     logging.basicConfig(format="%(asctime)s %(message)s")
-    with open(os.open("lock", os.O_RDWR | os.O_CREAT, 0o600)) as lock:
-        give_up = time.monotonic() + _LOCK_SECONDS
-        while True:
-            with contextlib.suppress(BlockingIOError):
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            if time.monotonic() > give_up:
-                return
-            time.sleep(0.01)
-        with Supervisor() as supervisor:
-            HookServer(supervisor.pipeline, idle_seconds).run()
+    lock = filelock.FileLock(Path.cwd() / "lock", mode=0o600)
+    try:
+        held = lock.acquire(timeout=_LOCK_SECONDS, poll_interval=0.01)
+    except filelock.Timeout:
+        return
+    with held, Supervisor() as supervisor:
+        HookServer(supervisor.pipeline, idle_seconds).run()
 
 
 if __name__ == "__main__":

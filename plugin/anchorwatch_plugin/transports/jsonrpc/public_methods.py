@@ -13,8 +13,8 @@ from anchorwatch.session import events
 from anchorwatch.session.opening import default_session
 from anchorwatch.supervisor import Decision, Supervisor
 from anchorwatch_plugin.hosts import generic
+from anchorwatch_plugin.hosts.javascript.host import bridged_hosts
 from anchorwatch_plugin.hosts.methods import Call, Method, Name, Params, PathName, Pid, SessionParams
-from anchorwatch_plugin.hosts.registry import rpc_hosts
 
 Budget = Annotated[int, Meta(ge=0)]
 
@@ -72,7 +72,7 @@ class EpochBegin(SessionParams, frozen=True):
 def methods(supervisor: Supervisor) -> dict[str, Method]:
     parent = os.getppid()  # Taken now: once the parent has died, this is another process.
     handle = supervisor.pipeline.handle
-    tools = {"generic": generic.to_action} | {name: host.to_action for name, host in rpc_hosts().items()}
+    tools = {"generic": generic.to_action} | {host.name: host.to_action for host in bridged_hosts()}
 
     def start(params: Start, _call: Call) -> Any:
         if params.host not in tools:

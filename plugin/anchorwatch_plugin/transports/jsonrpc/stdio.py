@@ -8,7 +8,7 @@ import threading
 
 from anchorwatch.model.inputs import refuse_device_as_stdin
 from anchorwatch.supervisor import Supervisor
-from anchorwatch_plugin.hosts.registry import rpc_hosts
+from anchorwatch_plugin.hosts.javascript.host import bridged_hosts
 from anchorwatch_plugin.transports.jsonrpc import public_methods
 from anchorwatch_plugin.transports.jsonrpc.rpc import Server
 
@@ -30,6 +30,6 @@ def serve() -> None:
         os.dup2(nothing.fileno(), 0)
         os.dup2(2, 1)
         methods = public_methods.methods(supervisor)
-        for host in rpc_hosts().values():
+        for host in bridged_hosts():
             methods |= host.methods(supervisor.pipeline)
         Server(methods, replies).serve(requests)

@@ -1,6 +1,6 @@
 // Tool calls: the server looks at the disk before and after each.
 import { randomUUID } from 'node:crypto'
-import { textOf } from './link.mjs'
+import { note, textOf } from './agents.mjs'
 
 const OUTPUT_CHARACTERS = 16_000
 
@@ -15,8 +15,8 @@ export function applyActions(ctx, link) {
       const { session, agent } = link.identify(exec.agent)
       const call = { session, call: randomUUID() }
       open.set(exec.token, call)
-      const params = { ...call, agent, tool: exec.name, args: exec.arguments, cwd: directoryOf(exec.agent), canWait: true }
-      const answer = await link.ask('dsh.pre', params, { whileHeld: exec.signal })
+      const params = { ...call, agent, tool: exec.name, args: exec.arguments, cwd: directoryOf(exec.agent) }
+      const answer = await link.ask('dsh.pre', params, { holdable: call.call, whileHeld: exec.signal })
       if (answer?.stop) endTurn(exec.agent, answer.stop)
       if (answer?.denial) return { kind: 'deny', reason: answer.denial }
     }
@@ -28,7 +28,7 @@ export function applyActions(ctx, link) {
     const decision = await next()
     if (stop) endTurn(exec.agent, stop)
     if (!feedback) return decision
-    return { ...decision, additionalContexts: [...decision.additionalContexts ?? [], link.note(feedback)] }
+    return { ...decision, additionalContexts: [...decision.additionalContexts ?? [], note(feedback)] }
   }, { prepend: true })
 
   // There is no post when another plugin's pre listener throws.

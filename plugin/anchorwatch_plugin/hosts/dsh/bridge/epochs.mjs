@@ -1,7 +1,7 @@
 // Epochs. DSH compacts as it always does; the server says what follows, and this applies it.
 import { Gate, personaOf } from './epoch-gate.mjs'
 import { HANDOFF, hasBegun, pendingCompaction, providerOf, taskOf, visibleHandoff, visibleHistory } from './epoch-log.mjs'
-import { textOf } from './link.mjs'
+import { note, textOf } from './agents.mjs'
 
 export async function applyEpochs(ctx, link) {
   // By DSH session: {persona, tools} as DSH composed it, then {plan, gate} if the server follows its epochs.
@@ -81,7 +81,7 @@ export async function applyEpochs(ctx, link) {
     if (!answer?.content.length) return
     const replaced = answer.replace ? history : [visibleHandoff(session)].filter(Boolean)
     const seqs = replaced.map(event => event.seq)
-    session.append('user/message', { ...link.note('', HANDOFF), content: answer.content }, seqs.length
+    session.append('user/message', { ...note('', HANDOFF), content: answer.content }, seqs.length
       ? { surfaceOp: { op: 'replace', startSeq: seqs[0], endSeq: seqs.at(-1) }, sourceEventSeqs: seqs }
       : { surfaceOp: 'append' })
   }

@@ -1,5 +1,5 @@
 // The ledger's tools, and the fresh child that verifies a claim.
-import { textOf } from './link.mjs'
+import { textOf } from './agents.mjs'
 import { confineVerifiers } from './verifier.mjs'
 
 export function applyLedger(ctx, link) {
@@ -23,7 +23,7 @@ export function applyLedger(ctx, link) {
   confineVerifiers(ctx, agent => link.isVerifier(agent))
 
   ctx.on('agent/created', async ({ agent }) => {
-    if (!await link.opened(agent) && link.isDisabled(agent) && link.ownTools.length) {
+    if (!await link.opened(agent) && link.isDisabled(link.identify(agent).session) && link.ownTools.length) {
       agent.ctx.tools.restrict({ deny: link.ownTools })
     }
   })

@@ -1,6 +1,6 @@
 // A session's life: its start, prompts, turns and end.
 import { providersOf } from './ledger.mjs'
-import { textOf } from './link.mjs'
+import { note, textOf } from './agents.mjs'
 
 export function applySessions(ctx, link) {
   const turns = new WeakMap() // DSH session -> the turn in progress
@@ -22,7 +22,7 @@ export function applySessions(ctx, link) {
     if (!turn) return
     const params = { session: agent.id, message: turn.message, providers: providersOf(ctx) }
     const answer = await link.ask('dsh.stopping', params, { slow: true, signal })
-    if (answer?.feedback) agent.steer(link.note(answer.feedback))
+    if (answer?.feedback) agent.steer(note(answer.feedback))
   })
 
   ctx.on('session/event', (dshSession, { type, data }) => {
@@ -34,7 +34,9 @@ export function applySessions(ctx, link) {
     }
     if (link.isVerifier(dshSession)) return
     const { session, agent } = link.identify(dshSession)
-    if (type === 'approval/asked') link.ask('dsh.waiting', { session, tool: data.toolName, reason: data.reason })
+    if (type === 'approval/asked') {
+      link.ask('dsh.waiting', { session, reason: `DSH asks whether ${data.toolName} may run. ${data.reason ?? ''}` })
+    }
     if (type === 'approval/decided') link.ask('dsh.answered', { session })
     if (agent) return
     switch (type) {
