@@ -53,6 +53,7 @@ def _rig_fixture(*names):
 any_host = _rig_fixture(*RIGS)
 each_host = _rig_fixture("dsh", "claude-code", "codex", "opencode")
 hooked_host = _rig_fixture("claude-code", "codex")
+dsh = _rig_fixture("dsh")
 any_codex = _rig_fixture("codex", "codex-code-mode")
 codex = _rig_fixture("codex")
 opencode = _rig_fixture("opencode")

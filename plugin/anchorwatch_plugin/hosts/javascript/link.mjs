@@ -15,8 +15,13 @@ export class Link {
   #roots = new Map()
 
   /**
-   * `host` has its `name`; the `owner`, whose life its sessions share; `describe(root)`, for the rest of `open`'s params;
-   * and `brief(root, text)`, which tells the model. With `spoolsPrompts`, a prompt that reached no server waits on disk.
+   * `host` has:
+   *   name
+   *   owner              the pid whose life its sessions share
+   *   describe(root)     the rest of `open`'s params
+   *   brief(root, text)  tells the model
+   *   warn(text, root)   tells the person; with no `root`, it concerns every session
+   *   spoolsPrompts      whether a prompt that reached no server waits on disk, or else in memory
    */
   constructor(python, host) {
     this.#host = host
@@ -36,7 +41,7 @@ export class Link {
   async start() {
     if (await this.#keeper.get()) return
     const { problem } = this.#keeper
-    console.error(`anchorwatch: not supervising, because ${problem}. Run \`anchorwatch install ${this.#host.name}\`.`)
+    this.#host.warn(`anchorwatch: not supervising, because ${problem}. Run \`anchorwatch install ${this.#host.name}\`.`)
     return problem
   }
 
@@ -77,7 +82,7 @@ export class Link {
     const reply = server
       ? await server.request(method, params, { patience, ...options })
       : { error: { message: root?.problem ?? this.#keeper.problem } }
-    if (reply.result?.warning) console.error(reply.result.warning)
+    if (reply.result?.warning) this.#host.warn(reply.result.warning, root)
     if (root && reply.error) this.#noteGap(root, reply.error.message)
     if (root && reply.error && method === 'session.prompt' && (!server || server.death)) this.#keepPrompt(root, params.text)
     return reply
@@ -124,12 +129,12 @@ export class Link {
     const { result, error } = await server.request(`${this.#host.name}.open`, params, options)
     if (!result) {
       root.problem = error.message
-      if (!root.gap) console.error(`anchorwatch: not supervising ${root.id}: ${error.message}`)
+      if (!root.gap) this.#host.warn(`anchorwatch: not supervising ${root.id}: ${error.message}`, root)
       return this.#noteGap(root, error.message, 0)
     }
     Object.assign(root, { server, setup: result, overdue: false })
     for (const text of root.prompts.splice(0)) server.request('session.prompt', { session: root.id, text }, result)
-    if (result.warning) console.error(result.warning)
+    if (result.warning) this.#host.warn(result.warning, root)
     if (result.brief) await this.#host.brief(root, result.brief)
   }
 

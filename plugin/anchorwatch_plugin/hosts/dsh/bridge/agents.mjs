@@ -28,6 +28,7 @@ export class AgentLink extends Link {
         profile: ctx.get('profileContext')?.name,
         app: ['headless', 'web'].find(app => ctx.get(`${app}Startup`)),
       }),
+      warn: text => console.error(text),
       brief: ({ agent }, text) => { agent.inject(note(text)) },
     })
   }

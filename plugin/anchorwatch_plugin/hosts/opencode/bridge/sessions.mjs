@@ -14,6 +14,8 @@ export class Sessions {
   #link
   /** By opencode's session, a promise of the id of the root that it works under. */
   #roots = new Map()
+  /** Shown in each new session, until a server says hello. */
+  #standingWarning
 
   constructor(ctx, python) {
     this.#ctx = ctx
@@ -23,13 +25,20 @@ export class Sessions {
       spoolsPrompts: true,
       describe: () => ({ workspace: ctx.location.directory }),
       brief: (root, text) => this.tell(root.id, text, { resume: false }),
+      warn: (text, root) => {
+        if (root) this.#show(root.id, text)
+        else this.#standingWarning = text
+      },
     })
   }
 
   /** Resolves to the tools that the server gives the model. */
   async start() {
     let tools = []
-    this.#link.listeners.hello = hello => { tools = hello.tools }
+    this.#link.listeners.hello = hello => {
+      tools = hello.tools
+      this.#standingWarning = undefined
+    }
     await this.#link.start()
     return tools
   }
@@ -71,6 +80,11 @@ export class Sessions {
     await this.#link.close()
   }
 
+  /** A plugin's own output reaches no terminal. A message's description does, while the model reads only its text. */
+  #show(id, warning) {
+    return this.tell(id, 'anchorwatch showed the user a notice. Carry on.', { description: warning, resume: false })
+  }
+
   #rootOf(id) {
     if (!this.#roots.has(id)) this.#roots.set(id, this.#findRoot(id))
     return this.#roots.get(id)
@@ -80,6 +94,7 @@ export class Sessions {
     const { parentID } = await this.#ctx.session.get({ sessionID: id }).catch(() => ({}))
     if (parentID) return this.#rootOf(parentID)
     this.#link.follow(id)
+    if (this.#standingWarning) await this.#show(id, this.#standingWarning)
     return id
   }
 }
