@@ -56,11 +56,8 @@ class ClaudeCode(HookedHost):
         words = launching.words_of(record)
         words += ["--print"] if record.headless else []
         words += [] if fresh else [f"--resume={info.id}"]
-        return Launch(
-            (launching.program(record.program) or "claude", *words, "--", prompt),
-            info.workspace,
-            launching.home_of(record),
-        )
+        program = launching.program(record.program) or "claude"
+        return Launch((program, *words, "--", prompt), info.workspace, launching.home_of(record))
 
     def standalone_verifier(self, info: SessionInfo) -> Verifier:
         return launching.ClaudeVerifier(record_of(info))

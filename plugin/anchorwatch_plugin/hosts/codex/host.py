@@ -81,9 +81,8 @@ class Codex(HookedHost):
     def permissions(self, words: Sequence[str], workspace: str) -> Permissions:
         flags = {flag for flag, *_ in launching.known_options(words)}
         project = read_document(codex_home() / "config.toml").get("projects", {}).get(workspace, {})
-        is_trusted = project.get("trust_level") == "trusted" or not flags.isdisjoint(
-            {"--full-auto", "--approve-for-me"}
-        )
+        is_automatic = not flags.isdisjoint({"--full-auto", "--approve-for-me"})
+        is_trusted = is_automatic or project.get("trust_level") == "trusted"
         sandbox = _setting(words, "--sandbox", "sandbox_mode") or ("workspace-write" if is_trusted else "read-only")
         if "--dangerously-bypass-approvals-and-sandbox" in flags:
             sandbox = "danger-full-access"

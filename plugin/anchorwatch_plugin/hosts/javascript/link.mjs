@@ -84,7 +84,7 @@ export class Link {
       : { error: { message: root?.problem ?? this.#keeper.problem } }
     if (reply.result?.warning) this.#host.warn(reply.result.warning, root)
     if (root && reply.error) this.#noteGap(root, reply.error.message)
-    if (root && reply.error && method === 'session.prompt' && (!server || server.death)) this.#keepPrompt(root, params.text)
+    if (root && reply.error && method === 'session.prompt') this.#keepPrompt(root, params.text, server)
     return reply
   }
 
@@ -152,9 +152,9 @@ export class Link {
   }
 
   /** The user's request is the one thing that cannot be read back from the workspace. */
-  #keepPrompt(root, prompt) {
+  #keepPrompt(root, prompt, server) {
     if (this.#host.spoolsPrompts) this.#spool({ ...root.gap, since: Date.now(), missed: 1, prompt })
-    else root.prompts.push(prompt)
+    else if (!server || server.death) root.prompts.push(prompt) // The next server gets it.
   }
 
   /** A gap keeps its file's name as it grows. */

@@ -49,23 +49,19 @@ class Opencode(BridgedHost):
         version = reported_version(launching.program())
         found = [diagnose_version(self.name, version, TESTED_VERSION)]
         if not self.is_installed():
-            return [
-                *found,
-                Diagnosis("warning", self.name, f"The plugin is not installed in {folder}.", self.install_advice),
-            ]
+            message = f"The plugin is not installed in {folder}."
+            return [*found, Diagnosis("warning", self.name, message, self.install_advice)]
         if version.startswith(("0.", "1.")):
-            found.append(
-                Diagnosis("problem", self.name, "opencode 1 cannot load this plugin.", "Upgrade to opencode 2.")
-            )
+            message = "opencode 1 cannot load this plugin."
+            found.append(Diagnosis("problem", self.name, message, "Upgrade to opencode 2."))
         if self.plan_install().pending:
             message = "The plugin's files are missing, changed or from another installation."
             return [*found, Diagnosis("problem", self.name, message, self.install_advice)]
         found.append(Diagnosis("ok", self.name, f"The plugin is installed in {folder}."))
         found.append(round_trip(self.name, sys.executable))
-        reasons = dict.fromkeys(each.reason for each in spool.waiting(store) if each.host == self.name)
-        return found + [
-            Diagnosis("warning", self.name, f"Events went unrecorded: {one_line(each, 400)}.") for each in reasons
-        ]
+        for reason in dict.fromkeys(each.reason for each in spool.waiting(store) if each.host == self.name):
+            found.append(Diagnosis("warning", self.name, f"Events went unrecorded: {one_line(reason, 400)}."))
+        return found
 
     def can_resume(self, info: SessionInfo) -> bool:
         """Given an id that it no longer has, opencode starts a session under it, and the brief still arrives."""
