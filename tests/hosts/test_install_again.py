@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch_plugin.hooks import client
 from anchorwatch_plugin.hosts.dsh import setup
 from support.claude_rig import ClaudeRig
@@ -103,3 +104,12 @@ def test_a_host_with_hooks_shows_it_in_its_terminal(tmp_path, workspace, git, ma
                 wait_until(lambda: is_told(rig, terminal.screen), "the advice to show")
         finally:
             stop_daemons(rig)
+
+
+def test_a_prompt_that_opencode_could_not_record_waits_for_the_next_server(opencode):
+    lose_python(opencode)
+    opencode.run(opencode.write("a.txt"), task="The request.")
+    opencode.install()
+    opencode.run(opencode.write("b.txt"), task="More.", resume=opencode.root)
+    assert [each.text for each in opencode.events(EventKind.PROMPT)] == ["The request.", "More."]
+    assert "could not be started" in opencode.events(EventKind.GAP)[0].text
