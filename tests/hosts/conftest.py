@@ -41,10 +41,10 @@ RIGS = {
 }
 
 
-def _rig_fixture(*names):
+def _rig_fixture(*names, **options):
     @pytest.fixture(params=names)
     def rig(request, tmp_path, workspace):
-        with RIGS[request.param](tmp_path, workspace) as rig:
+        with RIGS[request.param](tmp_path, workspace, **options) as rig:
             yield rig
 
     return rig
@@ -52,6 +52,7 @@ def _rig_fixture(*names):
 
 any_host = _rig_fixture(*RIGS)
 each_host = _rig_fixture("dsh", "claude-code", "codex", "opencode")
+bare_host = _rig_fixture("dsh", "claude-code", "codex", install=False)
 hooked_host = _rig_fixture("claude-code", "codex")
 dsh = _rig_fixture("dsh")
 any_codex = _rig_fixture("codex", "codex-code-mode")
