@@ -21,14 +21,14 @@ def diverged(agent):
 
 
 async def test_a_moved_key_works_is_shown_and_frees_the_old_one(store, configure, diverged):
-    configure('[keys]\nnext_divergence = "d,f5"\nhelp = "h"\n')
+    configure('[keys]\nnext_divergence = "d,f5"\nhelp = "Z"\n')
     async with console(store, "night", size=(80, 50)) as operator:
-        await operator.sees("d next ✗", "h help")
+        await operator.sees("d next ✗", "Z help")
         await operator.press("e", "?")
         await operator.is_on("echo late")
         await operator.press("d")
         await operator.is_on("DIVERGED")
-        await operator.press("h")
+        await operator.press("Z")
         await operator.sees("d f5", "Next divergence")
 
 
