@@ -1,8 +1,6 @@
 """Hosts' settings name this module, so it must not move."""
 
-from anchorwatch.model.loading import lasting_imports
+from anchorwatch_plugin.transports.mcp.stdio import serve
 
 if __name__ == "__main__":
-    with lasting_imports():
-        from anchorwatch_plugin.transports.mcp.stdio import serve
     serve()

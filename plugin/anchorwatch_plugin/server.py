@@ -1,8 +1,6 @@
-"""The installed DSH bridge names this module, so it must not move."""
+"""An installed bridge names this module, so it must not move."""
 
-from anchorwatch.model.loading import lasting_imports
+from anchorwatch_plugin.transports.jsonrpc.stdio import serve
 
 if __name__ == "__main__":
-    with lasting_imports():
-        from anchorwatch_plugin.transports.jsonrpc.stdio import serve
     serve()

@@ -15,15 +15,15 @@ from anchorwatch.model.text import one_line, plural, printable
 from anchorwatch.model.usage import describe_spending
 from anchorwatch.monitor.alerts.channels import Alert, deliver
 from anchorwatch.monitor.attention import span
-from anchorwatch.session.nights import Night, night_folder
+from anchorwatch.monitor.runs import describe_night
+from anchorwatch.session.run.nights import Night, night_folder
+from anchorwatch.session.run.preparing import Prepared
+from anchorwatch.session.run.runner import Result
 from anchorwatch.store.sessions import Store
 from anchorwatch_app.cli.output import print_json, say, terminal
 from anchorwatch_app.reports.composing import compose
 from anchorwatch_app.reports.html import as_html
 from anchorwatch_app.views.extent import REPORT
-from anchorwatch_plugin.night.describing import describe_night
-from anchorwatch_plugin.night.preparing import Prepared
-from anchorwatch_plugin.night.runner import Result
 
 
 def describe(prepared: Prepared, *, in_worktree: bool) -> Iterator[tuple[str, str]]:

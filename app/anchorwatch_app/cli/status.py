@@ -17,7 +17,7 @@ from anchorwatch.monitor.alerts.launching import ensure_monitor
 from anchorwatch.monitor.attention import Entry, Marks, span, survey
 from anchorwatch.monitor.attention.surveying import recording_problem
 from anchorwatch.recovery.lost_work import LostWork, lost_work
-from anchorwatch.session.nights import is_driving
+from anchorwatch.session.run.nights import is_driving
 from anchorwatch.store.sessions import Store
 from anchorwatch.store.size import usage
 from anchorwatch.workspace.processes import is_alive

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from textual.message import Message
 
 from anchorwatch.ledger import Claim
+from anchorwatch.recovery.adoption.resuming import Resumption
 from anchorwatch.store.sessions import SessionLog
-from anchorwatch_plugin.resuming import Resumption
 
 
 @dataclass

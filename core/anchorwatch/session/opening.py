@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from anchorwatch.analysis.secrets import mask_within
 from anchorwatch.ledger import opening_notice
 from anchorwatch.model.errors import BadRequest
-from anchorwatch.model.event_data import NoticeData, StartData
+from anchorwatch.model.event_data import StartData
 from anchorwatch.model.launch import LaunchRecord
 from anchorwatch.model.records import Process
 from anchorwatch.model.session_info import SessionInfo
@@ -58,11 +58,6 @@ def is_running_under(log: SessionLog | None, owner: Process | None) -> bool:
 def launch_fields(record: LaunchRecord) -> dict[str, Any]:
     """As session.json holds it."""
     return dict(mask_within(msgspec.to_builtins(record)))
-
-
-def record_failed_resume(log: SessionLog, exit_code: int) -> None:
-    text = f"Resuming failed: the host exited with code {exit_code} and never took the session up"
-    log.record(EventKind.NOTICE, text, data=NoticeData(resume_failed=True))
 
 
 def open_session(

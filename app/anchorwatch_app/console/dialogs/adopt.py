@@ -7,6 +7,7 @@ from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import plural
 from anchorwatch.recovery import adoption, restore
 from anchorwatch.recovery.adoption import AdoptionReport, LeftProcess
+from anchorwatch.recovery.adoption.resuming import Resumption, plan_resume
 from anchorwatch.recovery.restore import RestorePlan
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.dialogs.choices import Choice
@@ -21,7 +22,7 @@ from anchorwatch_app.views.document import (
     Verbatim,
 )
 from anchorwatch_app.views.extent import CONSOLE
-from anchorwatch_plugin.resuming import Resumption, plan_resume
+from anchorwatch_plugin.hosts.registry import find_host
 
 
 class _Found(NamedTuple):
@@ -69,7 +70,7 @@ class AdoptDialog(Dialog):
 
     def _look(self) -> _Found:
         self._log.summary(lambda done, total: self.app.call_from_thread(self.say, progress_line(done, total)))
-        resumption = plan_resume(self._log)
+        resumption = plan_resume(self._log, find_host(self._log.info.host))
         return _Found(adoption.assess(self._log), restore.plan_to_recorded(self._log), resumption)
 
     def _show(self, found: _Found) -> None:

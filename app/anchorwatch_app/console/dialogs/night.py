@@ -1,5 +1,7 @@
 """Handing a crashed or stopped session to `anchorwatch run`, which goes on in the background."""
 
+from anchorwatch.monitor.runs import describe_night
+from anchorwatch.session.run.preparing import Prepared, Request, start_detached
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.dialogs.frame import Dialog
 from anchorwatch_app.console.look import WARN
@@ -7,8 +9,7 @@ from anchorwatch_app.views.document import (
     Field,
     Page,
 )
-from anchorwatch_plugin.night.describing import describe_night
-from anchorwatch_plugin.night.preparing import Prepared, Request, start_detached
+from anchorwatch_plugin.hosts.registry import all_hosts
 
 
 class NightDialog(Dialog):
@@ -27,7 +28,7 @@ class NightDialog(Dialog):
             self.act("Starting…", lambda: start_detached(self._log.store, prepared.begin()), self._started)
 
     def _prepare(self) -> tuple[Page, list[str]]:
-        self._prepared = Prepared(self._log.store, Request(session=self._log.id))
+        self._prepared = Prepared(self._log.store, Request(session=self._log.id), all_hosts())
         facts, warnings = describe_night(self._prepared)
         return [Field(label.lower(), text) for label, text in facts], warnings
 

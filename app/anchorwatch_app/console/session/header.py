@@ -13,7 +13,7 @@ from anchorwatch.model.summary import Summary
 from anchorwatch.model.usage import Spent, count_of_tokens
 from anchorwatch.monitor.attention import Activity, span
 from anchorwatch.recovery.lost_work import to_restore
-from anchorwatch.session.nights import is_driving
+from anchorwatch.session.run.nights import is_driving
 from anchorwatch.session.steering import held_calls, pause_of
 from anchorwatch.store.foreign import UNKNOWN, ForeignFolder
 from anchorwatch_app.console.look import ACCENT, ACTIVITIES, BAD, GOOD, INFO, MUTED, WARN, badge, style_of

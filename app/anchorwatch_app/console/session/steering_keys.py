@@ -3,7 +3,7 @@
 from textual.screen import Screen
 
 from anchorwatch.session import steering
-from anchorwatch.session.nights import is_driving
+from anchorwatch.session.run.nights import is_driving
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.dialogs.steering import HeldDialog, ProtectDialog, SayDialog, StopDialog
 from anchorwatch_app.console.standing import Standing
