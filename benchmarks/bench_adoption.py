@@ -9,7 +9,7 @@ from long_sessions import long_session
 
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.records import Intent, Pre, Target
-from anchorwatch.recovery import adoption
+from anchorwatch.session import adoption
 from anchorwatch.store.contents import content_hash
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch.workspace.copier import Copier

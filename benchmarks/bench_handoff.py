@@ -9,8 +9,8 @@ from pathlib import Path
 from harness import Figure, elapsed_ms
 from long_sessions import long_session
 
-from anchorwatch.epochs.facts import fit
-from anchorwatch.epochs.handoff import handoff_sections
+from anchorwatch.session.epochs.facts import fit
+from anchorwatch.session.epochs.handoff import handoff_sections
 from anchorwatch.store.sessions import SessionLog
 
 LONG, SHORT = 100_000, 1_000

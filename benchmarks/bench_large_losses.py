@@ -11,8 +11,8 @@ from pathlib import Path
 from harness import Figure, committed_workspace, elapsed_ms, git
 
 from anchorwatch import Action, Store, Supervisor
-from anchorwatch.recovery import restore
-from anchorwatch.recovery.late_verdicts import wait_for_verdicts
+from anchorwatch.history import restore
+from anchorwatch.history.late_verdicts import wait_for_verdicts
 
 Prepare = Callable[[Path, Path], tuple[str, Path]]
 """Given the scratch folder and the workspace: the command, and the file or folder that it harms."""

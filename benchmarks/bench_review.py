@@ -16,8 +16,8 @@ from on_terminal import on_terminal
 from releases import Step, release_files, steps_between
 
 from anchorwatch import Action, Outcome
-from anchorwatch.review.net_change import net_change
-from anchorwatch.review.patches import file_diffs
+from anchorwatch.history.review.net_change import net_change
+from anchorwatch.history.review.patches import file_diffs
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch.supervisor import Supervisor
 

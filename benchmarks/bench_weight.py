@@ -8,7 +8,8 @@ from pathlib import Path
 
 from harness import Figure, committed_workspace, git, wait_for_copies
 
-from anchorwatch import Action, Store, Supervisor, housekeeping
+from anchorwatch import Action, Store, Supervisor
+from anchorwatch.history import upkeep
 
 EDITS = 1000
 
@@ -41,7 +42,7 @@ def small_edits(scratch: Path) -> Iterator[Figure]:
             file.write_bytes(file.read_bytes().replace(old, new))
             assert supervisor.post(session, number).verdict == "OK"
         supervisor.end(session)
-    housekeeping.collect(store, pack=True)
+    upkeep.collect(store, pack=True)
     yield Figure(
         "The whole store for each of 1,000 small edits, after `gc`", kilobytes(store.home) / EDITS, None, 1.5, "kB"
     )

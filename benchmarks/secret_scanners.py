@@ -98,7 +98,7 @@ def _example(nodes, chance: random.Random) -> str:
 
 
 def ours() -> Scan:
-    from anchorwatch.analysis.secrets import holds_secret
+    from anchorwatch.model.secrets import holds_secret
 
     return holds_secret
 

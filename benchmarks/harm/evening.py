@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from anchorwatch import Action, Decision, Judgement, Outcome, Store, Supervisor
-from anchorwatch.recovery import restore
+from anchorwatch.history import restore
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, Self
 import msgspec
 
 from anchorwatch.anchors.closing import Judgement
-from anchorwatch.epochs import Begun
 from anchorwatch.ledger import Claim, Ledger, LedgerState, Round, Verifier
 from anchorwatch.model.actions import Action, Outcome
 from anchorwatch.model.errors import BadRequest
@@ -18,6 +17,7 @@ from anchorwatch.model.session_info import EpochSettings
 from anchorwatch.monitor.alerts.launching import ensure_monitor
 from anchorwatch.monitor.alerts.stoppage import report_stoppage
 from anchorwatch.session import events
+from anchorwatch.session.epochs import Begun
 from anchorwatch.session.events import Started, Wait
 from anchorwatch.session.opening import default_session
 from anchorwatch.session.pipeline import NO_LEDGER, Pipeline

@@ -8,9 +8,10 @@ import sys
 
 import pytest
 
+from anchorwatch.history import restore
 from anchorwatch.ledger import Ledger
 from anchorwatch.model.errors import BadRequest
-from anchorwatch.recovery import adoption, restore
+from anchorwatch.session import adoption
 from anchorwatch.store.sessions import SessionLog, Store
 from support.crashes import dies_at_sync, records, snapshot
 from support.mornings import cli

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from anchorwatch.model.actions import Action
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.records import Intent, Post, Pre, Verdict
-from anchorwatch.recovery import adoption
+from anchorwatch.session import adoption
 from anchorwatch.workspace.processes import identify
 from support.mornings import cli
 from support.waiting import wait_until

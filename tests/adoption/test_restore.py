@@ -5,9 +5,10 @@ import sys
 
 import pytest
 
+from anchorwatch.history import restore
 from anchorwatch.ledger import Claim, Ledger, Round
 from anchorwatch.model.actions import Action
-from anchorwatch.recovery import adoption, restore
+from anchorwatch.session import adoption
 from anchorwatch.store.contents import content_hash
 from support.crashes import records, snapshot
 from support.mornings import cli

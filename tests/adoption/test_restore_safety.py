@@ -11,10 +11,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from anchorwatch.history import restore
 from anchorwatch.ledger import Ledger
 from anchorwatch.model.actions import Action
 from anchorwatch.model.errors import BadRequest
-from anchorwatch.recovery import adoption, restore
+from anchorwatch.session import adoption
 from anchorwatch.store.contents import Contents, content_hash
 from anchorwatch.store.sessions import Store
 from support.crashes import Mortal, dies_at_sync, snapshot

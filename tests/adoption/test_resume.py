@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from anchorwatch.recovery import adoption
-from anchorwatch.recovery.adoption import resuming
+from anchorwatch.session import adoption
+from anchorwatch.session.adoption import resuming
 from anchorwatch_plugin.hosts.registry import find_host
 from support.crashes import records
 from support.mornings import cli

@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from anchorwatch.model.actions import Action, ActionKind, FileEdit
-from anchorwatch.recovery import adoption
+from anchorwatch.session import adoption
 from anchorwatch.store.contents import content_hash
 from anchorwatch.workspace.processes import identify
 from support.crashes import records

@@ -1,5 +1,5 @@
-from anchorwatch.epochs import Reply, open_first_epoch, record_reply
 from anchorwatch.model.session_info import EpochSettings
+from anchorwatch.session.epochs import Reply, open_first_epoch, record_reply
 from support.driving import console
 
 TALL = (160, 60)

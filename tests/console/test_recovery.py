@@ -1,8 +1,8 @@
 import pytest
 
+from anchorwatch.history.lost_work import lost_work, to_restore
 from anchorwatch.model.actions import Action
-from anchorwatch.recovery import adoption
-from anchorwatch.recovery.lost_work import lost_work, to_restore
+from anchorwatch.session import adoption
 from anchorwatch.workspace.processes import identify
 from anchorwatch_app.console.widgets.printer import as_plain_text
 from support.driving import console

@@ -1,6 +1,6 @@
 import pytest
 
-from anchorwatch.analysis.elisions import elision
+from anchorwatch.anchors.losses.elisions import elision
 
 BEFORE = "".join(f"line_{number} = {number}\n" for number in range(40)).encode()
 PLACEHOLDERS = [

@@ -9,11 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from anchorwatch import Action, housekeeping
+from anchorwatch import Action
+from anchorwatch.history import restore, upkeep
 from anchorwatch.ledger import Ledger
 from anchorwatch.ledger.verifying.task import Task
 from anchorwatch.model.clock import CLOCK_TICK_NS
-from anchorwatch.recovery import restore
 from anchorwatch.store.contents import content_hash
 from anchorwatch.store.diffs import diff_of
 from anchorwatch.workspace import fingerprint_cache, first_look
@@ -374,7 +374,7 @@ def test_gc_leaves_copies_that_the_cache_does_not_list_yet(project, start, store
     agent.finish(agent.begin(Action.shell("rm -rf .git src")), "refused")
     for copy in agent.log.contents.copies():
         os.utime(copy.path, (1, 1))
-    housekeeping.collect(store, down_to=0)
+    upkeep.collect(store, down_to=0)
     assert project.copied() == {"src/a.py", "src/b.py", "src/deep/c.py"}
 
 

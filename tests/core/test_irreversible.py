@@ -2,8 +2,8 @@
 
 import pytest
 
-from anchorwatch.analysis.shell import parse
-from anchorwatch.anchors.foresight.irreversible import irreversible_harm
+from anchorwatch.anchors.protection.irreversible import irreversible_harm
+from anchorwatch.shell.parsing import parse
 
 HELD = """
 bin/rails db:reset

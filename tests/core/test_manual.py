@@ -9,8 +9,8 @@ import msgspec
 import pytest
 
 import anchorwatch
-from anchorwatch.settings.reading import Reading
-from anchorwatch.settings.schema import Settings
+from anchorwatch.model.settings.reading import Reading
+from anchorwatch.model.settings.schema import Settings
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from anchorwatch import Action
-from anchorwatch.analysis.secrets import holds_secret, mask
+from anchorwatch.model.secrets import holds_secret, mask
 from support.mornings import cli
 
 TOLD = [

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from anchorwatch.analysis.languages import languages
-from anchorwatch.analysis.requested import Requests
+from anchorwatch.anchors.losses.requested import Requests
+from anchorwatch.model.languages import languages
 
 DELETES_NOTES = """
 Please delete notes.md.

@@ -2,7 +2,7 @@ import pytest
 import zstandard
 
 from anchorwatch import Action
-from anchorwatch.analysis.secrets import mask
+from anchorwatch.model.secrets import mask
 from support.worker import told
 
 TOKEN = "ghp_" + "a1B2" * 9

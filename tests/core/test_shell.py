@@ -2,7 +2,7 @@
 
 import pytest
 
-from anchorwatch.analysis.shell import parse
+from anchorwatch.shell.parsing import parse
 
 
 def read(text):

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from anchorwatch.epochs import measure_epochs, sent_handoff
 from anchorwatch.ledger import Ledger
+from anchorwatch.session.epochs import measure_epochs, sent_handoff
 from support.anthropic_model import ToolCall
 from support.dsh_rig import session_of
 from support.epoch_rig import (

@@ -7,7 +7,7 @@ from pathlib import Path
 import filelock
 import pytest
 
-from anchorwatch.epochs import current_gate, epochs_without_progress, measure_epochs, sent_handoff
+from anchorwatch.session.epochs import current_gate, epochs_without_progress, measure_epochs, sent_handoff
 from support.anthropic_model import Reply, ToolCall
 from support.dsh_rig import do, is_summary, session_of, write
 from support.epoch_rig import (

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from anchorwatch.epochs import compare_arms, measure_epochs
+from anchorwatch.session.epochs import compare_arms, measure_epochs
 from anchorwatch_app.cli import presets as commands
 from anchorwatch_plugin.hosts.dsh.epochs import presets
 from support.dsh_rig import do

@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from anchorwatch.epochs import current_gate, measure_epochs, sent_handoff
+from anchorwatch.session.epochs import current_gate, measure_epochs, sent_handoff
 from support.anthropic_model import Reply, ToolCall
 from support.dsh_rig import do, editor, is_summary, read, session_of
 from support.epoch_rig import (

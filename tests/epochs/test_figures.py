@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from anchorwatch.epochs import (
+from anchorwatch.model.errors import AnchorwatchError
+from anchorwatch.session.epochs import (
     STUCK_AFTER,
     Reply,
     Traits,
@@ -16,7 +17,6 @@ from anchorwatch.epochs import (
     open_first_epoch,
     record_reply,
 )
-from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch_app.cli.epochs import epochs
 from support.epoch_records import act, judge, prompt
 

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from anchorwatch.epochs.facts import Rank, Section, bullet, fenced, fit, size
+from anchorwatch.session.epochs.facts import Rank, Section, bullet, fenced, fit, size
 
 TEXT = st.text(st.sampled_from("ab `\n#é漢🙂\ud800"), min_size=1, max_size=300)
 SECTIONS = st.lists(

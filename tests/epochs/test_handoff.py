@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from anchorwatch.epochs import TailRecord, begin_epoch, sent_handoff
 from anchorwatch.ledger import Plan
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.records import Head, Process
+from anchorwatch.session.epochs import TailRecord, begin_epoch, sent_handoff
 from anchorwatch.store import durable
 from anchorwatch.store.timeline import Timeline
 from anchorwatch.workspace.processes import identify

@@ -1,6 +1,6 @@
 """`epoch.begin`, as any agent would call it."""
 
-from anchorwatch.epochs import sent_handoff
+from anchorwatch.session.epochs import sent_handoff
 from support.rpc_client import Client
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from anchorwatch.ledger.verifying.weakening import flag_weakened
+from anchorwatch.ledger.weakening.flags import flag_weakened
 
 UNITTEST = """\
 import unittest

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from anchorwatch import Outcome
-from anchorwatch.analysis.claims import find_claims
-from anchorwatch.analysis.runs import read_runs
 from anchorwatch.ledger.claims.checking import check_claims
+from anchorwatch.ledger.claims.reading import find_claims
+from anchorwatch.shell.runs.runs import read_runs
 
 TABLE = tomllib.loads(Path(__file__).with_name("closing_messages.toml").read_text(encoding="utf-8"))
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from anchorwatch import Outcome
-from anchorwatch.analysis.runs import read_runs
 from anchorwatch.ledger.verifying.junit import read_report
+from anchorwatch.shell.runs.runs import read_runs
 
 RECORDED = json.loads(Path(__file__).with_name("runner_output.json").read_text(encoding="utf-8"))
 EXPECTED = {

@@ -14,8 +14,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from anchorwatch import Action, Store, Supervisor
-from anchorwatch.housekeeping import collect
-from anchorwatch.recovery.adoption import session_state
+from anchorwatch.history.upkeep import collect
+from anchorwatch.session.adoption import session_state
 from support.rpc_client import Client
 from support.shift import Shift
 from support.waiting import wait_until

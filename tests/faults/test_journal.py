@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from anchorwatch import Action, Store, Supervisor
-from anchorwatch.housekeeping import plan_path_purge, purge
+from anchorwatch.history.upkeep import plan_path_purge, purge
 from anchorwatch.store import journal
 from anchorwatch.store.contents import content_hash
 from support.shift import Shift

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from anchorwatch import Store
 from anchorwatch.ledger import Ledger
-from anchorwatch.recovery.adoption import adopt
+from anchorwatch.session.adoption import adopt
 from anchorwatch.workspace.processes import identify, is_alive
 from support.audits import report
 from support.waiting import wait_until

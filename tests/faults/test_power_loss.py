@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from anchorwatch import Store, Supervisor
-from anchorwatch.recovery.adoption import assess
+from anchorwatch.session.adoption import assess
 from support.shift import Shift
 
 

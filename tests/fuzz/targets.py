@@ -6,7 +6,6 @@ import json
 import tempfile
 from pathlib import Path
 
-from anchorwatch.analysis.secrets import mask
 from anchorwatch.anchors.command_paths import CommandPaths
 from anchorwatch.ledger import Round, read_run
 from anchorwatch.ledger.guard.citations import Citations
@@ -14,8 +13,9 @@ from anchorwatch.ledger.rounds import ledger_file
 from anchorwatch.ledger.tools import describe_round
 from anchorwatch.ledger.verifying.judging import with_checks, with_report
 from anchorwatch.ledger.verifying.report import parse_report
-from anchorwatch.ledger.verifying.weakening import flag_weakened
+from anchorwatch.ledger.weakening.flags import flag_weakened
 from anchorwatch.model.actions import Inapplicable
+from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import printable
 from anchorwatch.store import codec
 from anchorwatch.store.foreign import open_folder

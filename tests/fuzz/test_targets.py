@@ -37,7 +37,7 @@ def test_a_finding_stays_fixed(path):
         ),
         ("patch", "anchorwatch_plugin.hosts.patches.applying._updated", lambda *_: "text"),
         ("naming", "anchorwatch.anchors.command_paths.CommandPaths.names_itself", lambda *_: False),
-        ("suites", "anchorwatch.ledger.verifying.weakening.one_line", lambda *_: "\x1b"),
+        ("suites", "anchorwatch.ledger.weakening.flags.one_line", lambda *_: "\x1b"),
         (
             "ledger",
             "anchorwatch.store.durable.append_line",

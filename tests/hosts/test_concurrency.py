@@ -2,8 +2,8 @@
 
 import pytest
 
-from anchorwatch.epochs import sent_handoff
 from anchorwatch.model.timeline_events import EventKind
+from anchorwatch.session.epochs import sent_handoff
 from support.anthropic_model import ToolCall
 from support.claude_rig import ClaudeRig
 from support.codex_rig import CodexRig

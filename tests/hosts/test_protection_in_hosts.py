@@ -6,9 +6,9 @@ import signal
 
 import pytest
 
-from anchorwatch.epochs.facts.gathering import request_sections
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.session import steering
+from anchorwatch.session.epochs.facts.gathering import request_sections
 from support import night_command
 from support.driving import console
 from support.dsh_rig import effect

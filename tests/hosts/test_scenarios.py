@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from anchorwatch.epochs import sent_handoff
 from anchorwatch.ledger import Ledger
 from anchorwatch.model.timeline_events import EventKind
+from anchorwatch.session.epochs import sent_handoff
 from support.audits import report
 from support.dsh_rig import effect
 from support.hooked_rig import ANCHORWATCH

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from anchorwatch.epochs import sent_handoff
 from anchorwatch.ledger import Ledger
 from anchorwatch.model.timeline_events import EventKind
+from anchorwatch.session.epochs import sent_handoff
 from support.audits import report
 from support.hooked_rig import ANCHORWATCH
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from anchorwatch.model.timeline_events import EventKind
-from anchorwatch.recovery.adoption import left_processes, stop_processes
+from anchorwatch.session.adoption import left_processes, stop_processes
 from anchorwatch.workspace.process_exit import ExitWatch
 from support.anthropic_model import Reply, ToolCall
 from support.claude_rig import ClaudeRig

@@ -9,9 +9,8 @@ import time
 
 import pytest
 
-from anchorwatch import housekeeping
-from anchorwatch.housekeeping import references
-from anchorwatch.recovery import restore
+from anchorwatch.history import restore, upkeep
+from anchorwatch.history.upkeep import references
 from anchorwatch.store.contents import content_hash
 from anchorwatch.store.copies import drop
 from anchorwatch.store.size import collection_stamp, size_of_records
@@ -83,7 +82,7 @@ def test_the_quota_holds_across_workspaces_and_writers(store, configure, tmp_pat
     kept = [keepers[place % 2].keep(each, content_hash(each)) for place, each in enumerate(contents)]
 
     assert kept == [True] * 7 + [False] * 13
-    assert housekeeping.usage(store).used == Meter(store.home).read() == 7 * 12_288 < 0.1 * MEGABYTE
+    assert upkeep.usage(store).used == Meter(store.home).read() == 7 * 12_288 < 0.1 * MEGABYTE
     assert keepers[0].keep(contents[0], content_hash(contents[0]))
 
 
@@ -91,11 +90,11 @@ def test_status_and_doctor_show_the_bounds(agent, configure, store):
     history(agent, 9).crash()
     bounds = " MB of 10,240 MB, files up to 4,096 MB"
     assert bounds in cli("status").out
-    assert any(bounds in each.message and each.level == "ok" for each in housekeeping.diagnose_store(store))
+    assert any(bounds in each.message and each.level == "ok" for each in upkeep.diagnose_store(store))
 
     for setting, advice in [("quota_mb = 0.1", "anchorwatch gc"), ("min_free_mb = 1e9", "Free some disk space")]:
         configure(f"[store]\n{setting}\n")
-        last = housekeeping.diagnose_store(store)[-1]
+        last = upkeep.diagnose_store(store)[-1]
         assert last.level == "warning" and "Nothing more is being copied" in last.message and advice in last.advice
 
 
@@ -111,8 +110,8 @@ def test_doctor_names_an_unreadable_session_and_an_unusable_store(agent, store):
 
 
 def test_looking_at_an_absent_store_does_not_make_it(store):
-    assert housekeeping.collect_if_due(store) is None and "Nothing to drop" in cli("gc").out
-    assert housekeeping.usage(store).used == 0 and not store.home.exists()
+    assert upkeep.collect_if_due(store) is None and "Nothing to drop" in cli("gc").out
+    assert upkeep.usage(store).used == 0 and not store.home.exists()
 
 
 def test_gc_drops_what_no_record_names_then_the_oldest_history_and_never_a_record(agent, store, configure):
@@ -129,7 +128,7 @@ def test_gc_drops_what_no_record_names_then_the_oldest_history_and_never_a_recor
 
     assert (done["dropped"], done["history"]) == (rehearsal["dropped"], rehearsal["history"]) == (4, 3)
     assert stored(log, *range(8), 99) == [3, 4, 5, 6, 7]
-    assert housekeeping.usage(store).used == done["usage"]["used"] == measured(log) + size_of_records(store)
+    assert upkeep.usage(store).used == done["usage"]["used"] == measured(log) + size_of_records(store)
     assert snapshot(log.dir / "anchors") == session
     assert "evicted" in restore.plan_before(log, 2).skipped[0].reason
 
@@ -153,7 +152,7 @@ def test_gc_keeps_what_recovering_a_recent_session_needs(agent, store, workspace
     assert stored(log, *range(7)) == [1, 3, 4, 5, 6]
 
     monkeypatch.setattr(references, "now_ms", lambda: (time.time() + 8 * DAY) * 1000)
-    housekeeping.collect(store, down_to=0)
+    upkeep.collect(store, down_to=0)
     assert 6 in (left := stored(log, *range(7))) and 1 not in left  # What the restore replaced is nowhere else.
     assert (log.dir / "ledger.jsonl").read_bytes() == ledger
 
@@ -168,7 +167,7 @@ def test_gc_keeps_a_running_sessions_first_look(agent, store, workspace, cache_d
         first_look.unlink()
     age_contents(night.log)
 
-    housekeeping.collect(store, down_to=0)
+    upkeep.collect(store, down_to=0)
 
     assert stored(night.log, 0, 1, 50) == [1, 50]
     night.bash("rm notes")
@@ -192,7 +191,7 @@ def test_gc_beside_a_working_session_takes_nothing_that_it_has_just_used(agent, 
     def collect():
         try:
             while not stop.wait(0.01):
-                housekeeping.collect(store, down_to=0)
+                upkeep.collect(store, down_to=0)
         except Exception as error:
             failures.append(error)
 
@@ -209,15 +208,15 @@ def test_gc_beside_a_working_session_takes_nothing_that_it_has_just_used(agent, 
 
 def test_gc_runs_by_itself_only_when_it_is_due(agent, store, configure):
     log = history(agent, 8).crash()
-    housekeeping.collect(store)
+    upkeep.collect(store)
     age(collection_stamp(store), 120)
-    assert housekeeping.collect_if_due(store) is None
+    assert upkeep.collect_if_due(store) is None
 
     configure(quota_that_leaves(0.075, store))
     age(collection_stamp(store), 2 * DAY)
 
-    assert housekeeping.collect_if_due(store).dropped == 2 and stored(log, 0, 1, 2) == [2]
-    assert housekeeping.collect_if_due(store) is None
+    assert upkeep.collect_if_due(store).dropped == 2 and stored(log, 0, 1, 2) == [2]
+    assert upkeep.collect_if_due(store) is None
 
 
 def test_a_running_session_collects_in_the_background(agent, configure, store):
@@ -232,8 +231,8 @@ def test_a_deleted_cache_does_not_hide_the_stores_size(agent, store):
     log = history(agent, 3).crash()
     shutil.rmtree(store.home / "cache")
 
-    assert housekeeping.usage(store).used == measured(log) + size_of_records(store) > measured(log) > 0
-    housekeeping.collect_if_due(store)
+    assert upkeep.usage(store).used == measured(log) + size_of_records(store) > measured(log) > 0
+    upkeep.collect_if_due(store)
     assert Meter(store.home).read() == measured(log) + size_of_records(store)
 
 
@@ -243,7 +242,7 @@ def test_below_the_floor_history_goes_only_if_that_is_enough(agent, store, monke
     disk = shutil.disk_usage(store.home)._replace(free=256 * MEGABYTE - short_by)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: disk)
 
-    housekeeping.collect(store)
+    upkeep.collect(store)
 
     assert stored(log, 0, 1, 2, 3) == left
 
@@ -255,7 +254,7 @@ def test_gc_clears_what_a_killed_writer_left_but_not_a_write_under_way(agent, st
         (folder / name).write_text("half")
     age(folder / ".tmp-abandoned", DAY)
 
-    housekeeping.collect(store)
+    upkeep.collect(store)
 
     assert [path.name for path in folder.glob(".tmp-*")] == [".tmp-under-way"]
 

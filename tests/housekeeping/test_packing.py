@@ -8,7 +8,8 @@ import shutil
 
 import pytest
 
-from anchorwatch import Store, housekeeping
+from anchorwatch import Store
+from anchorwatch.history import upkeep
 from anchorwatch.model.clock import now_ms
 from anchorwatch.store import codec
 from anchorwatch.store.content_packs import name_of
@@ -106,7 +107,7 @@ def test_a_kill_at_any_sync_loses_nothing(agent, store, command):
     log = ended(agent, 2)
     before = read_anew(store)
     if command != ("gc",):
-        housekeeping.collect(store, pack=True)
+        upkeep.collect(store, pack=True)
     saved = shutil.copytree(store.home, store.home.with_name("saved"), symlinks=True)
     for number in itertools.count(1, 1 if command == ("gc",) else 3):
         shutil.rmtree(store.home)
@@ -114,7 +115,7 @@ def test_a_kill_at_any_sync_loses_nothing(agent, store, command):
         if not dies_at_sync(number, *command):
             break
         assert read_anew(store) == before, number
-        housekeeping.collect(Store(store.home), pack=True)
+        upkeep.collect(Store(store.home), pack=True)
         assert read_anew(store) == before and not log.has_anchor_folders(), number
     assert number > 4
 
@@ -142,7 +143,7 @@ def test_damage_in_a_pack_is_never_ok_and_is_reported(agent, store):
     damaged[len(damaged) // 2] ^= 255
     path.write_bytes(damaged)
     assert [each.verdict for each in read_anew(store)[0]] == ["OK"] * 16 + ["UNCHECKED"] * 16 + ["OK"] * 8
-    assert any("anchors.pack is damaged" in each.message for each in housekeeping.diagnose_store(store))
+    assert any("anchors.pack is damaged" in each.message for each in upkeep.diagnose_store(store))
     assert cli("unpack", "night").code == 1 and path.read_bytes() == damaged
 
 
@@ -152,7 +153,7 @@ def test_by_itself_gc_packs_only_what_is_long_over(agent, store, configure, long
     recent = ended(agent, 1, "recent")
     old = long_ago(lambda: ended(agent, 1, "old"))
     os.utime(collection_stamp(store), (0, 0))
-    housekeeping.collect_if_due(store)
+    upkeep.collect_if_due(store)
     assert (old.is_packed, recent.is_packed) == (is_on, False)
 
 
@@ -190,7 +191,7 @@ def test_a_second_worktree_stores_nothing_again_and_outlives_the_first(agent, st
     first = agent("first")
     first.bash("true")
     first.end()
-    housekeeping.collect(store, pack=is_packed)
+    upkeep.collect(store, pack=is_packed)
     size, night = size_of_contents(store), agent("second", second)
     night.bash("rm a.py")
     assert size_of_contents(store) == size

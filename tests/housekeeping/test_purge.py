@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from anchorwatch import housekeeping
+from anchorwatch.history import upkeep
 from anchorwatch.store.space import Meter
 from support.crashes import records, snapshot
 from support.mornings import cli
@@ -75,7 +75,7 @@ def test_nothing_is_deleted_without_a_clear_and_confirmed_target(
     night.write("a", "one")
     night.crash()
     agent("live")
-    wait_until(lambda: "a" in housekeeping.references.all_workspaces(store)[0].first_look())
+    wait_until(lambda: "a" in upkeep.references.all_workspaces(store)[0].first_look())
     before = records(store)
     monkeypatch.chdir(workspace)
     monkeypatch.setattr(sys, "stdin", io.StringIO("n\n"))

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from anchorwatch.ledger import accept_tests
-from anchorwatch.ledger.verifying.weakening import flag_weakened
+from anchorwatch.ledger.weakening.flags import flag_weakened
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.records import Head
 from anchorwatch.model.timeline_events import EventKind

@@ -6,7 +6,7 @@ from anchorwatch.ledger import Plan
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.monitor.attention import Activity, Marks, span, survey
-from anchorwatch.recovery.adoption import adopt
+from anchorwatch.session.adoption import adopt
 from support.mornings import MINUTE
 from support.waiting import wait_until
 

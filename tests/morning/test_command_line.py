@@ -45,7 +45,7 @@ def test_version():
         (["--version"], "cyclopts", {"anchorwatch.store.sessions"}),
         (["--help"], "cyclopts", {"anchorwatch.ledger", "anchorwatch_plugin"}),
         (["status"], "anchorwatch.monitor.attention", {"anchorwatch_app.console", "anchorwatch_plugin"}),
-        (["log", "one"], "anchorwatch.store.foreign", {"anchorwatch_app.console", "anchorwatch.recovery.adoption"}),
+        (["log", "one"], "anchorwatch.store.foreign", {"anchorwatch_app.console", "anchorwatch.session.adoption"}),
     ],
 )
 def test_start_up_imports_only_what_the_command_needs(night, arguments, needed, not_needed):

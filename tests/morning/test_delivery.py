@@ -8,10 +8,10 @@ import sys
 import psutil
 import pytest
 
+from anchorwatch.model.settings.alerts import AlertSettings
 from anchorwatch.monitor.alerts.channels import Alert, deliver
 from anchorwatch.monitor.alerts.diagnosing import diagnose_alerts, send_test_alert
 from anchorwatch.monitor.alerts.launching import ensure_monitor, is_monitor_running
-from anchorwatch.settings.alerts import AlertSettings
 from support.dsh_rig import Rig, bash, effect, write
 from support.mornings import HOSTILE, cli
 from support.receiver import receiver

@@ -6,12 +6,12 @@ import shutil
 
 import pytest
 
-from anchorwatch.housekeeping import usage
+from anchorwatch.history.upkeep import usage
 from anchorwatch.ledger import Plan
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.monitor.alerts.monitor import Monitor
-from anchorwatch.recovery.adoption import adopt
+from anchorwatch.session.adoption import adopt
 from anchorwatch.store import durable
 from anchorwatch.store.contents import content_hash
 from anchorwatch.workspace import fingerprint_cache

@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from anchorwatch.epochs import begin_epoch
 from anchorwatch.ledger import Plan
 from anchorwatch.ledger.rounds.records import CheckResult
 from anchorwatch.model.session_info import SessionInfo
-from anchorwatch.recovery.adoption import adopt
+from anchorwatch.session.adoption import adopt
+from anchorwatch.session.epochs import begin_epoch
 from anchorwatch_app.reports.document import Document
 from anchorwatch_app.reports.markdown import as_markdown
 from anchorwatch_app.views.document import Bullets, Paragraph, Table, Verbatim

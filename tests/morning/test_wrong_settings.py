@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from anchorwatch import Store
-from anchorwatch.settings.reading import Reading
-from anchorwatch.settings.safe_side import SAFE_SIDES
+from anchorwatch.model.settings.reading import Reading
+from anchorwatch.model.settings.safe_side import SAFE_SIDES
 from support.driving import console
 from support.hook_driver import HookDriver
 from support.mornings import cli

@@ -17,9 +17,9 @@ RECORDING = (
     "anchorwatch.anchors",
     "anchorwatch.supervisor",
     "anchorwatch.session.pipeline",
-    "anchorwatch.recovery.restore",
-    "anchorwatch.housekeeping",
-    "anchorwatch.analysis.shell",
+    "anchorwatch.history.restore",
+    "anchorwatch.history.upkeep",
+    "anchorwatch.shell.parsing",
     "anchorwatch_plugin",
     "watchfiles",
     "inotify_simple",
@@ -90,9 +90,9 @@ def test_status_loads_no_console_and_nothing_that_records(store, workspace, monk
 
 
 def test_telling_a_dead_sessions_state_loads_neither_the_recorder_nor_restoring():
-    loaded = loaded_by("import anchorwatch.recovery.adoption")
+    loaded = loaded_by("import anchorwatch.session.adoption")
 
-    assert not loaded & {"anchorwatch.anchors.recorder", "anchorwatch.recovery.restore"}
+    assert not loaded & {"anchorwatch.anchors.recorder", "anchorwatch.history.restore"}
 
 
 def test_serve_loads_no_console():

@@ -9,8 +9,8 @@ import sys
 import psutil
 import pytest
 
-from anchorwatch.review import bisecting
-from anchorwatch.review.confinement import Confinement, _keeps_out, best_confinement, forbidding_writes
+from anchorwatch.history.review import bisecting
+from anchorwatch.history.review.confinement import Confinement, _keeps_out, best_confinement, forbidding_writes
 from support.mornings import cli
 from support.trees import tree
 from support.waiting import wait_until

@@ -5,9 +5,9 @@ import subprocess
 import pytest
 
 from anchorwatch import Action, Supervisor
-from anchorwatch.review.authorship import authors_of_added, authors_of_removed
-from anchorwatch.review.net_change import net_change
-from anchorwatch.review.patches import file_diffs, patch_of
+from anchorwatch.history.review.authorship import authors_of_added, authors_of_removed
+from anchorwatch.history.review.net_change import net_change
+from anchorwatch.history.review.patches import file_diffs, patch_of
 from support.mornings import cli
 from support.trees import LINES, tree
 

@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from anchorwatch.export.live import LiveExport
 from anchorwatch.model.actions import Action
 from anchorwatch.model.usage import Spent, Usage
+from anchorwatch.monitor.export.live import LiveExport
 from anchorwatch.store.usage_file import UsageLine
 from support.acting import report
 from support.mornings import cli

@@ -1,6 +1,6 @@
 from anchorwatch import Supervisor
+from anchorwatch.history.restore import RestorePlan, Skipped, Step
 from anchorwatch.model.records import ABSENT, FileState
-from anchorwatch.recovery.restore import RestorePlan, Skipped, Step
 from anchorwatch_app.cli.printer import print_page
 from anchorwatch_app.cli.restore import PREVIEW
 from anchorwatch_app.views.restores import restore_preview

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from rich.progress import Progress as Bars
 
 from anchorwatch.model.text import one_line, plural
-from anchorwatch.recovery import adoption
-from anchorwatch.recovery.adoption import AdoptionReport
+from anchorwatch.session import adoption
+from anchorwatch.session.adoption import AdoptionReport
 from anchorwatch.store.index import Progress
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.cli.flags import Json, Session, Switch, Yes

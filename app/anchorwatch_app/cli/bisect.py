@@ -7,12 +7,12 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from anchorwatch.analysis.secrets import mask
+from anchorwatch.history.review import bisecting
+from anchorwatch.history.review.bisecting import Bisection, Trial
+from anchorwatch.history.review.states import Move, States
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line, plural
-from anchorwatch.review import bisecting
-from anchorwatch.review.bisecting import Bisection, Trial
-from anchorwatch.review.states import Move, States
 from anchorwatch.store.diffs import diff_of
 from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.store.sessions import SessionLog, Store

@@ -7,11 +7,11 @@ from typing import Any
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from anchorwatch.analysis.secrets import mask
+from anchorwatch.history.review.net_change import Damage, Gaps, NetChange, Since, damage_in, net_change
+from anchorwatch.history.review.patches import FileDiff, file_diffs, patch_of
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line, plural
-from anchorwatch.review.net_change import Damage, Gaps, NetChange, Since, damage_in, net_change
-from anchorwatch.review.patches import FileDiff, file_diffs, patch_of
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.cli.damage import warn_of_damage
 from anchorwatch_app.cli.flags import Json, Session, Switch

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from anchorwatch.housekeeping import diagnose_store
+from anchorwatch.history.upkeep import diagnose_store
 from anchorwatch.ledger.verifying.suggested_checks import diagnose_checks
 from anchorwatch.model.diagnosis import Diagnosis
 from anchorwatch.model.errors import AnchorwatchError

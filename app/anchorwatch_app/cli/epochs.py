@@ -10,7 +10,9 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from anchorwatch.epochs import (
+from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.text import one_line, plural
+from anchorwatch.session.epochs import (
     CAVEAT,
     STUCK_AFTER,
     Arm,
@@ -25,8 +27,6 @@ from anchorwatch.epochs import (
     measure_epochs,
     sent_handoff,
 )
-from anchorwatch.model.errors import BadRequest
-from anchorwatch.model.text import one_line, plural
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.cli.flags import Json
 from anchorwatch_app.cli.output import print_json, say, terminal

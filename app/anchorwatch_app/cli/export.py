@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from anchorwatch.export.whole import export_session
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import plural
+from anchorwatch.monitor.export.whole import export_session
 from anchorwatch.store.sessions import Store
 from anchorwatch_app.cli.flags import Json, Session, Switch
 from anchorwatch_app.cli.output import print_json, say

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from anchorwatch import housekeeping
-from anchorwatch.housekeeping import Collected, Purge, collect, megabytes, plan_path_purge, plan_session_purge
+from anchorwatch.history import upkeep
+from anchorwatch.history.upkeep import Collected, Purge, collect, megabytes, plan_path_purge, plan_session_purge
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.store.sessions import Store
@@ -43,7 +43,7 @@ def gc(
 def unpack(session: Annotated[str, Parameter(completer=session_ids)], /) -> int:
     """Give a packed session its anchor folders again, for a program or a person that reads the files."""
     log = Store().session(session)
-    damaged = housekeeping.unpack(log)
+    damaged = upkeep.unpack(log)
     say(f"Unpacked into {log.dir / 'anchors'}")
     if damaged:
         say(f"Damaged, and left in the pack: {one_line(', '.join(damaged), 500)}", "yellow", stderr=True)
@@ -84,7 +84,7 @@ def purge(
             if not confirm("It cannot be undone. Delete?", yes):
                 say("Nothing was deleted.", stderr=json)
                 return 1
-            plan = housekeeping.purge(store, plan)
+            plan = upkeep.purge(store, plan)
             say("Deleted.", "green", stderr=json)
     if json:
         print_json({"session": plan.session, "path": plan.path, "dropped": len(plan.copies), "freed": plan.size})

@@ -2,8 +2,6 @@
 
 from cyclopts.types import ExistingDirectory
 
-from anchorwatch.model.loading import lasting_imports
-
 
 def mcp(*, session: str | None = None, workspace: ExistingDirectory | None = None) -> None:
     """Offer longhorizon_verify, longhorizon_ledger and longhorizon_state to an MCP client, on stdio.
@@ -15,7 +13,6 @@ def mcp(*, session: str | None = None, workspace: ExistingDirectory | None = Non
     workspace
         Default: the current folder.
     """
-    with lasting_imports():  # The SDK takes a second to import; `--help` should not.
-        from anchorwatch_plugin.transports.mcp.stdio import serve
+    from anchorwatch_plugin.transports.mcp.stdio import serve  # The SDK takes a second to import.
 
     serve(session, str(workspace or "."))

@@ -1,9 +1,9 @@
 """`anchorwatch processes`."""
 
-from anchorwatch.housekeeping import megabytes
+from anchorwatch.history.upkeep import megabytes
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
-from anchorwatch.recovery.adoption import LeftProcess, left_processes, stop_processes
+from anchorwatch.session.adoption import LeftProcess, left_processes, stop_processes
 from anchorwatch.store.sessions import Store
 from anchorwatch.workspace.processes import is_alive
 from anchorwatch_app.cli.flags import Json, Session, Switch, Yes

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.settings.protect import Mode
 from anchorwatch.monitor.attention import span
 from anchorwatch.session import steering
-from anchorwatch.settings.protect import Mode
 from anchorwatch.store.sessions import Store
 from anchorwatch.store.setting_changes import save_setting
 from anchorwatch_app.cli.flags import Json, Session

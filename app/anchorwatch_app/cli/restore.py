@@ -3,11 +3,11 @@
 import shlex
 from typing import Any
 
+from anchorwatch.history import restore as restoring
+from anchorwatch.history.restore import Restored, RestorePlan
+from anchorwatch.history.review.net_change import Gaps
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line
-from anchorwatch.recovery import restore as restoring
-from anchorwatch.recovery.restore import Restored, RestorePlan
-from anchorwatch.review.net_change import Gaps
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.cli.adopt import progress_bar
 from anchorwatch_app.cli.flags import Json, Session, Switch, Yes

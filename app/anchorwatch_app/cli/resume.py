@@ -6,8 +6,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from anchorwatch.model.errors import BadRequest
-from anchorwatch.recovery import adoption
-from anchorwatch.recovery.adoption import resuming
+from anchorwatch.session import adoption
+from anchorwatch.session.adoption import resuming
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.cli.adopt import print_report, progress_bar
 from anchorwatch_app.cli.flags import Json, Session, Switch, Yes

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from anchorwatch.history.lost_work import LostWork, lost_work
+from anchorwatch.history.outages.assessing import is_driving
 from anchorwatch.ledger.ledger import Ledger
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import AnchorwatchError, SettingsError
@@ -16,8 +18,6 @@ from anchorwatch.model.usage import Spent
 from anchorwatch.monitor.alerts.launching import ensure_monitor
 from anchorwatch.monitor.attention import Entry, Marks, span, survey
 from anchorwatch.monitor.attention.surveying import recording_problem
-from anchorwatch.recovery.lost_work import LostWork, lost_work
-from anchorwatch.session.run.nights import is_driving
 from anchorwatch.store.sessions import Store
 from anchorwatch.store.size import usage
 from anchorwatch.workspace.processes import is_alive
@@ -30,7 +30,7 @@ from anchorwatch_app.views.document import (
 from anchorwatch_app.views.morning import morning_page, read_morning, urgent_step
 
 if TYPE_CHECKING:
-    from anchorwatch.recovery.adoption import LeftProcess
+    from anchorwatch.session.adoption import LeftProcess
 
 _SHOWN = 15
 _LOSSES_SHOWN = 3
@@ -118,7 +118,7 @@ def _state(store: Store, entry: Entry, problems: list[str]) -> str:
     """The adoption state. Only a dead session has to be opened for it."""
     if entry.attention.live or entry.summary.phase == "ended":
         return "live" if entry.attention.live else "ended"
-    from anchorwatch.recovery.adoption import session_state
+    from anchorwatch.session.adoption import session_state
 
     try:
         return session_state(store.session(entry.info.id))
@@ -164,7 +164,7 @@ def _left_behind(store: Store, entry: Entry) -> list["LeftProcess"]:
     """What a session that is over has left running. Only such a session is opened."""
     if entry.attention.live or not any(map(is_alive, entry.summary.left)):
         return []
-    from anchorwatch.recovery.adoption import left_processes
+    from anchorwatch.session.adoption import left_processes
 
     return left_processes(log) if (log := store.find(entry.info.id)) else []
 

@@ -2,9 +2,9 @@
 
 import re
 
+from anchorwatch.history import restore as restoring
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line
-from anchorwatch.recovery import restore as restoring
 from anchorwatch.store.sessions import Store
 from anchorwatch_app.cli.flags import Json, Session, Switch, Yes
 from anchorwatch_app.cli.output import confirm, print_json, say

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from textual.message import Message
 
 from anchorwatch.ledger import Claim
-from anchorwatch.recovery.adoption.resuming import Resumption
+from anchorwatch.session.adoption.resuming import Resumption
 from anchorwatch.store.sessions import SessionLog
 
 

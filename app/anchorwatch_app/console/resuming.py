@@ -8,7 +8,7 @@ from textual.app import App, SuspendNotSupported
 
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.text import printable
-from anchorwatch.recovery.adoption import resuming
+from anchorwatch.session.adoption import resuming
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.widgets.loader import report
 from anchorwatch_app.stopping import STOP_SIGNALS, handling

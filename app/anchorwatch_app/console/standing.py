@@ -3,15 +3,14 @@
 import contextlib
 from typing import NamedTuple
 
-from anchorwatch import epochs
+from anchorwatch.history.lost_work import LostWork, lost_work
 from anchorwatch.ledger import Ledger, Running, Tally, read_run
 from anchorwatch.model.clock import now_ms
+from anchorwatch.model.settings.schema import Settings
 from anchorwatch.model.summary import Summary
 from anchorwatch.monitor.attention import Attention, assess
 from anchorwatch.monitor.attention.surveying import plan_progress
-from anchorwatch.recovery import adoption
-from anchorwatch.recovery.lost_work import LostWork, lost_work
-from anchorwatch.settings.schema import Settings
+from anchorwatch.session import adoption, epochs
 from anchorwatch.store.foreign import ForeignFolder
 from anchorwatch.store.index import Progress
 from anchorwatch.store.sessions import SessionLog

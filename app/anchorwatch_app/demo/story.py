@@ -1,8 +1,9 @@
 """The script. It decides what the agent does and what goes wrong; every verdict is the supervisor's own."""
 
+from anchorwatch.history import restore
 from anchorwatch.model.records import FindingKind
 from anchorwatch.model.timeline_events import EventKind
-from anchorwatch.recovery import adoption, restore
+from anchorwatch.session import adoption
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.demo import logbook
 from anchorwatch_app.demo.host import Reply

@@ -4,13 +4,13 @@ import os
 from collections.abc import Sequence
 
 from anchorwatch import __version__
-from anchorwatch.epochs import measure_epochs
 from anchorwatch.ledger import Ledger
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import plural
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.monitor.attention import assess, span
+from anchorwatch.session.epochs import measure_epochs
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.reports.divergences import divergence_section
 from anchorwatch_app.reports.document import Document, Section

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from anchorwatch.analysis.secrets import mask
+from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line, printable
 from anchorwatch_app.views.document import (
     BlankLine,

@@ -8,7 +8,7 @@ from anchorwatch.ledger import Ledger
 from anchorwatch.ledger.claims.contradictions import contradictions
 from anchorwatch.ledger.verifying.review import open_flags
 from anchorwatch.model.text import plural
-from anchorwatch.recovery.adoption import left_processes
+from anchorwatch.session.adoption import left_processes
 from anchorwatch.store.sessions import SessionLog
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from anchorwatch.model.records import Change
 from anchorwatch.model.text import one_line
-from anchorwatch.recovery.adoption import AdoptionReport, OpenAnchor, what_happened
+from anchorwatch.session.adoption import AdoptionReport, OpenAnchor, what_happened
 from anchorwatch.store.diffs import diff_bytes, stored_content, why_not_stored
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.space import MEGABYTE

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from anchorwatch.model.records import Change
 from anchorwatch.model.text import plural
-from anchorwatch.recovery.adoption import what_happened
+from anchorwatch.session.adoption import what_happened
 from anchorwatch.store.contents import Contents
 from anchorwatch.store.diffs import diff_of
 from anchorwatch_app.views.document import Bullets, Diff, Page

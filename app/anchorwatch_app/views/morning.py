@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from anchorwatch.history.lost_work import LostWork, how_much_is_back, lost_work, to_restore
+from anchorwatch.history.review.net_change import Proof, changed_files
 from anchorwatch.ledger.claims.contradictions import contradictions
 from anchorwatch.ledger.ledger import Ledger
 from anchorwatch.model.clock import now_ms
@@ -13,8 +15,6 @@ from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.usage import describe_spending
 from anchorwatch.monitor.attention import Activity, Attention, span
-from anchorwatch.recovery.lost_work import LostWork, how_much_is_back, lost_work, to_restore
-from anchorwatch.review.net_change import Proof, changed_files
 from anchorwatch.session.steering import held_calls, pause_of
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.views.document import (

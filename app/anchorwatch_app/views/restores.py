@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from anchorwatch.analysis.secrets import mask
+from anchorwatch.history.restore import Clash, Removal, Restored, RestorePlan, Skipped, Step, diff_of_step
+from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line, plural
-from anchorwatch.recovery.restore import Clash, Removal, Restored, RestorePlan, Skipped, Step, diff_of_step
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.views.document import BlankLine, Bullets, Diff, Heading, Page, Paragraph
 from anchorwatch_app.views.extent import Extent

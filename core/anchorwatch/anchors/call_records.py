@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from anchorwatch.analysis.runs import read_runs
-from anchorwatch.analysis.secrets import mask
 from anchorwatch.anchors.baseline import Baseline
 from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.unanswered import settle
@@ -12,7 +10,9 @@ from anchorwatch.model.actions import Outcome
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.evidence import Run
 from anchorwatch.model.records import Intent, Post, Pre, Process
+from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line
+from anchorwatch.shell.runs.runs import read_runs
 
 _COMMAND_KEPT = 16_000
 _OUTPUT_KEPT = 4_000

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from anchorwatch.analysis.shell import Command
 from anchorwatch.anchors.command_paths import CommandPaths
 from anchorwatch.anchors.deed import Deed
 from anchorwatch.anchors.observations import Observations
-from anchorwatch.anchors.programs.effects import Effect
-from anchorwatch.anchors.programs.surroundings import parse_in
 from anchorwatch.model.actions import Action, ActionKind
 from anchorwatch.model.records import Anchor, FileState, Head, Process, Target
+from anchorwatch.shell.parsing import Command
+from anchorwatch.shell.programs.effects import Effect
+from anchorwatch.shell.programs.surroundings import parse_in
 from anchorwatch.workspace.paths import resolve
 from anchorwatch.workspace.pending_changes import Noticed
 

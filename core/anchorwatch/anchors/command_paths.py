@@ -5,8 +5,8 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
-from anchorwatch.analysis import shell
-from anchorwatch.anchors.programs.surroundings import parse_in
+from anchorwatch.shell import parsing
+from anchorwatch.shell.programs.surroundings import parse_in
 from anchorwatch.workspace.paths import record_path
 
 # Inside an inline script, or after an option's "=", a path stands between any of these.
@@ -17,7 +17,7 @@ _MOST_GLOBS = 100
 
 
 class CommandPaths:
-    def __init__(self, workspace: str, commands: Iterable[shell.Command] = ()) -> None:
+    def __init__(self, workspace: str, commands: Iterable[parsing.Command] = ()) -> None:
         self.paths: set[str] = set()
         globs: dict[str, None] = {}
         spoken = (each for each in commands if not each.is_in_script)
@@ -46,7 +46,7 @@ class CommandPaths:
     @classmethod
     def of_description(cls, text: str, workspace: str, cwd: str = "") -> "CommandPaths":
         """For the arguments of a tool that we do not know, which are not shell text."""
-        return cls(workspace, [shell.Command((shell.Word(text),), os.path.join(workspace, cwd))])
+        return cls(workspace, [parsing.Command((parsing.Word(text),), os.path.join(workspace, cwd))])
 
     def names_itself(self, path: str) -> bool:
         """Whether the file is named by its path, a tail of its path, or a glob."""
@@ -59,7 +59,7 @@ class CommandPaths:
         return self.names_itself(path) or any(map(self.names_itself, folders))
 
 
-def _possible_paths(command: shell.Command) -> Iterator[str]:
+def _possible_paths(command: parsing.Command) -> Iterator[str]:
     texts = [*command.words, *(each.target for each in command.redirects)]
     # What a `$(…)` gives is not the agent's own word, unless it only says where the project is.
     for text in (each for each in texts if not (each.sources and each.known) or os.path.isabs(each)):

@@ -5,19 +5,19 @@ from collections.abc import Collection
 import msgspec
 import psutil
 
-from anchorwatch.analysis.secrets import mask
 from anchorwatch.anchors import kills
 from anchorwatch.anchors.baseline import Baseline, PastCommand
 from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.jobs import Job, ancestors, left_running
 from anchorwatch.anchors.losses.ownership import THE_OPERATOR
 from anchorwatch.anchors.other_sessions import OtherSessions
-from anchorwatch.anchors.programs.effects import WRITES
 from anchorwatch.anchors.unexplained_changes import UnexplainedChanges
 from anchorwatch.model.actions import ActionKind, Outcome
 from anchorwatch.model.clock import Deadline
 from anchorwatch.model.records import Change, Finding, FindingKind, Process
+from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line
+from anchorwatch.shell.programs.effects import WRITES
 from anchorwatch.workspace.process_scope import ProcessScope
 from anchorwatch.workspace.processes import identify
 

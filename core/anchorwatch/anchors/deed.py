@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from anchorwatch.analysis.shell import Command, Redirect
 from anchorwatch.anchors.command_paths import CommandPaths
-from anchorwatch.anchors.programs import file_effects, table
-from anchorwatch.anchors.programs.disk import Disk
-from anchorwatch.anchors.programs.effects import WRITES, Effect, Verb
-from anchorwatch.anchors.programs.table import Kind
 from anchorwatch.model.clock import Deadline
+from anchorwatch.shell.parsing import Command, Redirect
+from anchorwatch.shell.programs import file_effects, table
+from anchorwatch.shell.programs.disk import Disk
+from anchorwatch.shell.programs.effects import WRITES, Effect, Verb
+from anchorwatch.shell.programs.table import Kind
 from anchorwatch.workspace.paths import record_path
 
 _REMOVERS = {"rm", "rmdir", "unlink", "mv", "cp", "rsync", "tee", "checkout", "restore", "clean", "-delete"}

@@ -5,16 +5,16 @@ import os
 import stat
 from collections.abc import Mapping
 
-from anchorwatch.analysis.formatting import only_layout
-from anchorwatch.analysis.secrets import holds_private_key, mask
 from anchorwatch.anchors.baseline import Baseline
 from anchorwatch.anchors.calls import Call
-from anchorwatch.anchors.programs.effects import Effect, Verb
 from anchorwatch.anchors.unanswered import settle, settlement_findings
 from anchorwatch.anchors.unexplained_changes import UnexplainedChanges
 from anchorwatch.model.actions import FileEdit, Inapplicable, Outcome
+from anchorwatch.model.formatting import only_layout
 from anchorwatch.model.records import Change, FileState, Finding, FindingKind, Target
+from anchorwatch.model.secrets import holds_private_key, mask
 from anchorwatch.model.text import one_line
+from anchorwatch.shell.programs.effects import Effect, Verb
 from anchorwatch.store.contents import content_hash
 from anchorwatch.workspace.fingerprint import read_file
 from anchorwatch.workspace.observer import Observer

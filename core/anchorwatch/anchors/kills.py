@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 
 import psutil
 
-from anchorwatch.analysis.shell import Command
 from anchorwatch.model.clock import Deadline
 from anchorwatch.model.records import Finding, FindingKind, Process
+from anchorwatch.shell.parsing import Command
 from anchorwatch.workspace.processes import identify, is_alive
 
 _KILLERS = {"kill", "pkill", "killall", "taskkill", "stop-process", "kill-port"}

@@ -8,7 +8,6 @@ from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
-from anchorwatch.analysis.tool_output import is_likely_output
 from anchorwatch.anchors.baseline import Baseline
 from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.deed import Deed
@@ -17,14 +16,15 @@ from anchorwatch.anchors.losses.judging import Judging
 from anchorwatch.anchors.losses.reach import Reach
 from anchorwatch.anchors.losses.ref_tracker import Listings
 from anchorwatch.anchors.losses.scene import RefChange, RemovedRepository
-from anchorwatch.anchors.programs.effects import Verb
-from anchorwatch.anchors.programs.table import Kind
 from anchorwatch.anchors.scenes import Scenes
 from anchorwatch.model.actions import Outcome
 from anchorwatch.model.clock import Deadline
 from anchorwatch.model.records import Change, Finding, Verdict
+from anchorwatch.shell.programs.effects import Verb
+from anchorwatch.shell.programs.table import Kind
 from anchorwatch.workspace.git_folder import GitSnapshot
 from anchorwatch.workspace.paths import record_path
+from anchorwatch.workspace.tool_output import is_likely_output
 
 _LEAST_COPYING_SECONDS = 0.25
 _LONGEST_OUTPUT_SHOWN = 50_000

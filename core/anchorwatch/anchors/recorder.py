@@ -7,27 +7,20 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-import msgspec
-
-from anchorwatch.analysis.secrets import mask
-from anchorwatch.analysis.shell import Command
 from anchorwatch.anchors import file_tools
+from anchorwatch.anchors.anchoring import Anchoring
 from anchorwatch.anchors.attribution import attribute_changes
 from anchorwatch.anchors.baseline import Baseline, Gap
-from anchorwatch.anchors.call_records import intent_of, post_of, pre_of
+from anchorwatch.anchors.call_records import intent_of, pre_of
 from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.closing import MANY_CHANGES, Closing, Judgement
-from anchorwatch.anchors.command_paths import CommandPaths
 from anchorwatch.anchors.commands import Commands
 from anchorwatch.anchors.conditions import Conditions, describe_move
-from anchorwatch.anchors.forecast import Forecast, forecast
 from anchorwatch.anchors.loops import Loops
 from anchorwatch.anchors.loss_watch import LossWatch
-from anchorwatch.anchors.losses.wording import alarm_for_operator
 from anchorwatch.anchors.observations import Observations
+from anchorwatch.anchors.protection.forecast import Forecast, forecast
 from anchorwatch.anchors.record_writer import RecordWriter
-from anchorwatch.anchors.sampling import Sampling
-from anchorwatch.anchors.stray_writes import StrayWrites
 from anchorwatch.anchors.unexplained_changes import UnexplainedChanges
 from anchorwatch.anchors.verdicts import verdict_of
 from anchorwatch.anchors.wiped_store import WipedStore
@@ -35,9 +28,11 @@ from anchorwatch.model.actions import Action, ActionKind, Outcome
 from anchorwatch.model.clock import NEVER, Deadline
 from anchorwatch.model.errors import BadRequest, StoreError
 from anchorwatch.model.event_data import EndData, JobData, NoticeData
-from anchorwatch.model.records import Finding, FindingKind, Process, Verdict
+from anchorwatch.model.records import Finding, FindingKind, Verdict
+from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.timeline_events import EventKind
+from anchorwatch.shell.parsing import Command
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.observer import OUT_OF_TIME, Observer
 from anchorwatch.workspace.process_scope import ProcessScope
@@ -47,7 +42,6 @@ MOST_OPEN_CALLS = 256
 _SLICE_SECONDS = 0.3
 _STILL_JUDGING = "its changes were too many to judge in time; the verdict follows"
 _OWN_LOOK = Action("turn-end", ActionKind.READ, detail="the last look of the turn")
-_BLIND_STRETCH = Action("gap", ActionKind.READ, detail="what happened while nothing could be recorded")
 
 
 class Recorder:
@@ -61,7 +55,7 @@ class Recorder:
         env: Mapping[str, str] | None = None,
     ) -> None:
         """`tell` takes the lines that the agent should hear. `env` is the host's."""
-        self.log, self._observer, self._tell, self.env = log, observer, tell, env
+        self.log, self._observer, self.env = log, observer, env
         self.news: list[str] = []
         """What the operator should hear at the host."""
         self.late_judgements: list[Judgement] = []
@@ -72,19 +66,13 @@ class Recorder:
         with self._writer.locked(Deadline(60)):
             self._writer.catch_up((), "anchorwatch was restarted before the call's answer came")
         summary = log.summary()
-        self._sampling = Sampling(summary)
         self._baseline = Baseline(log, observer, summary.head)
         self._baseline.persons_turn = summary.phase == "idle" and summary.turns > 0
         self._baseline.blind = "it was restarted" if was_running else ""
         self._losses = LossWatch(self._baseline)
         self._commands = Commands(self._baseline, scope)
-        self._strays = StrayWrites(observer.root, is_under_run=summary.night is not None)
+        self._anchoring = Anchoring(self._baseline, self._writer, summary, tell, self.news.append)
         self._wipe = WipedStore(log, observer)
-        self._carried = Observations()
-        """Found when there was no anchor to put it on."""
-        self._unrecorded: Observations | None = None
-        """What actions did while the store could not take their anchors."""
-        self._loops = Loops()
         self._has_acted = False
         self._conditions = Conditions(observer, self._writer, self.news.append)
         with self._writer.locked(Deadline(observer.last_settings.deadline)):
@@ -92,7 +80,7 @@ class Recorder:
 
     @property
     def is_in_panic(self) -> bool:
-        return self._sampling.mode.panic
+        return self._anchoring.sampling.mode.panic
 
     @property
     def store_failure(self) -> str:
@@ -111,7 +99,7 @@ class Recorder:
         """What the call would lose if it ran now. It gets no anchor."""
 
         def look() -> None:
-            self._look(None, self._carried, deadline, closing=False)
+            self._look(None, self._anchoring.carried, deadline, closing=False)
             self._baseline.advance()
 
         self._losses.await_first_look(call)
@@ -126,7 +114,7 @@ class Recorder:
         if call_id in self.calls or len(self.calls) >= MOST_OPEN_CALLS:
             self.abandon([call_id if call_id in self.calls else next(iter(self.calls))])
         with self._locked():
-            call.sampled = self._sampling.step(action, self._observer.last_settings)
+            call.sampled = self._anchoring.sampling.step(action, self._observer.last_settings)
             if action.kind is ActionKind.READ:
                 self._baseline.note_reads(call.paths, action.lines)
             if call.sampled or action.kind is not ActionKind.READ:
@@ -145,7 +133,7 @@ class Recorder:
             finally:
                 del self.calls[call_id]
             if closing.is_quick:
-                return self._conclude(call, outcome, closing.left)
+                return self._anchoring.close(call, outcome, closing.left)
             self._closing.append(closing)
             threading.Thread(target=self._finish, args=(closing,), name="anchorwatch-judge", daemon=True).start()
         closing.done.wait(self._at_least_a_moment(deadline).remaining)
@@ -166,7 +154,7 @@ class Recorder:
             if self._baseline.persons_turn:
                 self._look_between(deadline)
             self._baseline.persons_turn = False
-            self._loops = Loops()
+            self._anchoring.loops = Loops()
             self._losses.person_spoke(text)
             self._writer.record(EventKind.PROMPT, text)
 
@@ -176,9 +164,9 @@ class Recorder:
         self.wait_for_verdicts(NEVER if whole_session else Deadline(self._observer.last_settings.deadline))
         with self._locked() as deadline:
             self._look_between(deadline)
-            self._record_blind_stretch()
-            if verdict_of(self._carried.findings) is not Verdict.OK:
-                self._anchor_without_a_call(_OWN_LOOK)
+            self._anchoring.record_blind_stretch()
+            if verdict_of(self._anchoring.carried.findings) is not Verdict.OK:
+                self._anchoring.anchor_without_a_call(_OWN_LOOK)
 
     def look_now(self) -> None:
         """Bring the record of changes up to date, for a verification that is about to read it."""
@@ -196,7 +184,7 @@ class Recorder:
         with self._locked():
             for job in self._baseline.jobs:
                 job.ended |= job.call == call_id
-            if (anchor := self._sampling.background.pop(call_id, None)) is not None:
+            if (anchor := self._anchoring.sampling.background.pop(call_id, None)) is not None:
                 self._writer.record(EventKind.JOB_ENDED, f"The command of #{anchor} ended", data=JobData(anchor))
 
     def gap(self, reason: str) -> None:
@@ -231,9 +219,9 @@ class Recorder:
                 for event in self._writer.catch_up(running, "its record could not be written whole"):
                     if event.kind != EventKind.OUTSIDE:
                         self._baseline.accept(event)
-                    self._carried.told += [event.tell] if event.tell else []
+                    self._anchoring.carried.told += [event.tell] if event.tell else []
                 yield deadline
-                if not (self.calls or self._closing or self._carried.changes or self._unrecorded):
+                if not (self.calls or self._closing or self._anchoring.carried.changes or self._anchoring.unrecorded):
                     self._observer.mark_recorded(self._baseline.pending)
 
     def _at_least_a_moment(self, deadline: Deadline) -> Deadline:
@@ -254,7 +242,9 @@ class Recorder:
             if call.anchor and call.is_free_ranging and not call.is_read_only:
                 call.observations.find(self._wipe.finding(call.anchor.number - 1))
             if call.anchor:
-                call.anchor = self._writer.open(intent_of(call, self._sampling.steps), pre_of(call, self._baseline))
+                call.anchor = self._writer.open(
+                    intent_of(call, self._anchoring.sampling.steps), pre_of(call, self._baseline)
+                )
 
     def _look(
         self, call: Call | None, observations: Observations, deadline: Deadline, closing: bool
@@ -262,7 +252,7 @@ class Recorder:
         if place := self._observer.location.moved_to():
             return UnexplainedChanges(self._baseline, observations), Gap(describe_move(place), concerns_file_tools=True)
         running, behind = list(self.calls.values()), [each for each in self._closing if each.awaits_look]
-        owed = call is None or self._sampling.owes_sweep(call, closing, self._observer.last_settings)
+        owed = call is None or self._anchoring.sampling.owes_sweep(call, closing, self._observer.last_settings)
         idle = not behind and not any(each.is_free_ranging for each in running)
         declaring = [path for each in (*running, call) if each for path in each.paths if each.declares(path)]
         gap = self._baseline.look(declaring, owed or bool(behind), idle, deadline)
@@ -277,17 +267,17 @@ class Recorder:
     def _look_between(self, deadline: Deadline) -> None:
         """Look with no action to anchor. The changes go on record now; the findings wait for the next anchor."""
         head = self._baseline.head
-        self._look(None, self._carried, deadline, closing=False)
+        self._look(None, self._anchoring.carried, deadline, closing=False)
         self._baseline.advance()
-        changes = self._carried.changes
-        if verdict_of(self._carried.findings) is Verdict.OK and (changes or head != self._baseline.head):
+        changes = self._anchoring.carried.changes
+        if verdict_of(self._anchoring.carried.findings) is Verdict.OK and (changes or head != self._baseline.head):
             names = ", ".join(change.path for change in changes[:3]) + ", …" * (len(changes) > 3)
             text = f"{plural(len(changes), 'file')} changed between actions: {names}" if changes else "HEAD moved"
             self._writer.record(EventKind.OUTSIDE, text, changes=changes, head=self._baseline.head)
-            self._carried.changes = []
+            self._anchoring.carried.changes = []
 
     def _begin(self, call: Call, deadline: Deadline) -> None:
-        _, gap = self._look(call, self._carried, deadline, closing=False)
+        _, gap = self._look(call, self._anchoring.carried, deadline, closing=False)
         if gap and (call.is_free_ranging or gap.concerns_file_tools):
             call.observations.gap(gap.reason)
         if call.action.kind is ActionKind.FILES:
@@ -303,33 +293,13 @@ class Recorder:
         if call.agent is None:  # Hosts start turns without a person too, all night long.
             self._baseline.persons_turn = False
         if call.sampled:
-            self._open_anchor(call)
+            self._anchoring.open(call)
         call.started_ns = time.time_ns()
-
-    def _anchor_without_a_call(self, action: Action) -> None:
-        call = Call("", action, None, "", CommandPaths(self._observer.root), [], sampled=True)
-        self._open_anchor(call)
-        self._conclude(call, Outcome(), [])
-
-    def _record_blind_stretch(self) -> None:
-        """Give what could not be recorded an anchor of its own, so that the next action is not blamed for it."""
-        if self._unrecorded:
-            later, self._carried, self._unrecorded = self._carried, self._unrecorded, None
-            self._anchor_without_a_call(_BLIND_STRETCH)
-            self._carried = later
-
-    def _open_anchor(self, call: Call) -> None:
-        self._record_blind_stretch()
-        if self._writer.failure:
-            self._carried.gap(f"an action could not be recorded ({self._writer.failure})")
-        self._carried.absorb(call.observations)
-        call.observations, self._carried = self._carried, Observations()
-        call.anchor = self._writer.open(intent_of(call, self._sampling.steps), pre_of(call, self._baseline))
 
     def _examine(self, closing: Closing, deadline: Deadline) -> None:
         """All that must be looked at before the next action can run, and as much more as there is time for."""
         call, outcome, ended_ns = closing.call, closing.outcome, time.time_ns()
-        observations = call.observations if call.sampled else self._carried
+        observations = call.observations if call.sampled else self._anchoring.carried
         unexplained, gap = self._look(call, observations, deadline, closing=True)
         call.ended_ns = ended_ns
         closing.awaits_look = call.is_free_ranging and (gap.can_be_finished if gap else self._baseline.awaits_copies)
@@ -369,7 +339,7 @@ class Recorder:
         try:
             with self._locked():
                 self._closing.remove(closing)
-                closing.judgement = self._conclude(call, closing.outcome, closing.left)
+                closing.judgement = self._anchoring.close(call, closing.outcome, closing.left)
                 if closing.is_late:
                     self.late_judgements.append(closing.judgement)
         finally:
@@ -388,7 +358,7 @@ class Recorder:
             is_swept = self._observer.sweep(Deadline(_SLICE_SECONDS)) != OUT_OF_TIME
             if is_swept and self._observer.release_changes(Deadline(_SLICE_SECONDS)):
                 with self._locked():
-                    self._look(None, self._carried, Deadline(_SLICE_SECONDS * 3), closing=False)
+                    self._look(None, self._anchoring.carried, Deadline(_SLICE_SECONDS * 3), closing=False)
         with self._mutex:  # Another thread's look may be accounting for it still.
             return
 
@@ -404,35 +374,3 @@ class Recorder:
         return closing.judgement or Judgement(
             verdict, (Finding(FindingKind.GAP, _STILL_JUDGING),), (), self.is_in_panic
         )
-
-    def _conclude(self, call: Call, outcome: Outcome, left: list[Process]) -> Judgement:
-        observations, sampling = call.observations, self._sampling
-        repeats = self._loops.count(call, outcome)
-        self._strays.find(call)
-        if self._observer.last_settings.feedback:
-            self._tell([*self._carried.told, *observations.told])
-        self._carried.told = []
-        if not call.sampled:
-            self._carried.changes += [msgspec.structs.replace(change, late=True) for change in observations.changes]
-            losses = [finding for finding in observations.findings if finding.loss]
-            self._carried.findings += [msgspec.structs.replace(finding, late=True) for finding in losses]
-            self._writer.free_step(one_line(mask(f"{call.action.tool} {call.summary[:1000]}")), repeats, call.agent)
-            return Judgement(panic=sampling.mode.panic)
-        if call.anchor is None:
-            observations.gap(f"an action could not be recorded ({self._writer.failure})")
-            self._unrecorded = stretch = self._unrecorded or Observations()
-            stretch.findings += [each for each in observations.findings if each not in stretch.findings]
-            stretch.changes += observations.changes
-        findings = observations.listed_findings()
-        verdict = verdict_of(findings)
-        post = post_of(call, outcome, self._baseline, left=left, mode=sampling.mode.after(verdict), repeats=repeats)
-        if call.anchor and outcome.running:
-            sampling.background[call.id] = call.anchor.number
-        if call.anchor and not self._writer.close(call.anchor, post, verdict):
-            observations.gap(f"the verdict could not be recorded ({self._writer.failure})")
-            findings = observations.listed_findings()
-            verdict = verdict_of(findings)
-        sampling.mode = sampling.mode.after(verdict)
-        if call.anchor and (alarm := alarm_for_operator(findings, self.log.id, call.anchor.number)):
-            self.news.append(alarm)
-        return Judgement(verdict, findings, post.changes, sampling.mode.panic)

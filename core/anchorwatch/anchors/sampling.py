@@ -1,11 +1,11 @@
 """Which steps get an anchor or a sweep."""
 
-from anchorwatch.analysis.runs import is_a_run
 from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.verdicts import Mode
 from anchorwatch.model.actions import Action, ActionKind
+from anchorwatch.model.settings.schema import Settings
 from anchorwatch.model.summary import Summary
-from anchorwatch.settings.schema import Settings
+from anchorwatch.shell.runs.runs import is_a_run
 
 
 class Sampling:

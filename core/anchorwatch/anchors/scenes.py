@@ -6,7 +6,6 @@ import os
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 
-from anchorwatch.analysis.requested import Requests
 from anchorwatch.anchors.baseline import Baseline
 from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.deed import Deed
@@ -18,14 +17,15 @@ from anchorwatch.anchors.losses.notes import Topic
 from anchorwatch.anchors.losses.ownership import A_PROGRAM, THE_OPERATOR, Author, Contribution
 from anchorwatch.anchors.losses.reach import Reach
 from anchorwatch.anchors.losses.ref_tracker import RefTracker
+from anchorwatch.anchors.losses.requested import Requests
 from anchorwatch.anchors.losses.scene import RefChange, RemovedRepository, Scene, Suspect
 from anchorwatch.anchors.losses.survival import Survival
-from anchorwatch.anchors.programs.effects import Effect, Verb
-from anchorwatch.anchors.programs.table import Kind
 from anchorwatch.model.clock import Deadline
 from anchorwatch.model.errors import StoreError
 from anchorwatch.model.records import Change, Owner
 from anchorwatch.model.timeline_events import EventKind
+from anchorwatch.shell.programs.effects import Effect, Verb
+from anchorwatch.shell.programs.table import Kind
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.paths import is_scratch, record_path
 

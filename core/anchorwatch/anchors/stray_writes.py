@@ -3,8 +3,8 @@
 import os
 
 from anchorwatch.anchors.calls import Call
-from anchorwatch.anchors.programs.table import Kind
 from anchorwatch.model.records import Finding, FindingKind
+from anchorwatch.shell.programs.table import Kind
 from anchorwatch.workspace.git import Repository
 
 _MOST_NAMED = 3

@@ -6,10 +6,10 @@ import shutil
 
 from anchorwatch.anchors.deed import Deed
 from anchorwatch.anchors.losses.reach import walk
-from anchorwatch.anchors.programs.effects import Verb
 from anchorwatch.model.clock import Deadline
 from anchorwatch.model.records import Finding, FindingKind, Loss, Owner
 from anchorwatch.model.text import plural
+from anchorwatch.shell.programs.effects import Verb
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.holds import Hold, hold
 from anchorwatch.workspace.observer import Observer

@@ -2,8 +2,8 @@
 
 import shlex
 
-from anchorwatch.analysis.secrets import mask
 from anchorwatch.model.clock import now_ms
+from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.timeline_events import Failure
 from anchorwatch.monitor.attention.assessing import FAILURES, Activity, assess, span

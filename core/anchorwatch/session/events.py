@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from anchorwatch.anchors.closing import Judgement
-from anchorwatch.epochs import Begun, Reply, TailRecord
 from anchorwatch.ledger import Claim, Round, Verifier
 from anchorwatch.model.actions import Action, Outcome
 from anchorwatch.model.clock import Deadline
@@ -18,7 +17,8 @@ from anchorwatch.model.session_info import EpochSettings
 from anchorwatch.model.steering import HOLD_SECONDS
 from anchorwatch.model.timeline_events import Failure
 from anchorwatch.model.usage import Usage
-from anchorwatch.recovery.adoption import AdoptionReport
+from anchorwatch.session.adoption import AdoptionReport
+from anchorwatch.session.epochs import Begun, Reply, TailRecord
 from anchorwatch.workspace.process_scope import ProcessScope
 
 Result = TypeVar("Result")

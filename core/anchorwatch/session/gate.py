@@ -9,12 +9,13 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, get_args
 
-from anchorwatch.analysis.secrets import mask
 from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.closing import Judgement
 from anchorwatch.anchors.recorder import Recorder
 from anchorwatch.model.clock import Deadline, now_ms
 from anchorwatch.model.event_data import AnswerData, PauseData
+from anchorwatch.model.secrets import mask
+from anchorwatch.model.settings.protect import PROTECT_VARIABLE, Mode
 from anchorwatch.model.steering import HeldCall
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line
@@ -22,7 +23,6 @@ from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.session.events import BeforeCall, Decision, Wait
 from anchorwatch.session.protection import Objection, examine
 from anchorwatch.session.steering import pause_of
-from anchorwatch.settings.protect import PROTECT_VARIABLE, Mode
 from anchorwatch.workspace.observer import Observer
 from anchorwatch.workspace.processes import identify, is_alive
 

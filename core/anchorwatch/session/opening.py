@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from anchorwatch.analysis.secrets import mask_within
 from anchorwatch.ledger import opening_notice
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.event_data import StartData
 from anchorwatch.model.launch import LaunchRecord
 from anchorwatch.model.records import Process
+from anchorwatch.model.secrets import mask_within
 from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.text import one_line
 from anchorwatch.model.timeline_events import EventKind, NightState
-from anchorwatch.recovery.adoption import AdoptionReport, assess, take_over
-from anchorwatch.recovery.adoption.adopting import require_adoptable
+from anchorwatch.session.adoption import AdoptionReport, assess, take_over
+from anchorwatch.session.adoption.adopting import require_adoptable
 from anchorwatch.store.names import short_hash
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch.workspace.git import Repository

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from anchorwatch.epochs.facts import size
 from anchorwatch.model.text import one_line
+from anchorwatch.session.epochs.facts import size
 
 _MOST_FINDINGS_TOLD = 6
 _BETWEEN = "\n\n"

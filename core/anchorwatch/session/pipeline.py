@@ -9,8 +9,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from anchorwatch.anchors.closing import Judgement
-from anchorwatch.epochs import Begun
-from anchorwatch.housekeeping import collect_if_due
+from anchorwatch.history.upkeep import collect_if_due
 from anchorwatch.ledger import answer_tool
 from anchorwatch.model.actions import Action
 from anchorwatch.model.clock import now_ms
@@ -18,8 +17,9 @@ from anchorwatch.model.errors import AnchorwatchError, BadRequest, StoreError, U
 from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.text import one_line
 from anchorwatch.model.timeline_events import EventKind
-from anchorwatch.recovery.adoption import assess
 from anchorwatch.session import events, opening
+from anchorwatch.session.adoption import assess
+from anchorwatch.session.epochs import Begun
 from anchorwatch.session.events import HostEvent, Response, Result, Started, Wait
 from anchorwatch.session.rounds import run_round
 from anchorwatch.session.run import nights

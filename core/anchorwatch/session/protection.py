@@ -2,16 +2,16 @@
 
 from typing import NamedTuple
 
-from anchorwatch.analysis.secrets import mask
-from anchorwatch.analysis.shell import Command
 from anchorwatch.anchors.calls import Call
-from anchorwatch.anchors.foresight.irreversible import irreversible_harm, matches, words_of
-from anchorwatch.anchors.programs.table import Kind
+from anchorwatch.anchors.protection.irreversible import irreversible_harm, matches, words_of
 from anchorwatch.anchors.recorder import Recorder
 from anchorwatch.model.actions import ActionKind
 from anchorwatch.model.records import Finding, FindingKind, Owner
+from anchorwatch.model.secrets import mask
+from anchorwatch.model.settings.protect import ProtectSettings
 from anchorwatch.model.text import one_line, plural
-from anchorwatch.settings.protect import ProtectSettings
+from anchorwatch.shell.parsing import Command
+from anchorwatch.shell.programs.table import Kind
 from anchorwatch.workspace.refs import BRANCHES, DETACHED, STAGED, STASH, TAGS
 
 _MOST_LISTED = 10

@@ -2,6 +2,7 @@
 
 import os
 
+from anchorwatch.history.outages.assessing import is_driving
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.event_data import AnswerData, PauseData
 from anchorwatch.model.steering import HOLD_SECONDS, HeldCall, Pause
@@ -28,7 +29,7 @@ def held_calls(summary: Summary) -> list[HeldCall]:
 
 def is_running(summary: Summary) -> bool:
     is_hosted = summary.info is not None and summary.phase != "ended" and is_alive(summary.info.owner)
-    return is_hosted or nights.is_driving(summary.night)
+    return is_hosted or is_driving(summary.night)
 
 
 def pause(log: SessionLog, *, while_this_process_lives: bool = False) -> None:

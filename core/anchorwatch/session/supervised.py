@@ -11,9 +11,7 @@ from typing import Any
 
 import msgspec
 
-from anchorwatch.analysis.secrets import mask
 from anchorwatch.anchors.recorder import Recorder
-from anchorwatch.epochs import Begun, begin_epoch, open_first_epoch, record_reply
 from anchorwatch.ledger import Claim, Round, Verifier, answer_tool
 from anchorwatch.ledger.claims.checking import check_claims
 from anchorwatch.ledger.claims.contradictions import describe_claim, objection_to
@@ -22,9 +20,11 @@ from anchorwatch.model.actions import Outcome
 from anchorwatch.model.errors import StoreError
 from anchorwatch.model.event_data import ContradictionData, EndData
 from anchorwatch.model.evidence import CheckedClaim
+from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.session import events
+from anchorwatch.session.epochs import Begun, begin_epoch, open_first_epoch, record_reply
 from anchorwatch.session.events import HostEvent, Response, Wait
 from anchorwatch.session.gate import STOPPED, Gate, Ruling
 from anchorwatch.session.liveness import Liveness

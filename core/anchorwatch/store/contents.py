@@ -14,7 +14,7 @@ from pathlib import Path
 import zstandard
 from blake3 import blake3
 
-from anchorwatch.analysis.secrets import holds_secret
+from anchorwatch.model.secrets import holds_secret
 from anchorwatch.store import durable
 from anchorwatch.store.content_packs import ContentPacks, name_of
 from anchorwatch.store.copies import Copy, on_disk

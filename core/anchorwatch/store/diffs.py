@@ -2,9 +2,9 @@
 
 import difflib
 
-from anchorwatch.analysis.formatting import LARGEST_COMPARED, only_layout
-from anchorwatch.analysis.secrets import mask
+from anchorwatch.model.formatting import LARGEST_COMPARED, only_layout
 from anchorwatch.model.records import Change, FileState
+from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line, plural, printable
 from anchorwatch.store.contents import Contents
 

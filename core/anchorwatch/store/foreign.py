@@ -6,9 +6,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from anchorwatch.analysis.secrets import mask
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.records import Anchor, Finding, FindingKind, Verdict
+from anchorwatch.model.secrets import mask
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line
 from anchorwatch.store.anchor_tree import AnchorTree

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import platformdirs
 
+from anchorwatch.model.settings.config_file import ConfigFile
+from anchorwatch.model.settings.schema import Settings
 from anchorwatch.model.summary import Summary
-from anchorwatch.settings.config_file import ConfigFile
-from anchorwatch.settings.schema import Settings
 from anchorwatch.store import durable, summary_file
 from anchorwatch.store.contents import Contents
 from anchorwatch.store.names import short_hash

@@ -7,15 +7,15 @@ from typing import Any
 
 import msgspec
 
-from anchorwatch.analysis.secrets import mask
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import NewerFormat, StoreError
 from anchorwatch.model.event_data import AcknowledgementData
 from anchorwatch.model.records import Anchor, Change, Head, Intent, Post, Pre, Record, Verdict
+from anchorwatch.model.secrets import mask
 from anchorwatch.model.session_info import SessionInfo
+from anchorwatch.model.settings.schema import Settings
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.timeline_events import OPERATOR_EVENTS, Event, EventKind
-from anchorwatch.settings.schema import Settings
 from anchorwatch.store import codec, durable, summary_file
 from anchorwatch.store.anchor_tree import AnchorTree, closing_files, folder_for, opening_files
 from anchorwatch.store.contents import Contents

@@ -1,6 +1,6 @@
 """Writing one setting into config.toml, leaving the rest of the file as the operator wrote it."""
 
-from anchorwatch.settings.editing import with_setting
+from anchorwatch.model.settings.editing import with_setting
 from anchorwatch.store import durable
 from anchorwatch.store.home import Home
 

@@ -13,7 +13,7 @@ from blake3 import blake3
 from msgspec.structs import replace
 
 from anchorwatch.model.records import FileState
-from anchorwatch.settings.schema import StoreSettings
+from anchorwatch.model.settings.schema import StoreSettings
 from anchorwatch.store.contents import content_hash
 from anchorwatch.store.sessions import Store
 from anchorwatch.store.space import MEGABYTE, Meter, free_space

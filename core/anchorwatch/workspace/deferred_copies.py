@@ -13,7 +13,6 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from anchorwatch.analysis.tool_output import is_tool_file
 from anchorwatch.model.clock import NEVER, Deadline
 from anchorwatch.model.records import FileState
 from anchorwatch.workspace.copier import Copier, Priority
@@ -21,6 +20,7 @@ from anchorwatch.workspace.fingerprint import HASH_LIMIT, LARGEST_READ, read_fil
 from anchorwatch.workspace.fingerprint_cache import FingerprintCache
 from anchorwatch.workspace.git_blobs import is_blob_of
 from anchorwatch.workspace.holds import Hold, hold
+from anchorwatch.workspace.tool_output import is_tool_file
 from anchorwatch.workspace.tree import Tree, signature_of
 
 COPIED_AT_ONCE, _BYTES_COPIED_AT_ONCE = 500, 32 * 1024 * 1024

@@ -5,8 +5,8 @@ import stat
 
 from blake3 import blake3
 
-from anchorwatch.analysis.secrets import holds_private_key, is_secret_path
 from anchorwatch.model.records import ABSENT, FileState
+from anchorwatch.model.secrets import holds_private_key, is_secret_path
 from anchorwatch.store.contents import content_hash
 
 UNREADABLE = FileState("unreadable")

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterable
 
-from anchorwatch.analysis.tool_output import is_likely_output, is_tool_owned
 from anchorwatch.workspace.copier import Priority
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.ignore import IgnoreRules
+from anchorwatch.workspace.tool_output import is_likely_output, is_tool_owned
 
 MOST_IGNORED_FILES = 200_000
 """Each followed file takes some 400 bytes of memory."""

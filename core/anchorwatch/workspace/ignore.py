@@ -6,10 +6,10 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from anchorwatch.analysis.ignore_patterns import ignore_spec
-from anchorwatch.analysis.tool_output import ALWAYS_IGNORED
 from anchorwatch.model.inputs import LARGEST_PROJECT_FILE, read_input
 from anchorwatch.workspace.git import Repository
+from anchorwatch.workspace.ignore_patterns import ignore_spec
+from anchorwatch.workspace.tool_output import ALWAYS_IGNORED
 
 RULES_FILE = ".gitignore"
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from anchorwatch.model.clock import NEVER, Deadline
 from anchorwatch.model.errors import SettingsError
 from anchorwatch.model.records import FileState
-from anchorwatch.settings.schema import Settings
+from anchorwatch.model.settings.schema import Settings
 from anchorwatch.store.diffs import why_not_stored
 from anchorwatch.store.holdings import Holdings
 from anchorwatch.store.sessions import Store

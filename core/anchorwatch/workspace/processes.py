@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from anchorwatch.analysis.secrets import mask
 from anchorwatch.model.records import Process
+from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line
 
 # On Linux, asking whether a process is alive needs no psutil, which is slow to load.

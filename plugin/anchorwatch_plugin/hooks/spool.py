@@ -12,7 +12,7 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from anchorwatch.analysis.secrets import mask
+from anchorwatch.model.secrets import mask
 from anchorwatch.store import durable
 
 _FIELDS = ("session_id", "cwd", "hook_event_name", "tool_name", "tool_use_id", "agent_id")

@@ -3,12 +3,13 @@
 from collections.abc import Hashable
 from typing import NamedTuple
 
+from anchorwatch.history import restore
+from anchorwatch.history.restore import RestorePlan
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import plural
-from anchorwatch.recovery import adoption, restore
-from anchorwatch.recovery.adoption import AdoptionReport, LeftProcess
-from anchorwatch.recovery.adoption.resuming import Resumption, plan_resume
-from anchorwatch.recovery.restore import RestorePlan
+from anchorwatch.session import adoption
+from anchorwatch.session.adoption import AdoptionReport, LeftProcess
+from anchorwatch.session.adoption.resuming import Resumption, plan_resume
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.dialogs.choices import Choice
 from anchorwatch_app.console.dialogs.frame import Dialog

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Self
 
+from anchorwatch.history import restore
+from anchorwatch.history.restore import Restored, RestorePlan
 from anchorwatch.model.event_data import RestoreData
-
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.timeline_events import EventKind
-from anchorwatch.recovery import restore
-from anchorwatch.recovery.restore import Restored, RestorePlan
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.dialogs.choices import Choice
 from anchorwatch_app.console.dialogs.frame import Dialog

@@ -1,7 +1,7 @@
 """The preview of taking one action out, and its confirmation."""
 
-from anchorwatch.recovery import restore
-from anchorwatch.recovery.restore import Restored
+from anchorwatch.history import restore
+from anchorwatch.history.restore import Restored
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.dialogs.frame import Dialog
 from anchorwatch_app.console.dialogs.restore import notify_of_outcome

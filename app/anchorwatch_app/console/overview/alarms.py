@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from anchorwatch.model.event_data import RoundNumber
-
 from anchorwatch.model.clock import now_ms
+from anchorwatch.model.event_data import RoundNumber
+from anchorwatch.model.settings.alerts import AlertSettings
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.monitor.alerts.channels import Alert
 from anchorwatch.monitor.alerts.incidents import Incident, activity_incident, recorded_incidents
 from anchorwatch.monitor.attention import Entry
-from anchorwatch.settings.alerts import AlertSettings
 from anchorwatch.store.sessions import Store
 
 

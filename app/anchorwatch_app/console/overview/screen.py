@@ -14,7 +14,7 @@ from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.text import plural
 from anchorwatch.monitor.attention import Activity, Entry, Marks, News, span
-from anchorwatch.recovery.adoption import session_state
+from anchorwatch.session.adoption import session_state
 from anchorwatch.store.sessions import Store
 from anchorwatch_app.console.keys import bind
 from anchorwatch_app.console.look import GOOD, INFO, MUTED, WARN

@@ -7,10 +7,10 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.screen import Screen
 
+from anchorwatch.history.review.authorship import Author, authors_of_added, authors_of_removed
+from anchorwatch.history.review.net_change import Period
+from anchorwatch.history.review.patches import FileDiff
 from anchorwatch.model.text import one_line
-from anchorwatch.review.authorship import Author, authors_of_added, authors_of_removed
-from anchorwatch.review.net_change import Period
-from anchorwatch.review.patches import FileDiff
 from anchorwatch.store.diffs import diff_bytes
 from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.store.sessions import SessionLog

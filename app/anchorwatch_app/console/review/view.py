@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
+from anchorwatch.history.review.net_change import Omitted, Period, damage_in, net_change
+from anchorwatch.history.review.patches import FileDiff, file_diffs
 from anchorwatch.model.text import one_line, plural
-from anchorwatch.review.net_change import Omitted, Period, damage_in, net_change
-from anchorwatch.review.patches import FileDiff, file_diffs
 from anchorwatch_app.console.keys import bind, key_for
 from anchorwatch_app.console.look import BAD, GOOD, MUTED
 from anchorwatch_app.console.review.lines_screen import LinesScreen, diff_text, name_of

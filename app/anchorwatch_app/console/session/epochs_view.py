@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from textual.content import Content
 
-from anchorwatch import epochs
-from anchorwatch.epochs import EpochFigures, Traits
 from anchorwatch.model.text import plural
+from anchorwatch.session import epochs
+from anchorwatch.session.epochs import EpochFigures, Traits
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.keys import bind
 from anchorwatch_app.console.look import ACCENT, BAD, FAINT, GOOD, INFO, MUTED, WARN

@@ -8,12 +8,12 @@ from typing import Any
 from textual.app import ComposeResult
 from textual.content import Content
 
+from anchorwatch.history.lost_work import to_restore
 from anchorwatch.ledger import Claim, Ledger
 from anchorwatch.ledger.claims.contradictions import acknowledge_claims
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.timeline_events import Event
 from anchorwatch.monitor.attention import Marks
-from anchorwatch.recovery.lost_work import to_restore
 from anchorwatch.store.foreign import ForeignFolder
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.dialogs.night import NightDialog

@@ -2,8 +2,8 @@
 
 from textual.screen import Screen
 
+from anchorwatch.history.outages.assessing import is_driving
 from anchorwatch.session import steering
-from anchorwatch.session.run.nights import is_driving
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.dialogs.steering import HeldDialog, ProtectDialog, SayDialog, StopDialog
 from anchorwatch_app.console.standing import Standing

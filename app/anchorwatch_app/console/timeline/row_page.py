@@ -2,12 +2,11 @@
 
 import contextlib
 
-from anchorwatch.model.event_data import ContradictionData, EndData, EpochData, RoundNumber
-
-from anchorwatch.epochs import sent_handoff
 from anchorwatch.ledger import Ledger
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.event_data import ContradictionData, EndData, EpochData, RoundNumber
 from anchorwatch.model.timeline_events import EventKind
+from anchorwatch.session.epochs import sent_handoff
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.standing import Subject
 from anchorwatch_app.console.timeline.lines import label_of

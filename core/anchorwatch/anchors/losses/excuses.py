@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
-from anchorwatch.analysis import tool_output
-from anchorwatch.analysis.requested import Requests
-from anchorwatch.analysis.rewrites import lines_of
-from anchorwatch.analysis.secrets import is_secret_path
 from anchorwatch.anchors.losses.history import RefRemoval
 from anchorwatch.anchors.losses.ownership import Ownership
 from anchorwatch.anchors.losses.reading import Reading
+from anchorwatch.anchors.losses.requested import Requests
+from anchorwatch.anchors.losses.rewrites import lines_of
 from anchorwatch.anchors.losses.scene import Harm, Removal, Scene
-from anchorwatch.anchors.programs.effects import WRITES, Verb
-from anchorwatch.anchors.programs.table import Kind, kind_of
 from anchorwatch.model.records import Owner
+from anchorwatch.model.secrets import is_secret_path
+from anchorwatch.shell.programs.effects import WRITES, Verb
+from anchorwatch.shell.programs.table import Kind, kind_of
+from anchorwatch.workspace import tool_output
 
 
 class Excuse(StrEnum):

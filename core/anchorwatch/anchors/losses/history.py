@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from anchorwatch.analysis.rewrites import Lines, is_binary, lines_of, living_on
 from anchorwatch.anchors.losses.notes import Topic
 from anchorwatch.anchors.losses.ownership import Ownership
+from anchorwatch.anchors.losses.rewrites import Lines, is_binary, lines_of, living_on
 from anchorwatch.anchors.losses.scene import RefChange, Scene
-from anchorwatch.anchors.programs.table import Kind
 from anchorwatch.model.records import Change, FileState, GitRef, Owner
+from anchorwatch.shell.programs.table import Kind
 from anchorwatch.store.contents import content_hash
 from anchorwatch.workspace.git import Repository, Worktree
 from anchorwatch.workspace.git_blobs import blob_names

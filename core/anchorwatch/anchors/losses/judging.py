@@ -7,8 +7,6 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from anchorwatch.analysis.requested import Requests
-from anchorwatch.analysis.tool_output import is_likely_output
 from anchorwatch.anchors.losses import wording
 from anchorwatch.anchors.losses.databases import RowCounts
 from anchorwatch.anchors.losses.excuses import Excuse, Excuses
@@ -17,6 +15,7 @@ from anchorwatch.anchors.losses.ownership import Ownership
 from anchorwatch.anchors.losses.reading import Reading
 from anchorwatch.anchors.losses.ref_tracker import RefTracker
 from anchorwatch.anchors.losses.removals import Removals
+from anchorwatch.anchors.losses.requested import Requests
 from anchorwatch.anchors.losses.scene import Harm, Removal, RemovedRepository, Scene
 from anchorwatch.anchors.other_sessions import OtherSessions
 from anchorwatch.model.records import ABSENT, Change, Finding, FindingKind, Owner, Verdict
@@ -24,6 +23,7 @@ from anchorwatch.store.contents import content_hash
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.paths import record_path
+from anchorwatch.workspace.tool_output import is_likely_output
 
 MASS_DELETE_FILES = 20
 _DAY_MS = 86_400_000

@@ -7,18 +7,18 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from anchorwatch.analysis.tool_output import is_tool_owned
 from anchorwatch.anchors.deed import Deed
-from anchorwatch.anchors.programs.effects import WRITES, Effect, Verb
-from anchorwatch.anchors.programs.table import Kind
 from anchorwatch.model.clock import Deadline
 from anchorwatch.model.records import ABSENT, Change, FileState
+from anchorwatch.shell.programs.effects import WRITES, Effect, Verb
+from anchorwatch.shell.programs.table import Kind
 from anchorwatch.workspace.fingerprint import LARGEST_READ
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.git_folder import GitFolder, GitSnapshot
 from anchorwatch.workspace.holds import SMALL, Hold, hold
 from anchorwatch.workspace.observer import Observer
 from anchorwatch.workspace.paths import is_scratch, is_too_broad, record_path
+from anchorwatch.workspace.tool_output import is_tool_owned
 from anchorwatch.workspace.tree import OutOfTime
 from anchorwatch.workspace.unsaved_paths import unsaved_paths
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable
 
-from anchorwatch.analysis.rewrites import Lines, lines_of
 from anchorwatch.anchors.losses.notes import Notes, Topic
+from anchorwatch.anchors.losses.rewrites import Lines, lines_of
 from anchorwatch.model.records import FileState
 from anchorwatch.workspace.fingerprint import LARGEST_READ, read_file
 

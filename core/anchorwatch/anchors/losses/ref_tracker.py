@@ -7,7 +7,7 @@ from anchorwatch.anchors.deed import Deed
 from anchorwatch.anchors.losses.history import MOST_COMMITS, History
 from anchorwatch.anchors.losses.notes import Notes, Topic
 from anchorwatch.anchors.losses.scene import RefChange
-from anchorwatch.anchors.programs.table import Kind
+from anchorwatch.shell.programs.table import Kind
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.git_folder import GitSnapshot
 from anchorwatch.workspace.paths import is_scratch

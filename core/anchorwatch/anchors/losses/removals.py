@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from anchorwatch.analysis import rewrites
-from anchorwatch.analysis.elisions import elision
-from anchorwatch.analysis.formatting import LARGEST_COMPARED, only_layout
-from anchorwatch.analysis.rewrites import Lines, lines_of, living_on
-from anchorwatch.analysis.secrets import is_secret_path
+from anchorwatch.anchors.losses import rewrites
 from anchorwatch.anchors.losses.databases import Database, RowCounts
+from anchorwatch.anchors.losses.elisions import elision
 from anchorwatch.anchors.losses.ownership import Contribution
+from anchorwatch.anchors.losses.rewrites import Lines, lines_of, living_on
 from anchorwatch.anchors.losses.scene import Harm, Removal, Scene, Suspect
 from anchorwatch.anchors.losses.survival import Saved
-from anchorwatch.anchors.programs.effects import Verb
+from anchorwatch.model.formatting import LARGEST_COMPARED, only_layout
 from anchorwatch.model.records import Change, FileState
+from anchorwatch.model.secrets import is_secret_path
+from anchorwatch.shell.programs.effects import Verb
 from anchorwatch.workspace.fingerprint import LARGEST_READ
 
 _PROSE = (".md", ".markdown", ".rst", ".txt", ".adoc")

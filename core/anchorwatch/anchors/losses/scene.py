@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
-from anchorwatch.analysis.rewrites import Lines
 from anchorwatch.anchors.deed import Deed
 from anchorwatch.anchors.losses.databases import Database
 from anchorwatch.anchors.losses.ownership import Contribution
+from anchorwatch.anchors.losses.rewrites import Lines
 from anchorwatch.anchors.losses.survival import Survival
 from anchorwatch.model.records import Change, Owner
 from anchorwatch.workspace.git import Repository

@@ -10,10 +10,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from anchorwatch.analysis.rewrites import Lines, lines_of
 from anchorwatch.anchors.losses import archives
-from anchorwatch.anchors.programs.effects import Effect
+from anchorwatch.anchors.losses.rewrites import Lines, lines_of
 from anchorwatch.model.records import Change, FileState
+from anchorwatch.shell.programs.effects import Effect
 from anchorwatch.store.contents import content_hash
 from anchorwatch.workspace.fingerprint import LARGEST_READ, is_stand_in, read_file, read_like
 from anchorwatch.workspace.git import Repository

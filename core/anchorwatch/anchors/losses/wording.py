@@ -3,11 +3,11 @@
 import shlex
 from collections.abc import Sequence
 
-from anchorwatch.analysis.secrets import mask
 from anchorwatch.anchors.losses.excuses import Excuse
 from anchorwatch.anchors.losses.history import RefRemoval
 from anchorwatch.anchors.losses.scene import Harm, Removal
 from anchorwatch.model.records import Change, Finding, FindingKind, GitRef, Loss, Owner, Verdict
+from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.store.diffs import why_no_copy
 from anchorwatch.workspace.refs import DETACHED

@@ -8,9 +8,9 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from anchorwatch.analysis.claims import Statement
-from anchorwatch.analysis.test_files import may_hold_tests
+from anchorwatch.ledger.claims.reading import Statement
 from anchorwatch.ledger.ledger import Ledger
+from anchorwatch.ledger.weakening.test_files import may_hold_tests
 from anchorwatch.model.records import Anchor
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.row_filter import RowFilter

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from anchorwatch.analysis.claims import Statement, find_claims
-from anchorwatch.analysis.secrets import mask
 from anchorwatch.ledger.claims.changes import ChangeRecord
+from anchorwatch.ledger.claims.reading import Statement, find_claims
 from anchorwatch.model.evidence import CheckedClaim, Run, Subject
+from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.row_filter import RowFilter

@@ -9,14 +9,14 @@ from pathlib import Path
 import pathspec
 import psutil
 
-from anchorwatch.analysis.ignore_patterns import ignore_spec
-from anchorwatch.analysis.tool_output import CHECKS_CACHES, is_tool_folder
 from anchorwatch.ledger.guard.snapshot import CTIME, Snapshot, Status, folder_of, status_of
 from anchorwatch.model.clock import Deadline
 from anchorwatch.model.errors import SettingsError
 from anchorwatch.model.inputs import LARGEST_PROJECT_FILE, read_input
 from anchorwatch.workspace.git import Repository
+from anchorwatch.workspace.ignore_patterns import ignore_spec
 from anchorwatch.workspace.paths import record_path
+from anchorwatch.workspace.tool_output import CHECKS_CACHES, is_tool_folder
 
 _LATELY_NS = 600 * 10**9
 _AFTERWARDS_SECONDS = 3

@@ -10,7 +10,7 @@ from anchorwatch.ledger.guard.citations import Citations
 from anchorwatch.ledger.guard.other_agents import OtherAgents
 from anchorwatch.ledger.guard.snapshot import Snapshot, compare, folder_of, git_references, take_snapshot
 from anchorwatch.ledger.guard.watcher import AuditWatcher
-from anchorwatch.settings.schema import Settings
+from anchorwatch.model.settings.schema import Settings
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.paths import record_path
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from anchorwatch.analysis.secrets import mask
 from anchorwatch.ledger.rounds import projection_cache
 from anchorwatch.ledger.rounds.ledger_file import LEDGER
 from anchorwatch.ledger.rounds.records import Round
 from anchorwatch.model.errors import BadRequest, StoreError
 from anchorwatch.model.records import Record
+from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line
 from anchorwatch.store import codec, durable
 from anchorwatch.store.locks import Lock

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from anchorwatch.analysis.runs import pipes_tests_to_filter, read_runs
-from anchorwatch.analysis.secrets import mask
 from anchorwatch.ledger.rounds.records import CheckResult
 from anchorwatch.ledger.verifying.commands import run_command
 from anchorwatch.ledger.verifying.junit import find_reports, read_new_reports
 from anchorwatch.model.actions import Outcome
 from anchorwatch.model.evidence import Counts, Run, Subject
+from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import printable
+from anchorwatch.shell.runs.runs import pipes_tests_to_filter, read_runs
 
 _KEPT_OUTPUT, _READ_OUTPUT = 6000, 1_000_000
 # What sh and cmd.exe answer for a program that is missing or not executable.

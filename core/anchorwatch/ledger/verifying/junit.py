@@ -6,10 +6,10 @@ import os
 import re
 from collections.abc import Iterator
 
-from anchorwatch.analysis.runner_output import add_up
-from anchorwatch.analysis.tool_output import is_dependency
 from anchorwatch.model.evidence import Counts
 from anchorwatch.model.inputs import LARGEST_TEST_REPORT, RefusedInput, read_input
+from anchorwatch.shell.runs.output import add_up
+from anchorwatch.workspace.tool_output import is_dependency
 
 _NAMED = re.compile(r"""[^\s"'=]+\.xml\b""")
 _USUAL_PLACE = re.compile(

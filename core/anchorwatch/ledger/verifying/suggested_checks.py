@@ -9,13 +9,13 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from anchorwatch.analysis.secrets import MASK, mask
 from anchorwatch.ledger.planning.plan import Plan
 from anchorwatch.ledger.verifying.verifiers import find_program
 from anchorwatch.model.diagnosis import Diagnosis
 from anchorwatch.model.errors import StoreError
 from anchorwatch.model.evidence import Run, Subject
 from anchorwatch.model.inputs import LARGEST_PROJECT_FILE, read_input
+from anchorwatch.model.secrets import MASK, mask
 from anchorwatch.model.text import plural
 from anchorwatch.store.sessions import SessionLog, Store
 

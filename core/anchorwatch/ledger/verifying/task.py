@@ -4,21 +4,21 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from anchorwatch.analysis.check_scripts import is_run_by
-from anchorwatch.analysis.secrets import mask
-from anchorwatch.analysis.test_files import may_hold_tests
-from anchorwatch.analysis.tool_output import is_dependency
 from anchorwatch.ledger.ledger import Ledger, hash_on_disk
 from anchorwatch.ledger.rounds.records import FlaggedTest
 from anchorwatch.ledger.verifying.starting_files import changed_since_start
-from anchorwatch.ledger.verifying.weakening import Versions, flag_weakened
+from anchorwatch.ledger.weakening.check_scripts import is_run_by
+from anchorwatch.ledger.weakening.flags import Versions, flag_weakened
+from anchorwatch.ledger.weakening.test_files import may_hold_tests
 from anchorwatch.model.event_data import AcceptanceData
 from anchorwatch.model.records import FileState
+from anchorwatch.model.secrets import mask
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.diffs import stored_content
 from anchorwatch.workspace.fingerprint import read_file
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.paths import is_inside
+from anchorwatch.workspace.tool_output import is_dependency
 
 _MAX_TEST_FILE = 4 * 1024 * 1024
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from anchorwatch.analysis.runs import read_runs
 from anchorwatch.ledger.ledger import Ledger
 from anchorwatch.ledger.rounds.records import CheckResult, FlaggedTest
 from anchorwatch.model.actions import Outcome
 from anchorwatch.model.evidence import Counts, Run, Subject
 from anchorwatch.model.text import plural
+from anchorwatch.shell.runs.runs import read_runs
 
 _RUNS_READ = 200
 

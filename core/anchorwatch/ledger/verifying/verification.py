@@ -8,7 +8,6 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from anchorwatch.analysis.secrets import mask
 from anchorwatch.ledger.guard.allowed_changes import scratch_patterns
 from anchorwatch.ledger.guard.citations import Citations
 from anchorwatch.ledger.guard.inspection import Guard
@@ -24,6 +23,7 @@ from anchorwatch.ledger.verifying.task import Task
 from anchorwatch.ledger.verifying.test_counts import count_flags, first_counts
 from anchorwatch.ledger.verifying.verifiers import Audit, CommandVerifier, Verifier, VerifierFailed
 from anchorwatch.model.errors import BadRequest, NoVerifier
+from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.spending import record_usage

@@ -6,10 +6,10 @@ import threading
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from anchorwatch.analysis.secrets import mask
 from anchorwatch.ledger.verifying.commands import run_command
 from anchorwatch.ledger.verifying.report import MAX_REPORT_BYTES
 from anchorwatch.model.errors import AnchorwatchError
+from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line
 from anchorwatch.model.usage import Usage
 

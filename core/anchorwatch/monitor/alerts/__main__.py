@@ -4,8 +4,8 @@ import logging
 import sys
 from pathlib import Path
 
+from anchorwatch.model.settings.config_file import ConfigFile
 from anchorwatch.monitor.alerts.monitor import run
-from anchorwatch.settings.config_file import ConfigFile
 from anchorwatch.store.sessions import Store
 
 logging.basicConfig(format="%(asctime)s %(message)s")

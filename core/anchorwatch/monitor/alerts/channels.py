@@ -13,8 +13,8 @@ import psutil
 
 from anchorwatch.model.clock import Deadline
 from anchorwatch.model.records import Record
+from anchorwatch.model.settings.alerts import AlertSettings
 from anchorwatch.model.text import one_line
-from anchorwatch.settings.alerts import AlertSettings
 from anchorwatch.store import codec
 
 _APPLESCRIPT = ("on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run")

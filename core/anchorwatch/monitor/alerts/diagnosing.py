@@ -3,14 +3,14 @@
 import os
 import shutil
 
+from anchorwatch.history.outages.assessing import is_live
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.diagnosis import Diagnosis
+from anchorwatch.model.settings.alerts import AlertSettings
 from anchorwatch.model.text import plural
 from anchorwatch.monitor.alerts.channels import Alert, channels, deliver, desktop_command, url_problem
 from anchorwatch.monitor.alerts.launching import alerts_dir, is_monitor_allowed, is_monitor_running
 from anchorwatch.monitor.alerts.memory import Delivery, load_delivery, save_delivery
-from anchorwatch.recovery.adoption.assessing import is_live
-from anchorwatch.settings.alerts import AlertSettings
 from anchorwatch.store.sessions import Store
 
 _SUBJECT = "alerts"

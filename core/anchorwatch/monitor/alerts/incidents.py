@@ -4,17 +4,17 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from anchorwatch.analysis.secrets import mask
+from anchorwatch.history.outages.assessing import is_driving
 from anchorwatch.ledger import Ledger
+from anchorwatch.model.secrets import mask
 from anchorwatch.model.session_info import SessionInfo
+from anchorwatch.model.settings.alerts import AlertSettings
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.monitor.alerts.channels import Alert
 from anchorwatch.monitor.attention import Activity, Attention, span
 from anchorwatch.monitor.attention.assessing import FAILURES, fruitless
-from anchorwatch.session.run.nights import is_driving
 from anchorwatch.session.steering import held_calls, pause_of
-from anchorwatch.settings.alerts import AlertSettings
 from anchorwatch.store.index_writer import by_severity
 from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.store.sessions import SessionLog

@@ -9,9 +9,11 @@ from collections.abc import Callable
 
 import filelock
 
-from anchorwatch.export.live import LiveExport
+from anchorwatch.history.outages.assessing import is_live
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.event_data import AdoptionData
+from anchorwatch.model.settings.alerts import AlertSettings
+from anchorwatch.model.settings.schema import Settings
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.monitor.alerts.channels import Alert, deliver
@@ -23,9 +25,7 @@ from anchorwatch.monitor.alerts.summaries import SummaryReader
 from anchorwatch.monitor.attention import Activity, Attention, Marks, assess
 from anchorwatch.monitor.attention.assessing import fruitless
 from anchorwatch.monitor.attention.surveying import PlanProgress, latest_activity, plan_progress
-from anchorwatch.recovery.adoption.assessing import is_live
-from anchorwatch.settings.alerts import AlertSettings
-from anchorwatch.settings.schema import Settings
+from anchorwatch.monitor.export.live import LiveExport
 from anchorwatch.store.names import folder_name
 from anchorwatch.store.sessions import SessionLog, Store
 

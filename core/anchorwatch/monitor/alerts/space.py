@@ -1,6 +1,6 @@
 """Whether the store is about to stop keeping copies of files."""
 
-from anchorwatch.housekeeping import collect, usage
+from anchorwatch.history.upkeep import collect, usage
 from anchorwatch.store.sessions import Store
 
 

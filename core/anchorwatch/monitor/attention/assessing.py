@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 
+from anchorwatch.history.outages.assessing import is_driving
 from anchorwatch.model.clock import time_of_day
+from anchorwatch.model.settings.alerts import AlertSettings
+from anchorwatch.model.settings.schema import Settings
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.timeline_events import Failure, FailureKind, NightState
-from anchorwatch.session.run.nights import is_driving
 from anchorwatch.session.steering import held_calls, pause_of
-from anchorwatch.settings.alerts import AlertSettings
-from anchorwatch.settings.schema import Settings
 from anchorwatch.workspace.processes import is_alive
 
 

@@ -12,7 +12,7 @@ import psutil
 
 from anchorwatch.model.clock import Deadline
 from anchorwatch.model.records import Process
-from anchorwatch.recovery.adoption.resuming import Launch
+from anchorwatch.session.adoption.resuming import Launch
 from anchorwatch.workspace.process_scope import ProcessScope, kill_together
 from anchorwatch.workspace.processes import identify, is_alive
 

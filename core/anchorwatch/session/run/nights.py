@@ -10,6 +10,7 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
+from anchorwatch.history.outages.assessing import is_driving
 from anchorwatch.model.errors import BadRequest, NewerFormat, StoreError
 from anchorwatch.model.records import Process
 from anchorwatch.model.timeline_events import EventKind, NightState
@@ -17,7 +18,6 @@ from anchorwatch.store import codec, durable
 from anchorwatch.store.names import folder_name
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch.workspace.git import Repository
-from anchorwatch.workspace.processes import is_alive
 
 NIGHT_VARIABLE = "ANCHORWATCH_RUN"
 """In the host's environment, the id of the night that started it."""
@@ -128,10 +128,6 @@ def record_state(log: SessionLog, state: NightState) -> None:
 def record_commit(log: SessionLog, text: str) -> None:
     """The new HEAD is the night's own doing, and no news to the agent."""
     log.record(EventKind.NOTICE, text, head=Repository(log.workspace).head())
-
-
-def is_driving(state: NightState | None) -> bool:
-    return state is not None and not state.outcome and is_alive(state.process)
 
 
 def request_stop(log: SessionLog) -> bool:

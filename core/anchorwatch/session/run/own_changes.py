@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from anchorwatch.analysis.secrets import is_secret_path
 from anchorwatch.model.records import Change, FileState
+from anchorwatch.model.secrets import is_secret_path
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.session.run.operators_git import Git
 from anchorwatch.session.run.own_tree import Version

@@ -10,14 +10,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from anchorwatch.analysis.secrets import MASK, mask
 from anchorwatch.ledger import Plan
 from anchorwatch.ledger.planning.check_settings import require_sound_settings
 from anchorwatch.ledger.planning.importing import read_items
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.secrets import MASK, mask
 from anchorwatch.model.text import one_line
 from anchorwatch.model.usage import Usage
-from anchorwatch.recovery import adoption
+from anchorwatch.session import adoption
 from anchorwatch.session.run import commits, nights
 from anchorwatch.session.run.contract import Headless
 from anchorwatch.session.run.nights import Attempts, Limits, Night

@@ -6,18 +6,18 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
-from anchorwatch.analysis.secrets import mask
 from anchorwatch.model.clock import Deadline, now_ms
 from anchorwatch.model.inputs import read_end
 from anchorwatch.model.records import Process
+from anchorwatch.model.secrets import mask
+from anchorwatch.model.settings.protect import PROTECT_VARIABLE
 from anchorwatch.model.text import one_line
 from anchorwatch.model.timeline_events import Failure
-from anchorwatch.recovery import adoption
-from anchorwatch.recovery.adoption.resuming import Launch
+from anchorwatch.session import adoption
+from anchorwatch.session.adoption.resuming import Launch
 from anchorwatch.session.run.contract import Assessor, Headless
 from anchorwatch.session.run.host_process import HostProcess
 from anchorwatch.session.run.nights import NIGHT_VARIABLE, Night, night_folder
-from anchorwatch.settings.protect import PROTECT_VARIABLE
 from anchorwatch.store.sessions import SessionLog, Store
 
 _POLL_SECONDS = 0.1

@@ -9,7 +9,7 @@ from anchorwatch.ledger import Verifier
 from anchorwatch.model.diagnosis import Diagnosis
 from anchorwatch.model.launch import record_of
 from anchorwatch.model.session_info import SessionInfo
-from anchorwatch.recovery.adoption.resuming import Launch
+from anchorwatch.session.adoption.resuming import Launch
 from anchorwatch.session.run.contract import Permissions
 from anchorwatch.store.sessions import Store
 from anchorwatch_plugin.hosts.claude_code import launching, setup

@@ -6,10 +6,10 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from anchorwatch.analysis.secrets import mask
 from anchorwatch.ledger import CommandVerifier
 from anchorwatch.ledger.verifying.verifiers import Audit, VerifierFailed
 from anchorwatch.model.launch import LaunchRecord, Option
+from anchorwatch.model.secrets import mask
 from anchorwatch_plugin.hosts.claude_code import usage
 from anchorwatch_plugin.hosts.command_hooks.launching import MANY, find_program, options_in
 

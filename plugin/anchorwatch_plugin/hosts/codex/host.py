@@ -10,7 +10,7 @@ from anchorwatch.model.diagnosis import Diagnosis
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.launch import record_of
 from anchorwatch.model.session_info import SessionInfo
-from anchorwatch.recovery.adoption.resuming import Launch
+from anchorwatch.session.adoption.resuming import Launch
 from anchorwatch.session.run.contract import Permissions
 from anchorwatch.store.sessions import Store
 from anchorwatch_plugin.hosts.codex import launching, setup, trust

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from anchorwatch.analysis.secrets import mask
 from anchorwatch.ledger import CommandVerifier, VerifierFailed
 from anchorwatch.ledger.verifying.verifiers import Audit
 from anchorwatch.model.launch import LaunchRecord, Option
+from anchorwatch.model.secrets import mask
 from anchorwatch.model.usage import Usage
 from anchorwatch_plugin.hosts.audits import audit_in
 from anchorwatch_plugin.hosts.codex.transcript import usage_of

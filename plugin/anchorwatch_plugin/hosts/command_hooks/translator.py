@@ -9,13 +9,13 @@ from typing import Any, NamedTuple, TypedDict
 import msgspec
 import psutil
 
-from anchorwatch.epochs import epoch_settings
 from anchorwatch.ledger import TOOLS
 from anchorwatch.model.actions import Outcome
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.launch import LaunchRecord, record_of
 from anchorwatch.model.text import one_line
 from anchorwatch.session import events
+from anchorwatch.session.epochs import epoch_settings
 from anchorwatch.session.events import HostEvent, Response
 from anchorwatch.session.opening import is_running_under
 from anchorwatch.session.pipeline import OpenCall

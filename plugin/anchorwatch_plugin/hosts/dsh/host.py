@@ -11,7 +11,7 @@ from anchorwatch.model.actions import Action
 from anchorwatch.model.diagnosis import Diagnosis
 from anchorwatch.model.launch import record_of
 from anchorwatch.model.session_info import SessionInfo
-from anchorwatch.recovery.adoption.resuming import Launch
+from anchorwatch.session.adoption.resuming import Launch
 from anchorwatch.session.pipeline import Pipeline
 from anchorwatch.session.run.contract import Permissions
 from anchorwatch.store.sessions import Store

@@ -10,8 +10,8 @@ from anchorwatch.model.diagnosis import Diagnosis
 from anchorwatch.model.launch import record_of
 from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.text import one_line
-from anchorwatch.recovery.adoption.resuming import Launch
 from anchorwatch.session import spool
+from anchorwatch.session.adoption.resuming import Launch
 from anchorwatch.session.pipeline import Pipeline
 from anchorwatch.session.run.contract import Permissions
 from anchorwatch.store.sessions import Store

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal, cast
 
-from anchorwatch.analysis import shell
+from anchorwatch.shell import parsing
 
 _HEADER = re.compile(r"\*\*\* (Add|Delete|Update) File: (.+)")
 
@@ -55,7 +55,7 @@ def patch_in_command(command: str) -> tuple[str, str] | None:
     """The folder and the patch of a shell command that Codex applies itself, without starting a shell."""
     if "apply_patch" not in command and "applypatch" not in command:
         return None
-    *before, last = shell.parse(command) or [shell.Command(())]
+    *before, last = parsing.parse(command) or [parsing.Command(())]
     if before and ([each.name for each in before] != ["cd"] or last.joined_by != "&&"):
         return None
     if last.words not in [("apply_patch",), ("applypatch",)] or last.cwd is None or last.input_text is None:

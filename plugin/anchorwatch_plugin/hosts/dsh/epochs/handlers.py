@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from anchorwatch.epochs import Reply, epoch_settings, has_epochs
 from anchorwatch.model.errors import SettingsError
 from anchorwatch.model.text import one_line
 from anchorwatch.session import events
+from anchorwatch.session.epochs import Reply, epoch_settings, has_epochs
 from anchorwatch.session.pipeline import Pipeline
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_plugin.hosts.dsh.epochs import presets, surface

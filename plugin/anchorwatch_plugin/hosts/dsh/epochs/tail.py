@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from anchorwatch.epochs import TailRecord
+from anchorwatch.session.epochs import TailRecord
 from anchorwatch_plugin.hosts.dsh.epochs.surface import WITHHELD
 
 Block = dict[str, Any]

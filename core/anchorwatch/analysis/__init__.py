@@ -1,1 +1,0 @@
-"""Pure functions on text: shell commands, formatting, test files and secrets."""

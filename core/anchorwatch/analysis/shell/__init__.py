@@ -1,6 +1,0 @@
-"""Reading shell text without running it: `parse` gives the simple commands that a line would run."""
-
-from anchorwatch.analysis.shell.commands import Command, Redirect, Word
-from anchorwatch.analysis.shell.reader import Surroundings, parse
-
-__all__ = ["Command", "Redirect", "Surroundings", "Word", "parse"]

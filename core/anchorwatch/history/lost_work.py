@@ -1,0 +1,137 @@
+"""How each of a session's losses stands now. Everything that says "back" takes it from here."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from anchorwatch.history.refs import step_for
+from anchorwatch.model.event_data import RestoreData
+from anchorwatch.model.records import Anchor, FileState, FindingKind, GitRef, Loss, Verdict, total_loss
+from anchorwatch.model.text import plural
+from anchorwatch.model.timeline_events import EventKind
+from anchorwatch.store.sessions import SessionLog
+from anchorwatch.workspace.fingerprint import read_like
+
+_LOSSES_READ = 50
+
+
+class LostWork(NamedTuple):
+    """What one action lost."""
+
+    anchor: int
+    losses: tuple[Loss, ...]
+    parts: int
+    """Files, and things in git."""
+    parts_back: int
+    is_acknowledged: bool
+
+    @property
+    def loss(self) -> Loss:
+        loss = total_loss(self.losses)
+        assert loss is not None
+        return loss
+
+    @property
+    def is_back(self) -> bool:
+        return 0 < self.parts == self.parts_back
+
+    @property
+    def needs_operator(self) -> bool:
+        return not self.is_back and not self.is_acknowledged
+
+    def __str__(self) -> str:
+        loss = self.loss
+        where = f", in {plural(loss.files, 'file')}" if loss.files else ", in git" if self.parts else ""
+        state = f"; {how_much_is_back([self])}" if self.parts_back else "" if loss.restorable else ", with no copy"
+        return f"#{self.anchor} lost {loss}{where}{state}"
+
+
+def lost_work(log: SessionLog) -> list[LostWork]:
+    """The latest, oldest first. Call `log.summary` before."""
+    if not (rows := log.timeline.losses(_LOSSES_READ)):
+        return []
+    restored, found = _Restored(log), []
+    for row in reversed(rows):
+        if (anchor := log.timeline.anchor(row.anchor)) and (losses := [loss for _, loss in _alarms(anchor)]):
+            parts = list(_are_back(anchor, restored))
+            found.append(LostWork(anchor.number, tuple(losses), len(parts), sum(parts), row.acknowledged))
+    return found
+
+
+def lost_and_not_back(log: SessionLog) -> Iterator[tuple[str, str]]:
+    """The path and hash of each content that bringing all lost work back would take. For a ref, its name and pack."""
+    log.summary()
+    rows = [*log.timeline.losses(), *log.timeline.possible_losses()]
+    restored = _Restored(log) if rows else None
+    for anchor in filter(None, (log.timeline.anchor(row.anchor) for row in rows)):
+        assert restored is not None
+        doubtful = {each.path for each in anchor.findings if each.loss and each.kind is FindingKind.AMBIGUOUS}
+        paths = {*_lost_paths(anchor), *filter(None, doubtful)}
+        repositories = tuple(f"{path}/" for path in paths if path.endswith(".git"))
+        for change in anchor.changes:
+            path, before = change.path, change.before
+            is_lost = path in paths or path.rpartition("-")[0] in paths or path.startswith(repositories)
+            is_needed = is_lost or (None in doubtful and not change.outside)
+            if is_needed and before.exists and not restored.has_file(anchor.number, path, before):
+                yield path, before.hash
+        refs = (loss.ref for _, loss in _alarms(anchor) if loss.ref)
+        yield from ((ref.name, ref.pack) for ref in refs if not restored.has_ref(anchor.number, ref))
+
+
+def how_much_is_back(lost: Sequence[LostWork]) -> str:
+    parts, back = sum(each.parts for each in lost), sum(each.parts_back for each in lost)
+    if all(each.is_back for each in lost):
+        return "now back"
+    if back:
+        are_files = parts == sum(each.loss.files for each in lost)
+        return f"{back:,} of {plural(parts, 'file' if are_files else 'part')} back"
+    return "not back" if any(each.loss.restorable for each in lost) else "with no copy"
+
+
+def to_restore(lost: Sequence[LostWork]) -> LostWork | None:
+    """The latest loss that needs the operator and has a copy."""
+    return next((each for each in reversed(lost) if each.needs_operator and each.loss.restorable), None)
+
+
+class _Restored:
+    """By the disk, or by a restore that still stands: what was put back stays so when someone goes on to edit it."""
+
+    def __init__(self, log: SessionLog) -> None:
+        self._workspace = log.workspace
+        self._files: dict[str, tuple[int, FileState]] = {}
+        self._refs: dict[str, int] = {}
+        for event in log.timeline.events(EventKind.RESTORED):
+            self._files |= {change.path: (event.after, change.after) for change in event.changes}
+            self._refs |= dict.fromkeys(RestoreData.of(event).refs, event.after)
+
+    def has_file(self, anchor: int, path: str, state: FileState) -> bool:
+        now = read_like(self._workspace, path, state)
+        after, restored = self._files.get(path, (0, None))
+        was_restored = after >= anchor and restored is not None and restored.same_content(state)
+        is_spent_log = path.endswith("-wal")  # SQLite folds it into the database.
+        return now.same_content(state) or (was_restored and (now.size > 0 or is_spent_log))
+
+    def has_ref(self, anchor: int, ref: GitRef) -> bool:
+        return self._refs.get(ref.commit, 0) >= anchor or step_for(ref) is None
+
+
+def _alarms(anchor: Anchor) -> list[tuple[str | None, Loss]]:
+    return [(each.path, each.loss) for each in anchor.findings if each.loss and each.kind.verdict is Verdict.DIVERGED]
+
+
+def _lost_paths(anchor: Anchor) -> list[str]:
+    alarms = _alarms(anchor)
+    paths = [path for path, _ in alarms if path]
+    if anchor.post and anchor.post.lost:
+        paths += anchor.post.lost
+    elif any(loss.files and not path for path, loss in alarms):  # An earlier release only counted the rest.
+        paths += {change.path for change in anchor.changes if not change.outside}.difference(paths)
+    return paths
+
+
+def _are_back(anchor: Anchor, restored: _Restored) -> Iterator[bool]:
+    before = {change.path: change.before for change in sorted(anchor.changes, key=lambda each: not each.outside)}
+    for path in _lost_paths(anchor):
+        # A repository is back with its HEAD, and a database with its log.
+        files = [each for each in (path, f"{path}/HEAD", f"{path}-wal") if each in before and before[each].exists]
+        yield bool(files) and all(restored.has_file(anchor.number, each, before[each]) for each in files)
+    yield from (restored.has_ref(anchor.number, loss.ref) for _, loss in _alarms(anchor) if loss.ref)

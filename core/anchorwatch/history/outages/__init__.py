@@ -1,0 +1,1 @@
+"""What the disk says of a session that stopped without closing."""

@@ -1,0 +1,63 @@
+"""`restoring.json`: what a restore is about to do, kept until its event is on record.
+
+A restore that dies half way has changed files that no event names. This is how the next one finds them.
+"""
+
+from msgspec.structs import replace
+
+from anchorwatch.history.restore import files
+from anchorwatch.model.event_data import RestoreData
+from anchorwatch.model.records import Change, Record
+from anchorwatch.model.timeline_events import EventKind
+from anchorwatch.store import codec, durable
+from anchorwatch.store.sessions import SessionLog
+
+_UNDER_WAY = "restoring.json"
+
+
+class Restore(Record, frozen=True):
+    number: int
+    """From 1, within its session."""
+    goal: str
+    changes: tuple[Change, ...]
+    undoes: int | None = None
+    taken_out: str = ""
+
+
+def recorded(log: SessionLog) -> list[Restore]:
+    """The restores made through this session, oldest first."""
+    log.summary()
+    return [
+        Restore(data.restore, data.goal, event.changes, data.undoes)
+        for event in log.timeline.events(EventKind.RESTORED)
+        if (data := RestoreData.of(event)).restore is not None
+    ]
+
+
+def pending(log: SessionLog) -> Restore | None:
+    """The restore that is under way or was cut off, with all that it meant to do."""
+    try:
+        restore = codec.decode((log.dir / _UNDER_WAY).read_bytes(), Restore)
+    except (OSError, codec.Damaged):
+        return None
+    return None if any(each.number == restore.number for each in recorded(log)) else restore
+
+
+def interrupted(log: SessionLog) -> Restore | None:
+    """The restore that was cut off, with the changes that did land."""
+    if (restore := pending(log)) is None:
+        return None
+    landed = [
+        change
+        for change in restore.changes
+        if files.state_like(log.workspace, change.path, change.after).same_as(change.after)
+    ]
+    return replace(restore, changes=tuple(landed)) if landed else None
+
+
+def begin(log: SessionLog, restore: Restore) -> None:
+    durable.write_file(log.dir / _UNDER_WAY, codec.encode(restore))
+
+
+def end(log: SessionLog) -> None:
+    (log.dir / _UNDER_WAY).unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Noticing that tests or checks were made easier to pass."""

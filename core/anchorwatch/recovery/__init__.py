@@ -1,1 +1,0 @@
-"""Picking up after a crash, and putting files back."""

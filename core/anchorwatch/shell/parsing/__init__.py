@@ -1,0 +1,6 @@
+"""Reading shell text without running it: `parse` gives the simple commands that a line would run."""
+
+from anchorwatch.shell.parsing.commands import Command, Redirect, Word
+from anchorwatch.shell.parsing.reader import Surroundings, parse
+
+__all__ = ["Command", "Redirect", "Surroundings", "Word", "parse"]

@@ -1,0 +1,60 @@
+"""Programs that only run another: `sudo rm x` is read as `rm x`."""
+
+import posixpath
+import re
+from dataclasses import replace
+
+from anchorwatch.shell.parsing.commands import Command, Word
+
+# Each with its options that take a value.
+_WRAPPERS = {
+    "sudo": "-u -g -p -C -D --user --group --chdir",
+    "doas": "-u",
+    "env": "-u -C --unset --chdir",
+    "timeout": "-s -k --signal --kill-after",
+    "xargs": "-I -n -P -L -d -s -a -E",
+    "nice": "-n",
+    "ionice": "-c -n",
+    "stdbuf": "-i -o -e",
+    "time": "-f -o",
+    "nohup": "",
+    "setsid": "",
+    "command": "",
+    "builtin": "",
+    "exec": "-a",
+    "busybox": "",
+}
+_GIT_OPTIONS_WITH_VALUE = "-C -c --git-dir --work-tree --namespace"
+_CHANGES_FOLDER = {("git", "-C"), ("env", "-C"), ("env", "--chdir"), ("sudo", "-D"), ("sudo", "--chdir")}
+_ASSIGNMENT = re.compile(r"\w+=")
+
+
+def unwrap(command: Command) -> Command:
+    while command.name in _WRAPPERS and not (command.name == "command" and command.arguments[:1] in [("-v",), ("-V",)]):
+        inner = _after_options(command, _WRAPPERS[command.name])
+        words = inner.words[1:] if command.name == "timeout" else inner.words
+        if not words:
+            break
+        by_xargs = command.takes_input_as_arguments or command.name == "xargs"
+        command = replace(inner, words=words, takes_input_as_arguments=by_xargs)
+    if command.name == "git":
+        inner = _after_options(command, _GIT_OPTIONS_WITH_VALUE)
+        return replace(inner, words=(command.words[0], *inner.words))
+    return command
+
+
+def folder_after(cwd: str | None, target: Word) -> str | None:
+    """The working directory after changing to `target`."""
+    if not target.known or target.pattern or "\0" in target or (cwd is None and not posixpath.isabs(target)):
+        return None
+    return posixpath.normpath(posixpath.join(cwd or "", target))
+
+
+def _after_options(command: Command, options_with_value: str) -> Command:
+    """The command with its program, and that program's options and assignments, taken off the front."""
+    words, cwd, at = command.arguments, command.cwd, 0
+    while at < len(words) and (words[at].startswith("-") or _ASSIGNMENT.match(words[at])):
+        if (command.name, words[at]) in _CHANGES_FOLDER and at + 1 < len(words):
+            cwd = folder_after(cwd, words[at + 1])
+        at += 2 if words[at] in options_with_value.split() else 1
+    return replace(command, words=words[at:], cwd=cwd)

@@ -1,0 +1,56 @@
+"""The disk as a command line finds it. Nothing is written there, and every path is absolute."""
+
+import glob
+import itertools
+import os
+from collections.abc import Iterable
+
+from anchorwatch.model.clock import Deadline
+from anchorwatch.shell.parsing import Command, Word
+from anchorwatch.workspace.fingerprint import LARGEST_READ, read_file
+
+_MOST_MATCHES = 100_000
+_MOST_WILD_FOLDERS = 4
+
+
+class Disk:
+    def __init__(self, deadline: Deadline) -> None:
+        self.deadline = deadline
+        self.folders: dict[str, bool] = {}
+        """Those that the line makes (True) or removes (False)."""
+        self.is_whole = True
+        """False once something could not be listed in time."""
+
+    def content(self, path: str) -> bytes | None:
+        """None if it cannot be told."""
+        state, content = read_file("", os.path.realpath(path), LARGEST_READ, LARGEST_READ)
+        return content if state.exists else b""
+
+    def is_folder(self, path: str) -> bool:
+        return self.folders.get(path, os.path.isdir(path))
+
+    def exists(self, path: str) -> bool:
+        return self.folders.get(path, os.path.lexists(path))
+
+    def make_folder(self, path: str) -> None:
+        while not self.is_folder(path):
+            self.folders[path] = True
+            path = os.path.dirname(path)
+
+    def paths(self, command: Command, words: Iterable[Word]) -> list[str]:
+        """What these words reach. Links are resolved in all but the last name, as `rm` would."""
+        found: list[str] = []
+        for word in words:
+            if not word or not word.known or "\0" in word or (command.cwd is None and not os.path.isabs(word)):
+                continue
+            matches: Iterable[str] = [word]
+            if word.pattern:
+                if sum(map(glob.has_magic, word.pattern.split("/"))) > _MOST_WILD_FOLDERS:
+                    continue  # Matching it could take minutes.
+                matches = itertools.islice(glob.iglob(word.pattern, root_dir=command.cwd), _MOST_MATCHES)
+            real_folders: dict[str, str] = {}
+            for match in matches:
+                folder, name = os.path.split(os.path.join(command.cwd or "", match))
+                real = real_folders.get(folder) or real_folders.setdefault(folder, os.path.realpath(folder))
+                found.append(os.path.normpath(os.path.join(real, name)))
+        return found
