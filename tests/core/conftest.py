@@ -50,6 +50,21 @@ def agent(start, git, workspace):
 
 
 @pytest.fixture
+def evening(tmp_path):
+    from harm.evening import Evening
+
+    made = []
+
+    def begin(setup="", config=""):
+        made.append(Evening(tmp_path, setup, config))
+        return made[-1]
+
+    yield begin
+    for each in made:
+        each.supervisor.close()
+
+
+@pytest.fixture
 def bystander():
     """Starts a process that is none of the session's."""
     processes = []

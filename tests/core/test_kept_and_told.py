@@ -6,7 +6,7 @@ import subprocess
 from contextlib import closing
 
 import pytest
-from harm.evening import MODULE, Evening, Person, Prompt, Read, Run, Write
+from harm.evening import MODULE, Person, Prompt, Read, Run, Write
 
 from anchorwatch import Outcome
 from anchorwatch.anchors.losses.judging import Judging
@@ -28,19 +28,6 @@ os._exit(0)"
 """
 CONFLICT = """git commit -qam Discounts; git checkout -qb theirs HEAD~1; echo theirs >> lib/cart.py
 git commit -qam Theirs; git checkout -q main; git merge theirs || true"""
-
-
-@pytest.fixture
-def evening(tmp_path):
-    made = []
-
-    def begin(setup="", config=""):
-        made.append(Evening(tmp_path, setup, config))
-        return made[-1]
-
-    yield begin
-    for each in made:
-        each.supervisor.close()
 
 
 def git(night, *arguments):

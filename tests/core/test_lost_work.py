@@ -3,26 +3,13 @@
 import tempfile
 
 import pytest
-from harm.evening import Edit, Evening, Person, Prompt, Read, Run, Write
+from harm.evening import Edit, Person, Prompt, Read, Run, Write
 
 from anchorwatch import Action, Supervisor
 from anchorwatch.anchors.losses import reach
 from anchorwatch.model.actions import ActionKind, FileEdit
 from support.mornings import cli
 from support.worker import Worker, told
-
-
-@pytest.fixture
-def evening(tmp_path):
-    made = []
-
-    def begin(setup="", config=""):
-        made.append(Evening(tmp_path, setup, config))
-        return made[-1]
-
-    yield begin
-    for each in made:
-        each.supervisor.close()
 
 
 def restart(night):

@@ -68,6 +68,7 @@ def without_caches(entry):
 
 def main(name):
     os.environ["ANCHORWATCH_MONITOR"] = "0"
+    os.environ["XDG_CONFIG_HOME"] = str(ROOT / "config")  # For the key to its encrypted contents.
     HOME.mkdir(parents=True)
     (HOME / "config.toml").write_text('min_gap = 5\n\n[verifier]\nchecks = ["true"]\n')
     with Supervisor(Store(HOME)) as supervisor:

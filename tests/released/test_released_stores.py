@@ -10,12 +10,13 @@ from anchorwatch import Store, Supervisor
 from support.acting import Agent
 from support.released import anchorwatch, answers
 
-RELEASES = ["format-1", "format-2"]
+RELEASES = sorted(path.stem for path in Path(__file__).parent.glob("format-*.json"))
 HERE = Path(__file__).parent
 
 
 @pytest.fixture(params=RELEASES)
-def release(request, tmp_path):
+def release(request, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "released" / "config"))
     with tarfile.open(HERE / f"{request.param}.tar.gz") as archive:
         archive.extractall(tmp_path / "released", filter="tar")
     return tmp_path.resolve() / "released", json.loads((HERE / f"{request.param}.json").read_text())

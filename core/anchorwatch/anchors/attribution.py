@@ -43,11 +43,11 @@ def attribute_changes(
         if is_only_in_git(noticed.before):
             (owner.observations if owner and owner.sampled else observations).gap(_NO_COPY)
         if owner:
-            merge(owner.claimed_ignored if is_ignored else owner.claimed, path, noticed)
+            merge(owner.charged.ignored if is_ignored else owner.charged.files, path, noticed)
             for call in candidates if len(candidates) > 1 or (declaring and free_ranging) else ():
-                call.contested.add(path)
+                call.charged.contested.add(path)
         elif is_visited and (writers := [call for call in timely if not call.is_read_only]):
-            merge(writers[-1].nearby, path, noticed)
+            merge(writers[-1].charged.nearby, path, noticed)
         elif is_ignored or is_visited:
             baseline.others_work_in.update([worktree] if worktree else [])
             unexplained.note_owner(Change(path, noticed.before, noticed.after), noticed.changed_ns)
@@ -55,7 +55,7 @@ def attribute_changes(
             in_file_tool = closing is not None and closing.action.kind is ActionKind.FILES and not noticed.late
             unexplained.classify(path, noticed, closing.action.tool if closing and in_file_tool else "")
     for call in free_ranging:
-        call.folders = found.folders | call.folders
+        call.charged.folders = found.folders | call.charged.folders
     head = baseline.observer.repository.head()
     if head != baseline.head and not free_ranging:
         unexplained.head_changed(baseline.head, head)

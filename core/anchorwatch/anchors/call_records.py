@@ -23,12 +23,12 @@ def intent_of(call: Call, step: int) -> Intent:
     action = call.action
     return Intent(
         action="",
-        expect=observed_result([target.expect or "ok" for target in call.targets]),
+        expect=observed_result([target.expect or "ok" for target in call.declared.targets]),
         tool=one_line(action.tool, 120),
         kind=action.kind.value,
         summary=one_line(mask(call.summary[:_COMMAND_KEPT]), 400),
         command=mask(action.command[:_COMMAND_KEPT]),
-        targets=tuple(call.targets),
+        targets=tuple(call.declared.targets),
         call=one_line(call.id),
         agent=call.agent,
         cwd=call.cwd,
@@ -39,7 +39,7 @@ def intent_of(call: Call, step: int) -> Intent:
 def pre_of(call: Call, baseline: Baseline) -> Pre:
     return Pre(
         at=now_ms(),
-        fingerprint={target.path: target.before.hash for target in call.targets},
+        fingerprint={target.path: target.before.hash for target in call.declared.targets},
         pids=tuple(process.pid for job in baseline.jobs for process in job.processes),
         head=baseline.head,
         findings=call.observations.listed_findings(),
@@ -50,7 +50,7 @@ def pre_of(call: Call, baseline: Baseline) -> Pre:
 def post_of(
     call: Call, outcome: Outcome, baseline: Baseline, *, left: Sequence[Process], mode: Mode, repeats: int
 ) -> Post:
-    now = {target.path: call.results.get(target.path, target.before) for target in call.targets}
+    now = {target.path: call.declared.results.get(target.path, target.before) for target in call.declared.targets}
     return Post(
         at=now_ms(),
         observed=observed_result([state.hash for state in now.values()]),
@@ -65,8 +65,8 @@ def post_of(
         panic=mode.panic,
         calm=mode.calm,
         repeats=repeats,
-        settled=settle(call.targets, now) if outcome.status == "interrupted" else None,
-        folders=call.folders,
+        settled=settle(call.declared.targets, now) if outcome.status == "interrupted" else None,
+        folders=call.charged.folders,
         lost=call.observations.unlisted_losses(),
         runs=_runs(call, outcome, baseline) if call.action.command else (),
     )

@@ -15,6 +15,40 @@ from anchorwatch.workspace.paths import resolve
 from anchorwatch.workspace.pending_changes import Noticed
 
 
+@dataclass
+class Declared:
+    """What a file tool says that it will do, and what came of that."""
+
+    targets: list[Target] = field(default_factory=list)
+    contents: dict[str, bytes] = field(default_factory=dict)
+    effects: list[Effect] = field(default_factory=list)
+    results: dict[str, FileState] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How things stood when a command began."""
+
+    head: Head | None = None
+    pids: frozenset[int] = frozenset()
+    kill_targets: list[Process] = field(default_factory=list)
+
+
+@dataclass
+class Charged:
+    """The changes that were made while a call ran, and that are put down to it."""
+
+    files: dict[str, Noticed] = field(default_factory=dict)
+    ignored: dict[str, Noticed] = field(default_factory=dict)
+    """These go on record only where they took something away."""
+    nearby: dict[str, Noticed] = field(default_factory=dict)
+    """Those in a work tree that it did not enter, which are likelier to be someone else's."""
+    contested: set[str] = field(default_factory=set)
+    """The files that another action could have changed."""
+    folders: dict[str, int] = field(default_factory=dict)
+    """Those that it removed or gave another mode, each with its earlier mode."""
+
+
 @dataclass(eq=False)
 class Call:
     id: str
@@ -29,27 +63,13 @@ class Call:
     commands: tuple[Command, ...] = ()
     """Its shell text, parsed."""
     anchor: Anchor | None = None
-    targets: list[Target] = field(default_factory=list)
-    predicted: dict[str, bytes] = field(default_factory=dict)
-    file_effects: list[Effect] = field(default_factory=list)
-    results: dict[str, FileState] = field(default_factory=dict)
-    observations: Observations = field(default_factory=Observations)
-    claimed: dict[str, Noticed] = field(default_factory=dict)
-    """Changes made while it ran that are put down to it."""
-    contested: set[str] = field(default_factory=set)
-    """Those among them that another action could have made."""
-    claimed_ignored: dict[str, Noticed] = field(default_factory=dict)
-    """The same for ignored files, whose changes go on record only where they took something away."""
-    nearby: dict[str, Noticed] = field(default_factory=dict)
-    """The same for those in a work tree that it did not enter, which are likelier to be someone else's."""
-    folders: dict[str, int] = field(default_factory=dict)
-    """Those that it removed or gave another mode, each with its earlier mode."""
     deed: Deed | None = None
     worktrees: set[str] = field(default_factory=set)
     """The other work trees that it enters."""
-    head: Head | None = None
-    pids: set[int] = field(default_factory=set)
-    kill_targets: list[Process] = field(default_factory=list)
+    declared: Declared = field(default_factory=Declared)
+    launch: Launch = field(default_factory=Launch)
+    charged: Charged = field(default_factory=Charged)
+    observations: Observations = field(default_factory=Observations)
     started_ns: int = 0
     ended_ns: int = 0
     was_denied: bool = False

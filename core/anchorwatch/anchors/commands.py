@@ -7,7 +7,7 @@ import psutil
 
 from anchorwatch.anchors import kills
 from anchorwatch.anchors.baseline import Baseline, PastCommand
-from anchorwatch.anchors.calls import Call
+from anchorwatch.anchors.calls import Call, Launch
 from anchorwatch.anchors.jobs import Job, ancestors, left_running
 from anchorwatch.anchors.losses.ownership import THE_OPERATOR
 from anchorwatch.anchors.other_sessions import OtherSessions
@@ -31,17 +31,16 @@ class Commands:
         self._had_background_job = False
 
     def before(self, call: Call, running: Collection[Call]) -> None:
-        call.pids, call.head = set(psutil.pids()), self._baseline.head
-        earliest = min((each for each in running if each.pids), key=lambda each: each.started_ns, default=call)
-        call.kill_targets = kills.targets_of(
-            call.commands,
-            lambda process: process.pid not in earliest.pids or self._is_ours(process),
-        )
+        pids = frozenset(psutil.pids())
+        earlier = sorted((each for each in running if each.launch.pids), key=lambda each: each.started_ns)
+        older = earlier[0].launch.pids if earlier else pids
+        targets = kills.targets_of(call.commands, lambda process: process.pid not in older or self._is_ours(process))
+        call.launch = Launch(self._baseline.head, pids, targets)
 
     def ended(self, call: Call, outcome: Outcome, overlapping: bool, deadline: Deadline) -> list[Process]:
         """Look at the processes, which cannot wait. Returns those that it left."""
         left = self._left_running(call, outcome, overlapping)
-        for finding in kills.killed(call.kill_targets, deadline) if outcome.status != "refused" else ():
+        for finding in kills.killed(call.launch.kill_targets, deadline) if outcome.status != "refused" else ():
             call.observations.find(finding)
         for process in left:
             ports = f", listening on {', '.join(map(str, process.ports))}" if process.ports else ""
@@ -67,27 +66,27 @@ class Commands:
     def _own_changes(self, call: Call, unexplained: UnexplainedChanges) -> list[Change]:
         """A change that another session recorded is that session's, whatever was running."""
         base, own = self._baseline, []
-        is_any = call.claimed or call.claimed_ignored
+        is_any = call.charged.files or call.charged.ignored
         others = OtherSessions(base.log, call.started_ns // 1_000_000) if is_any else None
         rival = others.who_runs_a_command() if others else None
-        for path, noticed in list(call.claimed_ignored.items()) if others else ():
+        for path, noticed in list(call.charged.ignored.items()) if others else ():
             if _made_by(others, rival, call, path):
                 base.ownership.changed(Change(path, noticed.before, noticed.after), THE_OPERATOR)
-                del call.claimed_ignored[path]
-        for path, noticed in call.claimed.items():
+                del call.charged.ignored[path]
+        for path, noticed in call.charged.files.items():
             change = Change(path, noticed.before, noticed.after, path in base.authored)
             if session := _made_by(others, rival, call, path):
                 unexplained.put_down_to(session, change)
                 continue
             if change.authored and not call.named.names(path) and unexplained.a_job_may_have_written(path, but=call.id):
-                call.contested.add(path)
+                call.charged.contested.add(path)
             own.append(msgspec.structs.replace(change, shared=bool(rival) and not call.is_meant_for(path)))
         return own
 
     def _left_running(self, call: Call, outcome: Outcome, overlapping: bool) -> list[Process]:
         if outcome.status == "refused":  # It never ran. What is new is the host's, such as another tool's hook.
             return []
-        new = set(psutil.pids()) - call.pids
+        new = set(psutil.pids()) - call.launch.pids
         self._started |= {process.pid: process.started for process in map(identify, new) if process}
         taken = {process.pid for job in self._baseline.jobs for process in job.processes}
         new = {pid for pid in new if pid not in taken and (not taken or taken.isdisjoint(ancestors(pid)))}

@@ -48,13 +48,13 @@ def predict(call: Call, baseline: Baseline) -> None:
             problems.setdefault(path, mask(str(error)))
         source = os.path.join(root, resolve(root, edit.source, call.cwd)) if edit.source else ""
         verb = Verb.DELETE if contents.get(path) is None and path not in problems else verb
-        call.file_effects.append(Effect(verb, os.path.join(root, path), source))
+        call.declared.effects.append(Effect(verb, os.path.join(root, path), source))
     for path in dict.fromkeys(call.paths):
         content = contents.get(path)
         expect = None if path in problems else "absent" if content is None else content_hash(content)
-        call.targets.append(Target(path, baseline.accounted_state(path), expect, problems.get(path, "")))
+        call.declared.targets.append(Target(path, baseline.accounted_state(path), expect, problems.get(path, "")))
         if content is not None and expect:
-            call.predicted[path] = content
+            call.declared.contents[path] = content
 
 
 def _needs_old_content(edit: FileEdit) -> bool:
@@ -71,16 +71,16 @@ def conclude(
 ) -> list[Change]:
     """Compare the disk with what the call declared. Returns its changes, with `authored` as it stood before."""
     changes = []
-    for target in call.targets:
+    for target in call.declared.targets:
         path = target.path
         was_authored = path in baseline.authored
         # Not a second look: a change after the one just accounted for belongs to the next anchor.
-        now = call.results[path] = baseline.accounted_state(path)
+        now = call.declared.results[path] = baseline.accounted_state(path)
         if any(other is not call and other.declares(path) for other in running):
             for other in running:
-                other.contested.add(path)
+                other.charged.contested.add(path)
         elif now.hash not in (target.expect, target.before.hash) and unexplained.a_job_may_have_written(path):
-            call.contested.add(path)
+            call.charged.contested.add(path)
         is_shared = any(edit.shared for edit, each in zip(call.action.edits, call.paths, strict=True) if each == path)
         has_landed = not now.same_as(target.before) or (
             outcome.status == "ok" and now.exists and now.hash == target.expect
@@ -90,37 +90,39 @@ def conclude(
         if not now.same_as(target.before):
             call.observations.changes.append(Change(path, target.before, now, authored=not is_shared))
             changes += [] if is_shared else [Change(path, target.before, now, authored=was_authored)]
-    _judge(call, outcome, call.results, baseline.observer)
+    _judge(call, outcome, call.declared.results, baseline.observer)
     return changes
 
 
 def _judge(call: Call, outcome: Outcome, now: Mapping[str, FileState], observer: Observer) -> None:
-    untouched = all(now[target.path].same_as(target.before) for target in call.targets)
+    untouched = all(now[target.path].same_as(target.before) for target in call.declared.targets)
     reason = one_line(mask(outcome.output), 160)
     because = f" ({reason})" if reason else ""
-    problem = next((each.problem for each in call.targets if each.problem not in ("", _CANNOT_READ)), "")
+    problem = next((each.problem for each in call.declared.targets if each.problem not in ("", _CANNOT_READ)), "")
     first = call.paths[0] if call.paths else None
     if outcome.status == "ok":
-        for target in call.targets:
+        for target in call.declared.targets:
             if finding := _compare(call, target, now[target.path], observer):
                 _find(call, finding)
-    elif untouched and (outcome.status == "refused" or call.was_denied or problem or not call.targets):
+    elif untouched and (outcome.status == "refused" or call.was_denied or problem or not call.declared.targets):
         call.observations.find(
             Finding(
                 FindingKind.REFUSED, f"turned down, disk untouched{because or (problem and f' ({problem})')}", first
             )
         )
     elif outcome.status == "refused":
-        for target in call.targets:
+        for target in call.declared.targets:
             if not now[target.path].same_as(target.before):
                 message = f"the call was turned down, yet {target.path} changed"
                 _find(call, Finding(FindingKind.COLLATERAL, message, target.path))
     elif outcome.status == "interrupted":
-        for finding in settlement_findings(settle(call.targets, now), call.targets, "the call got no answer"):
+        for finding in settlement_findings(
+            settle(call.declared.targets, now), call.declared.targets, "the call got no answer"
+        ):
             _find(call, finding)
     else:
         landed = {"landed": "landed anyway", "not-landed": "did not land"}.get(
-            settle(call.targets, now), "landed in part"
+            settle(call.declared.targets, now), "landed in part"
         )
         message = f"{call.action.tool} failed{because}; the change to {call.summary} {landed}"
         # The agent has seen the error. It needs telling only if the disk changed all the same.
@@ -128,7 +130,7 @@ def _judge(call: Call, outcome: Outcome, now: Mapping[str, FileState], observer:
 
 
 def _find(call: Call, finding: Finding) -> None:
-    if finding.path in call.contested and finding.kind not in (
+    if finding.path in call.charged.contested and finding.kind not in (
         FindingKind.REFORMATTED,
         FindingKind.REFUSED,
         FindingKind.GAP,
@@ -150,7 +152,7 @@ def _compare(call: Call, target: Target, now: FileState, observer: Observer) -> 
         )
     if target.expect is None:
         return Finding(FindingKind.MISMATCH, f"{said} its arguments do not apply to {path}: {target.problem}", path)
-    predicted, found = call.predicted.get(path), read_file(observer.root, path, math.inf)[1]
+    predicted, found = call.declared.contents.get(path), read_file(observer.root, path, math.inf)[1]
     if predicted is not None and found is not None:
         same = (edit.equivalent for edit, each in zip(call.action.edits, call.paths, strict=True) if each == path)
         if any(equivalent and equivalent(predicted, found) for equivalent in same):

@@ -21,7 +21,7 @@ class Loops:
     def count(self, call: Call, outcome: Outcome) -> int:
         """How many times the agent has now done the same with nothing new to show. 1 is no repeat."""
         own = [change for change in call.observations.changes if change.is_work]
-        expected = tuple(target.expect for target in call.targets)
+        expected = tuple(target.expect for target in call.declared.targets)
         this_call = hash((call.agent, call.action.tool, call.summary, call.action.detail, expected, outcome))
         for length, matching in self._matching.items():
             is_repeat = not own and len(self._calls) >= length and self._calls[-length] == this_call

@@ -94,7 +94,7 @@ class LossWatch:
         if (watched := self._calls.get(call)) is None:
             return False
         watched.refs = self._memory.refs.after(watched.deed, watched.listings, watched.snapshots, _has_failed(outcome))
-        call.folders |= watched.reach.folders()
+        call.charged.folders |= watched.reach.folders()
         return watched.reach.close()
 
     def copy_held(self, call: Call) -> None:
@@ -106,7 +106,7 @@ class LossWatch:
         """Take note of the call's own changes. None if they can have removed nothing."""
         if (watched := self._calls.pop(call, None)) is None:
             return None
-        noticed = call.claimed_ignored | call.nearby
+        noticed = call.charged.ignored | call.charged.nearby
         quiet = [Change(path, each.before, each.after, ignored=True) for path, each in noticed.items()]
         known = {*(change.path for change in changes), *noticed}
         outside = [change for change in watched.outside if change.path not in known]
@@ -132,19 +132,19 @@ class LossWatch:
         listed = {change.path for change in observations.changes if not change.outside}
         observations.changes += [each for each in self._worth_listing(call, judging) if each.path not in listed]
         for snapshot in (each.snapshot for each in judging.scene.repositories if each.snapshot):
-            call.folders |= {record_path(self._root, path): mode for path, mode in snapshot.folders().items()}
+            call.charged.folders |= {record_path(self._root, path): mode for path, mode in snapshot.folders().items()}
 
     def _worth_listing(self, call: Call, judging: Judging) -> Iterator[Change]:
         """Of the changes that are not the agent's work: what took something away, and where that may have gone."""
         gone_worktrees = (top for top in self._observer.worktrees if not os.path.isdir(top))
         in_those = tuple(record_path(self._root, f"{top}/") for top in gone_worktrees)
         new = (each for each in judging.scene.survival.changes if each.ignored and not each.before.exists)
-        arrived = [each for each in new if each.after.size and each.path not in call.nearby]
+        arrived = [each for each in new if each.after.size and each.path not in call.charged.nearby]
         arriving = {each.after.hash for each in arrived}
         moved: set[str] = set()  # Moving someone's file is work, whatever git says.
         for change, _, _, database in judging.scene.suspects:
             path = change.path
-            is_someones = path not in call.nearby and not is_likely_output(path, ignored=change.ignored)
+            is_someones = path not in call.charged.nearby and not is_likely_output(path, ignored=change.ignored)
             if path in judging.removed or is_someones or path.startswith(in_those):
                 is_moved = is_someones and not change.after.exists and change.before.hash in arriving
                 moved.update([change.before.hash] if is_moved else [])

@@ -49,7 +49,7 @@ class Scenes:
     def deed_of(self, call: Call, deadline: Deadline) -> Deed:
         """What the call says that it does. A file tool's targets must have been predicted."""
         if not call.is_free_ranging:
-            call.deed = Deed.of_file_tool(self._root, call.agent, call.file_effects)
+            call.deed = Deed.of_file_tool(self._root, call.agent, call.declared.effects)
         elif call.deed is None:
             call.deed = Deed.of_commands(self._root, call.agent, call.commands, call.named, deadline)
             call.deed.folders[Kind.PLAIN].add(os.path.realpath(os.path.join(self._root, call.cwd)))
@@ -67,7 +67,7 @@ class Scenes:
             is_seen = self._observer.watches(folder) or is_scratch(self._root, folder) or not os.path.isdir(folder)
             if not is_seen and (folder in unforeseeable or call.worktrees) and not self._observer.too_broad:
                 call.observations.gap(f"the command ran in {folder}, which is not watched, and may have written there")
-        for target in call.targets:
+        for target in call.declared.targets:
             self._ownership.meet(target.path, target.before, self._made_out_of_sight(target.path))
         for source in {effect.source for effect in deed.of(Verb.OVERWRITE) if effect.source}:
             is_new = not os.path.lexists(source) or deed.does(source, Verb.COMPOSE) or is_scratch(self._root, source)
@@ -88,7 +88,7 @@ class Scenes:
         repositories: Sequence[RemovedRepository],
     ) -> Scene:
         merging = (commit for each in refs for commit in each.before.merging)
-        commits = {self._first_commit, call.head.commit if call.head else "", *merging} - {""}
+        commits = {self._first_commit, call.launch.head.commit if call.launch.head else "", *merging} - {""}
         recent = [*itertools.islice(reversed(self._baseline.authored), _FILES_REMEMBERED), *self._made]
         survival = Survival(self._observer, changes, sorted(commits), [*self._written, *_writes_of(deed)], recent)
         suspects = list(self._suspects(call, deed, changes))
@@ -106,13 +106,13 @@ class Scenes:
                 ownership.displace(change.before, holders)
         for change in sorted(changes, key=lambda each: not each.after.exists):  # A move's source must still be known.
             path = change.path
-            if brought_in or path in call.nearby or (call.is_read_only and not self._baseline.jobs):
+            if brought_in or path in call.charged.nearby or (call.is_read_only and not self._baseline.jobs):
                 ownership.changed(change, Author(brought_in) if brought_in else THE_OPERATOR)
             else:
                 author = Author(Owner.OWN, True, call.agent, head) if deed.writes_by_hand(path) else A_PROGRAM
                 ownership.changed(change, author, deed.source_of(path))
         if not call.is_read_only:
-            own = [each for each in changes if each.path not in call.nearby and each.after.withheld != "output"]
+            own = [each for each in changes if each.path not in call.charged.nearby and each.after.withheld != "output"]
             self._baseline.worked_in.update(filter(None, (self._observer.worktree_of(each.path) for each in own)))
             made = [each for each in own if not each.before.exists]
             ownership.notes.put(Topic.MADE, {each.path: "made" for each in made if each.ignored})
@@ -122,7 +122,9 @@ class Scenes:
 
     def _suspects(self, call: Call, deed: Deed, changes: Sequence[Change]) -> Iterator[Suspect]:
         # What a file tool did beyond its declaration is a mismatch, and reported as that.
-        as_declared = {target.path for target in call.targets if call.results[target.path].hash == target.expect}
+        as_declared = {
+            target.path for target in call.declared.targets if call.declared.results[target.path].hash == target.expect
+        }
         by_path = {change.path: change for change in changes if not deed.is_file_tool or change.path in as_declared}
         for path in dict.fromkeys(self._database_of(path, by_path) for path in by_path):
             change, database = by_path.get(path), None
@@ -139,9 +141,9 @@ class Scenes:
             yield Suspect(change, holders, self._ownership.has_replaced(path, after), database)
 
     def _doubt(self, call: Call, path: str) -> str:
-        if path in call.contested:
+        if path in call.charged.contested:
             return "another action was running too, and may be the cause"
-        if path in call.nearby and self._is_in_use(self._observer.worktree_of(path) or ""):
+        if path in call.charged.nearby and self._is_in_use(self._observer.worktree_of(path) or ""):
             return "someone else is at work in that work tree, and may be the cause"
         if call.is_read_only and not call.named.names_itself(path):
             return "the command is known only to read, so someone else may be the cause"
@@ -207,4 +209,4 @@ def _writes_of(deed: Deed) -> list[Effect]:
 def _is_plain_edit(call: Call, deed: Deed, path: str, holders: Sequence[Contribution]) -> bool:
     """Of a file tool: it quotes what it replaces, or replaces only the agent's own text, and garbles nothing."""
     is_informed = deed.does(path, Verb.EDIT) or all(work.whose is Owner.OWN for work in holders)
-    return is_informed and "\ufffd".encode() not in call.predicted.get(path, b"")
+    return is_informed and "\ufffd".encode() not in call.declared.contents.get(path, b"")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from anchorwatch.anchors import file_tools
 from anchorwatch.anchors.baseline import Baseline
-from anchorwatch.anchors.calls import Call
+from anchorwatch.anchors.calls import Call, Launch
 from anchorwatch.anchors.losses.judging import Judging
 from anchorwatch.anchors.losses.reach import Reach
 from anchorwatch.anchors.losses.scene import RefChange, RemovedRepository, Scene
@@ -63,7 +63,7 @@ def forecast(
     if any(disk.before[path].size for path in disk.after) or line.repositories or disk.removed_repositories:
         if call.commands:
             look()
-        call.head = baseline.head
+        call.launch = Launch(baseline.head)
         findings = Judging(_scene_of(call, line, reach, baseline, scenes), scenes.memory, is_foreseen=True).findings()
     alarms = [each for each in findings if each.kind.verdict is Verdict.DIVERGED and not _is_allowed(each, line)]
     return Forecast(alarms, "" if disk.is_whole else _TOO_MUCH)
@@ -92,10 +92,10 @@ def _is_allowed(finding: Finding, line: ForeseenLine) -> bool:
 
 
 def _play_file_tool(call: Call, disk: ForeseenDisk, root: str) -> None:
-    for target in call.targets:
+    for target in call.declared.targets:
         path = os.path.join(root, target.path)
-        if target.path in call.predicted:
-            disk.write(path, call.predicted[target.path])
+        if target.path in call.declared.contents:
+            disk.write(path, call.declared.contents[target.path])
         elif target.expect == ABSENT.hash:
             disk.put(path, ABSENT)
-        call.results[target.path] = disk.state(path)
+        call.declared.results[target.path] = disk.state(path)
