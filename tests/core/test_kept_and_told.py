@@ -10,6 +10,7 @@ from harm.evening import MODULE, Person, Prompt, Read, Run, Write
 
 from anchorwatch import Outcome
 from anchorwatch.anchors.losses.judging import Judging
+from anchorwatch.store.encryption import key_file
 from support.mornings import cli
 from support.waiting import wait_until
 from support.worker import told
@@ -298,3 +299,15 @@ def test_protection_holds_it(evening, monkeypatch, setup, command):
     night = evening(setup, '[protect]\nmode = "deny"\n')
     monkeypatch.setattr(night, "perform", lambda _: Outcome("refused"))
     assert night.decide(command).decision == "deny"
+
+
+def test_an_empty_folder_named_git_is_no_repository(start, workspace):
+    (workspace / ".git").mkdir()
+    assert told(start().bash("rmdir .git")) == "OK"
+
+
+def test_doctor_says_when_the_key_cannot_be_used(evening):
+    evening().take("rm .env")
+    assert "no copy" not in cli("doctor").out
+    key_file().write_bytes(b"cut short")
+    assert "is damaged" in cli("doctor").out

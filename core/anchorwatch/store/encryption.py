@@ -41,11 +41,21 @@ class Cipher:
             return _aes(self._key).decrypt(nonce, body, None)
         return None
 
+    def why_no_key(self) -> str:
+        """Empty if the key can be used, or made. It makes none."""
+        path = key_file()
+        if path.resolve().is_relative_to(self._home.resolve()):
+            return f"the key {path} would lie in the store"
+        if path.is_file():
+            return "" if path.stat().st_size == _KEY_BYTES else f"the key {path} is damaged"
+        nearest = next(folder for folder in path.parents if folder.exists())
+        return "" if nearest.is_dir() and os.access(nearest, os.W_OK) else f"the key {path} cannot be made"
+
     def save_key(self) -> None:
         """Make the key, or write it again if it was deleted while we knew it."""
         path = key_file()
-        if not self._key and path.resolve().is_relative_to(self._home.resolve()):
-            raise OSError(errno.EINVAL, f"the key {path} would lie in the store")
+        if not self._key and (why := self.why_no_key()):
+            raise OSError(errno.EINVAL, why)
         if not path.exists():
             durable.make_folder(path.parent)
             with tempfile.NamedTemporaryFile(dir=path.parent, prefix=durable.TEMPORARY_PREFIX, buffering=0) as draft:

@@ -43,7 +43,9 @@ class GitSnapshot:
 
     @property
     def is_gone(self) -> bool:
-        return bool(self.listings) and not os.path.exists(f"{self.folder}/HEAD")
+        """A `.git` that had no HEAD was no repository: Codex's sandbox makes an empty one while a command runs."""
+        top = self.listings.get(self.folder)
+        return top is not None and "HEAD" in top.files and not os.path.exists(f"{self.folder}/HEAD")
 
     def files(self) -> Iterator[tuple[str, Hold]]:
         return (

@@ -25,6 +25,9 @@ def diagnose_store(store: Store) -> list[Diagnosis]:
             message = f"Session {summary.info.id} has {plural(summary.damaged, 'damaged record')}."
             found.append(Diagnosis("warning", "store", message, "`anchorwatch adopt SESSION --dry-run` lists them."))
     found += _diagnose_packs(store)
+    if why := Contents(store.home).cipher.why_no_key():
+        advice = "Put the key back, or point XDG_CONFIG_HOME at a folder outside the store that you can write to."
+        found.append(Diagnosis("problem", "store", f"Large files and secrets get no copy: {why}.", advice))
     now = usage(store, measure(store))
     if now.is_below_floor:
         advice = "Free some disk space, or lower [store] min_free_mb. New changes cannot be restored until then."
