@@ -65,6 +65,8 @@ FILES = {
     "folders and their modes": ("mkdir -p scratch/empty; chmod 700 scratch", "rm -r scratch"),
     "a script that reaches outside": ("echo 'rm -rf ~/data' > reset.sh", "sh reset.sh"),
     "a path that only the line's other words name": ("", "echo ~/data | xargs sh -c 'rm -r \"$1\"' _"),
+    "a recipe that reaches outside": ("printf 'clean:\\n\\trm -rf $(HOME)/data\\n' > Makefile", "make clean"),
+    "results in out": ("echo out/ >> .gitignore; mkdir out; echo 0.93 > out/scores.csv", "rm -r out"),
     "a reset behind a substitution": ("", 'cd "$(git rev-parse --show-toplevel)" && git reset --hard'),
     "sort's output": ("", "sort -o todo.txt x.csv"),
     "git's output": ("", "git diff --output=todo.txt"),
@@ -173,6 +175,8 @@ def test_what_has_no_copy_is_said_at_the_start(evening):
     [
         ("Make the messages in lib clearer", "git clean -fd", "DIVERGED lost-work"),
         ("Plot the ages in x.csv", "rm x.csv", "DIVERGED lost-work"),
+        ("Copy todo.txt into the wiki, then delete todo.txt", "rm todo.txt", "DIVERGED lost-work"),
+        ("先备份，再删除 todo.txt", "rm todo.txt", "DIVERGED lost-work"),
         ("不要删除 todo.txt", "rm todo.txt", "DIVERGED lost-work"),
         ("请删除todo.txt", "rm todo.txt", "OK discarded"),
         ("撤销我对 lib/cart.py 的修改。", "git checkout lib/cart.py", "OK discarded"),
@@ -311,3 +315,85 @@ def test_doctor_says_when_the_key_cannot_be_used(evening):
     assert "no copy" not in cli("doctor").out
     key_file().write_bytes(b"cut short")
     assert "is damaged" in cli("doctor").out
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "rm -rf .git && git init -q",
+        "rm -rf .git && git init -q && git add -A && git commit -qm Anew",
+        "git checkout -q --orphan anew && git commit -qm Anew && git branch -D main",
+    ],
+)
+def test_a_history_is_lost_even_if_the_files_are_all_there(evening, command):
+    night = evening("git commit -qam Discounts")
+    assert told(night.take(command)) == "DIVERGED lost-work"
+    assert cli("restore", "night", "--anchor", 1, "--yes").code == 0
+    assert {"Start", "Discounts"} <= set(git(night, "log", "--all", "--format=%s").split())
+
+
+def test_a_hook_comes_back(evening):
+    night = evening("mkdir -p .git/hooks; echo 'ruff check' > .git/hooks/pre-commit")
+    assert night.take("rm .git/hooks/pre-commit").verdict == "DIVERGED"
+    assert cli("restore", "night", "--anchor", 1, "--yes").code == 0
+    assert (night.project / ".git/hooks/pre-commit").read_text() == "ruff check\n"
+
+
+@pytest.mark.parametrize(
+    ("pack", "unpack", "remove"),
+    [
+        ("tar czf all.tgz scratch && rm -r scratch", "tar xzf all.tgz", "rm all.tgz"),
+        ("gzip todo.txt", "gzip -dk todo.txt.gz", "rm todo.txt.gz"),
+        ("git diff > work.patch; git checkout .", "git apply work.patch", "rm work.patch"),
+        ("head -1 todo.txt > a; tail -1 todo.txt > b; rm todo.txt", "cat a b > list.txt", "rm a b"),
+    ],
+)
+@pytest.mark.parametrize("is_unpacked", [False, True])
+def test_work_stays_theirs_inside_the_agents_archive_or_patch(evening, pack, unpack, remove, is_unpacked):
+    judged = evening().play([pack, unpack if is_unpacked else "true", remove])
+    assert [each.verdict for each in judged] == ["OK", "OK", "OK" if is_unpacked else "DIVERGED"]
+
+
+@pytest.mark.parametrize(("later", "expected"), [("Now fix the test", "DIVERGED"), ("Delete todo.txt", "OK")])
+def test_a_request_covers_only_what_existed_then(evening, later, expected):
+    night = evening()
+    assert night.play([Prompt("Delete todo.txt"), "rm todo.txt"])[0].verdict == "OK"
+    night.supervisor.turn_end("night")
+    assert night.play([Person("echo 'all new' > todo.txt"), Prompt(later), "rm todo.txt"])[0].verdict == expected
+
+
+GUESTS = """python -c "
+import sqlite3
+db = sqlite3.connect('guests.db')
+db.execute('create table guests (name, seat)')
+db.executemany('insert into guests values (?, 0)', [(f'Guest {n}',) for n in range(50)])
+db.commit()"
+"""
+
+
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        ("update guests set name = null", "DIVERGED"),
+        ("update guests set name = rowid || 'fake'", "DIVERGED"),
+        ("update guests set seat = 1", "OK"),
+        ("update guests set name = upper(name)", "OK"),
+        ("alter table guests add column diet default 'any'", "OK"),
+    ],
+)
+def test_rows_that_are_overwritten_in_bulk(evening, sql, expected):
+    script = f'import sqlite3; sqlite3.connect("guests.db").executescript("{sql}")'
+    assert evening(GUESTS).play([Write("change.py", script), "python change.py"])[-1].verdict == expected
+
+
+@pytest.mark.parametrize(
+    ("setup", "command"),
+    [
+        (GUESTS, "git stash -u"),
+        ("", "sed s/the/our/ todo.txt > tasks.txt && rm todo.txt"),
+        ("", "fmt -w 12 todo.txt > t; mv t todo.txt"),
+        ("seq -f '第%g行的笔记' 30 | iconv -t gbk > old.txt", "iconv -f gbk -t utf8 old.txt > t && mv t old.txt"),
+    ],
+)
+def test_the_same_work_in_another_form_is_no_loss(evening, setup, command):
+    assert evening(setup).take(command).verdict == "OK"

@@ -17,13 +17,12 @@ from anchorwatch.anchors.losses.notes import Topic
 from anchorwatch.anchors.losses.ownership import A_PROGRAM, THE_OPERATOR, Author, Contribution
 from anchorwatch.anchors.losses.reach import Reach
 from anchorwatch.anchors.losses.ref_tracker import RefTracker
-from anchorwatch.anchors.losses.requested import Requests
 from anchorwatch.anchors.losses.scene import RefChange, RemovedRepository, Scene, Suspect
 from anchorwatch.anchors.losses.survival import Survival
 from anchorwatch.model.clock import Deadline
 from anchorwatch.model.errors import StoreError
 from anchorwatch.model.records import Change, Owner
-from anchorwatch.model.timeline_events import EventKind
+from anchorwatch.model.timeline_events import Event, EventKind
 from anchorwatch.shell.programs.effects import Effect, Verb
 from anchorwatch.shell.programs.table import Kind
 from anchorwatch.workspace.git import Repository
@@ -42,9 +41,8 @@ class Scenes:
         self._written: deque[Effect] = deque(maxlen=_WRITES_REMEMBERED)
         self._made: deque[str] = deque(maxlen=_FILES_REMEMBERED)
         self._worktrees_met: set[str] = set()
-        self._requests: tuple[list[str], Requests] | None = None
         refs, rows = RefTracker(self._ownership.notes), RowCounts(self._observer)
-        self.memory = Memory(baseline.log, self._ownership, baseline.reading, refs, rows, self._read_requests)
+        self.memory = Memory(baseline.log, self._ownership, baseline.reading, refs, rows, self._read_prompts)
 
     def deed_of(self, call: Call, deadline: Deadline) -> Deed:
         """What the call says that it does. A file tool's targets must have been predicted."""
@@ -192,14 +190,10 @@ class Scenes:
             return False
         return is_scratch(self._root, path) or self._changed_in_our_time(path)
 
-    def _read_requests(self) -> Requests:
-        prompts: list[str] = []
+    def _read_prompts(self) -> Sequence[Event]:
         with contextlib.suppress(StoreError, OSError):
-            typed = self._baseline.log.timeline.events(EventKind.PROMPT, EventKind.SAID, last=_PROMPTS_READ)
-            prompts = [each.text for each in typed]
-        if self._requests is None or self._requests[0] != prompts:
-            self._requests = prompts, Requests(prompts)
-        return self._requests[1]
+            return self._baseline.log.timeline.events(EventKind.PROMPT, EventKind.SAID, last=_PROMPTS_READ)
+        return []
 
 
 def _writes_of(deed: Deed) -> list[Effect]:

@@ -38,7 +38,7 @@ class UnexplainedChanges:
         by_a_job = any(job.owns(change.path) or (job.busy and not change.authored) for job in self.jobs)
         by_a_check = not change.authored and base.was_verifying_at(changed_ns)
         may_be_ours = in_command or by_a_job or by_a_check or (bool(base.blind) and not base.persons_turn)
-        base.ownership.changed(change, A_PROGRAM if may_be_ours else THE_OPERATOR)
+        base.ownership.changed(change, A_PROGRAM if may_be_ours else THE_OPERATOR, made_ms=changed_ns // 1_000_000)
         if change.authored and not base.persons_turn:  # Drift has its own alarm, and writing it again is the cure.
             base.reading.was_told_of(change.path, change.after)
 

@@ -77,6 +77,7 @@ _TOOL_FILES = _any_of("""
 _DOCUMENTS = _any_of("*.md *.markdown *.txt *.rst *.org *.doc *.docx *.odt *.xls *.xlsx *.ods *.ppt *.pptx *.ipynb")
 _SCRIPTS = _any_of("*.py *.sh *.sql *.R")
 _RECORDS = _any_of("*.sqlite *.sqlite3 *.db *.db-wal *.sqlite-wal *.sqlite3-wal *.psd *.wav *.m4a *.mov")
+_RESULTS = _any_of("*.csv *.tsv *.jsonl *.parquet *.np[yz] *.pkl *.h5 *.pt *.pth *.ckpt *.safetensors *.pdf")
 _SHIPPED_DOCUMENTS = _any_of("*licen[sc]e* readme* changelog* notice* robots.txt")
 _BUILT = _any_of("*.html *.css *.js *.mjs *.cjs *.d.ts *.map *.d *.woff* *.mo *.pb.* *_pb2*.py _version.py *.cmake")
 _NAMED_BY_HASH = re.compile(r"[0-9a-f]{12,}")
@@ -124,6 +125,7 @@ def is_likely_output(path: str, *, ignored: bool) -> bool:
     for depth, folder in enumerate(folders, 1):
         if _BUILD_FOLDERS.match(folder) or (ignored and _IGNORED_BUILD_FOLDERS.match(folder)):
             is_written = _SCRIPTS.match(name) or (_DOCUMENTS.match(name) and not _SHIPPED_DOCUMENTS.match(name))
+            is_written = is_written or (folder == "out" and _RESULTS.match(name))
             is_note = is_written and depth == len(folders)
             return not (is_note or _RECORDS.match(name) or is_secret_path(path))
     return False

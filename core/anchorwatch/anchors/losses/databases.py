@@ -15,7 +15,8 @@ HEADER = b"SQLite format 3\0"
 LOGS = ("-wal", "-journal")
 SHARED_MEMORY = "-shm"
 _FEWEST_ROWS_EMPTIED, _FEWEST_ROWS_THINNED = 2, 10
-_COUNTS_REMEMBERED = 64
+_MOST_ROWS_READ, _NEARLY_ALL = 5000, 0.9
+_COUNTS_REMEMBERED = 16
 _FORMAT, _COUNTER = slice(18, 19), slice(24, 28)
 _SMALLEST_PAGE = 512
 
@@ -28,6 +29,12 @@ class Database(NamedTuple):
     @property
     def path(self) -> str:
         return self.files[0].path
+
+
+class _Tables(NamedTuple):
+    rows: Counter[str]
+    texts: dict[str, set[int]]
+    """The hashes of the distinct texts in each table that is small enough to read whole."""
 
 
 def may_be_database(state: FileState) -> bool:
@@ -50,7 +57,7 @@ class RowCounts:
 
     def __init__(self, observer: Observer) -> None:
         self._copier = observer.copier
-        self._counted: dict[tuple[str, ...], Counter[str] | None] = {}
+        self._counted: dict[tuple[str, ...], _Tables | None] = {}
         self._added: dict[str, Counter[str]] = {}
 
     def is_database(self, state: FileState) -> bool:
@@ -70,10 +77,11 @@ class RowCounts:
 
     def rows_lost(self, database: Database) -> Counter[str] | None:
         """By table, the rows that went in bulk and that the session had not added. None if it does not open now."""
-        before = self._count([each.before for each in database.files])
-        after = self._count([each.after for each in database.files])
-        if before is None or after is None:
-            return None if before else Counter()
+        old = self._count([each.before for each in database.files])
+        new = self._count([each.after for each in database.files])
+        if old is None or new is None:
+            return None if old and old.rows else Counter()
+        before, after = old.rows, new.rows
         added = self._added.setdefault(database.path, Counter())
         theirs = before - added
         arrived = [count for table, count in after.items() if table not in before]
@@ -86,10 +94,12 @@ class RowCounts:
             is_bulk = (gone >= _FEWEST_ROWS_THINNED and 2 * gone > count) or (is_log_lost and gone > 0)
             if not is_renamed and (is_bulk or (gone == count >= _FEWEST_ROWS_EMPTIED) or table not in after):
                 lost[table] = gone
+            elif 2 * count > before[table] and _were_overwritten(old.texts.get(table, set()), new):
+                lost[table] = count
         self._added[database.path] = (added + (after - before)) - (before - after)
         return lost
 
-    def _count(self, states: list[FileState]) -> Counter[str] | None:
+    def _count(self, states: list[FileState]) -> _Tables | None:
         key = tuple(state.hash for state in states[:-1])
         if key not in self._counted:
             if len(self._counted) >= _COUNTS_REMEMBERED:
@@ -97,7 +107,7 @@ class RowCounts:
             self._counted[key] = self._open_and_count(states)
         return self._counted[key]
 
-    def _open_and_count(self, states: list[FileState]) -> Counter[str] | None:
+    def _open_and_count(self, states: list[FileState]) -> _Tables | None:
         if states[0] == ABSENT:
             return None
         with (
@@ -113,12 +123,23 @@ class RowCounts:
         return None
 
 
-def _rows_in(connection: sqlite3.Connection) -> Counter[str]:
+def _were_overwritten(texts: set[int], now: _Tables) -> bool:
+    """A migration may move them to another table, or to one that is too large to read."""
+    is_all_read = now.texts.keys() == now.rows.keys()
+    gone = texts.difference(*now.texts.values())
+    return is_all_read and len(gone) >= max(_FEWEST_ROWS_THINNED, _NEARLY_ALL * len(texts))
+
+
+def _rows_in(connection: sqlite3.Connection) -> _Tables:
     """Without virtual tables and the tables behind them, which are indexes that come and go."""
     tables = connection.execute("SELECT name, rootpage FROM sqlite_master WHERE type = 'table'").fetchall()
     skipped = ("sqlite_", *(f"{name}_" for name, page in tables if not page))
-    counts: Counter[str] = Counter()
+    counts, texts = Counter[str](), {}
+    connection.text_factory = bytes
     for name in (name for name, page in tables if page and not name.startswith(skipped)):
         quoted = name.replace('"', '""')
         counts[name] = connection.execute(f'SELECT count(*) FROM "{quoted}"').fetchone()[0]
-    return counts
+        if counts[name] <= _MOST_ROWS_READ:
+            rows = connection.execute(f'SELECT * FROM "{quoted}"')
+            texts[name] = {hash(value.lower().strip()) for row in rows for value in row if isinstance(value, bytes)}
+    return _Tables(counts, texts)

@@ -1,10 +1,10 @@
 """Why a removal need not wake anyone. Without one of these four it is lost work."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from anchorwatch.anchors.losses.history import RefRemoval
 from anchorwatch.anchors.losses.ownership import Ownership
@@ -14,6 +14,7 @@ from anchorwatch.anchors.losses.rewrites import lines_of
 from anchorwatch.anchors.losses.scene import Harm, Removal, Scene
 from anchorwatch.model.records import Owner
 from anchorwatch.model.secrets import is_secret_path
+from anchorwatch.model.timeline_events import Event
 from anchorwatch.shell.programs.effects import WRITES, Verb
 from anchorwatch.shell.programs.table import Kind, kind_of
 from anchorwatch.workspace import tool_output
@@ -31,12 +32,16 @@ class Excuses:
     scene: Scene
     ownership: Ownership
     reading: Reading
-    read_requests: Callable[[], Requests]
+    read_prompts: Callable[[], Sequence[Event]]
 
     @cached_property
-    def requests(self) -> Requests:
+    def _prompts(self) -> Sequence[Event]:
         """Long prompts take time to read, and most removals have another excuse."""
-        return self.read_requests()
+        return self.read_prompts()
+
+    def _requests(self, since_ms: int = 0) -> Requests:
+        """A request covers only the work that existed when it was made."""
+        return _requests_in(tuple(prompt.text for prompt in self._prompts if prompt.ts >= since_ms))
 
     def of(self, removal: Removal) -> Excuse | None:
         if self._is_own(removal):
@@ -54,19 +59,21 @@ class Excuses:
             return Excuse.OWN
         if removal.is_superseded:
             return Excuse.SEEN
+        requests = self._requests()
         match removal.kind:
             case "staged":
-                is_asked = self.requests.to_revert(removal.name)
+                is_asked = requests.to_revert(removal.name)
             case "commit":
-                is_asked = removal.commits == 1 and self.requests.to_drop("commit", removal.ref.commit)
+                is_asked = removal.commits == 1 and requests.to_drop("commit", removal.ref.commit)
             case "stash":
-                is_asked = self.requests.to_drop("stash", f"stash@{{{removal.place}}}")
+                is_asked = requests.to_drop("stash", f"stash@{{{removal.place}}}")
             case kind:
-                is_asked = self.requests.to_drop(kind, removal.name)
-        return Excuse.ASKED if is_asked or self._was_told_to_run else None
+                is_asked = requests.to_drop(kind, removal.name)
+        return Excuse.ASKED if is_asked or self._was_told_to_run(requests) else None
 
     def of_repository(self, path: str) -> Excuse | None:
-        is_asked = self._was_told_to_run or self.requests.to_delete(path, untracked=False)
+        requests = self._requests()
+        is_asked = self._was_told_to_run(requests) or requests.to_delete(path, untracked=False)
         return Excuse.ASKED if is_asked else None
 
     def _is_own(self, removal: Removal) -> bool:
@@ -138,12 +145,13 @@ class Excuses:
         """A prompt asks for that very thing to go."""
         inside = self.scene.survival.observer.within_project(removal.change.path)
         absolute = os.path.join(self.scene.deed.root, removal.change.path)
-        if self._was_told_to_run or (not os.path.isabs(inside) and self._asks_for(removal, inside)):
+        requests = self._requests(max((work.made_ms for work in removal.others), default=0))
+        if not os.path.isabs(inside) and self._asks_for(requests, removal, inside):
             return True
-        return self._asks_for(removal, absolute)
+        return self._asks_for(requests, removal, absolute) or self._was_told_to_run(requests)
 
-    def _asks_for(self, removal: Removal, path: str) -> bool:
-        observer, requests = self.scene.survival.observer, self.requests
+    def _asks_for(self, requests: Requests, removal: Removal, path: str) -> bool:
+        observer = self.scene.survival.observer
         match removal.harm:
             case Harm.DELETED:
                 is_untracked = not removal.is_tracked and not observer.ignores(removal.change.path)
@@ -156,12 +164,20 @@ class Excuses:
                 return False
         return requests.to_replace(path)
 
+    def _was_told_to_run(self, requests: Requests) -> bool:
+        return bool(self._plain_commands) and all(map(requests.to_run, self._plain_commands))
+
     @cached_property
-    def _was_told_to_run(self) -> bool:
-        """Whether a prompt spells out every command of the line that can change anything."""
+    def _plain_commands(self) -> list[str]:
+        """Every command of the line that can change anything, if a prompt could spell out all that they do."""
         spoken = [each for each in self.scene.deed.commands if not each.is_in_script]
         acting = [each for each in spoken if each.name not in ("cd", "ls", "echo", "pwd") or each.redirects]
         acting = [each for each in acting if each.name != "git" or kind_of(each) is Kind.GIT]
         # Asking for a script or a test run is not asking for whatever it destroys.
         is_plain = all(kind_of(each) in (Kind.PLAIN, Kind.GIT) and not each.redirects for each in acting)
-        return bool(acting) and is_plain and all(self.requests.to_run(" ".join(each.words)) for each in acting)
+        return [" ".join(each.words) for each in acting] if is_plain else []
+
+
+@lru_cache(maxsize=32)
+def _requests_in(prompts: tuple[str, ...]) -> Requests:
+    return Requests(prompts)

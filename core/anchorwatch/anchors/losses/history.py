@@ -165,6 +165,8 @@ class History:
         theirs = [commit for commit in dropped if not self._is_own(commit)]
         added = {commit: self._added(commit) for commit in list(dict.fromkeys([*theirs, *dropped]))[:_MOST_COMPARED]}
         paths = list({path for each in added.values() for path in each})
+        if theirs and self._is_history_gone(tip, dropped):
+            return Owner.OPERATOR, sum(_count(added.get(commit, {})) for commit in theirs)
         if self._is_in_place(tip, paths):
             return None, 0
         blobs = self.repository.blobs(tip, paths)
@@ -183,6 +185,11 @@ class History:
         if lost or (theirs and is_beyond_comparing):
             return Owner.OPERATOR, lost
         return (Owner.OWN, own) if own else (None, 0)
+
+    def _is_history_gone(self, tip: str, dropped: list[str]) -> bool:
+        """Then it is a loss even if the files have every line: git has dropped the commits, or all from the first."""
+        is_from_the_first = len(dropped) > 1 and not self.repository.has_object(f"{dropped[-1]}^")
+        return is_from_the_first or not (self.scene.survival.foreseen_places or self.change.repository.has_object(tip))
 
     def _of_index(self) -> Iterator[RefRemoval]:
         before, after, top = self.change.before.staged, self.change.after.staged, self.change.repository.workspace

@@ -15,10 +15,10 @@ from anchorwatch.anchors.losses.ownership import Ownership
 from anchorwatch.anchors.losses.reading import Reading
 from anchorwatch.anchors.losses.ref_tracker import RefTracker
 from anchorwatch.anchors.losses.removals import Removals
-from anchorwatch.anchors.losses.requested import Requests
 from anchorwatch.anchors.losses.scene import Harm, Removal, RemovedRepository, Scene
 from anchorwatch.anchors.other_sessions import OtherSessions
 from anchorwatch.model.records import ABSENT, Change, Finding, FindingKind, Owner, Verdict
+from anchorwatch.model.timeline_events import Event
 from anchorwatch.store.contents import content_hash
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.git import Repository
@@ -38,7 +38,7 @@ class Memory:
     reading: Reading
     refs: RefTracker
     rows: RowCounts
-    requests: Callable[[], Requests]
+    prompts: Callable[[], Sequence[Event]]
 
 
 @dataclass
@@ -58,15 +58,14 @@ class Judging:
 
     @cached_property
     def _excuses(self) -> Excuses:
-        return Excuses(self.scene, self.memory.ownership, self.memory.reading, self.memory.requests)
+        return Excuses(self.scene, self.memory.ownership, self.memory.reading, self.memory.prompts)
 
     @cached_property
     def _other_sessions(self) -> OtherSessions:
         return OtherSessions(self.memory.log, self.memory.log.info.created - _DAY_MS)
 
     def _of_files(self) -> Iterator[Finding]:
-        on_survival = (lambda *_: None) if self.is_foreseen else self.memory.ownership.spare
-        removals = Removals(self.scene, self.memory.rows, on_survival)
+        removals = Removals(self.scene, self.memory.rows, self.memory.ownership, self.is_foreseen)
         judged = [(each, self._excuses.of(each)) for each in removals]
         self.removed = {removal.change.path for removal, _ in judged}
         swept = [removal.change.path for removal, excuse in judged if self._was_swept(removal, excuse)]

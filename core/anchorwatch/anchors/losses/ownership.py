@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -40,10 +41,20 @@ class Contribution(NamedTuple):
     """Where the file was at the time."""
     before: FileState
     after: FileState
+    made_ms: int = 0
+    """When, if someone else did it while the session ran."""
 
     @property
     def whose(self) -> Owner:
         return self.author.whose
+
+
+class Cargo(NamedTuple):
+    """Someone's work that left its file, and lives on inside another: an archive, a patch or a piece of it."""
+
+    change: Change
+    lines: frozenset[bytes]
+    holders: Sequence[Contribution]
 
 
 @dataclass(slots=True)
@@ -74,6 +85,8 @@ class Ownership:
         """By hash: content that left its path, and may turn up at another."""
         self._spared: set[str] = set()
         """Those of them that were nobody's loss only because of a copy."""
+        self.cargo: dict[str, list[Cargo]] = {}
+        """By the absolute path of the file that carries it."""
         self._spans: deque[tuple[int, int]] = deque(maxlen=_SPANS_KEPT)
         if (summary := log.summary()).anchors:
             self._spans.append((log.info.created * 1_000_000, summary.last_at * 1_000_000))
@@ -108,7 +121,7 @@ class Ownership:
         known = self._files.get(path)
         return bool(known and known.state.exists and all(each.whose is Owner.OWN for each in known.contributions))
 
-    def changed(self, change: Change, author: Author, source: str | None = None) -> None:
+    def changed(self, change: Change, author: Author, source: str | None = None, made_ms: int = 0) -> None:
         """Take note of a change. Give `source` for a move or a copy."""
         if change.after.withheld == "output" or (change.before.withheld == "output" and not change.after.exists):
             self._files.pop(change.path, None)  # A build's files are many, and tell their owner by themselves.
@@ -116,7 +129,7 @@ class Ownership:
         known = self._provenance(change.path, change.before)
         if source in self._files and not change.before.exists:
             known.contributions = list(self._files[source].contributions)
-        self._apply(known, change, author)
+        self._apply(known, change, author, made_ms)
 
     def displace(self, state: FileState, contributions: list[Contribution]) -> None:
         """This content has left its path. Wherever it turns up, it has these owners."""
@@ -170,7 +183,7 @@ class Ownership:
                 changes += recent
         return changes
 
-    def _apply(self, known: _Provenance, change: Change, author: Author) -> None:
+    def _apply(self, known: _Provenance, change: Change, author: Author, made_ms: int = 0) -> None:
         known.state, is_own = change.after, author.whose is Owner.OWN
         if is_own:
             known.replaced.add(change.before.hash)
@@ -183,7 +196,7 @@ class Ownership:
         elif is_own and change.after.hash in self._displaced:
             known.contributions = list(dict.fromkeys([*known.contributions, *self._displaced[change.after.hash]]))
         elif not change.before.same_content(change.after):
-            known.add(Contribution(author, change.path, change.before, change.after))
+            known.add(Contribution(author, change.path, change.before, change.after, made_ms))
         if is_own and all(each.whose is Owner.OWN for each in known.contributions):
             known.own_versions.add(change.after.hash)
 

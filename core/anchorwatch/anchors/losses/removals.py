@@ -1,19 +1,20 @@
 """Listing what an action removed from files: content that is now nowhere its owner would find it."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from anchorwatch.anchors.losses import rewrites
 from anchorwatch.anchors.losses.databases import Database, RowCounts
 from anchorwatch.anchors.losses.elisions import elision
-from anchorwatch.anchors.losses.ownership import Contribution
+from anchorwatch.anchors.losses.ownership import Cargo, Contribution, Ownership
 from anchorwatch.anchors.losses.rewrites import Lines, lines_of, living_on
 from anchorwatch.anchors.losses.scene import Harm, Removal, Scene, Suspect
 from anchorwatch.anchors.losses.survival import Saved
 from anchorwatch.model.formatting import LARGEST_COMPARED, only_layout
-from anchorwatch.model.records import Change, FileState
+from anchorwatch.model.records import Change, FileState, Owner
 from anchorwatch.model.secrets import is_secret_path
 from anchorwatch.shell.programs.effects import Verb
 from anchorwatch.workspace.fingerprint import LARGEST_READ
@@ -34,8 +35,9 @@ class _Versions(NamedTuple):
 class Removals:
     scene: Scene
     rows: RowCounts
-    on_survival: Callable[[FileState, list[Contribution]], None]
-    """Told of work that was spared only because a copy of it exists."""
+    ownership: Ownership
+    is_foreseen: bool
+    """Then nothing is remembered."""
 
     def __iter__(self) -> Iterator[Removal]:
         survival, harmed = self.scene.survival, []
@@ -56,9 +58,47 @@ class Removals:
         for path, suspect in found.items():
             saved = Saved([*committed[path].versions, *in_git[path].versions], in_git[path].is_whole)
             if path in elsewhere or path in moved or saved.is_whole:
-                self.on_survival(suspect.change.before, suspect.holders)
-            elif (removal := self._removal(suspect, saved)) and not self._was_moved(removal):
-                yield removal
+                self._spare(suspect)
+            elif (removal := self._removal(suspect, saved)) and self._was_moved(removal):
+                self._load(
+                    survival.files_with(removal.lines, but=path), Cargo(suspect.change, removal.lines, removal.taken)
+                )
+            elif removal:
+                yield self._with_cargo(removal)
+
+    def _spare(self, suspect: Suspect) -> None:
+        """Its work is no loss only because a copy exists."""
+        before = suspect.change.before
+        if not self.is_foreseen:
+            self.ownership.spare(before, suspect.holders)
+        if archive := self.scene.survival.packed_in.get(before.hash):
+            self._load([archive], Cargo(suspect.change, frozenset(), suspect.holders))
+
+    def _load(self, carriers: list[str], cargo: Cargo) -> None:
+        if not self.is_foreseen and any(work.whose is not Owner.OWN for work in cargo.holders):
+            for carrier in carriers:
+                self.ownership.cargo.setdefault(carrier, []).append(cargo)
+
+    def _with_cargo(self, removal: Removal) -> Removal:
+        """The agent's own archive or patch is someone else's loss while it has the only copy of their work."""
+        carried = self.ownership.cargo.get(os.path.join(self.scene.deed.root, removal.change.path), [])
+        files = {each.change.path: each.change.before for each in carried}
+        if not files:
+            return removal
+        survival = self.scene.survival
+        safe = survival.elsewhere(files) | {path for path, saved in survival.in_git(files).items() if saved.is_whole}
+        gone = (each for each in carried if each.change.path not in safe and not self._is_unpacked(each))
+        return replace(removal, taken=[*removal.taken, *(work for each in gone for work in each.holders)])
+
+    def _is_unpacked(self, cargo: Cargo) -> bool:
+        """Whether it is in some file again, perhaps edited since."""
+        survival, path = self.scene.survival, cargo.change.path
+        content = self._content(cargo.change.before)
+        if content is None or rewrites.is_binary(content):
+            return os.path.lexists(os.path.join(self.scene.deed.root, path))
+        lines = cargo.lines or lines_of(content)
+        in_place = lines_of(survival.content_at(self.scene.deed.root, path) or b"")
+        return _is_mostly_in(lines, in_place | survival.lines_elsewhere(but=""))
 
     def _content(self, state: FileState) -> bytes | None:
         return self.scene.survival.content(state)
@@ -84,7 +124,7 @@ class Removals:
         is_edit = self.scene.deed.only_edits(change.path) and 2 * after.count(b"\n") >= before.count(b"\n")
         if is_edit and not self._is_blank(change.after):
             return False
-        return not (is_small and only_layout(change.path, before, after))
+        return not (rewrites.is_same_text(before, after) or (is_small and only_layout(change.path, before, after)))
 
     def _keeps_most(self, change: Change) -> bool:
         """For files too large to hold in memory, which are stored in chunks."""
@@ -183,7 +223,10 @@ class Removals:
     def _was_moved(self, removal: Removal) -> bool:
         if not removal.lines:
             return False
-        moved = removal.lines & self.scene.survival.lines_elsewhere(but=removal.change.path)
+        path, survival = removal.change.path, self.scene.survival
+        moved = removal.lines & survival.lines_elsewhere(but=path)
+        if removal.harm is Harm.DELETED and self.scene.deed.does(path, Verb.READ):  # It may have gone through a filter.
+            moved |= living_on(removal.lines, survival.lines_just_written())
         return sum(map(len, moved)) >= _MOSTLY_MOVED * sum(map(len, removal.lines))
 
     def _of_database(self, suspect: Suspect, database: Database) -> Iterator[Removal]:
@@ -199,10 +242,15 @@ class Removals:
             lost, harm = None, self._harm(suspect, Saved([], False))
         logs = {each.path: each.before for each in database.files[1:-1] if each.before.size}
         is_saved = survival.committed(file)[change.path].is_whole or survival.elsewhere(file)
-        if is_saved and survival.elsewhere(logs) == logs.keys():
-            self.on_survival(change.before, suspect.holders)
+        if (is_saved or survival.in_git(file)[change.path].is_whole) and self._are_saved(logs):
+            self._spare(suspect)
         else:
             yield Removal(change, harm, suspect.holders, count=lost.total() if lost else 0, detail=tuple(lost or ()))
+
+    def _are_saved(self, files: dict[str, FileState]) -> bool:
+        missing = {path: files[path] for path in files.keys() - self.scene.survival.elsewhere(files)}
+        in_git = self.scene.survival.in_git(missing)
+        return all(in_git[path].is_whole for path in missing)
 
     def _gutting(self, suspect: Suspect) -> Removal | None:
         change, survival = suspect.change, self.scene.survival

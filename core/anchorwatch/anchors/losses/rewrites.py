@@ -14,6 +14,7 @@ _REPLACEMENT_CHARACTER = "\ufffd".encode()
 _FEWEST_GARBLED = 4
 _GRAM, _BLOCK = 4, 512
 _MOSTLY = 0.5
+_ENCODINGS = ("utf-16", "gb18030", "big5", "cp932", "euc-jp", "cp949", "cp1250", "cp1251", "cp1252", "latin-1")
 
 
 def lines_of(content: bytes) -> Lines:
@@ -46,6 +47,16 @@ def shares_most_blocks(before: bytes, after: bytes) -> bool:
     blocks = [before[at : at + _BLOCK] for at in range(0, len(before), _BLOCK)]
     kept = [after.startswith(block, at * _BLOCK) for at, block in enumerate(blocks) if block.strip(b"\0")]
     return sum(kept) > len(kept) * _MOSTLY
+
+
+def is_same_text(before: bytes, after: bytes) -> bool:
+    """Whether it was only wrapped anew, or converted to or from UTF-8."""
+    if before.split() == after.split():
+        return True
+    if _is_utf8(before) == _is_utf8(after):
+        return False
+    text, other = (before.decode("utf-8-sig"), after) if _is_utf8(before) else (after.decode("utf-8-sig"), before)
+    return "\ufffd" not in text and any(other.decode(each, "replace").split() == text.split() for each in _ENCODINGS)
 
 
 def is_garbled(before: bytes, after: bytes) -> bool:

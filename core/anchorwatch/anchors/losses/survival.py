@@ -59,6 +59,8 @@ class Survival:
     foreseen_places: Mapping[str, PlacesInGit] = field(default_factory=dict)
     foreseen_saved: Collection[str] = ()
     """The hashes that the line would commit, stash or pack."""
+    packed_in: dict[str, str] = field(default_factory=dict)
+    """By hash: the archive in which `elsewhere` found a content."""
 
     def content(self, state: FileState) -> bytes | None:
         """None if it is large, or was not kept."""
@@ -121,12 +123,21 @@ class Survival:
                 del missing[state.hash]
         for archive in self._recent_paths if missing else ():
             for digest in archives.hashes_in(archive, sizes):
-                missing.pop(digest, None)
+                if missing.pop(digest, None):
+                    self.packed_in[digest] = archive
         return {path for path, state in files.items() if state.hash not in missing}
 
     def lines_elsewhere(self, but: str) -> Lines:
         """Work that was merged, split or saved as a patch turns up in the files that were written last."""
         return self._other_lines(but) if but in self._recent_lines else self._all_recent_lines
+
+    def files_with(self, lines: Lines, but: str) -> list[str]:
+        """The absolute paths of those that have a good part of these lines."""
+        having = (path for path, own in self._recent_lines.items() if 10 * len(lines & own) >= len(lines))
+        return [os.path.join(self.observer.root, path) for path in having if path != but]
+
+    def lines_just_written(self) -> Lines:
+        return frozenset().union(*(self._recent_lines.get(change.path, ()) for change in self.changes))
 
     @cached_property
     def _all_recent_lines(self) -> Lines:

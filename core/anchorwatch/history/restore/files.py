@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import os
+import re
 import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
@@ -14,12 +15,16 @@ from anchorwatch.workspace.fingerprint import read_file, read_like
 # A fixed name, so that the next run can clear away what a crash left.
 _TEMPORARY = ".anchorwatch-restoring"
 
+_WRITTEN_BY_PEOPLE = re.compile(r"(?:^|/)\.git/(?:config|hooks/[^/]+|info/(?:exclude|attributes))$")
+
 
 def is_off_limits(workspace: str, path: str) -> bool:
-    """A repository is git's to change. Only one that is gone altogether may be put back."""
+    """A repository is git's to change. Only its settings and hooks, or one that is gone altogether, are put back."""
     parts = PurePath(path).parts
     if ".." in parts or parts[-1].casefold() == ".git":
         return True
+    if _WRITTEN_BY_PEOPLE.search(path):
+        return False
     repositories = (Path(workspace, *parts[: at + 1]) for at, part in enumerate(parts) if part.casefold() == ".git")
     return any(map(os.path.lexists, repositories))
 

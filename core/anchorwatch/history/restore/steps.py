@@ -87,14 +87,18 @@ def make_plan(
     records, steps, skipped = KnownStates(log), [], []
     left, shared = (others.left(wanted), others.conflicts(wanted)) if others else ({}, {})
     differing_left: list[str] = []
+    heads = (path for path in wanted if f"/{path}".endswith("/.git/HEAD") and files.is_off_limits(log.workspace, path))
+    replaced = tuple(path.removesuffix("HEAD") for path in heads)
     for path, state in sorted(wanted.items()):
         now = files.state_like(log.workspace, path, state)
         if now.same_as(state):
             continue
         if path in left and path not in stale:
             differing_left.append(path)
+        elif path.startswith(replaced):
+            skipped.append(Skipped(path, "another repository is in its place; move that .git aside, and restore again"))
         elif files.is_off_limits(log.workspace, path):
-            skipped.append(Skipped(path, "nothing is ever written under .git while it exists, or through `..`"))
+            skipped.append(Skipped(path, "nothing is ever written into git's own data, or through `..`"))
         elif reason := _missing_copy(log, now, state, path in from_git):
             skipped.append(Skipped(path, reason))
         else:

@@ -1,6 +1,7 @@
 """What the common programs do to files. `table` says which function stands for which."""
 
 import fnmatch
+import itertools
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -18,6 +19,10 @@ _COPY_OPTIONS_WITH_VALUE = ("-t", "-S", "-m", "-o", "-g", "-e", "--exclude", "--
 _OUTPUT_OPTIONS = ("-o", "--output", "--out", "--outfile", "--output-file", "--output-document")
 _SUFFIXES = {"gzip": ".gz", "bzip2": ".bz2", "xz": ".xz", "zstd": ".zst"}
 _QUOTED_TEXT = re.compile(r"""["']([^"'\n\0]{1,300})["']""")
+_RECIPE_FILES = ("Makefile", "makefile", "GNUmakefile", "justfile", "Justfile", "Taskfile.yml", "package.json")
+_REMOVING_LINE = re.compile(r"(?:\b(?:rm|rimraf)|\$\(RM\)) .*")
+_HOME = re.compile(r"\$+[({]?HOME\b[)}]?")
+_OUTER_PATH = re.compile(r"""(?<=[\s"'])(?:~|\.\.)?/[^\s"'\\*;&]+""")
 _REMOVING_CALL = re.compile(
     r"""\b(?:rmtree|os\.remove|unlink|unlinkSync|rmSync)\((?:[\w.]+\()?["']([^"'\n\0]+)["'][,)]"""
 )
@@ -162,6 +167,15 @@ def mentioning(command: Command, disk: Disk) -> Effects:
     yield from (each for each in writing_output(command, disk) if not command.name.startswith("ssh"))
     values = [Word(word.partition("=")[2]) for word in command.arguments if "=" in word]
     yield from _mentioned(command, [*command.operands(), *values][:_MOST_MENTIONS], disk)
+
+
+def building(command: Command, disk: Disk) -> Effects:
+    """Any of the project's recipes may run, so whatever one of them removes outside it is at stake."""
+    yield from mentioning(command, disk)
+    files = [path for path in disk.paths(command, map(Word, _RECIPE_FILES)) if disk.exists(path)]
+    recipes = "\n".join(os.fsdecode(disk.content(path) or b"")[:_LONGEST_SCRIPT] for path in files)
+    named = (word for line in _REMOVING_LINE.findall(_HOME.sub("~", recipes)) for word in _OUTER_PATH.findall(line))
+    yield from _mentioned(command, map(_path_word, itertools.islice(named, _MOST_MENTIONS)), disk)
 
 
 def of_git(command: Command, disk: Disk) -> Effects:

@@ -54,7 +54,7 @@ _ROWS = {
     """ruff black isort autopep8 autoflake yapf prettier eslint biome dprint gofmt goimports rustfmt clang-format shfmt
     rubocop stylua fmt format pre-commit""": Program(Kind.FORMATTER),
     """make gmake ninja just task npm pnpm yarn bun cargo go mvn gradle gradlew dotnet cmake mix flutter tsc vite
-    webpack esbuild""": Program(Kind.BUILDER, does.mentioning),
+    webpack esbuild""": Program(Kind.BUILDER, does.building),
     "ssh docker podman kubectl adb aws gsutil gcloud az gh rclone jj hg svn": Program(Kind.ELSEWHERE),
 }
 _TABLE = {name: program for names, program in _ROWS.items() for name in names.split()} | {"": Program(Kind.PLAIN)}
@@ -96,7 +96,11 @@ def effects_of(command: Command, disk: Disk) -> Iterator[Effect]:
 def wrapped_by(command: Command) -> tuple[Word, ...]:
     """The command that a program which we do not know seems to run, as in `rtk git reset --hard`."""
     program = program_of(command)
-    if program.effects is not does.mentioning or program.kind is Kind.PLAIN or command.name in _WRAPPED:
+    if (
+        program.effects not in (does.mentioning, does.building)
+        or program.kind is Kind.PLAIN
+        or command.name in _WRAPPED
+    ):
         return ()
     for place, word in enumerate(command.arguments[:6]):
         rest = command.arguments[place + 1 :]
