@@ -1,8 +1,7 @@
 """The diff of a recorded change, from the stored contents."""
 
-import difflib
-
 from anchorwatch.model.formatting import LARGEST_COMPARED, only_layout
+from anchorwatch.model.matching import hunks
 from anchorwatch.model.records import Change, FileState
 from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line, plural, printable
@@ -62,7 +61,7 @@ def diff_bytes(before: bytes, after: bytes, max_lines: int = 2000) -> str:
     old, new = ([line.decode(errors="replace") for line in content.splitlines()] for content in (before, after))
     if max(len(old), len(new)) > _MAX_INPUT_LINES:
         return f"(too long to compare: {sizes})"
-    lines = list(difflib.unified_diff(old, new, lineterm=""))[2:]
+    lines = list(hunks(old, new))
     if not lines:
         return f"(only line endings or encoding differ: {sizes})"
     if len(lines) > max_lines:

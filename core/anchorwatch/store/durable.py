@@ -86,6 +86,14 @@ def append_line(path: Path, line: bytes, *, is_listed: bool = False) -> None:
         sync_path(path.parent)
 
 
+def size_of(path: Path) -> int:
+    """0 if there is no such file."""
+    try:
+        return os.stat(path).st_size
+    except FileNotFoundError:
+        return 0
+
+
 def sync_path(path: str | Path) -> None:
     """Sync a file or folder that is already written."""
     if os.name == "nt" and os.path.isdir(path):  # Windows cannot open a folder, and journals renames itself.

@@ -16,9 +16,9 @@ from anchorwatch.model.timeline_events import Event, EventKind
 from anchorwatch.store import codec, durable
 from anchorwatch.store.anchor_tree import AnchorTree
 from anchorwatch.store.index_writer import SCHEMA, SCHEMA_VERSION, IndexState, IndexWriter
+from anchorwatch.store.locks import Guard
 
 Progress = Callable[[int, int], None]
-Guard = Callable[[], contextlib.AbstractContextManager[bool]]
 _FILE = "index.sqlite"
 _BUSY_SECONDS = 1  # SQLite's own locks are held for a moment, unless their holder is stopped.
 
@@ -182,7 +182,7 @@ class Index:
     def _is_current(self, state: IndexState) -> bool:
         return (
             state.stamp == self.tree.stamp()
-            and all(state.offsets.get(log.name, 0) == _size(log) for log in self._logs)
+            and all(state.offsets.get(log.name, 0) == durable.size_of(log) for log in self._logs)
             and not any(self.tree.has_verdict(name) for _, name in self._open_folders(state))
         )
 
@@ -215,7 +215,7 @@ class Index:
 
     def _new_events(self, state: IndexState) -> Iterator[Event]:
         for log in self._logs:
-            start, size = state.offsets.get(log.name, 0), _size(log)
+            start, size = state.offsets.get(log.name, 0), durable.size_of(log)
             if size < start:
                 raise ValueError(f"{log.name} has shrunk")
             previous = Event(EventKind.GAP, state.summary.last_at, state.summary.last_anchor)
@@ -234,10 +234,3 @@ class Index:
                         data=msgspec.to_builtins(GapData(damaged=True)),
                     )
             state.offsets[log.name] = size
-
-
-def _size(path: Path) -> int:
-    try:
-        return path.stat().st_size
-    except FileNotFoundError:
-        return 0

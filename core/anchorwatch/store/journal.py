@@ -7,16 +7,14 @@ syncs them later and drops the journal; until then, `repair` can put back whatev
 import contextlib
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from anchorwatch.model.clock import Deadline
 from anchorwatch.model.records import Record
 from anchorwatch.store import codec, durable
 from anchorwatch.store.contents import Contents
-
-Guard = Callable[[], contextlib.AbstractContextManager[Any]]
+from anchorwatch.store.locks import Guard
 
 _PREFIX, _SUFFIX = "journal", ".jsonl"
 _FLUSH_AFTER_SECONDS, _FLUSH_AFTER_BYTES = 30, 512 * 1024
@@ -45,10 +43,10 @@ class Journal:
 
         The caller holds the guard.
         """
-        if self._flush_by is None and self._size():  # Its writer may have died halfway through a step.
+        if self._flush_by is None and durable.size_of(self._path):  # Its writer may have died halfway through a step.
             self.flush()
         texts = {name: content.decode() for name, content in files.items()}
-        line, size = codec.encode(Step(folder, texts, self._small_contents(digests))), self._size()
+        line, size = codec.encode(Step(folder, texts, self._small_contents(digests))), durable.size_of(self._path)
         try:
             durable.append_line(self._path, line, is_listed=True)
             self._flush_by = self._flush_by or Deadline(_FLUSH_AFTER_SECONDS)
@@ -60,7 +58,9 @@ class Journal:
 
     @property
     def is_due(self) -> bool:
-        return self._flush_by is not None and (self._flush_by.passed or self._size() > _FLUSH_AFTER_BYTES)
+        return self._flush_by is not None and (
+            self._flush_by.passed or durable.size_of(self._path) > _FLUSH_AFTER_BYTES
+        )
 
     def flush(self) -> None:
         """The guard is held only to set the file aside, so the session goes on meanwhile."""
@@ -127,12 +127,6 @@ class Journal:
     def _files(self) -> list[Path]:
         """Oldest first."""
         return sorted(self._folder.glob(f"{_PREFIX}*{_SUFFIX}"))
-
-    def _size(self) -> int:
-        try:
-            return os.stat(self._path).st_size
-        except FileNotFoundError:
-            return 0
 
 
 def _read(files: Iterable[Path]) -> list[Step]:

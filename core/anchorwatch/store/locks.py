@@ -22,6 +22,9 @@ _POLL_SECONDS = 0.002
 _SILENT_SECONDS = 0.25
 _PID_WIDTH = 11
 
+Guard = Callable[[], contextlib.AbstractContextManager[object]]
+"""A way to take the lock that the writers of some files hold."""
+
 
 class Busy(StoreError):
     """Someone else holds the lock."""

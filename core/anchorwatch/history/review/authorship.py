@@ -1,12 +1,12 @@
 """Which action added or removed each line of a net change, and at whose request."""
 
-import difflib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from anchorwatch.history.review.net_change import Period
 from anchorwatch.history.review.patches import FileDiff
 from anchorwatch.history.review.versions import Unavailable, Versions
+from anchorwatch.model.matching import LineMatcher
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.timeline_changes import Edit
 
@@ -60,11 +60,5 @@ def _trace(content: bytes, numbers: Iterable[int], edits: Iterator[Author], *, b
 
 def _kept_lines(lines: list[bytes], other: list[bytes]) -> dict[int, int]:
     """Where each line that both versions have stands in the other."""
-    # Most edits are small, and difflib is slow on long files, so it gets only the part that differs.
-    most = min(len(lines), len(other))
-    head = next((place for place in range(most) if lines[place] != other[place]), most)
-    tail = next((place for place in range(most - head) if lines[-1 - place] != other[-1 - place]), most - head)
-    matcher = difflib.SequenceMatcher(None, lines[head : len(lines) - tail], other[head : len(other) - tail])
-    blocks = [(head + here, head + there, size) for here, there, size in matcher.get_matching_blocks()]
-    blocks += [(0, 0, head), (len(lines) - tail, len(other) - tail, tail)]
+    blocks = LineMatcher(lines, other).get_matching_blocks()
     return {here + step: there + step for here, there, size in blocks for step in range(size)}

@@ -1,6 +1,5 @@
 """Tests that have grown weaker since the task began. These are flags, not verdicts: a wanted change raises them too."""
 
-import difflib
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,6 +10,7 @@ from anchorwatch.ledger.rounds.records import FlaggedTest
 from anchorwatch.ledger.weakening.check_scripts import part_run
 from anchorwatch.ledger.weakening.test_files import Suite, Test, is_snapshot, may_hold_tests, read_suite
 from anchorwatch.ledger.weakening.test_matching import Differences, compare_expectations, match_tests
+from anchorwatch.model.matching import LineMatcher
 from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line, plural
 
@@ -100,7 +100,7 @@ def _snapshot_flags(path: str, old: bytes, new: bytes, contents_now: set[bytes |
     if not old or old in contents_now:  # It is new, or has moved.
         return
     before, after = (re.findall(r"\S.*\S|\S", content.decode("utf-8-sig", "replace")) for content in (old, new))
-    steps = difflib.SequenceMatcher(None, before, after).get_opcodes()
+    steps = LineMatcher(before, after).get_opcodes()
     changed = [
         ("", " ".join(before[start:stop]), " ".join(after[new_start:new_stop]) or "(nothing)")
         for step, start, stop, new_start, new_stop in steps
