@@ -103,6 +103,8 @@ def _print_collected(collected: Collected, dry_run: bool) -> None:
         say(f"{'Would delete' if dry_run else 'Deleted'} {plural(collected.expired, 'session')} past retention_days.")
     if collected.packed:
         say(f"{'Would pack' if dry_run else 'Packed'} {plural(collected.packed, 'ended session')}.")
+    if collected.encrypted:
+        say(f"Encrypted {plural(collected.encrypted, 'copy', 'copies')} that had been stored in clear.")
     if collected.dropped:
         what = f"{plural(collected.dropped, 'copy', 'copies')}, {megabytes(collected.freed)}"
         history = f" Of those, {collected.history:,} are past versions that restores and diffs use."
