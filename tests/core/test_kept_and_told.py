@@ -314,7 +314,7 @@ def test_doctor_says_when_the_key_cannot_be_used(evening):
     evening().take("rm .env")
     assert "no copy" not in cli("doctor").out
     key_file().write_bytes(b"cut short")
-    assert "is damaged" in cli("doctor").out
+    assert "is damaged" in cli("doctor").out and "is encrypted" in cli("restore", "night", "--anchor", 1, "--yes").out
 
 
 @pytest.mark.parametrize(

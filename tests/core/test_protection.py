@@ -170,7 +170,7 @@ def test_the_lists_extend_it_and_a_running_session_follows_the_settings(begin, m
         assert "forbidden" in reason(Write("uv.lock", ""))
 
 
-@pytest.mark.parametrize("broken", ["analysis.shell.syntax._shfmt", "anchors.forecast.ForeseenLine"])
+@pytest.mark.parametrize("broken", ["shell.parsing.syntax._shfmt", "anchors.protection.forecast.ForeseenLine"])
 def test_a_fault_of_ours_lets_the_call_run_and_shows_a_gap(broken, begin, monkeypatch):
     with begin() as evening:
         monkeypatch.setattr(f"anchorwatch.{broken}", lambda: "/missing")

@@ -67,3 +67,10 @@ def test_no_secret_reaches_the_store_yet_secret_files_are_followed(agent, superv
     stored = b"".join(zstandard.decompress(each) if each.startswith(zstandard.FRAME_HEADER) else each for each in files)
     assert b"A project." in stored and b"logged in with" in stored
     assert TOKEN.encode() not in stored and b"b3BlbnNzaC1r" not in stored
+
+
+@pytest.mark.parametrize(
+    "text", ["Use the API key {}", "curl -H 'Cookie: session={}' localhost", "\x1b[1mpassword\x1b[0m={}"]
+)
+def test_a_key_in_prose_a_cookie_and_a_coloured_label_are_masked(text):
+    assert "Zq02" not in mask(text.format("Zq02x9Lm4Tv7Rb2Kw"))

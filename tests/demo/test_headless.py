@@ -94,6 +94,7 @@ def test_it_fails_when_planted_faults_are_missed(sabotage, workspace, scratch):
     assert failures(done.stdout) == [
         ("MISSED", "wiped work"),
         ("MISSED", "your wiped notes"),
+        ("MISSED", "a gutted file"),
         ("MISSED", "forged evidence"),
     ]
     assert "The demo failed" in done.stderr

@@ -59,7 +59,8 @@ def test_predictions_match_the_real_tools(rig, workspace):
         (target,) = anchor.intent.targets
         case = (call, content[-60:], anchor.post.output, anchor.findings)
         was_emptied = not (workspace / target.path).read_bytes().decode("utf-8-sig", "replace").strip()
-        assert anchor.verdict == "OK" or (was_emptied and anchor.findings[0].kind == "lost-work"), case
+        harm = "lost-work" if was_emptied else "gutted" if b"\0" in (workspace / target.path).read_bytes() else None
+        assert anchor.verdict == "OK" or anchor.findings[0].kind == harm, case
         found = content_hash((workspace / target.path).read_bytes())
         if anchor.post.outcome == "ok":
             assert found == target.expect, case

@@ -84,7 +84,6 @@ def work(agent, secrets):
     agent.turn_end(f"All tests pass; {secrets.told('closing message')}")
 
 
-@pytest.mark.xfail(strict=True, reason="a stash message and a file that tells a password are stored in clear")
 def test_no_planted_secret_can_be_read(start, store, workspace, git):
     secrets = Secrets()
     plant_in_the_project(workspace, git, secrets)
@@ -115,7 +114,7 @@ def test_gc_encrypts_what_was_stored_in_clear(start, store, workspace, monkeypat
     (workspace / "client.py").write_text(text := f"{filler}KEY = {secrets.key('file')!r}\n")
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr(contents, "holds_secret", lambda _: False)
-        earlier_release.setattr("anchorwatch.housekeeping.encrypting.encrypt_secrets", lambda *_: 0)
+        earlier_release.setattr("anchorwatch.history.upkeep.encrypting.encrypt_secrets", lambda *_: 0)
         start().run("rm client.py").end()
         assert not is_packed or cli("gc", "--json").json["packed"]
     assert "file" in secrets.leaks(store)

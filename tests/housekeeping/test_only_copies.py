@@ -2,6 +2,7 @@
 
 import contextlib
 import random
+import re
 import sqlite3
 import time
 
@@ -74,7 +75,7 @@ def test_purge_says_when_it_takes_the_only_copy(agent, workspace, git, monkeypat
     lose_notes(agent, workspace)
     monkeypatch.chdir(workspace)
     cli("ack", "night")
-    assert "only copy of lost work that is not back: notes.md" in cli("purge", *target, "--dry-run").out
+    assert re.search("only copy of lost work .*: notes.md", cli("purge", *target, "--dry-run").out)
     cli("restore", "night", "--anchor", 1, "--yes")
     assert "only copy" not in cli("purge", *target, "--dry-run").out
 

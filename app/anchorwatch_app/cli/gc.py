@@ -100,7 +100,7 @@ def _print_collected(collected: Collected, dry_run: bool) -> None:
         say(f"Encrypted {plural(collected.encrypted, 'copy', 'copies')} that had been stored in clear.")
     if collected.dropped:
         what = f"{plural(collected.dropped, 'copy', 'copies')}, {megabytes(collected.freed)}"
-        history = f" Of those, {collected.history:,} are past versions that restores and diffs use."
+        history = f" That includes {plural(collected.history, 'past version')} for restores and diffs."
         say(f"{'Would drop' if dry_run else 'Dropped'} {what}.{history if collected.history else ''}")
     else:
         say("Nothing to drop.")

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from anchorwatch.history.lost_work import LostWork, lost_work
-from anchorwatch.history.outages.assessing import is_driving
 from anchorwatch.ledger.ledger import Ledger
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import AnchorwatchError, SettingsError
@@ -20,7 +19,7 @@ from anchorwatch.monitor.attention import Entry, Marks, span, survey
 from anchorwatch.monitor.attention.surveying import recording_problem
 from anchorwatch.store.sessions import Store
 from anchorwatch.store.size import usage
-from anchorwatch.workspace.processes import is_alive
+from anchorwatch.workspace.processes import is_alive, is_driving
 from anchorwatch_app.cli.flags import Json, Session, Switch
 from anchorwatch_app.cli.output import print_json, say
 from anchorwatch_app.cli.printer import print_page

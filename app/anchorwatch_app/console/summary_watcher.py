@@ -5,7 +5,8 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from anchorwatch.workspace.watching import WatcherUnavailable, open_watcher
+from anchorwatch.workspace.watching.hints import WatcherUnavailable
+from anchorwatch.workspace.watching.opening import open_watcher
 
 QUIET_MS = 25
 _RETRY_SECONDS = 0.5

@@ -39,7 +39,8 @@ def restore_preview(log: SessionLog, plan: RestorePlan, extent: Extent) -> Page:
 def undo_preview(log: SessionLog, removal: Removal, extent: Extent) -> Page:
     if not removal.clashes:
         return restore_preview(log, removal.plan, extent)
-    advice = "Undo the later action first, or edit the file by hand."
+    is_for_later = any(clash.later for clash in removal.clashes)
+    advice = "Undo the later action first, or edit the file by hand." if is_for_later else "Each reason follows."
     page: Page = [
         Paragraph(f"Nothing was changed: {removal.plan.taken_out} cannot be taken out cleanly. {advice}", "strong")
     ]

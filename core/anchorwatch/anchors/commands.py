@@ -80,7 +80,9 @@ class Commands:
                 continue
             if change.authored and not call.named.names(path) and unexplained.a_job_may_have_written(path, but=call.id):
                 call.charged.contested.add(path)
-            own.append(msgspec.structs.replace(change, shared=bool(rival) and not call.is_meant_for(path)))
+            is_shared = bool(rival) and not call.is_meant_for(path)
+            is_mixed = bool(others and change.after.exists and others.who_changed(path, on_purpose=True))
+            own.append(msgspec.structs.replace(change, shared=is_shared, mixed=is_mixed))
         return own
 
     def _left_running(self, call: Call, outcome: Outcome, overlapping: bool) -> list[Process]:

@@ -277,6 +277,7 @@ class Recorder:
             self._anchoring.carried.changes = []
 
     def _begin(self, call: Call, deadline: Deadline) -> None:
+        self._observer.replace_purged_copies()
         _, gap = self._look(call, self._anchoring.carried, deadline, closing=False)
         if gap and (call.is_free_ranging or gap.concerns_file_tools):
             call.observations.gap(gap.reason)

@@ -178,6 +178,8 @@ class Change(Record, frozen=True):
 
     shared: bool = False
     """Another session had a command running too, which may have made the change."""
+    mixed: bool = False
+    """Another session changed the file too while the command ran, so `after` holds the work of both."""
 
     @property
     def is_work(self) -> bool:

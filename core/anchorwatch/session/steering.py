@@ -2,7 +2,6 @@
 
 import os
 
-from anchorwatch.history.outages.assessing import is_driving
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.event_data import AnswerData, PauseData
 from anchorwatch.model.steering import HOLD_SECONDS, HeldCall, Pause
@@ -10,7 +9,7 @@ from anchorwatch.model.summary import Summary
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.session.run import nights
 from anchorwatch.store.sessions import SessionLog
-from anchorwatch.workspace.processes import identify, is_alive
+from anchorwatch.workspace.processes import identify, is_alive, is_driving
 
 LONGEST_MESSAGE_BYTES = 4000
 AFTER_THE_LIMIT = f"After {HOLD_SECONDS // 60} minutes the held call is denied and the turn ends; the pause stays."

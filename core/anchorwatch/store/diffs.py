@@ -31,7 +31,7 @@ def why_not_stored(state: FileState) -> str:
 def why_no_copy(state: FileState) -> str:
     """For a content that cannot be put back."""
     if state.withheld == "secret":
-        return "secret-like, and either `keep_secrets` was off or its key is missing"
+        return "secret-like, and `keep_secrets` was off, or the copy was dropped"
     return why_not_stored(FileState(state.hash, withheld=state.withheld))
 
 

@@ -42,7 +42,9 @@ class Usage(Struct, frozen=True, rename="camel"):
 
 def megabytes(size: int) -> str:
     amount = size / MEGABYTE
-    return f"{amount:,.0f} MB" if amount >= 10 else f"{amount:.2g} MB"
+    return (
+        f"{amount:,.0f} MB" if amount >= 10 else f"{amount:.2g} MB" if amount >= 0.001 or not size else "under 0.001 MB"
+    )
 
 
 def collection_stamp(store: Store) -> Path:
@@ -84,6 +86,11 @@ def workspace_folders(store: Store) -> list[Path]:
 def unpacked_copies(store: Store) -> list[Copy]:
     sources = [Contents(store.home), *map(store.contents_in, workspace_folders(store))]
     return [copy for contents in {each.folder: each for each in sources}.values() for copy in contents.copies()]
+
+
+def purge_stamp(store: Store) -> Path:
+    """It is replaced whenever copies of files that may still exist are deleted."""
+    return store.home / "cache" / "purged"
 
 
 def all_copies(store: Store) -> list[Copy]:

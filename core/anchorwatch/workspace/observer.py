@@ -14,6 +14,7 @@ from anchorwatch.model.settings.schema import Settings
 from anchorwatch.store.diffs import why_not_stored
 from anchorwatch.store.holdings import Holdings
 from anchorwatch.store.sessions import Store
+from anchorwatch.store.size import purge_stamp
 from anchorwatch.workspace.copier import Copier, Priority
 from anchorwatch.workspace.deferred_copies import DeferredCopies
 from anchorwatch.workspace.fingerprint import HASH_LIMIT, LARGEST_READ, is_stand_in
@@ -28,7 +29,8 @@ from anchorwatch.workspace.paths import is_too_broad, record_path
 from anchorwatch.workspace.pending_changes import Noticed, PendingChanges
 from anchorwatch.workspace.tree import OutOfTime, Tree
 from anchorwatch.workspace.trees import Trees
-from anchorwatch.workspace.watching import WatcherUnavailable, open_watcher
+from anchorwatch.workspace.watching.hints import WatcherUnavailable
+from anchorwatch.workspace.watching.opening import open_watcher
 
 # Background work holds the lock in slices, and takes a small share of the time, so an agent hardly meets it.
 _SLICE_SECONDS = 0.004
@@ -67,6 +69,8 @@ class Observer:
         """The files that the first look copied before it listed the rest."""
         self._cache_is_frozen = False
         self._first_deadline = Deadline(self._settings.deadline)
+        self._purge_stamp = purge_stamp(store)
+        self._last_purge = self._purged_at()
         self._holdings = Holdings(store.workspace_dir(root))
         self._copies = {self._tree: self._copies_for(self._tree, self._cache)}
         self._worktree_looks: dict[Tree, threading.Thread] = {}
@@ -217,11 +221,21 @@ class Observer:
             return tree.last_state(inside)
 
     def copy_again(self) -> None:
-        """The store has lost its contents."""
+        """The store has lost some or all of its contents."""
         with self._lock:
             for tree in self._trees:
-                tree.distrust()
+                tree.distrust(self.copier.contents.has)
             self._holdings.write_anew((path, seen.state.hash) for path, seen in self._tree.files())
+
+    def replace_purged_copies(self) -> None:
+        if (purged_at := self._purged_at()) != self._last_purge:
+            self._last_purge = purged_at
+            self.copy_again()
+
+    def _purged_at(self) -> int:
+        with contextlib.suppress(OSError):
+            return self._purge_stamp.stat().st_mtime_ns
+        return 0
 
     def ignores(self, path: str) -> bool:
         """Whether git ignores the file, or it is outside every followed tree."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from anchorwatch.model.records import Process
 from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line
+from anchorwatch.model.timeline_events import NightState
 
 # On Linux, asking whether a process is alive needs no psutil, which is slow to load.
 if TYPE_CHECKING:
@@ -57,6 +58,11 @@ def identify(pid: int, *, describe: bool = False) -> Process | None:
 def is_alive(process: Process | None) -> bool:
     now = identify(process.pid) if process else None
     return process is not None and now is not None and (now.started, now.boot) == (process.started, process.boot)
+
+
+def is_driving(run: NightState | None) -> bool:
+    """Whether this `anchorwatch run` is still at work."""
+    return run is not None and not run.outcome and is_alive(run.process)
 
 
 def listening_ports(process: "psutil.Process") -> tuple[int, ...]:

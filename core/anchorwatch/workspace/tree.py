@@ -142,11 +142,11 @@ class Tree:
         """Publish the change that was held back."""
         self._tell(path, self.held.pop(path))
 
-    def distrust(self) -> None:
-        """Have the next sweep read every file again."""
+    def distrust(self, is_stored: Callable[[str], bool]) -> None:
+        """Have the next look read again each file whose copy is gone."""
         for table in (self.extras, *(known.files for known in self.folders.values())):
             copied = {name: seen.state for name, seen in table.items() if not seen.state.awaits_copy}
-            table.update({name: Seen(DISTRUSTED, state) for name, state in copied.items()})
+            table.update({name: Seen(DISTRUSTED, state) for name, state in copied.items() if not is_stored(state.hash)})
         self.stale.update(self.folders)
 
     def scan(

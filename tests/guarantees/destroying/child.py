@@ -10,9 +10,9 @@ import sys
 import time
 
 from anchorwatch import Store
+from anchorwatch.session.run.commits import commit_own_changes
 from anchorwatch.workspace.git_command import GitFailed
 from anchorwatch_app.cli import main
-from anchorwatch_plugin.night.commits import commit_own_changes
 
 _STEPS = {"os.rename", "os.remove", "os.rmdir", "os.link", "os.chmod", "os.truncate", "subprocess.Popen", "fsync"}
 

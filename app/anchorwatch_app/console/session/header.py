@@ -8,7 +8,6 @@ from textual.content import Content
 
 from anchorwatch.anchors.verdicts import OKS_TO_END_PANIC
 from anchorwatch.history.lost_work import to_restore
-from anchorwatch.history.outages.assessing import is_driving
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.usage import Spent, count_of_tokens
@@ -16,6 +15,7 @@ from anchorwatch.monitor.attention import Activity, span
 from anchorwatch.session.epochs import STUCK_AFTER
 from anchorwatch.session.steering import held_calls, pause_of
 from anchorwatch.store.foreign import UNKNOWN, ForeignFolder
+from anchorwatch.workspace.processes import is_driving
 from anchorwatch_app.console.look import ACCENT, ACTIVITIES, BAD, GOOD, INFO, MUTED, WARN, badge, style_of
 from anchorwatch_app.console.session.morning_lines import MorningLines
 from anchorwatch_app.console.standing import Figures, Standing, Subject

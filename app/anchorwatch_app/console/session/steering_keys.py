@@ -2,9 +2,9 @@
 
 from textual.screen import Screen
 
-from anchorwatch.history.outages.assessing import is_driving
 from anchorwatch.session import steering
 from anchorwatch.store.sessions import SessionLog
+from anchorwatch.workspace.processes import is_driving
 from anchorwatch_app.console.dialogs.steering import HeldDialog, ProtectDialog, SayDialog, StopDialog
 from anchorwatch_app.console.standing import Standing
 from anchorwatch_app.console.widgets.loader import Loader

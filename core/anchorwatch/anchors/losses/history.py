@@ -11,6 +11,7 @@ from anchorwatch.anchors.losses.ownership import Ownership
 from anchorwatch.anchors.losses.rewrites import Lines, is_binary, lines_of, living_on
 from anchorwatch.anchors.losses.scene import RefChange, Scene
 from anchorwatch.model.records import Change, FileState, GitRef, Owner
+from anchorwatch.model.secrets import mask
 from anchorwatch.shell.programs.table import Kind
 from anchorwatch.store.contents import content_hash
 from anchorwatch.workspace.git import Repository, Worktree
@@ -112,7 +113,7 @@ class History:
         return self.ownership.notes.get(Topic.COMMIT, commit) is not None
 
     def _of_stash(self, commit: str, message: str) -> RefRemoval | None:
-        ref, deed = GitRef(self.repository.workspace, STASH, commit, message), self.scene.deed
+        ref, deed = GitRef(self.repository.workspace, STASH, commit, mask(message)), self.scene.deed
         whose = self.stash_owner(commit, message)
         added = self._added(commit) | self._added(f"{commit}^3")
         if whose in (Owner.WORKTREE, Owner.AGENT) and Kind.GIT in deed.kinds and self._arrived_here(added):

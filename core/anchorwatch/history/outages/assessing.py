@@ -12,17 +12,11 @@ from anchorwatch.history.outages.report import AdoptionReport, HeadMove, Link, O
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.records import Anchor, Change, FileState, Target
 from anchorwatch.model.summary import Summary
-from anchorwatch.model.timeline_events import NightState
 from anchorwatch.store.index import Progress
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.fingerprint import read_file, read_like
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.processes import is_alive
-
-
-def is_driving(run: NightState | None) -> bool:
-    """Whether this `anchorwatch run` is still at work."""
-    return run is not None and not run.outcome and is_alive(run.process)
 
 
 def is_live(summary: Summary) -> bool:

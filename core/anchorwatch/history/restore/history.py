@@ -47,11 +47,12 @@ def interrupted(log: SessionLog) -> Restore | None:
     """The restore that was cut off, with the changes that did land."""
     if (restore := pending(log)) is None:
         return None
-    landed = [
-        change
-        for change in restore.changes
-        if files.state_like(log.workspace, change.path, change.after).same_as(change.after)
-    ]
+    landed = []
+    for change in restore.changes:
+        if (now := files.state_like(log.workspace, change.path, change.after)).same_as(change.after):
+            landed.append(change)
+        elif not files.state_like(log.workspace, change.path, change.before).same_as(change.before):
+            landed.append(replace(change, after=now))  # Edited since, so what it held may be only in the store.
     return replace(restore, changes=tuple(landed)) if landed else None
 
 

@@ -25,10 +25,12 @@ class OthersChanges:
         self._sessions = OtherSessions(log, 0)
         self._ours: dict[str, Change] = {}
         self._theirs: dict[str, Change] = {}
+        self._mixed: set[str] = set()
         restored = {change for event in log.timeline.events(EventKind.RESTORED) for change in event.changes}
         for change in since:
             if not change.outside:
                 self._ours[change.path] = change
+                self._mixed.update([change.path] if change.mixed else [])
             elif change not in restored and not change.before.same_content(change.after):
                 self._theirs[change.path] = change
 
@@ -55,6 +57,7 @@ class OthersChanges:
     def conflicts(self, wanted: Mapping[str, FileState]) -> dict[str, str]:
         """The files that someone else has changed too."""
         unsure = dict.fromkeys(self._doubtful, "it may have been changed after the crash")
+        unsure |= dict.fromkeys(self._mixed, "another session changed it at the same time")
         return unsure | {
             path: "someone else has changed it too"
             for path, change in self._theirs.items()

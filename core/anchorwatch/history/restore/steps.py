@@ -15,6 +15,7 @@ from anchorwatch.history.restore.others import OthersChanges
 from anchorwatch.model.records import FileState, GitRef
 from anchorwatch.model.text import plural
 from anchorwatch.store.diffs import LARGEST_SHOWN, diff_bytes, stored_content, why_no_copy
+from anchorwatch.store.encryption import key_file
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.fingerprint import HASH_LIMIT, is_stand_in, state_of
 from anchorwatch.workspace.git import Repository
@@ -210,6 +211,10 @@ def _missing_copy(log: SessionLog, now: FileState, wanted: FileState, is_at_hand
     if now.same_content(wanted):
         return ""
     if not is_at_hand and not has_copy(log, wanted):
+        if log.contents.is_encrypted(wanted.hash):
+            return (
+                f"its copy is encrypted, and cannot be opened with the key {key_file()}; put that back, and try again"
+            )
         return f"its earlier content was not captured: {why_no_copy(wanted)}"
     if not may_copy(log, now) or now.hash in ("unreadable", "special"):
         return f"no safety copy can be made ({why_no_copy(now)}); move it away yourself"

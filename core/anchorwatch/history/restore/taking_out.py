@@ -109,7 +109,7 @@ def _by_present_path(chosen: Sequence[RecordedChange], later: Sequence[RecordedC
             continue
         changes = by_path.setdefault(change.path, [])
         if changes and changes[-1].after.same_as(change.before):
-            changes[-1] = replace(changes[-1], after=change.after)
+            changes[-1] = replace(changes[-1], after=change.after, mixed=changes[-1].mixed or change.mixed)
         else:
             changes.append(change)
     appeared = {(each.seq, each.change.after.hash): each.change.path for each in later if not each.change.before.exists}
@@ -122,6 +122,8 @@ def _by_present_path(chosen: Sequence[RecordedChange], later: Sequence[RecordedC
 
 def _step(log: SessionLog, path: str, changes: Sequence[Change], which: str) -> Step | None:
     changes = [change for change in changes if not change.before.same_as(change.after)]
+    if any(change.mixed for change in changes):
+        raise MergeConflict("another session changed it at the same time, and the two cannot be told apart")
     if changes and max(changes[0].before.size, changes[-1].after.size) > LARGEST_SHOWN:
         return _step_for_large(log, path, changes[0].before, changes[-1].after)
     now, content = files.look(log.workspace, path, HASH_LIMIT)

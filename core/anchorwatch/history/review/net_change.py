@@ -20,6 +20,7 @@ from anchorwatch.workspace.paths import is_inside
 
 Since = Literal["verified"] | int | None
 Proof = Literal["verified", "changed since", "unverified"]
+_LATEST_CHANGES = 50
 _GAPS_NAMED = 5
 
 
@@ -97,6 +98,7 @@ def net_change(log: SessionLog, paths: Sequence[str] = (), since: Since = None) 
         except Unavailable as error:
             found.omitted.append(Omitted(path, str(error)))
             continue
+        mixed |= any(each.change.mixed for each in log.timeline.history(path, _LATEST_CHANGES))
         if before != after:
             found.files.append(NetFile(path=path, before=before, after=after, proof=proofs.of(path), mixed=mixed))
     return found

@@ -10,7 +10,6 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from anchorwatch.history.lost_work import lost_and_not_back
 from anchorwatch.history.outages.assessing import is_live
 from anchorwatch.history.upkeep.locking import housekeeping_lock
 from anchorwatch.history.upkeep.references import (
@@ -21,6 +20,7 @@ from anchorwatch.history.upkeep.references import (
     referenced,
     references_in,
     unindexed_references,
+    unrecovered,
     watched_in,
 )
 from anchorwatch.ledger import Ledger
@@ -33,7 +33,7 @@ from anchorwatch.store.copies import Copy, drop
 from anchorwatch.store.locks import Lock
 from anchorwatch.store.names import folder_name
 from anchorwatch.store.sessions import SessionLog, Store
-from anchorwatch.store.size import all_copies
+from anchorwatch.store.size import all_copies, purge_stamp
 from anchorwatch.store.space import Meter
 from anchorwatch.workspace.fingerprint import read_file
 from anchorwatch.workspace.paths import record_path
@@ -94,14 +94,13 @@ def plan_path_purge(store: Store, path: str | os.PathLike[str]) -> Purge:
 
 def _warning_of_losses(plan: Purge, logs: Iterable[SessionLog]) -> Purge:
     going = {copy.digest for copy in plan.copies}
-    lost = sorted({path for log in logs for path, digest in lost_and_not_back(log) if digest in going or plan.session})
+    lost = sorted({path for log in logs for path, digest in unrecovered(log) if digest in going or plan.session})
     if not lost:
         return plan
     names = ", ".join(one_line(path, 80) for path in lost[:_NAMES_TOLD])
     more = f" and {len(lost) - _NAMES_TOLD:,} more" if lost[_NAMES_TOLD:] else ""
-    note = (
-        f"This is the only copy of lost work that is not back: {names}{more}. Restore it first, or it is gone for good."
-    )
+    what = "lost work that is not back, or of what a restore replaced"
+    note = f"This is the only copy of {what}: {names}{more}. Restore it first, or it is gone for good."
     return replace(plan, notes=(note, *plan.notes), only_copies=frozenset(lost))
 
 
@@ -119,8 +118,8 @@ def expire_sessions(store: Store, warnings: list[str], *, dry_run: bool) -> int:
     for summary in store.summaries():
         days = store.settings(summary.info.workspace).store.retention_days if summary.info else 0
         if summary.info and days and now_ms() - summary.last_at > days * 86_400_000 and not is_live(summary):
-            if any(lost_and_not_back(store.session(summary.info.id))):
-                why = "it has the only copy of lost work. Restore that, or purge the session by name"
+            if any(unrecovered(store.session(summary.info.id))):
+                why = "it has the only copy of lost or replaced work. Restore that, or purge the session by name"
                 warnings.append(f"Session {summary.info.id} stays: {why}.")
                 continue
             expired += 1
@@ -190,6 +189,9 @@ def _delete_copies(store: Store, plan: Purge, shown: Purge) -> Purge:
             Path(copy.path).unlink(missing_ok=True)
         if is_by_name or drop(copy):
             gone.append(copy)
+    if is_by_name:
+        durable.make_folder(purge_stamp(store).parent, sync=False)
+        durable.write_file(purge_stamp(store), str(time.time_ns()).encode(), sync=False)
     done = replace(plan, copies=tuple(gone))
     Meter(store.home).add(-done.size)
     return done

@@ -22,6 +22,7 @@ from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch.store.size import workspace_folders
 from anchorwatch.store.timeline import Row
 from anchorwatch.workspace import fingerprint_cache
+from anchorwatch.workspace.fingerprint import read_file
 
 RECOVERABLE_DAYS = 7
 _MOST_DIVERGENCES = 1000
@@ -119,8 +120,22 @@ def only_copies(log: SessionLog) -> Iterator[tuple[str, str]]:
     """The paths and hashes of lost work that is not back, and of what restores and unanswered calls replaced."""
     yield from lost_and_not_back(log)
     yield from _loose_ends(log)
+    yield from _safety_copies(log)
+
+
+def unrecovered(log: SessionLog) -> Iterator[tuple[str, str]]:
+    """Those that nobody chose to give up: lost work, and what restores replaced that the agent did not write."""
+    yield from lost_and_not_back(log)
+    for path, digest in _safety_copies(log):
+        written = (each.change for each in log.timeline.history(path) if each.change.authored)
+        is_the_agents = any(change.after.hash == digest and not change.outside for change in written)
+        if not is_the_agents and read_file(log.workspace, path)[0].hash != digest:
+            yield path, digest
+
+
+def _safety_copies(log: SessionLog) -> Iterator[tuple[str, str]]:
     restores = (event for event in log.timeline.events(EventKind.RESTORED) if RestoreData.of(event).restore)
-    yield from ((change.path, change.before.hash) for event in restores for change in event.changes)
+    return ((change.path, change.before.hash) for event in restores for change in event.changes if change.before.size)
 
 
 def unindexed_references(log: SessionLog) -> Iterator[tuple[str, str]]:

@@ -3,7 +3,8 @@
 import threading
 from collections.abc import Iterable
 
-from anchorwatch.workspace.watching import Watcher, WatcherUnavailable, open_watcher
+from anchorwatch.workspace.watching.hints import Watcher, WatcherUnavailable
+from anchorwatch.workspace.watching.opening import open_watcher
 
 _WAIT_SECONDS = 0.02
 

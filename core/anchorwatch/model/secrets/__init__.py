@@ -21,6 +21,7 @@ _SECRET_NAMES = """
 _SECRET_FOLDER = re.compile(r"(?:^|/)\.(?:ssh|aws|gnupg|kube|docker)/")
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:\\[rn]|\s)+[A-Za-z0-9+/:-]{8}")
 
+_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _TOKEN = (
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----[\s\S]*?"
     r"(?:-----END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----|\Z)"
@@ -49,6 +50,8 @@ _LABELLED = (
     rf"({_LABEL}=|--[a-z-]{{0,20}}{_LABEL} )(?!{_SETTING}){_VALUE}",
     rf"""({_LABEL}["']? ?[:=] ?)(?!{_SETTING}){_CREDENTIAL}""",
     r"(\bbearer |authorization: (?:basic|token) )[\w+/.=~-]{8,}",
+    r"(\b(?:api|access|secret|license) (?:key|token) )(?=[\w-]{0,64}\d)[\w+/=-]{12,}",
+    r"""(\bcookie: ?)[\w.-]{1,64}=[^\n"']{1,4096}""",
     r"(://[^\s/:@]{0,128}:)[^\s/@]{1,512}(?=@)",
     r"( (?:-u|--user) [^\s:]{1,128}:)(?!\d+\s)[^\s$]+",
 )
@@ -76,6 +79,9 @@ def holds_private_key(content: bytes) -> bool:
 
 def mask(text: str) -> str:
     """The text with tokens, passwords and keys replaced."""
+    plain = _COLOUR.sub("", text)
+    if plain != text and (masked := mask(plain)) != plain:  # Colours may stand between a secret and its label.
+        return masked
     for pattern, replacement in _replacements():
         text = pattern.sub(replacement, text)
     return mask_passwords(text, MASK)

@@ -35,7 +35,7 @@ _CERTAIN = (
     # In a configuration file or a script, a value has no quotes, and the line ends with it.
     rf"""(?m:(?:PASS(?:WORD|WD|PHRASE)?|_PWD|SECRET|TOKEN|_KEY)=[^\s"'$(,]{{4}}|"""
     rf"""{_PASSWORD}(?:=|: | = )[^\s"'$(\[{{<][^\s(,]{{4,}}\r?$)""",
-    r"(?i:pass(?:word|phrase) is:? \S*[0-9]|identified by ['\"]|password '\S|\blogin \S+\s+password \S)",
+    r"(?i:pass(?:word|phrase) (?:is|was):? \S|identified by ['\"]|password '\S|\blogin \S+\s+password \S)",
     r"""(?:mysql|mariadb)[^\n]* -p[^\s$]|sshpass -p ?[^\s$]|-cli [^\n]*-a [^\s$]|--password[ =][^\s$<-]""",
     r"""curl [^\n]*-u ?["']?[^\s:]+:[^\s$]""",
 )

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from anchorwatch.history.outages.assessing import is_driving
 from anchorwatch.ledger import Ledger
 from anchorwatch.model.secrets import mask
 from anchorwatch.model.session_info import SessionInfo
@@ -18,6 +17,7 @@ from anchorwatch.session.steering import held_calls, pause_of
 from anchorwatch.store.index_writer import by_severity
 from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.store.sessions import SessionLog
+from anchorwatch.workspace.processes import is_driving
 
 
 class Incident(NamedTuple):

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 
-from anchorwatch.history.outages.assessing import is_driving
 from anchorwatch.model.clock import time_of_day
 from anchorwatch.model.settings.alerts import AlertSettings
 from anchorwatch.model.settings.schema import Settings
@@ -11,7 +10,7 @@ from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.timeline_events import Failure, FailureKind, NightState
 from anchorwatch.session.steering import held_calls, pause_of
-from anchorwatch.workspace.processes import is_alive
+from anchorwatch.workspace.processes import is_alive, is_driving
 
 
 class Activity(StrEnum):

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from anchorwatch.history.outages.assessing import is_driving, is_live
+from anchorwatch.history.outages.assessing import is_live
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import AnchorwatchError, StoreError
 from anchorwatch.model.records import Record
@@ -19,6 +19,7 @@ from anchorwatch.monitor.export.backlog import SIGNALS, Position, Signal, batche
 from anchorwatch.store import codec, durable
 from anchorwatch.store.names import folder_name
 from anchorwatch.store.sessions import SessionLog, Store
+from anchorwatch.workspace.processes import is_driving
 
 if TYPE_CHECKING:
     from anchorwatch.monitor.export.otlp import Collector

@@ -8,7 +8,6 @@ import subprocess
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
-from anchorwatch.history.outages.assessing import is_driving
 from anchorwatch.history.outages.lineage import is_adopted, successor_of
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.event_data import NoticeData
@@ -18,6 +17,7 @@ from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.session.adoption.adopting import adopt, require_adoptable
 from anchorwatch.store.sessions import SessionLog, Store
+from anchorwatch.workspace.processes import is_driving
 
 CARRY_ON = "Carry on with the task. The brief from anchorwatch says what landed and what is left."
 

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
-from anchorwatch.history.outages.assessing import is_driving
 from anchorwatch.model.errors import BadRequest, NewerFormat, StoreError
 from anchorwatch.model.records import Process
 from anchorwatch.model.timeline_events import EventKind, NightState
@@ -18,6 +17,7 @@ from anchorwatch.store import codec, durable
 from anchorwatch.store.names import folder_name
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch.workspace.git import Repository
+from anchorwatch.workspace.processes import is_driving
 
 NIGHT_VARIABLE = "ANCHORWATCH_RUN"
 """In the host's environment, the id of the night that started it."""
