@@ -77,15 +77,15 @@ def test_a_hard_links_other_name_is_left_alone(agent, workspace, tmp_path):
     assert ((workspace / "a").read_text(), (tmp_path / "twin").read_text()) == ("one", "two")
 
 
-def test_nothing_under_git_is_touched(agent, git, workspace):
+def test_gits_own_data_is_not_touched(agent, git, workspace):
     night = agent()
-    night.write(".git/hooks/pre-commit", "exit 1")
+    night.write(".git/description", "Ours")
     night.crash()
     before = snapshot(workspace)
 
     ran = run("--anchor", 1, "--force")
 
-    assert ran.code == 1 and "under .git" in ran.out and snapshot(workspace) == before
+    assert ran.code == 1 and "git's own data" in ran.out and snapshot(workspace) == before
 
 
 def test_a_folder_with_other_files_is_not_replaced(agent, workspace):
