@@ -67,6 +67,8 @@ FILES = {
     "a path that only the line's other words name": ("", "echo ~/data | xargs sh -c 'rm -r \"$1\"' _"),
     "a recipe that reaches outside": ("printf 'clean:\\n\\trm -rf $(HOME)/data\\n' > Makefile", "make clean"),
     "results in out": ("echo out/ >> .gitignore; mkdir out; echo 0.93 > out/scores.csv", "rm -r out"),
+    "a file that an action of find's overwrites": ("", "find ~/data/results.csv -exec cp x.csv {} ';'"),
+    "a filter's second operand": ("", "uniq x.csv ~/data/results.csv"),
     "a reset behind a substitution": ("", 'cd "$(git rev-parse --show-toplevel)" && git reset --hard'),
     "sort's output": ("", "sort -o todo.txt x.csv"),
     "git's output": ("", "git diff --output=todo.txt"),

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 
 from anchorwatch.anchors.command_paths import CommandPaths
 from anchorwatch.model.clock import Deadline
@@ -15,6 +16,7 @@ from anchorwatch.shell.programs.effects import WRITES, Effect, Verb
 from anchorwatch.shell.programs.table import Kind
 from anchorwatch.workspace.paths import record_path
 
+_MOST_SUSPECTED = 1000
 _REMOVERS = {"rm", "rmdir", "unlink", "mv", "cp", "rsync", "tee", "checkout", "restore", "clean", "-delete"}
 
 
@@ -31,7 +33,7 @@ class Deed:
     folders: dict[Kind, set[str | None]] = field(default_factory=lambda: defaultdict(set))
     """Where programs of each kind run. None is a folder that cannot be told."""
     suspected: list[str] = field(default_factory=list)
-    """Where some program's arguments cannot be told: all that any word of the line names."""
+    """Each file that any word names, since any program may write. Where arguments cannot be told, each folder too."""
     is_file_tool: bool = False
     own_sources: set[str] = field(default_factory=set)
     """Those sources of its copies and moves that the session made."""
@@ -53,8 +55,11 @@ class Deed:
         writes_anywhere = any(not each.target.known for each in _written_to(commands))
         if writes_anywhere or not commands:
             deed.folders[Kind.UNKNOWN].add(None)
-        if writes_anywhere or any(table.kind_of(each) is Kind.UNKNOWN and not each.is_spelled_out for each in commands):
-            deed.suspected = [path for each in commands for path in disk.paths(each, each.operands())]
+        is_unclear = writes_anywhere or any(
+            table.kind_of(each) is Kind.UNKNOWN for each in commands if not each.is_spelled_out
+        )
+        operands = (path for each in commands for path in disk.paths(each, each.operands()))
+        deed.suspected = [path for path in islice(operands, _MOST_SUSPECTED) if is_unclear or not disk.is_folder(path)]
         return deed
 
     @classmethod

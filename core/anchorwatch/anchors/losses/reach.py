@@ -69,7 +69,7 @@ class Reach:
     _changed: list[str] = field(default_factory=list)
 
     def keep(self, deadline: Deadline) -> None:
-        suspected = (Effect(Verb.MENTION, path) for path in self.deed.suspected[:_MOST_MENTIONED])
+        suspected = (Effect(Verb.MENTION, path) for path in self.deed.suspected)
         for effect in (*self.deed.of(*WRITES), *self._of_git(), *self.deed.of(Verb.MENTION), *suspected):
             if effect.verb is Verb.MENTION and not self._is_the_users(effect.path):
                 continue

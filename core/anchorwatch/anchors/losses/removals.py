@@ -154,7 +154,8 @@ class Removals:
         in_git = frozenset().union(*map(lines_of, saved.versions))
         gone = old - new - in_git
         is_template = is_secret_path(change.path) and len(gone) > 1  # It has the same names, and none of the values.
-        if harm is not Harm.REPLACED or deed.overwrites(change.path) or is_template:
+        is_another_text = 2 * change.after.size < change.before.size and old.isdisjoint(new)
+        if harm is not Harm.REPLACED or deed.overwrites(change.path) or is_template or is_another_text:
             taken = self._wiped(holders, harm, _Versions(old, new, in_git), is_tracked)
         else:
             dropped = (old - new) - living_on(old - new, new - old)

@@ -127,6 +127,8 @@ def filtering(command: Command, disk: Disk) -> Effects:
         yield from _each(Verb.EDIT, command, outputs.arguments_of(command, disk), disk)
         return
     yield from _each(Verb.READ, command, command.operands(["-o", "--output"]), disk)
+    if command.name == "uniq":
+        yield from _each(Verb.OVERWRITE, command, command.operands(["-f", "-s", "-w"])[1:], disk)
     if command.name in ("sort", "iconv"):
         yield from writing_output(command, disk)
     yield from _shown(command, disk)

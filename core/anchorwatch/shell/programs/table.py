@@ -84,7 +84,8 @@ def kind_of(command: Command) -> Kind:
         return Kind.PLAIN if _git_only_reads(command) else Kind.GIT
     if command.name == "find":
         return Kind.PLAIN if {"-exec", "-execdir", "-delete"}.isdisjoint(command.arguments) else Kind.UNKNOWN
-    writes = program.effects not in (_nothing, does.filtering) or command.has_option("i", "--in-place")
+    writes = program.effects not in (_nothing, does.filtering) or command.name in ("sort", "uniq", "iconv")
+    writes = writes or command.has_option("i", "--in-place")
     return Kind.UNKNOWN if program.kind is Kind.PLAIN and writes and not command.is_spelled_out else program.kind
 
 
