@@ -46,7 +46,7 @@ def git(workspace: Path, *arguments: str) -> str:
 def wait_for_copies(store: Store, workspace: Path) -> None:
     """Until a running session has copied the committed files too, which it does in the background."""
     cache = store.workspace_dir(str(workspace.resolve())) / "fingerprints"
-    while (files := fingerprint_cache.entries(cache)) is None or fingerprint_cache.awaits_copies(files):
+    while (files := fingerprint_cache.entries(cache)) is None or any(each.state.awaits_copy for each in files.values()):
         time.sleep(0.1 + len(files or ()) / 40_000)
 
 
