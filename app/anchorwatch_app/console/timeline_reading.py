@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from anchorwatch.model.event_data import EventData
-
 from anchorwatch.model.records import Change, FindingKind, Verdict
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.timeline_events import Event, EventKind

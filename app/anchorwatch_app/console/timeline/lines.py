@@ -1,8 +1,8 @@
 """One line of the stream for each row."""
 
-from anchorwatch.model.event_data import RoundData, RoundNumber
 from textual.content import Content
 
+from anchorwatch.model.event_data import RoundData, RoundNumber
 from anchorwatch.model.records import Verdict
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch_app.console.look import ACCENT, BAD, FAINT, INFO, MUTED, STYLES, WARN

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from anchorwatch.model.event_data import EpochData, RoundNumber
 from textual.content import Content
 from textual.widget import Widget
 
 from anchorwatch.ledger import Claim
+from anchorwatch.model.event_data import EpochData, RoundNumber
 from anchorwatch.model.records import Verdict
 from anchorwatch.model.text import plural
 from anchorwatch.model.timeline_events import EventKind
