@@ -136,7 +136,14 @@ class Scenes:
             holders = self._ownership.holders(path, before, deed.agent)
             if deed.is_file_tool and after.size >= before.size and _is_plain_edit(call, deed, path, holders):
                 continue  # The commonest action of all, so it ends first.
+            if not change.ignored and after.size and database is None and self._is_programs_own(deed, path, holders):
+                continue  # No finding can come of it, so git need not be asked.
             yield Suspect(change, holders, self._ownership.has_replaced(path, after), database)
+
+    def _is_programs_own(self, deed: Deed, path: str, holders: Sequence[Contribution]) -> bool:
+        """Whether a program wrote again a file that holds only what the session's programs made."""
+        is_carrier = os.path.join(self._root, path) in self._ownership.cargo
+        return Kind.GIT not in deed.kinds and not is_carrier and all(work.author == A_PROGRAM for work in holders)
 
     def _doubt(self, call: Call, path: str) -> str:
         if path in call.charged.contested:

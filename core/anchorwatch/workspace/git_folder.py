@@ -11,7 +11,7 @@ import stat
 import tempfile
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -92,14 +92,24 @@ class GitFolder:
         return self.latest
 
     def _take(self, deadline: Deadline) -> GitSnapshot:
-        listings, waiting, count = {}, [self._folder], 0
+        listings: dict[str, _Listing] = {}
+        waiting, count = [self._folder], 0
         while waiting and count < MOST_FILES and not deadline.passed:
             folder = waiting.pop()
+            if folder == f"{self._folder}/objects" and self._is_as_before(listings):
+                return replace(self.latest)  # With the same refs, index and logs, no other object matters.
             with contextlib.suppress(OSError):
                 listing = listings[folder] = self._list(folder)
                 waiting += listing.folders
                 count += len(listing.files)
         return GitSnapshot(self._folder, self._home, listings, is_whole=not waiting)
+
+    def _is_as_before(self, listings: dict[str, _Listing]) -> bool:
+        earlier = self.latest.listings
+        return self.latest.is_whole and all(
+            folder in earlier and (each.files, each.folders) == (earlier[folder].files, earlier[folder].folders)
+            for folder, each in listings.items()
+        )
 
     def _list(self, folder: str) -> _Listing:
         status, earlier = os.lstat(folder), self.latest.listings.get(folder)
