@@ -83,18 +83,18 @@ def dies_at_sync(number, *arguments):
     return done.returncode == 137
 
 
-def snapshot(folder):
+def snapshot(folder, is_wanted=lambda path: True):
     """Every file and link below the folder: its bytes or target, and its mode."""
     return {
         path.relative_to(folder).as_posix(): (
             str(path.readlink()) if path.is_symlink() else (path.read_bytes(), path.stat().st_mode & 0o7777)
         )
         for path in folder.rglob("*")
-        if path.is_symlink() or path.is_file()
+        if is_wanted(path) and (path.is_symlink() or path.is_file())
     }
 
 
 def records(store):
-    """The store without its caches and locks."""
-    found = snapshot(store.home).items()
+    """The store without its caches and locks, or the files that a live session is just writing."""
+    found = snapshot(store.home, lambda path: not path.name.startswith(".tmp-")).items()
     return {path: state for path, state in found if "cache" not in path.split("/") and not path.endswith("lock")}
