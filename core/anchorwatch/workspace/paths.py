@@ -33,3 +33,7 @@ def is_scratch(workspace: str, absolute: str) -> bool:
             kept = (workspace, os.path.realpath(os.path.expanduser("~")))
             return branch == temporary or not any(os.path.join(each, "").startswith(branch) for each in kept)
     return False
+
+
+def is_folder(absolute: str) -> bool:
+    return os.path.isdir(absolute) and not os.path.islink(absolute)

@@ -17,7 +17,7 @@ from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.git_folder import GitFolder, GitSnapshot
 from anchorwatch.workspace.holds import SMALL, Hold, hold
 from anchorwatch.workspace.observer import Observer
-from anchorwatch.workspace.paths import is_scratch, is_too_broad, record_path
+from anchorwatch.workspace.paths import is_folder, is_scratch, is_too_broad, record_path
 from anchorwatch.workspace.tool_output import is_tool_owned
 from anchorwatch.workspace.tree import OutOfTime
 from anchorwatch.workspace.unsaved_paths import unsaved_paths
@@ -133,13 +133,13 @@ class Reach:
         path = effect.path
         if not self.matters(path):
             return
-        if not _is_folder(path):
+        if not is_folder(path):
             self._hold(path, effect.verb)
         elif self.observer.sweeps_below(path):
             return
         elif effect.verb in (Verb.DELETE, Verb.MENTION):
             self._hold_all(path, effect.verb, deadline)
-        elif _is_folder(effect.source):
+        elif is_folder(effect.source):
             for found in walk(effect.source, deadline):
                 self._hold(path + found.path.removeprefix(effect.source), effect.verb)
 
@@ -162,7 +162,7 @@ class Reach:
     def _hold(self, absolute: str, verb: Verb) -> None:
         path = record_path(self.deed.root, absolute)
         is_held = isinstance(earlier := self._before.get(path), FileState) or (earlier and earlier.is_frozen)
-        if is_held or self.observer.sweeps(path) or _is_folder(absolute):
+        if is_held or self.observer.sweeps(path) or is_folder(absolute):
             return
         if (status := _status(absolute)) is None:
             self._before[path] = ABSENT
@@ -195,7 +195,3 @@ def _status(absolute: str) -> os.stat_result | None:
         return os.lstat(absolute)
     except (OSError, ValueError):
         return None
-
-
-def _is_folder(path: str) -> bool:
-    return os.path.isdir(path) and not os.path.islink(path)

@@ -11,6 +11,7 @@ from pathlib import Path, PurePath
 from anchorwatch.model.records import ABSENT, FileState
 from anchorwatch.store import durable
 from anchorwatch.workspace.fingerprint import read_file, read_like
+from anchorwatch.workspace.paths import is_folder
 
 # A fixed name, so that the next run can clear away what a crash left.
 _TEMPORARY = ".anchorwatch-restoring"
@@ -36,10 +37,6 @@ def blocking_parent(workspace: str, path: str) -> str | None:
         if os.path.lexists(absolute) and not is_folder(absolute):
             return parent.as_posix()
     return None
-
-
-def is_folder(absolute: str) -> bool:
-    return os.path.isdir(absolute) and not os.path.islink(absolute)
 
 
 def files_below(workspace: str, path: str) -> Iterator[str]:

@@ -19,7 +19,7 @@ from anchorwatch.model.records import FileState
 from anchorwatch.model.text import one_line
 from anchorwatch.store.space import free_space
 from anchorwatch.workspace.git import Repository
-from anchorwatch.workspace.paths import is_too_broad
+from anchorwatch.workspace.paths import is_folder, is_too_broad
 from anchorwatch.workspace.tool_output import is_tool_folder
 
 # Where installers write down the project's absolute path: editable installs, and the scripts of an environment.
@@ -83,7 +83,7 @@ class ScratchCopy:
             if content is not None and state.link:
                 content = os.fsencode(self.redirected(os.fsdecode(content)))
             target = os.path.join(workspace, path)
-            if files.is_folder(target) and not files.blocking_parent(workspace, path):
+            if is_folder(target) and not files.blocking_parent(workspace, path):
                 remove_folder(Path(target))
             if content is not None and len(content) >= sparse.SMALLEST_SPARSE:
                 files.put(workspace, path, replace(state, mode=0o600), [])
