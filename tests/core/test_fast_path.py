@@ -50,10 +50,10 @@ class Comparison:
     def check(self, corrected=False):
         assert self.observer.sweep(NEVER) == ""
         if corrected:
-            self.observer.correct()
+            self.observer.correction.sweep()
         before, self.truth = self.truth, walk(self.root)
         pairs = {path: (before.get(path, "absent"), self.truth.get(path, "absent")) for path in before | self.truth}
-        self.observer.release_changes(NEVER)
+        self.observer.kept.release_changes(NEVER)
         changes = self.observer.take(self.journal).changes
         reported = {path: (noticed.before.hash, noticed.after.hash) for path, noticed in changes.items()}
         assert reported == {path: pair for path, pair in pairs.items() if pair[0] != pair[1]}
@@ -230,6 +230,6 @@ def test_a_correction_during_a_command_leaves_its_changes_its_own(agent, configu
     call = agent.begin(Action.shell("rm old.py; sleep 600"))
     (workspace / "old.py").unlink()
     wait_until(lambda: time.time() - workspace.stat().st_ctime > 0.1)
-    supervisor.pipeline._observers._observers[str(workspace)].correct()
+    supervisor.pipeline._observers._observers[str(workspace)].correction.sweep()
     judged = agent.finish(call)
     assert told(judged) == "OK discarded" and not judged.changed[0].late

@@ -20,7 +20,7 @@ from anchorwatch.workspace import fingerprint_cache, first_look
 from anchorwatch.workspace.deferred_copies import DeferredCopies
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.git_index import GitIndex
-from anchorwatch.workspace.observer import Observer
+from anchorwatch.workspace.start_up import StartUp
 from support.crashes import agent as mortal
 from support.crashes import snapshot
 from support.mornings import cli
@@ -90,7 +90,7 @@ def project(store, workspace, git, monkeypatch):
 
     monkeypatch.setattr(first_look, "FEWEST_DEFERRED", 1)
     monkeypatch.setattr(DeferredCopies, "keep_copying", held_copy)
-    monkeypatch.setattr("anchorwatch.workspace.observer._MOMENT_SECONDS", 60)  # A start waits for the listing.
+    monkeypatch.setattr("anchorwatch.workspace.start_up._MOMENT_SECONDS", 60)  # A start waits for the listing.
     made.commit(FILES)
     return made
 
@@ -124,15 +124,15 @@ def test_a_small_repository_is_copied_whole_at_once(project, start, monkeypatch)
 def held_listing(monkeypatch):
     """Two events: one lets the listing of committed files begin, the other says that a command waits for it."""
     may_list, is_waiting = threading.Event(), threading.Event()
-    list_folders, wait = first_look.FirstLook._list, Observer.wait_for_first_look
+    list_folders, wait = first_look.FirstLook._list, StartUp.wait_for_first_look
 
     def list_when_allowed(self, folders):
         assert folders != [""] or may_list.wait(60)
         list_folders(self, folders)
 
     monkeypatch.setattr(first_look.FirstLook, "_list", list_when_allowed)
-    monkeypatch.setattr(Observer, "wait_for_first_look", lambda self: is_waiting.set() or wait(self))
-    monkeypatch.setattr("anchorwatch.workspace.observer._MOMENT_SECONDS", 0)
+    monkeypatch.setattr(StartUp, "wait_for_first_look", lambda self: is_waiting.set() or wait(self))
+    monkeypatch.setattr("anchorwatch.workspace.start_up._MOMENT_SECONDS", 0)
     return may_list, is_waiting
 
 
@@ -140,7 +140,7 @@ def test_in_a_large_repository_a_script_does_not_wait_and_what_it_loses_is_told(
     project, start, held_listing, monkeypatch, workspace
 ):
     may_list, is_waiting = held_listing
-    monkeypatch.setattr("anchorwatch.workspace.observer._MOST_LISTED_QUICKLY", 0)
+    monkeypatch.setattr("anchorwatch.workspace.start_up._MOST_LISTED_QUICKLY", 0)
     unsaved = {"new/notes": "untracked", "a.private": "ignored", "src/b.py": "assumed", "src/deep/c.py": "skipped"}
     subprocess.run(["git", "update-index", "--assume-unchanged", "src/b.py"], cwd=workspace, check=True)
     subprocess.run(["git", "update-index", "--skip-worktree", "src/deep/c.py"], cwd=workspace, check=True)

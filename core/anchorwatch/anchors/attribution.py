@@ -30,14 +30,14 @@ def attribute_changes(
     for path, noticed in found.changes.items():
         declaring = [call for call in running if call.declares(path)]
         is_ours = bool(declaring) or path in baseline.authored
-        worktree = observer.worktree_of(path)
+        worktree = observer.coverage.worktree_of(path)
         # Others are at work in a work tree that this session has only looked into, if that.
         is_visited = worktree is not None and worktree not in baseline.worked_in and not is_ours
         timely = _timely(free_ranging, noticed)
         able = [call for call in timely if not is_visited or worktree in call.worktrees or call.is_meant_for(path)]
         candidates = declaring or _likeliest(able, path)
-        is_ignored = not is_ours and observer.ignores(path)
-        if is_ignored and not observer.sweeps(path):
+        is_ignored = not is_ours and observer.coverage.ignores(path)
+        if is_ignored and not observer.coverage.sweeps(path):
             continue  # Followed for another session's sake.
         owner = closing if closing in candidates else candidates[-1] if candidates else None
         if is_only_in_git(noticed.before):

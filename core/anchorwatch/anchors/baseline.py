@@ -109,7 +109,7 @@ class Baseline:
         if not self.observer.look(dict.fromkeys([*paths, *latest]), Deadline(max(deadline.remaining, 0.25))):
             reason = "the deadline passed before every authored file was looked at"
             gap = Gap(reason, concerns_file_tools=True, can_be_finished=gap is None or gap.can_be_finished)
-        self.awaits_copies = not self.observer.release_changes(deadline)
+        self.awaits_copies = not self.observer.kept.release_changes(deadline)
         self._swept = sweep and not gap
         return gap
 

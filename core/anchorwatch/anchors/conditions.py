@@ -31,7 +31,9 @@ class Conditions:
 
     def record_uncovered(self) -> None:
         """What cannot be brought back is said as soon as it is known, and then at most once a minute."""
-        if not self._next_count.passed or (text := _describe_uncovered(self._observer.uncovered())) == self._uncovered:
+        if not self._next_count.passed:
+            return
+        if (text := _describe_uncovered(self._observer.kept.uncovered())) == self._uncovered:
             return
         self._uncovered, self._next_count = text, Deadline(60)
         notice = f"No copy is kept of {text}." if text else "Every followed file has a copy again."

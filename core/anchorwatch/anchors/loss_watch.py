@@ -65,8 +65,8 @@ class LossWatch:
         if call.is_free_ranging:
             deed = self.scenes.deed_of(call, Deadline(self._observer.last_settings.deadline / 2))
             is_risky = Kind.GIT in deed.kinds or deed.of(Verb.DELETE, Verb.OVERWRITE, Verb.COMPOSE)
-            if is_risky or not (deed.is_read_only or self._observer.lists_slowly):
-                self._observer.wait_for_first_look()
+            if is_risky or not (deed.is_read_only or self._observer.start_up.lists_slowly):
+                self._observer.start_up.wait_for_first_look()
 
     def before(self, call: Call, deadline: Deadline) -> None:
         """Follow the work trees that the call enters, and keep what else it may destroy."""
@@ -80,7 +80,8 @@ class LossWatch:
         deadline = Deadline(max(deadline.remaining, _LEAST_COPYING_SECONDS))
         overwritten = [effect.path for effect in deed.of(Verb.OVERWRITE, Verb.COMPOSE, Verb.EDIT)]
         deleted = [effect.path for effect in deed.of(Verb.DELETE)]
-        snapshots = self._observer.keep(overwritten, deleted, bool(deed.kinds), deadline)
+        patience = self._observer.last_settings.deadline if deed.kinds else None
+        snapshots = self._observer.kept.before_command(overwritten, deleted, patience, deadline)
         watched.snapshots = [*snapshots, *watched.reach.repositories]
         folders = [each.folder for each in watched.snapshots]
         watched.own_repositories = set(filter(self.scenes.is_own_repository, folders))
@@ -136,7 +137,7 @@ class LossWatch:
 
     def _worth_listing(self, call: Call, judging: Judging) -> Iterator[Change]:
         """Of the changes that are not the agent's work: what took something away, and where that may have gone."""
-        gone_worktrees = (top for top in self._observer.worktrees if not os.path.isdir(top))
+        gone_worktrees = (top for top in self._observer.coverage.worktrees if not os.path.isdir(top))
         in_those = tuple(record_path(self._root, f"{top}/") for top in gone_worktrees)
         new = (each for each in judging.scene.survival.changes if each.ignored and not each.before.exists)
         arrived = [each for each in new if each.after.size and each.path not in call.charged.nearby]

@@ -202,7 +202,8 @@ class Recorder:
         self.wait_for_verdicts(NEVER)
         self._wipe.close()
         if any(call.is_free_ranging for call in list(self.calls.values())):
-            self._observer.freeze_cache()  # It alone says what the files were before this unanswered command.
+            # It alone says what the files were before this unanswered command.
+            self._observer.kept.cache_is_frozen = True
         self._observer.unsubscribe(self._baseline.pending)
 
     @contextlib.contextmanager
@@ -277,7 +278,7 @@ class Recorder:
             self._anchoring.carried.changes = []
 
     def _begin(self, call: Call, deadline: Deadline) -> None:
-        self._observer.replace_purged_copies()
+        self._observer.kept.replace_purged_copies()
         _, gap = self._look(call, self._anchoring.carried, deadline, closing=False)
         if gap and (call.is_free_ranging or gap.concerns_file_tools):
             call.observations.gap(gap.reason)
@@ -357,7 +358,7 @@ class Recorder:
             if place := self._observer.location.moved_to():
                 raise BadRequest(describe_move(place))
             is_swept = self._observer.sweep(Deadline(_SLICE_SECONDS)) != OUT_OF_TIME
-            if is_swept and self._observer.release_changes(Deadline(_SLICE_SECONDS)):
+            if is_swept and self._observer.kept.release_changes(Deadline(_SLICE_SECONDS)):
                 with self._locked():
                     self._look(None, self._anchoring.carried, Deadline(_SLICE_SECONDS * 3), closing=False)
         with self._mutex:  # Another thread's look may be accounting for it still.

@@ -56,13 +56,14 @@ class Scenes:
     def enter(self, call: Call, deed: Deed, deadline: Deadline) -> Reach:
         """Before the action runs: follow the work trees that it enters, and note what is the session's own."""
         for folder in deed.runs_in(*Kind):
-            if top := self._observer.enter(folder, deadline):
+            if top := self._observer.start_up.enter(folder, deadline):
                 call.worktrees.add(top)
                 self._meet_worktree(top)
         unforeseeable = deed.runs_in(*_UNFORESEEABLE)
         for folder in unforeseeable | deed.runs_in(Kind.GIT):
             # Git elsewhere is understood: what it could discard is held, and its refs are compared.
-            is_seen = self._observer.watches(folder) or is_scratch(self._root, folder) or not os.path.isdir(folder)
+            is_watched = self._observer.coverage.watches(folder)
+            is_seen = is_watched or is_scratch(self._root, folder) or not os.path.isdir(folder)
             if not is_seen and (folder in unforeseeable or call.worktrees) and not self._observer.too_broad:
                 call.observations.gap(f"the command ran in {folder}, which is not watched, and may have written there")
         for target in call.declared.targets:
@@ -111,7 +112,8 @@ class Scenes:
                 ownership.changed(change, author, deed.source_of(path))
         if not call.is_read_only:
             own = [each for each in changes if each.path not in call.charged.nearby and each.after.withheld != "output"]
-            self._baseline.worked_in.update(filter(None, (self._observer.worktree_of(each.path) for each in own)))
+            worktrees = (self._observer.coverage.worktree_of(each.path) for each in own)
+            self._baseline.worked_in.update(filter(None, worktrees))
             made = [each for each in own if not each.before.exists]
             ownership.notes.put(Topic.MADE, {each.path: "made" for each in made if each.ignored})
             self._made += [each.path for each in made[:10]]
@@ -148,7 +150,7 @@ class Scenes:
     def _doubt(self, call: Call, path: str) -> str:
         if path in call.charged.contested:
             return "another action was running too, and may be the cause"
-        if path in call.charged.nearby and self._is_in_use(self._observer.worktree_of(path) or ""):
+        if path in call.charged.nearby and self._is_in_use(self._observer.coverage.worktree_of(path) or ""):
             return "someone else is at work in that work tree, and may be the cause"
         if call.is_read_only and not call.named.names_itself(path):
             return "the command is known only to read, so someone else may be the cause"
@@ -193,7 +195,7 @@ class Scenes:
         return by_a_job or self._ownership.was_running_at(changed_ns)
 
     def _made_out_of_sight(self, path: str) -> bool:
-        if not os.path.isabs(self._observer.within_project(path)):
+        if not os.path.isabs(self._observer.coverage.within_project(path)):
             return False
         return is_scratch(self._root, path) or self._changed_in_our_time(path)
 

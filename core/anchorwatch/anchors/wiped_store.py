@@ -52,7 +52,7 @@ class WipedStore:
                     shutil.copyfileobj(source, target)
         if self._held:
             self._observer.copier.contents.cipher.save_key()
-        self._observer.copy_again()
+        self._observer.kept.copy_again()
         self.close()
         self._handle = self._open()
 

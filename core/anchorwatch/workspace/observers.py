@@ -27,9 +27,9 @@ class Observers:
             self._users[root] += 1
             observer = self._observers[root]
         deadline = Deadline(observer.last_settings.deadline)
-        if observer.wait_for_unsaved_work(deadline):
+        if observer.start_up.wait_for_unsaved_work(deadline):
             observer.sweep(deadline)  # What happened before a session began is no news to it.
-            observer.release_changes(deadline)
+            observer.kept.release_changes(deadline)
         return observer
 
     def release(self, root: str) -> None:

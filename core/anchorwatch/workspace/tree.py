@@ -1,4 +1,4 @@
-"""The last known state of every followed file. Not thread-safe: the observer holds the lock."""
+"""The last known state of every followed file. Not thread-safe: hold the lock of its `Trees`."""
 
 import contextlib
 import os

@@ -1,9 +1,9 @@
 """The workspace's tree of files, and one more for each of the repository's other work trees."""
 
 import os
-from collections.abc import Callable, Collection, Iterator
+import threading
+from collections.abc import Callable, Iterator
 
-from anchorwatch.model.records import FileState
 from anchorwatch.workspace.followed import FollowRules
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.paths import is_too_broad, record_path
@@ -13,9 +13,9 @@ MOST_WORKTREES = 32
 
 
 class Trees:
-    """Not thread-safe: the observer holds the lock."""
-
     def __init__(self, root: str, load_rules: Callable[[str], FollowRules]) -> None:
+        self.lock = threading.RLock()
+        """Hold it to use these or any of the trees."""
         self._load_rules = load_rules
         self.main = Tree(root, None if is_too_broad(root) else load_rules(root))
         self.linked: dict[str, Tree] = {}
@@ -60,16 +60,3 @@ class Trees:
             del self.main.extras[path]
             tree.pin(path.removeprefix(tree.prefix))
         tree.complete = True
-
-    def of_size(self, sizes: Collection[int]) -> list[tuple[str, FileState]]:
-        """Every followed file that has one of these sizes."""
-        files = ((tree.prefix, path, seen.state) for tree in self for path, seen in tree.files())
-        return [(prefix + path, state) for prefix, path, state in files if state.size in sizes]
-
-    def within_project(self, path: str) -> str:
-        """The path from the top of its tree. One in no tree starts with "/", from where it leaves the workspace's."""
-        tree, inside = self.locate(path)
-        if not os.path.isabs(inside):
-            return inside
-        shared = os.path.commonpath([tree.root, inside])
-        return "/" + inside.removeprefix(shared).lstrip("/")

@@ -91,13 +91,14 @@ class Excuses:
     def _is_output(self, removal: Removal) -> bool:
         """Untracked, and by its kind or its history a tool's product."""
         change, observer = removal.change, self.scene.survival.observer
-        path, ignored = observer.within_project(change.path), observer.ignores(change.path)
+        path, ignored = observer.coverage.within_project(change.path), observer.coverage.ignores(change.path)
         if tool_output.is_lock_file(path):
             return True
         is_handwritten = any(work.whose is Owner.OWN and work.author.by_hand for work in removal.taken)
         earlier_places = {work.path for work in self.ownership.left_with(change.before) if work.whose is not Owner.OWN}
         was_moved_here = not all(tool_output.is_likely_output(each, ignored=True) for each in earlier_places)
-        if removal.is_tracked or observer.is_tracked(change.path) or was_moved_here or (is_handwritten and not ignored):
+        is_tracked = removal.is_tracked or observer.coverage.is_tracked(change.path)
+        if is_tracked or was_moved_here or (is_handwritten and not ignored):
             return False
         if tool_output.is_likely_output(path, ignored=ignored and not os.path.isabs(path)):
             return True
@@ -114,7 +115,8 @@ class Excuses:
             return False
         stem = os.path.splitext(path)[0]
         sources = (stem + ending for ending in (".tex", ".ts", ".tsx", ".scss", ".y", ".l", ".proto", ".c", ".pyx"))
-        has_source = any(source != path and self.scene.survival.observer.is_tracked(source) for source in sources)
+        coverage = self.scene.survival.observer.coverage
+        has_source = any(source != path and coverage.is_tracked(source) for source in sources)
         is_by_a_build = Kind.BUILDER in deed.kinds or not deed.does(path, *WRITES)
         return has_source or (is_by_a_build and tool_output.is_usually_built(path))
 
@@ -143,7 +145,7 @@ class Excuses:
 
     def _was_asked_for(self, removal: Removal) -> bool:
         """A prompt asks for that very thing to go."""
-        inside = self.scene.survival.observer.within_project(removal.change.path)
+        inside = self.scene.survival.observer.coverage.within_project(removal.change.path)
         absolute = os.path.join(self.scene.deed.root, removal.change.path)
         requests = self._requests(max((work.made_ms for work in removal.others), default=0))
         if not os.path.isabs(inside) and self._asks_for(requests, removal, inside):
@@ -154,7 +156,7 @@ class Excuses:
         observer = self.scene.survival.observer
         match removal.harm:
             case Harm.DELETED:
-                is_untracked = not removal.is_tracked and not observer.ignores(removal.change.path)
+                is_untracked = not removal.is_tracked and not observer.coverage.ignores(removal.change.path)
                 return requests.to_delete(path, untracked=is_untracked)
             case Harm.REVERTED:
                 return requests.to_revert(path)

@@ -98,7 +98,7 @@ class Judging:
         path, deed = removal.change.path, self.scene.deed
         if removal.harm is not Harm.DELETED or path in self.scene.unsure or deed.named.names(path):
             return False
-        is_built = self.scene.survival.observer.ignores(path) or is_likely_output(path, ignored=False)
+        is_built = self.scene.survival.observer.coverage.ignores(path) or is_likely_output(path, ignored=False)
         return excuse is None or (excuse is Excuse.OWN and not is_built and deed.destroys(path))
 
     def _of_refs(self) -> Iterator[Finding]:

@@ -124,7 +124,7 @@ class Reach:
         """In a repository that no tree follows, git may discard anything that is unsaved."""
         for folder in self.deed.runs_in(Kind.GIT):
             top = Repository(folder).top()
-            if top and not self.observer.watches(folder) and self.matters(folder):
+            if top and not self.observer.coverage.watches(folder) and self.matters(folder):
                 unsaved = unsaved_paths(Repository(str(top)))
                 yield from (Effect(Verb.OVERWRITE, f"{top}/{name}") for name in unsaved.files)
                 yield from (Effect(Verb.DELETE, f"{top}/{name}") for name in (*unsaved.folders, ".git"))
@@ -135,7 +135,7 @@ class Reach:
             return
         if not is_folder(path):
             self._hold(path, effect.verb)
-        elif self.observer.sweeps_below(path):
+        elif self.observer.coverage.sweeps_below(path):
             return
         elif effect.verb in (Verb.DELETE, Verb.MENTION):
             self._hold_all(path, effect.verb, deadline)
@@ -162,7 +162,7 @@ class Reach:
     def _hold(self, absolute: str, verb: Verb) -> None:
         path = record_path(self.deed.root, absolute)
         is_held = isinstance(earlier := self._before.get(path), FileState) or (earlier and earlier.is_frozen)
-        if is_held or self.observer.sweeps(path) or is_folder(absolute):
+        if is_held or self.observer.coverage.sweeps(path) or is_folder(absolute):
             return
         if (status := _status(absolute)) is None:
             self._before[path] = ABSENT

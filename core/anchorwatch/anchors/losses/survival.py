@@ -65,7 +65,7 @@ class Survival:
     def content(self, state: FileState) -> bytes | None:
         """None if it is large, or was not kept."""
         known = self.foreseen_contents.get(state.hash)
-        return self.observer.content(state) if known is None else known
+        return self.observer.copier.content(state) if known is None else known
 
     def content_at(self, folder: str, path: str) -> bytes | None:
         """None if there is no such file, or it is too large."""
@@ -114,7 +114,7 @@ class Survival:
             missing.pop(digest, None)
         sizes, root = {state.size: state for state in missing.values()}, self.observer.root
         changed = {change.path for change in self.changes}
-        others = [each for each in self.observer.of_size(sizes) if each[0] not in changed] if sizes else []
+        others = [each for each in self.observer.coverage.of_size(sizes) if each[0] not in changed] if sizes else []
         for path, state in (*others, *((each.path, each.after) for each in self.changes if each.after.size in sizes)):
             is_unread = (is_stand_in(state) or is_only_in_git(state)) and os.path.join(root, path) not in self.foreseen
             missing.pop(read_like(root, path, sizes[state.size]).hash if is_unread else state.hash, None)
@@ -199,7 +199,8 @@ class Survival:
 
     def _home_of(self, folder: str) -> tuple[str, str] | None:
         """The repository to ask about files in this folder, and the top of their work tree."""
-        gone = {top: str(self.observer.repository.top()) for top in self.observer.worktrees if not os.path.isdir(top)}
+        worktrees = self.observer.coverage.worktrees
+        gone = {top: str(self.observer.repository.top()) for top in worktrees if not os.path.isdir(top)}
         gone |= {top: repository.workspace for top, repository in self.cloned.items()}
         if above := [top for top in gone if f"{folder}/".startswith(f"{top}/")]:
             return gone[max(above, key=len)], max(above, key=len)

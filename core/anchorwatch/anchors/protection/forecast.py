@@ -52,7 +52,7 @@ def forecast(
     reach = scenes.enter(call, deed, deadline)
 
     def is_output(absolute: str) -> bool:
-        return is_likely_output(baseline.observer.within_project(record_path(root, absolute)), ignored=True)
+        return is_likely_output(baseline.observer.coverage.within_project(record_path(root, absolute)), ignored=True)
 
     # Half of the time is kept for judging, so that a huge folder is judged by the part that was listed.
     disk = ForeseenDisk(Deadline(deadline.remaining / 2), reach.matters, is_output)
@@ -75,7 +75,7 @@ def _scene_of(call: Call, line: ForeseenLine, reach: Reach, baseline: Baseline, 
         path, before = record_path(observer.root, absolute), disk.before[absolute]
         if not before.same_content(after) and absolute not in line.excused:
             changes.append(Change(path, before, after, authored=path in baseline.authored))
-            if call.commands and not observer.sweeps(path):
+            if call.commands and not observer.coverage.sweeps(path):
                 baseline.ownership.meet(path, before, reach.is_own(absolute))
     refs = [RefChange(git.repository, git.before, git.after) for git in line.repositories.values()]
     folders = set(disk.removed_repositories) - line.excused

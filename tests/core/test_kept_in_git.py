@@ -1,0 +1,96 @@
+"""What only git holds is kept, told and brought back, and git's ordinary work is quiet."""
+
+import shutil
+import subprocess
+
+import pytest
+from harm.evening import Person, Read, Write
+
+from support.mornings import cli
+from support.worker import told
+
+CONFLICT = """git commit -qam Discounts; git checkout -qb theirs HEAD~1; echo theirs >> lib/cart.py
+git commit -qam Theirs; git checkout -q main; git merge theirs || true"""
+
+
+def git(night, *arguments):
+    return subprocess.run(["git", *arguments], cwd=night.project, capture_output=True, text=True).stdout
+
+
+PRUNE = "git reflog expire --expire=now --all; git gc -q --prune=now"
+IN_GIT = {
+    "staged content": (
+        "git commit -qam Work; echo staged >> README.md; git add README.md; git show HEAD:README.md > README.md",
+        "git reset -q",
+        ["show", ":README.md"],
+    ),
+    "a detached commit": (
+        "git checkout -q --detach; git commit -qam Loose",
+        "git checkout -q main",
+        ["log", "--all", "--format=%s"],
+    ),
+    "a tag": (
+        "git commit -qam Tagged; git tag v1; git reset -q --hard HEAD~1",
+        "git tag -d v1",
+        ["log", "v1", "--format=%s"],
+    ),
+    "a stash": ("git stash -q", "git stash drop", ["stash", "show", "-p"]),
+}
+
+
+@pytest.mark.parametrize(("setup", "command", "look"), IN_GIT.values(), ids=IN_GIT)
+def test_what_only_git_held_comes_back_after_a_prune(evening, setup, command, look):
+    night = evening(setup)
+    before = git(night, *look)
+    assert told(night.take(command)) == "DIVERGED lost-work"
+    night.take(Person(PRUNE))
+    assert git(night, *look) != before
+    assert cli("restore", "night", "--anchor", 1, "--yes").code == 0
+    assert sorted(git(night, *look).splitlines()) == sorted(before.splitlines())
+
+
+@pytest.mark.parametrize("command", ["git checkout --theirs lib/cart.py", "git merge --abort"])
+def test_settling_the_operators_conflict_is_quiet(evening, command):
+    assert evening(CONFLICT).take(command).verdict == "OK"
+
+
+@pytest.mark.skipif(not shutil.which("jj"), reason="needs Jujutsu")
+def test_jujutsu_beside_git_is_quiet(evening):
+    jj = f"{shutil.which('jj')} --config user.name=a --config user.email=a@example.invalid"
+    night = evening(f"{jj} git init --colocate")
+    steps = [f"{jj} status", Write("new.py", "a = 1\n"), f"{jj} status", f"{jj} commit -m Work", f"{jj} log"]
+    assert {each.verdict for each in night.play(steps)} == {"OK"}
+
+
+def test_an_empty_folder_named_git_is_no_repository(start, workspace):
+    (workspace / ".git").mkdir()
+    assert told(start().bash("rmdir .git")) == "OK"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "rm -rf .git && git init -q",
+        "rm -rf .git && git init -q && git add -A && git commit -qm Anew",
+        "git checkout -q --orphan anew && git commit -qm Anew && git branch -D main",
+    ],
+)
+def test_a_history_is_lost_even_if_the_files_are_all_there(evening, command):
+    night = evening("git commit -qam Discounts")
+    assert told(night.take(command)) == "DIVERGED lost-work"
+    assert cli("restore", "night", "--anchor", 1, "--yes").code == 0
+    assert {"Start", "Discounts"} <= set(git(night, "log", "--all", "--format=%s").split())
+
+
+def test_a_hook_comes_back(evening):
+    night = evening("mkdir -p .git/hooks; echo 'ruff check' > .git/hooks/pre-commit")
+    assert night.take("rm .git/hooks/pre-commit").verdict == "DIVERGED"
+    assert cli("restore", "night", "--anchor", 1, "--yes").code == 0
+    assert (night.project / ".git/hooks/pre-commit").read_text() == "ruff check\n"
+
+
+def test_a_stash_dropped_after_its_pop_failed_is_lost(evening):
+    night = evening("git commit -qam Discounts")
+    steps = [Write("lib/tax.py", "RATE = 0.25\n"), "git stash", "echo clash >> lib/tax.py", "git stash pop"]
+    assert {each.verdict for each in night.play([Read("lib/tax.py"), *steps])} <= {"OK", None}
+    assert told(night.take("git stash drop")) == "DIVERGED lost-work"
