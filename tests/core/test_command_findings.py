@@ -95,7 +95,7 @@ def test_a_deletion_in_the_middle_of_a_correction_is_the_commands(at_work, super
         return listing(tree, folder)
 
     monkeypatch.setattr(Tree, "_list", delete_then_list)
-    supervisor.pipeline._observers._observers[str(workspace)].correct()
+    supervisor.pipeline._observers._observers[str(workspace)].correction.sweep()
     assert told(at_work.finish(call)) == "DIVERGED lost-work"
 
 
