@@ -1,5 +1,6 @@
 """Turning what was observed into anchors: opening one, and closing it with its verdict."""
 
+import time
 from collections.abc import Callable
 
 import msgspec
@@ -21,6 +22,8 @@ from anchorwatch.model.records import Process
 from anchorwatch.model.secrets import mask
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line
+from anchorwatch.shell.programs.table import Kind
+from anchorwatch.workspace.git_trouble import trouble_since
 
 _BLIND_STRETCH = Action("gap", ActionKind.READ, detail="what happened while nothing could be recorded")
 
@@ -40,6 +43,7 @@ class Anchoring:
         self._tell_agent, self._tell_operator = tell_agent, tell_operator
         self._strays = StrayWrites(baseline.observer.root, is_under_run=summary.night is not None)
         self.sampling, self.loops = Sampling(summary), Loops()
+        self._last_closed_ns = time.time_ns()
         self.carried = Observations()
         """Found when there was no anchor to put it on."""
         self.unrecorded: Observations | None = None
@@ -57,6 +61,7 @@ class Anchoring:
         observations, sampling = call.observations, self.sampling
         repeats = self.loops.count(call, outcome)
         self._strays.find(call)
+        self._note_git_trouble(call)
         if self._baseline.observer.last_settings.feedback:
             self._tell_agent([*self.carried.told, *observations.told])
         self.carried.told = []
@@ -96,3 +101,10 @@ class Anchoring:
             later, self.carried, self.unrecorded = self.carried, self.unrecorded, None
             self.anchor_without_a_call(_BLIND_STRETCH)
             self.carried = later
+
+    def _note_git_trouble(self, call: Call) -> None:
+        since, self._last_closed_ns = self._last_closed_ns, time.time_ns()
+        if call.deed:
+            folders = {self._baseline.observer.root, *call.deed.runs_in(Kind.GIT)}
+            if trouble := trouble_since(min(since, call.started_ns), folders):
+                call.observations.gap(trouble)

@@ -7,7 +7,7 @@ import time
 import uuid
 from collections import Counter
 from collections.abc import Callable, Mapping
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.closing import Judgement
@@ -15,7 +15,7 @@ from anchorwatch.anchors.recorder import Recorder
 from anchorwatch.model.clock import Deadline, now_ms
 from anchorwatch.model.event_data import AnswerData, PauseData
 from anchorwatch.model.secrets import mask
-from anchorwatch.model.settings.protect import PROTECT_VARIABLE, Mode
+from anchorwatch.model.settings.protect import mode_in
 from anchorwatch.model.steering import HeldCall
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line
@@ -47,8 +47,7 @@ class Ruling(NamedTuple):
 class Gate:
     def __init__(self, recorder: Recorder, observer: Observer, env: Mapping[str, str] | None) -> None:
         self._recorder, self._log, self._observer = recorder, recorder.log, observer
-        chosen = (env or os.environ).get(PROTECT_VARIABLE)
-        self._mode_of_run = chosen if chosen in get_args(Mode) else None
+        self._mode_of_run, self.warning = mode_in(env or os.environ)
         self._denials: Counter[str] = Counter()
         self._delivered: set[str] = set()
         self._closed = threading.Event()

@@ -28,6 +28,8 @@ from anchorwatch.session.supervised import Supervised
 from anchorwatch.store.locks import READER_SECONDS, Busy, Patience, present_patience, waiting_within
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch.store.spare import write_problem
+from anchorwatch.workspace.git import Repository
+from anchorwatch.workspace.git_command import use_settings_of_host
 from anchorwatch.workspace.observers import Observers
 from anchorwatch.workspace.processes import is_alive
 
@@ -84,6 +86,7 @@ class Pipeline:
         if found is None:  # It is turned off, perhaps by the mistake.
             root = os.path.realpath(event.workspace) if isinstance(event, events.Start) else None
             return f"anchorwatch: {warning}" if root and self.store.config.is_in_doubt("enabled", root) else None
+        warning = " ".join(filter(None, (warning, found.gate.warning)))
         earlier, self._settings_warnings[event.session] = self._settings_warnings.get(event.session), warning
         if not warning or warning == earlier:
             return None
@@ -163,6 +166,7 @@ class Pipeline:
             return Response(Started(session, known.log.dir, assess(known.log)))
         if known and not is_alive(known.owner):
             self.release(session)
+        use_settings_of_host(str(Repository(root).top() or root), event.env or {})
         launch = opening.launch_fields(event.launch)
         info = SessionInfo(
             session,

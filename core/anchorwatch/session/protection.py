@@ -1,5 +1,6 @@
 """Whether a call should be held, and the reason that its agent is given."""
 
+import time
 from typing import NamedTuple
 
 from anchorwatch.anchors.calls import Call
@@ -12,6 +13,7 @@ from anchorwatch.model.settings.protect import ProtectSettings
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.shell.parsing import Command
 from anchorwatch.shell.programs.table import Kind
+from anchorwatch.workspace.git_trouble import trouble_since
 from anchorwatch.workspace.refs import BRANCHES, DETACHED, STAGED, STASH, TAGS
 
 _MOST_LISTED = 10
@@ -56,7 +58,9 @@ def examine(call: Call, recorder: Recorder, settings: ProtectSettings) -> Object
     for command in call.commands:
         if not is_allowed(command) and (harm := irreversible_harm(command)):
             return Objection((f"{harm}, which no restore can undo",), _ASK)
+    began = time.time_ns()
     foreseen = recorder.foresee(call, is_allowed)
+    folders = {recorder.log.workspace, *(call.deed.runs_in(Kind.GIT) if call.deed else ())}
     # Its files are findings of their own, unless they are only the output of the session's programs.
     findings = [each for each in foreseen.findings if each.kind is not FindingKind.MASS_DELETE] or foreseen.findings
     harms = [_shown(_harm(finding)) for finding in findings[:_MOST_LISTED]]
@@ -64,7 +68,7 @@ def examine(call: Call, recorder: Recorder, settings: ProtectSettings) -> Object
         lines = sum(each.loss.lines for each in rest if each.loss)
         harms.append(f"lose work in {plural(len(rest), 'more file')}" + f", {plural(lines, 'line')}" * bool(lines))
     advice = dict.fromkeys(_advice(finding, call) for finding in findings)
-    return Objection(tuple(harms), " ".join(advice), gap=foreseen.gap)
+    return Objection(tuple(harms), " ".join(advice), gap=foreseen.gap or trouble_since(began, folders))
 
 
 def _harm(finding: Finding) -> str:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from anchorwatch.model.records import Head
-from anchorwatch.workspace.git_command import GitFailed, run_git, without_git_variables
+from anchorwatch.workspace.git_command import GitFailed, environment_for, run_git
+from anchorwatch.workspace.git_trouble import note_failure
 
 # A repository's own settings must not run programs, reach the network or have us write under .git.
 _HARMLESS = ("core.fsmonitor=false", "protocol.allow=never", "diff.autoRefreshIndex=false", "log.showSignature=false")
@@ -29,7 +30,7 @@ class Repository:
 
     def run(self, *arguments: str, stdin: bytes = b"", timeout: float = 10) -> bytes | None:
         """What git printed, or None if it failed. None of the repository's filters is run."""
-        environment, settings = without_git_variables() | {"LC_ALL": "C"}, list(_HARMLESS)
+        environment, settings = environment_for(self.workspace) | {"LC_ALL": "C"}, list(_HARMLESS)
         if self._more_objects:
             environment["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = self._more_objects
         if not _READ_THE_WORK_TREE.isdisjoint(arguments) and arguments[:3] != ("diff-index", "-z", "--cached"):
@@ -40,7 +41,9 @@ class Repository:
         options = ["--no-optional-locks", *(word for setting in settings for word in ("-c", setting))]
         try:
             done = run_git(self.workspace, [*options, *arguments], environment, stdin=stdin, timeout=timeout)
-        except GitFailed:
+        except GitFailed as error:
+            if top := self._top():
+                note_failure(top, error, options, environment)
             return None
         return done.stdout
 

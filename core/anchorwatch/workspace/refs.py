@@ -77,7 +77,10 @@ class RefReader:
             return {}
         if (signature := (commit, signature_of(status))) != self._staged[0]:
             tree = commit or "".join(self.repository.lines("hash-object", "-t", "tree", "--stdin") or ())
-            fields = self.repository.names("diff-index", "-z", "--cached", "--diff-filter=AMT", "--no-abbrev", tree)
+            listed = self.repository.run("diff-index", "-z", "--cached", "--diff-filter=AMT", "--no-abbrev", tree)
+            if listed is None:  # It is asked again, so that each action gets the gap.
+                return {}
+            fields = os.fsdecode(listed).split("\0")[:-1]
             entries = {path: entry.split() for entry, path in zip(fields[0::2], fields[1::2], strict=True)}
             staged = {path: Staged(words[1], words[3]) for path, words in entries.items() if words[1] != "160000"}
             self._staged = signature, staged

@@ -6,7 +6,9 @@ import os
 import re
 
 from anchorwatch.anchors.protection.disk import MOST_AT_STAKE
+from anchorwatch.anchors.protection.git_patches import play_patch
 from anchorwatch.anchors.protection.git_state import INDEX, ForeseenGit
+from anchorwatch.anchors.protection.git_submodules import Play, play_in_submodules, submodules
 from anchorwatch.shell.parsing import Command, Word
 from anchorwatch.shell.programs.outputs import arguments_of, option_values
 from anchorwatch.workspace.git import Repository
@@ -33,7 +35,13 @@ _WOULD_REMOVE = b"Would remove "
 _STASH_ENTRY = re.compile(r"(?:stash@\{)?(\d+)\}?")
 
 
-def play_git(command: Command, git: ForeseenGit) -> None:
+def play_git(command: Command, git: ForeseenGit, play: Play) -> None:
+    """`play` takes each command that this one runs in a submodule."""
+    _play_in_this_repository(command, git)
+    play_in_submodules(command, command.operands(_WITH_VALUE), git, play)
+
+
+def _play_in_this_repository(command: Command, git: ForeseenGit) -> None:
     assert command.cwd
     action, *operands = command.operands(_WITH_VALUE) or [Word("")]
     is_known = all(word.known for word in operands) and not command.takes_input_as_arguments
@@ -56,8 +64,16 @@ def play_git(command: Command, git: ForeseenGit) -> None:
         names = [word.lstrip("+").partition(":")[0] for word in operands]
         for name in names if action in ("merge", "cherry-pick") else (*names, "HEAD"):
             git.keep(git.resolve(name.rpartition("..")[2]))
+    elif action == "apply":
+        play_patch(command, git.disk, git.top)
     elif not is_known:
         return
+    elif action == "read-tree" and command.has_option("u") and command.has_option("", "--reset") and operands:
+        _put_back(git.resolve(operands[-1]), git.top, [], git, removes=True)
+    elif action == "checkout-index" and command.has_option("f", "--force") and not command.has_option("", "--prefix"):
+        everything = [Word(".")] if command.has_option("a", "--all") else []
+        if pathspecs := operands or everything:
+            _put_back(INDEX, command.cwd, pathspecs, git, removes=False)
     elif action == "stash":
         _stash(command, command.cwd, operands, git)
     elif action in ("checkout", "switch", "restore"):
@@ -71,9 +87,7 @@ def play_git(command: Command, git: ForeseenGit) -> None:
         by_name = [each.folder for each in git.repository.worktrees() if os.path.basename(each.folder) in operands]
         _remove_checkouts(command, [*git.disk.paths(command, operands[1:]), *by_name], git)
     elif action == "submodule" and operands[:1] == ["deinit"]:
-        entries = Repository(command.cwd).names("ls-files", "-z", "--stage", "--full-name", "--", *operands[1:])
-        modules = [entry.partition("\t")[2] for entry in entries if entry.startswith("160000")]
-        _remove_checkouts(command, [f"{git.top}/{name}" for name in modules], git)
+        _remove_checkouts(command, list(submodules(git.top, command.cwd, operands[1:])), git)
 
 
 def _incoming(command: Command, action: str, operands: list[Word], git: ForeseenGit) -> str | None:

@@ -8,6 +8,7 @@ from anchorwatch.anchors.losses.survival import PlacesInGit
 from anchorwatch.anchors.protection.conditions import would_succeed
 from anchorwatch.anchors.protection.disk import ForeseenDisk
 from anchorwatch.anchors.protection.git_commands import play_git
+from anchorwatch.anchors.protection.git_patches import play_patch
 from anchorwatch.anchors.protection.git_state import ForeseenGit
 from anchorwatch.shell.parsing import Command
 from anchorwatch.shell.programs import file_effects, table
@@ -70,7 +71,9 @@ class ForeseenLine:
             # Wherever a `cd` that we cannot follow leads, it is likely to be in the same repository.
             command = command if command.cwd else replace(command, cwd=self._start)
             if git := self._git_at(command.cwd):
-                play_git(command, git)
+                play_git(command, git, self._play)
+        elif command.name == "patch":
+            play_patch(command, disk)
         return False if has_failed else would_succeed(command, disk)
 
     def _git_at(self, folder: str | None) -> ForeseenGit | None:
