@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from anchorwatch.history.review import bisecting
-from anchorwatch.history.review.confinement import Confinement, _keeps_out, best_confinement, forbidding_writes
+from anchorwatch.workspace.scratch.confinement import Confinement, _keeps_out, best_confinement, forbidding_writes
 from support.mornings import cli
 from support.trees import tree
 from support.waiting import wait_until

@@ -7,9 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from anchorwatch.history.outages.assessing import require_workspace
-from anchorwatch.history.review.confinement import Confinement, best_confinement
-from anchorwatch.history.review.scratch_copy import ScratchCopy, root_of
-from anchorwatch.history.review.scratch_folder import scratch_folder
+from anchorwatch.history.review.rewinding import Rewinder
 from anchorwatch.history.review.states import Move, States
 from anchorwatch.history.review.versions import Unavailable
 from anchorwatch.ledger.rounds.records import CheckResult
@@ -17,6 +15,9 @@ from anchorwatch.ledger.verifying.checks import run_check
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line
 from anchorwatch.store.sessions import SessionLog
+from anchorwatch.workspace.scratch.confinement import Confinement, best_confinement
+from anchorwatch.workspace.scratch.copy import ScratchCopy, root_of
+from anchorwatch.workspace.scratch.folder import scratch_folder
 
 Ending = Literal["found", "fails-at-start", "passes-at-end", "cannot-rebuild"]
 _CANNOT_TELL = 125  # As in `git bisect run`.
@@ -84,28 +85,29 @@ def bisect(
             )
         if confinement in _SHORTFALLS:
             warn(_SHORTFALLS[confinement])
-        copy = ScratchCopy(log.workspace, folder, confinement, left_out=[log.store.home], linked=linked)
+        rewinder = Rewinder(ScratchCopy(log.workspace, folder, confinement, left_out=[log.store.home], linked=linked))
 
         def attempt(state: int) -> Trial:
-            progress(trial := _attempt(copy, states, state, command, timeout))
+            progress(trial := _attempt(rewinder, states, state, command, timeout))
             return trial
 
         return _Search(states.moves, attempt).run(prove_last)
 
 
-def _attempt(copy: ScratchCopy, states: States, state: int, command: str, timeout: float) -> Trial:
+def _attempt(rewinder: Rewinder, states: States, state: int, command: str, timeout: float) -> Trial:
+    copy = rewinder.copy
     try:
-        copy.put(states.files_at(state))
+        rewinder.put(states.files_at(state))
     except (Unavailable, OSError) as error:
         if isinstance(error, OSError) and error.errno == errno.ENOSPC:
             raise BadRequest("The temporary folder is full. Set TMPDIR to a larger disk.") from error
         return Trial(state, "skipped", problem=f"a file cannot be rebuilt: {error}")
     check = run_check(
-        copy.redirected(command),
+        copy.relocation.redirected(command),
         str(copy.workspace),
         copy.environment(),
         timeout,
-        within=copy.confining_words,
+        within=rewinder.confining_words,
         scratch=copy.temporary,
     )
     if check.outcome == "not-started" and state == len(states.moves):

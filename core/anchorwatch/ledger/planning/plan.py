@@ -61,6 +61,9 @@ class Plan:
     def remaining(self) -> list[PlanItem]:
         return [item for item, verified_by in self.status() if verified_by is None]
 
+    def checks_for(self, item: PlanItem) -> list[str]:
+        return [item.check] if item.check else []
+
     def find(self, name: str | int) -> PlanItem:
         """The item with this id or this text."""
         items, wanted = self.items(), str(name).strip()

@@ -10,13 +10,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from anchorwatch.ledger.rounds.records import CheckResult
-from anchorwatch.ledger.verifying.commands import run_command
 from anchorwatch.ledger.verifying.junit import find_reports, read_new_reports
 from anchorwatch.model.actions import Outcome
 from anchorwatch.model.evidence import Counts, Run, Subject
 from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import printable
 from anchorwatch.shell.runs.runs import pipes_tests_to_filter, read_runs
+from anchorwatch.workspace.commands import run_command
+from anchorwatch.workspace.scratch.relocation import Relocation
 
 _KEPT_OUTPUT, _READ_OUTPUT = 6000, 1_000_000
 # What sh and cmd.exe answer for a program that is missing or not executable.
@@ -37,7 +38,10 @@ def run_check(
 
     `within` is a program that runs the check's shell, and `scratch` stands in for the temporary folder.
     """
-    reports, program = find_reports(command, workspace), _keeping_exit_code(command)
+    line = command
+    if relocation := Relocation.into_worktree(workspace):  # An editable install would test another checkout.
+        line, env = relocation.redirected(command), relocation.environment(env)
+    reports, program = find_reports(command, workspace), _keeping_exit_code(line)
     if within:
         program = [*within, *(["/bin/sh", "-c", program] if isinstance(program, str) else program)]
     # Python trusts a .pyc whose source has the same size and mtime, and so could test code that is not on the disk.

@@ -50,7 +50,7 @@ def verify(
     verifier = CommandVerifier(settings.command) if settings.command else verifier
     claim = _cleaned(claim, item, has_verifier=verifier is not None)
     scratch_patterns(settings.scratch)
-    if verifier is None and not (item and item.check):
+    if verifier is None and not (item and ledger.plan.checks_for(item)):
         raise NoVerifier(
             "There is no fresh-context verifier, so nothing was verified or recorded. The operator can set one in "
             f'{log.store.config.path}: under [verifier], command = ["my-agent", "--print"]. '
@@ -94,7 +94,7 @@ class _Verification:
         self._ledger, self._verifier, self._cancel = ledger, verifier, cancel
         self._workspace, self._settings = ledger.log.workspace, ledger.log.settings()
         self._env = dict(os.environ if env is None else env)
-        commands = (*self._settings.verifier.checks, item.check if item else "")
+        commands = (*self._settings.verifier.checks, *(ledger.plan.checks_for(item) if item else ()))
         self._checks = [command for command in dict.fromkeys(commands) if command.strip()]
         self._task = Task(ledger)
         self._report = ""

@@ -6,12 +6,12 @@ import threading
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from anchorwatch.ledger.verifying.commands import run_command
 from anchorwatch.ledger.verifying.report import MAX_REPORT_BYTES
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line
 from anchorwatch.model.usage import Usage
+from anchorwatch.workspace.commands import run_command
 
 
 class VerifierFailed(AnchorwatchError):

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from anchorwatch.history.review.scratch_folder import MARK, remove_folder, scratch_folder
 from anchorwatch.model.records import Head
 from anchorwatch.model.text import one_line
 from anchorwatch.session.run.operators_git import NO_HOOKS, PATHS_ON_STDIN, Git, literally
 from anchorwatch.workspace.git_command import GitFailed
+from anchorwatch.workspace.scratch.folder import MARK, remove_folder, scratch_folder
 
 _OWN_REF = "refs/worktree/anchorwatch"
 _GIT_FOLDERS = "anchorwatch-commits"

@@ -1,6 +1,7 @@
 """Runs as `sitecustomize` in the Python of a check, so that an editable install imports the copy, not the original.
 
-That Python is the project's own and may be old, so this uses the standard library alone.
+That Python is the project's own and may be old, so this uses the standard library alone. The folder is put on its path,
+and so holds nothing else.
 """
 
 import importlib.machinery
@@ -9,20 +10,29 @@ import os
 import sys
 from typing import Any
 
-ORIGINAL, COPY = "ANCHORWATCH_BISECT_ORIGINAL", "ANCHORWATCH_BISECT_COPY"
+ORIGINALS, COPY = "ANCHORWATCH_ORIGINALS", "ANCHORWATCH_COPY"
 
 
 class _Finder:
     """Asks the other finders, and moves their answer. Some editable installs use a finder in place of a path."""
 
-    def __init__(self, original: str, copy: str) -> None:
-        self._original, self._copy = os.path.join(original, ""), os.path.join(copy, "")
+    def __init__(self, originals: Any, copy: str) -> None:
+        self._copy = os.path.join(copy, "")
+        # One checkout may lie inside another, and then the inner one counts.
+        self._homes = sorted((os.path.join(each, "") for each in (*originals, copy)), key=len, reverse=True)
+        # An environment that is run from where it is keeps its own packages.
+        prefixes = {os.path.join(os.path.realpath(each), "") for each in (sys.prefix, sys.base_prefix)}
+        self._environments = tuple(each for each in prefixes if not any(home.startswith(each) for home in self._homes))
 
     def moved(self, path: str) -> str:
         real = os.path.realpath(path)
-        if real.startswith(self._copy) or os.path.abspath(path).startswith(self._copy):
+        if self._copy in (self._home_of(real), self._home_of(os.path.abspath(path))):
             return path
-        return self._copy + real[len(self._original) :] if (real + os.sep).startswith(self._original) else path
+        home = self._home_of(real)
+        return self._copy + real[len(home) :] if home and not real.startswith(self._environments) else path
+
+    def _home_of(self, path: str) -> str:
+        return next((home for home in self._homes if (path + os.sep).startswith(home)), "")
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         others = (each for each in sys.meta_path[sys.meta_path.index(self) + 1 :] if hasattr(each, "find_spec"))
@@ -35,7 +45,7 @@ class _Finder:
 
 
 def _install() -> None:
-    finder = _Finder(os.environ[ORIGINAL], os.environ[COPY])
+    finder = _Finder(os.environ[ORIGINALS].split(os.pathsep), os.environ[COPY])
     sys.path[:] = [finder.moved(entry) if entry else entry for entry in sys.path]
     sys.meta_path.insert(0, finder)
     elsewhere = [entry for entry in sys.path if entry != os.path.dirname(__file__)]
@@ -44,5 +54,5 @@ def _install() -> None:
         hidden.loader.exec_module(importlib.util.module_from_spec(hidden))
 
 
-if __name__ == "sitecustomize" and ORIGINAL in os.environ:
+if __name__ == "sitecustomize" and ORIGINALS in os.environ:
     _install()

@@ -13,9 +13,9 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from anchorwatch.ledger.verifying.commands import end_marked
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.store.locks import Busy, Lock
+from anchorwatch.workspace.commands import end_marked
 
 MARK = "ANCHORWATCH_SCRATCH"
 """A process that has the folder's path in this variable ends with the folder."""
