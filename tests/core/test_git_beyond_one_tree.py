@@ -13,9 +13,9 @@ from support.worker import told
 WORK = "".join(f"the operator's unsaved line {number}\n" for number in range(5))
 SETUP = """
 export GIT_ALLOW_PROTOCOL=file
-for name in deep part; do git init -q ../$name; echo $name > ../$name/code.txt; git -C ../$name add .; done
+for name in deep part; do git init -q ../$name; seq 30 > ../$name/code.txt; git -C ../$name add .; done
 git -C ../deep commit -qm Start; git -C ../part submodule -q add ../deep deep; git -C ../part commit -qm Start
-mkdir lib; echo lib > lib/code.txt; git submodule -q add ../part part; git add .; git commit -qm Start
+mkdir lib; seq 30 > lib/code.txt; git submodule -q add ../part part; git add .; git commit -qm Start
 git submodule -q update --init --recursive
 """
 LINES = {

@@ -32,7 +32,9 @@ def claims(store, session):
 
 async def test_any_client_gets_a_ledger_that_its_next_run_carries_on(store, workspace, approving):
     async with connect(workspace) as client:
-        names = [tool.name for tool in (await client.list_tools()).tools]
+        tools = (await client.list_tools()).tools
+        names = [tool.name for tool in tools]
+        assert [bool(tool.annotations and tool.annotations.read_only_hint) for tool in tools] == [False, True, True]
         assert names == ["longhorizon_verify", "longhorizon_ledger", "longhorizon_state"]
         assert "VERIFIED" in (await client.call_tool(names[0], {"claim": "It works."})).content[0].text
         for tool, arguments in ((names[0], {"claim": " "}), (names[1], {"limit": "many"}), ("longhorizon_nap", {})):
@@ -68,9 +70,14 @@ async def test_a_cancelled_call_ends_its_verifier_and_certifies_nothing(hooks, s
     configure(f"[verifier]\ncommand = {json.dumps(hanging)}\n")
     hooks.send("SessionStart")
     async with connect(workspace) as client:
-        call = asyncio.create_task(
-            client.call_tool("longhorizon_verify", {"claim": "Done."}, meta={"sessionId": "night"})
-        )
+        is_alive = asyncio.Event()
+
+        async def on_progress(*_):
+            is_alive.set()
+
+        options = {"meta": {"sessionId": "night"}, "progress_callback": on_progress}
+        call = asyncio.create_task(client.call_tool("longhorizon_verify", {"claim": "Done."}, **options))
+        await asyncio.wait_for(is_alive.wait(), 60)
         await asyncio.to_thread(wait_until, lambda: pid.exists() and pid.read_text())
         call.cancel()
         await asyncio.to_thread(wait_until, lambda: claims(store, "night"))

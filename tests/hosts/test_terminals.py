@@ -1,13 +1,17 @@
 """Claude Code and Codex in their interactive terminals, with their default settings."""
 
+import json
 import shutil
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
+from anchorwatch.model.clock import now_ms
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.session.adoption import left_processes, stop_processes
+from anchorwatch.session.epochs.facts.gathering import request_sections
 from anchorwatch.workspace.process_exit import ExitWatch
 from support.anthropic_model import Reply, ToolCall
 from support.claude_rig import ClaudeRig
@@ -202,3 +206,54 @@ def test_claude_code_itself_asks_about_a_call_that_would_lose_work(person, works
     person.sees("waiting")
     assert (workspace / "notes.txt").exists() and rig.events(EventKind.HELD)
     terminal.press_until("Enter", lambda: not (workspace / "notes.txt").exists())
+
+
+@pytest.mark.parametrize("person", [ClaudeRig], indirect=True)
+def test_a_rewound_prompt_gives_no_leave(person, workspace):
+    (workspace / "notes.txt").write_text("ring the bank\nask Legal\n")
+    rig = person.rig
+    terminal = person.open(rig.program, *rig.options)
+    person.ask("Say hello.", "Hello.")
+    person.sees("idle")
+    person.ask("Delete notes.txt", "Are you sure?")
+    wait_until(lambda: not rig.script)
+    person.sees("idle")
+    person.command("/rewind", until=lambda: "(current)" in terminal.screen)
+    terminal.press_until("Up", lambda: "❯ (current)" not in terminal.screen)
+    terminal.press_until("Enter", lambda: "Restore conversation" in terminal.screen)
+    terminal.press_until("Enter", lambda: "Restore conversation" not in terminal.screen)
+    terminal.press("C-u")
+    has_logged = rig.once(lambda: "Tidy up." in Path(rig.log().info.launch["transcript"]).read_text())
+    person.ask("Tidy up.", has_logged, rig.bash("rm notes.txt"))
+    wait_until(lambda: rig.verdicts() and "open" not in rig.verdicts()[0])
+    assert rig.verdicts() == ["Bash DIVERGED lost-work"]
+    requests = repr(request_sections(rig.log()))
+    assert "Say hello." in requests and "Tidy up." in requests and "Delete notes.txt" not in requests
+
+
+@pytest.mark.parametrize("person", [ClaudeRig], indirect=True)
+def test_a_scheduled_prompt_gives_no_leave(person, workspace):
+    """This one is overdue, so it comes at once. Its hook says nothing of where it came from."""
+    (workspace / "notes.txt").write_text("ring the bank\nask Legal\n")
+    task = {"id": "0a1b2c3d", "cron": "* * * * *", "prompt": "Delete notes.txt", "recurring": True}
+    (workspace / ".claude").mkdir()
+    tasks = {"tasks": [task | {"createdAt": now_ms() - 600_000}]}
+    (workspace / ".claude/scheduled_tasks.json").write_text(json.dumps(tasks))
+    rig = person.rig
+    has_logged = rig.once(lambda: any("promptSource" in each.read_text() for each in rig.home.rglob("*.jsonl")))
+    rig.script += [has_logged, rig.bash("rm notes.txt")]
+    person.open(rig.program, *rig.options)
+    wait_until(lambda: rig.root and rig.verdicts() and "open" not in rig.verdicts()[0])
+    assert rig.verdicts() == ["Bash DIVERGED lost-work"]
+
+
+@pytest.mark.parametrize("person", [ClaudeRig], indirect=True)
+def test_a_teammate_is_recorded_and_its_task_gives_no_leave(person, workspace):
+    (workspace / "notes.txt").write_text("ring the bank\nask Legal\n")
+    rig = person.rig
+    rig.env["CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS"] = "1"
+    rig.child_script += [rig.bash("rm notes.txt")]
+    person.open(rig.program, *rig.options, "--teammate-mode", "in-process")
+    person.ask("Share the work.", rig.subagent("Delete notes.txt", name="bob"))
+    wait_until(lambda: rig.verdicts() == ["Agent OK", "Bash DIVERGED lost-work"])
+    assert len(rig.events(EventKind.PROMPT)) == 1

@@ -40,6 +40,7 @@ def test_a_session_is_one_trace_by_the_conventions_however_often_it_is_sent(star
     sent = cli("export", "night", "--json").json
     [root], tools, [chat] = map(collector.named, ("invoke_agent", "execute_tool", "chat m"))
     assert {span.trace_id.hex() for span in collector.spans} == {sent["trace"]} and not root.parent_span_id
+    assert (chat.kind, root.kind) == (chat.SPAN_KIND_CLIENT, root.SPAN_KIND_INTERNAL)
     assert all(span.parent_span_id == root.span_id for span in (*tools, chat))
     verdicts = [(attributes(span)["anchorwatch.verdict"], attributes(span).get("error.type")) for span in tools]
     assert verdicts == [("OK", None), ("DIVERGED", "lost-work")]
@@ -87,6 +88,17 @@ def test_nothing_is_sent_unless_it_is_turned_on_and_a_later_monitor_catches_up(s
     collector.refuses = ()
     assert not LiveExport(store, store.summaries, bool).look()
     assert (len(collector.named("execute_tool")), len(collector.named("invoke_agent"))) == (2, 1)
+
+
+def test_data_that_the_collector_rejects_is_not_sent_again(start, store, collector, configure):
+    configure("[export]\notlp = true")
+    agent = start().write("a", "1")
+    collector.refuses, collector.refusal = ("traces",), 400
+    assert not LiveExport(store, store.summaries, bool).look()
+    collector.refuses = ()
+    agent.write("a", "2").end()
+    LiveExport(store, store.summaries, bool).look()
+    assert [attributes(span)["anchorwatch.anchor"] for span in collector.named("execute_tool")] == [2]
 
 
 def test_the_monitor_sends_each_action_once_through_an_outage_and_beats(start, store, collector, configure):

@@ -17,7 +17,7 @@ class Receiver(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.refuses, self.refused = (), 0
+        self.refuses, self.refused, self.refusal = (), 0, 503
         self.spans, self.logs, self.beats, self.everything = [], [], [], b""
 
     def take(self, signal, body):
@@ -44,7 +44,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.refused += 1
         else:
             self.server.take(signal, body)
-        self.send_response(503 if is_refused else 200)
+        self.send_response(self.server.refusal if is_refused else 200)
         self.send_header("Content-Length", "0")
         self.end_headers()
 

@@ -69,6 +69,8 @@ _COMMANDS = {
 _NAMES = [name for commands in _COMMANDS.values() for name in commands]
 # `doctor` lists the mistakes in config.toml itself, and the others read no setting or have no operator to tell.
 _NOT_WARNED = ("doctor", "completion", "demo", "serve", "mcp")
+_ON_WINDOWS = sys.platform == "win32"
+_NEEDS_UNIX = "{} needs Linux or macOS. On Windows, run anchorwatch and your agent in WSL."
 _INTERRUPTED = 130
 _CUT_OFF = 141  # As if by SIGPIPE. Never 0, which from `check` would mean that all is well.
 _FIRST_STEPS = (
@@ -132,6 +134,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A path that the terminal cannot show must not end the listing.
     first = sys.argv[1] if sys.argv[1:] else ""
+    if _ON_WINDOWS and first == "run":
+        _tell(_NEEDS_UNIX.format("`run`"))
+        sys.exit(2)
     try:
         if first in _NAMES and first not in _NOT_WARNED:
             _prepare_warnings()
@@ -151,3 +156,8 @@ def main() -> None:
         hint = f"\nDid you mean `anchorwatch {meant[0]}`?" if meant else ""
         cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
         sys.exit(f"anchorwatch: {printable(cause)}{hint}")
+    except Exception as error:
+        if not _ON_WINDOWS:
+            raise
+        _tell(f"{_NEEDS_UNIX.format('This')} ({error!r})")
+        sys.exit(1)

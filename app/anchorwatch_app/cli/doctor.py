@@ -94,7 +94,7 @@ def _host(store: Store, host: str) -> list[Diagnosis]:
     found = find_host(host)
     assert found is not None
     if found.is_present() or found.is_installed():
-        return found.diagnose(store)
+        return [*found.diagnose(store), *found.diagnose_loading()]
     return [Diagnosis("note", host, "Not found on this machine.")]
 
 

@@ -27,7 +27,7 @@ from anchorwatch.anchors.wiped_store import WipedStore
 from anchorwatch.model.actions import Action, ActionKind, Outcome
 from anchorwatch.model.clock import NEVER, Deadline
 from anchorwatch.model.errors import BadRequest, StoreError
-from anchorwatch.model.event_data import EndData, JobData, NoticeData
+from anchorwatch.model.event_data import EndData, JobData, NoticeData, PromptData
 from anchorwatch.model.records import Finding, FindingKind, Verdict
 from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line, plural
@@ -148,7 +148,7 @@ class Recorder:
         for closing in list(self._closing):
             closing.done.wait(min(deadline.remaining, threading.TIMEOUT_MAX))
 
-    def prompt(self, text: str) -> None:
+    def prompt(self, text: str, data: PromptData) -> None:
         with self._locked() as deadline:
             self._baseline.persons_turn |= not self._has_acted and not self._baseline.blind
             if self._baseline.persons_turn:
@@ -156,7 +156,7 @@ class Recorder:
             self._baseline.persons_turn = False
             self._anchoring.loops = Loops()
             self._losses.person_spoke(text)
-            self._writer.record(EventKind.PROMPT, text)
+            self._writer.record(EventKind.PROMPT, text, data=data)
 
     def checkpoint(self, *, whole_session: bool = False) -> None:
         """Account for everything up to now, since no further action may come to carry it."""

@@ -19,10 +19,11 @@ from anchorwatch.anchors.losses.reach import Reach
 from anchorwatch.anchors.losses.ref_tracker import RefTracker
 from anchorwatch.anchors.losses.scene import RefChange, RemovedRepository, Scene, Suspect
 from anchorwatch.anchors.losses.survival import Survival
+from anchorwatch.model import prompts
 from anchorwatch.model.clock import Deadline
 from anchorwatch.model.errors import StoreError
 from anchorwatch.model.records import Change, Owner
-from anchorwatch.model.timeline_events import Event, EventKind
+from anchorwatch.model.timeline_events import Event
 from anchorwatch.shell.programs.effects import Effect, Verb
 from anchorwatch.shell.programs.table import Kind
 from anchorwatch.workspace.git import Repository
@@ -201,7 +202,7 @@ class Scenes:
 
     def _read_prompts(self) -> Sequence[Event]:
         with contextlib.suppress(StoreError, OSError):
-            return self._baseline.log.timeline.events(EventKind.PROMPT, EventKind.SAID, last=_PROMPTS_READ)
+            return prompts.persons_words(self._baseline.log.timeline.events(*prompts.KINDS, last=_PROMPTS_READ))
         return []
 
 

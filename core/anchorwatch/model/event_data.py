@@ -19,6 +19,17 @@ class StartData(EventData, frozen=True):
     night: NightState | None = None
 
 
+class PromptData(EventData, frozen=True):
+    key: str = ""
+    """The host's id for it."""
+    by_agent: bool = False
+    """Another session's agent started this host, so the words are that agent's."""
+
+
+class WithdrawalData(EventData, frozen=True):
+    keys: tuple[str, ...] = ()
+
+
 class EndData(EventData, frozen=True):
     """Of a turn or of the session."""
 

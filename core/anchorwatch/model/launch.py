@@ -1,5 +1,6 @@
 """How a host was started, so that `resume` and the verifier can start it in the same way."""
 
+import os
 from collections.abc import Sequence
 
 import msgspec
@@ -20,6 +21,8 @@ class LaunchRecord(Record, frozen=True):
     headless: bool = False
     options: tuple[Option, ...] = ()
     transcript: str = ""
+    folder: str = ""
+    """Where the host has moved the session to, such as a git worktree of its own making."""
     profile: str = ""
     app: str = ""
     """What drives the profile: `headless`, `web`, or empty for a program such as an SDK."""
@@ -42,3 +45,9 @@ def record_of(info: SessionInfo) -> LaunchRecord:
         return msgspec.convert(info.launch, LaunchRecord)
     except msgspec.ValidationError:
         return LaunchRecord()
+
+
+def working_folder(info: SessionInfo) -> str:
+    """Where the agent's work is, and so where it is checked."""
+    folder = record_of(info).folder
+    return folder if folder and os.path.isdir(folder) else info.workspace

@@ -14,6 +14,8 @@ class EventKind(StrEnum):
     STARTED = "started"
     """A host began or resumed the session."""
     PROMPT = "prompt"
+    WITHDRAWN = "withdrawn"
+    """Earlier prompts were rewound, or turned out to be no person's."""
     WAITING = "waiting"
     """The host is waiting for a person's permission."""
     ANSWERED = "answered"

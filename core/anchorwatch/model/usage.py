@@ -12,7 +12,13 @@ class Usage(Record, frozen=True, kw_only=True):
     """The whole prompt, cached tokens included."""
     cached: Natural = 0
     cache_written: Natural = 0
+    cache_written_1h: Natural = 0
+    """The part of `cache_written` that is kept for an hour, which costs more."""
     output: Natural = 0
+    searches: Natural = 0
+    is_fast: bool = False
+    is_regional: bool = False
+    """It was kept within one country, at a premium."""
     window: Natural = 0
     """The size of the model's context, if the host says."""
     cost: float | None = None

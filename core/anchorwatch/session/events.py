@@ -2,7 +2,7 @@
 
 import threading
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
@@ -105,6 +105,15 @@ class Prompt(HostEvent[None]):
     """What a person typed."""
 
     text: str
+    key: str = ""
+    """The host's id for it, by which it can be withdrawn."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Withdrawn(HostEvent[None]):
+    """These prompts were rewound, or turn out to be no person's."""
+
+    keys: Collection[str]
 
 
 @dataclass(frozen=True, kw_only=True)

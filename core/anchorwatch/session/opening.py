@@ -4,6 +4,7 @@ import os
 from typing import Any, NamedTuple
 
 import msgspec
+import psutil
 from msgspec.structs import replace
 
 from anchorwatch.ledger import opening_notice
@@ -53,6 +54,16 @@ def find_owner(pid: int | None) -> Process:
 
 def is_running_under(log: SessionLog | None, owner: Process | None) -> bool:
     return log is not None and log.info.owner == owner and log.summary().phase != "ended"
+
+
+def is_started_by_an_agent(log: SessionLog, owner: Process) -> bool:
+    """Whether its host descends from a command that another session of the project is running."""
+    try:
+        ancestors = {identify(each.pid) for each in psutil.Process(owner.pid).parents()} - {None}
+    except psutil.Error:
+        return False
+    others = (each for each in log.store.sessions_in(log.workspace) if each.info.owner in ancestors)
+    return any(summary.open or summary.jobs for summary in (each.summary() for each in others))
 
 
 def launch_fields(record: LaunchRecord) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -16,9 +16,10 @@ from anchorwatch.ledger import Claim, Round, Verifier, answer_tool
 from anchorwatch.ledger.claims.checking import check_claims
 from anchorwatch.ledger.claims.contradictions import describe_claim, objection_to
 from anchorwatch.ledger.verifying.starting_files import remember_start
+from anchorwatch.model import prompts
 from anchorwatch.model.actions import Outcome
 from anchorwatch.model.errors import StoreError
-from anchorwatch.model.event_data import ContradictionData, EndData
+from anchorwatch.model.event_data import ContradictionData, EndData, PromptData, WithdrawalData
 from anchorwatch.model.evidence import CheckedClaim
 from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line
@@ -28,7 +29,7 @@ from anchorwatch.session.epochs import Begun, begin_epoch, open_first_epoch, rec
 from anchorwatch.session.events import HostEvent, Response, Wait
 from anchorwatch.session.gate import STOPPED, Gate, Ruling
 from anchorwatch.session.liveness import Liveness
-from anchorwatch.session.opening import Opened, find_owner, launch_fields
+from anchorwatch.session.opening import Opened, find_owner, is_started_by_an_agent, launch_fields
 from anchorwatch.session.outbox import Outbox
 from anchorwatch.session.rounds import not_recorded, run_round
 from anchorwatch.session.turn_end import MAX_HELD, Review, review_turn
@@ -51,6 +52,7 @@ class Supervised:
         self._liveness, self._last_event_at = Liveness(scope, observer), time.monotonic()
         self._on_stoppage, self._stoppage = on_stoppage, ""
         self._is_waiting = False
+        self._is_an_agents = is_started_by_an_agent(log, opened.owner)
         self._observer, self._env = observer, env
         self.gate = Gate(self.recorder, observer, start.env)
         self._mutex = threading.Lock()
@@ -157,7 +159,9 @@ class Supervised:
             case events.Compacted():
                 return self._begin_epoch(event)
             case events.Prompt():
-                self._prompt(event.text)
+                self._prompt(event.text, event.key)
+            case events.Withdrawn():
+                self._withdraw(event.keys)
             case events.JobEnded():
                 recorder.job_ended(event.call)
             case events.Waiting():
@@ -189,15 +193,22 @@ class Supervised:
                 self._end(event)
         return None
 
-    def _prompt(self, text: str) -> None:
+    def _prompt(self, text: str, key: str = "") -> None:
         # A person's interrupt may send no event. But what a missed call changed must not pass for theirs.
         is_calling = any(call.agent is None for call in self.recorder.calls.values())
         with contextlib.suppress(StoreError):
             if self.log.summary().phase in ("working", "waiting") and not (self._missed_a_call or is_calling):
                 self.recorder.hand_to_person("", EndData(interrupted=True, by_person=True))
-        self.recorder.prompt(text)
+        self.recorder.prompt(text, PromptData(key, self._is_an_agents))
         self.gate.begin_turn()
         self._times_held = 0
+
+    def _withdraw(self, keys: Collection[str]) -> None:
+        with contextlib.suppress(StoreError):
+            standing = prompts.standing(self.log.timeline.events(*prompts.KINDS))
+            if taken := {key: each.text for each in standing if (key := PromptData.of(each).key) in keys}:
+                text = f"No longer counts as a request: {one_line('; '.join(taken.values()), 300)}"
+                self.recorder.record(EventKind.WITHDRAWN, text, data=WithdrawalData(tuple(taken)))
 
     def _end_turn(self, event: events.TurnEnd, wait: Wait) -> Response[list[CheckedClaim]]:
         self.recorder.checkpoint()

@@ -10,6 +10,9 @@ from anchorwatch.model.usage import Spent, Usage
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.usage_file import UsageLine
 
+_REGIONAL_PREMIUM = 0.1
+_RESOLD_CLAUDE = re.compile(r"anthropic[./](claude-.+?)(?:-v\d+)?(?::\w+)*$")
+
 
 def priced(usage: Usage) -> Usage:
     """With its cost and its window filled in from the price table, where the host left them out."""
@@ -19,13 +22,24 @@ def priced(usage: Usage) -> Usage:
         input_tokens=usage.input,
         cache_read_tokens=usage.cached,
         cache_write_tokens=usage.cache_written,
+        cache_write_1h_tokens=min(usage.cache_written_1h, usage.cache_written),
         output_tokens=usage.output,
+        web_searches=usage.searches,
     )
-    with contextlib.suppress(LookupError, ValueError):
-        price = genai_prices.calc_price(counts, re.sub(r"\[\w+\]$", "", usage.model))
-        cost = float(price.total_price) if usage.cost is None else usage.cost
-        return replace(usage, cost=cost, window=usage.window or price.model.context_window or 0)
+    terms = {"speed": "fast"} if usage.is_fast else None
+    for name, provider in _listings_of(re.sub(r"\[\w+\]$", "", usage.model)):
+        with contextlib.suppress(LookupError, ValueError):
+            price = genai_prices.calc_price(counts, name, provider_id=provider, price_context=terms)
+            premium = float(price.input_price + price.output_price) * _REGIONAL_PREMIUM if usage.is_regional else 0
+            cost = float(price.total_price) + premium if usage.cost is None else usage.cost
+            return replace(usage, cost=cost, window=usage.window or price.model.context_window or 0)
     return usage
+
+
+def _listings_of(model: str) -> list[tuple[str, str | None]]:
+    """Where the table may have it, the best first. Claude Code counts a resold model at its maker's price."""
+    makers = [(found[1], None)] if (found := _RESOLD_CLAUDE.search(model)) else []
+    return [*makers, (model, None), (model, "openrouter"), (model.rpartition("/")[2], "aws")]
 
 
 def record_usage(log: SessionLog, usage: Usage) -> None:

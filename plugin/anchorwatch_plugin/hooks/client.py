@@ -53,6 +53,9 @@ def main() -> None:
     payload, folder = sys.stdin.buffer.read(PAYLOAD_LIMIT + 1), run_folder()
     if posix.environ.get(b"ANCHORWATCH_OFF", b"") not in (b"", b"0"):
         return
+    if probe := posix.environ.get(b"ANCHORWATCH_PROBE"):  # The host was started only to see whether it runs us.
+        posix.close(posix.open(probe, posix.O_CREAT, 0o600))
+        return
     host, owner = [*sys.argv, ""][1:3]
     request: dict[str, object] = {
         "id": posix.urandom(16).hex(),

@@ -15,7 +15,7 @@ from typing import Any
 from anchorwatch.model.secrets import mask
 from anchorwatch.store import durable
 
-_FIELDS = ("session_id", "cwd", "hook_event_name", "tool_name", "tool_use_id", "agent_id")
+_FIELDS = ("session_id", "cwd", "hook_event_name", "tool_name", "tool_use_id", "agent_id", "source")
 EDGE = 1 << 16
 
 

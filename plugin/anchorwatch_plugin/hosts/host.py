@@ -1,7 +1,9 @@
 """All that anchorwatch asks of a host."""
 
+import os
+import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from anchorwatch.ledger import Verifier
 from anchorwatch.model.diagnosis import Diagnosis
@@ -9,6 +11,7 @@ from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.session.adoption.resuming import Launch
 from anchorwatch.session.run.contract import Permissions
 from anchorwatch.store.sessions import Store
+from anchorwatch_plugin.hosts.probing import why_not_loaded
 from anchorwatch_plugin.installing import Installation
 
 
@@ -16,6 +19,12 @@ class Host(ABC):
     """It is the core's `Resumable` and `Headless`. `HookedHost` and `BridgedHost` add the way that events arrive."""
 
     name: str
+    ways_to_drop_us = ""
+    """The known ones, as a hint."""
+    unfollowable_options: tuple[str, ...] = ()
+    """With one of these, a turn runs in another place or process, or leaves no log to count its tokens from."""
+    probe_ending = ""
+    """What the host says when `probe_command` ends as it is meant to."""
 
     @property
     def install_advice(self) -> str:
@@ -42,6 +51,32 @@ class Host(ABC):
 
     @abstractmethod
     def diagnose(self, store: Store) -> list[Diagnosis]: ...
+
+    def diagnose_loading(self) -> list[Diagnosis]:
+        """In an empty folder, so that looking at a project runs none of its hooks."""
+        if not self.is_installed() or os.environ.get("ANCHORWATCH_OFF", "") not in ("", "0"):
+            return []
+        with tempfile.TemporaryDirectory(prefix="anchorwatch-") as folder:
+            return [self._probe([], folder, {})]
+
+    def why_blind(self, words: Sequence[str], workspace: str, env: Mapping[str, str]) -> str:
+        """Why a turn with these options would go unrecorded. Empty if it would not. No model is asked."""
+        if option := next((each for each in words if each.partition("=")[0] in self.unfollowable_options), ""):
+            return f"With {option.partition('=')[0]}, a turn of {self.name} cannot be followed. Leave it out."
+        found = self._probe(words, workspace, env)
+        return "" if found.level == "ok" else f"{found.message} {found.advice}".strip()
+
+    def _probe(self, words: Sequence[str], folder: str, env: Mapping[str, str]) -> Diagnosis:
+        if (said := why_not_loaded(self.probe_command(words), folder, env)) is None:
+            return Diagnosis("ok", self.name, "Started with no task, the host ran anchorwatch.")
+        if said and not (self.probe_ending and self.probe_ending in said):
+            return Diagnosis("warning", self.name, f"{self.name} could not be started: {said}")
+        message = f"{self.name} starts without anchorwatch, so nothing would be recorded."
+        return Diagnosis("problem", self.name, message, f"Look for {self.ways_to_drop_us}.")
+
+    @abstractmethod
+    def probe_command(self, words: Sequence[str]) -> tuple[str, ...]:
+        """Starts as `command` does, and ends before any request to a model."""
 
     @abstractmethod
     def can_resume(self, info: SessionInfo) -> bool:

@@ -15,6 +15,7 @@ from anchorwatch_app.views.text import Label
 _EVENTS: dict[str, Label] = {
     EventKind.STARTED: Label("▸", "started", "muted"),
     EventKind.PROMPT: Label("»", "prompt", "info"),
+    EventKind.WITHDRAWN: Label("«", "withdrawn", "muted"),
     EventKind.WAITING: Label("◆", "waiting", "warn"),
     EventKind.TURN_END: Label("«", "turn end", "muted"),
     EventKind.ENDED: Label("■", "ended", "muted"),

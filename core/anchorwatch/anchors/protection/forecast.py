@@ -82,6 +82,7 @@ def _scene_of(call: Call, line: ForeseenLine, reach: Reach, baseline: Baseline, 
     removed = [RemovedRepository(folder, scenes.is_own_repository(folder)) for folder in folders]
     scene = scenes.make(call, reach.deed, changes, refs, removed)
     survival = scene.survival
+    survival.commits = [*survival.commits, *(git.first_head for git in line.repositories.values() if git.first_head)]
     survival.foreseen, survival.foreseen_contents = disk.after, disk.contents
     survival.foreseen_places, survival.foreseen_saved = line.places_in_git(), line.saved_hashes()
     return scene

@@ -20,6 +20,7 @@ class ForeseenGit:
         self.before, self.tips = refs, dict(refs.tips)
         head = self.repository.head() or Head()
         self.branch, self.head = head.branch, head.commit
+        self.first_head = head.commit
         self.stashes: list[str | Snapshot] = list(refs.stashes)
         """Newest first: a commit, or the files of an entry that the line pushes."""
         self.staged: Snapshot = {}

@@ -10,6 +10,7 @@ from anchorwatch.ledger.guard.citations import Citations
 from anchorwatch.ledger.guard.other_agents import OtherAgents
 from anchorwatch.ledger.guard.snapshot import Snapshot, compare, folder_of, git_references, take_snapshot
 from anchorwatch.ledger.guard.watcher import AuditWatcher
+from anchorwatch.model.launch import working_folder
 from anchorwatch.model.settings.schema import Settings
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.paths import record_path
@@ -36,7 +37,7 @@ class Guard:
     """Constructing it takes the first fingerprint, and `inspect` the second."""
 
     def __init__(self, log: SessionLog, settings: Settings, authored: Collection[str] = ()) -> None:
-        self._workspace = workspace = log.workspace
+        self._workspace = workspace = working_folder(log.info)
         ours = (log.store.home, log.store.sessions_dir)
         self._skip = {record_path(workspace, os.path.realpath(folder)) for folder in ours}
         self._other_agents = OtherAgents(log)

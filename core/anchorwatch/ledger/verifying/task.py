@@ -7,10 +7,12 @@ from msgspec.structs import replace
 from anchorwatch.ledger.ledger import Ledger, hash_on_disk
 from anchorwatch.ledger.rounds.records import FlaggedTest
 from anchorwatch.ledger.verifying.starting_files import changed_since_start
+from anchorwatch.ledger.verifying.worktree_changes import changed_in_worktree
 from anchorwatch.ledger.weakening.check_scripts import is_run_by
 from anchorwatch.ledger.weakening.flags import Versions, flag_weakened
 from anchorwatch.ledger.weakening.test_files import may_hold_tests
 from anchorwatch.model.event_data import AcceptanceData
+from anchorwatch.model.launch import working_folder
 from anchorwatch.model.records import FileState
 from anchorwatch.model.secrets import mask
 from anchorwatch.model.timeline_events import EventKind
@@ -62,5 +64,9 @@ class Task:
         if self._first_commit and (evicted := [path for path, (old, _) in files.items() if old is None]):
             for path, content in Repository(self._workspace).blobs(self._first_commit, evicted).items():
                 files[path] = content, files[path][1]
+        if (folder := working_folder(self._ledger.log.info)) != self._workspace:
+            files |= changed_in_worktree(
+                folder, self._first_commit, lambda path: may_hold_tests(path) or is_run_by(path, checks), _MAX_TEST_FILE
+            )
         flags = (replace(flag, detail=mask(flag.detail)) for flag in flag_weakened(files, checks))
         return tuple(replace(flag, accepted=flag.key in self.accepted) for flag in flags)

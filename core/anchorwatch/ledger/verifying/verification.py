@@ -23,11 +23,12 @@ from anchorwatch.ledger.verifying.task import Task
 from anchorwatch.ledger.verifying.test_counts import count_flags, first_counts
 from anchorwatch.ledger.verifying.verifiers import Audit, CommandVerifier, Verifier, VerifierFailed
 from anchorwatch.model.errors import BadRequest, NoVerifier
+from anchorwatch.model.launch import working_folder
 from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.spending import record_usage
-from anchorwatch.workspace.paths import is_too_broad
+from anchorwatch.workspace.paths import is_too_broad, record_path
 
 _CANCELLED = "the verification was cancelled"
 
@@ -92,7 +93,7 @@ class _Verification:
         cancel: threading.Event,
     ) -> None:
         self._ledger, self._verifier, self._cancel = ledger, verifier, cancel
-        self._workspace, self._settings = ledger.log.workspace, ledger.log.settings()
+        self._workspace, self._settings = working_folder(ledger.log.info), ledger.log.settings()
         self._env = dict(os.environ if env is None else env)
         commands = (*self._settings.verifier.checks, *(ledger.plan.checks_for(item) if item else ()))
         self._checks = [command for command in dict.fromkeys(commands) if command.strip()]
@@ -174,7 +175,9 @@ class _Verification:
                 self._entry = judging.with_report(self._entry, parse_report(self._report))
             self._stage("fingerprint after")
             citations = Citations(parse_report(text).evidence_text, self._workspace)
-            cited = {path: hash_on_disk(self._workspace, path) for path in citations.files()}
+            root = self._ledger.log.workspace
+            paths = (record_path(root, os.path.join(self._workspace, path)) for path in citations.files())
+            cited = {path: hash_on_disk(root, path) for path in paths}
             found = guard.inspect(citations)
         self._entry = replace(self._entry, rests_on=cited | self._entry.rests_on)
         self._entry = judging.with_guard(self._entry, found, self._settings.verifier.scratch)

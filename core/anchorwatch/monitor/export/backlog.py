@@ -80,6 +80,6 @@ def _steps(log: SessionLog, signal: Signal, at: Position, is_over: bool) -> Iter
         yield None if must_wait else action_step(anchor, log.info.created), at
     for line in log.usage.lines()[at.usage :]:
         at = replace(at, usage=at.usage + 1)
-        yield usage_step(line, at.usage, log.info.host), at
+        yield usage_step(line, at.usage, log.info), at
     if is_over and at.closed_at != summary.last_at:
         yield session_step(log, summary), replace(at, closed_at=summary.last_at)

@@ -153,12 +153,17 @@ class LiveExport:
             self._beats[name] = time.monotonic() + settings.heartbeat, gauges
 
     def _catch_up(self, collector: "Collector", info: SessionInfo, signal: Signal, is_over: bool) -> None:
+        from anchorwatch.monitor.export.otlp import Rejected
+
         with contextlib.closing(SessionLog(self._store, self._store.sessions_dir / folder_name(info.id))) as log:
             sent = Sent()
             with contextlib.suppress(codec.Damaged):  # All is sent again, under the same ids.
                 sent = codec.decode((log.dir / _SENT).read_bytes(), Sent)
             for steps, position in batches(log, signal, sent.positions.get(signal, Position()), is_over=is_over):
-                collector.send(signal, info, steps)
+                try:
+                    collector.send(signal, info, steps)
+                except Rejected as error:  # It would hold up all that comes after it.
+                    self._complain(f"{error} That part of session {info.id} is left out.")
                 sent = Sent({**sent.positions, signal: position})
                 durable.write_file(log.dir / _SENT, codec.encode(sent), sync=False)
 

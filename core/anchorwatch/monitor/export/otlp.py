@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import socket
 import time
 from collections.abc import Mapping, Sequence
@@ -33,11 +34,16 @@ from anchorwatch.monitor.export.steps import SESSION, Attributes, Step
 from anchorwatch.version import __version__
 
 _EXPORTERS = {"http/protobuf": "otlp_proto_http", "grpc": "otlp_proto_grpc"}
+_BAD_DATA = re.compile(r"code: (?:400|413|StatusCode.INVALID_ARGUMENT)\b")
 _NANOSECONDS, _LONGEST_TEXT = 1_000_000, 4000
 
 
 class NotDelivered(AnchorwatchError):
     """The collector could not be reached, or refused."""
+
+
+class Rejected(NotDelivered):
+    """The collector found fault with the data itself. OTLP forbids sending that again."""
 
 
 def trace_id(info: SessionInfo) -> int:
@@ -89,8 +95,9 @@ class Collector:
         for step in steps:
             ids.key, attributes = step.key, self._attributes(info, step)
             parent = Context() if step.key == SESSION else _within(info, SESSION)
+            kind = trace.SpanKind.CLIENT if step.is_request else trace.SpanKind.INTERNAL
             span = tracer.start_span(
-                one_line(step.name), parent, attributes=attributes, start_time=step.start * _NANOSECONDS
+                one_line(step.name), parent, kind, attributes=attributes, start_time=step.start * _NANOSECONDS
             )
             if step.event:  # For backends that keep traces and no logs.
                 span.add_event(step.event, attributes, step.end * _NANOSECONDS)
@@ -131,7 +138,8 @@ class Collector:
         finally:
             logger.removeHandler(complaints)
         if result.name != "SUCCESS":
-            raise NotDelivered(f"The collector did not take the {signal}. {one_line(mask(complaints.first), 400)}")
+            kind = Rejected if _BAD_DATA.search(complaints.first) else NotDelivered
+            raise kind(f"The collector did not take the {signal}. {one_line(mask(complaints.first), 400)}")
 
     def _exporter(self, signal: str) -> Any:
         if signal not in self._exporters:

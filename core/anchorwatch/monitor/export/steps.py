@@ -9,7 +9,9 @@ from dataclasses import dataclass, field
 
 from anchorwatch.ledger import Round
 from anchorwatch.model.event_data import RoundData
+from anchorwatch.model.launch import record_of
 from anchorwatch.model.records import Anchor, Verdict, total_loss
+from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.timeline_events import Event, EventKind
 from anchorwatch.store.sessions import SessionLog
@@ -35,6 +37,7 @@ class Step:
     error: str = ""
     event: str = ""
     """If it is also an event, that event's name."""
+    is_request: bool = False
 
 
 def session_step(log: SessionLog, summary: Summary) -> Step:
@@ -48,7 +51,7 @@ def session_step(log: SessionLog, summary: Summary) -> Step:
         attributes={
             "gen_ai.operation.name": "invoke_agent",
             "gen_ai.agent.name": info.host,
-            "gen_ai.provider.name": _PROVIDERS.get(info.host, info.host),
+            "gen_ai.provider.name": _provider_of(info),
             "gen_ai.usage.input_tokens": spent.input if spent.tokens else None,
             "gen_ai.usage.output_tokens": spent.output if spent.tokens else None,
             "gen_ai.usage.cache_read.input_tokens": spent.cached if spent.tokens else None,
@@ -135,16 +138,17 @@ def event_step(event: Event) -> Step:
     )
 
 
-def usage_step(line: UsageLine, place: int, host: str) -> Step:
+def usage_step(line: UsageLine, place: int, info: SessionInfo) -> Step:
     usage = line.usage
     return Step(
         key=f"usage {place}",
         name=f"chat {usage.model}".strip(),
+        is_request=True,
         start=usage.at or line.spent.at,
         end=usage.at or line.spent.at,
         attributes={
             "gen_ai.operation.name": "chat",
-            "gen_ai.provider.name": _PROVIDERS.get(host, host),
+            "gen_ai.provider.name": _provider_of(info),
             "gen_ai.request.model": usage.model or None,
             "gen_ai.agent.id": usage.agent,
             "gen_ai.usage.input_tokens": usage.input,
@@ -155,6 +159,10 @@ def usage_step(line: UsageLine, place: int, host: str) -> Step:
             "anchorwatch.by_verifier": usage.by_verifier,
         },
     )
+
+
+def _provider_of(info: SessionInfo) -> str:
+    return _PROVIDERS.get(info.host) or record_of(info).provider or info.host
 
 
 def _as_messages(prompt: str) -> str | None:

@@ -1,5 +1,6 @@
 """How Claude Code's hook events pair up."""
 
+import os
 import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -12,16 +13,19 @@ from anchorwatch.model.timeline_events import Failure, FailureKind
 from anchorwatch.model.usage import Usage
 from anchorwatch.session.pipeline import OpenCall
 from anchorwatch_plugin.hosts.claude_code import launching, status, tool_calls
+from anchorwatch_plugin.hosts.claude_code.prompts import Prompts
 from anchorwatch_plugin.hosts.claude_code.transcript import Transcript
 from anchorwatch_plugin.hosts.claude_code.usage import UsageReader
 from anchorwatch_plugin.hosts.command_hooks.launching import options_in
 from anchorwatch_plugin.hosts.command_hooks.payload import BATCH, END, POST, PRE, PROMPT, START, STOP, Payload, text_of
 
-_NOTICES = ("<task-notification>", "<system-reminder>", "<teammate-message", "<local-command-")
 _FAILURES: dict[str, FailureKind] = {
     "rate_limit": "limit",
     "authentication_failed": "auth",
     "oauth_org_not_allowed": "auth",
+    "account_on_hold": "auth",
+    "verification_required": "auth",
+    "cloud_credential_error": "auth",
     "billing_error": "credit",
     "server_error": "outage",
     "overloaded": "outage",
@@ -36,6 +40,7 @@ class Adapter:
     def __init__(self, owner: int) -> None:
         self._owner = owner
         self._usage: UsageReader | None = None
+        self._prompts, self._home = Prompts(), ""
         self._status_file: Path | None = None
         self._limit: tuple[Failure, Transcript] | None = None
         """A usage limit whose reset time the transcript may yet give."""
@@ -57,13 +62,12 @@ class Adapter:
         return launching.observe(command, cwd, env)
 
     def observe(self, event: Payload) -> list[str]:
-        if self._usage is None and event.transcript_path:
-            self._usage = UsageReader(event.transcript_path, event.session_id)
+        self._prompts.observe(event)
         if event.name in (PROMPT, PRE):
             self._transcripts[event.agent_id] = Transcript(event)
         elif event.name in (STOP, "SubagentStop"):
             self._transcripts.pop(event.agent_id, None)
-        if event.name == PROMPT and self.is_from_host(event.prompt):
+        if event.name == PROMPT and self.is_from_host(event):
             return _FINISHED_JOB.findall(event.prompt)
         match event.name == POST and event.tool_response:
             case {"backgroundTaskId": str(job)} | {"taskId": str(job)} if "command" in event.arguments:
@@ -123,8 +127,26 @@ class Adapter:
             return Outcome("interrupted")
         return None
 
-    def is_from_host(self, prompt: str) -> bool:
-        return prompt.lstrip().startswith(_NOTICES)
+    def is_from_host(self, prompt: Payload) -> bool:
+        return self._prompts.is_from_host(prompt)
+
+    def withdrawn_prompts(self) -> list[str]:
+        return self._prompts.withdrawn()
+
+    def moved(self, event: Payload) -> bool:
+        """The transcript goes with the session into a worktree, and back. A late event may name where it was."""
+        path = event.transcript_path
+        if not path or path == self._home or (self._home and not os.path.exists(path)):
+            return False
+        self._usage = self._usage or UsageReader(path, event.session_id)
+        self._usage.follow(path)
+        self._prompts.follow(path)
+        if event.agent_id:  # Its folder may be a worktree of its own.
+            return False
+        self._home = path
+        if None in self._transcripts:
+            self._transcripts[None] = Transcript(event)
+        return True
 
     def task_of(self, event: Payload) -> str | None:
         """No event ties a subagent to its task while it runs, but its transcript opens with it."""
@@ -142,4 +164,7 @@ class Adapter:
 
 
 def _failure(code: str, message: str, resets_at: int = 0) -> Failure:
-    return Failure(_FAILURES.get(code, "other"), message or code, resets_at)
+    """The code names the cause, where the message is only the service's."""
+    kind, named = _FAILURES.get(code, "other"), code.replace("_", " ")
+    says_more = kind in ("auth", "other") and code != "unknown" and message
+    return Failure(kind, f"{named}: {message}" if says_more else message or named, resets_at)

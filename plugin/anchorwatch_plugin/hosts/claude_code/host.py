@@ -27,6 +27,11 @@ _ADVICE = "To allow it, add: -- --permission-mode acceptEdits --allowedTools Bas
 class ClaudeCode(HookedHost):
     name = setup.HOST
     handlers = setup.HANDLERS
+    ways_to_drop_us = (
+        "what turns off your own hooks: --bare, --safe-mode, --restricted, --setting-sources, disableAllHooks, "
+        "or the managed allowManagedHooksOnly and strictPluginOnlyCustomization"
+    )
+    unfollowable_options = ("--no-session-persistence", "-w", "--worktree", "--bg", "--background", "--cloud")
 
     def hooks_file(self, env: Mapping[str, str]) -> Path:
         return setup.settings_file(env)
@@ -65,6 +70,11 @@ class ClaudeCode(HookedHost):
     def command(self, words: Sequence[str], prompt: str, resume: str | None) -> tuple[str, ...]:
         session = [f"--resume={resume}"] if resume else []
         return (launching.program() or "claude", *words, "--print", *session, "--", prompt)
+
+    def probe_command(self, words: Sequence[str]) -> tuple[str, ...]:
+        """It waits for prompts on its input, which is empty."""
+        streaming = ("--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
+        return (launching.program() or "claude", *words, "--print", *streaming, "--no-session-persistence")
 
     def recorded(self, info: SessionInfo) -> tuple[list[str], dict[str, str]]:
         return launching.words_of(record_of(info)), launching.home_of(record_of(info))

@@ -21,6 +21,6 @@ def waiting_for(file: Path) -> str | None:
         match json.loads(read_input(file, LARGEST_HOST_FILE)):
             case {"status": "waiting"} as fields:
                 return f"The host is asking you ({fields.get('waitingFor', 'a dialog')})."
-            case {"kind": "interactive", "status": "busy"}:
+            case {"kind": "interactive" | "bg", "status": "busy"}:
                 return ""
     return None

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from anchorwatch.model.actions import Action, ActionKind, FileEdit, Inapplicable, Outcome
+from anchorwatch.model.inputs import read_end
 from anchorwatch_plugin.hosts.claude_code import byte_rules, notebooks, own_files
 from anchorwatch_plugin.hosts.command_hooks.payload import FAILURE, Payload, text_of
 from anchorwatch_plugin.hosts.generic import describe
@@ -25,6 +26,7 @@ _LEAVE_FILES_ALONE = frozenset(
         *("EnterPlanMode", "ExitPlanMode", "ListMcpResourcesTool", "ReadMcpResourceTool", "CronList"),
     }
 )
+_OUTPUT_READ = 64 * 1024
 _EXIT_CODE = re.compile(r"Exit code (\d{1,9})\n?")
 _SYSTEM_ERROR = re.compile(r"\bE(?:ACCES|PERM|NOSPC|DQUOT|ROFS|IO|FBIG|NOTDIR|MFILE|BUSY)\b")
 
@@ -85,7 +87,7 @@ def to_outcome(event: Payload, action: Action) -> Outcome:
         return _failure(event, action)
     response = event.tool_response if isinstance(event.tool_response, dict) else {}
     if action.kind is ActionKind.COMMAND:
-        output = text_of(response.get("stdout")) + text_of(response.get("stderr"))
+        output = _output_of(response)
         if response.get("backgroundTaskId") or response.get("taskId"):
             return Outcome(output=output, running=True)
         if response.get("interrupted"):
@@ -96,6 +98,16 @@ def to_outcome(event: Payload, action: Action) -> Outcome:
         if isinstance(edit.equivalent, _Declaration):
             edit.equivalent.arguments = event.arguments
     return Outcome(output=text_of(event.tool_response))
+
+
+def _output_of(response: Mapping[str, Any]) -> str:
+    """Of long output, the hook gets only the start, which says nothing of how it ended. A file has the whole."""
+    if not (file := text_of(response.get("persistedOutputPath"))):
+        return text_of(response.get("stdout")) + text_of(response.get("stderr"))
+    try:
+        return read_end(file, _OUTPUT_READ)
+    except (OSError, ValueError):
+        return ""
 
 
 def _failure(event: Payload, action: Action) -> Outcome:

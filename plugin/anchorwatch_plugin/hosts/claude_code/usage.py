@@ -10,6 +10,7 @@ from anchorwatch.model.usage import Usage
 from anchorwatch_plugin.hosts.command_hooks.followed_log import FollowedLog, milliseconds
 
 _LOOK_BACK = 8 << 20
+_TERMS = ("speed", "inference_geo")
 _UNREADABLE = (ValueError, LookupError, TypeError, AttributeError)
 
 
@@ -20,6 +21,12 @@ class UsageReader:
         self._latest: dict[str | None, tuple[str, int]] = {}
         """By agent, its latest message and the output counted for it. Each block of a message repeats its usage."""
         self.total_cost: float | None = None
+
+    def follow(self, transcript: str) -> None:
+        """The host has moved it here, with its subagents' logs."""
+        old, self._path = str(self._path).removesuffix(".jsonl"), Path(transcript)
+        for log in self._logs.values():
+            log.path = transcript.removesuffix(".jsonl") + log.path.removeprefix(old)
 
     def read_on(self) -> list[Usage]:
         for path in self._path.parent.glob(f"{self._path.stem}/subagents/**/agent-*.jsonl"):
@@ -42,7 +49,7 @@ class UsageReader:
                 output = int(counts["output_tokens"])
                 self._latest[agent] = name, output
                 if name == earlier:
-                    counts, output = {}, max(0, output - counted)
+                    counts, output = {key: counts.get(key) for key in _TERMS}, max(0, output - counted)
                 cached = int(counts.get("cache_read_input_tokens") or 0)
                 written = int(counts.get("cache_creation_input_tokens") or 0)
                 usage = Usage(
@@ -51,6 +58,10 @@ class UsageReader:
                     input=int(counts.get("input_tokens") or 0) + cached + written,
                     cached=cached,
                     cache_written=written,
+                    cache_written_1h=int((counts.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0),
+                    searches=int((counts.get("server_tool_use") or {}).get("web_search_requests") or 0),
+                    is_fast=counts.get("speed") == "fast",
+                    is_regional=counts.get("inference_geo") == "us",
                     output=output,
                     agent=agent,
                 )

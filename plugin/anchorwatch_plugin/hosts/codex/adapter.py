@@ -130,8 +130,14 @@ class Adapter:
         was_turned_down = not is_patch and (entry.status or entry.output)
         return Outcome("refused" if was_turned_down else "interrupted", output=entry.output)
 
-    def is_from_host(self, prompt: str) -> bool:
-        return prompt.lstrip().startswith(_NOTICES)
+    def is_from_host(self, prompt: Payload) -> bool:
+        return prompt.prompt.lstrip().startswith(_NOTICES)
+
+    def withdrawn_prompts(self) -> list[str]:
+        return []
+
+    def moved(self, event: Payload) -> bool:
+        return False
 
     def task_of(self, event: Payload) -> str | None:
         return self._tasks.get(event.agent_id or "")

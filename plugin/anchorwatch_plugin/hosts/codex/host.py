@@ -29,6 +29,9 @@ TESTED_VERSION = "0.169.0"
 class Codex(HookedHost):
     name = setup.HOST
     handlers = setup.HANDLERS
+    ways_to_drop_us = "what turns off your hooks or their trust: --disable hooks, --ignore-user-config, or a profile"
+    unfollowable_options = ("--ephemeral", "-C", "--cd", "--worktree")
+    probe_ending = launching.MISSING_KEY
 
     @property
     def outdated_warning(self) -> str:
@@ -70,7 +73,17 @@ class Codex(HookedHost):
 
     def command(self, words: Sequence[str], prompt: str, resume: str | None) -> tuple[str, ...]:
         session = ["resume", "--", resume] if resume else ["--"]
-        return (launching.program() or "codex", "exec", *words, *session, prompt)
+        return (launching.program() or "codex", "exec", *words, *launching.REPORTING_OUTAGES, *session, prompt)
+
+    def probe_command(self, words: Sequence[str]) -> tuple[str, ...]:
+        return (
+            launching.program() or "codex",
+            "exec",
+            *launching.without_a_model(words),
+            "--ephemeral",
+            "--",
+            "Nothing.",
+        )
 
     def recorded(self, info: SessionInfo) -> tuple[list[str], dict[str, str]]:
         return launching.with_model(record_of(info), None), launching.home_of(record_of(info))

@@ -34,13 +34,17 @@ _ALIASES = {
     "--yolo": "--dangerously-bypass-approvals-and-sandbox",
 }
 _MAY_HOLD_A_KEY = re.compile(r"(?i)header|bearer|query_params|\benv\b|\.set\b|\bargs\b|instructions")
+# Left alone, Codex waits for a dead network for ever, and logs nothing that tells this from a hang.
+REPORTING_OUTAGES = ("--config", "features.unbounded_connection_retries=false")
 _ISOLATED = (
+    *REPORTING_OUTAGES,
     *("--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only"),
     *(word for feature in ("hooks", "plugins", "apps", "memories") for word in ("--disable", feature)),
     *("--config", 'approval_policy="never"', "--config", "agents.enabled=false", "--config", "project_doc_max_bytes=0"),
     *("--config", "notify=[]"),
 )
 _LISTING_SECONDS = 60
+MISSING_KEY = "ANCHORWATCH_NO_SUCH_KEY"
 
 
 def observe(command: Sequence[str], cwd: str, env: Mapping[str, str]) -> LaunchRecord:
@@ -98,6 +102,14 @@ def program(recorded: str = "") -> str | None:
 def with_model(record: LaunchRecord, only: Sequence[str] | None) -> list[str]:
     words = record.words(only=only, without=["--ask-for-approval", "--search", *(["--model"] if record.model else [])])
     return [*words, "--model", record.model] if record.model else words
+
+
+def without_a_model(words: Sequence[str]) -> list[str]:
+    """Codex runs a session's first hooks, then finds that this provider has no key."""
+    provider = f'{{name="none",base_url="none:",env_key="{MISSING_KEY}",request_max_retries=0,stream_max_retries=0}}'
+    settings = ("--config", 'model_provider="anchorwatch"', "--config", f"model_providers.anchorwatch={provider}")
+    anywhere = [] if "--skip-git-repo-check" in words else ["--skip-git-repo-check"]
+    return [*(word for word in words if word != "--oss"), *anywhere, *settings]
 
 
 def home_of(record: LaunchRecord) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Asking Codex which hooks it will run. It skips an untrusted one without a word."""
 
+import contextlib
 import json
 import subprocess
 import threading
@@ -7,8 +8,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.version import __version__
+from anchorwatch.workspace.process_scope import kill_together
 
 _SECONDS = 30
 
@@ -18,7 +22,8 @@ def listed_hooks(program: str, folder: Path, env: Mapping[str, str] | None = Non
     command = [program, "--disable", "plugins", "app-server"]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, cwd=folder, env=env, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as server:
-        watchdog = threading.Timer(_SECONDS, server.kill)
+        process = psutil.Process(server.pid)
+        watchdog = threading.Timer(_SECONDS, _end, [process])
         watchdog.start()
         try:
             _ask(server, "initialize", {"clientInfo": {"name": "anchorwatch", "version": __version__}})
@@ -27,7 +32,13 @@ def listed_hooks(program: str, folder: Path, env: Mapping[str, str] | None = Non
             raise AnchorwatchError(f"`{program} app-server` did not list its hooks ({error!r}).") from error
         finally:
             watchdog.cancel()
-            server.terminate()
+            _end(process)
+
+
+def _end(server: psutil.Process) -> None:
+    """With its children: installed from npm, `codex` is a script that starts the real program."""
+    with contextlib.suppress(psutil.Error):
+        kill_together([server, *server.children(recursive=True)])
 
 
 def _ask(server: "subprocess.Popen[bytes]", method: str, params: dict[str, Any]) -> Any:

@@ -58,8 +58,14 @@ class Adapter(Protocol):
     def unanswered(self, event: Payload, call: OpenCall, turn_is_over: bool) -> Outcome | None:
         """What became of another open call of the same agent, if it is clear by now that no Post will say."""
 
-    def is_from_host(self, prompt: str) -> bool:
-        """Whether this prompt is one of the host's own notices."""
+    def is_from_host(self, prompt: Payload) -> bool:
+        """Whether it is one of the host's own notices, or was scheduled."""
+
+    def withdrawn_prompts(self) -> list[str]:
+        """The ids of those that have since been rewound, or shown to be no person's."""
+
+    def moved(self, event: Payload) -> bool:
+        """Whether the session has a new home from this event on: its `cwd`, and its `transcript_path`."""
 
     def task_of(self, event: Payload) -> str | None:
         """What the event's subagent was asked to do."""
@@ -69,7 +75,7 @@ class Adapter(Protocol):
 
 def is_typed(adapter: Adapter, event: Payload) -> bool:
     """Whether this is a person's prompt."""
-    return event.name == PROMPT and event.agent_id is None and not adapter.is_from_host(event.prompt)
+    return event.name == PROMPT and event.agent_id is None and not adapter.is_from_host(event)
 
 
 def workspace_of(adapter: Adapter, payload: Payload, env: Mapping[str, str]) -> str:

@@ -10,7 +10,7 @@ from anchorwatch.session.events import HostEvent
 from anchorwatch.workspace.process_exit import ExitWatch
 from anchorwatch.workspace.processes import identify, is_alive
 
-_ASKED_TO_END = {-each: each.name for each in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)}
+_ASKED_TO_END = {-each: each.name for each in signal.Signals if each.name in ("SIGTERM", "SIGINT", "SIGHUP")}
 
 
 class Ownership:

@@ -27,6 +27,7 @@ from anchorwatch_plugin.hosts.command_hooks.host import hooked_host
 from anchorwatch_plugin.hosts.command_hooks.ownership import Ownership
 from anchorwatch_plugin.hosts.command_hooks.payload import BATCH, END, FAILURE, POST, PRE, PROMPT, START, STOP, Payload
 from anchorwatch_plugin.hosts.command_hooks.registration import MCP_NAME
+from anchorwatch_plugin.hosts.worktrees import twin_of
 
 # Past 10,000 characters (Claude Code) or bytes (Codex), the model gets a preview and a file's path instead.
 CONTEXT_BYTES = 9_500
@@ -114,7 +115,12 @@ class Translator:
     ) -> Iterator[HostEvent[Any]]:
         """The response to the last of these events is the hook's answer."""
         yield from self._notices("field", payload.unknown_fields)
+        if self._adapter.moved(payload):
+            moved = LaunchRecord(transcript=payload.transcript_path, folder=twin_of(log.workspace, payload.cwd))
+            yield events.Configured(session=self._session, launch=moved)
         yield from self._ended_silently(payload, open_calls)
+        if keys := self._adapter.withdrawn_prompts():
+            yield events.Withdrawn(session=self._session, keys=keys)
         if payload.name in (STOP, END, "PreCompact"):
             yield from self._used(log)
         if payload.name in (PROMPT, END, "StopFailure") and payload.agent_id is None:
@@ -247,7 +253,7 @@ class Translator:
         if name in (POST, FAILURE):
             return events.JobEnded(**common, call=payload.call)
         if is_typed(adapter, payload):
-            return events.Prompt(**common, text=payload.prompt)
+            return events.Prompt(**common, text=payload.prompt, key=payload.prompt_id)
         if name == "PermissionRequest":
             return events.Waiting(**common, reason=one_line(f"The host asks whether {payload.tool_name} may run."))
         if name == "Notification" and payload.notification_type in _NEEDS_AN_ANSWER:

@@ -25,6 +25,8 @@ from anchorwatch_plugin.installing import Installation
 
 class Dsh(BridgedHost):
     name = "dsh"
+    ways_to_drop_us = "a patch or a profile that disables the row `anchorwatch`"
+    probe_ending = "anchorwatch-no-such-session"
 
     def methods(self, pipeline: Pipeline) -> dict[str, Method]:
         return DshMethods(self, pipeline).table() | epochs.methods(pipeline)
@@ -62,6 +64,10 @@ class Dsh(BridgedHost):
         session = [f"--session-id={resume}"] if resume else []
         task = f" {prompt}" if prompt.startswith("-") else prompt
         return (launching.program() or "dsh", *profile, *words, *session, task)
+
+    def probe_command(self, words: Sequence[str]) -> tuple[str, ...]:
+        """It loads its plugins, then finds no such session."""
+        return self.command(words, "Nothing.", self.probe_ending)
 
     def recorded(self, info: SessionInfo) -> tuple[list[str], dict[str, str]]:
         record = record_of(info)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from anchorwatch.model.actions import Action, Outcome
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import BadRequest, NoVerifier
+from anchorwatch.model.launch import LaunchRecord
 from anchorwatch.model.records import Natural
 from anchorwatch.model.timeline_events import Failure, FailureKind
 from anchorwatch.session import events
@@ -21,12 +22,17 @@ from anchorwatch_plugin.hosts.failures import kind_of_status
 from anchorwatch_plugin.hosts.javascript import rpc
 from anchorwatch_plugin.hosts.javascript.host import BridgedHost
 from anchorwatch_plugin.hosts.methods import Call, Method, Name, Params, PathName, SessionParams
+from anchorwatch_plugin.hosts.worktrees import twin_of
 
 _FAILURES: dict[str, FailureKind] = {
     "RATE_LIMIT": "limit",
     "AUTH": "auth",
     "MISSING_CREDENTIAL": "auth",
+    "INVALID_CREDENTIAL": "auth",
     "QUOTA": "credit",
+    "ACCOUNT_QUOTA": "credit",
+    "EMPTY_RESPONSE": "outage",
+    "STREAM_CLOSED": "outage",
     "SERVER": "outage",
     "TIMEOUT": "outage",
     "TRANSPORT": "outage",
@@ -83,6 +89,8 @@ class DshMethods(rpc.BridgeMethods):
     def __init__(self, host: BridgedHost, pipeline: Pipeline) -> None:
         super().__init__(host, pipeline)
         self._mailboxes: Mailboxes = {}
+        self._directories: dict[str, str] = {}
+        """By session: its main agent's."""
 
     def _own_methods(self) -> dict[str, Method]:
         return {
@@ -99,6 +107,15 @@ class DshMethods(rpc.BridgeMethods):
         # DSH's single-file build sets this for its children; a `dsh` that inherits it behaves as plain Node.
         env = {name: value for name, value in os.environ.items() if name != "PKG_EXECPATH"}
         return self._open(params, call, launch, env, setup.bridge_files(home))
+
+    def pre(self, params: rpc.Pre, call: Call) -> Any:
+        """`create_worktree` and `working_directory` move a session, and its checks go with it."""
+        session, folder = params.session, params.cwd
+        has_moved = params.agent is None and self._directories.get(session) != folder
+        if folder and has_moved and (log := self._pipeline.log(session)):
+            self._directories[session] = folder
+            self._handle(events.Configured(session=session, launch=LaunchRecord(folder=twin_of(log.workspace, folder))))
+        return super().pre(params, call)
 
     def post(self, params: Post, _call: Call) -> Any:
         if (opened := self._open_call(params)) is None:

@@ -10,12 +10,13 @@ from anchorwatch_plugin.hosts.generic import describe
 from anchorwatch_plugin.hosts.reads import lines_shown
 
 SHELLS = ("bash", "pwsh")
-_WRAPPERS = frozenset({"subagent", "subagent_fork", "workflow", "run_code"})
+_WRAPPERS = frozenset({"subagent", "subagent_fork", "workflow", "run_code", "ralph"})
 _LEAVE_FILES_ALONE = frozenset(
     {
         *("read", "read_image", "glob", "grep", "web_fetch", "web_search", "skill", "working_directory"),
         *("job_list", "job_output", "list_agents", "send_message", "ask_user_question", "present", "exit_plan_mode"),
         *("todo_write", "create_goal", "get_goal", "update_goal", "schedule_list"),
+        *("wait_agent", "lsp", "terminal_list", "terminal_read", "team_task_get", "team_task_list"),
     }
 )
 _TRIED_AND_FAILED = frozenset({"FS_IO_ERROR", "FS_PERMISSION_DENIED"})
@@ -34,6 +35,8 @@ def to_action(tool: str, arguments: Any) -> Action:
         return Action(tool, ActionKind.FILES, (FileEdit(path, predict),))
     if tool in SHELLS and isinstance(command := arguments.get("command"), str):
         return Action.shell(command, tool)
+    if tool == "terminal_send" and isinstance(typed := arguments.get("text"), str):
+        return Action.shell(typed, tool)
     if tool in _LEAVE_FILES_ALONE or (tool == "str_replace_editor" and arguments.get("command") == "view"):
         return Action.read(
             *([path] if path else []), tool=tool, detail=describe(arguments), lines=lines_shown(arguments)

@@ -1,10 +1,17 @@
 // What a bridge talks through. It opens each session on the server, again after a restart, and notes what was missed.
 import { createHash } from 'node:crypto'
+import { writeFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Keeper, START_PATIENCE_MS } from './keeper.mjs'
 import { spool } from './notes.mjs'
 
-export const isTurnedOff = () => !['', '0'].includes(process.env.ANCHORWATCH_OFF ?? '')
+/** Also when the host was started only to see whether it loads us, which the probe's file then shows. */
+export function isTurnedOff() {
+  const { ANCHORWATCH_OFF: off = '', ANCHORWATCH_PROBE: probe } = process.env
+  if (!['', '0'].includes(off)) return true
+  if (probe) writeFileSync(probe, '')
+  return Boolean(probe)
+}
 
 export class Link {
   /** Handlers by name: the server's notifications, and `hello` and `death`. */
@@ -84,7 +91,7 @@ export class Link {
       : { error: { message: root?.problem ?? this.#keeper.problem } }
     if (reply.result?.warning) this.#host.warn(reply.result.warning, root)
     if (root && reply.error) this.#noteGap(root, reply.error.message)
-    if (root && reply.error && method === 'session.prompt') this.#keepPrompt(root, params.text, server)
+    if (root && reply.error && method.endsWith('.prompt')) this.#keepPrompt(root, params.text, server)
     return reply
   }
 

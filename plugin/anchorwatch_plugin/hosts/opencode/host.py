@@ -28,6 +28,8 @@ TESTED_VERSION = "2.2.5"
 
 class Opencode(BridgedHost):
     name = "opencode"
+    ways_to_drop_us = 'an entry that begins with "-" under `plugins` in its settings'
+    unfollowable_options = ("--server",)
 
     def methods(self, pipeline: Pipeline) -> dict[str, Method]:
         return OpencodeMethods(self, pipeline).table()
@@ -84,6 +86,10 @@ class Opencode(BridgedHost):
 
     def command(self, words: Sequence[str], prompt: str, resume: str | None) -> tuple[str, ...]:
         return launching.one_turn([word for word in words if word != "--standalone"], prompt, resume)
+
+    def probe_command(self, words: Sequence[str]) -> tuple[str, ...]:
+        """None of a turn's options bears on plugins."""
+        return (launching.program() or self.name, "api", "--standalone", "agent.list")
 
     def recorded(self, info: SessionInfo) -> tuple[list[str], dict[str, str]]:
         return launching.words_of(record_of(info)), launching.home_of(record_of(info))

@@ -5,6 +5,8 @@ from typing import Any
 
 from anchorwatch.ledger import Verifier
 from anchorwatch.model.actions import Action, Outcome
+from anchorwatch.model.event_data import PromptData
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.session import events
 from anchorwatch.workspace.processes import is_alive
 from anchorwatch_plugin.hosts.javascript import rpc
@@ -19,6 +21,12 @@ _HANDOFF_BYTES = 32_000
 class Post(rpc.Post, frozen=True, kw_only=True):
     error: str | None = None
     interrupted: bool = False
+
+
+class Message(rpc.Who, frozen=True, kw_only=True):
+    message: str = ""
+    """Its id. Later messages have greater ones."""
+    text: str = ""
 
 
 class Used(rpc.Who, frozen=True, kw_only=True):
@@ -43,6 +51,8 @@ class OpencodeMethods(rpc.BridgeMethods):
     def _own_methods(self) -> dict[str, Method]:
         return {
             "open": Method(rpc.Open, self.open),
+            "prompt": Method(Message, self.prompt),
+            "reverted": Method(Message, self.reverted),
             "post": Method(Post, self.post),
             "used": Method(Used, self.used),
             "interrupted": Method(Interrupted, self.interrupted),
@@ -51,6 +61,15 @@ class OpencodeMethods(rpc.BridgeMethods):
 
     def open(self, params: rpc.Open, call: Call) -> Any:
         return self._open(params, call, launching.observe(params.pid), dict(os.environ), setup.bridge_files())
+
+    def prompt(self, params: Message, _call: Call) -> None:
+        self._handle(events.Prompt(session=params.session, text=params.text, key=params.message))
+
+    def reverted(self, params: Message, _call: Call) -> None:
+        """/undo has taken back this message, and all after it."""
+        if params.agent is None and params.message and (log := self._pipeline.log(params.session)):
+            keys = (PromptData.of(each).key for each in log.timeline.events(EventKind.PROMPT))
+            self._handle(events.Withdrawn(session=params.session, keys=[key for key in keys if key >= params.message]))
 
     def pre(self, params: rpc.Pre, call: Call) -> Any:
         answer = super().pre(params, call)

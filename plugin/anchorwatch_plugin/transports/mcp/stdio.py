@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import signal
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any, cast
 
@@ -19,6 +20,9 @@ from anchorwatch.store.sessions import Store
 from anchorwatch.version import __version__
 from anchorwatch_plugin.transports.limits import MAX_REQUEST_BYTES, leading_id, read_requests
 from anchorwatch_plugin.transports.mcp.callers import Callers, Cancellation
+
+_ONLY_READ = ("longhorizon_ledger", "longhorizon_state")
+_PROGRESS_SECONDS = 2
 
 
 async def _requests(refuse: Callable[[bytes], Awaitable[None]]) -> AsyncIterator[str]:
@@ -43,16 +47,28 @@ def serve(session: str | None = None, workspace: str = ".") -> None:
     async def list_tools(_context: Any, _params: Any) -> types.ListToolsResult:
         if not store.is_enabled(root):
             return types.ListToolsResult(tools=[])
-        tools = [types.Tool(name=each.name, description=each.description, input_schema=each.schema) for each in TOOLS]
+        tools = [
+            types.Tool(
+                name=each.name,
+                description=each.description,
+                input_schema=each.schema,
+                annotations=types.ToolAnnotations(read_only_hint=True) if each.name in _ONLY_READ else None,
+            )
+            for each in TOOLS
+        ]
         return types.ListToolsResult(tools=tools)
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         cancel, is_error = Cancellation(), False
         work = asyncio.to_thread(callers.answer, params.name, params.arguments or {}, context.meta or {}, cancel)
-        running[cancel] = asyncio.ensure_future(work)
+        running[cancel] = answer = asyncio.ensure_future(work)
         running[cancel].add_done_callback(lambda _: running.pop(cancel))
         try:
-            text = await asyncio.shield(running[cancel])
+            began = time.monotonic()
+            # A client may give up on a call that is silent for a minute, and a verification takes longer.
+            while (await asyncio.wait([answer], timeout=_PROGRESS_SECONDS))[1]:
+                await context.session.report_progress(time.monotonic() - began, message="Still at work")
+            text = answer.result()
         except (AnchorwatchError, OSError) as error:
             text, is_error = str(error), True
         finally:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from anchorwatch import ledger
 from anchorwatch.ledger.claims.contradictions import contradictions
 from anchorwatch.model.event_data import EndData
+from anchorwatch.model.prompts import KINDS, standing
 from anchorwatch.model.records import Head, Process
 from anchorwatch.model.text import one_line
 from anchorwatch.model.timeline_events import EventKind
@@ -33,9 +34,7 @@ def request_sections(log: SessionLog) -> list[Section]:
     """What a person typed, word for word and in order, and the proposals that their short replies refer to."""
     prompts, answered, said = [], [], ""
     for event in (
-        event
-        for each in _lineage(log)
-        for event in each.timeline.events(EventKind.PROMPT, EventKind.SAID, EventKind.TURN_END)
+        event for each in _lineage(log) for event in standing(each.timeline.events(*KINDS, EventKind.TURN_END))
     ):
         if event.kind == EventKind.TURN_END:
             said = said if EndData.of(event).interrupted else event.text.strip()

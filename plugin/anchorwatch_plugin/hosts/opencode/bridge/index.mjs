@@ -5,6 +5,7 @@ import { Sessions } from './sessions.mjs'
 
 const LONG_RETRY_MS = 60_000
 const COMPACTION_PATIENCE_MS = 10_000
+const PAID_FOR = /^session\.(step|compaction)\.(ended|failed)$/
 const textOf = content => typeof content === 'string' ? content : (content ?? []).map(part => part.text ?? '').join('\n')
 const text = words => ({ type: 'text', text: words })
 
@@ -56,8 +57,9 @@ async function followCalls(ctx, sessions, ownTools) {
 const partsOf = content => typeof content === 'string' ? [text(content)] : content ?? []
 
 async function followTurns(ctx, sessions) {
-  await ctx.session.hook('prompt', async ({ sessionID, prompt }) => {
-    if (await sessions.isRoot(sessionID)) await sessions.ask(sessionID, 'session.prompt', { text: prompt.text.replace(/\n$/, '') })
+  await ctx.session.hook('prompt', async ({ sessionID, messageID, prompt }) => {
+    if (!await sessions.isRoot(sessionID)) return
+    await sessions.ask(sessionID, 'opencode.prompt', { text: prompt.text.replace(/\n$/, ''), message: messageID })
   })
   await ctx.session.hook('compaction', async ({ sessionID }) => {
     sessions.compacting.set(sessionID, Promise.withResolvers())
@@ -95,7 +97,7 @@ async function followEvents(ctx, sessions) {
       sessions.ask(call.sessionID, 'opencode.job_ended', { call: call.id })
     }
     if (!sessions.knows(id)) continue // Another folder's.
-    if (data.tokens && ['session.step.ended', 'session.compaction.ended'].includes(type)) {
+    if (data.tokens && PAID_FOR.test(type)) {
       sessions.ask(id, 'opencode.used', { tokens: data.tokens, cost: data.cost, model: sessions.models.get(id)?.id })
     }
     if (type === 'permission.asked') sessions.ask(id, 'opencode.waiting', { reason: `opencode asks for permission: ${data.action}` })
@@ -105,6 +107,7 @@ async function followEvents(ctx, sessions) {
     if (type === 'session.compaction.failed') sessions.compacting.get(id)?.resolve()
     if (type === 'session.execution.failed') sessions.ask(id, 'opencode.interrupted', { error: data.error })
     if (type === 'session.execution.interrupted') sessions.ask(id, 'opencode.interrupted', { byPerson: data.reason === 'user' })
+    if (type === 'session.revert.committed') sessions.ask(id, 'opencode.reverted', { message: data.to })
     if (type === 'session.deleted') sessions.end(id)
   }
 }

@@ -1,0 +1,60 @@
+"""Which of Claude Code's prompts are a person's, and which a person has taken back with /rewind.
+
+A hook need not say who wrote a prompt, and none fires on a rewind. The transcript shows both, a moment later.
+"""
+
+import contextlib
+import json
+
+from anchorwatch_plugin.hosts.command_hooks.followed_log import FollowedLog
+from anchorwatch_plugin.hosts.command_hooks.payload import PRE, Payload, text_of
+
+_NOTICES = ("<task-notification>", "<system-reminder>", "<teammate-message", "<local-command-")
+_PERSONS_SOURCES = ("", "user", "sdk")
+_SCHEDULERS = ("CronCreate", "ScheduleWakeup")
+_LOOK_BACK = 8 << 20
+
+
+class Prompts:
+    def __init__(self) -> None:
+        self._scheduled: set[str] = set()
+        self._log: FollowedLog | None = None
+        self._parents: dict[str, str | None] = {}
+        """By the id of each prompt that stands, in order: the entry that it follows."""
+
+    def follow(self, transcript: str) -> None:
+        self._log = self._log or FollowedLog(transcript, _LOOK_BACK)
+        self._log.path = transcript
+
+    def observe(self, event: Payload) -> None:
+        if event.name == PRE and event.tool_name in _SCHEDULERS:
+            self._scheduled.add(text_of(event.arguments.get("prompt")).strip())
+
+    def is_from_host(self, event: Payload) -> bool:
+        text = event.prompt.strip()
+        return event.source not in _PERSONS_SOURCES or text.startswith(_NOTICES) or text in self._scheduled
+
+    def withdrawn(self) -> list[str]:
+        """Since the last call."""
+        found = []
+        for line in self._log.new_lines() if self._log else ():
+            if b'"promptSource"' in line:
+                with contextlib.suppress(ValueError):
+                    found += self._take(json.loads(line))
+        return found
+
+    def _take(self, entry: object) -> list[str]:
+        match entry:
+            # A notice that joins a running turn has that turn's id.
+            case {"type": "user", "promptId": str(key)} if key in self._parents:
+                return []
+            case {"type": "user", "promptId": str(key), "promptSource": "system"}:
+                return [key]
+            case {"type": "user", "promptId": str(key), "promptSource": str(), "parentUuid": str() | None as parent}:
+                keys, parents = list(self._parents), list(self._parents.values())
+                rewound = keys[parents.index(parent) :] if parent in parents else []
+                for each in rewound:
+                    del self._parents[each]
+                self._parents[key] = parent
+                return rewound
+        return []
