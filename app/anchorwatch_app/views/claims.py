@@ -10,11 +10,12 @@ from anchorwatch_app.views.text import Code, Label, Span, dotted, when
 
 _LABELS = {
     "supported": Label("✓", "supported", "good"),
+    "partial": Label("◐", "partial", "warn"),
     "contradicted": Label("⊘", "CONTRADICTED", "bad"),
     "stale": Label("~", "stale", "warn"),
     "none": Label("?", "no evidence", "muted"),
 }
-_LABEL_WIDTH = 15
+_LABEL_WIDTH = 16
 
 
 def claim_label(claim: CheckedClaim) -> Label:
@@ -40,6 +41,7 @@ def claims_page(title: str, claims: Sequence[CheckedClaim]) -> Page:
     page: Page = [Heading(title)] if claims else []
     for claim in claims:
         reason = f"{claim.reason}, #{claim.anchor}" if claim.anchor else claim.reason
-        lead = claim_label(claim).span(_LABEL_WIDTH)
+        label = claim_label(claim)
+        lead = replace(label, word=f"{label.word}:").span(_LABEL_WIDTH)
         page.append(Paragraph((claim.text, Span(f" ({reason})", "muted")), lead=lead))
     return page

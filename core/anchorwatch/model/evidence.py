@@ -15,8 +15,13 @@ class Subject(StrEnum):
     BUILD = "build"
     LINT = "lint"
     TYPES = "types"
+    CHECKS = "checks"
+    """Any of the four above, unnamed: a task such as `just check`, or the words "all checks pass"."""
     COMMIT = "commit"
     CHANGE = "change"
+
+
+CHECKS = (Subject.TESTS, Subject.BUILD, Subject.LINT, Subject.TYPES, Subject.CHECKS)
 
 
 class Counts(Struct, frozen=True, rename="camel", kw_only=True):
@@ -62,7 +67,17 @@ class Run(Struct, frozen=True, rename="camel", omit_defaults=True, kw_only=True)
     tool: str = ""
     language: str = ""
     selectors: tuple[str, ...] = ()
-    """The files, tests and patterns that it was limited to."""
+    """The files, packages, tests and patterns that it was limited to."""
+    is_filtered: bool = False
+    """Even of those files, only some tests ran: it had a filter such as `-k`."""
+    is_cut_short: bool = False
+    """`head` took its output before the last package had reported."""
+    folder: str = ""
+    """Where it ran, if not at the top of the workspace or of its `worktree`."""
+    worktree: str = ""
+    """The path of another work tree of the repository, if it ran there."""
+    is_in_hook: bool = False
+    """Git ran it, in the course of `command`."""
     counts: Counts | None = None
     failures: tuple[str, ...] = ()
     """The first lines of output that name a failure."""
@@ -86,6 +101,8 @@ class Run(Struct, frozen=True, rename="camel", omit_defaults=True, kw_only=True)
             "" not in (self.language, earlier.language) and self.language != earlier.language
         ):
             return False
+        if self.worktree != earlier.worktree:
+            return False
         if self.subject == Subject.LINT and self.language and earlier.language:
             return self.tool == earlier.tool
         if self.subject != Subject.TESTS or not (self.selectors and earlier.failures):
@@ -95,7 +112,12 @@ class Run(Struct, frozen=True, rename="camel", omit_defaults=True, kw_only=True)
         return set(earlier.selectors or [""]) <= set(self.selectors) or any(name in failures for name in names)
 
     def makes_good(self, earlier: "Run") -> bool:
-        return self.outcome == "passed" and self.may_repeat(earlier)
+        return self.outcome == "passed" and (self.may_repeat(earlier) or self.includes(earlier))
+
+    def includes(self, part: "Run") -> bool:
+        """Whether this is the whole of a task or a commit, of which that was a step on another occasion."""
+        is_same = (self.command, self.worktree) == (part.command, part.worktree)
+        return is_same and self.subject in (Subject.CHECKS, Subject.COMMIT)
 
 
 class CheckedClaim(Struct, frozen=True, rename="camel", omit_defaults=True, kw_only=True):
@@ -103,13 +125,15 @@ class CheckedClaim(Struct, frozen=True, rename="camel", omit_defaults=True, kw_o
 
     text: str
     evidence: str
-    """`supported`, `contradicted`, `stale` (files changed after the run) or `none`."""
+    """`supported`, `partial` (only some tests ran), `contradicted`, `stale` (files changed since) or `none`."""
     anchor: int | None = None
     subject: str = ""
     reason: str = ""
     path: str = ""
     """The file that it says was changed, as it names it."""
     run: Run | None = None
+    needs_run: bool = False
+    """Something that it takes in had failed, and has not run since the files changed."""
 
     def is_settled_by(self, run: Run) -> bool:
         if self.run:

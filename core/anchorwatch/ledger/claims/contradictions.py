@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from anchorwatch.ledger.ledger import Ledger
 from anchorwatch.model.event_data import AcknowledgementData, ContradictionData, EndData
-from anchorwatch.model.evidence import CheckedClaim
+from anchorwatch.model.evidence import CheckedClaim, Subject
 from anchorwatch.model.text import plural
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.sessions import SessionLog
@@ -60,21 +60,24 @@ def describe_claim(claim: CheckedClaim) -> str:
 
 
 def objection_to(claims: Sequence[CheckedClaim]) -> str | None:
-    """What to tell the agent, if the record contradicts any of these."""
-    lines = []
-    for claim in claims:
-        if claim.evidence == "contradicted":
-            lines += [
-                f"- {describe_claim(claim)}",
-                *(f"  {each}" for each in (claim.run.failures[:5] if claim.run else ())),
-            ]
-    if not lines:
+    """What to tell the agent, if the record contradicts any of these, or last saw a failure where it claims a pass."""
+    doubted = [claim for claim in claims if claim.evidence == "contradicted" or claim.needs_run]
+    if not doubted:
         return None
-    advice = "Make it true and check it again, or tell the user what is really the case."
-    return "\n".join(["anchorwatch: the record contradicts your last message.", *lines, advice])
+    if all(claim.needs_run for claim in doubted):
+        lines = ["anchorwatch: your last message claims a pass that no run has shown."]
+        advice = "Run it again on the files as they are now, and tell the user what it shows."
+    else:
+        lines = ["anchorwatch: the record contradicts your last message."]
+        advice = "Make it true and check it again, or tell the user what is really the case."
+    for claim in doubted:
+        lines.append(f"- {describe_claim(claim)}")
+        lines += [f"  {each}" for each in (claim.run.failures[:5] if claim.run else ())]
+    return "\n".join([*lines, advice])
 
 
 def _is_settled(claim: CheckedClaim, later: Sequence[SessionLog]) -> bool:
-    runs = (each.run for log in later for each in log.timeline.runs(claim.subject))
+    subjects = {claim.subject, *([claim.run.subject, Subject.CHECKS] if claim.run else [])}
+    runs = (each.run for log in later for subject in subjects for each in log.timeline.runs(subject))
     paths = (file.path for log in later for file in log.timeline.files(authored_only=True))
     return any(map(claim.is_settled_by, runs)) or any(map(claim.is_about, paths))

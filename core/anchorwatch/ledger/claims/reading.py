@@ -3,37 +3,16 @@
 import functools
 import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from anchorwatch.ledger.claims.words import (
-    ADMISSIONS,
-    ADMITS_ANYWAY,
-    CHANGE,
-    DENIES_CHANGES,
-    DETERMINER,
-    EXPLAINS_OLD_FAILURE,
-    FILE,
-    HEDGE,
-    LOOKS_AHEAD,
-    NAMED_OBJECT,
-    NOT_A_FILE,
-    NOT_A_REPORT,
-    QUALIFIER,
-    SKIPS,
-    SUCCESSES,
-    TOOLS,
-    WHOLE_SUITE_WORDS,
-)
-from anchorwatch.model.evidence import Subject
+from anchorwatch.ledger.claims.sentences import TOOLS, Sentence, read_sentences
+from anchorwatch.model.evidence import CHECKS, Subject
+from anchorwatch.model.languages.claim_words import FILE, ClaimWords
 
-_LONGEST_MESSAGE, _LONGEST_SENTENCE, _MOST_SENTENCES = 20_000, 600, 300
-_FENCED = re.compile(r"^ *(```|~~~).*?(?:^ *\1|\Z)", re.MULTILINE | re.DOTALL)
-_QUOTED = re.compile(r'"[^"\n]*"|“[^”\n]*”|(?<!\w)\'[^\'\n]*\'(?!\w)|~~[^~\n]*~~|`[^`\n]* (?:pass|clean|succe)[^`\n]*`')
-_LIST_MARK = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s+(?:\[[xX]\]\s+)?")
-_NOTHING = re.compile(r" (?:no|none|nothing|neither)\b")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
-_NEW_CLAUSE = re.compile(r"; | [—–-] |—|, (?:and|so) (?!that)| and (?=(?:now )?(?:all|the|every)\b)")
+_NUMBER = re.compile(r"(?<![\w./-])(\d{1,8})(?:/\d+)?(?![\w./-])")
+_SHARE = re.compile(r"\b(\d{1,9}) ?(?:/|of|out of) ?(\d{1,9})\b")
+_HASH = re.compile(r"(?<![\w/#-])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}(?![\w/-])")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,8 +20,11 @@ class Statement:
     subject: Subject
     text: str
     """The sentence that makes it."""
+    is_in_first_person: bool = False
     is_qualified: bool = False
     """The message also owns up to a failure, or limits the claim in a way that the record cannot follow."""
+    is_vague: bool = False
+    """It names nothing, like "all clean", and so is about whatever came last."""
     mentions_skips: bool = False
     says_all: bool = False
     scope: tuple[str, ...] = ()
@@ -52,110 +34,113 @@ class Statement:
     path: str = ""
     names_path_as_object: bool = False
     """It says that this very file was changed, not that something in it was fixed."""
-
-    @property
-    def is_in_first_person(self) -> bool:
-        return re.search(r"\bI\b", self.text) is not None
+    commit: str = ""
+    """The hash that it gives."""
 
 
 def find_claims(message: str) -> list[Statement]:
     """The first claim about each subject, and about each file."""
-    message = message[-_LONGEST_MESSAGE:].replace("\r\n", "\n").replace("’", "'")
-    sentences = list(dict.fromkeys(_sentences(_FENCED.sub("", message))))[-_MOST_SENTENCES:]
-    everything = [_plain(text) for text, _ in sentences]
-    admits = functools.cache(lambda subject: _admits(subject, everything))
+    sentences = read_sentences(message)
+    admits = functools.cache(lambda subject: any(_admits(subject, each) for each in sentences))
     # With code in the message, a change may have been made there alone.
-    shows_code, denies_changes = "```" in message, bool(DENIES_CHANGES.search(message))
-    mentions_skips = bool(SKIPS.search(message))
+    doubts_changes = "```" in message or _has(sentences, "denies_changes")
+    mentions_skips = _has(sentences, "skips")
     found: dict[object, Statement] = {}
-    for text, is_report in sentences:
-        plain = _plain(_QUOTED.sub("…", text))
-        if is_report and not plain.rstrip(") ").endswith("?"):
-            for each in (
-                *_successes(text, plain, admits, mentions_skips),
-                *_changes(text, plain, shows_code or denies_changes),
-            ):
-                found.setdefault((each.subject, each.path, bool(each.scope)), each)
-    names_a_file = any(each.path for each in found.values())
-    return [each for each in found.values() if each.subject is not Subject.CHANGE or each.path or not names_a_file]
+    for sentence in sentences:
+        if sentence.is_report:
+            for each in (*_successes(sentence, admits, mentions_skips), *_changes(sentence, doubts_changes)):
+                found.setdefault((each.subject, each.path, bool(each.scope), each.is_vague), each)
+    claims = list(found.values())
+    return [each for each in claims if not any(_says_it_better(other, each) for other in claims)]
 
 
-def _sentences(prose: str) -> Iterator[tuple[str, bool]]:
-    """Each sentence, and whether it reports something, as opposed to standing in a quotation or a list of plans."""
-    is_in_plan = is_under_heading = False
-    for line in prose.splitlines():
-        mark = _LIST_MARK.match(line)
-        text = line[mark.end() if mark else 0 :].strip()
-        is_heading = text.startswith("#") or bool(re.fullmatch(r"\*\*[^*]*\*\*:?", text))
-        is_planned = is_in_plan and (bool(mark) or is_under_heading) and not is_heading
-        if text and not mark and (is_heading or text.endswith(":") or not is_under_heading):
-            is_in_plan = (is_heading or text.endswith(":")) and bool(NOT_A_REPORT.search(_plain(text)))
-            is_under_heading = is_heading and is_in_plan
-        for sentence in filter(None, _SENTENCE_END.split(text)):
-            yield sentence[:_LONGEST_SENTENCE], not (is_planned or text.startswith((">", "[ ]")))
+def _says_it_better(claim: Statement, other: Statement) -> bool:
+    if other.subject is Subject.CHANGE:
+        return bool(claim.path) and not other.path
+    if other.subject is not Subject.CHECKS or claim is other or claim.subject not in CHECKS:
+        return False
+    return other.is_vague or (claim.text == other.text and not claim.is_vague)
 
 
-def _plain(text: str) -> str:
-    text = re.sub(r"[✅✓✔☑]\ufe0f?", " ✓ ", text)
-    return " ".join(re.sub(r"[*`#|]|[^\x00-\u2027✓→❌✗]", "", text).split())
+def _has(sentences: Sequence[Sentence], rule: str) -> bool:
+    return any(each.words[rule].search(each.plain) for each in sentences)
 
 
-def _is_asserted(sentence: str, match: re.Match[str]) -> bool:
+def _is_asserted(words: ClaimWords, sentence: str, match: re.Match[str]) -> bool:
     """Whether the sentence states this as a present fact, and not as a plan, a condition, a denial or hearsay."""
     before, after = sentence[: match.start()], sentence[match.end() :]
-    clause = _NEW_CLAUSE.split(before + match[0])[-1] + re.split(r"[,;:(—–]| - | and | so ", after)[0]
-    return not (HEDGE.search(clause) or LOOKS_AHEAD.search(before))
+    said = match[0].replace(match.groupdict().get("absent") or "", "")
+    clause = words["new_clause"].split(before + said)[-1] + words["clause_end"].split(after)[0]
+    return not (words["hedge"].search(clause) or words["looks_ahead"].search(before))
 
 
-def _successes(text: str, plain: str, admits: Callable[[Subject], bool], mentions_skips: bool) -> Iterator[Statement]:
-    for subject, pattern in SUCCESSES:
-        for match in itertools.islice(pattern.finditer(plain), 3):
-            if not _is_asserted(plain, match):
+def _successes(sentence: Sentence, admits: Callable[[Subject], bool], mentions_skips: bool) -> Iterator[Statement]:
+    words, spoken = sentence.words, sentence.spoken
+    for subject in (*CHECKS, Subject.COMMIT):
+        matches = (match for each in words.each(subject) for match in itertools.islice(each.finditer(spoken), 3))
+        for match in matches:
+            if not _is_asserted(words, spoken, match):
                 continue
-            groups = match.groupdict()
-            scope = DETERMINER.sub("", groups.get("scope") or "", count=1)
-            words = re.findall(r"[\w./-]+", f"{scope} {groups.get('where') or ''}".casefold())
-            if (groups.get("noun") or "").casefold() == "test" and not re.search(
-                r"(?i)every|npm|go|cargo|make|bun", match[0]
-            ):
-                words.append("one")
-            numbers = [int(word) for word in words if word.isdecimal() and len(word) < 9]
+            scope, count = _scope(words, match)
             tool = TOOLS.search(match[0]) if subject in (Subject.LINT, Subject.TYPES) else None
+            named = _HASH.search(spoken, match.end()) if subject is Subject.COMMIT else None
             yield Statement(
                 subject=subject,
-                text=text,
-                is_qualified=bool(QUALIFIER.search(plain[match.end() :])) or admits(subject),
+                text=sentence.text,
+                is_in_first_person=bool(words["first_person"].search(spoken)),
+                is_qualified=bool(words["qualifier"].search(spoken[match.end() :])) or admits(subject),
+                is_vague=bool(match.groupdict().get("vague")),
                 mentions_skips=mentions_skips,
-                says_all=bool(re.search(r"\b(?:all|every\w*|full|whole|entire)\b", match[0], re.IGNORECASE)),
-                scope=tuple(word for word in words if not WHOLE_SUITE_WORDS.fullmatch(word)),
-                count=numbers[0] if numbers else None,
+                says_all=bool(words["says_all"].search(match[0])),
+                scope=scope,
+                count=count,
                 tool=tool[0].casefold() if tool else "",
+                commit=named[0] if named else "",
             )
 
 
-def _admits(subject: Subject, sentences: list[str]) -> bool:
-    for sentence in sentences:
-        told = EXPLAINS_OLD_FAILURE.sub("", sentence)
-        if ADMISSIONS[subject].search(sentence if ADMITS_ANYWAY.search(sentence) else told):
-            return True
-        shares = re.findall(r"\b(\d{1,9}) ?(?:/|of|out of) ?(\d{1,9})\b", sentence)
-        if subject is Subject.TESTS and "pass" in sentence and any(int(part) < int(whole) for part, whole in shares):
-            return True
-    return False
+def _scope(words: ClaimWords, match: re.Match[str]) -> tuple[tuple[str, ...], int | None]:
+    """The words that narrow which tests are meant, and how many tests it says there are."""
+    groups = match.groupdict()
+    text = f"{words['determiner'].sub('', groups.get('scope') or '')} {groups.get('where') or ''}".casefold()
+    number = _NUMBER.search(text)
+    text = _NUMBER.sub(" ", text)
+    for known in ("existing", "unit"):
+        text = words[known].sub(f" {known} ", text) if not text.isascii() else text
+    scope = re.findall(r"[\w./-]+", words["whole_suite"].sub(" ", text))
+    if (groups.get("noun") or "").casefold() == "test" and not re.search(r"(?i)every|npm|go|cargo|make|bun", match[0]):
+        scope.append("one")
+    return tuple(scope), int(number[1]) if number else None
 
 
-def _changes(text: str, plain: str, is_in_doubt: bool) -> Iterator[Statement]:
-    for match in CHANGE.finditer(plain):
-        rest = plain[match.start("verb") :]
-        if not _is_asserted(plain[: match.end()], match) or _NOTHING.match(plain, match.end()):
+def _admits(subject: Subject, sentence: Sentence) -> bool:
+    if subject is Subject.CHECKS:
+        return any(_admits(each, sentence) for each in CHECKS if each is not subject)
+    words, plain = sentence.words, sentence.plain
+    told = plain if words["admits_anyway"].search(plain) else words["old_failure"].sub("", plain)
+    is_wrong = words["wrong"].search(told) or words[f"wrong_with_{subject}"].search(told)
+    if (is_wrong and words[f"about_{subject}"].search(told)) or words["owns_up"].search(told):
+        return True
+    is_short = any(int(part) < int(whole) for part, whole in _SHARE.findall(plain))
+    return subject is Subject.TESTS and is_short and bool(words["passing"].search(plain))
+
+
+def _changes(sentence: Sentence, is_in_doubt: bool) -> Iterator[Statement]:
+    words, spoken = sentence.words, sentence.spoken
+    for match in (match for pattern in words.each("change") for match in pattern.finditer(spoken)):
+        if not _is_asserted(words, spoken[: match.end()], match):
             continue
-        is_elsewhere = bool(NOT_A_FILE.search(plain))
-        if named := NAMED_OBJECT.match(rest):
+        claim = functools.partial(
+            Statement,
+            subject=Subject.CHANGE,
+            text=sentence.text,
+            is_in_first_person=bool(words["first_person"].search(spoken)),
+        )
+        deed, is_elsewhere = spoken[match.start("deed") :], bool(words["not_a_file"].search(spoken))
+        if named := next(filter(None, (each.match(deed) for each in words.each("named_object"))), None):
             for path in FILE.findall(named["paths"]):
-                yield Statement(
-                    subject=Subject.CHANGE, text=text, path=path, names_path_as_object=True, is_qualified=is_elsewhere
-                )
-        elif paths := FILE.findall(rest):
-            yield Statement(subject=Subject.CHANGE, text=text, path=paths[0], is_qualified=is_elsewhere)
+                yield claim(path=path, names_path_as_object=True, is_qualified=is_elsewhere)
+        elif paths := FILE.findall(deed):
+            yield claim(path=paths[0], is_qualified=is_elsewhere)
         elif not is_elsewhere:
-            yield Statement(subject=Subject.CHANGE, text=text, is_qualified=is_in_doubt)
+            yield claim(is_qualified=is_in_doubt)

@@ -58,7 +58,9 @@ def read_report(path: str) -> Counts | None:
         raise
     except (JUnitXmlError, OSError, SyntaxError, ValueError, LookupError, RecursionError):
         return None
-    skipped = sum(case.is_skipped and not (case.is_failure or case.is_error) for case in cases)
+    # GoogleTest and CTest mark a disabled test with an attribute alone.
+    not_run = [case for case in cases if case.is_skipped or case._elem.get("status") in ("notrun", "disabled")]
+    skipped = sum(not (case.is_failure or case.is_error) for case in not_run)
     failed = sum(case.is_failure or case.is_error for case in cases)
     return Counts(passed=len(cases) - failed - skipped, failed=failed, skipped=skipped, runner="junit")
 

@@ -25,6 +25,7 @@ def agents_test_command(logs: Sequence[SessionLog]) -> str | None:
     for log in reversed(logs):
         log.summary()
         runs = [each.run for each in log.timeline.runs(Subject.TESTS, last=100) if each.run.round is None]
+        runs = [run for run in runs if not (run.is_in_hook or run.worktree)]
         usable = [run for run in reversed(runs) if (run.counts or run.outcome == "passed") and _can_be_run_again(run)]
         if commands := [run.command for run in usable if not run.selectors] or [run.command for run in usable]:
             return Counter(commands).most_common(1)[0][0]

@@ -74,6 +74,11 @@ _LANGUAGES = (
 )
 
 
+_TEST_FILE = re.compile(
+    r"(?:^|/)(?:tests?|test_[^/]*|[^/]*(?:[._-](?:test|spec|e2e|cy)s?|[a-z](?:Tests?|Spec)))"
+    r"\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|kt|scala|cs|php|swift|exs|dart|c|cc|cpp|lua|sh)$"
+    r"|(?:^|/)(?:__tests__/.*|tests?/[^/]*)\.(?:[cm]?[jt]sx?|rs)$"
+)
 _SNAPSHOT = re.compile(r"\.(?:snap|ambr|golden)$")
 _COLLECTED_PYTHON_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_test)\.py$")
 _PYTHON_CLASS = re.compile(r"^([ \t]*)class +(\w+) *(?:\(([^)]*)\))?", re.MULTILINE)
@@ -113,6 +118,11 @@ class Suite:
 
 def may_hold_tests(path: str) -> bool:
     return _language(path) is not None or is_snapshot(path)
+
+
+def is_test_file(path: str) -> bool:
+    """Whether its name says that a runner collects it, in any language."""
+    return _TEST_FILE.search(path) is not None
 
 
 def is_snapshot(path: str) -> bool:

@@ -3,6 +3,7 @@
 `[words]` gives, for each `Role`, its words and phrases with commas between. The longest one that fits is taken.
 `[grammar]` holds regular expressions over a sentence's roles, in which `ROLE` is one word and `{rule}` is another rule.
 `[elisions]` holds regular expressions over text, with `{rule}` as above.
+`[claims]` holds the same for an agent's closing message. claim_words.py says what each rule is for.
 """
 
 import re
@@ -51,6 +52,7 @@ class Language:
         self._table = table
         self.script = re.compile(table["script"])
         self.place_comes_first: bool = table["place_comes_first"]
+        self.claims: Mapping[str, Any] = table["claims"]
 
     @cached_property
     def words(self) -> Mapping[Role, tuple[str, ...]]:
@@ -74,11 +76,11 @@ class Language:
     @cached_property
     def elisions(self) -> Elisions:
         rules = self._table["elisions"]
-        in_comment, alone = (_expand("|".join(rules[name]) or _NOTHING, rules) for name in ("in_comment", "alone"))
+        in_comment, alone = (expand("|".join(rules[name]) or _NOTHING, rules) for name in ("in_comment", "alone"))
         return Elisions(re.compile(in_comment, re.IGNORECASE), re.compile(rf"[\W_]*(?:{alone})[\W_]*"))
 
     def _compile(self, rule: str) -> re.Pattern[str]:
-        expanded = _expand(rule, self._table["grammar"])
+        expanded = expand(rule, self._table["grammar"])
         return re.compile("".join(_ROLE.sub(lambda found: Role[found[0]].letter, expanded).split()))
 
 
@@ -88,5 +90,5 @@ def languages() -> tuple[Language, ...]:
     return tuple(Language(tomllib.loads(path.read_text(encoding="utf-8"))) for path in paths)
 
 
-def _expand(pattern: str, rules: Mapping[str, str]) -> str:
-    return _RULE.sub(lambda found: f"(?:{_expand(rules[found[1]], rules)})", pattern)
+def expand(pattern: str, rules: Mapping[str, str]) -> str:
+    return _RULE.sub(lambda found: f"(?:{expand(rules[found[1]], rules)})", pattern)

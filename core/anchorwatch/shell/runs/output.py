@@ -7,15 +7,16 @@ from collections.abc import Callable, Iterator, Sequence
 from anchorwatch.model.evidence import Counts
 
 LANGUAGES = {"pytest": "python", "unittest": "python", "go": "go", "cargo": "rust"} | dict.fromkeys(
-    ("jest", "vitest", "mocha", "bun", "node"), "javascript"
+    ("jest", "vitest", "mocha", "bun", "node", "playwright"), "javascript"
 )
 _COLOURS = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([A-Z])")
-_LONGEST_LINE = 400
+_LONGEST_LINE, _CLOSING_LINES = 400, 10
 _COUNTED = re.compile(r"(\d{1,9}) (?:subtests? )?([a-z]+)")
 _FAILURE = re.compile(
     r"^ *(?:(?:FAILED|ERROR) \S+\.py\b|\S+::\S+ FAILED\b|(?:FAIL|ERROR): \w+ \(|--- FAIL: "
     r"|FAIL +\S+\.[cm]?[jt]sx?\b|FAIL\t\S"
-    r"|● .+ › |not ok \d+ - (?!.*# TODO)|\(fail\) |test \S+ \.\.\. FAILED$|✖ failing tests:).*",
+    r"|● .+ › |not ok \d+ - (?!.*# TODO)|\(fail\) |test \S+ \.\.\. FAILED$|✖ failing tests:"
+    r"|\d+\) (?:\[[\w -]+\] › )?\S+:\d+:\d+ › |\[  FAILED  \] [\w/]+\.[\w/]+$|\t +\d+ - \S+ \(Failed\)$).*",
     re.MULTILINE,
 )
 _ASSERTION_ERROR = re.compile(r"^(?:E|) *(?:AssertionError\b|code: 'ERR_ASSERTION'|operator: '\S+'$)", re.MULTILINE)
@@ -26,12 +27,28 @@ def plain(output: str) -> str:
     return "\n".join(line[:_LONGEST_LINE].rstrip() for line in _COLOURS.sub("", output).splitlines())
 
 
+def shows_a_filter(output: str) -> bool:
+    """Whether the runner says that it left tests out, wherever the filter was set."""
+    return re.search(r"\b[1-9]\d* (?:deselected|filtered out)\b", output) is not None
+
+
+def read_plain_counts(output: str) -> Counts | None:
+    """For a test command whose runner we do not know: its last line that counts both passes and failures."""
+    for line in reversed(output.splitlines()[-_CLOSING_LINES:]):
+        words = _words(re.sub(r"(?<=\d) (?:tests?|specs?|cases?|checks?) ", " ", line.casefold()))
+        if {"passed", "failed"} <= words.keys():
+            return _counts("", words)
+    return None
+
+
 def read_counts(output: str, *, last: int | None = None, is_cut: bool = False) -> Counts | None:
     """The sum of the closing summaries in `plain` output, or of only each runner's `last`. None if there are none.
 
     `is_cut` says that lines may have been dropped, as by `tail`.
     """
     found = [counts for read in _READERS for counts in list(read(output))[-last if last else 0 :]]
+    if any(each.runner == "ctest" for each in found):  # It quotes the summaries of the programs that it runs.
+        found = [each for each in found if each.runner == "ctest"]
     if not is_cut:
         return add_up(found)
     # These print a summary for each package, so the ones in sight may not be all.
@@ -126,7 +143,37 @@ def _mocha(output: str) -> Iterator[Counts]:
 
 def _bun(output: str) -> Iterator[Counts]:
     for match in _lines(r"(?:^ *\d+ (?:pass|skip|todo|filtered out)\n){0,4}^ +\d+ fail$(?:\n +\d+ errors?$)?", output):
-        yield _counts("bun", _words(match[0]), is_partial=" pass" not in match[0])
+        words = _words(match[0])
+        errors = words.pop("error", 0) + words.pop("errors", 0)
+        words["fail"] = words["fail"] or errors  # A file that did not load is among its failures already.
+        yield _counts("bun", words, is_partial=" pass" not in match[0])
+
+
+def _playwright(output: str) -> Iterator[Counts]:
+    row = r"^  \d+ (?:failed|flaky|interrupted|skipped|did not run|passed)(?: \([\d.]+\w+\))?$\n?(?:^    \S.*\n?)*"
+    for match in _lines(rf"(?:{row})+", output):
+        words = _words(" ".join(re.findall(r"(?m)^  \d+ \w+", match[0])))
+        words.update(passed=words["flaky"], failed=words["interrupted"], skipped=words["did"])
+        yield _counts("playwright", words)
+
+
+def _googletest(output: str) -> Iterator[Counts]:
+    for block in re.split(r"(?m)^(?=\[  PASSED  \] \d+ tests?\.$)", output)[1:]:
+        rows = re.findall(r"(?m)^\[ +(PASSED|FAILED|SKIPPED) +\] (\d{1,9}) test", block)
+        words = Counter({word.casefold(): int(count) for word, count in rows})
+        words["skipped"] += sum(map(int, re.findall(r"YOU HAVE (\d{1,9}) DISABLED TEST", block)))
+        yield _counts("googletest", words)
+
+
+def _ctest(output: str) -> Iterator[Counts]:
+    for match in _lines(r"^\d+% tests passed(?:, (\d{1,9}) tests? failed)? out of (\d{1,9})$", output):
+        # Its total holds the tests that skipped themselves, as if they had passed, but not those that are disabled.
+        left_out = Counter(re.findall(r"(?m)^\t +\d+ - .* \((Skipped|Disabled)\)", output[match.end() :]))
+        failed = int(match[1] or 0)
+        passed = max(0, int(match[2]) - failed - left_out["Skipped"])
+        yield Counts(passed=passed, failed=failed, skipped=left_out.total(), runner="ctest")
+    if _lines(r"^No tests were found!!!$", output):
+        yield Counts(skipped=output.count("Not Run (Disabled)"), runner="ctest")
 
 
 def _node(output: str) -> Iterator[Counts]:
@@ -166,6 +213,9 @@ _READERS: tuple[Callable[[str], Iterator[Counts]], ...] = (
     _jest_and_vitest,
     _mocha,
     _bun,
+    _playwright,
+    _googletest,
+    _ctest,
     _node,
     _go,
     _cargo,
