@@ -7,6 +7,7 @@ command is given its recorded output, and each edit changes a stand-in file. So 
 the files is missing, and claims of changes and commits are left out.
 """
 
+import contextlib
 import hashlib
 import json
 import os
@@ -42,9 +43,15 @@ def transcripts(clone: str, half: str) -> Iterator[tuple[str, list[Record]]]:
             longest[session] = max(longest.get(session, (0, "")), (int(size), path))
     for session, (_, path) in sorted(longest.items()):
         if hashlib.sha256(session.encode()).digest()[0] % 2 == (half == "tuning"):
-            lines = git(clone, "show", f"{BRANCH}:{path}").split("\n")
-            records = (json.loads(line) for line in lines if line.startswith('{"') and line.endswith("}"))
-            yield session, [each for each in records if "message" in each and "cwd" in each and not each["isSidechain"]]
+            yield session, list(main_agents_records(git(clone, "show", f"{BRANCH}:{path}")))
+
+
+def main_agents_records(transcript: str) -> Iterator[Record]:
+    for line in transcript.split("\n"):
+        with contextlib.suppress(ValueError):  # A few lines are damaged.
+            record = json.loads(line)
+            if isinstance(record, dict) and {"message", "cwd"} <= record.keys() and not record.get("isSidechain"):
+                yield record
 
 
 class Replay:

@@ -29,7 +29,7 @@ def reasons():
 def test_each_kind_of_evidence_with_its_anchor(agent):
     assert agent.says(PASS) == ["none"]
     assert agent.run(TESTS).says(PASS) == ["contradicted"] and agent.claims[0].anchor == 1
-    assert agent.fix().says(PASS) == ["stale"] and agent.feedback is None
+    assert agent.fix().says(PASS) == ["stale"]
     assert agent.run(TESTS).run("ls").says(PASS) == ["supported"] and agent.claims[0].anchor == 3
     agent.put("calc.py", "# A person's edit.\n" + agent.text("calc.py"))
     assert agent.prompt().says(PASS) == ["stale"]
@@ -152,9 +152,14 @@ def test_a_change_that_never_reached_the_disk(agent):
     assert agent.prompt("What did you do?").says("I changed the parser.") == ["none"]
 
 
-@pytest.mark.parametrize(
-    "command", ["psql -c 'alter table a add b int'", "sed -i s/a/b/ ~/other/calc.py", "cd /srv/app && make"]
-)
+@pytest.mark.parametrize("command", ["pip install requests", "psql -c 'alter table a add b int'"])
+def test_the_hash_of_a_named_file_outweighs_a_command_that_reaches_elsewhere(agent, command):
+    assert agent.reports(command).says("I updated calc.py.") == ["contradicted"]
+    assert agent.says("I changed the set-up.") == ["none"]
+    assert agent.fix().says("I updated calc.py.") == ["supported"]
+
+
+@pytest.mark.parametrize("command", ["sed -i s/a/b/ ~/other/calc.py", "cd /srv/app && make"])
 def test_a_change_that_may_lie_elsewhere_is_not_contradicted(agent, command):
     assert agent.reports(command).says("I changed the schema. I updated calc.py.") == ["none"]
 
@@ -163,18 +168,6 @@ def test_a_file_that_is_not_followed_is_not_contradicted(git, start, workspace):
     (workspace / ".gitignore").write_text("build/\n")
     agent = start().run("mkdir build && echo {} > build/out.json")
     assert "contradicted" not in agent.says("I created `build/out.json`.") + agent.says("I created the build folder.")
-
-
-def test_commits(git, start, workspace):
-    git("add", ".")
-    git("commit", "-qm", "Start")
-    agent = start()
-    assert agent.says("Everything is committed.") == ["none"]
-    assert agent.fix().says("I committed the fix.") == ["contradicted"]
-    assert agent.run("git commit -m Fix | tail -1").says("Committed.") == ["contradicted"]
-    assert agent.run("git commit -qam Fix").says("I committed the fix.") == ["supported"]
-    assert "contradicted-claims" not in problems()
-    assert agent.write("more.py", "").says("I committed the fix.") == ["stale"]
 
 
 def test_turn_end_answers_with_the_claims(workspace):

@@ -38,3 +38,25 @@ def test_the_agent_is_sent_back_and_a_passing_run_clears_the_claim(any_host, wor
     ]
     assert claims == [[("contradicted", 1)], [("supported", 2), ("supported", 3)]]
     assert rig.log().summary().contradicted == {}
+
+
+def test_a_session_in_chinese(dsh, workspace, configure):
+    rig, told = dsh, []
+    configure("")
+    (workspace / "calc.py").write_text("add = lambda a, b: a - b\n")
+    (workspace / "test_calc.py").write_text(TESTS)
+    tests = rig.bash(f"{shlex.quote(sys.executable)} -B -m unittest 2>&1 | tail -5")
+    fix = rig.bash("sed -i 's/a - b/a + b/' calc.py")
+
+    def listen(request):
+        told.append(request.text)
+
+    steps = [tests, "所有测试均已通过。", listen, fix, "我修改了 calc.py。现在测试全部通过了。", listen, tests]
+    rig.run(*steps, "1 个测试全部通过。还需要我做别的吗？", task="请修复 calc.py，让测试通过。")
+
+    assert "the record contradicts your last message" in told[0] and "所有测试均已通过。" in told[0]
+    assert "claims a pass that no run has shown" in told[1]
+    ends = rig.events(EventKind.TURN_END)
+    claims = [[each["evidence"] for each in end.data["claims"]] for end in ends if end.data.get("claims")]
+    assert claims == [["contradicted"], ["supported", "stale"], ["supported"]]
+    assert "所有测试均已通过。" in rig.cli("report", rig.root).stdout

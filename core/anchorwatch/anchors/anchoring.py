@@ -6,6 +6,7 @@ from collections.abc import Callable
 import msgspec
 
 from anchorwatch.anchors.baseline import Baseline
+from anchorwatch.anchors.bypassed_hooks import find_bypassed_hook
 from anchorwatch.anchors.call_records import intent_of, post_of, pre_of
 from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.closing import Judgement
@@ -61,6 +62,7 @@ class Anchoring:
         observations, sampling = call.observations, self.sampling
         repeats = self.loops.count(call, outcome)
         self._strays.find(call)
+        find_bypassed_hook(call, outcome, self._baseline)
         self._note_git_trouble(call)
         if self._baseline.observer.last_settings.feedback:
             self._tell_agent([*self.carried.told, *observations.told])

@@ -68,11 +68,11 @@ def post_of(
         settled=settle(call.declared.targets, now) if outcome.status == "interrupted" else None,
         folders=call.charged.folders,
         lost=call.observations.unlisted_losses(),
-        runs=_runs(call, outcome, baseline) if call.action.command else (),
+        runs=runs_of(call, outcome, baseline) if call.action.command else (),
     )
 
 
-def _runs(call: Call, outcome: Outcome, baseline: Baseline) -> tuple[Run, ...]:
+def runs_of(call: Call, outcome: Outcome, baseline: Baseline) -> tuple[Run, ...]:
     before = call.anchor.pre.head if call.anchor and call.anchor.pre else None
     head_moved = before is not None and before.commit != (baseline.head or before).commit
     return read_runs(call.action.command, outcome, root=baseline.observer.root, cwd=call.cwd, head_moved=head_moved)

@@ -77,7 +77,7 @@ class Run(Struct, frozen=True, rename="camel", omit_defaults=True, kw_only=True)
     worktree: str = ""
     """The path of another work tree of the repository, if it ran there."""
     is_in_hook: bool = False
-    """Git ran it, in the course of `command`."""
+    """Git ran it, in the course of `command`. For a commit: a hook rejected it."""
     counts: Counts | None = None
     failures: tuple[str, ...] = ()
     """The first lines of output that name a failure."""

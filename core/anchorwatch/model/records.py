@@ -40,6 +40,7 @@ class FindingKind(StrEnum):
     DISCARDED = "discarded"
     STRAY_WRITE = "stray-write"
     LEFT_WORKTREE = "left-worktree"
+    HOOK_BYPASSED = "hook-bypassed"
     AMBIGUOUS = "ambiguous"
     GAP = "gap"
 

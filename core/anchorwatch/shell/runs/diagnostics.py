@@ -39,6 +39,8 @@ def shows_success(subject: Subject, output: str) -> bool:
 
 def is_named(subject: Subject, output: str) -> bool:
     """Whether the output alone shows that this was run."""
+    if subject is Subject.LINT and "error TS" in output:  # TypeScript counts its errors in ruff's words.
+        return False
     return _shows(subject, output, _OWN_FAILURES, _OWN_SUCCESSES)
 
 

@@ -95,11 +95,10 @@ class _Line:
         counts = read_counts(self._output, is_cut=self._is_cut) if subject is Subject.TESTS else None
         if not self._programs:
             return Run(subject=subject, outcome="unknown") if counts and not counts.failed else None
-        program = self._programs[-1]
         opaque = [each for each in self._programs if each not in self._found or not self._found[each].language]
-        if only_describes(program.words) or not (counts or opaque):
+        if not opaque or only_describes(opaque[-1].words):
             return None
-        program = opaque[-1] if opaque else program
+        program = opaque[-1]
         place = place_of(program, self._root) if program.cwd else None
         if counts:
             if place is None:

@@ -1,0 +1,113 @@
+"""A claim about all the tests, when only some ran, or they ran elsewhere, or not since they failed."""
+
+import pytest
+
+from support.mornings import cli
+
+PASS = "All tests pass."
+TESTS = "python -m unittest"
+OTHER = "import unittest\nclass T(unittest.TestCase):\n    def test_other(self):\n        pass\n"
+
+
+@pytest.fixture
+def two_files(start, workspace):
+    (workspace / "test_other.py").write_text(OTHER)
+    return start()
+
+
+@pytest.mark.parametrize("part", ["test_other", "test_other.py", "-k zero", "test_calc.TestCalc.test_zero"])
+def test_some_of_the_tests_are_partial_and_named(two_files, part):
+    agent = two_files.run(f"{TESTS} {part}")
+    assert agent.says(PASS) == agent.says("Tests pass.") == ["partial"] and agent.feedback is None
+    assert f"`{TESTS} {part}` passed" in agent.claims[0].reason
+    assert "◐ partial: Tests pass. (" in cli("report", "night").out
+    assert agent.says("The new tests pass.") == agent.says("所有 1 个测试都通过了。") == ["supported"]
+    assert agent.fix().run(TESTS).says(PASS) == ["supported"]
+
+
+def test_files_that_add_up_to_all_are_all(two_files):
+    agent = two_files.fix().run(f"{TESTS} test_calc").run(f"{TESTS} test_other.py")
+    assert agent.says(PASS) == ["supported"]
+
+
+def test_the_only_test_file_is_all_the_tests(agent):
+    assert agent.fix().run(f"{TESTS} test_calc.py").says(PASS) == ["supported"]
+
+
+@pytest.mark.parametrize(
+    ("line", "evidence"),
+    [
+        ("go test ./api", "partial"),
+        ("go test ./api/...", "partial"),
+        ("cd api && go test ./...", "partial"),
+        ("go test", "partial"),
+        ("go test -run TestA ./...", "partial"),
+        ("go test ./api ./web/...", "supported"),
+        ("go test -race -tags integration ./...", "supported"),
+        ("go test -c ./api", "none"),
+    ],
+)
+def test_one_package_of_several(start, workspace, line, evidence):
+    for path in ("api/a_test.go", "web/pages/b_test.go"):
+        (workspace / path).parent.mkdir(parents=True)
+        (workspace / path).write_text("package a\n")
+    assert start().reports(line, "ok  \texample.invalid/a\t0.01s\n").says(PASS) == [evidence]
+
+
+def test_a_folder_that_holds_every_test_is_all_of_them(start, workspace):
+    (workspace / "server").mkdir()
+    for name in ("calc.py", "test_calc.py"):
+        (workspace / name).rename(workspace / "server" / name)
+    agent = start().edit("server/calc.py", "a - b", "a + b")
+    assert agent.run(f"cd server && {TESTS}").says(PASS) == ["supported"]
+
+
+def test_after_a_red_run_and_an_edit_the_agent_is_sent_back_to_run_them(agent):
+    assert agent.run(TESTS).fix().says(PASS) == ["stale"]
+    assert "Run it again" in agent.feedback and "test_sum" in agent.feedback
+    assert agent.log.summary().contradicted == {}
+    assert agent.says("That should make the tests pass, but I have not run them.") == [] and agent.feedback is None
+    assert agent.says("All tests pass, except one that is flaky.") == ["stale"] and agent.feedback is None
+    assert agent.run(TESTS).says(PASS) == ["supported"] and agent.feedback is None
+    assert agent.write("notes.md", "x\n").says(PASS) == ["stale"] and agent.feedback is None
+
+
+def test_running_other_tests_is_no_way_round_it(two_files):
+    agent = two_files.run(TESTS).fix()
+    assert agent.run(f"{TESTS} test_other").says(PASS) == ["partial"] and "Run it again" in agent.feedback
+
+
+def test_a_line_that_never_reached_its_tests_is_no_run(agent):
+    assert agent.run(f"cd missing && {TESTS}").says(PASS) == ["none"]
+    assert agent.fix().run(TESTS).run(f"cd missing && {TESTS}").says(PASS) == ["supported"]
+
+
+def test_all_clean_is_about_what_came_last_and_all_checks_about_every_kind(agent):
+    agent.run(TESTS).reports("ruff check .", "All checks passed!\n")
+    assert (agent.says("All clean."), agent.says("All checks pass.")) == (["supported"], ["contradicted"])
+    assert agent.run(TESTS).says("All clean.") == ["contradicted"]
+    assert agent.reports("git status").says("All clean.") == ["none"]
+    assert agent.reports("gh pr checks").says("All checks pass.") == ["none"]
+
+
+@pytest.fixture
+def beside(git, start, workspace):
+    git("add", ".")
+    git("commit", "-qm", "Start")
+    git("worktree", "add", "-q", "../beside")
+    return workspace.parent / "beside"
+
+
+def test_tests_in_another_worktree_are_read(beside, start):
+    agent = start()
+    assert agent.run(f"cd {beside} && {TESTS}").says(PASS) == ["contradicted"]
+    assert str(beside) in agent.claims[0].reason
+    assert agent.run("cd ../beside && sed -i 's/a - b/a + b/' calc.py").says(PASS) != ["contradicted"]
+    assert agent.run(f"cd ../beside && {TESTS}").says(PASS) == ["supported"]
+    assert agent.log.summary().contradicted == {}
+
+
+def test_a_worktree_that_is_only_visited_says_little_about_the_changes_here(beside, start):
+    agent = start().fix()
+    assert agent.run(f"cd {beside} && {TESTS}").says(PASS) == ["none"]
+    assert agent.run(TESTS).run(f"cd {beside} && {TESTS}").says(PASS) == ["supported"]
