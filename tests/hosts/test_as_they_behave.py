@@ -166,6 +166,24 @@ def test_the_source_of_a_prompt_decides_whether_it_gives_leave(hooks, workspace,
     assert hooks.verdicts() == [verdict]
 
 
+def test_a_prompt_that_opencode_has_undone_gives_no_leave(opencode, workspace):
+    for name in ("notes.txt", "old.txt"):
+        (workspace / name).write_text(NOTES + name)
+    opencode.run("Are you sure?", task="Delete notes.txt")
+    session, undone = opencode.root, json.dumps({"messageID": opencode.events(EventKind.PROMPT)[0].data["key"]})
+    opencode.start(
+        ["opencode", "api", "--standalone", "session.revert.stage", f"--param=sessionID={session}", "-d", undone]
+    )
+    assert opencode.finish().returncode == 0
+    opencode.run(opencode.bash("rm notes.txt"), opencode.bash("rm old.txt"), task="Delete old.txt", resume=session)
+    assert opencode.verdicts() == ["shell DIVERGED lost-work", "shell OK discarded"]
+
+
+def test_what_is_typed_into_dshs_terminal_is_a_command():
+    action = find_host("dsh").to_action("terminal_send", {"sessionId": "1", "text": "rm notes.txt"})
+    assert action.command == "rm notes.txt"
+
+
 def test_an_agent_cannot_give_leave_by_starting_another(claude, workspace):
     (workspace / "notes.txt").write_text(NOTES)
     claude.child_script += [claude.bash("rm notes.txt")]

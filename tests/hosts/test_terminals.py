@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from anchorwatch.model.clock import now_ms
+from anchorwatch.model.launch import record_of
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.session.adoption import left_processes, stop_processes
 from anchorwatch.session.epochs.facts.gathering import request_sections
@@ -257,3 +258,16 @@ def test_a_teammate_is_recorded_and_its_task_gives_no_leave(person, workspace):
     person.ask("Share the work.", rig.subagent("Delete notes.txt", name="bob"))
     wait_until(lambda: rig.verdicts() == ["Agent OK", "Bash DIVERGED lost-work"])
     assert len(rig.events(EventKind.PROMPT)) == 1
+
+
+@pytest.mark.parametrize("person", [ClaudeRig], indirect=True)
+def test_a_background_session_is_recorded_with_its_options(person):
+    rig = person.rig
+    rig.script += [rig.bash("touch made")]
+    rig.start([rig.program, "--bg", *rig.options, "--", "Make it."]).wait()
+    wait_until(lambda: rig.root and rig.events(EventKind.TURN_END))
+    assert rig.verdicts() == ["Bash OK"] and record_of(rig.log().info).words() == rig.options
+    session = rig.root
+    rig.start([rig.program, "stop", session[:8]]).wait()
+    person.sees("ended", session)
+    assert alerts_due(rig.store) == []

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shlex
 import subprocess
 import tempfile
@@ -99,5 +100,6 @@ def stop_daemons(rig):
     """End what the host left of itself, such as Codex's shared daemon. They are known by this rig's throwaway home."""
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error):
-            if process.environ().get("CODEX_HOME") == str(rig.home) and process.name().startswith("codex"):
+            homes = map(process.environ().get, ("CODEX_HOME", "CLAUDE_CONFIG_DIR"))
+            if str(rig.home) in homes and os.path.basename(process.exe()).startswith(("codex", "claude")):
                 process.kill()

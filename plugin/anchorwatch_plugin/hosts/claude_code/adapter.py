@@ -59,6 +59,8 @@ class Adapter:
 
     def launch(self, command: Sequence[str], cwd: str, env: Mapping[str, str]) -> LaunchRecord:
         self._status_file = status.file_of(self._owner, env)
+        if "--bg-spare" in command:
+            command = [command[0], *status.background_options(env)]
         return launching.observe(command, cwd, env)
 
     def observe(self, event: Payload) -> list[str]:

@@ -7,9 +7,12 @@ import contextlib
 import json
 
 from anchorwatch_plugin.hosts.command_hooks.followed_log import FollowedLog
-from anchorwatch_plugin.hosts.command_hooks.payload import PRE, Payload, text_of
+from anchorwatch_plugin.hosts.command_hooks.payload import PRE, PROMPT, Payload, text_of
 
-_NOTICES = ("<task-notification>", "<system-reminder>", "<teammate-message", "<local-command-")
+_NOTICES = (
+    *("<task-notification>", "<system-reminder>", "<local-command-"),
+    *("<teammate-message", "<cross-session-message", "<agent-message", "<channel source"),
+)
 _PERSONS_SOURCES = ("", "user", "sdk")
 _SCHEDULERS = ("CronCreate", "ScheduleWakeup")
 _LOOK_BACK = 8 << 20
@@ -18,6 +21,8 @@ _LOOK_BACK = 8 << 20
 class Prompts:
     def __init__(self) -> None:
         self._scheduled: set[str] = set()
+        self._latest = ("", "")
+        """The id and the text of the prompt that began the latest turn."""
         self._log: FollowedLog | None = None
         self._parents: dict[str, str | None] = {}
         """By the id of each prompt that stands, in order: the entry that it follows."""
@@ -29,6 +34,8 @@ class Prompts:
     def observe(self, event: Payload) -> None:
         if event.name == PRE and event.tool_name in _SCHEDULERS:
             self._scheduled.add(text_of(event.arguments.get("prompt")).strip())
+        elif event.name == PROMPT and event.prompt_id != self._latest[0]:
+            self._latest = event.prompt_id, event.prompt
 
     def is_from_host(self, event: Payload) -> bool:
         text = event.prompt.strip()
@@ -45,11 +52,11 @@ class Prompts:
 
     def _take(self, entry: object) -> list[str]:
         match entry:
-            # A notice that joins a running turn has that turn's id.
             case {"type": "user", "promptId": str(key)} if key in self._parents:
                 return []
-            case {"type": "user", "promptId": str(key), "promptSource": "system"}:
-                return [key]
+            case {"type": "user", "promptId": str(key), "promptSource": "system", "message": {"content": content}}:
+                # A notice that joins a person's turn has that turn's id, and other words.
+                return [key] if key == self._latest[0] and self._latest[1] in text_of(content) else []
             case {"type": "user", "promptId": str(key), "promptSource": str(), "parentUuid": str() | None as parent}:
                 keys, parents = list(self._parents), list(self._parents.values())
                 rewound = keys[parents.index(parent) :] if parent in parents else []

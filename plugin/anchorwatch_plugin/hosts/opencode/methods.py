@@ -68,7 +68,9 @@ class OpencodeMethods(rpc.BridgeMethods):
     def reverted(self, params: Message, _call: Call) -> None:
         """/undo has taken back this message, and all after it."""
         if params.agent is None and params.message and (log := self._pipeline.log(params.session)):
-            keys = (PromptData.of(each).key for each in log.timeline.events(EventKind.PROMPT))
+            keys = [PromptData.of(each).key for each in log.timeline.events(EventKind.PROMPT)]
+            if log.summary().phase == "working":  # It is the next prompt that makes an undo final.
+                del keys[-1:]
             self._handle(events.Withdrawn(session=params.session, keys=[key for key in keys if key >= params.message]))
 
     def pre(self, params: rpc.Pre, call: Call) -> Any:
