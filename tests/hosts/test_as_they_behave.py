@@ -65,12 +65,24 @@ def test_dsh_is_checked_in_the_worktree_that_it_moved_to(dsh, project, git, work
     assert [each.progress for each in Ledger(dsh.log()).rounds()] == [True] and not (workspace / "made").exists()
 
 
-def test_a_limit_on_tokens_holds_in_a_worktree(claude, project):
+def test_a_limit_on_tokens_holds_in_a_worktree(claude, project, workspace):
     claude.options[-1] += ",EnterWorktree"
-    claude.script += [do(ToolCall("EnterWorktree", {"name": "part"}), input_tokens=100)]
+    claude.run(ToolCall("EnterWorktree", {"name": "part"}))
+    wait_until(lambda: claude.log().summary().phase == "ended")
     claude.script += [do(claude.bash(f"sleep 1.{number}"), input_tokens=100_000) for number in range(13)]
-    result = json.loads(run(claude, "--check", "false", "--max-tokens", "250000").stdout)
+    limited = ["--check", "false", "--max-tokens", "250000", "--yes", "--json"]
+    claude.start([*night_command.COMMAND, "run", "--continue", claude.root, *limited])
+    result = json.loads(claude.finish().stdout)
     assert result["outcome"] == "out-of-budget" and result["tokens"] >= 250_000 and len(claude.script) >= 6
+    assert f"This run checks only {workspace}." in claude.requests()[-1].text
+
+
+def test_a_runs_agent_stays_in_the_tree_that_is_checked(claude, project, workspace):
+    claude.options[-1] += ",EnterWorktree"
+    claude.script += [ToolCall("EnterWorktree", {"name": "part"}), claude.bash("touch made")]
+    claude.child_script += [report()]
+    assert json.loads(run(claude, "--check", "test -e made").stdout)["outcome"] == "verified"
+    assert (workspace / "made").exists()
 
 
 @pytest.mark.parametrize(

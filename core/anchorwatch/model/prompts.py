@@ -8,8 +8,12 @@ from anchorwatch.model.event_data import PromptData, WithdrawalData
 from anchorwatch.model.timeline_events import Event, EventKind
 
 KINDS = (EventKind.PROMPT, EventKind.SAID, EventKind.WITHDRAWN)
-MACHINE_MARK = "[anchorwatch]"
-"""What follows this in a prompt is ours. It may quote a check, a verifier or the agent."""
+_OPENING, _CLOSING = "<anchorwatch>", "</anchorwatch>"
+
+
+def as_ours(text: str) -> str:
+    """Marks the part of a prompt that no person wrote. It may quote a check, a verifier or the agent."""
+    return f"{_OPENING}\n{text}\n{_CLOSING}"
 
 
 def standing(events: Sequence[Event]) -> list[Event]:
@@ -25,4 +29,10 @@ def standing(events: Sequence[Event]) -> list[Event]:
 
 def persons_words(events: Sequence[Event]) -> list[Event]:
     typed = (each for each in standing(events) if not PromptData.of(each).by_agent)
-    return [replace(each, text=each.text.partition(MACHINE_MARK)[0]) for each in typed]
+    return [replace(each, text=_without_ours(each.text)) for each in typed]
+
+
+def _without_ours(text: str) -> str:
+    """Up to the last closing mark, since what is quoted may hold one."""
+    before, _, rest = text.partition(_OPENING)
+    return before + (rest.rpartition(_CLOSING)[2] if _CLOSING in rest else "")

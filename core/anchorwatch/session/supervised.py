@@ -309,6 +309,9 @@ class Supervised:
     def _configure(self, event: events.Configured) -> None:
         info = self.log.info
         launch, epoch = info.launch | launch_fields(event.launch), event.epoch or info.epoch
+        if event.launch.folder not in ("", info.workspace) and self.log.summary().night:
+            launch["folder"] = info.workspace  # It is the tree that the run will call verified.
+            self.outbox.add(None, f"This run checks only {info.workspace}. Go back there, and bring your work along.")
         self.owner = find_owner(event.pid) if event.pid else self.owner
         if (launch, epoch) != (info.launch, info.epoch) or event.pid:
             self.log.update_info(launch=launch, epoch=epoch, owner=self.owner)

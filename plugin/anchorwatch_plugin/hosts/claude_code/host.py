@@ -69,7 +69,8 @@ class ClaudeCode(HookedHost):
 
     def command(self, words: Sequence[str], prompt: str, resume: str | None) -> tuple[str, ...]:
         session = [f"--resume={resume}"] if resume else []
-        return (launching.program() or "claude", *words, "--print", *session, "--", prompt)
+        staying = ("--disallowedTools", "EnterWorktree")  # A run checks and commits the tree that it chose.
+        return (launching.program() or "claude", *words, *staying, "--print", *session, "--", prompt)
 
     def probe_command(self, words: Sequence[str]) -> tuple[str, ...]:
         """It waits for prompts on its input, which is empty."""
