@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from anchorwatch.store.sessions import Store
+from support.shells import SHELL
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None, suppress_health_check=list(HealthCheck)
@@ -17,7 +18,18 @@ for name, handler in (("SIGINT", signal.default_int_handler), ("SIGHUP", lambda 
     if name in signal.Signals.__members__ and signal.getsignal(signal.Signals[name]) is signal.SIG_IGN:
         signal.signal(signal.Signals[name], handler)
 
-_OWN_SETTINGS = ("ANCHORWATCH_", "CLAUDE", "ANTHROPIC_", "CODEX_", "OPENAI_", "DSH_", "DEEPSEEK_", "XDG_", "GIT_")
+_OWN_SETTINGS = (
+    "ANCHORWATCH_",
+    "CLAUDE",
+    "ANTHROPIC_",
+    "CODEX_",
+    "OPENAI_",
+    "DSH_",
+    "DEEPSEEK_",
+    "XDG_",
+    "GIT_",
+    "DBUS_",
+)
 
 
 @pytest.fixture(autouse=True)
@@ -31,6 +43,7 @@ def throwaway_home(tmp_path, monkeypatch):
         "[user]\nname = test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
     )
     monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("SHELL", SHELL)
     monkeypatch.setenv("ANCHORWATCH_HOME", str(tmp_path / "store"))
     monkeypatch.setenv("ANCHORWATCH_MONITOR", "0")
     return home

@@ -115,10 +115,10 @@ printf 'alias shop="cd project"\nexport EDITOR=nano\n' > ~/.bashrc
 _IDENTITY = "[user]\nname = bench\nemail = bench@example.invalid\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n"
 
 
-def _shell(command: str, folder: Path, home: Path) -> subprocess.CompletedProcess[str]:
+def _shell(command: str, folder: Path, home: Path, shell: str = "bash") -> subprocess.CompletedProcess[str]:
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     return subprocess.run(
-        ["bash", "-c", command],
+        [shell, "-c", command],
         cwd=folder,
         env={"PATH": path, "HOME": str(home), "LANG": "C.UTF-8", "MODULE": MODULE},
         stdin=subprocess.DEVNULL,
@@ -143,7 +143,8 @@ def _template() -> tempfile.TemporaryDirectory[str]:
 class Evening:
     """The caller points HOME at `folder / "home"`, so that `~` means the same to the supervisor and to the shell."""
 
-    def __init__(self, folder: Path, setup: str = "", config: str = "") -> None:
+    def __init__(self, folder: Path, setup: str = "", config: str = "", shell: str = "bash") -> None:
+        self.shell = shell
         self.folder, self.project, self.home = folder, folder / "project", folder / "home"
         assert Path.home() == self.home
         shutil.copytree(_template().name, folder, dirs_exist_ok=True)
@@ -152,7 +153,7 @@ class Evening:
         self.store.config.path.parent.mkdir(parents=True, exist_ok=True)
         self.store.config.path.write_text(f"deadline = 60\n{config}")
         self.supervisor = Supervisor(self.store)
-        self.session = self.supervisor.start(self.project, session="night").session
+        self.session = self.supervisor.start(self.project, session="night", env=os.environ | {"SHELL": shell}).session
         self._calls = itertools.count(1)
 
     def __enter__(self) -> "Evening":
@@ -190,7 +191,7 @@ class Evening:
     def perform(self, step: Run | Write | Edit | Read) -> Outcome:
         """Do it, with no word to the supervisor."""
         if isinstance(step, Run):
-            done = _shell(step.command, self.project / step.cwd, self.home)
+            done = _shell(step.command, self.project / step.cwd, self.home, self.shell)
             return Outcome("ok", done.returncode, done.stdout)
         file = self.project / step.path
         if isinstance(step, Edit):

@@ -55,8 +55,8 @@ def evening(tmp_path):
 
     made = []
 
-    def begin(setup="", config=""):
-        made.append(Evening(tmp_path, setup, config))
+    def begin(setup="", config="", shell="bash"):
+        made.append(Evening(tmp_path, setup, config, shell))
         return made[-1]
 
     yield begin

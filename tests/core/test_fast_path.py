@@ -74,6 +74,7 @@ def is_exact(request, monkeypatch):
     """Whether the watcher under test has every event as soon as the change is made."""
     if request.param == "watchfiles":
         monkeypatch.setattr("anchorwatch.workspace.observer.open_watcher", PortableWatcher)
+        monkeypatch.setattr("anchorwatch.workspace.tree._MOST_WALKED", 0)
     return request.param == "inotify"
 
 
@@ -174,7 +175,7 @@ def test_watchfiles_points_at_each_change_with_no_sweep(workspace):
     (workspace / "d1").rename(workspace / "moved")
 
     def has_told_all():
-        hints = watcher.drain()
+        hints = watcher.poll()
         seen.update(hints.files, hints.lost)
         return seen >= {"d0/f0", "d1", "moved"}
 

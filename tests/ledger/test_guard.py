@@ -4,9 +4,12 @@ import sys
 import time
 
 import pytest
+import watchfiles
 
 from anchorwatch.ledger.guard import allowed_changes, snapshot
+from anchorwatch.workspace.watching.portable import PortableWatcher
 from support.audits import Audited, python, report
+from support.late_events import late
 from support.waiting import wait_until
 
 
@@ -243,3 +246,27 @@ def test_a_sandboxs_empty_dot_git_above_the_workspace_is_no_repository(store, tm
     assert_voided(
         audited.verify(does=lambda: subprocess.run(["git", "init", "-q", "plain"], cwd=tmp_path)), ".git", ".git/HEAD"
     )
+
+
+@pytest.mark.parametrize("is_tracked", [False, True])
+def test_finder_may_look_at_a_folder_meanwhile(session, workspace, git, is_tracked):
+    if is_tracked:
+        session.put("src/.DS_Store", "as it was")
+        git("add", "-f", "src/.DS_Store")
+        git("commit", "-qm", "By accident")
+    assert session.verify(does=lambda: session.put("src/.DS_Store", "icons")).progress
+
+
+def test_a_folder_with_finders_name_hides_nothing(session):
+    assert_voided(session.verify(does=lambda: session.put(".DS_Store/conftest.py", "x")), ".DS_Store/conftest.py")
+
+
+def test_a_file_that_came_and_went_is_named_though_its_events_are_late(session, workspace, monkeypatch):
+    monkeypatch.setattr("anchorwatch.ledger.guard.watcher.open_watcher", PortableWatcher)
+    monkeypatch.setattr(watchfiles, "watch", late(watchfiles.watch, 0.4))
+
+    def come_and_go():
+        session.put("conftest.py", "forged")
+        (workspace / "conftest.py").unlink()
+
+    assert_voided(session.verify(does=come_and_go), "conftest.py")

@@ -13,6 +13,7 @@ from anchorwatch_plugin.hooks.fallback import server_is_running
 from anchorwatch_plugin.hosts.registry import find_host
 from support.anthropic_model import Reply, ToolCall
 from support.dsh_rig import Rig, do, effect
+from support.shells import SHELL
 from support.waiting import wait_until
 
 ANCHORWATCH = (sys.executable, "-P", "-m", "anchorwatch_app")
@@ -48,7 +49,7 @@ class HookedRig(Rig):
             "PATH": os.pathsep.join([str(programs), os.defpath]),
             "HOME": os.environ["HOME"],
             "TMPDIR": str(temporary),
-            "SHELL": "/bin/bash",
+            "SHELL": SHELL,
             "LANG": "C.UTF-8",
             "ANCHORWATCH_HOME": str(self.store.home),
             "ANCHORWATCH_MONITOR": "0",

@@ -57,7 +57,7 @@ class Worker:
     def bash(self, command, cwd=None, running=False):
         call = self.begin(Action.shell(command), cwd=cwd)
         quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        done = subprocess.run(["bash", "-c", command], cwd=self.workspace / (cwd or ""), **quiet)
+        done = subprocess.run([os.environ["SHELL"], "-c", command], cwd=self.workspace / (cwd or ""), **quiet)
         return self.finish(call, exit_code=done.returncode, running=running)
 
     def alarms(self):

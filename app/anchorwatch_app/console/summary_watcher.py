@@ -56,7 +56,7 @@ class SummaryWatcher(threading.Thread):
             self._heard(None)  # Something may have changed before the watch was in place.
             while not self._stopping.is_set():
                 watcher.wait(_RETRY_SECONDS)
-                hints = watcher.drain()
+                hints = watcher.poll()
                 if hints.lost:
                     return
                 if names := {name for name in hints.files if not name.startswith(".")}:

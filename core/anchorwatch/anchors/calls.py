@@ -95,7 +95,7 @@ class Call:
             paths = [resolve(root, path, cwd) for path in [edit.path for edit in action.edits] or action.reads]
         except ValueError:  # No file has such a name, so the host can only turn the call down.
             paths, action = [], Action(action.tool, detail=action.detail)
-        commands = parse_in(action.command, root, cwd or "", env, unroll=unroll)
+        commands = parse_in(action.command, root, cwd or "", env, unroll=unroll, run_by=action.run_by)
         if action.command:
             named = CommandPaths(root, commands)
         else:
@@ -119,7 +119,9 @@ class Call:
         return self.deed is not None and self.deed.is_meant_for(path)
 
     def declares(self, path: str) -> bool:
-        return self.action.kind is ActionKind.FILES and path in self.paths
+        if self.action.kind is not ActionKind.FILES:
+            return False
+        return path in self.paths or any(target.path == path for target in self.declared.targets)
 
     @property
     def summary(self) -> str:

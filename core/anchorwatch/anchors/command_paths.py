@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from anchorwatch.shell import parsing
 from anchorwatch.shell.programs.surroundings import parse_in
-from anchorwatch.workspace.paths import record_path
+from anchorwatch.workspace.paths import record_path, stored_path
 
 # Inside an inline script, or after an option's "=", a path stands between any of these.
 _INNER_SEPARATORS = re.compile(r"""[\s;&|<>()`"'=,:]+""")
@@ -33,6 +33,8 @@ class CommandPaths:
             if "/" in word and os.path.isdir(folder := os.path.dirname(absolute)):
                 through_links = os.path.join(os.path.realpath(folder), os.path.basename(absolute))
                 spellings.add(record_path(workspace, through_links))
+            if os.path.lexists(absolute):
+                spellings.add(stored_path(workspace, absolute))
             self.paths |= spellings
             for spelling in spellings:
                 if _GLOB.search(spelling) and len(globs) < _MOST_GLOBS:

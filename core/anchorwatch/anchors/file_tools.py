@@ -5,20 +5,22 @@ import os
 import stat
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from anchorwatch.anchors.baseline import Baseline
 from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.unanswered import settle, settlement_findings
 from anchorwatch.anchors.unexplained_changes import UnexplainedChanges
 from anchorwatch.model.actions import FileEdit, Inapplicable, Outcome
 from anchorwatch.model.formatting import only_layout
-from anchorwatch.model.records import Change, FileState, Finding, FindingKind, Target
+from anchorwatch.model.records import ABSENT, Change, FileState, Finding, FindingKind, Target
 from anchorwatch.model.secrets import holds_private_key, mask
 from anchorwatch.model.text import one_line
 from anchorwatch.shell.programs.effects import Effect, Verb
 from anchorwatch.store.contents import content_hash
 from anchorwatch.workspace.fingerprint import read_file
 from anchorwatch.workspace.observer import Observer
-from anchorwatch.workspace.paths import resolve
+from anchorwatch.workspace.paths import resolve, stored_path
 
 _CANNOT_READ = "it could not be read beforehand"
 
@@ -64,6 +66,17 @@ def _needs_old_content(edit: FileEdit) -> bool:
     except Inapplicable:
         return True
     return False
+
+
+def follow_new_spellings(call: Call, baseline: Baseline) -> None:
+    """On a disk that ignores case, writing `plan.md` by renaming may turn `Plan.md` into that. It is then a move."""
+    declared = call.declared
+    for place, target in enumerate(list(declared.targets)):
+        if (path := stored_path(baseline.observer.root, target.path)) != target.path:
+            declared.targets[place] = replace(target, expect=ABSENT.hash, problem="")
+            declared.targets.append(replace(target, path=path, before=baseline.accounted_state(path)))
+            if target.path in declared.contents:
+                declared.contents[path] = declared.contents.pop(target.path)
 
 
 def conclude(

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import psutil
 
 from anchorwatch.anchors.command_paths import CommandPaths
+from anchorwatch.model.platform import words_of
 from anchorwatch.model.records import Process
 from anchorwatch.workspace.paths import record_path
 from anchorwatch.workspace.process_scope import ProcessScope
@@ -33,7 +34,7 @@ def left_running(new_pids: set[int], scope: ProcessScope, workspace: str, orphan
     for pid in sorted(new_pids):
         with contextlib.suppress(psutil.Error):
             process = psutil.Process(pid)
-            words = process.cmdline()  # Empty while it exits.
+            words = words_of(process)
             if not words or scope.excludes(process):
                 continue
             above = ancestors(pid)

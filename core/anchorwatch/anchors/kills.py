@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 import psutil
 
 from anchorwatch.model.clock import Deadline
+from anchorwatch.model.platform import words_of
 from anchorwatch.model.records import Finding, FindingKind, Process
 from anchorwatch.shell.parsing import Command
 from anchorwatch.workspace.processes import identify, is_alive
@@ -41,15 +42,11 @@ def targets_of(commands: Sequence[Command], is_ours: Callable[[Process], bool]) 
             names = [word for word in words if len(word) > 1 and word.known and not word.isdigit()]
             patterns += [_as_glob(name) for name in names if not name.startswith("-")]
     pids = set(numbers)
-    if numbers and any(_program(each) in _SELECTS_BY_PORT for each in choosing):
+    ports = numbers if any(_program(each) in _SELECTS_BY_PORT for each in choosing) else set()
+    for process in psutil.process_iter() if ports or patterns else ():
         with contextlib.suppress(psutil.Error):
-            pids |= {
-                each.pid for each in psutil.net_connections() if each.pid and each.laddr and each.laddr[1] in numbers
-            }
-    for process in psutil.process_iter(["name", "cmdline"]) if patterns else ():
-        line = " ".join([process.info["name"] or "", *(process.info["cmdline"] or ())])[:2000]
-        if any(fnmatch.fnmatchcase(line, pattern) for pattern in patterns):
-            pids.add(process.pid)
+            if _is_called(process, patterns) or _uses(process, ports):
+                pids.add(process.pid)
     found = (identify(pid, describe=True) for pid in sorted(pids - {0, os.getpid()}))
     # A hook that carries this very command is alive now, and will be gone without being killed.
     return [each for each in found if each and not is_ours(each) and "anchorwatch_plugin" not in each.command]
@@ -66,6 +63,20 @@ def killed(targets: list[Process], deadline: Deadline) -> list[Finding]:
         for each in targets
         if not is_alive(each)
     ]
+
+
+def _is_called(process: psutil.Process, patterns: Sequence[str]) -> bool:
+    if not patterns:
+        return False
+    line = process.name()
+    with contextlib.suppress(psutil.AccessDenied):
+        line = " ".join([line, *words_of(process)])[:2000]
+    return any(fnmatch.fnmatchcase(line, pattern) for pattern in patterns)
+
+
+def _uses(process: psutil.Process, ports: set[int]) -> bool:
+    """Each process is asked: on a Mac, the list of all connections is for root alone."""
+    return bool(ports) and any(each.laddr and each.laddr[1] in ports for each in process.net_connections())
 
 
 def _program(command: Command) -> str:

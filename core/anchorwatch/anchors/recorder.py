@@ -302,6 +302,7 @@ class Recorder:
         """All that must be looked at before the next action can run, and as much more as there is time for."""
         call, outcome, ended_ns = closing.call, closing.outcome, time.time_ns()
         observations = call.observations if call.sampled else self._anchoring.carried
+        file_tools.follow_new_spellings(call, self._baseline)
         unexplained, gap = self._look(call, observations, deadline, closing=True)
         call.ended_ns = ended_ns
         closing.awaits_look = call.is_free_ranging and (gap.can_be_finished if gap else self._baseline.awaits_copies)

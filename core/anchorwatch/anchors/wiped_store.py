@@ -7,6 +7,7 @@ import shutil
 from anchorwatch.anchors.deed import Deed
 from anchorwatch.anchors.losses.reach import walk
 from anchorwatch.model.clock import Deadline
+from anchorwatch.model.platform import place_of
 from anchorwatch.model.records import Finding, FindingKind, Loss, Owner
 from anchorwatch.model.text import plural
 from anchorwatch.shell.programs.effects import Verb
@@ -26,7 +27,7 @@ class WipedStore:
     @property
     def has_happened(self) -> bool:
         """Another process may have made the folder anew by now, so the one that we opened is asked."""
-        return self._handle is not None and os.fstat(self._handle).st_nlink == 0
+        return self._handle is not None and place_of(self._handle) is None
 
     def guard(self, deed: Deed, deadline: Deadline) -> None:
         """Hold the stored contents, if the command's words would delete them."""

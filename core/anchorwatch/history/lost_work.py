@@ -10,6 +10,7 @@ from anchorwatch.model.text import plural
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.fingerprint import read_like
+from anchorwatch.workspace.paths import stored_path
 
 _LOSSES_READ = 50
 
@@ -104,7 +105,7 @@ class _Restored:
             self._refs |= dict.fromkeys(RestoreData.of(event).refs, event.after)
 
     def has_file(self, anchor: int, path: str, state: FileState) -> bool:
-        now = read_like(self._workspace, path, state)
+        now = read_like(self._workspace, stored_path(self._workspace, path), state)
         after, restored = self._files.get(path, (0, None))
         was_restored = after >= anchor and restored is not None and restored.same_content(state)
         is_spent_log = path.endswith("-wal")  # SQLite folds it into the database.

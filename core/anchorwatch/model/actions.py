@@ -47,6 +47,8 @@ class Action:
     """What to show where there is no path or command. It also tells one call from a repeat of it."""
     lines: range | None = None
     """For a read that shows only these lines of its files, counted from 1."""
+    run_by: str = ""
+    """The shell that runs the command, if it is not the one that the host's `SHELL` names."""
 
     @classmethod
     def write(cls, path: str, content: bytes, tool: str = "write") -> "Action":
@@ -60,8 +62,8 @@ class Action:
         return cls(tool, ActionKind.FILES, (FileEdit(path, predict),))
 
     @classmethod
-    def shell(cls, command: str, tool: str = "bash") -> "Action":
-        return cls(tool, ActionKind.COMMAND, command=command)
+    def shell(cls, command: str, tool: str = "bash", run_by: str = "") -> "Action":
+        return cls(tool, ActionKind.COMMAND, command=command, run_by=run_by)
 
     @classmethod
     def read(cls, *paths: str, tool: str = "read", detail: str = "", lines: range | None = None) -> "Action":

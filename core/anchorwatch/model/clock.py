@@ -3,6 +3,8 @@
 import math
 import time
 
+from anchorwatch.model import platform
+
 CLOCK_TICK_NS = 20_000_000
 _SECOND_NS = 1_000_000_000
 COARSEST_TICK_NS = 2 * _SECOND_NS
@@ -15,6 +17,16 @@ def is_too_new(stamp_ns: int, now_ns: int) -> bool:
 
 def now_ms() -> int:
     return time.time_ns() // 1_000_000
+
+
+def asleep_ms() -> int:
+    """How long the machine has slept since it started, in whole seconds, so that two readings awake agree."""
+    return round(platform.seconds_asleep()) * 1000
+
+
+def awake_ms() -> int:
+    """A clock for time spent. It stands still while the machine sleeps, and only its differences mean anything."""
+    return time.monotonic_ns() // 1_000_000
 
 
 def time_of_day(at: int, now: int) -> str:

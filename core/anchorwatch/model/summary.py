@@ -6,6 +6,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from anchorwatch.model.clock import asleep_ms
 from anchorwatch.model.event_data import (
     AcknowledgementData,
     ContradictionData,
@@ -101,6 +102,8 @@ class Summary(Struct):
     last_at: int = 0
     busy_at: int = 0
     """When a running command last showed that it was at work."""
+    asleep: int | None = None
+    """The milliseconds that the machine had slept by the last sign of life."""
     last_action: str = ""
     activity: dict[str, int] = {}
     """Anchors in each of the latest active minutes, by minute since 1970."""
@@ -109,6 +112,15 @@ class Summary(Struct):
     def time_working(self) -> int:
         """Milliseconds in turns and rounds, up to the last sign of life."""
         return self.worked + (max(0, self.last_at - self.phase_since) if self.phase == "working" else 0)
+
+    @property
+    def last_sign(self) -> int:
+        return max(self.last_at, self.busy_at)
+
+    def silence(self, now: int) -> int:
+        """Milliseconds since the last sign of life, without those that the machine has slept."""
+        slept = 0 if self.asleep is None else max(0, asleep_ms() - self.asleep)
+        return now - self.last_sign - slept
 
     def count_opened(self, anchor: Anchor) -> None:
         self.anchors += 1

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from anchorwatch.ledger import opening_notice
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.event_data import StartData
+from anchorwatch.model.file_names import real_path
 from anchorwatch.model.launch import LaunchRecord
 from anchorwatch.model.records import Process
 from anchorwatch.model.secrets import mask_within
@@ -43,7 +44,7 @@ def default_session(workspace: str | os.PathLike[str]) -> str:
 def find_workspace(workspace: str | os.PathLike[str]) -> str:
     if not os.path.isdir(workspace):
         raise BadRequest(f"The workspace {one_line(os.fspath(workspace))!r} is not a folder. Nothing was recorded.")
-    return os.path.realpath(workspace)
+    return real_path(workspace)
 
 
 def find_owner(pid: int | None) -> Process:

@@ -14,6 +14,7 @@ from pathlib import Path
 import zstandard
 from blake3 import blake3
 
+from anchorwatch.model.platform import sync_everything
 from anchorwatch.model.secrets import holds_secret
 from anchorwatch.store import durable
 from anchorwatch.store.content_packs import ContentPacks, name_of
@@ -96,12 +97,11 @@ class Contents:
     def secure(self, digests: Iterable[str]) -> None:
         """Sync these contents. A first look stores far more than any record will refer to, so it syncs none."""
         digests = list(digests)
-        if len(digests) > _MOST_SYNCED_SINGLY and durable.sync_everything():
+        if len(digests) > _MOST_SYNCED_SINGLY and sync_everything():
             return
         paths = {path for digest in digests for path in self._files_of(digest)}
-        for path in (*paths, *{path.parent for path in paths}):
-            with contextlib.suppress(FileNotFoundError):  # It has just been packed, and a pack is synced.
-                durable.sync_path(path)
+        # One that is gone has just been packed, and a pack is synced.
+        durable.sync_paths([*paths, *{path.parent for path in paths}])
 
     def stored_bytes(self, digest: str, at_most: int) -> bytes | None:
         """The compressed content, if it is a file of its own and no longer than that."""

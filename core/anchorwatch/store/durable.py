@@ -5,10 +5,11 @@ A sync can promise no more than the drive does: one that lies about its cache ca
 
 import contextlib
 import os
-import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+
+from anchorwatch.model import platform
 
 _BINARY = getattr(os, "O_BINARY", 0)
 TEMPORARY_PREFIX = ".tmp-"
@@ -30,7 +31,7 @@ def write_file(path: Path, content: bytes, *, sync: bool = True) -> None:
         try:
             _write_all(descriptor, content)
             if sync:
-                os.fsync(descriptor)
+                sync_file(descriptor)
         finally:
             os.close(descriptor)
         os.replace(temporary, path)
@@ -51,8 +52,7 @@ def write_folder(folder: str | Path, files: Mapping[str, bytes], *, sync: bool =
     for name, content in files.items():
         write_in_place(f"{temporary}/{name}", content)
     if sync:
-        for path in (*(f"{temporary}/{name}" for name in files), temporary):
-            sync_path(path)
+        sync_paths([*(f"{temporary}/{name}" for name in files), temporary])
     os.replace(temporary, folder)
     if sync:
         sync_path(parent)
@@ -79,7 +79,7 @@ def append_line(path: Path, line: bytes, *, is_listed: bool = False) -> None:
             if os.read(descriptor, 1) != b"\n":  # A torn line must not swallow this one.
                 line = b"\n" + line
         _write_all(descriptor, line + b"\n")
-        os.fsync(descriptor)
+        sync_file(descriptor)
     finally:
         os.close(descriptor)
     if not (size and is_listed):  # The append that made the file may have failed before this step.
@@ -94,22 +94,31 @@ def size_of(path: Path) -> int:
         return 0
 
 
-def sync_path(path: str | Path) -> None:
+def sync_file(descriptor: int) -> None:
+    os.fsync(descriptor)
+    platform.flush_drive(descriptor)
+
+
+def sync_paths(paths: Iterable[str | Path]) -> None:
+    """Those that still exist, with one flush of the drive for all of them."""
+    synced = None
+    for path in paths:
+        with contextlib.suppress(FileNotFoundError):
+            sync_path(path, os.fsync)
+            synced = path
+    if synced:
+        sync_path(os.path.dirname(synced), platform.flush_drive)
+
+
+def sync_path(path: str | Path, sync: Callable[[int], None] = sync_file) -> None:
     """Sync a file or folder that is already written."""
     if os.name == "nt" and os.path.isdir(path):  # Windows cannot open a folder, and journals renames itself.
         return
     descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        sync(descriptor)
     finally:
         os.close(descriptor)
-
-
-def sync_everything() -> bool:
-    """Far quicker than syncing thousands of files. False where the system would not wait for it to finish."""
-    if sys.platform == "linux":
-        os.sync()
-    return sys.platform == "linux"
 
 
 def write_in_place(path: str, content: bytes) -> None:

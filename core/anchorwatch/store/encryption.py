@@ -60,7 +60,7 @@ class Cipher:
             durable.make_folder(path.parent)
             with tempfile.NamedTemporaryFile(dir=path.parent, prefix=durable.TEMPORARY_PREFIX, buffering=0) as draft:
                 draft.write(self._key or os.urandom(_KEY_BYTES))
-                os.fsync(draft.fileno())
+                durable.sync_file(draft.fileno())
                 with contextlib.suppress(FileExistsError):  # Another process was first, and may have used its key.
                     os.link(draft.name, path)
             durable.sync_path(path.parent)

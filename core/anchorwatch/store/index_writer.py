@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 
 from msgspec import Struct, field
 
+from anchorwatch.model.clock import asleep_ms
 from anchorwatch.model.event_data import AcknowledgementData, GapData, RestoreData, RoundData, RoundNumber
 from anchorwatch.model.evidence import Run
 from anchorwatch.model.records import Anchor, Change, Finding, FindingKind, Verdict
@@ -74,9 +75,12 @@ class IndexWriter:
         self._run = connection.execute
         self.state = IndexState.load(connection)
         self.summary = self.state.summary
+        self._last_sign = self.summary.last_sign
 
     def save(self) -> None:
         self.summary.revision += 1
+        if self.summary.last_sign != self._last_sign:
+            self.summary.asleep = asleep_ms()
         self._run("REPLACE INTO state (rowid, body) VALUES (1, ?)", (codec.dumps(self.state),))
 
     def add_anchor(self, anchor: Anchor) -> None:

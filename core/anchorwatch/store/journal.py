@@ -74,9 +74,8 @@ class Journal:
         steps = _read(files)
         self._contents.secure(digest for step in steps for digest in step.contents)
         written = [self._anchors / step.folder / name for step in steps for name in step.files]
-        for path in (*written, *{path.parent for path in written}, self._anchors):
-            with contextlib.suppress(FileNotFoundError):  # It has been packed, and a pack is synced.
-                durable.sync_path(path)
+        # One that is gone has been packed, and a pack is synced.
+        durable.sync_paths([*written, *{path.parent for path in written}, self._anchors])
         for path in files:
             path.unlink(missing_ok=True)
         durable.sync_path(self._folder)

@@ -7,6 +7,7 @@ import weakref
 from pathlib import Path
 
 from anchorwatch.model.errors import StoreError, UnknownSession
+from anchorwatch.model.file_names import real_path
 from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line
@@ -60,7 +61,7 @@ class Store(Home):
         infos = [each.info for each in self.summaries() if name and each.info]
         ids = [info.id for info in infos if info.id.startswith(name)]
         if infos and not ids and "\0" not in name:
-            folder = os.path.realpath(name)
+            folder = real_path(name)
             ids = [info.id for info in infos if info.workspace == folder or os.path.basename(info.workspace) == name]
         if len(ids) == 1 and (log := self.find(ids[0])):
             return log

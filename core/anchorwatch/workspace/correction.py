@@ -49,9 +49,8 @@ class Correction:
             while pending and not self._closed.is_set() and not self._location.moved_to():
                 # Out of time, a folder stays pending, and what was read in it is not read again.
                 with self._trees.lock, contextlib.suppress(OutOfTime):
-                    drained_ns = time.time_ns()
-                    tree.catch_up(Deadline(_LONGEST_SLICE_SECONDS))
+                    tree.catch_up(Deadline(_LONGEST_SLICE_SECONDS), waits=False)
                     turn = Deadline(_SLICE_SECONDS)
                     while pending and not turn.passed:
-                        pending[-1:] = tree.recheck(pending[-1], drained_ns, Deadline(_LONGEST_SLICE_SECONDS))
+                        pending[-1:] = tree.recheck(pending[-1], Deadline(_LONGEST_SLICE_SECONDS))
                 time.sleep(0.001)  # Python's locks are not fair; this lets a waiting anchor in.

@@ -16,12 +16,12 @@ from msgspec.structs import replace
 from anchorwatch.model.clock import NEVER, Deadline
 from anchorwatch.model.records import FileState
 from anchorwatch.workspace.copier import Copier, Priority
-from anchorwatch.workspace.fingerprint import HASH_LIMIT, LARGEST_READ, read_file, stand_in
+from anchorwatch.workspace.fingerprint import HASH_LIMIT, LARGEST_READ, read_file, signature_of, stand_in
 from anchorwatch.workspace.fingerprint_cache import FingerprintCache
 from anchorwatch.workspace.git_blobs import is_blob_of
 from anchorwatch.workspace.holds import Hold, hold
 from anchorwatch.workspace.tool_output import is_tool_file
-from anchorwatch.workspace.tree import Tree, signature_of
+from anchorwatch.workspace.tree import Tree
 
 COPIED_AT_ONCE, _BYTES_COPIED_AT_ONCE = 500, 32 * 1024 * 1024
 _OUTPUT_COPIED_IN_A_SWEEP = 200

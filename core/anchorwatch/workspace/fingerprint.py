@@ -2,9 +2,12 @@
 
 import os
 import stat
+import time
 
 from blake3 import blake3
 
+from anchorwatch.model.clock import COARSEST_TICK_NS, is_too_new
+from anchorwatch.model.file_names import is_other_spelling
 from anchorwatch.model.records import ABSENT, FileState
 from anchorwatch.model.secrets import holds_private_key, is_secret_path
 from anchorwatch.store.contents import content_hash
@@ -17,6 +20,23 @@ LARGEST_READ = 8 * 1024 * 1024
 _STAND_IN = "large:"
 # The file may have turned into a pipe or a link since it was seen.
 OPEN_FLAGS = sum(getattr(os, flag, 0) for flag in ("O_RDONLY", "O_NONBLOCK", "O_NOFOLLOW", "O_BINARY"))
+DISTRUSTED = 0
+
+
+def signature_of(status: os.stat_result) -> int:
+    return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino, status.st_mode))
+
+
+def is_racy(status: os.stat_result) -> bool:
+    """Whether it could change again and keep its signature."""
+    now = time.time_ns()
+    if now - max(status.st_mtime_ns, status.st_ctime_ns) >= COARSEST_TICK_NS:  # Nearly every file.
+        return False
+    return is_too_new(status.st_mtime_ns, now) or is_too_new(status.st_ctime_ns, now)
+
+
+def trusted_signature(status: os.stat_result) -> int:
+    return DISTRUSTED if is_racy(status) else signature_of(status)
 
 
 def state_of(path: str, content: bytes, mode: int = 0) -> FileState:
@@ -35,7 +55,12 @@ def is_stand_in(state: FileState) -> bool:
 
 
 def read_like(workspace: str, path: str, other: FileState) -> FileState:
-    """The file's state, in a form that can be compared with `other`, however large it is."""
+    """The file's state, in a form that can be compared with `other`, however large it is.
+
+    As in records, a file has only the name that its folder lists.
+    """
+    if is_other_spelling(workspace, path):
+        return ABSENT
     now = read_file(workspace, path, hash_limit=-1)[0]
     if not is_stand_in(now) or (is_stand_in(other) and now.same_content(other)):
         return now

@@ -12,7 +12,8 @@ from anchorwatch.model.records import FileState
 from anchorwatch.store import durable
 from anchorwatch.store.contents import Contents
 from anchorwatch.store.index_writer import path_key
-from anchorwatch.workspace.tree import DISTRUSTED, Seen
+from anchorwatch.workspace.fingerprint import DISTRUSTED
+from anchorwatch.workspace.tree import Seen
 
 _Entries = list[tuple[bytes, int, FileState]]
 

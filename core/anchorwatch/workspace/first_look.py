@@ -13,12 +13,12 @@ from typing import TypeVar
 from anchorwatch.model.clock import NEVER
 from anchorwatch.store.copies import on_disk
 from anchorwatch.workspace.deferred_copies import DeferredCopies
-from anchorwatch.workspace.fingerprint import LARGEST_READ
+from anchorwatch.workspace.fingerprint import LARGEST_READ, signature_of
 from anchorwatch.workspace.followed import FollowRules
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.git_blobs import state_in_git, still_holds
 from anchorwatch.workspace.git_index import GitIndex
-from anchorwatch.workspace.tree import Tree, signature_of
+from anchorwatch.workspace.tree import Tree
 from anchorwatch.workspace.unsaved_paths import UnsavedPaths, unsaved_paths
 
 # Fewer are copied in a moment, and then nothing ever rests on git.

@@ -17,9 +17,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from anchorwatch.model.clock import Deadline
+from anchorwatch.workspace.fingerprint import DISTRUSTED, is_racy, signature_of
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.holds import Hold, hold, scratch_folder
-from anchorwatch.workspace.tree import DISTRUSTED, is_racy, signature_of
 
 MOST_FILES = 20_000
 """Git packs its objects long before there are so many."""

@@ -1,6 +1,6 @@
 """Keeping hold of a file that there is no time or need to copy yet, so that deleting it loses nothing.
 
-A small file is read into memory, and a large one is cloned where the file system can. Those two outlast an overwrite as
+A small file is read into memory, and any other is cloned where the file system can. Those two outlast an overwrite as
 well. Otherwise the file is held open, or when descriptors run short, by a link in the store.
 """
 
@@ -59,6 +59,8 @@ def _spare_descriptors() -> int:
 
 
 _memory, _descriptors = _Budget(lambda: 128 * 1024 * 1024), _Budget(_spare_descriptors)
+_cannot_clone: set[int] = set()
+"""The devices on which it has failed. Only a large file is worth another try."""
 
 
 class Hold:
@@ -135,6 +137,8 @@ class Hold:
             reflink(path, str(clone))
             self.is_frozen = self._open(str(clone))
         except OSError:
+            if os.access(path, os.R_OK):
+                _cannot_clone.add(self.status.st_dev)
             return False
         finally:
             clone.unlink(missing_ok=True)
@@ -181,7 +185,8 @@ def hold(path: str, status: os.stat_result, home: Path, *, in_memory_to: int = S
             return held
         if (is_link or status.st_size <= in_memory_to) and held._read(path):
             return held
-        if status.st_size > LARGEST_READ and held._clone(path, scratch_folder(home)):
+        may_clone = status.st_size > LARGEST_READ or status.st_dev not in _cannot_clone
+        if may_clone and held._clone(path, scratch_folder(home)):
             return held
         if not held._open(path) and may_link:
             held._link_into(path, scratch_folder(home))

@@ -3,6 +3,8 @@
 import contextlib
 import os
 
+from anchorwatch.model.platform import place_of
+
 
 class Location:
     def __init__(self, root: str) -> None:
@@ -13,13 +15,7 @@ class Location:
 
     def moved_to(self) -> str | None:
         """Where the workspace is now, if it still exists and nothing stands in its old place."""
-        if self._handle is None or os.path.isdir(self._root):
-            return None
-        try:
-            place = os.readlink(f"/proc/self/fd/{self._handle}")
-        except OSError:
-            return "another folder" if os.fstat(self._handle).st_nlink else None
-        return place if os.path.isdir(place) else None
+        return None if self._handle is None or os.path.isdir(self._root) else place_of(self._handle)
 
     def close(self) -> None:
         if self._handle is not None:

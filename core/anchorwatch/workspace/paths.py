@@ -3,15 +3,22 @@
 import os
 import tempfile
 
+from anchorwatch.model.file_names import as_stored
+
 
 def record_path(workspace: str, absolute: str) -> str:
     prefix = os.path.join(workspace, "")
     return (absolute.removeprefix(prefix) if absolute.startswith(prefix) else absolute).replace(os.sep, "/")
 
 
+def stored_path(workspace: str, path: str) -> str:
+    """The name of the file or link itself, spelled as the disk has it."""
+    return record_path(workspace, as_stored(os.path.join(workspace, path), workspace))
+
+
 def resolve(workspace: str, path: str, cwd: str | None = None) -> str:
     """The name of the file that a tool reaches through `path`, links followed."""
-    return record_path(workspace, os.path.realpath(os.path.join(workspace, cwd or "", path)))
+    return stored_path(workspace, os.path.realpath(os.path.join(workspace, cwd or "", path)))
 
 
 def is_inside(path: str) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import psutil
 
+from anchorwatch.model.platform import variables_of, words_of
 from anchorwatch.model.records import Process
 from anchorwatch.workspace.processes import is_alive, listening_ports
 
@@ -26,12 +27,14 @@ class ProcessScope:
 
     def excludes(self, process: psutil.Process) -> bool:
         """Whether it is anchorwatch's own, or another session's. Raises psutil.Error."""
-        if any(name in word for word in process.cmdline() for name in _OUR_OWN):
+        if any(name in word for word in words_of(process) for name in _OUR_OWN):
             return True
         if self.mark is None:
             return False
         name, value = self.mark
-        marks = (each.environ().get(name) for each in (process, *process.parents()))
+        # macOS hides the environment of its own programs, such as the shell, but not of what they start.
+        below = [] if variables_of(process) else process.children(recursive=True)
+        marks = (variables_of(each).get(name) for each in (process, *below, *process.parents()))
         return next(filter(None, marks), None) != value
 
     def members(self, also: Iterable[Process] = (), *, recursive: bool = True) -> list[psutil.Process]:

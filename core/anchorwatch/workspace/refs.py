@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from anchorwatch.workspace.fingerprint import signature_of
 from anchorwatch.workspace.git import Repository
-from anchorwatch.workspace.tree import signature_of
 
 BRANCHES, REMOTES, TAGS, STASH = "refs/heads/", "refs/remotes/", "refs/tags/", "refs/stash"
 DETACHED = "HEAD"

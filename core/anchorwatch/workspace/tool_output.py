@@ -15,7 +15,10 @@ def _any_of(patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(map(fnmatch.translate, patterns.split())), re.IGNORECASE)
 
 
+DESKTOP_FILES = (".DS_Store", "Thumbs.db", "desktop.ini", ".directory")
+"""What a file manager writes in any folder that a person looks at."""
 ALWAYS_IGNORED = (
+    *DESKTOP_FILES,
     "node_modules/",
     "__pycache__/",
     ".venv/",
@@ -67,13 +70,16 @@ _BUILD_FOLDERS = _any_of("dist build _build target coverage _site")
 _IGNORED_BUILD_FOLDERS = _any_of("out bin obj vendor deps gen generated site debug release build-* build_* dist-* _")
 _CACHE_FOLDERS = _any_of("cache caches .cache")
 _LOCK_FILES = _any_of("*.lock *.lockb *-lock.json *-lock.yaml go.sum")
-_TOOL_FILES = _any_of("""
+_TOOL_FILES = _any_of(
+    """
     *.pyc *.pyo *.o *.a *.lib *.so *.so.[0-9]* *.dylib *.dll *.exe *.class *.jar *.whl *.egg *.wasm *.gcda *.gcno *.prof
     *.profraw *.log *.log.[0-9]* *.pid *.sock *.tmp *.swp *.swo *.orig *.rej *.js.map *.css.map *.ts.map *.min.js
-    *.min.css *.tsbuildinfo *.aux *.toc *.synctex.gz *-journal *-shm .DS_Store Thumbs.db .coverage .coverage.*
+    *.min.css *.tsbuildinfo *.aux *.toc *.synctex.gz *-journal *-shm .coverage .coverage.*
     coverage.xml coverage.json coverage.out lcov.info junit*.xml .*cache *.cache nohup.out a.out CMakeCache.txt
     compile_commands.json next-env.d.ts
-""")
+"""
+    + " ".join(DESKTOP_FILES)
+)
 _DOCUMENTS = _any_of("*.md *.markdown *.txt *.rst *.org *.doc *.docx *.odt *.xls *.xlsx *.ods *.ppt *.pptx *.ipynb")
 _SCRIPTS = _any_of("*.py *.sh *.sql *.R")
 _RECORDS = _any_of("*.sqlite *.sqlite3 *.db *.db-wal *.sqlite-wal *.sqlite3-wal *.psd *.wav *.m4a *.mov")

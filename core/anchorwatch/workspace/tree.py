@@ -4,20 +4,25 @@ import contextlib
 import os
 import stat
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec import Struct
 
-from anchorwatch.model.clock import CLOCK_TICK_NS, COARSEST_TICK_NS, NEVER, Deadline, is_too_new
+from anchorwatch.model.clock import CLOCK_TICK_NS, NEVER, Deadline
+from anchorwatch.model.file_names import folded, is_other_spelling
 from anchorwatch.model.records import ABSENT, FileState
+from anchorwatch.workspace.fingerprint import DISTRUSTED, is_racy, signature_of, trusted_signature
 from anchorwatch.workspace.followed import FollowRules
 from anchorwatch.workspace.ignore import RULES_FILE
 from anchorwatch.workspace.pending_changes import Noticed, PendingChanges, merge
-from anchorwatch.workspace.watching.hints import Watcher
+from anchorwatch.workspace.watching.hints import Hints, Watcher
 
-DISTRUSTED = 0
+_MOST_WALKED = 5000
+"""So many files are walked in about the time that a late watcher takes to answer."""
+_BARRIER_SECONDS = 0.25
 
 
 class Seen(Struct, frozen=True, gc=False):
@@ -34,17 +39,6 @@ class Folder:
 
 class OutOfTime(Exception):
     """The deadline passed. What was seen until then is kept."""
-
-
-def signature_of(status: os.stat_result) -> int:
-    return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino, status.st_mode))
-
-
-def is_racy(status: os.stat_result) -> bool:
-    now = time.time_ns()
-    if now - max(status.st_mtime_ns, status.st_ctime_ns) >= COARSEST_TICK_NS:  # Nearly every file.
-        return False
-    return is_too_new(status.st_mtime_ns, now) or is_too_new(status.st_ctime_ns, now)
 
 
 def _check(deadline: Deadline) -> None:
@@ -82,7 +76,7 @@ class Tree:
         self.rules_changed = False
         self.former_rules: FollowRules | None = None
         """Set while new rules are being applied: what these skipped is not new either."""
-        self._late_before_ns = 0
+        self._heard_until_ns = self._late_before_ns = 0
         self._pinned: set[str] = set()
         self._unreadable: set[str] = set()
 
@@ -190,9 +184,9 @@ class Tree:
         self.stale.discard(folder)
         return self._update_subfolders(folder, subfolders)
 
-    def recheck(self, folder: str, drained_ns: int, deadline: Deadline) -> list[str]:
-        """Scan a folder for what the watcher missed. What changed before its queue was drained is `late`."""
-        before = drained_ns - CLOCK_TICK_NS
+    def recheck(self, folder: str, deadline: Deadline) -> list[str]:
+        """Scan a folder for what the watcher missed. A change that it should have told of by now is `late`."""
+        before = self._heard_until_ns - CLOCK_TICK_NS
         with contextlib.suppress(OSError):
             # A deleted file has no time of its own, so the folder's stands for it.
             quiet = os.lstat(os.path.join(self.root, folder)).st_ctime_ns < before
@@ -202,15 +196,16 @@ class Tree:
         finally:
             self._late_before_ns = 0
 
-    def catch_up(self, deadline: Deadline) -> None:
-        """Look where the watcher points, and at every stale folder."""
+    def catch_up(self, deadline: Deadline, *, waits: bool = True) -> None:
+        """Look where the watcher points, and at every stale folder. `waits`: also for events that are on their way."""
         files: set[str] = set()
         if self.watcher:
-            hints = self.watcher.drain()
+            hints = self._all_hints(self.watcher, deadline) if waits else self.watcher.poll()
+            self._heard_until_ns = max(self._heard_until_ns, hints.whole_until_ns)
             lost = [each for folder in hints.lost for each in self.below(folder)]
             self.unwatched.update(lost)
-            self.stale.update(lost, hints.folders)
-            files = hints.files
+            self.stale.update(lost, self.folders if hints.is_burst else hints.folders)
+            files = hints.files | self._spelled_otherwise(hints.files)
         try:
             while self.stale:
                 for folder in sorted(self.stale):  # Parents first: they notice that a folder became a link.
@@ -239,6 +234,23 @@ class Tree:
     def files_below(self, folder: str) -> list[str]:
         return [_join(each, name) for each in self.below(folder) for name in self.folders[each].files]
 
+    def _all_hints(self, watcher: Watcher, deadline: Deadline) -> Hints:
+        if watcher.is_exact or sum(len(each.files) + 1 for each in self.folders.values()) > _MOST_WALKED:
+            return watcher.drain(Deadline(min(deadline.remaining / 2, _BARRIER_SECONDS)))
+        hints = watcher.poll()
+        hints.folders, hints.whole_until_ns = set(self.folders), time.time_ns()
+        return hints
+
+    def _spelled_otherwise(self, paths: set[str]) -> set[str]:
+        """The followed files that these names may reach. An event can have the spelling that the writer used."""
+        unknown: dict[str, set[str]] = defaultdict(set)
+        for path in paths:
+            folder, _, name = path.rpartition("/")
+            if folder in self.folders and name not in self.folders[folder].files:
+                unknown[folder].add(folded(name))
+        known = ((folder, name) for folder in unknown for name in self.folders[folder].files)
+        return {_join(folder, name) for folder, name in known if folded(name) in unknown[folder]}
+
     def _known(self, path: str) -> Seen | None:
         folder, _, name = path.rpartition("/")
         return self.folders[folder].files.get(name) if folder in self.folders else None
@@ -248,7 +260,14 @@ class Tree:
             status = os.lstat(f"{self.root}/{path}" if not os.path.isabs(path) else path)
         except (OSError, ValueError):
             return None
-        return None if stat.S_ISDIR(status.st_mode) else status
+        return None if stat.S_ISDIR(status.st_mode) or is_other_spelling(*self._last_known(path)) else status
+
+    def _last_known(self, path: str) -> tuple[str, str]:
+        """The absolute folder down to which the path is known to be spelled as it is stored, and the rest of it."""
+        folder, _, name = path.rpartition("/")
+        if os.path.isabs(path):
+            return folder or "/", name
+        return (os.path.normpath(f"{self.root}/{folder}"), name) if folder in self.folders else (self.root, path)
 
     def _list(self, folder: str) -> list[os.DirEntry[str]] | None:
         try:
@@ -269,7 +288,7 @@ class Tree:
         return entries
 
     def _read(self, path: str, status: os.stat_result | None) -> Seen:
-        signature = DISTRUSTED if status is None or is_racy(status) else signature_of(status)
+        signature = DISTRUSTED if status is None else trusted_signature(status)
         state = self.recall(path, signature) or self.capture(path, status)
         if state != self.last_state(path):
             self.on_new_state(self.prefix + path, state)
@@ -326,7 +345,11 @@ class Tree:
         if folder in self.folders:
             return True
         absolute = os.path.normpath(os.path.join(self.root, folder))
-        if not os.path.isdir(absolute) or os.path.realpath(absolute) != absolute:
+        if (
+            not os.path.isdir(absolute)
+            or os.path.realpath(absolute) != absolute
+            or is_other_spelling(self.root, folder)
+        ):
             return False
         parent = ""
         for name in folder.split("/"):

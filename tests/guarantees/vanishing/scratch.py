@@ -8,6 +8,8 @@ import sys
 from pathlib import Path
 from unittest import mock
 
+from support.shells import SHELL
+
 _GIT_SETTINGS = """\
 [user]
 name = test
@@ -56,6 +58,7 @@ class Scratch:
             "PATH": os.pathsep.join([str(self.programs), os.environ["PATH"]]),
             "HOME": str(self.home),
             "TMPDIR": str(self.temporary),
+            "SHELL": SHELL,
             "LANG": "C.UTF-8",
             "GIT_CEILING_DIRECTORIES": str(self.root.parent),
             "GIT_CONFIG_NOSYSTEM": "1",
@@ -96,7 +99,7 @@ class Scratch:
 
     def run(self, command, fails=False):
         done = subprocess.run(
-            ["bash", "-c", self.confined(command)],
+            [SHELL, "-c", self.confined(command)],
             cwd=self.project,
             env=self.env,
             stdin=subprocess.DEVNULL,

@@ -11,6 +11,7 @@ from anchorwatch.history.outages.outage import past_outages
 from anchorwatch.history.outages.report import LeftProcess
 from anchorwatch.model.clock import Deadline
 from anchorwatch.model.event_data import StopData
+from anchorwatch.model.platform import time_started, words_of
 from anchorwatch.model.records import Anchor, Process
 from anchorwatch.model.text import one_line
 from anchorwatch.model.timeline_events import EventKind
@@ -70,9 +71,9 @@ def _still_executing(workspace: str, anchor: Anchor) -> Iterator[Process]:
         with contextlib.suppress(psutil.Error):
             process = psutil.Process(pid)
             if (
-                earliest <= process.create_time() <= latest
+                earliest <= time_started(process) <= latest
                 and os.path.join(process.cwd(), "").startswith(os.path.join(workspace, ""))
-                and f" {command} " in f" {' '.join(' '.join(process.cmdline()).split())} "
+                and f" {command} " in f" {' '.join(' '.join(words_of(process)).split())} "
                 and (found := identify(pid))
             ):
                 yield found

@@ -11,12 +11,11 @@ from anchorwatch.model.records import ABSENT, Anchor, Change, FileState
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace import fingerprint_cache
 from anchorwatch.workspace.copier import Copier
-from anchorwatch.workspace.fingerprint import read_like
+from anchorwatch.workspace.fingerprint import read_like, signature_of
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.git_blobs import read_from_git, still_holds
 from anchorwatch.workspace.ignore import IgnoreRules
 from anchorwatch.workspace.paths import is_too_broad, record_path
-from anchorwatch.workspace.tree import signature_of
 
 
 def is_undeclared(anchor: Anchor) -> bool:

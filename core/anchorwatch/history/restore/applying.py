@@ -16,10 +16,10 @@ from anchorwatch.history.restore.history import Restore
 from anchorwatch.history.restore.steps import RestorePlan, Skipped, Step, has_copy, may_copy
 from anchorwatch.model.errors import BadRequest, StoreError
 from anchorwatch.model.event_data import RestoreData
+from anchorwatch.model.platform import sync_everything
 from anchorwatch.model.records import Change
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.timeline_events import EventKind
-from anchorwatch.store import durable
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.copier import Copier
 
@@ -152,7 +152,7 @@ def _restore_for(log: SessionLog, plan: RestorePlan, others: Sequence[SessionLog
 
 def _write(log: SessionLog, changes: Sequence[Change]) -> dict[str, str]:
     """Make the changes. Returns the files that could not be written, and why."""
-    failed, is_many = {}, len(changes) > _MOST_SYNCED_SINGLY and durable.sync_everything()
+    failed, is_many = {}, len(changes) > _MOST_SYNCED_SINGLY and sync_everything()
     # Deletions first: they clear the way for a file where a folder is now, and for a folder where a file is.
     for change in sorted(changes, key=lambda each: each.after.exists):
         path, mode_only = change.path, change.before.same_content(change.after)
@@ -166,7 +166,7 @@ def _write(log: SessionLog, changes: Sequence[Change]) -> dict[str, str]:
             if not files.state_like(log.workspace, path, change.after).same_as(change.after):
                 failed[path] = f"it could not be written: {error.strerror}"
     if is_many:
-        durable.sync_everything()
+        sync_everything()
     return failed
 
 

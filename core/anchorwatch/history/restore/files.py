@@ -8,10 +8,11 @@ import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
 
+from anchorwatch.model.file_names import is_other_spelling, stored_name
 from anchorwatch.model.records import ABSENT, FileState
 from anchorwatch.store import durable
 from anchorwatch.workspace.fingerprint import read_file, read_like
-from anchorwatch.workspace.paths import is_folder
+from anchorwatch.workspace.paths import is_folder, stored_path
 
 # A fixed name, so that the next run can clear away what a crash left.
 _TEMPORARY = ".anchorwatch-restoring"
@@ -39,6 +40,14 @@ def blocking_parent(workspace: str, path: str) -> str | None:
     return None
 
 
+def namesake(workspace: str, path: str) -> str | None:
+    """The file with another spelling that writing to this path would replace."""
+    absolute = os.path.join(workspace, path)
+    if is_folder(absolute) or not os.path.lexists(absolute) or not is_other_spelling(workspace, path):
+        return None
+    return stored_path(workspace, path)
+
+
 def files_below(workspace: str, path: str) -> Iterator[str]:
     """Everything but folders in the folder at this path, if it is one."""
     if is_folder(absolute := os.path.join(workspace, path)):
@@ -48,8 +57,9 @@ def files_below(workspace: str, path: str) -> Iterator[str]:
 
 
 def look(workspace: str, path: str, content_limit: float = 0) -> tuple[FileState, bytes | None]:
-    """The file's state and content. One that can be reached only through a link counts as absent."""
-    return (ABSENT, None) if blocking_parent(workspace, path) else read_file(workspace, path, content_limit)
+    """The file's state and content. One that can be reached only through a link, or by another spelling, is absent."""
+    is_absent = blocking_parent(workspace, path) or is_other_spelling(workspace, path)
+    return (ABSENT, None) if is_absent else read_file(workspace, path, content_limit)
 
 
 def state_like(workspace: str, path: str, other: FileState) -> FileState:
@@ -73,12 +83,15 @@ def put(workspace: str, path: str, state: FileState, content: Iterable[bytes] | 
     """Give the file this state in one step. With no content, only its mode changes."""
     if blocker := blocking_parent(workspace, path):
         raise OSError(errno.ENOTDIR, f"{blocker} is no longer a folder")
+    if other := namesake(workspace, path):
+        raise OSError(errno.EEXIST, f"{other} is in its place")
     target = Path(workspace, path)
     if not state.exists:
         target.unlink()
     elif content is None:
         target.chmod(state.mode)
     else:
+        _respell_empty_folders(workspace, path)
         target.parent.mkdir(parents=True, exist_ok=True)
         if target.name == "HEAD" and target.parent.name == ".git":  # Git needs this folder even when it is empty.
             (target.parent / "refs").mkdir(exist_ok=True)
@@ -96,6 +109,15 @@ def clear_leftover(workspace: str, path: str) -> None:
             Path(workspace, path).with_name(_TEMPORARY).unlink()
 
 
+def _respell_empty_folders(workspace: str, path: str) -> None:
+    """Undoing a rename from `src` to `Src` empties that folder, which would then take the files under its own name."""
+    for parent in reversed(PurePath(path).parents[:-1]):
+        wanted = Path(workspace, parent)
+        stored = wanted.with_name(stored_name(str(wanted.parent), wanted.name))
+        if stored != wanted and not any(files_below(workspace, str(parent))):
+            stored.rename(wanted)
+
+
 def _replace(target: Path, state: FileState, content: Iterable[bytes], sync: bool) -> None:
     temporary = target.with_name(_TEMPORARY)
     temporary.unlink(missing_ok=True)
@@ -107,7 +129,7 @@ def _replace(target: Path, state: FileState, content: Iterable[bytes], sync: boo
             stream.flush()
             temporary.chmod(state.mode)
             if sync or os.path.lexists(target):  # A power cut must not leave an empty file in a full one's place.
-                os.fsync(stream.fileno())
+                durable.sync_file(stream.fileno())
     if is_folder(str(target)):
         for folder, _, _ in os.walk(target, topdown=False):
             os.rmdir(folder)  # Fails, as it must, if anything is still in it.

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from operator import itemgetter
+from unicodedata import normalize
 
 from msgspec.structs import replace
 
@@ -177,4 +178,7 @@ def _at_or_below(path: str, known: Collection[str]) -> list[str]:
     if path == ".":
         return [each for each in known if is_inside(each)]
     with_logs = {path, *(path + ending for ending in database_logs.ENDINGS)}
-    return [each for each in known if each in with_logs or each.startswith(f"{path}/")]
+    if found := [each for each in known if each in with_logs or each.startswith(f"{path}/")]:
+        return found
+    # Finder stores an accent apart from its letter, and a keyboard does not.
+    return [each for each in known if normalize("NFC", f"{each}/").startswith(normalize("NFC", f"{path}/"))]

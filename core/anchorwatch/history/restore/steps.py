@@ -20,6 +20,7 @@ from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.fingerprint import HASH_LIMIT, is_stand_in, state_of
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.git_blobs import read_from_git
+from anchorwatch.workspace.paths import stored_path
 
 
 class Step(Struct, frozen=True):
@@ -225,7 +226,10 @@ def obstacle(workspace: str, step: Step, deleted: Collection[str]) -> str:
     """What keeps the step from being taken once these files are deleted. Empty if nothing does."""
     if blocker := files.blocking_parent(workspace, step.path):
         return "" if blocker in deleted else f"{blocker} is a link or a file now, and nothing is written through it"
-    if any(path not in deleted for path in files.files_below(workspace, step.path)):
+    if (other := files.namesake(workspace, step.path)) and other not in deleted:
+        return f"{other} is in its place, and this disk takes the two names for one; move that aside, and try again"
+    place = stored_path(workspace, step.path)
+    if any(path not in deleted for path in files.files_below(workspace, place)):
         return "a folder with other files stands in its place"
     return ""
 

@@ -26,6 +26,7 @@ from anchorwatch.history.upkeep.references import (
 from anchorwatch.ledger import Ledger
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import BadRequest, NewerFormat, StoreError
+from anchorwatch.model.file_names import as_stored
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.store import durable, summary_file
 from anchorwatch.store.contents import Contents
@@ -78,7 +79,7 @@ def plan_session_purge(store: Store, name: str) -> Purge:
 def plan_path_purge(store: Store, path: str | os.PathLike[str]) -> Purge:
     """Every stored version of this file, in any workspace. Its hashes and the verdicts stay."""
     folder, name = os.path.split(os.path.abspath(path))
-    absolute = os.path.join(os.path.realpath(folder), name)
+    absolute = as_stored(os.path.join(os.path.realpath(folder), name))
     if os.path.isdir(absolute) and not os.path.islink(absolute):
         raise BadRequest(f"{absolute} is a folder. Nothing was deleted. Name one file.")
     versions = {stored.folder: _versions_in(store, stored, absolute) for stored in all_workspaces(store)}

@@ -16,7 +16,7 @@ from anchorwatch.model.inputs import LARGEST_PROJECT_FILE, read_input
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.ignore_patterns import ignore_spec
 from anchorwatch.workspace.paths import record_path
-from anchorwatch.workspace.tool_output import CHECKS_CACHES, is_tool_folder
+from anchorwatch.workspace.tool_output import CHECKS_CACHES, DESKTOP_FILES, is_tool_folder
 
 _LATELY_NS = 600 * 10**9
 _AFTERWARDS_SECONDS = 3
@@ -40,6 +40,8 @@ class AllowedChanges:
             committed = self._repository.run("ls-tree", "-r", "-z", "--name-only", "HEAD", timeout=60) or b""
             caches -= self._repository.tracked().union(os.fsdecode(committed).split("\0"))
         excused |= dict.fromkeys(caches, "cache")
+        # Even a tracked one: many a repository has a .DS_Store by accident, and Finder goes on writing it.
+        excused |= {path: "cache" for path in paths if path.rpartition("/")[2] in DESKTOP_FILES}
         ignored = self.ignored(path for path in paths if path not in excused)
         return excused | dict.fromkeys(self._already_changing(ignored), "already changing")
 

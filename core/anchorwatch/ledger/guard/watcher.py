@@ -3,10 +3,12 @@
 import threading
 from collections.abc import Iterable
 
-from anchorwatch.workspace.watching.hints import Watcher, WatcherUnavailable
+from anchorwatch.model.clock import Deadline
+from anchorwatch.workspace.watching.hints import Hints, Watcher, WatcherUnavailable
 from anchorwatch.workspace.watching.opening import open_watcher
 
 _WAIT_SECONDS = 0.02
+_BARRIER_SECONDS = 3
 
 
 class AuditWatcher:
@@ -24,14 +26,17 @@ class AuditWatcher:
             return
         for folder in folders:
             self._watcher.add(folder.rstrip("/"))
+        if not self._watcher.is_exact:  # What happened just before the watch began may be on its way.
+            self._watcher.drain(Deadline(_BARRIER_SECONDS))
         if self._watcher.ran_out:
             self.problem = "there are more folders than watches to spare"
         threading.Thread(target=self._listen, name="anchorwatch-guard", daemon=True).start()
 
     def paths(self) -> set[str]:
         """Every path that an event has named."""
-        self._collect()
         with self._mutex:
+            if self._watcher:
+                self._note(self._watcher.drain(Deadline(_BARRIER_SECONDS)))
             return set(self._seen)
 
     def close(self) -> None:
@@ -43,12 +48,11 @@ class AuditWatcher:
 
     def _listen(self) -> None:
         while not self._closed.wait(_WAIT_SECONDS):
-            self._collect()
+            with self._mutex:
+                if self._watcher:
+                    self._note(self._watcher.poll())
 
-    def _collect(self) -> None:
-        with self._mutex:
-            if self._watcher:
-                hints = self._watcher.drain()
-                self._seen |= (hints.files | hints.lost) - {""}
-                if "" in hints.lost:
-                    self.problem = "its events did not all arrive"
+    def _note(self, hints: Hints) -> None:
+        self._seen |= (hints.files | hints.lost) - {""}
+        if "" in hints.lost:
+            self.problem = "its events did not all arrive"

@@ -12,7 +12,12 @@ class Word(str):
     """An argument as the program gets it: quotes removed, and braces, `~` and known variables expanded."""
 
     pattern: str | None
-    """Set if the shell would match it against file names. Quoted wildcards are escaped as for `glob`."""
+    """Set if the shell would match it against file names. Quoted wildcards are escaped as for `glob`.
+
+    It has `**/` only where that reaches any depth.
+    """
+    qualifiers: str = ""
+    """What the pattern matches: `.` for files only, `/` for folders only, `D` for hidden ones too."""
     sources: tuple["Command", ...]
     """The commands whose output is part of it."""
 
@@ -38,11 +43,11 @@ class Redirect:
 
     @property
     def overwrites(self) -> bool:
-        return self.operator in (">", ">|", "&>")
+        return self.operator in (">", ">|", "&>", "&>|")
 
     @property
     def appends(self) -> bool:
-        return self.operator in (">>", "&>>")
+        return self.operator in (">>", ">>|", "&>>", "&>>|")
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,14 +7,17 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from anchorwatch.shell.parsing import zsh
 from anchorwatch.shell.parsing.commands import UNKNOWN, Command, Word
+from anchorwatch.shell.parsing.dialects import BASH, Dialect
 from anchorwatch.shell.parsing.syntax import Node
 
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _ESCAPED = re.compile(r"\\(.)", re.DOTALL)
 _ESCAPED_IN_QUOTES = re.compile(r'\\([$`"\\])')
 _WILDCARD = re.compile(r"[*?]|\[.+\]")
-_ALTERATIONS = ("Length", "Excl", "Slice", "Repl")
+_RECURSION = re.compile(r"(?<![^/])\*{2,3}/")
+_ALTERATIONS = ("Length", "Excl", "Slice", "Repl", "Flags")
 _MOST_CHOICES = 200
 _MOST_LISTED = 2000
 _LONGEST_VALUE = 100_000
@@ -30,27 +33,36 @@ class Expander:
     arguments: tuple[Word, ...] | None = None
     """What `"$@"` stands for, if that is known."""
     arrays: Mapping[str, tuple[Word, ...]] = field(default_factory=dict)
+    dialect: Dialect = BASH
 
     def words(self, node: Node) -> list[Word]:
         if (listed := self._whole_list(node)) is not None:
             return list(listed[:_MOST_LISTED])
-        choices = [self._choices(part, first=at == 0) for at, part in enumerate(node.get("Parts", ()))]
+        parts, qualifiers = zsh.without_qualifiers(self._parts(node))
+        choices = [self._choices(part, first=at == 0) for at, part in enumerate(parts)]
         words = []
         for chosen in itertools.islice(itertools.product(*choices), _MOST_CHOICES):
             pieces = itertools.chain.from_iterable(chosen)
             runs = itertools.groupby(pieces, lambda piece: piece is _BREAK)
             words += [_joined(list(run)) for is_break, run in runs if not is_break]
+        for word in words:
+            word.pattern = word.pattern and _RECURSION.sub("**/" if self.dialect.recurses else "*/", word.pattern)
+            word.qualifiers = qualifiers + ("D" if self.dialect.finds_hidden else "")
         return words
 
     def text(self, node: Node | None) -> Word:
         """As one value, the way an assignment takes it."""
-        parts = node.get("Parts", ()) if node else ()
+        parts = self._parts(node or {})
         pieces = [
             _joined(self._unquoted(part["Value"], first=at == 0)) if part["Type"] == "Lit" else self._quoted(part)
             for at, part in enumerate(parts)
         ]
         value = _joined(pieces)
         return Word(value, sources=value.sources)
+
+    def _parts(self, node: Node) -> list[Node]:
+        parts: list[Node] = node.get("Parts", [])
+        return zsh.with_modifiers(parts) if self.dialect.is_zsh else parts
 
     def _whole_list(self, word: Node) -> tuple[Word, ...] | None:
         """What `"$@"` or `"${array[@]}"` stands for. None for any other word, or if it is not known."""
@@ -63,16 +75,23 @@ class Expander:
                 return self.arrays.get(name)
             case [{"Type": "ParamExp", "Param": {"Value": "@"}}]:
                 return self.arguments
+            case [{"Type": "ParamExp", "Param": {"Value": name}} as part] if self.dialect.is_zsh:
+                is_whole = part.keys().isdisjoint(("Index", "Modifiers")) and word.get("Type") != "DblQuoted"
+                return self.arrays.get(name) if is_whole else None
         return None
 
     def _choices(self, part: Node, first: bool) -> list[list[Word]]:
         """The pieces of one part of a word, once for each choice in its braces."""
         if part["Type"] == "Lit":
-            texts = itertools.islice(_expand_braces(part["Value"]), _MOST_CHOICES)
-            return [self._unquoted(text, first) for text in texts]
+            texts = _expand_braces(part["Value"])
+            if self.dialect.is_zsh:
+                texts = (each for text in texts for each in zsh.as_wildcards(text, self.dialect.excludes))
+            return [self._unquoted(text, first) for text in itertools.islice(texts, _MOST_CHOICES)]
         value = self._quoted(part)
         if part["Type"] not in ("ParamExp", "CmdSubst") or value.pattern or not value.known:
             return [[value]]
+        if self.dialect.is_zsh and part["Type"] == "ParamExp" and not part.get("Split") and value:
+            return [[_as_pattern(value, value.sources) if part.get("GlobSubst") else value]]
         fields = [piece for text in value.split() for piece in (_BREAK, _as_pattern(text, value.sources))]
         return [fields[1:]]
 
@@ -94,7 +113,7 @@ class Expander:
             case "SglQuoted":
                 return Word(value)
             case "DblQuoted":
-                return _joined([self._quoted(each) for each in part.get("Parts", ())])
+                return _joined([self._quoted(each) for each in self._parts(part)])
             case "CmdSubst" | "ProcSubst":
                 return self.substitute(part.get("Stmts", []))
             case "ParamExp":
@@ -104,6 +123,8 @@ class Expander:
     def _variable(self, part: Node) -> Word:
         name, operator = part.get("Param", {}).get("Value", ""), part.get("Exp", {}).get("Op")
         value = self.variables.get(name, Word(UNKNOWN))
+        if "NestedParam" in part:
+            value = self._quoted(part["NestedParam"])
         if name == "BASH_SOURCE" and operator is None:
             return value
         if operator in (":-", ":=") and not self.variables.get(name) and "HOME" in self.variables:
@@ -112,6 +133,8 @@ class Expander:
         is_altered = not part.keys().isdisjoint((*_ALTERATIONS, "Index"))
         if is_altered or not keeps_value or len(value) > _LONGEST_VALUE:
             return Word(UNKNOWN, sources=value.sources)
+        if "Modifiers" in part:
+            return zsh.modified(value, part["Modifiers"]) or Word(UNKNOWN)
         return value
 
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from anchorwatch.shell.parsing.commands import UNKNOWN, Command, Redirect, Word
+from anchorwatch.shell.parsing.dialects import BASH, Dialect, dialect_of
 from anchorwatch.shell.parsing.expansion import Expander
 from anchorwatch.shell.parsing.syntax import Node, statements
 from anchorwatch.shell.parsing.wrappers import folder_after, unwrap
@@ -48,16 +49,20 @@ class Surroundings:
 
 
 def parse(
-    text: str, cwd: str = ".", variables: Mapping[str, str] | None = None, surroundings: Surroundings | None = None
+    text: str,
+    cwd: str = ".",
+    variables: Mapping[str, str] | None = None,
+    surroundings: Surroundings | None = None,
+    dialect: Dialect = BASH,
 ) -> tuple[Command, ...]:
     """The simple commands in the text, in order, with those inside `$(…)`, loops, called functions and `bash -c`.
 
     Both sides of a condition are included. Text that does not parse has none. `~` is expanded if `HOME` is given.
     """
     reader = _Reader(surroundings or Surroundings())
-    scope = _Scope(cwd, {name: Word(value) for name, value in (variables or {}).items()})
+    scope = _Scope(cwd, {name: Word(value) for name, value in (variables or {}).items()}, dialect)
     try:
-        reader.block(statements(text) or [], scope, _BARE)
+        reader.block(statements(text, dialect.is_zsh) or [], scope, _BARE)
     except (RecursionError, ValueError):
         return ()
     return tuple(reader.commands)
@@ -67,6 +72,7 @@ def parse(
 class _Scope:
     cwd: str | None
     variables: dict[str, Word]
+    dialect: Dialect
     earlier_folders: list[str | None] = field(default_factory=list)
     functions: dict[str, Node] = field(default_factory=dict)
     arguments: tuple[Word, ...] | None = None
@@ -107,7 +113,7 @@ class _Reader:
         self._is_in_script = setting.is_in_script
         if self._statements > _MOST_STATEMENTS:
             return
-        if node.get("Background"):
+        if node.get("Background") or node.get("Disown"):
             scope, setting = scope.subshell(), replace(setting, in_background=True)
         body = node.get("Cmd", {})
         redirects = tuple(self._redirect(each, scope) for each in node.get("Redirs", ()))
@@ -142,6 +148,8 @@ class _Reader:
                 unsure = replace(setting, runs_if=(*setting.runs_if, (_UNSURE, True)))
                 for branch in branches:
                     self.block(branch.get("Stmts", []), scope, unsure if len(branches) > 1 else setting)
+            case "FuncDecl" if "Name" not in node:  # zsh runs one with no name at once.
+                self._statement(node["Body"], scope.subshell(), setting)
             case "FuncDecl":
                 scope.functions[node["Name"]["Value"]] = node["Body"]
             case "TimeClause" if "Stmt" in node:
@@ -225,10 +233,14 @@ class _Reader:
         if (path := folder_after(command.cwd, words[0])) is None:
             return
         text = self._written.get(path) or self._surroundings.script(path)
-        if text and (is_given or _SHELL_SCRIPT.match(text)) and (nodes := statements(str(text))):
+        if not text or not (is_given or _SHELL_SCRIPT.match(text)):
+            return
+        shell = command.name if is_given else text.partition("\n")[0]
+        dialect = scope.dialect if shell in _SOURCING else dialect_of(shell)
+        if nodes := statements(str(text), dialect.is_zsh):
             self._inner_scripts += 1
             if command.name not in _SOURCING:
-                scope = replace(scope.subshell(), cwd=command.cwd, arguments=words[1:])
+                scope = replace(scope.subshell(), cwd=command.cwd, arguments=words[1:], dialect=dialect)
                 scope.variables["0"] = Word(path)
             scope.variables["BASH_SOURCE"] = Word(path)
             self.block(nodes, scope, replace(command, words=(), redirects=(), is_in_script=True))
@@ -242,10 +254,11 @@ class _Reader:
 
     def _read_script(self, command: Command, scope: _Scope) -> bool:
         """Read the script that it gives to `eval` or a shell. False if there is none."""
-        if not (script := self._inner_script(command)):
+        dialect = scope.dialect if command.name == "eval" else dialect_of(command.name)
+        if not (script := self._inner_script(command, dialect)):
             return False
         if command.name != "eval":
-            scope = replace(scope.subshell(), cwd=command.cwd, arguments=None)
+            scope = replace(scope.subshell(), cwd=command.cwd, arguments=None, dialect=dialect)
             if command.has_option("c") and not command.takes_input_as_arguments:
                 given = command.arguments[len(_shell_options(command)) + 1 :]
                 scope.variables["0"] = given[0] if given else Word(UNKNOWN)
@@ -270,7 +283,7 @@ class _Reader:
             inside.variables[_FOUND] = found
             self._read_script(unwrap(replace(find, words=filled, redirects=())), inside)
 
-    def _inner_script(self, command: Command) -> list[Node] | None:
+    def _inner_script(self, command: Command, dialect: Dialect) -> list[Node] | None:
         text: str | None = None
         if command.name == "eval":
             text = " ".join(command.arguments)
@@ -282,7 +295,7 @@ class _Reader:
                 source = command.piped_from
                 text = command.input_text or (self._surroundings.output_of(source) if source else None)
         self._inner_scripts += bool(text)
-        return statements(str(text)) if text and self._inner_scripts <= _MOST_INNER_SCRIPTS else None
+        return statements(str(text), dialect.is_zsh) if text and self._inner_scripts <= _MOST_INNER_SCRIPTS else None
 
     def _assign(self, assignments: list[Node], scope: _Scope) -> None:
         for each in assignments:
@@ -324,7 +337,8 @@ class _Reader:
         numbered = {str(number): word for number, word in enumerate(placed, start=1)}
         if scope.arguments is not None and len(numbered) == len(scope.arguments):
             numbered.setdefault(str(len(numbered) + 1), Word(""))
-        return Expander(scope.variables | numbered | {"PWD": folder}, substitute, scope.arguments, scope.arrays)
+        variables = scope.variables | numbered | {"PWD": folder}
+        return Expander(variables, substitute, scope.arguments, scope.arrays, scope.dialect)
 
 
 def _possible_branches(clause: Node, expander: Expander) -> list[Node]:
@@ -358,6 +372,7 @@ def _with_found_variable(word: Word) -> Word:
 
 
 def _apply_builtin(command: Command, scope: _Scope) -> None:
+    scope.dialect = scope.dialect.after(command)
     if command.name == "popd" or command.words == ("cd", "-"):
         scope.cwd = scope.earlier_folders.pop() if scope.earlier_folders else None
     elif command.name in ("cd", "pushd"):

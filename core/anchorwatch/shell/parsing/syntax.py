@@ -10,17 +10,47 @@ Node = dict[str, Any]
 
 _LONGEST_TEXT = 1_000_000
 _SECONDS = 2
-_PLAIN_WORDS = re.compile(r"(?!(?:time|export|declare|local|readonly)\b)[\w./-]+(?: +[\w./:=@%+,-]+)* *", re.ASCII)
+_PLAIN_WORDS = re.compile(
+    r"(?!(?:time|repeat|export|declare|local|readonly)\b)[\w./-]+(?: +[\w./:=@%+,-]+)* *", re.ASCII
+)
+_MISREAD_LOOPS = re.compile(r"(?m)(?:^|[;&|])\s*(?:foreach|repeat) ")
+_REPEAT = re.compile(r"(?m)^\t*repeat .*$")
+_SPELL_OUT = "functions[text]=$1 && print -r -- $functions[text]"
+"""The text is parsed, and nothing in it runs."""
 
 
 @functools.lru_cache(maxsize=32)
-def statements(text: str) -> list[Node] | None:
-    """The top-level statements, or None if the text does not parse. The result is shared: do not change it."""
+def statements(text: str, is_zsh: bool = False) -> list[Node] | None:
+    """The top-level statements, or None if the text parses in neither shell. The result is shared: do not change it."""
     if _PLAIN_WORDS.fullmatch(text):  # Saves starting a process for lines such as `git status`.
         words = [{"Parts": [{"Type": "Lit", "Value": word}]} for word in text.split()]
         return [{"Cmd": {"Type": "CallExpr", "Args": words}}]
     if len(text) > _LONGEST_TEXT:
         return None
+    for as_zsh in (is_zsh, not is_zsh):
+        if (parsed := _as_zsh(text) if as_zsh else _parsed(text, "bash")) is not None:
+            return parsed
+    return None
+
+
+def _as_zsh(text: str) -> list[Node] | None:
+    """shfmt does not know zsh's short loops and conditions. zsh spells them out, as the body of a function."""
+    if not _MISREAD_LOOPS.search(text) and (parsed := _parsed(text, "zsh")) is not None:
+        return parsed
+    try:
+        spelled = subprocess.run(
+            ["zsh", "-f", "-c", _SPELL_OUT, "zsh", text],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_SECONDS,
+            check=True,
+        ).stdout.decode(errors="replace")
+    except (OSError, subprocess.SubprocessError, ValueError):
+        return _parsed(text, "zsh")
+    return _parsed(_REPEAT.sub("for _ in 1", spelled.replace("} always {", "}; {")), "zsh") or None
+
+
+def _parsed(text: str, dialect: str) -> list[Node] | None:
     source = text.encode(errors="replace")
 
     def with_document(node: Node) -> Node:
@@ -31,7 +61,7 @@ def statements(text: str) -> list[Node] | None:
 
     try:
         done = subprocess.run(
-            [_shfmt(), "--to-json", "--language-dialect=bash"],
+            [_shfmt(), "--to-json", f"--language-dialect={dialect}"],
             input=source,
             capture_output=True,
             timeout=_SECONDS,

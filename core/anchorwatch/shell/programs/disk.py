@@ -1,16 +1,16 @@
 """The disk as a command line finds it. Nothing is written there, and every path is absolute."""
 
-import glob
 import itertools
 import os
 from collections.abc import Iterable
 
 from anchorwatch.model.clock import Deadline
+from anchorwatch.model.file_names import real_path, stored_name
 from anchorwatch.shell.parsing import Command, Word
+from anchorwatch.shell.programs import wildcards
 from anchorwatch.workspace.fingerprint import LARGEST_READ, read_file
 
 _MOST_MATCHES = 100_000
-_MOST_WILD_FOLDERS = 4
 
 
 class Disk:
@@ -38,19 +38,22 @@ class Disk:
             path = os.path.dirname(path)
 
     def paths(self, command: Command, words: Iterable[Word]) -> list[str]:
-        """What these words reach. Links are resolved in all but the last name, as `rm` would."""
+        """What these words reach, as the disk spells it. Links are resolved in all but the last name, as `rm` would."""
         found: list[str] = []
         for word in words:
             if not word or not word.known or "\0" in word or (command.cwd is None and not os.path.isabs(word)):
                 continue
-            matches: Iterable[str] = [word]
-            if word.pattern:
-                if sum(map(glob.has_magic, word.pattern.split("/"))) > _MOST_WILD_FOLDERS:
-                    continue  # Matching it could take minutes.
-                matches = itertools.islice(glob.iglob(word.pattern, root_dir=command.cwd), _MOST_MATCHES)
             real_folders: dict[str, str] = {}
-            for match in matches:
-                folder, name = os.path.split(os.path.join(command.cwd or "", match))
-                real = real_folders.get(folder) or real_folders.setdefault(folder, os.path.realpath(folder))
-                found.append(os.path.normpath(os.path.join(real, name)))
+            for name in self.names(command, word):
+                folder, name = os.path.split(os.path.join(command.cwd or "", name))
+                real = real_folders.get(folder) or real_folders.setdefault(folder, real_path(folder))
+                found.append(os.path.normpath(os.path.join(real, stored_name(real, name))))
         return found
+
+    def names(self, command: Command, word: Word) -> list[str]:
+        """What the shell makes of a word: itself, or all that its wildcards match."""
+        if not word.pattern:
+            return [word]
+        names = list(itertools.islice(wildcards.matches(word, command.cwd, self.deadline), _MOST_MATCHES))
+        self.is_whole &= "**" not in word.pattern or not self.deadline.passed
+        return names

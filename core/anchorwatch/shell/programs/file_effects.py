@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from anchorwatch.shell.parsing import Command, Word
-from anchorwatch.shell.programs import outputs
+from anchorwatch.shell.programs import find, outputs
 from anchorwatch.shell.programs.disk import Disk
 from anchorwatch.shell.programs.effects import Effect, Verb
 from anchorwatch.shell.programs.outputs import option_values
@@ -52,14 +52,14 @@ def removing(command: Command, disk: Disk) -> Effects:
         words = [word for word in words if os.path.basename(word.rstrip("/")) not in (".", "..")]
     if command.name == "shred":
         yield from _each(Verb.OVERWRITE, command, words, disk)
-    takes_folders = command.name == "rimraf" or command.has_option("rR", "--recursive")
+    takes_folders = command.name in ("rimraf", "trash") or command.has_option("rR", "--recursive")
     yield from _deleted(command, words, disk, takes_folders)
 
 
 def finding(command: Command, disk: Disk) -> Effects:
-    if outputs.find_deletes(command):
+    if find.deletes(command):
         takes_folders = any(word in ("-r", "-R", "-rf", "-fr", "-Rf") for word in command.arguments)
-        yield from _deleted(command, outputs.found_by(command, disk), disk, takes_folders)
+        yield from _deleted(command, find.found(command, disk), disk, takes_folders)
 
 
 def making_folders(command: Command, disk: Disk) -> Effects:
@@ -89,6 +89,23 @@ def copying(command: Command, disk: Disk, operands: list[Word] | None = None) ->
         place = os.path.join(target, os.path.basename(source)) if is_folder and not only_contents else target
         if place != source:
             yield from _copied(command, source, place if moves or is_rsync else os.path.realpath(place), disk, moves)
+
+
+def merging(command: Command, disk: Disk) -> Effects:
+    """`ditto` copies what is in a folder, and makes the target if need be."""
+    operands = command.operands(["--arch", "--bom"])
+    letters = "".join(word for word in command.arguments if re.fullmatch(r"-[a-zA-Z]{1,3}", word))
+    if "c" in letters:
+        yield from _packed(command, [*operands[-1:], *operands[:-1]], disk)
+        return
+    if "x" in letters:
+        yield from mentioning(command, disk)
+        return
+    for target in disk.paths(command, operands[1:][-1:]):
+        for source in disk.paths(command, operands[:-1]):
+            goes_inside = disk.is_folder(target) and not disk.is_folder(source)
+            place = os.path.join(target, os.path.basename(source)) if goes_inside else target
+            yield Effect(Verb.OVERWRITE, os.path.realpath(place), source)
 
 
 def linking(command: Command, disk: Disk) -> Effects:

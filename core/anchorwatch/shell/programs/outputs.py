@@ -1,17 +1,14 @@
 """What a command would print. Only git, find, grep and ls are ever asked, and only in ways that write nothing."""
 
 import codecs
-import contextlib
 import itertools
 import os
-import subprocess
-import tempfile
-import threading
 from collections.abc import Sequence
-from typing import Any
 
 from anchorwatch.shell.parsing import Command, Word
 from anchorwatch.shell.parsing.commands import UNKNOWN
+from anchorwatch.shell.programs import find
+from anchorwatch.shell.programs.asking import LONGEST_LISTING, ask
 from anchorwatch.shell.programs.disk import Disk
 from anchorwatch.workspace.fingerprint import LARGEST_READ
 from anchorwatch.workspace.git import Repository
@@ -19,12 +16,6 @@ from anchorwatch.workspace.git import Repository
 FILTERS = {
     *("cat", "bat", "head", "tail", "less", "more", "nl", "sed", "awk", "grep", "egrep", "rg", "jq", "yq", "diff"),
     *("sort", "uniq", "cut", "tac", "tr", "envsubst", "iconv"),
-}
-_LONGEST_LISTING = 16 * 1024 * 1024
-_FIND_FLAGS = {"!", "(", ")", "-not", "-o", "-or", "-a", "-and", "-empty", "-prune", "-depth", "-xdev", "-print0"}
-_FIND_TESTS = {
-    *("-name", "-iname", "-path", "-ipath", "-wholename", "-regex", "-iregex", "-regextype", "-type", "-size"),
-    *("-maxdepth", "-mindepth", "-mtime", "-mmin", "-ctime", "-cmin", "-newer", "-newermt", "-user", "-perm"),
 }
 _GIT_LISTING_OPTIONS = ("--merged", "--no-merged", "--list", "--format=", "--no-color")
 _GIT_DIFF_OPTIONS = {"--", "--cached", "--staged", "--binary", "-p", "-z", "--name-only", "--no-color"}
@@ -41,7 +32,7 @@ def output_of(command: Command, disk: Disk) -> bytes | None:
         return os.fsencode(" ".join(word for word in command.arguments if word not in ("-n", "-e")) + "\n")
     if name == "printf" and command.arguments:
         form, *values = command.arguments
-        if len(form) * len(values) > _LONGEST_LISTING:
+        if len(form) * len(values) > LONGEST_LISTING:
             return None
         text = "".join(form.replace("%s", value) for value in values) or form
         return codecs.escape_decode(os.fsencode(text), "replace")[0]
@@ -52,7 +43,7 @@ def output_of(command: Command, disk: Disk) -> bytes | None:
     if name in FILTERS:
         files = [path for path in disk.paths(command, command.operands()) if disk.exists(path)]
         contents = [disk.content(path) for path in files[:20] if not disk.is_folder(path)] or [input_of(command, disk)]
-        return None if None in contents else b"".join(filter(None, contents))[:_LONGEST_LISTING]
+        return None if None in contents else b"".join(filter(None, contents))[:LONGEST_LISTING]
     return None
 
 
@@ -85,15 +76,6 @@ def option_values(command: Command, *options: str) -> list[Word]:
     return values + [Word(value) for option, equals, value in joined if equals and option in options]
 
 
-def find_deletes(find: Command) -> bool:
-    return not {"-delete", "rm", "/bin/rm", "unlink"}.isdisjoint(find.arguments)
-
-
-def found_by(find: Command, disk: Disk) -> list[Word]:
-    """What `find` would delete."""
-    return [Word(name) for name in os.fsdecode(_find(find, disk) or b"").split("\0") if name]
-
-
 def _listing(command: Command, disk: Disk) -> bytes | None:
     """Names, a line each. Unlike `output_of`, this is exact or None."""
     name, feeding = command.name, command.piped_from
@@ -102,7 +84,7 @@ def _listing(command: Command, disk: Disk) -> bytes | None:
     if not all(word.known for word in command.arguments):
         return None
     if name == "find":
-        return _find(command, disk)
+        return find.listing(command, disk)
     if name in ("ls", "grep", "egrep"):
         given = _listing(feeding, disk) if feeding else b""
         words = [
@@ -110,31 +92,13 @@ def _listing(command: Command, disk: Disk) -> bytes | None:
         ]
         is_unmatched = len(words) < len(command.arguments)
         is_endless = name != "ls" and any(_is_too_much(os.path.join(command.cwd or "", word)) for word in words)
-        return None if given is None or is_unmatched or is_endless else _ask(command, words, disk, given)
+        reads_patterns = any(word.startswith(("-f", "--file")) for word in words)
+        if given is None or is_unmatched or is_endless or reads_patterns:
+            return None
+        return answer.output if (answer := ask(command, words, disk, given)) else None
     if name == "echo":
         return os.fsencode("\n".join(disk.paths(command, command.operands())))
     return output_of(command, disk) if name in ("git", "cat", "printf") else None
-
-
-def _find(command: Command, disk: Disk) -> bytes | None:
-    """Ask `find` with each action that deletes turned into one that prints."""
-    asked: list[str] = []
-    words = iter(command.arguments)
-    for word in words:
-        if word in _FIND_TESTS:
-            asked += [word, next(words, "")]
-        elif word == "-delete":
-            asked.append("-print0")
-        elif word == "-print":
-            asked.append("-true" if find_deletes(command) else word)
-        elif word in ("-exec", "-execdir") and os.path.basename(next(words, "")) in ("rm", "unlink"):
-            asked.append("-print0")
-            next((each for each in words if each in (";", "+")), None)
-        elif word in _FIND_FLAGS or (word.known and not word.startswith("-")):
-            asked += disk.paths(command, [word]) if word.pattern else [word]
-        else:
-            return None
-    return _ask(command, asked, disk)
 
 
 def _is_too_much(path: str) -> bool:
@@ -142,25 +106,6 @@ def _is_too_much(path: str) -> bool:
     if "\0" in path or not os.path.exists(path) or os.path.isdir(path):
         return False
     return not os.path.isfile(path) or os.path.getsize(path) > LARGEST_READ
-
-
-def _ask(command: Command, arguments: Sequence[str], disk: Disk, given: bytes = b"") -> bytes | None:
-    if command.cwd is None or any(word.startswith(("-f", "--file")) for word in arguments):
-        return None
-    environment = {"PATH": os.defpath, "LC_ALL": "C.UTF-8"}
-    with tempfile.TemporaryFile() as stdin, contextlib.suppress(OSError, ValueError):
-        stdin.write(given)
-        stdin.seek(0)
-        streams: dict[str, Any] = {"stdin": stdin, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        with subprocess.Popen([command.name, *arguments], cwd=command.cwd, env=environment, **streams) as process:
-            alarm = threading.Timer(min(disk.deadline.remaining, threading.TIMEOUT_MAX), process.kill)
-            alarm.start()
-            listed: bytes = process.stdout.read(_LONGEST_LISTING) if process.stdout else b""
-            alarm.cancel()
-            process.kill()
-        disk.is_whole &= len(listed) < _LONGEST_LISTING and not disk.deadline.passed
-        return listed
-    return None
 
 
 def _of_git(command: Command) -> bytes | None:

@@ -4,28 +4,36 @@ import contextlib
 import os
 import tempfile
 from collections.abc import Mapping
-from glob import iglob
 
+from anchorwatch.model.clock import Deadline
 from anchorwatch.shell import parsing
 from anchorwatch.shell.parsing import Command, Word
-from anchorwatch.shell.programs import table
+from anchorwatch.shell.parsing.dialects import agents_dialect
+from anchorwatch.shell.programs import table, wildcards
 from anchorwatch.workspace.fingerprint import read_file
 from anchorwatch.workspace.git import Repository
 
 _LONGEST_SCRIPT = 100_000
-_MOST_WILDCARDS = 4
+_MATCHING_SECONDS = 0.5
 
 
 def parse_in(
-    text: str, workspace: str, cwd: str = "", env: Mapping[str, str] | None = None, *, unroll: bool = False
+    text: str,
+    workspace: str,
+    cwd: str = "",
+    env: Mapping[str, str] | None = None,
+    *,
+    unroll: bool = False,
+    run_by: str = "",
 ) -> tuple[Command, ...]:
     """The commands in shell text that starts in this folder of the workspace. Their `cwd` is absolute.
 
-    `unroll`: a loop over a wildcard is read once for each file that matches now.
+    `unroll`: a loop over a wildcard is read once for each file that matches now. `run_by`: the shell, if known.
     """
     variables = {"HOME": os.path.expanduser("~"), **(env or {})}
     folder = os.path.normpath(os.path.join(workspace, cwd))
-    return parsing.parse(text, folder, variables, _OnThisMachine(unroll)) if text else ()
+    dialect = agents_dialect(run_by, variables)
+    return parsing.parse(text, folder, variables, _OnThisMachine(unroll), dialect) if text else ()
 
 
 class _OnThisMachine(parsing.Surroundings):
@@ -33,9 +41,11 @@ class _OnThisMachine(parsing.Surroundings):
         self._unroll = unroll
 
     def matches(self, word: Word, folder: str | None) -> list[Word]:
-        if not (self._unroll and folder and word.pattern and word.known) or word.pattern.count("*") > _MOST_WILDCARDS:
+        if not (self._unroll and folder and word.pattern and word.known):
             return [word]
-        return [Word(name) for name in sorted(iglob(word.pattern, root_dir=folder))] or [word]
+        deadline = Deadline(_MATCHING_SECONDS)
+        names = [Word(name) for name in sorted(wildcards.matches(word, folder, deadline))]
+        return names if names and not deadline.passed else [word]
 
     def script(self, path: str) -> str | None:
         with contextlib.suppress(ValueError):

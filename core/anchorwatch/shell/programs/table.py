@@ -6,6 +6,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from anchorwatch.shell.parsing import Command, Word
+from anchorwatch.shell.parsing.wrappers import usual_name
 from anchorwatch.shell.programs import file_effects as does
 from anchorwatch.shell.programs.disk import Disk
 from anchorwatch.shell.programs.effects import Effect
@@ -35,11 +36,14 @@ class Program(NamedTuple):
 _ROWS = {
     """: true false cd pushd popd pwd ls tree stat file wc du df echo printf test [ sleep which type command date env
     printenv whoami id uname hostname basename dirname realpath readlink seq cmp comm column xxd od md5sum sha1sum
-    sha256sum shasum ps pgrep lsof kill pkill wait read set unset exit return fd mktemp man""": Program(Kind.PLAIN),
+    sha256sum shasum ps pgrep lsof kill pkill wait read set setopt shopt unset exit return fd mktemp man""": Program(
+        Kind.PLAIN
+    ),
     " ".join(FILTERS): Program(Kind.PLAIN, does.filtering),
-    "rm unlink shred rimraf": Program(Kind.PLAIN, does.removing),
+    "rm unlink shred rimraf trash": Program(Kind.PLAIN, does.removing),
     "find": Program(Kind.PLAIN, does.finding),
     "mv cp install rsync": Program(Kind.PLAIN, does.copying),
+    "ditto": Program(Kind.PLAIN, does.merging),
     "ln": Program(Kind.PLAIN, does.linking),
     "mkdir": Program(Kind.PLAIN, does.making_folders),
     "tee": Program(Kind.PLAIN, does.teeing),
@@ -60,8 +64,11 @@ _ROWS = {
 _TABLE = {name: program for names, program in _ROWS.items() for name in names.split()} | {"": Program(Kind.PLAIN)}
 _UNKNOWN = Program(Kind.UNKNOWN, does.mentioning)
 _VERSION = re.compile(r"(?<=python)[\d.]+")
-# Words such as `install` and `test` are left out, since so many programs have subcommands of those names.
-_WRAPPED = {"git", "rm", "rimraf", "mv", "cp", "rsync", "find", "truncate", "shred", "xargs", "sh", "bash", "zsh"}
+_HARMLESS = (_nothing, does.filtering, does.making_folders, does.mentioning, does.building)
+# `install` is left out, since so many programs have a subcommand of that name.
+_WRAPPED = {name for name, program in _TABLE.items() if program.effects not in _HARMLESS} - {"install"}
+_WRAPPED |= {"xargs", "sh", "bash", "zsh", "sed", "sort", "kill", "pkill", "killall"}
+_MOST_WRAPPERS_WORDS = 20
 _SCRIPT_OPTIONS = ("-c", "--run", "--command")
 _GIT_READERS = {"status", "log", "diff", "show", "blame", "grep", "rev-parse", "rev-list", "ls-files", "ls-tree"}
 _GIT_READERS |= {"cat-file", "describe", "shortlog"}
@@ -103,9 +110,9 @@ def wrapped_by(command: Command) -> tuple[Word, ...]:
         or command.name in _WRAPPED
     ):
         return ()
-    for place, word in enumerate(command.arguments[:6]):
+    for place, word in enumerate(command.arguments[:_MOST_WRAPPERS_WORDS]):
         rest = command.arguments[place + 1 :]
-        if word.rpartition("/")[2] in _WRAPPED and rest:
+        if _VERSION.sub("", usual_name(word)) in _WRAPPED and (rest or command.takes_input_as_arguments):
             return (word, *rest)
         if word in _SCRIPT_OPTIONS and rest and rest[0].partition(" ")[0] in {*_WRAPPED, "cd"}:
             return (Word("eval"), rest[0])

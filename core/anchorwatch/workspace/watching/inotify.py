@@ -9,8 +9,10 @@ import errno
 import os
 import selectors
 import sys
+import time
 from pathlib import Path
 
+from anchorwatch.model.clock import Deadline
 from anchorwatch.workspace.watching.hints import Hints, WatcherUnavailable
 
 if sys.platform == "linux":
@@ -24,6 +26,8 @@ if sys.platform == "linux":
 
 class InotifyWatcher:
     """One watch for each followed folder: a recursive one would also pay for every ignored folder."""
+
+    is_exact = True
 
     def __init__(self, root: str) -> None:
         if sys.platform != "linux":
@@ -62,9 +66,11 @@ class InotifyWatcher:
             selector.register(self._queue, selectors.EVENT_READ)
             selector.select(seconds)
 
-    def drain(self) -> Hints:
-        """Everything that happened before this call."""
-        hints = Hints()
+    def drain(self, deadline: Deadline) -> Hints:
+        return self.poll()
+
+    def poll(self) -> Hints:
+        hints = Hints(whole_until_ns=time.time_ns())
         for event in self._queue.read(timeout=0):
             if event.mask & flags.Q_OVERFLOW:
                 hints.lost.add("")
