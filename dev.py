@@ -2,6 +2,7 @@
 
 python3 dev.py demo [--headless]    watch a scripted agent being supervised
 python3 dev.py test [PYTEST ARGS]   run the tests, against the real hosts
+python3 dev.py mac [PYTEST ARGS]    run some of them on a stand-in for a Mac
 python3 dev.py lint                 ruff, strict mypy and the import rules
 python3 dev.py probe                build the wheel, and run the acceptance probe against it
 python3 dev.py setup                only install, and print the folder that holds the programs
@@ -24,6 +25,7 @@ SYSTEM_PACKAGES = {
     "chromium": (("chromium", "chromium-browser", "google-chrome"), "the HTML report in a browser"),
     "npm": (("npm",), "opencode"),
     "tmux": (("tmux",), "the console in a real terminal"),
+    "zsh": (("zsh",), "commands as zsh reads them"),
 }
 
 
@@ -102,6 +104,13 @@ def test(*arguments: str) -> int:
     return run("pytest", "-ra", *strictness, *workers, *(arguments or ("-q",)))
 
 
+def mac(*arguments: str) -> int:
+    if not (sys.platform == "linux" and shutil.which("fusermount3") and shutil.which("zsh")):
+        sys.exit("dev.py: the stand-in for a Mac needs Linux, with the system packages fuse3 and zsh.")
+    install("[dev]")
+    return run("python", "tests/mac/run.py", *arguments)
+
+
 def lint() -> int:
     install("[dev]")
     checks = [("ruff", "check", "."), ("ruff", "format", "--check", "."), ("mypy",), ("lint-imports",)]
@@ -130,7 +139,7 @@ def main(arguments: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036 - This script is what an older Python meets first.
         sys.exit(f"dev.py: anchorwatch needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
     name, *rest = arguments or [""]
-    tasks = {"demo": demo, "test": test} | ({} if rest else {"lint": lint, "probe": probe, "setup": setup})
+    tasks = {"demo": demo, "test": test, "mac": mac} | ({} if rest else {"lint": lint, "probe": probe, "setup": setup})
     if name in tasks:
         return tasks[name](*rest)
     print(__doc__, end="", file=sys.stderr)

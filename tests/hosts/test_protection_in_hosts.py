@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 
 import pytest
@@ -97,3 +98,16 @@ def test_a_run_sets_the_mode_and_stop_ends_it(codex, workspace):
     done = rig.finish()
     assert (json.loads(done.stdout)["outcome"], json.loads(done.stdout)["restarts"]) == ("stopped", 0), done.stderr
     assert (workspace / "notes.txt").exists() and not (workspace / "after-stop").exists()
+
+
+@pytest.mark.skipif(not shutil.which("zsh"), reason="needs zsh")
+def test_a_command_is_read_in_the_shell_that_the_host_really_uses(rig, workspace, configure):
+    configure('[protect]\nmode = "deny"\n')
+    (workspace / "a/b/c").mkdir(parents=True)
+    (workspace / "a/b/c/deep.txt").write_text(NOTES)
+    rig.env["SHELL"] = shutil.which("zsh")
+    only_in_zsh, only_in_bash = "rm a/**/*.txt; touch first", "f='notes.txt old.txt'; rm $f; touch second"
+    rig.run(rig.bash('echo "$ZSH_VERSION" > version'), rig.bash(only_in_zsh), rig.bash(only_in_bash))
+    is_zsh = bool((workspace / "version").read_text().strip())
+    assert [(workspace / name).exists() for name in ("first", "second")] == [not is_zsh, is_zsh]
+    assert (workspace / "a/b/c/deep.txt").exists() and (workspace / "notes.txt").exists()

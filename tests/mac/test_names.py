@@ -31,7 +31,8 @@ def test_edits_under_either_spelling_are_of_one_file(evening):
     steps = ["git mv lib/tax.py lib/Tax.py", Edit("lib/Tax.py", "0.2", "0.3"), Edit("LIB/tax.py", "0.3", "0.4")]
     judged = night.play(steps)
     assert [told(each) for each in judged] == ["OK"] * 3
-    assert [sorted(each.changed) for each in judged] == [["lib/Tax.py", "lib/tax.py"], ["lib/Tax.py"], ["lib/Tax.py"]]
+    changed = [sorted(change.path for change in each.changed) for each in judged]
+    assert changed == [["lib/Tax.py", "lib/tax.py"], ["lib/Tax.py"], ["lib/Tax.py"]]
 
 
 def test_a_tool_that_writes_by_renaming_may_change_the_spelling(evening):

@@ -10,7 +10,7 @@ import pytest
 from harm.evening import Person, Write
 
 from anchorwatch import Action
-from anchorwatch.model.platform import terminal_of
+from anchorwatch.model.platform import device_of
 from anchorwatch.workspace.holds import SMALL, hold
 from anchorwatch.workspace.processes import identify, is_alive
 from support.mornings import cli
@@ -62,7 +62,7 @@ def test_a_terminal_that_was_opened_later_is_known(bystander):
     device = os.ttyname(theirs)
     opening = f"import os, time; os.open({device!r}, os.O_RDWR); time.sleep(60)"
     process = bystander(sys.executable, "-S", "-c", opening, start_new_session=True)
-    wait_until(lambda: terminal_of(process.pid) == device)
+    wait_until(lambda: device_of(process.pid) == device)
     os.close(ours)
     os.close(theirs)
 

@@ -30,7 +30,7 @@ def test_missing_system_packages_are_named_and_stop_ci(script, tmp_path):
     done = subprocess.run([sys.executable, script, "test"], env=environment, capture_output=True, text=True)
 
     assert done.returncode == 1
-    assert "apt-get install bubblewrap chromium npm\n" in done.stderr
+    assert "apt-get install bubblewrap chromium npm zsh\n" in done.stderr
 
 
 @pytest.mark.parametrize("arguments", [(), ("tset",), ("lint", "--fix")])

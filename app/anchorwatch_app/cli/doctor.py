@@ -1,14 +1,14 @@
 """`anchorwatch doctor`."""
 
 import os
-import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 
 from anchorwatch.history.upkeep import diagnose_store
 from anchorwatch.ledger.verifying.suggested_checks import diagnose_checks
 from anchorwatch.model.diagnosis import Diagnosis
-from anchorwatch.model.errors import AnchorwatchError
+from anchorwatch.model.errors import AnchorwatchError, BadRequest
+from anchorwatch.model.platform import has_inotify
 from anchorwatch.model.text import plural
 from anchorwatch.monitor.alerts.diagnosing import diagnose_alerts, send_test_alert
 from anchorwatch.monitor.attention.surveying import recording_problem
@@ -16,21 +16,26 @@ from anchorwatch.store.sessions import Store
 from anchorwatch_app.cli.flags import Json, Switch
 from anchorwatch_app.cli.output import print_json, say
 from anchorwatch_app.console.keys import read_keymap
+from anchorwatch_app.self_test import play
 from anchorwatch_plugin.hosts.registry import HOST_NAMES, find_host
 
 _STYLES = {"ok": "green", "note": "", "warning": "yellow", "problem": "bold red"}
 
 
-def doctor(*, test_alert: Switch = False, json: Json = False) -> int:
+def doctor(*, test_alert: Switch = False, self_test: Switch = False, json: Json = False) -> int:
     """Check the settings, the store, this folder's checks, alerts and each host's plugin. Exits 1 on a problem.
 
     Parameters
     ----------
     test_alert
         Also send a test alert on every channel that is set.
+    self_test
+        Instead, play a short loss, restore and crash in a temporary folder, to see whether they work on this machine.
     """
     found = []
-    for diagnosis in examine(Store(), os.path.realpath(os.getcwd()), test_alert=test_alert):
+    if self_test and test_alert:
+        raise BadRequest("--self-test uses none of your settings, so it cannot send a test alert. Run the two in turn.")
+    for diagnosis in play() if self_test else examine(Store(), os.path.realpath(os.getcwd()), test_alert=test_alert):
         found.append(diagnosis)
         if not json:
             _print(diagnosis)
@@ -78,10 +83,10 @@ def _settings(store: Store, workspace: str) -> Iterator[Diagnosis]:
 
 def _watcher(store: Store, workspace: str) -> list[Diagnosis]:
     instead = "Sweeps find the same changes, at a cost that grows with the workspace."
-    if sys.platform != "linux":
-        return [Diagnosis("note", "watcher", "The file watcher runs on Linux only.", instead)]
     if not store.settings(workspace).watcher:
         return [Diagnosis("note", "watcher", "Turned off by watcher = false.", instead)]
+    if not has_inotify():
+        return [Diagnosis("note", "watcher", "It uses the system's file events.", "`doctor --self-test` tries them.")]
     with open("/proc/sys/fs/inotify/max_user_watches") as stream:
         limit = int(stream.read())
     message = f"inotify allows {limit:,} watches; a workspace takes one for each folder."

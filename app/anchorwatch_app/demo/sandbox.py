@@ -2,12 +2,10 @@
 
 import contextlib
 import os
-import shutil
 import subprocess
 import sys
-import tempfile
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -21,7 +19,7 @@ from anchorwatch.store.sessions import Store
 from anchorwatch.workspace.process_scope import kill_together
 from anchorwatch_app.demo import logbook
 from anchorwatch_app.demo.host import Reply
-from anchorwatch_app.stopping import unwinding_when_stopped
+from anchorwatch_app.scratch import scratch_folder
 
 PYTHON = Path(sys.executable).stem if os.name == "nt" else Path(sys.executable).name
 RUN_TESTS = f"{PYTHON} -m unittest"
@@ -109,40 +107,10 @@ class Sandbox:
 
 @contextlib.contextmanager
 def scratch_sandbox() -> Iterator[Sandbox]:
-    if not shutil.which("git"):
-        raise AnchorwatchError("The demo needs git, which is not on PATH.")
-    leftovers = contextlib.ExitStack()
-    with unwinding_when_stopped(last_resort=leftovers.close), leftovers:
-        folder = tempfile.TemporaryDirectory(prefix="anchorwatch-demo-", ignore_cleanup_errors=True)
-        root = Path(leftovers.enter_context(folder)).resolve()
-        leftovers.callback(_replace_environment, dict(os.environ))
-        _replace_environment(_environment(root))
+    with scratch_folder("demo") as (root, leftovers):
         sandbox = leftovers.enter_context(contextlib.closing(Sandbox(root)))
         sandbox.set_up()
         yield sandbox
-
-
-def _environment(root: Path) -> dict[str, str]:
-    """For the agent, and for this process too: the console runs checks and git when the operator asks."""
-    (root / "tmp").mkdir()
-    (root / "gitconfig").write_text("[user]\nname = demo\nemail = demo@example.invalid\n[core]\nexcludesFile =\n")
-    # An inherited GIT_DIR would aim the script's `git reset --hard` at the user's own repository.
-    dropped = ("GIT_", "ANCHORWATCH_", "PYTHONSAFEPATH")
-    return {name: value for name, value in os.environ.items() if not name.startswith(dropped)} | {
-        "ANCHORWATCH_HOME": str(root / "store"),
-        "ANCHORWATCH_MONITOR": "0",
-        "GIT_CEILING_DIRECTORIES": str(root),
-        "GIT_CONFIG_GLOBAL": str(root / "gitconfig"),
-        "GIT_CONFIG_NOSYSTEM": "1",
-        "PATH": os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()]),
-        "TMPDIR": str(root / "tmp"),
-    }
-
-
-def _replace_environment(variables: Mapping[str, str]) -> None:
-    for name in os.environ.keys() - variables.keys():
-        del os.environ[name]
-    os.environ.update(variables)
 
 
 def _module(name: str) -> list[str]:

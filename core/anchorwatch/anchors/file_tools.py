@@ -12,6 +12,7 @@ from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.unanswered import settle, settlement_findings
 from anchorwatch.anchors.unexplained_changes import UnexplainedChanges
 from anchorwatch.model.actions import FileEdit, Inapplicable, Outcome
+from anchorwatch.model.file_names import folded
 from anchorwatch.model.formatting import only_layout
 from anchorwatch.model.records import ABSENT, Change, FileState, Finding, FindingKind, Target
 from anchorwatch.model.secrets import holds_private_key, mask
@@ -104,7 +105,15 @@ def conclude(
             call.observations.changes.append(Change(path, target.before, now, authored=not is_shared))
             changes += [] if is_shared else [Change(path, target.before, now, authored=was_authored)]
     _judge(call, outcome, call.declared.results, baseline.observer)
-    return changes
+    return _across_spellings(changes)
+
+
+def _across_spellings(changes: list[Change]) -> list[Change]:
+    """A file that was written under a new spelling is judged as an edit of the one that it was."""
+    made = {folded(each.path): each.after for each in changes if not each.before.exists}
+    return [
+        each if each.after.exists else replace(each, after=made.get(folded(each.path), each.after)) for each in changes
+    ]
 
 
 def _judge(call: Call, outcome: Outcome, now: Mapping[str, FileState], observer: Observer) -> None:

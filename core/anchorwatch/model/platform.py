@@ -28,6 +28,14 @@ def usual_shell() -> str:
     return "zsh" if NAME == "darwin" else "bash"
 
 
+def login_shell() -> str:
+    import pwd
+
+    with contextlib.suppress(KeyError):
+        return pwd.getpwuid(os.getuid()).pw_shell
+    return ""
+
+
 def flush_drive(descriptor: int) -> None:
     """Make lasting all that was synced to this file's drive. On a Mac, `fsync` leaves it in the drive's cache."""
     if NAME == "darwin":
@@ -110,8 +118,8 @@ def variables_of(process: "psutil.Process") -> dict[str, str]:
     return {}
 
 
-def terminal_of(pid: int) -> str | None:
-    """The device. psutil lists the terminals once, and would not know one that was opened since. Raises OSError."""
+def device_of(pid: int) -> str | None:
+    """Its terminal. psutil lists the terminals once, and would not know one that was opened since. Raises OSError."""
     if NAME == "linux":
         device = os.readlink(f"/proc/{pid}/fd/0")
     else:

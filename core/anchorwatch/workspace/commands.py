@@ -11,6 +11,7 @@ from typing import IO, Literal
 import psutil
 
 from anchorwatch.model.clock import Deadline
+from anchorwatch.model.platform import variables_of
 from anchorwatch.workspace.process_scope import kill_together
 
 # Inherited by every descendant, so that one which detached itself can still be told from a stranger.
@@ -121,7 +122,7 @@ def _marked(variable: str, mark: str, since: float) -> set[psutil.Process]:
     for pid in psutil.pids():
         with contextlib.suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
-            if process.create_time() >= since and process.environ().get(variable) == mark:
+            if process.create_time() >= since and variables_of(process).get(variable) == mark:
                 found.add(process)
     return found
 

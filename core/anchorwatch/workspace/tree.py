@@ -289,7 +289,8 @@ class Tree:
 
     def _read(self, path: str, status: os.stat_result | None) -> Seen:
         signature = DISTRUSTED if status is None else trusted_signature(status)
-        state = self.recall(path, signature) or self.capture(path, status)
+        is_renamed = status is None and is_other_spelling(*self._last_known(path))
+        state = ABSENT if is_renamed else self.recall(path, signature) or self.capture(path, status)
         if state != self.last_state(path):
             self.on_new_state(self.prefix + path, state)
         return Seen(signature, state)

@@ -79,7 +79,7 @@ def _end_server(folder: Path, *, only_if_stopped: bool) -> bool:
     from anchorwatch.workspace.process_scope import kill_together
 
     for process in psutil.process_iter():
-        with contextlib.suppress(psutil.Error, OSError):
+        with contextlib.suppress(psutil.Error, OSError, SystemError):  # The last is from macOS.
             is_ours = process.cmdline()[-1:] == [_SERVER] and os.path.samefile(process.cwd(), folder)
             if is_ours and (process.status() == psutil.STATUS_STOPPED or not only_if_stopped):
                 kill_together([process])

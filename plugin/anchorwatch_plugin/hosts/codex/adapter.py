@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from anchorwatch.model.actions import Action, ActionKind, Outcome
 from anchorwatch.model.launch import LaunchRecord
+from anchorwatch.model.platform import login_shell, words_of
 from anchorwatch.model.timeline_events import Failure
 from anchorwatch.model.usage import Usage
 from anchorwatch.session.pipeline import OpenCall
@@ -156,7 +157,7 @@ class Adapter:
         with contextlib.suppress(psutil.Error):
             for child in psutil.Process(self._owner).children(recursive=True):
                 with contextlib.suppress(psutil.Error):
-                    if command in (words := child.cmdline()) or command == " ".join(words):
+                    if command in (words := words_of(child)) or command == " ".join(words):
                         return True
         return False
 
@@ -171,7 +172,7 @@ def _to_action(event: Payload, cwd: str, knows_folder: bool) -> Action:
                 folder, patch = found
                 return Action(tool, ActionKind.FILES, file_edits(parse_patch(patch), os.path.join(cwd, folder)))
         if tool == "Bash":
-            return Action.shell(command, tool)
+            return Action.shell(command, tool, run_by=login_shell())  # Whatever SHELL says.
     detail = describe(event.arguments)
     is_builtin = not tool.startswith("mcp__")
     if is_builtin and tool.endswith(_LEAVE_FILES_ALONE):

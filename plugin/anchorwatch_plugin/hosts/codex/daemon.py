@@ -2,12 +2,12 @@
 
 import contextlib
 import os
-import sys
 import time
 from collections.abc import Collection, Mapping
 
 import psutil
 
+from anchorwatch.model.platform import device_of, variables_of, words_of
 from anchorwatch_plugin.hosts.command_hooks.launching import options_in
 
 _NOT_TERMINALS = {"app-server", "exec", "e", "mcp-server", "exec-server", "sandbox", "--no-daemon"}
@@ -21,13 +21,13 @@ def terminal_of(daemon: int, folder: str, env: Mapping[str, str], taken: Collect
     A terminal that is `taken` is likelier for a cleared or forked session, and any other for one that `is_new`.
     """
     with contextlib.suppress(psutil.Error):
-        if "--managed-daemon" not in psutil.Process(daemon).cmdline():
+        if "--managed-daemon" not in words_of(psutil.Process(daemon)):
             return None
     ranked = []
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error, OSError):
-            if process.name().startswith("codex") and (device := _device_of(process)) and _shares_home(process, env):
-                words, typed_at = process.cmdline()[1:], os.stat(device).st_atime
+            if process.name().startswith("codex") and (device := device_of(process.pid)) and _shares_home(process, env):
+                words, typed_at = words_of(process)[1:], os.stat(device).st_atime
                 if _NOT_TERMINALS.isdisjoint(words):
                     is_here = _folder_of(process, words) == os.path.realpath(folder)
                     just_typed = time.time() - typed_at < _JUST_TYPED_SECONDS
@@ -36,19 +36,11 @@ def terminal_of(daemon: int, folder: str, env: Mapping[str, str], taken: Collect
     return max(likely)[-1] if likely else None
 
 
-def _device_of(process: psutil.Process) -> str | None:
-    if sys.platform != "linux":
-        return process.terminal()
-    # psutil lists the terminals once, and would not know one that was opened since.
-    device = os.readlink(f"/proc/{process.pid}/fd/0")
-    return device if device.startswith(("/dev/pts/", "/dev/tty")) else None
-
-
 def _shares_home(process: psutil.Process, env: Mapping[str, str]) -> bool:
     def home(variables: Mapping[str, str]) -> str:
         return os.path.realpath(variables.get("CODEX_HOME") or os.path.join(variables.get("HOME", ""), ".codex"))
 
-    return home(process.environ()) == home(env)
+    return home(variables_of(process)) == home(env)
 
 
 def _folder_of(process: psutil.Process, words: list[str]) -> str:

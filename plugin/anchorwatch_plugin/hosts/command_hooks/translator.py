@@ -13,6 +13,7 @@ from anchorwatch.ledger import TOOLS
 from anchorwatch.model.actions import Outcome
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.launch import LaunchRecord, record_of
+from anchorwatch.model.platform import words_of
 from anchorwatch.model.text import one_line
 from anchorwatch.session import events
 from anchorwatch.session.epochs import epoch_settings
@@ -88,7 +89,7 @@ class Translator:
         others = [each for each in store.sessions_in(workspace) if each is not earlier]
         owner = self._owner(payload, earlier, others)
         process = psutil.Process(owner)
-        command = [process.exe(), *process.cmdline()[1:]]
+        command = [process.exe(), *words_of(process)[1:]]
         launch = adapter.launch(command, process.cwd(), caller.env)
         self._is_interactive = not launch.headless
         self._ownership = None if adapter.says_goodbye else Ownership(self._session, owner, caller.pid)

@@ -34,7 +34,7 @@ def to_action(tool: str, arguments: Any) -> Action:
     if path and (predict := _prediction(tool, arguments)):
         return Action(tool, ActionKind.FILES, (FileEdit(path, predict),))
     if tool in SHELLS and isinstance(command := arguments.get("command"), str):
-        return Action.shell(command, tool)
+        return Action.shell(command, tool, run_by="bash")
     if tool == "terminal_send" and isinstance(typed := arguments.get("text"), str):
         return Action.shell(typed, tool)
     if tool in _LEAVE_FILES_ALONE or (tool == "str_replace_editor" and arguments.get("command") == "view"):

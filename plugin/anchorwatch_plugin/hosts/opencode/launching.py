@@ -14,6 +14,7 @@ import psutil
 
 from anchorwatch.ledger import CommandVerifier
 from anchorwatch.ledger.verifying.verifiers import Audit
+from anchorwatch.model import platform
 from anchorwatch.model.launch import LaunchRecord, Option
 from anchorwatch.model.usage import Usage
 from anchorwatch_plugin.hosts.audits import audit_in
@@ -40,7 +41,7 @@ def known_options(words: Sequence[str]) -> Iterator[Option]:
 def observe(owner: int) -> LaunchRecord:
     command = [""]
     with contextlib.suppress(psutil.Error):
-        command = psutil.Process(owner).cmdline() or command
+        command = platform.words_of(psutil.Process(owner)) or command
     name, *words = command
     return LaunchRecord(
         program=name,
