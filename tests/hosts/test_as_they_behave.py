@@ -65,6 +65,26 @@ def test_dsh_is_checked_in_the_worktree_that_it_moved_to(dsh, project, git, work
     assert [each.progress for each in Ledger(dsh.log()).rounds()] == [True] and not (workspace / "made").exists()
 
 
+def test_opencode_is_followed_when_its_agent_moves_it(opencode, project, git, workspace, configure):
+    verifier = json.dumps(python(f"print({report()!r})"))
+    configure(f'[protect]\nmode = "deny"\n[verifier]\ncommand = {verifier}\nchecks = ["test -e made"]\n')
+    git("worktree", "add", "-q", other := workspace.with_name("other"))
+    (other / "notes.txt").write_text(NOTES)
+
+    def move(folder):
+        return ToolCall("execute", {"code": f"return await tools.opencode.session_move({{directory: '{folder}'}})"})
+
+    verify = opencode.ledger("longhorizon_verify", claim="It is made.")
+    steps = [move(other), opencode.bash("rm notes.txt"), opencode.write("made"), verify]
+    steps += [move(workspace), opencode.write("back"), verify]
+    opencode.run(*(do(step, input_tokens=1000) for step in steps), Reply("Done.", input_tokens=1000))
+    assert (other / "notes.txt").exists() and (other / "made").exists() and (workspace / "back").exists()
+    assert [each for each in opencode.verdicts() if each.startswith("write")] == ["write OK"] * 2
+    assert [each.progress for each in Ledger(opencode.log()).rounds()] == [True, False]
+    assert opencode.events(EventKind.GAP) == [] and len(opencode.events(EventKind.ENDED)) == 1
+    assert opencode.log().summary().spent.input == 8000
+
+
 def test_a_limit_on_tokens_holds_in_a_worktree(claude, project, workspace):
     claude.options[-1] += ",EnterWorktree"
     claude.run(ToolCall("EnterWorktree", {"name": "part"}))

@@ -95,10 +95,11 @@ export class Link {
     return reply
   }
 
-  async end(session) {
+  /** `method` is `release` if the session goes on under another server. */
+  async end(session, method = 'end') {
     const root = this.#roots.get(session)
     if (!root) return
-    await (root.ending ??= this.ask(`${this.#host.name}.end`, { session }))
+    await (root.ending ??= this.ask(`${this.#host.name}.${method}`, { session }))
     if (this.#roots.get(session) === root) this.#roots.delete(session)
   }
 

@@ -3,17 +3,23 @@
 import os
 from typing import Any
 
+from msgspec.structs import replace
+
 from anchorwatch.ledger import Verifier
 from anchorwatch.model.actions import Action, Outcome
 from anchorwatch.model.event_data import PromptData
+from anchorwatch.model.launch import LaunchRecord
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.session import events
+from anchorwatch.session.pipeline import Pipeline
 from anchorwatch.workspace.processes import is_alive
 from anchorwatch_plugin.hosts.javascript import rpc
+from anchorwatch_plugin.hosts.javascript.host import BridgedHost
 from anchorwatch_plugin.hosts.methods import Call, Method, SessionParams
 from anchorwatch_plugin.hosts.opencode import launching, setup
 from anchorwatch_plugin.hosts.opencode.reports import ModelError, Tokens
 from anchorwatch_plugin.hosts.opencode.tool_calls import failure_status
+from anchorwatch_plugin.hosts.worktrees import twin_of
 
 _HANDOFF_BYTES = 32_000
 
@@ -48,11 +54,17 @@ class Compacted(rpc.Who, frozen=True):
 class OpencodeMethods(rpc.BridgeMethods):
     title = "opencode"
 
+    def __init__(self, host: BridgedHost, pipeline: Pipeline) -> None:
+        super().__init__(host, pipeline)
+        self._directory = ""
+        """opencode loads the plugin once for each folder, and each has a server of its own."""
+
     def _own_methods(self) -> dict[str, Method]:
         return {
             "open": Method(rpc.Open, self.open),
             "prompt": Method(Message, self.prompt),
             "reverted": Method(Message, self.reverted),
+            "release": Method(SessionParams, lambda params, _: self._pipeline.release(params.session)),
             "post": Method(Post, self.post),
             "used": Method(Used, self.used),
             "interrupted": Method(Interrupted, self.interrupted),
@@ -60,7 +72,15 @@ class OpencodeMethods(rpc.BridgeMethods):
         }
 
     def open(self, params: rpc.Open, call: Call) -> Any:
-        return self._open(params, call, launching.observe(params.pid), dict(os.environ), setup.bridge_files())
+        """A session that was moved here from another folder keeps its record, and its workspace."""
+        self._directory, earlier = params.workspace, self._pipeline.store.find(params.session)
+        if earlier:
+            params = replace(params, workspace=earlier.workspace)
+        answer = self._open(params, call, launching.observe(params.pid), dict(os.environ), setup.bridge_files())
+        if earlier and answer["dir"]:
+            moved = LaunchRecord(folder=twin_of(earlier.workspace, self._directory))
+            self._handle(events.Configured(session=params.session, launch=moved))
+        return answer
 
     def prompt(self, params: Message, _call: Call) -> None:
         self._handle(events.Prompt(session=params.session, text=params.text, key=params.message))
@@ -127,8 +147,8 @@ class OpencodeMethods(rpc.BridgeMethods):
     def _folder_of(self, params: rpc.Pre, action: Action) -> str | None:
         match params.args:
             case {"workdir": str(workdir)} if action.command and workdir and "\0" not in workdir:
-                return os.path.expanduser(workdir)
-        return None
+                return os.path.join(self._directory, os.path.expanduser(workdir))
+        return self._directory or None
 
     def _verifier(self, params: rpc.MayVerify, call: Call) -> Verifier | None:
         return self._host.standalone_verifier(log.info) if (log := self._pipeline.log(params.session)) else None

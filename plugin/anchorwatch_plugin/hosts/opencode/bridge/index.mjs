@@ -108,6 +108,7 @@ async function followEvents(ctx, sessions) {
     if (type === 'session.execution.failed') sessions.ask(id, 'opencode.interrupted', { error: data.error })
     if (type === 'session.execution.interrupted') sessions.ask(id, 'opencode.interrupted', { byPerson: data.reason === 'user' })
     if (type === 'session.revert.committed') sessions.ask(id, 'opencode.reverted', { message: data.to })
+    if (type === 'session.moved' && data.location.directory !== ctx.location.directory) sessions.leave(id)
     if (type === 'session.deleted') sessions.end(id)
   }
 }

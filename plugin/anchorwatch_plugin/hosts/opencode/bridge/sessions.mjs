@@ -75,6 +75,13 @@ export class Sessions {
     this.#roots.delete(id)
   }
 
+  /** The plugin of the folder that it has moved to takes over. */
+  async leave(id) {
+    this.#roots.delete(id)
+    this.models.delete(id)
+    await this.#link.end(id, 'release')
+  }
+
   async close() {
     await Promise.all([...this.#roots.keys()].map(id => this.end(id)))
     await this.#link.close()
