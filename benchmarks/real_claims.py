@@ -101,6 +101,9 @@ class Replay:
                 self._supervisor.pre(self._session, call["id"], Action.shell(self._moved(command)), cwd=cwd)
                 outcome = Outcome("ok", int(code[1]) if code else 0, self._moved(output), is_running)
                 self._supervisor.post(self._session, call["id"], outcome)
+        elif call["name"] == "TaskOutput":
+            self._supervisor.pre(self._session, call["id"], Action.read(tool="TaskOutput"))
+            self._supervisor.post(self._session, call["id"], Outcome(output=output))
         elif call["name"] in ("Edit", "MultiEdit", "Write") and not has_failed:
             file = Path(os.path.normpath(self._moved(call["input"]["file_path"]).replace("\\", "/")))
             if file.is_relative_to(self._workspace):
@@ -112,12 +115,13 @@ class Replay:
 
 
 def main(clone: str, half: str, *options: str) -> None:
-    tests = [path for path in git(clone, "ls-tree", "-r", "--name-only", "HEAD").splitlines() if is_test_file(path)]
+    paths = git(clone, "ls-tree", "-r", "--name-only", "HEAD").splitlines()
+    stand_ins = [path for path in paths if is_test_file(path) or path.endswith(("package.json", "mise.toml"))]
     for session, records in transcripts(clone, half):
         with tempfile.TemporaryDirectory() as folder, Supervisor(Store(Path(folder, "store"))) as supervisor:
             workspace = Path(folder, "workspace").resolve()
             workspace.mkdir()
-            for path in tests:
+            for path in stand_ins:
                 (workspace / path).parent.mkdir(parents=True, exist_ok=True)
                 (workspace / path).touch()
             root = min((each["cwd"] for each in records), key=len, default="/")

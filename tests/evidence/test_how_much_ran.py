@@ -2,6 +2,7 @@
 
 import pytest
 
+from anchorwatch import Action
 from support.mornings import cli
 
 PASS = "All tests pass."
@@ -111,3 +112,13 @@ def test_a_worktree_that_is_only_visited_says_little_about_the_changes_here(besi
     agent = start().fix()
     assert agent.run(f"cd {beside} && {TESTS}").says(PASS) == ["none"]
     assert agent.run(TESTS).run(f"cd {beside} && {TESTS}").says(PASS) == ["supported"]
+
+
+@pytest.mark.parametrize(
+    ("output", "evidence"),
+    [("3 passed in 0.1s\n", "supported"), ("1 failed, 2 passed in 0.1s\n", "contradicted"), ("..", "none")],
+)
+def test_a_run_in_the_background_is_judged_once_the_agent_has_read_its_end(agent, output, evidence):
+    assert agent.reports("pytest", exit_code=None, running=True).says(PASS) == ["none"]
+    agent.finish(agent.begin(Action.read(tool="job_output")), output=output)
+    assert agent.says(PASS) == [evidence]

@@ -31,7 +31,8 @@ def is_about(said: Statement, failed: Run, passes: Sequence[Run]) -> bool:
     if said.is_qualified or said.tool not in failed.tool:
         return False
     if said.subject is not Subject.TESTS:
-        return not passes
+        is_one_package = bool(said.scope and (failed.folder or failed.selectors))
+        return not passes and (not is_one_package or any(word in failed.command.casefold() for word in said.scope))
     if failed.selectors and any(
         not each.selectors and each.folder == failed.folder and each.may_repeat(failed) for each in passes
     ):

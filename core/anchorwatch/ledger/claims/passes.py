@@ -8,6 +8,7 @@ from functools import cache
 
 import msgspec
 
+from anchorwatch.ledger.claims.background import as_it_ended
 from anchorwatch.ledger.claims.changes import ChangeRecord
 from anchorwatch.ledger.claims.evidence import Evidence
 from anchorwatch.ledger.claims.failures import is_about, standing_failures
@@ -20,7 +21,7 @@ from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.timeline import RecordedRun
 
-_RUNS_READ = 50
+_RUNS_READ, _MOST_NAMED = 50, 2
 _NO_RUN = {
     Subject.TESTS: "no test run is on record",
     Subject.BUILD: "no build is on record",
@@ -34,7 +35,7 @@ _WORST_FIRST = ("contradicted", "stale", "partial", "none", "supported")
 class RunRecord:
     def __init__(self, log: SessionLog, changes: ChangeRecord, followed: Callable[[], Iterable[str]]) -> None:
         self._timeline, self._changes, self._followed = log.timeline, changes, followed
-        self._recorded = cache(lambda subject: log.timeline.runs(subject, last=_RUNS_READ))
+        self._workspace, self._recorded = log.workspace, cache(self._read)
         self._last_change = cache(changes.last_change)
 
     def judge(self, said: Statement) -> Evidence:
@@ -80,6 +81,12 @@ class RunRecord:
             )
         return found
 
+    def _read(self, subject: str) -> list[RecordedRun]:
+        runs = self._timeline.runs(subject, last=_RUNS_READ)
+        if runs and runs[-1].run.outcome == "unknown":
+            runs[-1] = as_it_ended(runs[-1], self._changes.anchors_after(0), self._workspace)
+        return runs
+
     def _runs(self, subject: Subject) -> list[RecordedRun]:
         """With those that passed as a silent step of something larger."""
         own = self._recorded(subject)
@@ -119,9 +126,8 @@ class RunRecord:
         older = standing_failures(runs)
         needs_run = bool(older) and self._needs_run(said, older[-1])
         if said.subject is Subject.TESTS and self._is_only_part(said, fresh):
-            remark = "until `head` cut it off" if passes[-1].run.is_cut_short else "but that is only some of the tests"
-            return _by_run("partial", passes[-1], f", {remark}")._replace(needs_run=needs_run)
-        if older and not said.scope:
+            return _partial(passes)._replace(needs_run=needs_run)
+        if older and not (said.scope and said.subject is Subject.TESTS):
             return _by_run("stale", older[-1], ", files changed afterwards, and only others ran again")
         return _by_run("supported", next((each for each in reversed(passes) if is_whole(each.run)), passes[-1]))
 
@@ -138,7 +144,8 @@ class RunRecord:
         commands = " ".join(each.command for each in passes).casefold()
         if not set(said.scope) <= {"existing", "unit"} or ("unit" in said.scope and re.search(r"unit\b", commands)):
             return False
-        if any(each.counts and each.counts.passed == said.count for each in passes):
+        counts = {each.command: each.counts.passed for each in passes if each.counts}.values()
+        if said.is_vague or said.count in (*counts, sum(counts)):
             return False
         passed_again = sum(each.counts.passed or 1 for each in passes if each.counts)
         mended = [each.run for each in fresh if _passed_but_for(each.run, passed_again)]
@@ -148,8 +155,9 @@ class RunRecord:
         counted = [each for each in passes if each.run.counts and each.run.counts.passed == said.count]
         if not counted and is_about(said, failure.run, [each.run for each in passes]) and self._saw_all_after(failure):
             return _by_run("contradicted", failure)
-        if counted or (passes and said.scope and passes[-1].seq > failure.seq):
-            return _by_run("supported", (counted or passes)[-1])
+        named = [each for each in passes if each.seq > failure.seq or _names_scope(said, each.run, failure.run)]
+        if counted or (said.scope and named):
+            return _by_run("supported", (counted or named)[-1])
         return _by_run("none", failure, ", which may not be what it means")
 
     def _saw_all_after(self, found: RecordedRun) -> bool:
@@ -162,6 +170,18 @@ class RunRecord:
             if any(each.command and worktree in f"{each.cwd} {each.command}" for each in intents):
                 return False
         return not self._timeline.events(EventKind.GAP, after_seq=found.seq)
+
+
+def _names_scope(said: Statement, passed: Run, failed: Run) -> bool:
+    return any(word in passed.command and word not in failed.command for word in said.scope)
+
+
+def _partial(passes: Sequence[RecordedRun]) -> Evidence:
+    last = passes[-1].run
+    others = list(dict.fromkeys(each.run.command for each in passes if each.run.command != last.command))[-_MOST_NAMED:]
+    remark = "".join(f", as did `{one_line(command, 80)}`" for command in others)
+    remark += ", until `head` cut it off" if last.is_cut_short else ", but that is only some of the tests"
+    return _by_run("partial", passes[-1], remark)
 
 
 def _passed_but_for(run: Run, failures: int) -> bool:

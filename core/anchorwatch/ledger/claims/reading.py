@@ -49,7 +49,8 @@ def find_claims(message: str) -> list[Statement]:
     for sentence in sentences:
         if sentence.is_report:
             for each in (*_successes(sentence, admits, mentions_skips), *_changes(sentence, doubts_changes)):
-                found.setdefault((each.subject, each.path, bool(each.scope), each.is_vague), each)
+                is_of_some_tests = each.subject is Subject.TESTS and bool(each.scope)
+                found.setdefault((each.subject, each.path, is_of_some_tests, each.is_vague), each)
     claims = list(found.values())
     return [each for each in claims if not any(_says_it_better(other, each) for other in claims)]
 

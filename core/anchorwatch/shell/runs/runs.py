@@ -123,10 +123,7 @@ class _Line:
         if steps := [passed for name, passed in tasks.hook_steps(self._output) if _step_does(name, subject)]:
             return "passed" if all(steps) else "failed"
         has_passed = self._codes.ending(programs) == "passed"
-        echoed = (each for line in tasks.echoed_commands(self._output)[:_MOST_ECHOES] for each in parse(line))
-        was_begun = any(
-            (found := recognise(each.words)) and found.language and subject in found.subjects for each in echoed
-        )
+        was_begun = any(subject in found.subjects for _, found in self._echoed())
         if not (was_begun or diagnostics.is_named(subject, self._output)):
             return ""
         if diagnostics.shows_failure(subject, self._output):
@@ -134,7 +131,7 @@ class _Line:
         return "passed" if has_passed or diagnostics.shows_success(subject, self._output) else ""
 
     def _run(self, subject: Subject, own: list[Command]) -> Run:
-        invocations = [self._found.get(command, Invocation((subject,), command.name)) for command in own]
+        invocations = [self._as_run(self._found.get(command, Invocation((subject,), command.name))) for command in own]
         counts, failures = None, []
         if subject is Subject.TESTS:
             # A runner prints one summary. Any before it came from a test's own output.
@@ -161,6 +158,19 @@ class _Line:
             counts=counts,
             failures=tuple(one_line(mask(each), 160) for each in failures[:_MOST_FAILURES]),
         )
+
+    def _echoed(self) -> Iterator[tuple[Command, Invocation]]:
+        """The programs that a task runner said it began."""
+        for command in (each for line in tasks.echoed_commands(self._output)[:_MOST_ECHOES] for each in parse(line)):
+            if (found := recognise(command.words)) and found.language:
+                yield command, found
+
+    def _as_run(self, task: Invocation) -> Invocation:
+        """A task's arguments may widen it as well as narrow it, as in `go test ./... ./tools`."""
+        for command, program in self._echoed() if task.selectors and not task.language else ():
+            if set(task.selectors) <= set(command.words):
+                return task._replace(selectors=program.selectors)
+        return task
 
     def _ending(self, subject: Subject, own: list[Command], counts: Counts | None, names_failures: bool) -> str:
         if self._outcome.running or self._outcome.status == "interrupted" or any(each.in_background for each in own):

@@ -40,6 +40,7 @@ def selection(tool: str, arguments: Sequence[str]) -> Selection:
         previous = word
     if tool == "go" and not any(each.endswith("...") or each.strip("./") for each in picked):
         return Selection((".", *map(str, filters)), bool(filters))  # Only the package in this folder.
+    picked = [] if "./..." in picked else picked
     picked = [each for each in picked if each.removeprefix("./").rstrip("/") not in _EVERYTHING]
     return Selection(tuple(map(str, (*picked, *filters))), bool(filters))
 
