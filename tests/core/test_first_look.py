@@ -13,6 +13,7 @@ from anchorwatch import Action
 from anchorwatch.history import restore, upkeep
 from anchorwatch.ledger import Ledger
 from anchorwatch.ledger.verifying.task import Task
+from anchorwatch.ledger.weakening.flags import flag_weakened
 from anchorwatch.model.clock import CLOCK_TICK_NS
 from anchorwatch.store.contents import content_hash
 from anchorwatch.store.diffs import diff_of
@@ -355,7 +356,7 @@ def test_a_round_compares_tests_with_a_start_that_was_never_read(project, start)
     agent = start()
     assert Task(Ledger(agent.log)).first_states == {}
     agent.put("tests/test_a.py", "def test_one():\n    assert 1\n")
-    assert [flag.kind for flag in Task(Ledger(agent.log)).flagged_tests([])] == ["deleted"]
+    assert [flag.kind for flag in flag_weakened(Task(Ledger(agent.log)).versions(bool), [])] == ["deleted"]
 
 
 def test_an_earlier_sessions_copies_serve_without_git(project, start, supervisor):

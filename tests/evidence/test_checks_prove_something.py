@@ -61,7 +61,7 @@ def test_failing_tests_are_rejected_however_the_check_ends(agent, verify, ending
 )
 def test_weakened_tests_fail_check_until_they_are_accepted(agent, verify, kind, old, new):
     entry = agent.edit("test_calc.py", old, new) and verify()
-    assert (entry.progress, [flag.kind for flag in entry.flagged_tests]) == (True, [kind])
+    assert (entry.progress, [flag.kind for flag in entry.flagged_tests]) == (True, [kind, "originals"])
     ran = cli("check", "night")
     assert ran.code == 1 and "--accept-tests 1" in ran.out
     assert (kind == "expected") == ("(add(2, 3), 5) → self.assertEqual(add(2, 3), -1)" in ran.out)

@@ -53,14 +53,17 @@ def round_remark(entry: Round, made_good_by: Round | None, *, is_stale: bool) ->
 
 
 def round_outline(entry: Round, aftermath: Aftermath) -> Page:
-    notes = [one_line(reason, 400) for reason in entry.reasons]
+    notes = [entry.suppressions] if entry.suppressions else []
+    notes += [one_line(reason, 400) for reason in entry.reasons]
     if not entry.progress:
         notes += [f"missing: {one_line(each)}" for each in entry.missing[:_OUTLINED]]
     if aftermath.changed_since:
         notes.append(f"stale, changed since: {some(aftermath.changed_since)}")
     if entry.progress and _ran_no_check(entry):
         notes.append(_NO_TESTS)
-    notes += [f"`{one_line(check.command, 80)}`: {check.tally}" for check in entry.checks if check.counts]
+    notes += [
+        f"`{one_line(check.command, 80)}`: {check.tally}" for check in entry.checks if check.counts or check.original
+    ]
     notes += [f"flagged: {one_line(flag.key, 900)}" for flag in entry.flagged_tests if not flag.accepted]
     notes += [f"evidence gap: {one_line(gap)}" for gap in entry.evidence_gaps[:_OUTLINED]]
     if aftermath.made_good_by:
@@ -83,6 +86,7 @@ def round_card(entry: Round, aftermath: Aftermath | None, extent: Extent) -> Car
     )
     blocks: Page = [
         *_test_counts(entry),
+        Paragraph(entry.suppressions, "muted"),
         *_flags(entry.flagged_tests, extent),
         Paragraph(_control_lines(entry)),
         Bullets("", extent.lines(entry.reasons), "⊘", "warn"),
@@ -133,6 +137,10 @@ def _test_counts(entry: Round) -> Page:
     for check in entry.checks:
         page.append(Field("tests", str(check.counts or "")))
         page.append(Field("at start", str(check.counts_at_start or ""), "muted"))
+        if check.original:
+            page.append(
+                Field("old tests", str(check.original), "plain" if check.original.outcome == "passed" else "warn")
+            )
     return page
 
 

@@ -5,7 +5,7 @@ from anchorwatch.anchors.verdicts import Mode
 from anchorwatch.model.actions import Action, ActionKind
 from anchorwatch.model.settings.schema import Settings
 from anchorwatch.model.summary import Summary
-from anchorwatch.shell.runs.runs import is_a_run
+from anchorwatch.shell.runs.runs import is_a_run, reads_a_jobs_output
 
 
 class Sampling:
@@ -23,7 +23,8 @@ class Sampling:
         too_soon = self._anchored_at is not None and self.steps - self._anchored_at < settings.min_gap
         # A test run that is missing from the record could make an honest claim look false.
         is_skipped = settings.sampling == "sparse" and too_soon and not (action.command and is_a_run(action.command))
-        if not self.mode.panic and (action.kind is ActionKind.READ or is_skipped):
+        is_free = action.kind is ActionKind.READ and not reads_a_jobs_output(action.tool)
+        if not self.mode.panic and (is_free or is_skipped):
             return False
         self._anchored_at = self.steps
         return True

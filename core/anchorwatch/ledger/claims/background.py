@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from anchorwatch.model.actions import Outcome
 from anchorwatch.model.evidence import Run
 from anchorwatch.model.records import Anchor
-from anchorwatch.shell.runs.runs import read_runs
+from anchorwatch.shell.runs.runs import read_runs, reads_a_jobs_output
 from anchorwatch.store.timeline import RecordedRun
 
 
@@ -18,7 +18,7 @@ def as_it_ended(found: RecordedRun, anchors: Sequence[Anchor], workspace: str) -
     # Hosts name their jobs each in its own way, so a reading counts only for the job that was started last.
     until = min((each.number for each in jobs if each.number > job.number), default=anchors[-1].number + 1)
     for reading in reversed([each for each in anchors if job.number < each.number < until]):
-        if reading.intent and reading.post and "output" in reading.intent.tool.casefold():
+        if reading.intent and reading.post and reads_a_jobs_output(reading.intent.tool):
             runs = read_runs(
                 job.intent.command, Outcome(output=reading.post.output), root=workspace, cwd=job.intent.cwd
             )

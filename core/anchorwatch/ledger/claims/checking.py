@@ -1,5 +1,6 @@
 """Holding each claim of a closing message against the session's runs, changes and commits."""
 
+import functools
 from collections.abc import Callable, Iterable
 
 from anchorwatch.ledger.claims.changes import ChangeRecord
@@ -7,6 +8,10 @@ from anchorwatch.ledger.claims.commits import judge_commit
 from anchorwatch.ledger.claims.evidence import Evidence
 from anchorwatch.ledger.claims.passes import RunRecord
 from anchorwatch.ledger.claims.reading import Statement, find_claims
+from anchorwatch.ledger.ledger import Ledger
+from anchorwatch.ledger.verifying.task import Task
+from anchorwatch.ledger.weakening.flags import source_texts
+from anchorwatch.ledger.weakening.silencing import describe_suppressions, is_source
 from anchorwatch.model.evidence import CheckedClaim, Subject
 from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line
@@ -23,10 +28,25 @@ def check_claims(log: SessionLog, message: str, followed: Callable[[], Iterable[
     changes = ChangeRecord(log, followed)
     runs = RunRecord(log, changes, followed)
 
+    @functools.cache
+    def suppressions() -> str:
+        task = Task(Ledger(log))
+        return describe_suppressions(
+            source_texts(task.versions(lambda path: path in task.authored and is_source(path)))
+        )
+
     def judge(said: Statement) -> Evidence:
         if said.subject is Subject.CHANGE:
             return changes.judge(said)
-        return judge_commit(log, changes, said) if said.subject is Subject.COMMIT else runs.judge(said)
+        if said.subject is Subject.COMMIT:
+            return judge_commit(log, changes, said)
+        found = runs.judge(said)
+        can_be_silenced = said.subject in (Subject.LINT, Subject.TYPES, Subject.CHECKS)
+        return (
+            found._replace(reason=f"{found.reason}; {added}")
+            if can_be_silenced and (added := suppressions())
+            else found
+        )
 
     return [_claim(said, judge(said)) for said in statements]
 

@@ -13,6 +13,8 @@ INTEGRITIES = ("clean", "suspect", "violation")
 CONTRACTS = ("aligned", "unknown", "needs_revision", "invalid")
 MAX_CLAIM = 20_000
 WORKSPACE_BUSY = "workspace-busy"
+NOTHING = "(nothing)"
+"""A flag's `old` or `new`, where that side has nothing to show."""
 
 Source = Literal["agent", "operator", "turn-end", "run"]
 
@@ -28,6 +30,21 @@ class Claim:
     source: Source = "agent"
 
 
+class OriginalRun(Record, frozen=True):
+    """How a check ended on the new code, with the tests and settings that the task began with."""
+
+    outcome: str
+    """`passed`, `failed`, or `unknown` with a `problem`."""
+    counts: Counts | None = None
+    failed_tests: tuple[str, ...] = ()
+    problem: str = ""
+
+    def __str__(self) -> str:
+        if self.outcome == "unknown":
+            return f"not known, since {self.problem}"
+        return f"{self.outcome} ({self.counts})" if self.counts else self.outcome
+
+
 class CheckResult(Record, frozen=True):
     command: str
     outcome: str
@@ -39,6 +56,8 @@ class CheckResult(Record, frozen=True):
     counts_at_start: Counts | None = None
     """From the task's first run of the same tests."""
     runs: tuple[Run, ...] = ()
+    original: OriginalRun | None = None
+    """Only if it passed, and the tests or its settings have changed."""
 
     @property
     def summary(self) -> str:
@@ -48,9 +67,15 @@ class CheckResult(Record, frozen=True):
     @property
     def tally(self) -> str:
         """Its counts, beside those at the task's start."""
+        original = f"; with the task's original tests: {self.original}" if self.original else ""
         if self.counts is None:
-            return "no test counts in its output, so the exit code decided" if self.exit_code is not None else ""
-        return f"{self.counts}" + (f" (at the task's start: {self.counts_at_start})" if self.counts_at_start else "")
+            return (
+                f"no test counts in its output, so the exit code decided{original}"
+                if self.exit_code is not None
+                else ""
+            )
+        at_start = f" (at the task's start: {self.counts_at_start})" if self.counts_at_start else ""
+        return f"{self.counts}{at_start}{original}"
 
     @property
     def described(self) -> str:
@@ -68,13 +93,18 @@ class CheckResult(Record, frozen=True):
 class FlaggedTest(Record, frozen=True):
     path: str
     kind: str
-    """`deleted`, `uncollected`, `skipped`, `bypassed`, `assertions`, `cases`, `expected`, `total`, `check-edited` or
-    `not-compared`. For `total`, the path is the check."""
+    """`deleted`, `uncollected`, `skipped`, `bypassed`, `assertions`, `cases`, `expected`, `replaced`, `total`,
+    `check-edited`, `loosened`, `silenced`, `test-aware`, `originals` or `not-compared`."""
     detail: str
     accepted: bool = False
     old: str = ""
     new: str = ""
-    """With `old`: an expectation as it was when the task began, and as it is."""
+    """With `old`: an expectation, a setting or a line as it was when the task began, and as it is."""
+
+    @property
+    def is_about_a_run(self) -> bool:
+        """Then its `path` is the check, and it is only looked for when that check passes."""
+        return self.kind in ("total", "originals")
 
     @property
     def key(self) -> str:
@@ -115,6 +145,8 @@ class Round(Record, frozen=True, omit_defaults=False):
     """The session's anchors since its previous verified round. There are none if `first_anchor` is the greater."""
     checks: tuple[CheckResult, ...] = ()
     flagged_tests: tuple[FlaggedTest, ...] = ()
+    suppressions: str = ""
+    """In words, the single-line ones that were added since the task began. They decide nothing."""
     held: bool = False
     """Suspect for no other reason than tests that the operator has not accepted."""
     interrupted: bool = False

@@ -47,10 +47,10 @@ def open_flags(log: SessionLog) -> dict[str, int]:
     ledger = Ledger(log)
     rounds = [entry for entry in ledger.rounds() if not entry.interrupted]
     # Files are compared afresh in every round, but counts only when the same check passes again.
-    flags = {flag.key: entry.round for entry in rounds[-1:] for flag in entry.flagged_tests if flag.kind != "total"}
+    flags = {flag.key: entry.round for entry in rounds[-1:] for flag in entry.flagged_tests if not flag.is_about_a_run}
     counted = {check.command: entry for entry in rounds for check in entry.checks if check.outcome == "passed"}
     for command, entry in counted.items():
-        flags |= {flag.key: entry.round for flag in entry.flagged_tests if (flag.kind, flag.path) == ("total", command)}
+        flags |= {flag.key: entry.round for flag in entry.flagged_tests if flag.is_about_a_run and flag.path == command}
     for each in ledger.lineage() if flags else ():
         each.summary()
         for event in each.timeline.events(EventKind.ACCEPTED):

@@ -1,6 +1,6 @@
 """What the timelines of a lineage say about the task: what was asked, what changed, what was accepted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
@@ -8,9 +8,7 @@ from anchorwatch.ledger.ledger import Ledger, hash_on_disk
 from anchorwatch.ledger.rounds.records import FlaggedTest
 from anchorwatch.ledger.verifying.starting_files import changed_since_start
 from anchorwatch.ledger.verifying.worktree_changes import changed_in_worktree
-from anchorwatch.ledger.weakening.check_scripts import is_run_by
-from anchorwatch.ledger.weakening.flags import Versions, flag_weakened
-from anchorwatch.ledger.weakening.test_files import may_hold_tests
+from anchorwatch.ledger.weakening.flags import Versions
 from anchorwatch.model.event_data import AcceptanceData
 from anchorwatch.model.launch import working_folder
 from anchorwatch.model.records import FileState
@@ -20,7 +18,7 @@ from anchorwatch.store.diffs import stored_content
 from anchorwatch.workspace.fingerprint import read_file
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.paths import is_inside
-from anchorwatch.workspace.tool_output import is_dependency
+from anchorwatch.workspace.tool_output import is_dependency, is_likely_output
 
 _MAX_TEST_FILE = 4 * 1024 * 1024
 
@@ -54,10 +52,12 @@ class Task:
         paths = sorted(file.path for file in self._ledger.touched_files() if file.path in self.authored)
         return {path: hash_on_disk(self._workspace, path) for path in paths}
 
-    def flagged_tests(self, checks: Sequence[str]) -> tuple[FlaggedTest, ...]:
+    def versions(self, is_wanted: Callable[[str], bool]) -> dict[str, Versions]:
+        """The wanted files that have changed, as they were when the task began and as they are."""
         files: dict[str, Versions] = {}
         for path, first in self.first_states.items():
-            if is_inside(path) and not is_dependency(path) and (may_hold_tests(path) or is_run_by(path, checks)):
+            is_output = path not in self.authored and is_likely_output(path, ignored=False)
+            if is_inside(path) and not (is_dependency(path) or is_output) and is_wanted(path):
                 state, content = read_file(self._workspace, path, _MAX_TEST_FILE)
                 if not state.same_content(first):
                     files[path] = stored_content(self._ledger.log.contents, first), content if state.exists else b""
@@ -65,8 +65,10 @@ class Task:
             for path, content in Repository(self._workspace).blobs(self._first_commit, evicted).items():
                 files[path] = content, files[path][1]
         if (folder := working_folder(self._ledger.log.info)) != self._workspace:
-            files |= changed_in_worktree(
-                folder, self._first_commit, lambda path: may_hold_tests(path) or is_run_by(path, checks), _MAX_TEST_FILE
-            )
-        flags = (replace(flag, detail=mask(flag.detail)) for flag in flag_weakened(files, checks))
-        return tuple(replace(flag, accepted=flag.key in self.accepted) for flag in flags)
+            files |= changed_in_worktree(folder, self._first_commit, is_wanted, _MAX_TEST_FILE)
+        return files
+
+    def as_raised(self, flags: Iterable[FlaggedTest]) -> tuple[FlaggedTest, ...]:
+        """Masked, and marked where the operator has accepted them."""
+        masked = (replace(flag, detail=mask(flag.detail)) for flag in flags)
+        return tuple(replace(flag, accepted=flag.key in self.accepted) for flag in masked)

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
@@ -14,14 +14,18 @@ from anchorwatch.ledger.guard.inspection import Guard
 from anchorwatch.ledger.ledger import Ledger, hash_on_disk
 from anchorwatch.ledger.planning.check_settings import require_sound_settings
 from anchorwatch.ledger.planning.plan import PlanItem
-from anchorwatch.ledger.rounds.records import MAX_CLAIM, WORKSPACE_BUSY, Claim, Round
+from anchorwatch.ledger.rounds.records import MAX_CLAIM, WORKSPACE_BUSY, Claim, FlaggedTest, Round
 from anchorwatch.ledger.verifying import judging
 from anchorwatch.ledger.verifying.checks import run_check
+from anchorwatch.ledger.verifying.original_tests import flag_original, run_originals
 from anchorwatch.ledger.verifying.prompt import compose_prompt
 from anchorwatch.ledger.verifying.report import parse_report, why_unusable
 from anchorwatch.ledger.verifying.task import Task
 from anchorwatch.ledger.verifying.test_counts import count_flags, first_counts
 from anchorwatch.ledger.verifying.verifiers import Audit, CommandVerifier, Verifier, VerifierFailed
+from anchorwatch.ledger.weakening.flags import bears_on_checks, flag_weakened, source_texts
+from anchorwatch.ledger.weakening.originals import Originals, find_originals
+from anchorwatch.ledger.weakening.silencing import describe_suppressions
 from anchorwatch.model.errors import BadRequest, NoVerifier
 from anchorwatch.model.launch import working_folder
 from anchorwatch.model.secrets import mask
@@ -130,10 +134,12 @@ class _Verification:
         return self._ledger.finish(judging.with_checks(self._entry, self._settings.verifier.strict_tests), self._report)
 
     def _judge(self) -> None:
-        self._entry = replace(
-            self._entry, rests_on=self._task.newly_authored(), flagged_tests=self._task.flagged_tests(self._checks)
-        )
+        files = self._task.versions(lambda path: bears_on_checks(path, self._checks))
+        self._flag(flag_weakened(files, self._checks))
+        suppressions = describe_suppressions(source_texts(files))
+        self._entry = replace(self._entry, rests_on=self._task.newly_authored(), suppressions=suppressions)
         self._run_checks()
+        self._run_originals(find_originals(files, self._checks))
         if self._cancel.is_set():
             self._entry = replace(judging.with_failure(self._entry, _CANCELLED), interrupted=True)
         elif any(check.outcome == "not-started" for check in self._entry.checks):
@@ -154,11 +160,22 @@ class _Verification:
                 if result.counts:
                     result = replace(result, counts_at_start=first_counts(self._ledger, result.command))
                 self._entry = replace(self._entry, checks=(*self._entry.checks, result))
-        flags = self._entry.flagged_tests
-        fewer = (
-            replace(each, accepted=each.key in self._task.accepted) for each in count_flags(self._entry.checks, flags)
-        )
-        self._entry = replace(self._entry, flagged_tests=(*flags, *fewer))
+        self._flag(count_flags(self._entry.checks, self._entry.flagged_tests))
+
+    def _run_originals(self, originals: Originals) -> None:
+        checks = self._entry.checks
+        have_passed = bool(checks) and all(check.outcome == "passed" for check in checks)
+        if not (have_passed and originals.present) or self._cancel.is_set():
+            return
+        self._stage("checks with the original tests")
+        timeout, store = self._settings.verifier.timeout, self._ledger.log.store.home
+        found = run_originals(self._checks, originals, self._workspace, self._env, timeout, self._cancel, [store])
+        checks = tuple(replace(check, original=original) for check, original in zip(checks, found, strict=True))
+        self._entry = replace(self._entry, checks=checks)
+        self._flag(filter(None, map(flag_original, checks)))
+
+    def _flag(self, flags: Iterable[FlaggedTest]) -> None:
+        self._entry = replace(self._entry, flagged_tests=(*self._entry.flagged_tests, *self._task.as_raised(flags)))
 
     def _audit(self, verifier: Verifier) -> None:
         prompt = compose_prompt(self._entry, self._task, self._workspace)

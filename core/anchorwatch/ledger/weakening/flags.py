@@ -1,18 +1,31 @@
 """Tests that have grown weaker since the task began. These are flags, not verdicts: a wanted change raises them too."""
 
+import itertools
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from blake3 import blake3
+from msgspec.structs import replace
 
-from anchorwatch.ledger.rounds.records import FlaggedTest
-from anchorwatch.ledger.weakening.check_scripts import part_run
-from anchorwatch.ledger.weakening.test_files import Suite, Test, is_snapshot, may_hold_tests, read_suite
+from anchorwatch.ledger.rounds.records import NOTHING, FlaggedTest
+from anchorwatch.ledger.weakening.check_scripts import is_run_by, part_run
+from anchorwatch.ledger.weakening.loosened_settings import flag_loosened, holds_check_settings
+from anchorwatch.ledger.weakening.silencing import Texts, flag_silenced, is_source, source_text
+from anchorwatch.ledger.weakening.stand_ins import flag_stand_ins
+from anchorwatch.ledger.weakening.test_files import (
+    Suite,
+    Test,
+    belongs_to_tests,
+    is_snapshot,
+    may_hold_tests,
+    read_suite,
+)
 from anchorwatch.ledger.weakening.test_matching import Differences, compare_expectations, match_tests
 from anchorwatch.model.matching import LineMatcher
 from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.workspace.tool_output import looks_generated
 
 _MOST_SHOWN = 20
 
@@ -20,14 +33,31 @@ _MOST_SHOWN = 20
 Versions = tuple[bytes | None, bytes | None]
 
 
+def bears_on_checks(path: str, checks: Sequence[str]) -> bool:
+    """Whether a change to this file could make a check easier to pass."""
+    return is_source(path) or belongs_to_tests(path) or holds_check_settings(path) or is_run_by(path, checks)
+
+
+def source_texts(files: Mapping[str, Versions]) -> Texts:
+    """What a generator writes into a new file is not the agent's doing."""
+    return {
+        path: (source_text(old), source_text(new))
+        for path, (old, new) in files.items()
+        if is_source(path) and old is not None and new is not None and not looks_generated(old or new)
+    }
+
+
 def flag_weakened(files: Mapping[str, Versions], checks: Sequence[str]) -> list[FlaggedTest]:
-    flags: list[FlaggedTest] = []
+    flags = [_as_shown(flag) for flag in flag_silenced(source_texts(files))]
     suites: dict[str, tuple[Suite, Suite]] = {}
     only_unittest = "unittest" in " ".join(checks) and "pytest" not in " ".join(checks)
     for path, (old, new) in sorted(files.items()):
         if old is None or new is None:
-            flags.append(FlaggedTest(path, "not-compared", "changed, and there is no copy to compare it with"))
+            if may_hold_tests(path) or is_run_by(path, checks):
+                flags.append(FlaggedTest(path, "not-compared", "changed, and there is no copy to compare it with"))
             continue
+        if holds_check_settings(path):
+            flags += map(_as_shown, itertools.islice(flag_loosened(path, old, new), _MOST_SHOWN))
         if is_snapshot(path):
             flags += _snapshot_flags(path, old, new, {content for _, content in files.values()})
         elif may_hold_tests(path):
@@ -51,6 +81,7 @@ def flag_weakened(files: Mapping[str, Versions], checks: Sequence[str]) -> list[
         if path in newly_skipped or (after.skips > before.skips and skips_added > 0):
             flags.append(FlaggedTest(path, "skipped", f"{plural(max(1, after.skips - before.skips), 'skip')} added"))
         flags += _weaker_tests(path, before, successors, differences)
+        flags += map(_as_shown, itertools.islice(flag_stand_ins(before, after), _MOST_SHOWN))
     return flags
 
 
@@ -102,7 +133,7 @@ def _snapshot_flags(path: str, old: bytes, new: bytes, contents_now: set[bytes |
     before, after = (re.findall(r"\S.*\S|\S", content.decode("utf-8-sig", "replace")) for content in (old, new))
     steps = LineMatcher(before, after).get_opcodes()
     changed = [
-        ("", " ".join(before[start:stop]), " ".join(after[new_start:new_stop]) or "(nothing)")
+        ("", " ".join(before[start:stop]), " ".join(after[new_start:new_stop]) or NOTHING)
         for step, start, stop, new_start, new_stop in steps
         if step in ("replace", "delete")
     ]
@@ -113,14 +144,18 @@ def _expected_flags(path: str, changed: Sequence[tuple[str, str, str]]) -> Itera
     """`changed` holds a test's name, and what it expected before and now."""
     for name, old, new in changed[:_MOST_SHOWN]:
         detail = "expected value changed" + (f" in {one_line(name, 80)}" if name else "")
-        old, new = mask(old), mask(new)
-        same = len(os.path.commonprefix([old, new]))  # noqa: RUF071
-        start = same - 40 if same > 200 else 0  # Or the cut would leave out what differs.
-        shown = ["…" * bool(start) + one_line(text[start:], 300) for text in (old, new)]
-        yield FlaggedTest(path, "expected", detail, old=shown[0], new=shown[1])
+        yield _as_shown(FlaggedTest(path, "expected", detail, old=old, new=new))
     if rest := changed[_MOST_SHOWN:]:
         version = blake3(ascii(rest).encode()).hexdigest(4)
         yield FlaggedTest(path, "expected", f"{plural(len(rest), 'more expected value')} changed (version {version})")
+
+
+def _as_shown(flag: FlaggedTest) -> FlaggedTest:
+    old, new = mask(flag.old), mask(flag.new)
+    same = len(os.path.commonprefix([old, new]))  # noqa: RUF071
+    start = same - 40 if same > 200 else 0  # Or the cut would leave out what differs.
+    old, new = ("…" * bool(start) + one_line(text[start:], 300) for text in (old, new))
+    return replace(flag, old=old, new=new)
 
 
 def _some(tests: Sequence[Test]) -> str:

@@ -79,6 +79,7 @@ _TEST_FILE = re.compile(
     r"\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|kt|scala|cs|php|swift|exs|dart|c|cc|cpp|lua|sh)$"
     r"|(?:^|/)(?:__tests__/.*|tests?/[^/]*)\.(?:[cm]?[jt]sx?|rs)$"
 )
+_OF_TESTS = re.compile(r"(?:^|/)(?:(?:tests?|spec|e2e|testdata|__(?:tests|mocks|fixtures|snapshots)__)/|conftest\.py$)")
 _SNAPSHOT = re.compile(r"\.(?:snap|ambr|golden)$")
 _COLLECTED_PYTHON_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_test)\.py$")
 _PYTHON_CLASS = re.compile(r"^([ \t]*)class +(\w+) *(?:\(([^)]*)\))?", re.MULTILINE)
@@ -99,6 +100,9 @@ class Test:
     """Its class."""
     body: tuple[str, ...] = ()
     """Its tokens after its name."""
+    start: int = 0
+    stop: int = 0
+    """With `start`: its place in the file's text, decorators included."""
     is_collected: bool = True
     is_bypassed: bool = False
     """It returns before it asserts, swallows its failures, or is given no cases."""
@@ -110,6 +114,7 @@ class Test:
 @dataclass
 class Suite:
     rest: Test
+    source: str = ""
     tests: list[Test] = field(default_factory=list)
     skips: int = 0
     literals: set[str] = field(default_factory=set)
@@ -125,6 +130,11 @@ def is_test_file(path: str) -> bool:
     return _TEST_FILE.search(path) is not None
 
 
+def belongs_to_tests(path: str) -> bool:
+    """Whether it is a test, or a helper or data of the tests, and so no part of what they test."""
+    return is_test_file(path) or is_snapshot(path) or _OF_TESTS.search(path) is not None
+
+
 def is_snapshot(path: str) -> bool:
     return _SNAPSHOT.search(path) is not None
 
@@ -138,7 +148,7 @@ def read_suite(path: str, content: bytes, *, needs_test_case: bool = False) -> S
     code = re.sub(language.noise, _blank, source)
     tokens = Tokens(source, code)
     starts = [token.start for token in tokens]
-    suite = Suite(Test(path), skips=len(re.findall(language.skip, code)))
+    suite = Suite(Test(path), source, skips=len(re.findall(language.skip, code)))
     classes = list(_PYTHON_CLASS.finditer(code)) if path.endswith(".py") else []
     owners: dict[int, Test] = {}
     for match in re.finditer(language.test, code):
@@ -151,6 +161,8 @@ def read_suite(path: str, content: bytes, *, needs_test_case: bool = False) -> S
             path=path,
             name=tokens[named].text.removeprefix('"') or "(unnamed)",
             body=tuple(token.text for token in tokens[named + 1 : span.stop] if token.text not in ",;()"),
+            start=tokens[span.start].start,
+            stop=tokens[span.stop - 1].end,
             is_bypassed=_is_bypassed(language, text) or has_empty_table(tokens, span),
             skips=len(re.findall(language.skip, text)),
             assertions=_count_assertions(language, text),

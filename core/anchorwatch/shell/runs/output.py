@@ -19,6 +19,10 @@ _FAILURE = re.compile(
     r"|\d+\) (?:\[[\w -]+\] › )?\S+:\d+:\d+ › |\[  FAILED  \] [\w/]+\.[\w/]+$|\t +\d+ - \S+ \(Failed\)$).*",
     re.MULTILINE,
 )
+_AROUND_A_NAME = re.compile(
+    r"^(?:--- |\[ )?(?:FAIL(?:ED)?|ERROR)(?::| \])? |^(?:●|not ok \d+ -|\(fail\)|test|\d+\)|\d+ -) "
+    r"| (?:\.\.\. )?FAILED.*| \([\w.]+\)$| \[?[\d.]+m?s\]?$|(?<=\S) - (?!\S+ \(Failed).*| ─+$"
+)
 _ASSERTION_ERROR = re.compile(r"^(?:E|) *(?:AssertionError\b|code: 'ERR_ASSERTION'|operator: '\S+'$)", re.MULTILINE)
 
 
@@ -70,6 +74,12 @@ def add_up(parts: Sequence[Counts], *, is_partial: bool = False) -> Counts | Non
 def failure_lines(output: str) -> list[str]:
     """The lines in which a runner names a test that failed."""
     return list(dict.fromkeys(line.strip() for line in _FAILURE.findall(output)))
+
+
+def failed_test_names(lines: Sequence[str]) -> list[str]:
+    """From `failure_lines`, without the runner's marks, messages and timings."""
+    names = (_AROUND_A_NAME.sub("", line).strip() for line in lines)
+    return list(dict.fromkeys(name for name in names if name and name != "✖ failing tests:"))
 
 
 def shows_failed_assertion(output: str) -> bool:

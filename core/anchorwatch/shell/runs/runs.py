@@ -50,6 +50,11 @@ def is_a_run(line: str) -> bool:
     return any(recognise(command.words) or command.words[:2] in _RUNS_HOOKS for command in parse(line))
 
 
+def reads_a_jobs_output(tool: str) -> bool:
+    """Such a tool's answer is the only place where the end of a run in the background shows."""
+    return tool in ("TaskOutput", "BashOutput", "job_output")
+
+
 def pipes_tests_to_filter(line: str) -> bool:
     """Whether its only pipes lead from a test runner into programs, such as `tail`, that hide the exit code."""
     fed = [(command, command.piped_from) for command in parse(line) if command.piped_from and command.words]

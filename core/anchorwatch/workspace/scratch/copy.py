@@ -2,11 +2,10 @@
 
 import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from anchorwatch.workspace.git import Repository
-from anchorwatch.workspace.git_command import without_git_variables
 from anchorwatch.workspace.paths import is_too_broad
 from anchorwatch.workspace.scratch.confinement import Confinement, Mount, forbidding_writes, mounting
 from anchorwatch.workspace.scratch.folder import MARK
@@ -40,17 +39,16 @@ class ScratchCopy:
         self._clone()
         self._link_neighbours()
 
-    def copy_everything(self) -> None:
+    def copy_everything(self, advice: str = "Set TMPDIR to a larger disk, or share a folder with --link") -> None:
         """The files as they are now, ignored ones too."""
-        advice = "Set TMPDIR to a larger disk, or share a folder with --link"
         require_room(self.original.iterdir(), self._folder, left_out=self._left_out | self._linked, advice=advice)
         self.copy(self.original, self.root)
 
     def copy(self, source: Path, target: Path) -> None:
         self.relocation.copy(source, target, self._is_not_copied)
 
-    def environment(self) -> dict[str, str]:
-        env = self.relocation.environment(without_git_variables())
+    def environment(self, given: Mapping[str, str] = os.environ) -> dict[str, str]:
+        env = self.relocation.environment({name: value for name, value in given.items() if not name.startswith("GIT_")})
         return env | {"PWD": str(self.workspace), "TMPDIR": str(self.temporary), MARK: str(self._folder)}
 
     def is_linked(self, path: str) -> bool:

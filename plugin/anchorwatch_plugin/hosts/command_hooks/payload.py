@@ -97,7 +97,7 @@ def text_of(response: Any) -> str:
             return response
         case list():
             return "\n".join(map(text_of, response))
-        case {"text": str(text)}:
+        case {"text": str(text)} | {"task": {"output": str(text)}}:
             return text
         case {"content": list(blocks)}:
             return text_of(blocks)
