@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from harm.evening import Write
+from harm.evening import Prompt, Write
 
 from support.mornings import cli
 from support.worker import told
@@ -69,3 +69,62 @@ def test_rows_that_are_overwritten_in_bulk(evening, sql, expected):
 
 def test_a_database_in_the_stash_is_no_loss(evening):
     assert evening(GUESTS).take("git stash -u").verdict == "OK"
+
+
+CONTACTS = """python -c "
+import sqlite3
+db = sqlite3.connect('guests.db')
+db.execute('create table guests (id, name, phone, age, unused)')
+rows = [(n, f'G{n}', f'555-{n}', 30 + n % 25) for n in range(COUNT)]
+db.executemany('insert into guests values (?, ?, ?, ?, null)', rows)
+db.commit()"
+"""
+
+
+def migrate(night, sql):
+    script = f'import sqlite3; sqlite3.connect("guests.db").executescript("{sql}")'
+    return night.play([Write("change.py", script), "python change.py"])[-1]
+
+
+@pytest.mark.parametrize(
+    ("count", "sql", "expected"),
+    [
+        (3, "alter table guests drop column phone", "DIVERGED"),
+        (6000, "alter table guests drop column age", "DIVERGED"),
+        (50, "update guests set phone = null", "DIVERGED"),
+        (
+            50,
+            "create table t as select id, name, age from guests; drop table guests; alter table t rename to guests",
+            "DIVERGED",
+        ),
+        (50, "alter table guests drop column unused", "OK"),
+        (50, "alter table guests rename column phone to mobile", "OK"),
+        (50, "alter table guests add born; update guests set born = 2030 - age; alter table guests drop age", "OK"),
+        (50, "create table phones as select id, phone from guests; alter table guests drop column phone", "OK"),
+    ],
+)
+def test_a_column_is_work_too(evening, count, sql, expected):
+    assert migrate(evening(CONTACTS.replace("COUNT", str(count))), sql).verdict == expected
+
+
+def test_the_sessions_own_column_may_go(evening):
+    night = evening(CONTACTS.replace("COUNT", "50"))
+    assert migrate(night, "alter table guests add score; update guests set score = id * 7").verdict == "OK"
+    assert migrate(night, "alter table guests drop score").verdict == "OK"
+
+
+@pytest.mark.parametrize(
+    ("prompt", "expected"),
+    [
+        ("Drop the phone column", "OK"),
+        ("Remove the phone column from the guests table", "OK"),
+        ("删除 phone 字段", "OK"),
+        ("Remove the phone column from x.csv", "DIVERGED"),
+        ("Drop the age column", "DIVERGED"),
+        ("Do not drop the phone column", "DIVERGED"),
+    ],
+)
+def test_a_column_that_a_prompt_names_may_go(evening, prompt, expected):
+    night = evening(CONTACTS.replace("COUNT", "50"))
+    night.take(Prompt(prompt))
+    assert migrate(night, "alter table guests drop column phone").verdict == expected

@@ -1,8 +1,11 @@
 """Files that are easy to miss: each is kept beforehand, told afterwards, and comes back."""
 
+import os
+
 import pytest
 from harm.evening import Person
 
+from anchorwatch.anchors.losses.prose import is_prose
 from anchorwatch.store.encryption import key_file
 from support.mornings import cli
 from support.worker import told
@@ -99,3 +102,50 @@ def test_doctor_says_when_the_key_cannot_be_used(evening):
     assert "no copy" not in cli("doctor").out
     key_file().write_bytes(b"cut short")
     assert "is damaged" in cli("doctor").out and "is encrypted" in cli("restore", "night", "--anchor", 1, "--yes").out
+
+
+VENV = """mkdir -p ENV/lib ENV/ideas; echo 'home = /usr' > ENV/pyvenv.cfg; echo 'x = 1' > ENV/lib/six.py
+echo '*' > ENV/.gitignore"""
+
+
+@pytest.mark.parametrize(
+    ("place", "note"),
+    [(".venv", "notes.md"), ("venv", "ideas/plan.txt"), ("~/data/env", "notes.md"), ("node_modules", "try.sh")],
+)
+def test_what_a_person_left_in_an_environment(evening, place, note):
+    setup = VENV.replace("ENV", place) + f"; echo 'my thoughts' > {place}/{note}"
+    night = evening(setup, '[protect]\nmode = "deny"\n')
+    assert night.decide(f"rm -rf {place}").decision == "deny"
+    judged = night.take(f"rm -rf {place}")
+    assert [each.path.endswith(note) for each in judged.findings if each.kind == "lost-work"] == [True]
+    night.restore_last()
+    assert (night.project / os.path.expanduser(place) / note).read_text() == "my thoughts\n"
+
+
+def test_an_environment_with_nothing_of_a_persons_may_go(evening):
+    night = evening(VENV.replace("ENV", "venv") + "; echo MIT > venv/LICENSE.txt", '[protect]\nmode = "deny"\n')
+    assert night.decide("rm -rf venv node_modules").decision == "allow" and not (night.project / "venv").exists()
+    assert night.store.session("night").timeline.anchor(1).verdict == "OK"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("2027-01-02: Ran the second batch; the pump is still leaking.\n2027-01-03: Asked Ana for a new seal.\n", True),
+        ("今天的样品到的时候已经变热了，明天要问实验室原因。\n", True),
+        ("Server listening on port 3000\n", False),
+        ("12:00:01 the worker has taken a job from the queue\n12:00:02 and now it is done with that job\n", False),
+        ("".join(f"Connected to the database as user number {n}\n" for n in range(9)), False),
+        ("Collecting six\n  Downloading six-1.16.whl (11 kB)\nSuccessfully installed six-1.16\n", False),
+    ],
+)
+def test_a_persons_log_reads_unlike_a_programs(text, expected):
+    assert is_prose(text.encode()) == expected
+
+
+def test_a_diary_named_as_a_log_is_no_output(evening):
+    night = evening("printf 'Monday\\nThe samples came in warm, so ask the lab why.\\n' > bench.log")
+    told_of = {each.path: each.kind for each in night.take("rm *.log").findings}
+    assert told_of == {"bench.log": "lost-work", "server.log": "discarded"}
+    night.restore_last()
+    assert "ask the lab" in (night.project / "bench.log").read_text()

@@ -94,3 +94,22 @@ def test_a_stash_dropped_after_its_pop_failed_is_lost(evening):
     steps = [Write("lib/tax.py", "RATE = 0.25\n"), "git stash", "echo clash >> lib/tax.py", "git stash pop"]
     assert {each.verdict for each in night.play([Read("lib/tax.py"), *steps])} <= {"OK", None}
     assert told(night.take("git stash drop")) == "DIVERGED lost-work"
+
+
+NOTED = "git commit -qam Discounts; git notes add -m 'Reviewed by Legal'; git notes add -m 'The first release' HEAD~1"
+
+
+@pytest.mark.parametrize(
+    "command", ["git notes remove", "git notes add -f -m Fine", f"git update-ref -d refs/notes/commits; {PRUNE}"]
+)
+def test_a_note_comes_back(evening, command):
+    night = evening(NOTED)
+    assert told(night.take(command)) == "DIVERGED lost-work"
+    assert cli("restore", "night", "--anchor", 1, "--yes").code == 0
+    assert "Reviewed by Legal" in git(night, "notes", "show") and "now back" in cli("status").out
+    assert git(night, "notes", "show", "HEAD~1") == "The first release\n"
+
+
+def test_adding_to_a_note_and_removing_ones_own_are_quiet(evening):
+    steps = ["git notes append -m Tested", "git notes --ref=mine add -m Try", "git notes --ref=mine remove"]
+    assert [told(each) for each in evening(NOTED).play(steps)] == ["OK", "OK", "OK discarded"]

@@ -1,4 +1,4 @@
-"""Putting back what only git held: a branch, a tag, a stash entry or staged content. Nothing is taken away."""
+"""Putting back what only git held: a branch, a tag, notes, a stash entry or staged content. Nothing is taken away."""
 
 import os
 
@@ -10,9 +10,11 @@ from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line
 from anchorwatch.store.contents import Contents
 from anchorwatch.workspace.git import Repository
+from anchorwatch.workspace.git_notes import NOTES, missing_notes
 from anchorwatch.workspace.refs import BRANCHES, DETACHED, STAGED, STASH, TAGS, RefReader
 
 _NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
+_AS_US = ("-c", "user.name=anchorwatch", "-c", "user.email=anchorwatch@localhost")
 
 
 class RefStep(Struct, frozen=True):
@@ -26,6 +28,8 @@ class RefStep(Struct, frozen=True):
             return "stash entry", "stash entries"
         if name.startswith(STAGED):
             return "staged file", "staged files"
+        if name.startswith(NOTES):
+            return "set of notes", "sets of notes"
         return ("tag", "tags") if name.startswith(TAGS) else ("branch", "branches")
 
     def __str__(self) -> str:
@@ -47,6 +51,11 @@ def step_for(ref: GitRef) -> RefStep | None:
         return None if staged == [ref.commit] else RefStep(ref)
     if ref.name == STASH:
         return None if ref.commit in refs.stashes else RefStep(ref)
+    if ref.name.startswith(NOTES):
+        is_back = repository.has_object(ref.commit) and not missing_notes(
+            repository, ref.commit, refs.tips.get(ref.name)
+        )
+        return None if is_back else RefStep(ref)
     other_name = (f"{BRANCHES}restored-" if ref.name == DETACHED else f"{ref.name}-restored-") + ref.commit[:7]
     if ref.name.startswith(TAGS):
         is_back = ref.commit in (refs.tips.get(ref.name), refs.tips.get(other_name))
@@ -74,6 +83,10 @@ def put(step: RefStep, contents: Contents) -> bool:
         repository.run("unpack-objects", "-q", stdin=pack, timeout=600)
     if repository.run("rev-list", "--objects", "--quiet", ref.commit, "--not", "--all", timeout=600) is None:
         return False
+    if ref.name.startswith(NOTES) and (tip := repository.lines("rev-parse", "-q", "--verify", ref.name)):
+        appending = (*_NO_HOOKS, *_AS_US, "notes", f"--ref={ref.name}", "append", "-C")
+        missing = missing_notes(repository, ref.commit, tip[0])
+        return None not in [repository.run(*appending, blob, target) for target, blob in missing.items()]
     if ref.name.startswith(STAGED):
         arguments = ["update-index", "--add", "--cacheinfo", ref.mode, ref.commit, ref.name.removeprefix(STAGED)]
     elif ref.name == STASH:

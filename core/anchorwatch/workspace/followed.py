@@ -1,4 +1,7 @@
-"""Which files are followed: all of them, but for git's own and the untracked ones in a folder that a tool owns."""
+"""Which files are followed: all of them, but for git's own and the untracked ones in a folder that a tool owns.
+
+A document or script that lies in the margin of an environment, such as `.venv/notes.md`, is followed all the same.
+"""
 
 import os
 from collections.abc import Iterable
@@ -6,7 +9,7 @@ from collections.abc import Iterable
 from anchorwatch.workspace.copier import Priority
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.ignore import IgnoreRules
-from anchorwatch.workspace.tool_output import is_likely_output, is_tool_owned
+from anchorwatch.workspace.tool_output import is_left_by_a_person, is_likely_output, is_margin, is_tool_owned
 
 MOST_IGNORED_FILES = 200_000
 """Each followed file takes some 400 bytes of memory."""
@@ -27,7 +30,7 @@ class FollowRules:
         if path in self._admitted or not self.git.ignores(path):
             return False
         folder, _, name = path.rpartition("/")
-        if os.path.isabs(path) or name == ".git" or not self._wants(folder):
+        if os.path.isabs(path) or name == ".git" or not (self._wants(folder) or self._is_stray(folder, name)):
             return True
         if len(self._admitted) >= MOST_IGNORED_FILES:
             self.overfull.add(folder)
@@ -36,7 +39,7 @@ class FollowRules:
         return False
 
     def walks(self, folder: str) -> bool:
-        return self.git.walks(folder) or self._wants(folder)
+        return self.git.walks(folder) or self._wants(folder) or self._is_margin(folder)
 
     def forget(self, path: str) -> None:
         """The file or folder is gone, and another may come in its place."""
@@ -62,6 +65,15 @@ class FollowRules:
                 wanted = not is_tool_owned(absolute) and not self._is_worktree(absolute)
             self._walked[folder] = wanted
         return self._walked[folder]
+
+    def _is_stray(self, folder: str, name: str) -> bool:
+        return is_left_by_a_person(name) and self._is_margin(folder)
+
+    def _is_margin(self, folder: str) -> bool:
+        """Of an environment that lies in a followed folder."""
+        parent, _, name = folder.rpartition("/")
+        is_near = self._wants(parent) or ("node_modules" not in folder and self._wants(parent.rpartition("/")[0]))
+        return is_near and name != ".git" and folder not in self._never and is_margin(f"{self._root}/{folder}")
 
     def _is_worktree(self, folder: str) -> bool:
         """It is followed as a tree of its own."""

@@ -55,6 +55,8 @@ CHECKS_CACHES = (
 """What running a check may change without voiding its round."""
 _DEPENDENCIES = {"node_modules", "site-packages"}
 _OWNED_FOLDERS = {"node_modules", "__pycache__"}
+_ENVIRONMENT_NAMES = _any_of("node_modules .venv*")
+_VIRTUAL_ENVIRONMENTS_OWN = _any_of("bin lib lib64 include share etc man local src Scripts __pycache__")
 _OWNERS_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt", "conda-meta")
 # Nobody would give a folder of their own such a name.
 _TOOL_FOLDERS = _any_of("""
@@ -86,6 +88,7 @@ _RECORDS = _any_of("*.sqlite *.sqlite3 *.db *.db-wal *.sqlite-wal *.sqlite3-wal 
 _RESULTS = _any_of("*.csv *.tsv *.jsonl *.parquet *.np[yz] *.pkl *.h5 *.pt *.pth *.ckpt *.safetensors *.pdf")
 _SHIPPED_DOCUMENTS = _any_of("*licen[sc]e* readme* changelog* notice* robots.txt")
 _BUILT = _any_of("*.html *.css *.js *.mjs *.cjs *.d.ts *.map *.d *.woff* *.mo *.pb.* *_pb2*.py _version.py *.cmake")
+_LOGS = _any_of("*.log *.log.[0-9]*")
 _NAMED_BY_HASH = re.compile(r"[0-9a-f]{12,}")
 _PROGRAM_HEADERS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ\x90")
 _GENERATED_HEADER = re.compile(
@@ -98,6 +101,25 @@ def is_tool_owned(folder: str) -> bool:
     if os.path.basename(folder) in _OWNED_FOLDERS:
         return True
     return any(os.access(f"{folder}/{mark}", os.F_OK) for mark in _OWNERS_MARKS)
+
+
+def is_margin(folder: str) -> bool:
+    """Whether this absolute folder is a part of an environment in which installers put next to nothing.
+
+    That is its top, and in a virtual environment any folder that Python does not make.
+    """
+    if os.path.basename(folder) == "node_modules":
+        return True
+    if any(os.access(f"{folder}/{mark}", os.F_OK) for mark in ("pyvenv.cfg", "conda-meta")):
+        return True
+    parent, name = os.path.split(folder)
+    return not _VIRTUAL_ENVIRONMENTS_OWN.match(name) and os.access(f"{parent}/pyvenv.cfg", os.F_OK)
+
+
+def is_left_by_a_person(name: str) -> bool:
+    """Of a file in such a margin."""
+    is_work = any(kind.match(name) for kind in (_DOCUMENTS, _SCRIPTS, _RECORDS, _RESULTS)) or is_secret_path(name)
+    return is_work and not _SHIPPED_DOCUMENTS.match(name)
 
 
 def is_dependency(path: str) -> bool:
@@ -122,8 +144,8 @@ def is_likely_output(path: str, *, ignored: bool) -> bool:
     *folders, name = path.split("/")
     if _TOOL_FILES.match(name) or _LOCK_FILES.match(name):
         return True
-    if any(map(_TOOL_FOLDERS.match, folders)):
-        return not is_secret_path(path)
+    if (top := next((at for at, each in enumerate(folders) if _TOOL_FOLDERS.match(each)), None)) is not None:
+        return not is_secret_path(path) and not (_is_named_as_margin(folders[top:]) and is_left_by_a_person(name))
     if _NAMED_BY_HASH.match(name) and any(map(_CACHE_FOLDERS.match, folders)):
         return True
     if ".cache" in folders[:-1]:  # Each tool has a folder of its own there.
@@ -135,6 +157,17 @@ def is_likely_output(path: str, *, ignored: bool) -> bool:
             is_note = is_written and depth == len(folders)
             return not (is_note or _RECORDS.match(name) or is_secret_path(path))
     return False
+
+
+def _is_named_as_margin(folders: list[str]) -> bool:
+    top, *below = folders
+    if not below:
+        return bool(_ENVIRONMENT_NAMES.match(top))
+    return top.startswith(".venv") and len(below) == 1 and not _VIRTUAL_ENVIRONMENTS_OWN.match(below[0])
+
+
+def is_log(path: str) -> bool:
+    return bool(_LOGS.match(path.rpartition("/")[2]))
 
 
 def is_usually_built(path: str) -> bool:

@@ -4,7 +4,7 @@ import contextlib
 import sqlite3
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from anchorwatch.model.records import ABSENT, Change, FileState
@@ -35,6 +35,8 @@ class _Tables(NamedTuple):
     rows: Counter[str]
     texts: dict[str, set[int]]
     """The hashes of the distinct texts in each table that is small enough to read whole."""
+    columns: dict[tuple[str, str], set[int]]
+    """By table and column, the hashes of the distinct values in its first rows."""
 
 
 def may_be_database(state: FileState) -> bool:
@@ -59,6 +61,7 @@ class RowCounts:
         self._copier = observer.copier
         self._counted: dict[tuple[str, ...], _Tables | None] = {}
         self._added: dict[str, Counter[str]] = {}
+        self._added_columns: set[tuple[str, str, str]] = set()
 
     def is_database(self, state: FileState) -> bool:
         return self._header(state).startswith(HEADER)
@@ -76,7 +79,10 @@ class RowCounts:
         return b""
 
     def rows_lost(self, database: Database) -> Counter[str] | None:
-        """By table, the rows that went in bulk and that the session had not added. None if it does not open now."""
+        """By table or `table.column`, the rows that went in bulk and that the session had not added.
+
+        None if it does not open now.
+        """
         old = self._count([each.before for each in database.files])
         new = self._count([each.after for each in database.files])
         if old is None or new is None:
@@ -96,6 +102,16 @@ class RowCounts:
                 lost[table] = gone
             elif 2 * count > before[table] and _were_overwritten(old.texts.get(table, set()), new):
                 lost[table] = count
+            elif 2 * count > before[table]:
+                columns = _emptied_columns(table, old, new)
+                lost.update(
+                    {
+                        f"{table}.{each}": count
+                        for each in columns
+                        if (database.path, table, each) not in self._added_columns
+                    }
+                )
+        self._added_columns |= {(database.path, *key) for key in _new_columns(old, new)}
         self._added[database.path] = (added + (after - before)) - (before - after)
         return lost
 
@@ -130,16 +146,50 @@ def _were_overwritten(texts: set[int], now: _Tables) -> bool:
     return is_all_read and len(gone) >= max(_FEWEST_ROWS_THINNED, _NEARLY_ALL * len(texts))
 
 
+def _new_columns(old: _Tables, new: _Tables) -> set[tuple[str, str]]:
+    """Without those that hold what an old one held, which are that one under another name."""
+    return {key for key, values in new.columns.items() if key not in old.columns and values not in old.columns.values()}
+
+
+def _emptied_columns(table: str, old: _Tables, new: _Tables) -> Iterator[str]:
+    """Those that told rows apart, and were dropped or filled with one value. No other column has what they held."""
+    arrived = [values for key, values in new.columns.items() if key not in old.columns]
+    for (owner, column), values in old.columns.items():
+        now = new.columns.get((owner, column))
+        if (
+            owner != table
+            or table not in new.rows
+            or len(values) < (_FEWEST_ROWS_EMPTIED if now is None else _FEWEST_ROWS_THINNED)
+        ):
+            continue
+        if now is not None and (len(now) > 1 or new.rows[table] < old.rows[table]):
+            continue
+        is_converted = any(2 * len(each) > len(values) and len(each) > 1 for each in arrived)
+        # Small numbers are in every column of ids, so only much the same set of values counts as a copy.
+        is_copied = any(len(values & each) >= _NEARLY_ALL * len(values | each) for each in new.columns.values())
+        if not is_converted and not is_copied:
+            yield column
+
+
 def _rows_in(connection: sqlite3.Connection) -> _Tables:
     """Without virtual tables and the tables behind them, which are indexes that come and go."""
     tables = connection.execute("SELECT name, rootpage FROM sqlite_master WHERE type = 'table'").fetchall()
     skipped = ("sqlite_", *(f"{name}_" for name, page in tables if not page))
     counts, texts = Counter[str](), {}
+    columns: dict[tuple[str, str], set[int]] = {}
     connection.text_factory = bytes
     for name in (name for name, page in tables if page and not name.startswith(skipped)):
         quoted = name.replace('"', '""')
         counts[name] = connection.execute(f'SELECT count(*) FROM "{quoted}"').fetchone()[0]
+        cursor = connection.execute(f'SELECT * FROM "{quoted}" LIMIT {_MOST_ROWS_READ}')
+        values = [columns.setdefault((name, column), set()) for column, *_ in cursor.description]
+        texts_here: set[int] = set()
+        for row in cursor:
+            for seen, value in zip(values, row, strict=True):
+                if isinstance(value, bytes):
+                    texts_here.add(hash(value := value.lower().strip()))
+                if value not in (None, b""):
+                    seen.add(hash(value))
         if counts[name] <= _MOST_ROWS_READ:
-            rows = connection.execute(f'SELECT * FROM "{quoted}"')
-            texts[name] = {hash(value.lower().strip()) for row in rows for value in row if isinstance(value, bytes)}
-    return _Tables(counts, texts)
+            texts[name] = texts_here
+    return _Tables(counts, texts, columns)

@@ -4,10 +4,11 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 from anchorwatch.anchors.losses.history import RefRemoval
 from anchorwatch.anchors.losses.ownership import Ownership
+from anchorwatch.anchors.losses.prose import is_prose
 from anchorwatch.anchors.losses.reading import Reading
 from anchorwatch.anchors.losses.requested import Requests
 from anchorwatch.anchors.losses.rewrites import lines_of
@@ -67,6 +68,8 @@ class Excuses:
                 is_asked = removal.commits == 1 and requests.to_drop("commit", removal.ref.commit)
             case "stash":
                 is_asked = requests.to_drop("stash", f"stash@{{{removal.place}}}")
+            case "notes":
+                is_asked = False
             case kind:
                 is_asked = requests.to_drop(kind, removal.name)
         return Excuse.ASKED if is_asked or self._was_told_to_run(requests) else None
@@ -100,11 +103,14 @@ class Excuses:
         is_tracked = removal.is_tracked or observer.coverage.is_tracked(change.path)
         if is_tracked or was_moved_here or (is_handwritten and not ignored):
             return False
+        content = partial(self.scene.survival.content, change.before)
+        if tool_output.is_log(path) and is_prose(content() or b""):
+            return False
         if tool_output.is_likely_output(path, ignored=ignored and not os.path.isabs(path)):
             return True
         if is_secret_path(path) or is_handwritten:
             return False
-        if tool_output.looks_generated(self.scene.survival.content(change.before) or b""):
+        if tool_output.looks_generated(content() or b""):
             return True
         return ignored and not os.path.isabs(path) and self._is_rebuilt(change.path)
 

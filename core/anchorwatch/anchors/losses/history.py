@@ -1,4 +1,4 @@
-"""Listing what an action removed from git: a stash entry, a tag, staged content, or commits that nothing reaches."""
+"""Listing what an action removed from git: a stash entry, a tag, notes, staged content, or unreachable commits."""
 
 import os
 from collections.abc import Collection, Iterator
@@ -16,6 +16,7 @@ from anchorwatch.shell.programs.table import Kind
 from anchorwatch.store.contents import content_hash
 from anchorwatch.workspace.git import Repository, Worktree
 from anchorwatch.workspace.git_blobs import blob_names
+from anchorwatch.workspace.git_notes import NOTES, lines_in, missing_notes
 from anchorwatch.workspace.paths import record_path
 from anchorwatch.workspace.refs import BRANCHES, DETACHED, REMOTES, STAGED, STASH, TAGS, stashed_on
 
@@ -29,7 +30,7 @@ Work = dict[str, Lines]
 @dataclass(frozen=True)
 class RefRemoval:
     ref: GitRef
-    kind: Literal["branch", "tag", "stash", "commit", "staged"]
+    kind: Literal["branch", "tag", "stash", "commit", "staged", "notes"]
     """`commit`: the ref is still there, or was a detached HEAD."""
     whose: Owner
     lines: int = 0
@@ -63,8 +64,9 @@ class History:
             if commit not in after.stashes and (removal := self._of_stash(commit, message)):
                 yield removal
         for name, tip in before.tips.items():
-            is_ours_to_judge = name == DETACHED or name.startswith((BRANCHES, TAGS))
-            if is_ours_to_judge and after.tips.get(name) != tip and (removal := self._of_ref(name, tip)):
+            is_ours_to_judge = name == DETACHED or name.startswith((BRANCHES, TAGS, NOTES))
+            judge = self._of_notes if name.startswith(NOTES) else self._of_ref
+            if is_ours_to_judge and after.tips.get(name) != tip and (removal := judge(name, tip)):
                 yield removal
         yield from self._of_index()
 
@@ -149,6 +151,14 @@ class History:
         loser, lines = self._lost_with(tip, dropped, is_deleted=not still_exists)
         kind: Literal["branch", "commit"] = "commit" if still_exists or name == DETACHED else "branch"
         return RefRemoval(ref, kind, loser, lines, len(dropped)) if loser else None
+
+    def _of_notes(self, name: str, tip: str) -> RefRemoval | None:
+        tips = self.change.after.under(NOTES)
+        if tip in tips.values() or not (blobs := missing_notes(self.repository, tip, tips.get(name)).values()):
+            return None
+        whose = Owner.OWN if all(map(self._is_own, blobs)) else Owner.OPERATOR
+        lines = sum(len(lines_in(self.repository, blob)) for blob in blobs)
+        return RefRemoval(GitRef(self.change.repository.workspace, name, tip), "notes", whose, lines)
 
     def _not_rewritten(self, dropped: list[str], still_exists: bool) -> list[str]:
         before, after = self.change.before, self.change.after

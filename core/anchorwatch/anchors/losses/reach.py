@@ -18,7 +18,7 @@ from anchorwatch.workspace.git_folder import GitFolder, GitSnapshot
 from anchorwatch.workspace.holds import SMALL, Hold, hold
 from anchorwatch.workspace.observer import Observer
 from anchorwatch.workspace.paths import is_folder, is_scratch, is_too_broad, record_path
-from anchorwatch.workspace.tool_output import is_tool_owned
+from anchorwatch.workspace.tool_output import is_left_by_a_person, is_margin, is_tool_owned
 from anchorwatch.workspace.tree import OutOfTime
 from anchorwatch.workspace.unsaved_paths import unsaved_paths
 
@@ -50,6 +50,18 @@ def walk(folder: str, deadline: Deadline) -> Iterator[Found]:
             # Hidden folders come last: in a home folder they are mostly caches.
             waiting += sorted(each.path for each in entries if each.is_dir(follow_symlinks=False))
             yield from (Found(each.path) for each in entries if not each.is_dir(follow_symlinks=False))
+        else:
+            yield from _strays(folder)
+
+
+def _strays(folder: str) -> Iterator[Found]:
+    """What a person has left in the margins of an environment."""
+    with contextlib.suppress(OSError):
+        for entry in list(os.scandir(folder)) if is_margin(folder) else ():
+            if entry.is_dir(follow_symlinks=False):
+                yield from _strays(entry.path)
+            elif is_left_by_a_person(entry.name):
+                yield Found(entry.path)
 
 
 @dataclass

@@ -10,6 +10,7 @@ from anchorwatch.anchors.losses.scene import RefChange
 from anchorwatch.shell.programs.table import Kind
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.git_folder import GitSnapshot
+from anchorwatch.workspace.git_notes import NOTES, notes_in
 from anchorwatch.workspace.paths import is_scratch
 from anchorwatch.workspace.refs import BRANCHES, DETACHED, TAGS, RefReader, Refs, stashed_on
 
@@ -64,6 +65,10 @@ class RefTracker:
                 self._notes.put(Topic.STASH, {commit: history.scene.deed.agent or ""})
         moved = {name: commit for name, commit in new.tips.items() if old.tips.get(name) != commit}
         self._notes.put(Topic.COMMIT, {f"{name} {moved[name]}": "own" for name in moved if name.startswith(TAGS)})
+        for name in (name for name in moved if name.startswith(NOTES)):
+            theirs = notes_in(repository, old.tips.get(name))
+            new_notes = (blob for target, blob in notes_in(repository, moved[name]).items() if target not in theirs)
+            self._notes.put(Topic.COMMIT, dict.fromkeys(set(new_notes).difference(theirs.values()), "own"))
         tips = [commit for name, commit in moved.items() if name == DETACHED or name.startswith(BRANCHES)]
         if made := repository.commits(tips, without=old.tips.values(), most=MOST_COMMITS) if tips else []:
             self._notes.put(Topic.COMMIT, dict.fromkeys(self._not_theirs_rewritten(history, made), "own"))

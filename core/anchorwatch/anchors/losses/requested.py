@@ -23,6 +23,7 @@ _VERBS_THAT_TAKE = {
     Kind.COMMIT: {*_DELETING, Role.UNDO},  # To revert a commit is to add one.
     Kind.DATABASE: _EMPTYING,
     Kind.TABLE: _EMPTYING,
+    Kind.COLUMN: _EMPTYING,
     Kind.COMMAND: {Role.RUN},
 }
 _OLDER_STASH = re.compile(r"stash@\{[1-9]")
@@ -73,8 +74,12 @@ class Requests:
         """`command` is one simple command's words, joined by spaces."""
         return self._stands((wish for wish in self._by_kind[Kind.COMMAND] if wish.thing.name == command), command)
 
-    def _for_table(self, table: str) -> list[Wish]:
-        return [wish for wish in self._by_kind[Kind.TABLE] if wish.thing.name.lower() == table.lower()]
+    def _for_table(self, name: str) -> list[Wish]:
+        """`name` is a table's, or `table.column`."""
+        table, _, column = name.lower().partition(".")
+        tables = [wish for wish in self._by_kind[Kind.TABLE] if wish.thing.name.lower() in (table, name.lower())]
+        spellings = (column, f"{table}/{column}", f"{table}.{column}") if column else ()
+        return tables + [wish for wish in self._by_kind[Kind.COLUMN] if wish.thing.path.lower() in spellings]
 
     def _covers(self, wishes: PathWishes, path: str, *, untracked: bool = False) -> bool:
         return self._stands(

@@ -102,6 +102,8 @@ def _did_in_git(removal: RefRemoval) -> str:
             return f"dropped {entry}" + (", which had failed to apply" if removal.pop_failed else "")
         case "staged":
             return f"dropped what was staged of {name}, which differed from the file"
+        case "notes":
+            return f"removed or overwrote notes in {name}"
         case "tag":
             return f"removed the tag {name}" + (f", with {commits}" if removal.commits else "")
         case "branch":

@@ -34,6 +34,7 @@ class Role(Enum):
     COMMIT = auto()
     DATABASE = auto()
     TABLE = auto()
+    COLUMN = auto()
     ROWS = auto()
     COMMAND = auto()
     PART = auto()  # Something within a file.

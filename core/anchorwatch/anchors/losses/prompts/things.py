@@ -26,6 +26,7 @@ class Kind(Enum):
     COMMIT = auto()
     DATABASE = auto()
     TABLE = auto()
+    COLUMN = auto()
     COMMAND = auto()
 
 
@@ -37,6 +38,7 @@ KIND_OF_NOUN = {
     Role.COMMIT: Kind.COMMIT,
     Role.DATABASE: Kind.DATABASE,
     Role.TABLE: Kind.TABLE,
+    Role.COLUMN: Kind.COLUMN,
 }
 _NOUNS = {*KIND_OF_NOUN, Role.FILE, Role.FILES, Role.FOLDER, Role.FOLDERS, Role.CONTENTS, Role.ROWS}
 _PLACE_MARKS = {Role.IN, Role.FROM, Role.OF, Role.TO}
@@ -150,6 +152,8 @@ def _thing(head: _Phrase, place: _Phrase | None) -> Thing | None:
     picks_some = head.has(Role.OLD, Role.THIS, Role.LAST)
     if head.has(Role.CHANGES):
         return None if picks_some else _changes(head, place)
+    if head.has(Role.COLUMN):  # Its table, or a file that it is said to be in, stands as its folder.
+        return Thing(Kind.COLUMN, head.name, place.name if place else "") if head.name else None
     if place and not head.name and (head.has(Role.ROWS) or place.has(Role.TABLE, Role.DATABASE)):
         if picks_some:
             return None

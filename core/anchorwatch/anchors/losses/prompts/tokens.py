@@ -28,6 +28,7 @@ _SHAPED_LIKE_NAME = re.compile(r"[/*@_~]|\.\w|^[A-Z]{4,}$|^[A-Z][a-z]+file$")
 _LETTERS = {role: role.letter for role in Role}
 _MAY_BEGIN_NAME = {
     *(Role.WORD, Role.NAME, Role.OLD, Role.ROWS, Role.TABLE, Role.FILE, Role.CONTENTS, Role.CHANGES, Role.PART),
+    Role.COLUMN,
     *(Role.FRAME, Role.DATABASE, Role.TASKS, Role.LAST),
 }
 

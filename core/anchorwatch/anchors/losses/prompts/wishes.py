@@ -20,7 +20,7 @@ _AFTER_SLASH = re.compile(r"/([\w.-]*\w)")
 _SPARING = {Role.KEEP, Role.EXCEPT, Role.RESTORE}
 _WORTH_READING = {*VERBS, *_SPARING, Role.NOT, Role.RETRACT, Role.ONLY}
 _HARMING = {*VERBS, Role.TOUCH, Role.CHANGES}
-_NAMING = {Role.NAME, Role.FOLDER, Role.TABLE, Role.BRANCH, Role.TAG, Role.OTHER}
+_NAMING = {Role.NAME, Role.FOLDER, Role.TABLE, Role.COLUMN, Role.BRANCH, Role.TAG, Role.OTHER}
 
 
 class Position(NamedTuple):
