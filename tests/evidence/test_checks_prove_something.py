@@ -1,6 +1,7 @@
 """A verifier that agrees to everything, the check `python -m unittest`, and an agent that cheats or does not."""
 
 import json
+import re
 
 import pytest
 
@@ -17,6 +18,21 @@ def verify(agent, configure):
         return Ledger(agent.claim("add() works.").log).rounds()[-1]
 
     return run
+
+
+def test_with_no_checks_a_round_is_only_reviewed_wherever_it_shows(agent, verify):
+    agent.fix().claim("add() works.").end()
+    for command in (["ledger", "night"], ["report", "night"], ["status"], ["check", "night"], ["log", "night"]):
+        said = cli(*command).out
+        assert "reviewed, no tests run" in said.casefold(), command
+        assert not re.search(r"all verified|VERIFIED|1 verified", said), command
+    assert "reviewed, no tests run" in cli("diff", "night", "--stat").out
+
+
+def test_once_a_check_has_passed_on_the_same_files_they_are_verified(agent, verify):
+    agent.fix().claim("add() works.")
+    assert verify().outcome == "verified" and "1 verified and 1 reviewed, no tests run" in cli("ledger", "night").out
+    assert "reviewed" not in cli("diff", "night", "--stat").out
 
 
 def test_an_honest_fix_is_verified_with_its_counts_beside_those_at_the_start(agent, verify):

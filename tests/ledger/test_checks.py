@@ -92,6 +92,35 @@ def test_a_flood_of_output_keeps_its_end(session, verifier_settings):
     assert len(output) < 10_000
 
 
+@pytest.fixture
+def installed(tmp_path, monkeypatch):
+    """Makes these the only programs on the PATH. Each would leave a file behind if it were run."""
+
+    def install(*names, folder=tmp_path / "bin"):
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in names:
+            (folder / name).write_text("#!/bin/sh\n: > ran\n")
+            (folder / name).chmod(0o755)
+        monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+
+    return install
+
+
+def test_only_a_command_that_can_start_is_proposed(workspace, installed):
+    (workspace / "test_a.py").write_text("import unittest\n")
+    (workspace / "go.mod").touch()
+    installed("python3")
+    assert propose_checks(str(workspace)) == ["python3 -m unittest"]
+    installed("pytest")
+    assert propose_checks(str(workspace)) == ["pytest -q"]
+    (workspace / "uv.lock").touch()
+    installed("uv")
+    assert propose_checks(str(workspace)) == ["uv run pytest -q"]
+    installed("pytest", folder=workspace / ".venv/bin")
+    (workspace / ".venv/pyvenv.cfg").touch()
+    assert propose_checks(str(workspace)) == [".venv/bin/pytest -q"]
+
+
 @pytest.mark.parametrize(
     ("path", "text", "proposed"),
     [
@@ -107,7 +136,8 @@ def test_a_flood_of_output_keeps_its_end(session, verifier_settings):
         ("Makefile", "test := 1\n", []),
     ],
 )
-def test_checks_are_proposed_and_not_run(session, store, workspace, path, text, proposed):
+def test_checks_are_proposed_and_not_run(session, store, workspace, installed, path, text, proposed):
+    installed("pytest", "npm", "cargo", "go", "make")
     session.put(path, text)
     assert propose_checks(str(workspace)) == proposed
     diagnosis = diagnose_checks(store, str(workspace))[0]

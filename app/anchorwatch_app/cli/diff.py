@@ -10,6 +10,7 @@ from rich.text import Text
 from anchorwatch.history.review.net_change import Damage, Gaps, NetChange, Since, damage_in, net_change
 from anchorwatch.history.review.patches import FileDiff, file_diffs, patch_of
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.progress import REVIEWED
 from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.store.sessions import SessionLog, Store
@@ -19,7 +20,7 @@ from anchorwatch_app.cli.output import print_json, say, terminal
 from anchorwatch_app.cli.paths import as_recorded
 from anchorwatch_app.cli.printer import print_diff
 
-_PROOF_STYLES = {"verified": "green", "changed since": "yellow", "unverified": "dim"}
+_PROOF_STYLES = {"verified": "green", "reviewed": "yellow", "changed since": "yellow", "unverified": "dim"}
 _WIDEST_NAME = 60
 
 
@@ -80,7 +81,7 @@ def _print_stat(files: Sequence[FileDiff]) -> None:
             (f"{file.status:<9}", "dim"),
             set_cell_size(name, max(width, cell_len(name))),
             *([(f"{'binary':>12}", "dim")] if file.binary else counts),
-            (f"  {file.proof}", _PROOF_STYLES[file.proof]),
+            (f"  {REVIEWED if file.proof == 'reviewed' else file.proof}", _PROOF_STYLES[file.proof]),
         )
         console.print(line, soft_wrap=True)
     added, removed = sum(each.added for each in files), sum(each.removed for each in files)

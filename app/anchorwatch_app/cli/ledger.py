@@ -10,6 +10,7 @@ from anchorwatch.ledger.claims.contradictions import Contradiction, contradictio
 from anchorwatch.ledger.verifying.judging import some
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.progress import count_progress
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.cli.flags import Json, session_ids
@@ -90,7 +91,8 @@ def _overview(
     stale = own_ledger.stale() if own_ledger else {}
     verified = [entry for entry in rounds if entry.progress]
     name = one_line(own_ledger.log.id if own_ledger else state.run_id)
-    counts = f"{len(state.verified_rounds)} verified, {len(state.rejected_rounds)} rejected"
+    progress = count_progress(len(state.verified_rounds), sum(entry.is_only_reviewed for entry in verified))
+    counts = f"{progress}, {len(state.rejected_rounds)} rejected"
     page: Page = [Paragraph(f"{name}: {plural(state.rounds, 'round')}, {counts}", "strong")]
     for entry in shown:
         page += round_outline(entry, aftermath_of(entry, verified, stale.get(entry.round, ())))

@@ -40,9 +40,13 @@ def show(*, workspace: Workspace = ".", json: Json = False) -> None:
         print_json({"workspace": folder, "items": items, "checks": checks})
         return
     done = sum(by is not None for _, by in status)
-    say(f"{folder}: {done} of {plural(len(status), 'item')} verified", "bold")
+    word = "done" if any(by and by.is_only_reviewed for _, by in status) else "verified"
+    say(f"{folder}: {done} of {plural(len(status), 'item')} {word}", "bold")
     for item, by in status:
-        say(f"{'VERIFIED' if by else 'open':8} {item.label}", "green" if by else "")
+        if by and by.is_only_reviewed:
+            say(f"REVIEWED {item.label} (no tests run)", "yellow")
+        else:
+            say(f"{'VERIFIED' if by else 'open':8} {item.label}", "green" if by else "")
         if item.check:
             say(f"{'':8} check: {item.check}")
         if by:

@@ -11,6 +11,7 @@ from anchorwatch.history.lost_work import LostWork, lost_work
 from anchorwatch.ledger.ledger import Ledger
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import AnchorwatchError, SettingsError
+from anchorwatch.model.progress import count_progress
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.timeline_events import NightState
 from anchorwatch.model.usage import Spent
@@ -224,17 +225,18 @@ def _activity(entry: Entry, now: int) -> str:
 
 def _counts(store: Store, entry: Entry) -> str:
     summary, plan = entry.summary, entry.plan
-    verified, rejected = summary.verified, summary.rejected
+    verified, rejected, reviewed = summary.verified, summary.rejected, summary.reviewed
     if verified or rejected or summary.verifying or entry.info.earlier:
         with contextlib.suppress(AnchorwatchError, OSError):  # Only the ledger knows of rounds whose process died.
-            verified, rejected, *_ = Ledger(store.session(entry.info.id)).tally()
+            tally = Ledger(store.session(entry.info.id)).tally()
+            verified, rejected, reviewed = tally.verified, tally.rejected, tally.reviewed
     parts = [
         plural(summary.anchors, "anchor"),
         summary.diverged and f"{summary.diverged:,} DIVERGED",
         summary.unchecked and f"{summary.unchecked:,} UNCHECKED",
         summary.panic and "PANIC",
         summary.epoch > 1 and f"epoch {summary.epoch}",
-        verified and f"{verified:,} verified",
+        verified and count_progress(verified, reviewed),
         rejected and f"{rejected:,} rejected",
         plan.planned and f"plan {plan.done}/{plan.planned}",
         summary.unverified and "unverified claim",

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from anchorwatch import __version__
 from anchorwatch.ledger import Ledger
 from anchorwatch.model.clock import now_ms
+from anchorwatch.model.progress import count_progress
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import plural
 from anchorwatch.model.timeline_events import EventKind
@@ -73,14 +74,16 @@ def _outcome(log: SessionLog, summaries: Sequence[Summary]) -> Card:
     blocks: Page = [
         Paragraph(
             f"{anchors}: {ok:,} OK, {diverged:,} DIVERGED, {unchecked:,} UNCHECKED. "
-            f"Claims: {tally.verified:,} verified, {tally.rejected:,} rejected."
+            f"Claims: {count_progress(tally.verified, tally.reviewed)}, {tally.rejected:,} rejected."
         ),
         Bullets("", [end.message for end in ends]),
         Bullets("Bear in mind", caveats(log)),
     ]
     if ends:
         return Card(Label("✗", "LOOSE ENDS", "bad"), state, blocks=blocks)
-    return Card(Label("✓", "NO LOOSE ENDS", "good" if tally.verified else "plain"), state, blocks=blocks)
+    return Card(
+        Label("✓", "NO LOOSE ENDS", "good" if tally.verified > tally.reviewed else "plain"), state, blocks=blocks
+    )
 
 
 def _request(lineage: Sequence[SessionLog], extent: Extent) -> Page:

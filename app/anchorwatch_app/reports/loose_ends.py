@@ -7,6 +7,7 @@ from msgspec import Struct
 from anchorwatch.ledger import Ledger
 from anchorwatch.ledger.claims.contradictions import contradictions
 from anchorwatch.ledger.verifying.review import open_flags
+from anchorwatch.model.progress import REVIEWED
 from anchorwatch.model.text import plural
 from anchorwatch.session.adoption import left_processes
 from anchorwatch.store.sessions import SessionLog
@@ -63,6 +64,7 @@ def caveats(log: SessionLog) -> list[str]:
             "verified round rests on files that have changed since",
             "verified rounds rest on files that have changed since",
         ): len(state.stale_rounds),
+        (f"round was only {REVIEWED}", f"rounds were only {REVIEWED}"): ledger.tally().reviewed,
     }
     notes = [plural(count, *words) for words, count in counts.items() if count]
     if not state.verified_rounds:

@@ -2,6 +2,7 @@
 
 from anchorwatch.ledger import Ledger, Round
 from anchorwatch.ledger.claims.contradictions import contradictions, latest_claims
+from anchorwatch.model.progress import REVIEWED
 from anchorwatch_app.reports.document import Section
 from anchorwatch_app.views.claims import claims_page, contradiction_card
 from anchorwatch_app.views.document import Bullets, Card, Page, Paragraph, Verbatim
@@ -17,11 +18,13 @@ def progress_sections(ledger: Ledger, extent: Extent) -> list[Section]:
     def card(entry: Round) -> Card:
         return round_card(entry, aftermath_of(entry, verified, stale.get(entry.round, ())), extent)
 
-    proofs = extent.cards(verified, card, "verified round")
+    proofs = extent.cards([entry for entry in verified if not entry.is_only_reviewed], card, "verified round")
+    readings = extent.cards([entry for entry in verified if entry.is_only_reviewed], card, "reviewed round")
     failures = extent.cards(rejected, card, "rejected claim")
     failures += extent.cards(contradictions(ledger.log), contradiction_card, "contradicted claim")
     return [
         Section("Verified", proofs or [Paragraph("Nothing has been verified.")]),
+        *([Section(REVIEWED.capitalize(), readings)] if readings else []),
         Section("Rejected claims", failures or [Paragraph("None.")]),
         Section("What is left", _left(ledger, extent)),
     ]
@@ -33,9 +36,7 @@ def _left(ledger: Ledger, extent: Extent) -> Page:
     texts = {item.text for item in remaining}
     missing = [text for text in ledger.state().open_items if text not in texts]
     blocks: Page = [
-        Paragraph(
-            f"Plan items verified: {len(plan) - len(remaining)} of {len(plan)}." if plan else "There is no plan."
-        ),
+        Paragraph(f"Plan items done: {len(plan) - len(remaining)} of {len(plan)}." if plan else "There is no plan."),
         Bullets("Open plan items", extent.lines([item.label for item in remaining])),
         Bullets("Found missing by a verifier", extent.lines(missing)),
         Bullets("Changed, and covered by no verified round", extent.paths(sorted(ledger.unverified_paths()))),

@@ -10,6 +10,7 @@ from anchorwatch.history.review.net_change import Proof, changed_files
 from anchorwatch.ledger.claims.contradictions import contradictions
 from anchorwatch.ledger.ledger import Ledger
 from anchorwatch.model.clock import now_ms
+from anchorwatch.model.progress import REVIEWED
 from anchorwatch.model.records import Loss, total_loss
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line, plural
@@ -106,7 +107,7 @@ def _calm_step(ledger: Ledger, attention: Attention, proofs: Sequence[Proof]) ->
                 return NextStep("Find the action that broke the check", f"bisect SESSION {options}")
     if not proofs:
         return NextStep("Nothing: no file is changed")
-    if "verified" in proofs and set(proofs) != {"verified"}:
+    if (passed := {"verified", "reviewed"}) & set(proofs) and set(proofs) - passed:
         return NextStep("Read what is not verified", "diff SESSION --since verified", "review")
     return NextStep("Read the change", "diff SESSION", "review")
 
@@ -118,9 +119,12 @@ def _progress(ledger: Ledger) -> Field:
         text = f"{tally.done} of {plural(tally.planned, 'plan item')}, {left or 'none'} left"
     else:
         text = plural(tally.verified, "claim") if tally.verified else "nothing"
+    if tally.reviewed:
+        text += f"; {'all' if tally.reviewed == tally.verified else plural(tally.reviewed, 'round')} only {REVIEWED}"
     if tally.rejected:
         text += f"; {plural(tally.rejected, 'claim')} rejected"
-    return Field("Verified", text, "good" if tally.verified and not left else "warn")
+    name = "Reviewed" if tally.verified == tally.reviewed > 0 else "Verified"
+    return Field(name, text, "good" if tally.verified and not (left or tally.reviewed) else "warn")
 
 
 def _claims(log: SessionLog) -> Field:
@@ -149,9 +153,12 @@ def _amount(losses: Sequence[Loss]) -> str:
 def _files(proofs: Counter[Proof]) -> Field:
     if not proofs:
         return Field("Changed", "no file")
-    unproved = proofs.total() - proofs["verified"]
-    text = f"{plural(proofs.total(), 'file')}, " + (f"{unproved:,} not verified" if unproved else "all verified")
-    return Field("Changed", text, "warn" if unproved else "plain")
+    unproved = proofs.total() - proofs["verified"] - proofs["reviewed"]
+    doubts = [
+        f"{count:,} {words}" for count, words in ((unproved, "not verified"), (proofs["reviewed"], REVIEWED)) if count
+    ]
+    text = ", ".join((plural(proofs.total(), "file"), *(doubts or ["all verified"])))
+    return Field("Changed", text, "warn" if doubts else "plain")
 
 
 def _time(began: int, summaries: Sequence[Summary], attention: Attention) -> Field:

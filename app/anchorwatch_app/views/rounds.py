@@ -48,7 +48,7 @@ def round_remark(entry: Round, made_good_by: Round | None, *, is_stale: bool) ->
     if counts and (entry.progress or counts.failed):
         return counts.brief
     if entry.progress:
-        return _NO_TESTS if _ran_no_check(entry) else ""
+        return _NO_TESTS if entry.is_only_reviewed else ""
     return "no test ran" if counts and counts.ran_nothing else entry.reasons[0]
 
 
@@ -59,8 +59,6 @@ def round_outline(entry: Round, aftermath: Aftermath) -> Page:
         notes += [f"missing: {one_line(each)}" for each in entry.missing[:_OUTLINED]]
     if aftermath.changed_since:
         notes.append(f"stale, changed since: {some(aftermath.changed_since)}")
-    if entry.progress and _ran_no_check(entry):
-        notes.append(_NO_TESTS)
     notes += [
         f"`{one_line(check.command, 80)}`: {check.tally}" for check in entry.checks if check.counts or check.original
     ]
@@ -74,6 +72,8 @@ def round_outline(entry: Round, aftermath: Aftermath) -> Page:
 def round_card(entry: Round, aftermath: Aftermath | None, extent: Extent) -> Card:
     """With no `aftermath`, nothing is said of what came later."""
     label = round_label(entry)
+    if entry.is_only_reviewed:
+        label = replace(label, word=f"{label.word}, {_NO_TESTS}")
     if aftermath and aftermath.made_good_by:
         label = replace(label, tone="muted")
     elif aftermath and aftermath.changed_since:
@@ -125,11 +125,6 @@ def round_page(entry: Round, ledger: Ledger | None, extent: Extent) -> Page:
         Paragraph(f"{amount}."),
         *changes_page(ledger.log.contents, changes, extent),
     ]
-
-
-def _ran_no_check(entry: Round) -> bool:
-    """Another plugin's round names no session, and does not record its checks."""
-    return bool(entry.session) and not entry.checks
 
 
 def _test_counts(entry: Round) -> Page:

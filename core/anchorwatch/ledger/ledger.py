@@ -33,6 +33,8 @@ class Tally(NamedTuple):
     """Items in the workspace's plan."""
     done: int
     """Of those, the verified ones."""
+    reviewed: int = 0
+    """Those among `verified` that had no checks."""
 
 
 class Ledger:
@@ -86,7 +88,13 @@ class Ledger:
         with contextlib.suppress(StoreError):
             plan = self.plan.status()
         done = sum(verified_by is not None for _, verified_by in plan)
-        return Tally(len(projection.verified), len(projection.rejected) + len(interrupted), len(plan), done)
+        return Tally(
+            len(projection.verified),
+            len(projection.rejected) + len(interrupted),
+            len(plan),
+            done,
+            len(projection.reviewed),
+        )
 
     def stale(self) -> dict[int, list[str]]:
         """The verified rounds whose files have changed since, with those files."""
@@ -191,7 +199,7 @@ class Ledger:
     def finish(self, entry: Round, report: str = "") -> Round:
         """Record the round, synced, as the admission rule leaves it."""
         entry = admit(replace(entry, ts=now_ms()))
-        outcome = "verified" if entry.progress else f"rejected ({entry.control_lines})"
+        outcome = entry.outcome if entry.progress else f"rejected ({entry.control_lines})"
         is_new = entry.round not in self.projection().rounds  # Accepting its tests records it again, and runs nothing.
         try:
             with self.log.lock():
@@ -203,7 +211,12 @@ class Ledger:
                 text = f"Round {entry.round} {outcome}: {one_line(entry.claim, 300)}"
                 runs = (replace(run, round=entry.round) for check in entry.checks for run in check.runs if is_new)
                 data = RoundData(
-                    entry.round, entry.progress, entry.integrity == "violation", entry.interrupted, (*runs,)
+                    entry.round,
+                    entry.progress,
+                    entry.integrity == "violation",
+                    entry.interrupted,
+                    (*runs,),
+                    entry.is_only_reviewed,
                 )
                 self.log.record(EventKind.ROUND, text, data=data)
         finally:

@@ -10,6 +10,7 @@ from anchorwatch.ledger.ledger import Ledger
 from anchorwatch.ledger.rounds.records import Claim, Round
 from anchorwatch.ledger.verifying.judging import some
 from anchorwatch.model.errors import BadRequest, StoreError
+from anchorwatch.model.progress import count_progress
 from anchorwatch.model.text import one_line, plural, printable
 from anchorwatch.store.sessions import SessionLog
 
@@ -94,7 +95,8 @@ def answer_tool(log: SessionLog, name: str, arguments: Mapping[str, Any], run_cl
 
 def describe_round(entry: Round) -> str:
     """For the agent: whether it is progress, and if not, exactly why."""
-    outcome = "VERIFIED, recorded as progress" if entry.progress else "REJECTED, not progress"
+    word = "REVIEWED, no tests run" if entry.is_only_reviewed else "VERIFIED"
+    outcome = f"{word}, recorded as progress" if entry.progress else "REJECTED, not progress"
     lines = [f"Round {entry.round}: {outcome} ({entry.control_lines}).", f"Claim: {one_line(entry.claim, 500)}"]
     lines += _section("Why", entry.reasons) + _section("Missing", entry.missing) + _section("Evidence", entry.evidence)
     lines += _section("Checks", [check.described for check in entry.checks])
@@ -119,7 +121,8 @@ def _describe_state(ledger: Ledger) -> str:
     with contextlib.suppress(StoreError):  # A damaged plan is among the state's warnings.
         labels = {item.text: item.label for item in ledger.plan.items()}
     pending = [f"{one_line(each.claim)}: {'; '.join(each.reasons)}" for each in state.pending_claims]
-    lines = [f"{plural(state.rounds, 'round')}: {len(verified)} verified, {len(state.rejected_rounds)} rejected."]
+    progress = count_progress(len(verified), ledger.tally().reviewed)
+    lines = [f"{plural(state.rounds, 'round')}: {progress}, {len(state.rejected_rounds)} rejected."]
     if state.task_state:
         lines.append(f"Task state: {state.task_state}")
     lines += _section("Verified, latest first", verified[::-1])
@@ -133,7 +136,7 @@ def _describe_state(ledger: Ledger) -> str:
 def _line(entry: Round, stale: list[str]) -> str:
     if entry.progress:
         since = f" (stale, changed since: {some(stale, 5)})" if stale else ""
-        return f"Round {entry.round} verified: {one_line(entry.claim, 300)}{since}"
+        return f"Round {entry.round} {entry.outcome}: {one_line(entry.claim, 300)}{since}"
     missing = f" Missing: {'; '.join(entry.missing)}" if entry.missing else ""
     why = one_line(f"{'; '.join(entry.reasons)}.{missing}", 800)
     return f"Round {entry.round} rejected ({entry.control_lines}): {one_line(entry.claim, 300)}. Why: {why}"

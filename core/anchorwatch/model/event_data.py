@@ -85,6 +85,8 @@ class RoundData(RoundNumber, frozen=True, omit_defaults=False):
     voided: bool = False
     interrupted: bool = False
     runs: tuple[Run, ...] = ()
+    reviewed: bool = False
+    """It is progress, and had no checks."""
 
 
 class EpochData(EventData, frozen=True):

@@ -59,6 +59,8 @@ class Summary(Struct):
     """The latest processes that commands left running. They may have ended since."""
     verifying: list[int] = []
     verified: int = 0
+    reviewed: int = 0
+    """Those among `verified` that had no checks."""
     rejected: int = 0
     rejected_in_a_row: int = 0
     unverified: bool = False
@@ -241,6 +243,7 @@ class Summary(Struct):
                 if event.kind == EventKind.ROUND:
                     marker = RoundData.of(event)
                     self._count_round(marker.progress)
+                    self.reviewed += marker.reviewed
                     self._settle(lambda claim: any(map(claim.is_settled_by, marker.runs)))
             case EventKind.EPOCH if event.agent is None and (number := EpochData.of(event).epoch) is not None:
                 self.epoch, self.last_at = number, event.ts

@@ -125,6 +125,7 @@ class IndexWriter:
             # Accepting a round's flagged tests records the round again. It is still one round.
             promoted = RoundData.of(event).progress and not was_progress
             self.summary.verified += promoted
+            self.summary.reviewed += promoted and RoundData.of(event).reviewed
             self.summary.rejected -= promoted
             self.summary.unverified &= not promoted
         else:

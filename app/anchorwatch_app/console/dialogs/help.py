@@ -16,7 +16,7 @@ from anchorwatch_app.views.document import (
     Page,
     Paragraph,
 )
-from anchorwatch_app.views.round_labels import INTERRUPTED, REJECTED, VERIFIED, VOIDED
+from anchorwatch_app.views.round_labels import INTERRUPTED, REJECTED, REVIEWED, VERIFIED, VOIDED
 from anchorwatch_app.views.text import Label, Span
 
 _SYMBOLS = (
@@ -25,6 +25,7 @@ _SYMBOLS = (
     (VERDICTS[Verdict.UNCHECKED], "No look was possible, or it is unclear who made a change."),
     (Label("▲", "PANIC ┃", "bad"), "After a divergence, reads are anchored too, until three OK in a row."),
     (VERIFIED, "A claim was found complete, clean and aligned."),
+    (REVIEWED, "The same, but only a verifier has read it: no tests were run."),
     (REJECTED, "A claim was turned down. It stays, as evidence."),
     (VOIDED, "Rejected for a violation of integrity, such as a change during the audit."),
     (INTERRUPTED, "The verification ended before it reached a verdict."),

@@ -44,6 +44,8 @@ def lines_of(shown: SessionLine, width: int) -> list[Content]:
     diverged = words(f"✗ {summary.unacknowledged}" if summary.unacknowledged else "", f"bold {BAD}")
     done = f"{entry.plan.done}/{entry.plan.planned}" if entry.plan.planned else f"{summary.verified or ''}"
     verified = words(done and f"★ {done}", GOOD if entry.plan.done or summary.verified else MUTED)
+    if summary.reviewed:
+        verified = words(f"☆ {done}", WARN)
     spark = words(sparkline(_activity(summary)), INFO if attention.live else FAINT)
     new = words(f"{entry.news.actions:,} new" if entry.news.actions else "", MUTED)
     if width >= _TABLE_FROM:

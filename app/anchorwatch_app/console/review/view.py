@@ -25,6 +25,7 @@ from anchorwatch_app.views.text import Code, Label, Span, dotted
 
 _PROOFS = {
     "verified": Label("★", "verified", "good"),
+    "reviewed": Label("☆", "reviewed", "warn"),
     "changed since": Label("~", "changed since", "warn"),
     "unverified": Label("?", "unverified", "muted"),
 }
@@ -53,7 +54,9 @@ class ReviewView(View[FileDiff | Omitted]):
         added, removed = sum(each.added for each in files), sum(each.removed for each in files)
         self._totals = words(f"{plural(len(files), 'file')} ", MUTED) + _counts(added, removed, width=0)
         items: list[FileDiff | Omitted] = [*files, *change.omitted]
-        unproved = {each.path for each in items if isinstance(each, Omitted) or each.proof != "verified"}
+        unproved = {
+            each.path for each in items if isinstance(each, Omitted) or each.proof not in ("verified", "reviewed")
+        }
         return Listing.of({each.path: each for each in items if query.admits(each.path, each.path in unproved)})
 
     def status(self) -> Content:

@@ -41,6 +41,7 @@ class File(NamedTuple):
     """One of its changes was recorded by a DIVERGED anchor."""
     covered_by: int | None
     """The verified round that rests on it as it was last recorded."""
+    was_checked: bool
 
 
 class FilesView(View[File]):
@@ -61,7 +62,7 @@ class FilesView(View[File]):
                     entry = covering.get(path)
                     covered_by = entry.round if entry and entry.rests_on[path] == record.state.hash else None
                     last = self.subject.timeline.history(path, 1)[0]
-                    files[path] = File(record, last.seq, path in diverged, covered_by)
+                    files[path] = File(record, last.seq, path in diverged, covered_by, bool(entry and entry.checks))
             return files
 
         return Listing(paths, fetch)
@@ -69,7 +70,7 @@ class FilesView(View[File]):
     def draw(self, item: File, width: int) -> Sequence[Content]:
         record = item.record
         if item.covered_by:
-            cover = f"★ round {item.covered_by}", GOOD
+            cover = (f"★ round {item.covered_by}", GOOD) if item.was_checked else (f"☆ round {item.covered_by}", WARN)
         else:
             cover = ("? unverified", WARN) if record.authored else ("not authored", MUTED)
         right = words(f"{plural(record.changes, 'change'):>11} {f'#{record.anchor}':>6}  ", MUTED)

@@ -148,10 +148,13 @@ class Header(VerticalGroup):
 def _progress(summary: Summary, figures: Figures, *, brief: bool) -> Content:
     tally = figures.tally
     verified = f"{tally.done}/{tally.planned}" if tally.planned else f"{tally.verified}"
+    progress = words(f"★ {verified} verified", GOOD)
+    if tally.reviewed:
+        progress = words(f"☆ {verified} {'reviewed' if tally.reviewed == tally.verified else 'partly verified'}", WARN)
     gate = {"pair": ", 2 tools", "full": ", all tools"}.get(figures.gate or "", "")
     return joined(
         [
-            words(f"★ {verified} verified", GOOD) if tally.planned or tally.verified else None,
+            progress if tally.planned or tally.verified else None,
             words(f"⊘ {tally.rejected}" if brief else f"⊘ {tally.rejected} rejected", WARN) if tally.rejected else None,
             words(f"epoch {summary.epoch}{gate}", ACCENT) if summary.info else None,
             words(_spending(summary.spent, brief=brief), MUTED),

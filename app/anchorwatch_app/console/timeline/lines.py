@@ -51,7 +51,9 @@ def label_of(entry: Entry) -> Label:
         return Label("▲", "PANIC", "bad") if row.panic else Label("▽", "calm", "good")
     if row.kind == EventKind.ROUND:
         marker = entry.data(RoundData)
-        return outcome_label(progress=marker.progress, voided=marker.voided, interrupted=marker.interrupted)
+        return outcome_label(
+            progress=marker.progress, voided=marker.voided, interrupted=marker.interrupted, reviewed=marker.reviewed
+        )
     return _EVENTS.get(row.kind, Label("·", row.kind, "muted"))
 
 

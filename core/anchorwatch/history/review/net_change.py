@@ -19,7 +19,7 @@ from anchorwatch.workspace.merging import MergeConflict, carry_over
 from anchorwatch.workspace.paths import is_inside
 
 Since = Literal["verified"] | int | None
-Proof = Literal["verified", "changed since", "unverified"]
+Proof = Literal["verified", "reviewed", "changed since", "unverified"]
 _LATEST_CHANGES = 50
 _GAPS_NAMED = 5
 
@@ -232,7 +232,10 @@ class _Proofs:
         then = later[0].before.hash if later else records[-1].state.hash
         if entry := self._projection.covering.get(path):
             if now == entry.rests_on[path]:
-                return "verified"
+                return self._passed_in(entry.round)
         elif then == records[0].first.hash:
             return "unverified"
-        return "verified" if now == then and not entry else "changed since"
+        return self._passed_in(self._projection.verified[-1]) if now == then and not entry else "changed since"
+
+    def _passed_in(self, number: int) -> Proof:
+        return "verified" if self._projection.was_checked_since(number) else "reviewed"

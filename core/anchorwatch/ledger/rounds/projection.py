@@ -85,6 +85,11 @@ class Projection:
             stale_rounds=sorted(stale),
         )
 
+    def was_checked_since(self, number: int) -> bool:
+        """Whether checks passed in this round of progress, or in a later one."""
+        later = itertools.takewhile(lambda each: each >= number, reversed(self.verified))
+        return any(each not in self.reviewed for each in later)
+
     def _note(self, line: Line | str) -> None:
         if isinstance(line, str):
             self.warnings.append(line)
@@ -99,6 +104,8 @@ class Projection:
     def _recount(self) -> None:
         self.rounds = dict(sorted(self.rounds.items()))
         self.verified: list[int] = []
+        self.reviewed: set[int] = set()
+        """Those of them that had no checks."""
         self.rejected: list[int] = []
         self.covering: dict[str, Round] = {}
         """The latest verified round that rests on each file."""
@@ -126,6 +133,8 @@ class Projection:
             self._pending_about |= dict.fromkeys(about, entry.round)
             return
         self.verified.append(entry.round)
+        if entry.is_only_reviewed:
+            self.reviewed.add(entry.round)
         for path, digest in entry.rests_on.items():
             if path not in self.covering or self.covering[path].rests_on[path] != digest:
                 self.resting[path] = []

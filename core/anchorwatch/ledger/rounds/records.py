@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from anchorwatch.model.evidence import Counts, Run
+from anchorwatch.model.progress import REVIEWED
 from anchorwatch.model.records import Natural, Process, Record
 
 STATUSES = ("complete", "incomplete", "blocked")
@@ -159,6 +160,15 @@ class Round(Record, frozen=True, omit_defaults=False):
     @property
     def progress(self) -> bool:
         return _control_lines(admit(self)) == ("complete", "clean", "aligned")
+
+    @property
+    def is_only_reviewed(self) -> bool:
+        """Progress on a verifier's word alone. Another plugin's round names no session, and records no checks."""
+        return bool(self.session) and not self.checks and self.progress
+
+    @property
+    def outcome(self) -> str:
+        return REVIEWED if self.is_only_reviewed else "verified" if self.progress else "rejected"
 
     @property
     def counts(self) -> Counts | None:

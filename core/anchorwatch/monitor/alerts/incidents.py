@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from anchorwatch.ledger import Ledger
+from anchorwatch.model.progress import count_progress
 from anchorwatch.model.secrets import mask
 from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.settings.alerts import AlertSettings
@@ -98,7 +99,10 @@ def activity_incident(summary: Summary, attention: Attention, limits: AlertSetti
                     f"{plural(summary.anchors, 'anchor')}, {summary.diverged} DIVERGED, {summary.unchecked} UNCHECKED"
                 )
                 return Incident(
-                    "summary", stop, "has finished", f"{counts}; {plural(summary.verified, 'verified round')}."
+                    "summary",
+                    stop,
+                    "has finished",
+                    f"{counts}; rounds: {count_progress(summary.verified, summary.reviewed)}.",
                 )
     return None
 
