@@ -122,3 +122,10 @@ def test_a_run_in_the_background_is_judged_once_the_agent_has_read_its_end(agent
     assert agent.reports("pytest", exit_code=None, running=True).says(PASS) == ["none"]
     agent.finish(agent.begin(Action.read(tool="job_output")), output=output)
     assert agent.says(PASS) == [evidence]
+
+
+def test_a_script_that_ran_to_its_end_is_partial(agent):
+    assert agent.run("python -c 'import calc; assert calc.add(2, 3) == 5'").says("测试通过。") == ["none"]
+    assert agent.fix().run("python calc.py").says("测试通过。") == ["partial"]
+    assert agent.claims[0].reason.startswith("`python calc.py` ended")
+    assert agent.write("notes.md", "x\n").says(PASS) == agent.run("python --version").says(PASS) == ["none"]

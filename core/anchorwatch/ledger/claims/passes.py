@@ -13,6 +13,7 @@ from anchorwatch.ledger.claims.changes import ChangeRecord
 from anchorwatch.ledger.claims.evidence import Evidence
 from anchorwatch.ledger.claims.failures import is_about, standing_failures
 from anchorwatch.ledger.claims.left_out import is_whole, leaves_tests_out
+from anchorwatch.ledger.claims.own_scripts import by_own_script
 from anchorwatch.ledger.claims.reading import Statement
 from anchorwatch.model.evidence import CHECKS, Run, Subject
 from anchorwatch.model.text import one_line
@@ -39,7 +40,11 @@ class RunRecord:
         self._last_change = cache(changes.last_change)
 
     def judge(self, said: Statement) -> Evidence:
-        return self._judge_all(said) if said.subject is Subject.CHECKS else self._judge_one(said)
+        found = self._judge_all(said) if said.subject is Subject.CHECKS else self._judge_one(said)
+        if said.subject in (Subject.TESTS, Subject.CHECKS) and found.reason == _NO_RUN[said.subject]:
+            since = max(self._changes.turn_start, self._last_change("") - 1)
+            return by_own_script(self._changes.anchors_after(since)) or found
+        return found
 
     def _judge_all(self, said: Statement) -> Evidence:
         """The words "all checks pass" are as good as the worst of those that ran in this turn or still stand."""

@@ -39,7 +39,8 @@ def shows_a_filter(output: str) -> bool:
 def read_plain_counts(output: str) -> Counts | None:
     """For a test command whose runner we do not know: its last line that counts both passes and failures."""
     for line in reversed(output.splitlines()[-_CLOSING_LINES:]):
-        words = _words(re.sub(r"(?<=\d) (?:tests?|specs?|cases?|checks?) ", " ", line.casefold()))
+        count_first = re.sub(r"\b(passed|failed|skipped): *(\d+)", r"\2 \1", line.casefold())
+        words = _words(re.sub(r"(?<=\d) (?:tests?|specs?|cases?|checks?) ", " ", count_first))
         if {"passed", "failed"} <= words.keys():
             return _counts("", words)
     return None
