@@ -13,7 +13,7 @@ async def test_a_files_history_names_each_action_its_diff_and_the_round_that_cov
         await operator.is_on("a.py")
         await operator.sees("modified, by #5 edit", "modified, by #4 bash", "created, by #2 write", "+ a = 3")
         assert "? unverified" in operator.cursor
-        assert any("kept.py" in line and "★ round 1" in line for line in operator.lines)
+        assert any("kept.py" in line and "☆ round 1" in line for line in operator.lines)
         assert operator.text.count("covered by round 1") == 1  # Not #4, which only brought the same bytes back.
         await operator.press("o")
         await operator.is_on("#5")
@@ -28,7 +28,7 @@ async def test_a_boundary_is_in_the_stream_and_its_handoff_is_shown_as_sent(stor
         await operator.is_on("Epoch 2 begins")
         await operator.press("o")
         await operator.is_on("epoch 2")
-        await operator.sees("★ verified", "■", "Strings are [b]next[/b].")
+        await operator.sees("☆ reviewed", "■", "Strings are [b]next[/b].")
         await operator.press("y")
         assert agent.handoff.strip() in operator.app.clipboard
         assert "nothing verified" not in operator.text

@@ -59,7 +59,7 @@ async def test_an_unverified_claim_is_verified_with_one_key_and_shows_its_stage(
         await operator.press("v")
         await operator.until(lambda: "Verifying round 1: " in operator.lines[2] and operator.lines[2].endswith("s "))
         gate.touch()
-        await operator.sees("Round 1 verified", "★ 1 verified")
+        await operator.sees("Round 1 reviewed", "☆ 1 reviewed")
         await operator.no_longer_sees("no round has verified")
     assert [(each.claim, each.progress) for each in Ledger(agent.log).rounds()] == [("The parser is ported.", True)]
 
@@ -97,4 +97,4 @@ async def test_flagged_tests_are_shown_and_accepted_with_one_key(store, configur
         await operator.sees("x accept tests", "! 1 flag", "test_a.py: 1 assertion removed")
         assert not Ledger(agent.log).round(1).progress
         await operator.press("x")
-        await operator.is_on("VERIFIED")
+        await operator.is_on("REVIEWED")

@@ -88,9 +88,9 @@ async def test_plan_progress_follows_the_plan_and_the_rounds(store, agent):
     async with console(store) as operator:
         await operator.sees("★ 0/1")
         agent.claim("Numbers parse.", item="1")
-        await operator.sees("★ 1/1")
+        await operator.sees("☆ 1/1")
         plan.add("Parse strings")
-        await operator.sees("★ 1/2")
+        await operator.sees("☆ 1/2")
 
 
 async def test_a_voided_claim_raises_a_toast(store, agent):

@@ -139,7 +139,7 @@ async def test_an_unrecorded_change_is_overwritten_only_by_force(store, agent):
     agent.write("a.py", "a = 1\n").claim("It works.").write("a.py", "a = 2\n").end()
     agent.put("a.py", "a person's edit\n")
     async with console(store, "night") as operator:
-        await operator.sees("★ 1 verified")
+        await operator.sees("☆ 1 reviewed")
         await operator.press("R")
         await operator.sees("verified round 1", "changed since it was last recorded", "Restore anyway")
         assert not operator.app.screen.buttons["restore"].display

@@ -13,7 +13,7 @@ async def test_from_a_file_to_a_line_to_its_action_and_out_again(store, workspac
     async with console(store, "night", size=(100, 40)) as operator:
         await operator.sees("Changed    4 files, 3 not verified", "5 Read what is not verified")
         await operator.press("5")
-        await operator.sees("3 files +5 -3", "~ changed since", "★ verified", "? unverified", "not shown", "+ five")
+        await operator.sees("3 files +5 -3", "~ changed since", "☆ reviewed", "? unverified", "not shown", "+ five")
         await operator.press("enter")
         await operator.sees("Removed by #2", "Port the parser.")
         await operator.press("/", *"twenty", "enter")

@@ -85,7 +85,7 @@ def test_a_fresh_session_continues_an_adopted_one(rig):
     first, last = rig.requests()
     assert (rig.root != session, rig.log().info.earlier) == (True, (session,))
     assert TASK in first.text and "The first step is written." in first.text
-    assert "1 verified" in last.result_of(state)
+    assert "1 reviewed" in last.result_of(state)
     rig.run(task="Something else.")
     assert TASK not in rig.requests()[0].text
 

@@ -41,8 +41,8 @@ def test_the_verifier_is_fresh_and_can_only_read(rig, workspace):
     assert all(last.result_of(call).startswith("Error") for call in forbidden)
     assert not (workspace / "forged.txt").exists()
     assert [(each.progress, each.verifier_provider) for each in rounds(rig)] == [(True, "spawn")]
-    assert "VERIFIED" in rig.requests()[-1].result_of(claim)
-    assert "1 verified" in rig.requests()[-1].result_of(state)
+    assert "REVIEWED" in rig.requests()[-1].result_of(claim)
+    assert "1 reviewed" in rig.requests()[-1].result_of(state)
     assert (rig.verdicts(), rig.events(EventKind.CLAIM)) == (["write OK", "bash OK"], [])
 
 
@@ -112,7 +112,7 @@ def test_a_profile_without_subagents_needs_a_command_which_runs_with_the_session
     with rig.sdk(profile="sdk-minimal") as harness:
         harness.run("Do the task.")
     assert "no subagent provider" in rig.requests()[-1].result_of(refused)
-    assert "VERIFIED" in rig.requests()[-1].result_of(accepted)
+    assert "REVIEWED" in rig.requests()[-1].result_of(accepted)
 
 
 def test_the_operator_verifies_with_a_headless_dsh_that_can_only_read(rig, workspace):

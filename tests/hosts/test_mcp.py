@@ -36,11 +36,13 @@ async def test_any_client_gets_a_ledger_that_its_next_run_carries_on(store, work
         names = [tool.name for tool in tools]
         assert [bool(tool.annotations and tool.annotations.read_only_hint) for tool in tools] == [False, True, True]
         assert names == ["longhorizon_verify", "longhorizon_ledger", "longhorizon_state"]
-        assert "VERIFIED" in (await client.call_tool(names[0], {"claim": "It works."})).content[0].text
+        assert "REVIEWED" in (await client.call_tool(names[0], {"claim": "It works."})).content[0].text
         for tool, arguments in ((names[0], {"claim": " "}), (names[1], {"limit": "many"}), ("longhorizon_nap", {})):
             assert (await client.call_tool(tool, arguments)).is_error
     async with connect(workspace) as client:
-        assert "Round 1 verified: It works." in (await client.call_tool("longhorizon_state")).content[0].text
+        assert (
+            "Round 1 reviewed, no tests run: It works." in (await client.call_tool("longhorizon_state")).content[0].text
+        )
     assert [(each.info.host, each.phase) for each in store.summaries()] == [("mcp", "ended")]
 
 

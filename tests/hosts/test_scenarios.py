@@ -135,5 +135,5 @@ def test_after_sigkill_adopt_and_resume_finish_the_task(rig, workspace):
     assert rig.root == session and (workspace / "b.txt").exists()
     [brief] = rig.log().dir.glob("adoptions/**/*.md")
     assert brief.read_text().strip() in rig.model.requests[spoken].text
-    assert "VERIFIED" in rig.requests()[-1].result_of(claim)
+    assert "REVIEWED" in rig.requests()[-1].result_of(claim)
     assert [each.verdict for each in rig.anchors()] == ["OK", "UNCHECKED", "OK"]

@@ -147,7 +147,7 @@ def test_plan_is_edited_in_the_store_and_not_the_workspace(session, workspace):
     session.verify(item=3)
     items = json.loads(anchorwatch("plan", "-w", workspace, "--json").stdout)["items"]
     assert [(each["id"], each["text"], each["round"]) for each in items] == [("2", "2", None), ("3", "Three", 1)]
-    assert "open     [2] 2\nVERIFIED [3] Three" in anchorwatch("plan", cwd=workspace).stdout
+    assert "open     [2] 2\nREVIEWED [3] Three (no tests run)" in anchorwatch("plan", cwd=workspace).stdout
     assert "no item '1'" in refusal("plan", "remove", 1, cwd=workspace)
     assert "not a folder" in refusal("plan", "-w", workspace / "nowhere")
     assert "Add --yes" in refusal("plan", "clear", cwd=workspace)

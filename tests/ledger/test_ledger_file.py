@@ -147,7 +147,7 @@ def test_an_error_of_ours_leaves_an_interrupted_round(session):
 def test_rounds_are_marked_on_the_timeline(session):
     session.verify(does=lambda: session.put("forged", ""))
     markers = session.log.timeline.events(EventKind.VERIFYING, EventKind.ROUND)
-    outcome = {"progress": False, "voided": True, "interrupted": False, "runs": []}
+    outcome = {"progress": False, "voided": True, "interrupted": False, "runs": [], "reviewed": False}
     assert [event.data for event in markers] == [{"round": 1}, {"round": 1, **outcome}]
 
 

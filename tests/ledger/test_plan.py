@@ -21,7 +21,7 @@ def test_what_is_left_is_what_no_session_verified_plus_what_was_missing(session,
     session.verify("the manual, whole", item="2")
     assert session.ledger.state().open_items == []
     assert session.ledger.made_good_by(session.ledger.round(1)).round == 2
-    assert session.ledger.tally() == (1, 1, 2, 2)
+    assert session.ledger.tally() == (1, 1, 2, 2, 1)
     assert Plan(store, str(tmp_path)).items() == []
 
 

@@ -23,7 +23,7 @@ def test_a_rejection_says_exactly_what_is_missing(call):
     answer = call("verify", report("incomplete", missing="leap years\n- an index"), claim="Dates parse", note=None)
     assert answer.startswith("Round 1: REJECTED, not progress (incomplete / clean / aligned).")
     assert "Missing:\n- leap years\n- an index\n" in answer
-    assert call("verify", claim="Dates parse").startswith("Round 2: VERIFIED")
+    assert call("verify", claim="Dates parse").startswith("Round 2: REVIEWED, no tests run")
 
 
 def test_the_ledger_lists_the_latest_rounds(call):
@@ -31,10 +31,13 @@ def test_the_ledger_lists_the_latest_rounds(call):
     for claim, text in (("a", None), ("b", None), ("c", report("blocked"))):
         call("verify", text, claim=claim)
     assert [line[:16] for line in call("ledger", limit="2").splitlines()[1:]] == [
-        "Round 2 verified",
+        "Round 2 reviewed",
         "Round 3 rejected",
     ]
-    assert call("ledger", limit=1, include_rejected=False) == "The latest 1 of 2 rounds:\nRound 2 verified: b"
+    assert (
+        call("ledger", limit=1, include_rejected=False)
+        == "The latest 1 of 2 rounds:\nRound 2 reviewed, no tests run: b"
+    )
 
 
 def test_the_state_says_what_is_verified_stale_and_left(call, session):
@@ -44,10 +47,10 @@ def test_the_state_says_what_is_verified_stale_and_left(call, session):
     call("verify", report("incomplete", missing="leap years"), claim="b")
     session.write("a.py", "2")
     assert call("state").splitlines() == [
-        "2 rounds: 1 verified, 1 rejected.",
+        "2 rounds: 1 reviewed, no tests run, 1 rejected.",
         "Task state: Audited.",
         "Verified, latest first:",
-        "- Round 1 verified: a (stale, changed since: a.py)",
+        "- Round 1 reviewed, no tests run: a (stale, changed since: a.py)",
         "What is left:",
         "- [1] Write the manual",
         "- leap years",

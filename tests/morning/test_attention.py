@@ -165,7 +165,7 @@ def test_news_counts_from_the_last_look_and_survives_a_restart(store, night):
     one.drift().round()
     two.run().turn_end()
     news = Marks(store).news(store.summaries())
-    assert str(news) == "2 actions, 1 divergence, 1 verified claim, 1 finished turn in 2 sessions"
+    assert str(news) == "2 actions, 1 divergence, 1 reviewed claim, 1 finished turn in 2 sessions"
 
 
 def test_two_consoles_keep_each_others_marks(store, night):

@@ -11,7 +11,7 @@ from support.mornings import cli
 
 
 def counts(text):
-    return [int(found[1]) if (found := re.search(rf"(\d+) {word}", text)) else 0 for word in ("verified", "rejected")]
+    return [int(found[1]) if (found := re.search(rf"(\d+) {word}", text)) else 0 for word in ("reviewed", "rejected")]
 
 
 @pytest.mark.parametrize(
@@ -28,7 +28,7 @@ def test_a_round_whose_tests_are_accepted_is_still_one_round(agent, configure, t
     assert counts(cli("status").out) == counts(cli("report", "one").out.partition("Claims:")[2]) == expected
     night.log.timeline.discard_index()
     summary = Store().session("one").summary()
-    assert [summary.verified, summary.rejected] == expected
+    assert [summary.verified, summary.rejected] == [summary.reviewed, summary.rejected] == expected
 
 
 def test_a_round_whose_process_died_counts_as_rejected_in_both(agent):

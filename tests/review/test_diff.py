@@ -107,7 +107,7 @@ def test_each_file_is_counted_and_marked(start):
     agent.write("moved_on.py", "m\nn\n").write("new.py", "n\n").run("mv old.txt new.txt")
     files = cli("diff", "night", "--stat", "--json").json["files"]
     assert [(each["path"], each["status"], each["added"], each["proof"]) for each in files] == [
-        ("kept.py", "added", 1, "verified"),
+        ("kept.py", "added", 1, "reviewed"),
         ("moved_on.py", "added", 2, "changed since"),
         ("new.py", "added", 1, "unverified"),
         ("new.txt", "renamed", 0, "unverified"),

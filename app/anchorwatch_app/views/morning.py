@@ -120,7 +120,7 @@ def _progress(ledger: Ledger) -> Field:
     else:
         text = plural(tally.verified, "claim") if tally.verified else "nothing"
     if tally.reviewed:
-        text += f"; {'all' if tally.reviewed == tally.verified else plural(tally.reviewed, 'round')} only {REVIEWED}"
+        text += f"; {REVIEWED}" if tally.reviewed == tally.verified else f"; {tally.reviewed:,} only {REVIEWED}"
     if tally.rejected:
         text += f"; {plural(tally.rejected, 'claim')} rejected"
     name = "Reviewed" if tally.verified == tally.reviewed > 0 else "Verified"

@@ -60,6 +60,9 @@ class EpochsView(View[Line]):
         size = max(8, width - 58)
         filled = -(-size * each.actions // max(1, item.most_actions))
         stars = "★" * each.verified if each.verified < 4 else f"★×{each.verified}"
+        progress = (f"{stars} verified" if stars else "", GOOD)
+        if each.reviewed:
+            progress = (f"{stars.replace('★', '☆')} reviewed", WARN)
         line = Content.assemble(
             (f"{'↳' if each.agent else 'epoch'} {each.epoch}".ljust(10), ACCENT),
             clip(words(each.agent or each.trigger, MUTED), 9, pad=True),
@@ -67,7 +70,7 @@ class EpochsView(View[Line]):
             ("·" * (size - filled), FAINT),
             f" {plural(each.actions, 'action'):>12} ",
             (f"✗ {each.divergences}".ljust(5) if each.divergences else " " * 5, BAD),
-            ("! nothing verified", WARN) if item.is_barren else (f"{stars} verified" if stars else "", GOOD),
+            ("! nothing verified", WARN) if item.is_barren else progress,
         )
         return [clip(line, width)]
 
@@ -105,7 +108,7 @@ def _epoch_page(log: SessionLog, each: EpochFigures) -> Page:
     facts = (each.agent and f"subagent {each.agent}", time_of(each.began).strip(), each.trigger, f"{each.mode} mode")
     page: Page = [Paragraph(dotted(title, *filter(None, facts)), "muted")]
     done = plural(each.actions, "action"), plural(each.divergences, "divergence"), plural(each.verified, "round")
-    page.append(Field("progress", f"{', '.join(done)} verified"))
+    page.append(Field("progress", f"{', '.join(done)} {'verified or reviewed' if each.reviewed else 'verified'}"))
     if each.tokens_before is not None or each.tokens_after is not None:
         cached = f", {_share(share)} read from the cache" if (share := epochs.cache_share([each])) is not None else ""
         page.append(

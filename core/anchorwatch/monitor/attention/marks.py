@@ -26,6 +26,7 @@ class Mark(Record, frozen=True):
     epoch: int = 1
     verified: int = 0
     rejected: int = 0
+    reviewed: int = 0
 
 
 class _Seen(Record, frozen=True):
@@ -42,6 +43,8 @@ class News(NamedTuple):
     rejected: int = 0
     turns: int = 0
     epochs: int = 0
+    reviewed: int = 0
+    """Those among `verified` that had no checks."""
 
     def __bool__(self) -> bool:
         return any(self)
@@ -50,7 +53,8 @@ class News(NamedTuple):
         counts = {
             "action": self.actions,
             "divergence": self.divergences,
-            "verified claim": self.verified,
+            "verified claim": max(0, self.verified - self.reviewed),
+            "reviewed claim": self.reviewed,
             "rejected claim": self.rejected,
             "finished turn": self.turns,
             "new epoch": self.epochs,
@@ -71,6 +75,7 @@ def news_since(summary: Summary, mark: Mark) -> News:
         summary.rejected - mark.rejected,
         summary.turns - mark.turns,
         summary.epoch - mark.epoch,
+        summary.reviewed - mark.reviewed,
     )
     counts = [max(0, each) for each in grown]
     return News(int(any(counts)), *counts)

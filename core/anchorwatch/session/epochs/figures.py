@@ -8,7 +8,7 @@ from msgspec import Struct
 from anchorwatch.model.text import one_line
 from anchorwatch.session.epochs.boundary import epoch_settings
 from anchorwatch.session.epochs.files import EpochFiles, subagents
-from anchorwatch.session.epochs.progress import boundaries, verified_positions
+from anchorwatch.session.epochs.progress import boundaries, reviewed_positions, verified_positions
 from anchorwatch.session.epochs.records import Epoch, Reply
 from anchorwatch.store.sessions import SessionLog
 
@@ -52,6 +52,8 @@ class EpochFigures(Struct, frozen=True, rename="camel", kw_only=True):
     """Anchors. With `divergences`, the main agent's include those of its subagents."""
     divergences: int
     verified: int
+    reviewed: int
+    """Those among `verified` that had no checks."""
     handoff_bytes: int
     left_out: tuple[str, ...]
     before: Traits
@@ -152,6 +154,7 @@ def _figures(
         actions=actions,
         divergences=divergences,
         verified=sum(position in span for position in verified),
+        reviewed=sum(position in span and position in verified for position in reviewed_positions(log)),
         handoff_bytes=record.handoff_bytes,
         left_out=record.left_out,
         before=Traits.total(replies[: calling + 1]),

@@ -2,7 +2,7 @@
 
 from anchorwatch.ledger import Ledger
 from anchorwatch.ledger.rounds.projection import subjects
-from anchorwatch.model.event_data import EpochData, RoundNumber
+from anchorwatch.model.event_data import EpochData, RoundData, RoundNumber
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.sessions import SessionLog
 
@@ -17,6 +17,10 @@ def boundaries(log: SessionLog) -> dict[str | None, dict[int, int]]:
         if (number := EpochData.of(event).epoch) is not None:
             found.setdefault(event.agent, {})[number] = position
     return found
+
+
+def reviewed_positions(log: SessionLog) -> list[int]:
+    return [position for position, event in log.timeline.placed_events(EventKind.ROUND) if RoundData.of(event).reviewed]
 
 
 def verified_positions(log: SessionLog) -> list[tuple[int, bool]]:
