@@ -52,6 +52,7 @@ def decision_and_loss(night, command):
                 "repeat 1 rm todo.txt",
                 "() { rm todo.txt }",
                 "=rm todo.txt",
+                "cp todo.txt *.none scripts; rm todo.txt",
                 "true >! todo.txt",
                 "noglob find . -name *.txt -delete",
             )
@@ -77,6 +78,7 @@ def test_what_the_shell_would_destroy_is_held(evening, shell, command):
         ("zsh", "for f (*.csv) wc -l $f"),
         ("zsh", "bash -c 'rm -f src/**/*.txt'"),
         ("bash", "rm -f src/**/*.txt"),
+        ("zsh", "cp todo.txt *.none scripts && rm todo.txt"),
     ],
 )
 def test_what_it_would_not_is_let_through(evening, shell, command):

@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+import tempfile
 
 import psutil
 import pytest
@@ -103,3 +104,9 @@ def test_a_held_file_is_cloned_and_so_outlasts_an_overwrite(workspace, tmp_path)
     file.write_bytes(b"")
     with held.reading() as stream:
         assert stream.read() == content and held.is_intact
+
+
+def test_the_self_test_passes(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    ran = cli("doctor", "--self-test")
+    assert ran.code == 0 and "ignores case" in ran.out and "Under zsh" in ran.out, ran.out

@@ -60,8 +60,10 @@ class ForeseenLine:
                 disk.apply(replace(effect, text=lambda _: b""))
         for effect in redirects:
             disk.apply(effect)
-        deleted, has_failed = [], False
+        deleted, has_failed, is_unmatched = [], False, self._has_unmatched_pattern(command)
         for effect in table.effects_of(command, disk):
+            if effect.source and is_unmatched:
+                return False
             if effect.verb is Verb.DELETE and effect.spares is None:
                 deleted.append(effect.path)
             elif not disk.apply(effect):
@@ -75,6 +77,11 @@ class ForeseenLine:
         elif command.name == "patch":
             play_patch(command, disk)
         return False if has_failed else would_succeed(command, disk)
+
+    def _has_unmatched_pattern(self, command: Command) -> bool:
+        """Then zsh makes no copy. What deletes is still played, since a person's options may let it run."""
+        strict = (word for word in command.words if word.pattern and word.known and "N" not in word.qualifiers)
+        return any(not self.disk.paths(command, [word]) for word in strict)
 
     def _git_at(self, folder: str | None) -> ForeseenGit | None:
         if folder is None or not os.path.isdir(folder) or not (found := Repository(os.path.realpath(folder)).top()):

@@ -16,8 +16,11 @@ class Word(str):
 
     It has `**/` only where that reaches any depth.
     """
-    qualifiers: str = ""
-    """What the pattern matches: `.` for files only, `/` for folders only, `D` for hidden ones too."""
+    qualifiers: str = "N"
+    """What the pattern matches: `.` for files only, `/` for folders only, `D` for hidden ones too.
+
+    Without `N`, zsh does not run the command if nothing matches.
+    """
     sources: tuple["Command", ...]
     """The commands whose output is part of it."""
 

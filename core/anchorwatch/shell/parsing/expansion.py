@@ -45,9 +45,10 @@ class Expander:
             pieces = itertools.chain.from_iterable(chosen)
             runs = itertools.groupby(pieces, lambda piece: piece is _BREAK)
             words += [_joined(list(run)) for is_break, run in runs if not is_break]
+        qualifiers += "D" if self.dialect.finds_hidden else ""
         for word in words:
             word.pattern = word.pattern and _RECURSION.sub("**/" if self.dialect.recurses else "*/", word.pattern)
-            word.qualifiers = qualifiers + ("D" if self.dialect.finds_hidden else "")
+            word.qualifiers = qualifiers if self.dialect.is_zsh else f"{qualifiers}N"
         return words
 
     def text(self, node: Node | None) -> Word:

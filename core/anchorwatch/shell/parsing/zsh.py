@@ -43,11 +43,11 @@ def modified(value: Word, modifiers: list[Node]) -> Word | None:
 
 
 def without_qualifiers(parts: list[Node]) -> tuple[list[Node], str]:
-    """`*(.D)` as `*`, and the letters that are understood: `.` for files, `/` for folders, `D` for hidden ones too."""
+    """`*(.D)` as `*`, and those of the qualifiers that a `Word` has."""
     if len(parts) < 2 or parts[-1]["Type"] != "Lit" or not (found := _QUALIFIERS.fullmatch(parts[-1]["Value"])):
         return parts, ""
     kind = found[1].lstrip("ND")[:1] if "," not in found[1].partition("[")[0] else ""
-    return parts[:-1], (kind if kind in (".", "/") else "") + ("D" if "D" in found[1] else "")
+    return parts[:-1], (kind if kind in (".", "/") else "") + "".join(letter for letter in "DN" if letter in found[1])
 
 
 def as_wildcards(text: str, excludes: bool) -> Iterator[str]:

@@ -17,7 +17,7 @@ def matches(word: Word, folder: str | None, deadline: Deadline) -> Iterator[str]
     is_unmatched = True
     for name in _matches(word.pattern, folder or "", "D" in word.qualifiers, deadline):
         is_unmatched = False
-        is_folder = word.qualifiers.strip("D") and os.path.isdir(os.path.join(folder or "", name))
+        is_folder = word.qualifiers.strip("DN") and os.path.isdir(os.path.join(folder or "", name))
         if ("." if is_folder else "/") not in word.qualifiers:
             yield name
     if is_unmatched and os.path.lexists(os.path.join(folder or "", word)):  # As with `app/[id].tsx`.
