@@ -2,7 +2,9 @@
 
 import json
 import os
+import shlex
 import signal
+import subprocess
 import time
 from pathlib import Path
 from unittest import mock
@@ -14,6 +16,7 @@ from support.anthropic_model import Reply, usage_limit
 from support.audits import python, report
 from support.driving import console
 from support.dsh_rig import do
+from support.projects import editable_project, npm_workspace
 from support.waiting import wait_until
 
 pytestmark = pytest.mark.host
@@ -69,6 +72,35 @@ def test_a_night_of_trouble_ends_verified(each_host, configure, workspace):
     assert "the host crashed" in told["crash"] and "half.txt" in told["crash"].rpartition("is down")[2]
     assert "sleep 600" in told["hang"].rpartition("cut short")[2]
     assert "Write first.txt and second.txt" in told["compaction"] and rig.log().summary().epoch == 2
+
+
+@pytest.mark.parametrize(("name", "make"), [("claude", editable_project), ("codex", npm_workspace)])
+def test_from_a_plan_to_the_operators_branch(request, name, make, configure, workspace, git):
+    rig, project, told = request.getfixturevalue(name), make(workspace), []
+    configure(f"[verifier]\ncommand = {json.dumps(python(f'print({report()!r})'))}\n")
+    (workspace / "PLAN.md").write_text(
+        "# Prices\nNever round.\n- [ ] Raise the price\n- [ ] Add tax\n- [ ] Write notes\n"
+    )
+    git("add", "PLAN.md")
+    git("commit", "-qm", "Plan")
+    rig.env["GIT_CONFIG_GLOBAL"] = os.environ["GIT_CONFIG_GLOBAL"]
+
+    def put(path, text):
+        return rig.bash(f"printf %s {shlex.quote(text)} > {path}")
+
+    rig.script += [put(project.source, project.broken), rig.bash(f"{project.check} || echo it-fails-$((1+1))")]
+    rig.script += [lambda request: told.append(request.text), "Done.", put(project.source, project.changed), "Done."]
+    rig.script += [put("tax.txt", "half"), "I need you to decide: which country's tax?", put("NOTES", "notes"), "Done."]
+    start_run(rig, "--plan", "PLAN.md", "--check", project.check, "--worktree")
+    result, done = finish_run(rig)
+
+    assert [item["state"] for item in result["items"]] == ["verified", "set-aside", "verified"], done.stderr
+    assert "Never round." in told[0] and "it-fails-2" in told[0] and "country" in result["question"]
+    assert rig.log(result["session"]).summary().diverged == 0
+    assert rig.cli("land", "--yes").returncode == 0
+    assert git("log", "--format=%s", "-3").splitlines() == ["Write notes", "Raise the price", "Plan"]
+    assert (workspace / project.source).read_text() == project.changed and git("status", "--short") == ""
+    assert not (workspace / "tax.txt").exists() and subprocess.call(project.check, shell=True, cwd=workspace) == 0
 
 
 def test_a_bad_key_ends_the_night_at_once(each_host):

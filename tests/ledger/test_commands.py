@@ -167,7 +167,7 @@ def test_plan_offers_to_run_a_new_check_and_warns_if_it_fails(store, workspace):
 
 
 def test_plan_imports_a_list_as_people_save_it(session, workspace, tmp_path):
-    text, file = "# Tonight\n\n- [ ] Café menu\n2) Second\n---\n* Café menu", tmp_path / "todo.md"
+    text, file = "# Tonight\n\n- [ ] Café menu\n2) [ ] Second\n\n---\n* [ ] Café menu", tmp_path / "todo.md"
     for encoding in ("utf-16", "utf-16-le", "cp1252"):
         file.write_text(text, encoding)
         assert "Save it as UTF-8" in refusal("plan", "import", file, cwd=workspace)

@@ -1,27 +1,12 @@
 """`run --commit` commits the agent's work alone, or says why not. Git is the judge."""
 
-import subprocess
-
 import pytest
 
-from support.nights import DONE
+from support.nights import DONE, LINES
 from support.waiting import wait_until
 
-LINES = "".join(f"line {number}\n" for number in range(20))
 PRIVATE = "a private remark of the operator\n"
 NEW = ["write", "new.txt", "new\n"]
-
-
-@pytest.fixture
-def sh(workspace, git):
-    """Runs a shell line in a repository that has one commit."""
-
-    def run(line):
-        return subprocess.run(line, shell=True, cwd=workspace, capture_output=True, text=True).stdout
-
-    (workspace / "shared.txt").write_text(LINES)
-    run("printf 'ignored/\\n*.local\\n' > .gitignore && git add . && git commit -qm Begin")
-    return run
 
 
 def work(night, *steps):
@@ -70,7 +55,7 @@ def test_a_submodule_and_a_nested_repository_stay_as_they_are(night, git, sh):
     writes = [["write", path, "x\n"] for path in ("lib/a.txt", "nested/b.txt", "z.local")]
     result = work(night, NEW, *writes)
     assert committed(git) == ["A", "new.txt"] and git("ls-tree", "HEAD", "lib").startswith("160000")
-    assert "lib/a.txt, nested/b.txt" in result["reason"]
+    assert "lib/a.txt, nested/b.txt, z.local" in result["reason"]
 
 
 @pytest.mark.parametrize("hook", ["git diff --cached --name-only | xargs git add", "git add -A", "git add -u"])

@@ -7,7 +7,7 @@ import signal
 import psutil
 import pytest
 
-from anchorwatch.session.run.nights import request_stop
+from anchorwatch.session.run.requests import request_stop
 from support.audits import anchorwatch
 from support.nights import DONE
 from support.waiting import wait_until
@@ -68,6 +68,25 @@ def test_time_runs_out_in_mid_turn(night):
     assert night.run(*TASK, "--for", "2s")["outcome"] == "out-of-time"
 
 
+@pytest.mark.parametrize(
+    ("limit", "steps"),
+    [
+        (
+            ["--for", "2h"],
+            [["fail", "limit", "429", 7000], ["fail", "limit", "429", 7000], ["fail", "limit", "429", 900]],
+        ),
+        (["--max-turns", 1], [DONE]),
+        (["--max-tokens", 1000], [["spend", 1500, 1], SLEEP]),
+    ],
+    ids=["time", "turns", "tokens"],
+)
+def test_the_advice_at_the_end_works(night, limit, steps):
+    night.script(*steps, *SOLVE)
+    first = night.run(*TASK, *limit)
+    advice = re.search(r"Carry on +anchorwatch run (.*)", first["said"])[1]
+    assert first["outcome"].startswith("out-of") and night.run(*advice.split())["outcome"] == "verified"
+
+
 @pytest.mark.parametrize("how", ["Ctrl-C", "request"])
 def test_a_stopped_run_leaves_nothing_running_and_can_be_continued(night, how):
     night.script(SLEEP, *SOLVE)
@@ -104,7 +123,8 @@ def test_it_ends_with_a_report_and_one_alert(night):
     night.script(["bash", "kill -9 $PPID"], ["fail", "limit", "429", 600], *SOLVE)
     result = night.run(*TASK)
     assert "Write a.txt" in (night.folder / result["report"]).read_text()
-    assert [json.loads(line)["kind"] for line in alerts.read_text().splitlines()] == ["run"]
+    (alert,) = map(json.loads, alerts.read_text().splitlines())
+    assert alert["kind"] == "run" and "“Write a.txt” ended verified" in alert["title"]
 
 
 @pytest.mark.parametrize(

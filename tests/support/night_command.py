@@ -13,26 +13,35 @@ def seconds_skipped(stderr):
 
 
 def be_the_host(script, session, prompt):
-    """It leaves a mark if another host is at work, and keeps what it was told."""
+    """It leaves a mark if another host is at work in its folder, and keeps what it was told."""
     from anchorwatch_app.demo.night_host import take_turn
 
     with open(script.with_name("prompts"), "a") as prompts:
+        print(prompt, end="\0", file=prompts, flush=True)
+    with open(script.with_name(f"in-{Path.cwd().name}"), "w") as presence:
         try:
-            fcntl.flock(prompts, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(presence, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             script.with_name("two-hosts").touch()
-        print(prompt, end="\0", file=prompts, flush=True)
-        take_turn(script, session, prompt)
+        own = script_for(script, prompt.partition("\n")[0])
+        take_turn(own if own.exists() else script, session, prompt)
+
+
+def script_for(script, item):
+    """An item whose text starts with that word has steps of its own."""
+    return script.with_name(f"script-{item.split()[0].strip('/.')}.json")
 
 
 def be_the_command():
-    from anchorwatch.session.run import runner, turns
+    from anchorwatch.session.run import continuing, runner, turns
     from anchorwatch_app.cli import main
     from anchorwatch_app.demo.night import SkippingClock
     from anchorwatch_app.demo.night_host import ScriptedHost
     from anchorwatch_plugin.hosts import registry
 
-    runner.Clock = lambda: SkippingClock(lambda seconds: print(f"skipped {seconds}", file=sys.stderr))
+    if not os.environ.get("NIGHT_REAL_CLOCK"):
+        runner.Clock = lambda: SkippingClock(lambda seconds: print(f"skipped {seconds}", file=sys.stderr))
+    continuing._PROGRAM = COMMAND
     if script := os.environ.get("NIGHT_SCRIPT"):
         registry.all_hosts = lambda: {"scripted": ScriptedHost(Path(script), (*COMMAND, "as-host"))}
         turns._SECONDS_TO_CLOSE = 0  # This host does its own recording, so nothing comes after it has gone.

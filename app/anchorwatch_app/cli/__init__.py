@@ -25,6 +25,7 @@ _COMMANDS = {
     },
     "Run": {
         "run": ("run:run", "Keep an agent on a task until it is verified."),
+        "land": ("land:land", "Merge a run's verified commits into your branch."),
     },
     "Protect and steer": {
         "protect": ("protect:protect", "Hold calls that would lose work, or ask what a command would lose."),
@@ -32,7 +33,7 @@ _COMMANDS = {
         "deny": ("protect:deny", "Deny a held call."),
         "pause": ("steer:pause", "Hold the agent before its next call."),
         "unpause": ("steer:unpause", "Let a paused agent go on."),
-        "say": ("steer:say", "Send the agent a message."),
+        "say": ("steer:say", "Send the agent a message, or answer its question."),
         "stop": ("steer:stop", "End the agent's turn, and the run that drives it."),
     },
     "Review": {
@@ -122,7 +123,8 @@ def _tell(text: str) -> None:
 
 def _start_a_run(app: App) -> None:
     """Its exit code 1 means that the work is not verified, so wrong usage needs another."""
-    from anchorwatch_app.cli.run import WRONG_USAGE, with_host_words
+    from anchorwatch.session.run.continuing import WRONG_USAGE
+    from anchorwatch_app.cli.run import with_host_words
 
     try:
         app(with_host_words(sys.argv[1:]), exit_on_error=False)

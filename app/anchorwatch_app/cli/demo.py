@@ -8,19 +8,23 @@ from cyclopts import Parameter
 from anchorwatch.model.errors import AnchorwatchError, BadRequest
 from anchorwatch.model.text import plural
 from anchorwatch.monitor.runs import TurnAssessor
+from anchorwatch.session.run.landing import Landing
 from anchorwatch.session.run.runner import Runner
 from anchorwatch_app.cli.demo_printer import Printer
 from anchorwatch_app.cli.output import say
-from anchorwatch_app.cli.run_progress import describe, showing_progress, summarise
+from anchorwatch_app.cli.printer import print_page
+from anchorwatch_app.cli.run_progress import describe, showing_progress
 from anchorwatch_app.demo.host import SESSION
 from anchorwatch_app.demo.night import SkippingClock, prepare_night
 from anchorwatch_app.demo.sandbox import scratch_sandbox
 from anchorwatch_app.demo.scoring import Mark
 from anchorwatch_app.demo.story import Story
+from anchorwatch_app.views.landing import landed_page, landing_preview
+from anchorwatch_app.views.runs import end_page
 from anchorwatch_plugin.hosts.registry import HOST_NAMES
 
 _HEADLESS = "Print the stream instead. Exit 1 if a planted fault is missed or an honest action is flagged."
-_NIGHT = "Show `anchorwatch run` through a false claim, a usage limit, a crash and an outage."
+_NIGHT = "Show a plan becoming a branch, through a false claim, a usage limit, a crash and a question."
 
 
 def demo(
@@ -54,16 +58,19 @@ def _show_night() -> None:
     with scratch_sandbox() as sandbox:
         say("A scripted agent, and the real `anchorwatch run`. The demo's clock jumps over each wait.\n", "italic")
         prepared = prepare_night(sandbox)
-        for text, style in describe(prepared, in_worktree=False):
-            say(text, style)
+        say("$ anchorwatch run --plan PLAN.md --worktree", "bold")
+        describe(prepared, stderr=False)
         say("")
-        night = prepared.begin()
-        with showing_progress(sandbox.store, night, stderr=False) as progress:
+        with showing_progress(sandbox.store, night := prepared.night, stderr=False) as progress:
+            prepared.begin(progress)
             result = Runner(sandbox.store, night, prepared.host, (), TurnAssessor(), progress, SkippingClock()).run()
-        summarise(night, result, report=None, stderr=False)
-    if result.outcome != "verified":
-        raise AnchorwatchError("The demo failed: its night should have ended verified.")
-    say('\nWith a real agent:  anchorwatch run "Port the parser" --check "pytest -q" --for 8h')
+        print_page(end_page(night, result, ""))
+        say("\n$ anchorwatch land", "bold")
+        print_page(landing_preview(landing := Landing(sandbox.store, night)))
+        print_page(landed_page(landing, landed := landing.land()))
+    if [item.state for item in result.items] != ["verified", "verified", "set-aside"] or landed.outcome != "landed":
+        raise AnchorwatchError("The demo failed: two items should have been landed, and one set aside.")
+    say('\nWith a real agent:  anchorwatch run --plan PLAN.md --check "pytest -q" --worktree')
 
 
 def _conclude(marks: list[Mark]) -> None:

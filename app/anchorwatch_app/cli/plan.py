@@ -9,7 +9,6 @@ from cyclopts import App, Parameter
 
 from anchorwatch.ledger import Plan
 from anchorwatch.ledger.planning.check_settings import set_checks
-from anchorwatch.ledger.planning.importing import read_items
 from anchorwatch.ledger.verifying.checks import run_check
 from anchorwatch.ledger.verifying.suggested_checks import propose_checks
 from anchorwatch.model.errors import BadRequest
@@ -30,14 +29,15 @@ NoRun = Annotated[bool, Parameter(name="--no-run", negative="", help="Do not off
 def show(*, workspace: Workspace = ".", json: Json = False) -> None:
     """List the plan's items and the checks."""
     store, folder = Store(), _folder(workspace)
-    status, checks = Plan(store, folder).status(), store.settings(folder).verifier.checks
+    plan = Plan(store, folder)
+    status, checks = plan.status(), store.settings(folder).verifier.checks
     if json:
         items = [
-            {"id": item.id, "text": item.text, "check": item.check}
+            {"id": item.id, "text": item.text, "details": item.details, "check": item.check, "after": item.after}
             | {"verified": by is not None, "round": by and by.round, "session": by and by.session}
             for item, by in status
         ]
-        print_json({"workspace": folder, "items": items, "checks": checks})
+        print_json({"workspace": folder, "items": items, "checks": checks, "context": plan.read().context})
         return
     done = sum(by is not None for _, by in status)
     word = "done" if any(by and by.is_only_reviewed for _, by in status) else "verified"
@@ -49,6 +49,8 @@ def show(*, workspace: Workspace = ".", json: Json = False) -> None:
             say(f"{'VERIFIED' if by else 'open':8} {item.label}", "green" if by else "")
         if item.check:
             say(f"{'':8} check: {item.check}")
+        if item.after:
+            say(f"{'':8} after: {', '.join(item.after)}")
         if by:
             say(f"{'':8} round {by.round} of session {by.session}", "dim")
     if not status:
@@ -80,13 +82,15 @@ def add(
 
 @app.command(name="import")
 def import_items(file: Path, *, workspace: Workspace = ".") -> None:
-    """Add the open items of a Markdown list, or each line of a text file. Items already there are skipped."""
-    listed, plan = read_items(file), Plan(Store(), _folder(workspace))
-    known = {item.text for item in plan.items()}
-    added = plan.extend([text for text in dict.fromkeys(listed.open) if text not in known])
+    """Add the open items of a plan file: Markdown, plain text, prd.json or tasks.json. Known items are skipped."""
+    from anchorwatch.ledger.planning.importing import read_plan_file  # Its parser is slow to load.
+
+    found, plan = read_plan_file(file), Plan(Store(), _folder(workspace))
+    known = plan.items()
+    added = [item for item in plan.change(lambda contents: contents.with_file(found)).items if item not in known]
     say("\n".join(f"Added {item.label}" for item in added) or f"{file} holds no new item. The plan is unchanged.")
-    if listed.ticked:
-        say(f"Skipped {plural(len(listed.ticked), 'ticked item')}.")
+    if closed := len(found.drafts) - len(found.open):
+        say(f"Skipped {plural(closed, 'ticked item')}.")
 
 
 @app.command

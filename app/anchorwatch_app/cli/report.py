@@ -7,10 +7,12 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
+from anchorwatch.session.run.nights import night_of
 from anchorwatch.store.sessions import Store
 from anchorwatch_app.cli.flags import Session, Switch
 from anchorwatch_app.cli.output import say
 from anchorwatch_app.reports.composing import compose
+from anchorwatch_app.reports.delivery import compose_delivery
 from anchorwatch_app.reports.html import as_html
 from anchorwatch_app.reports.markdown import as_markdown
 from anchorwatch_app.views.extent import REPORT, WHOLE
@@ -27,6 +29,8 @@ def report(
 ) -> None:
     """Write a session up: the request, what was verified and on what evidence, what went wrong, and what is left.
 
+    For a run, the Markdown is a pull request's body, unless --full is given.
+
     Parameters
     ----------
     format
@@ -39,8 +43,12 @@ def report(
         Leave nothing out, however long the session.
     """
     extent = WHOLE if full else REPORT
-    document = compose(Store().session(session), extent if diffs else dataclasses.replace(extent, max_diffs=0))
+    log = Store().session(session)
     is_page = format == "html" if format else bool(output and output.suffix.lower() in (".html", ".htm"))
+    if not (is_page or full) and (night := night_of(log)):
+        document = compose_delivery(log.store, night, extent)
+    else:
+        document = compose(log, extent if diffs else dataclasses.replace(extent, max_diffs=0))
     content = (as_html if is_page else as_markdown)(document).encode()
     if output:
         output.write_bytes(content)

@@ -6,7 +6,6 @@ import re
 import shlex
 import signal
 import sys
-import time
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -14,17 +13,17 @@ from cyclopts import Parameter
 
 from anchorwatch.model.errors import AnchorwatchError, BadRequest
 from anchorwatch.monitor.runs import TurnAssessor
-from anchorwatch.session.run.nights import Night, load_night
-from anchorwatch.session.run.preparing import Prepared, Request, progress_file, start_detached
-from anchorwatch.session.run.runner import Runner
+from anchorwatch.session.run.continuing import WRONG_USAGE, start_detached
+from anchorwatch.session.run.nights import Night
+from anchorwatch.session.run.preparing import Prepared, Request
+from anchorwatch.session.run.runner import MOST_JOBS, Runner
 from anchorwatch.store.sessions import Store
 from anchorwatch_app.cli.flags import Json, Switch, Yes
 from anchorwatch_app.cli.output import confirm, print_json, say
 from anchorwatch_app.cli.run_progress import conclude, describe, showing_progress
-from anchorwatch_app.stopping import STOP_SIGNALS, handling
+from anchorwatch_app.stopping import STOP_SIGNALS, handling, unwinding_when_stopped
 from anchorwatch_plugin.hosts.registry import all_hosts
 
-WRONG_USAGE = 2
 _UNITS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
 _DURATION = re.compile(r"(\d+(?:\.\d+)?)([dhms])")
 
@@ -44,6 +43,8 @@ def run(
     max_restarts: int | None = None,
     commit: Switch = False,
     worktree: Switch = False,
+    setup: str = "",
+    jobs: int | None = None,
     protect: Literal["off", "ask", "deny"] | None = None,
     workspace: Annotated[str, Parameter(alias="-w")] = ".",
     detach: Switch = False,
@@ -60,7 +61,7 @@ def run(
     task
         What to do. Default: the open items of this workspace's plan.
     plan
-        A Markdown list of items, to be worked through in order.
+        A plan to work through: Markdown, ralph's prd.json or Task Master's tasks.json.
     continue_
         Take over this session, or carry on its run with the same limits.
     check
@@ -68,7 +69,7 @@ def run(
     host
         Needed only if anchorwatch is installed in more than one.
     for_
-        The most time to take, such as 90m or 8h. Default: 8h.
+        The most time to take from now, such as 90m or 8h. Default: 8h.
     max_turns
         The most turns to give the agent.
     max_tokens
@@ -78,11 +79,15 @@ def run(
     max_restarts
         The most restarts after a crash or a hang. Default: 20.
     commit
-        Commit the agent's changes after each verified item.
+        Commit the agent's changes on your own branch, after each verified item.
     worktree
-        Work in a new git worktree, beside the repository.
+        Work in a new git worktree, and commit each verified item on its branch. `anchorwatch land` takes them.
+    setup
+        A command that prepares each fresh checkout, such as `npm ci`.
+    jobs
+        Work on this many items side by side, each in a worktree.
     protect
-        The protection mode for this run.
+        The protection mode for this run. Default: your setting, or else deny.
     workspace
         The project's folder.
     detach
@@ -90,6 +95,8 @@ def run(
     """
     store = Store()
     try:
+        if jobs is not None and not 1 <= jobs <= MOST_JOBS:
+            raise BadRequest(f"--jobs takes a number from 1 to {MOST_JOBS}. Nothing was started.")
         limits = {"turns": max_turns, "tokens": max_tokens, "cost": max_cost, "restarts": max_restarts}
         request = Request(
             workspace=workspace,
@@ -102,18 +109,20 @@ def run(
             limits=_given({**limits, "seconds": _seconds(for_) if for_ else None}),
             commits=commit,
             worktree=worktree,
+            setup=setup,
+            jobs=jobs,
             protect=protect or "",
         )
         prepared = Prepared(store, request, all_hosts())
-        for text, style in describe(prepared, in_worktree=worktree):
-            say(text, style, stderr=json)
+        describe(prepared, stderr=json)
         if not confirm("Start?", yes):
             say("Nothing was started.", stderr=json)
             return 1
-        night = prepared.begin()
-        if detach:
-            return _detach(store, night, prepared.words, json)
-        with showing_progress(store, night, stderr=json) as progress:
+        with showing_progress(store, night := prepared.night, stderr=json) as progress:
+            with unwinding_when_stopped():
+                prepared.begin(progress)
+            if detach:
+                return _detach(store, night, prepared.words, json)
             runner = Runner(store, night, prepared.host, prepared.words, TurnAssessor(), progress)
             with handling((signal.SIGINT, *STOP_SIGNALS), lambda *_: runner.stop()):
                 result = runner.run()
@@ -149,19 +158,15 @@ def _given(limits: dict[str, float | None]) -> dict[str, float]:
 
 def _detach(store: Store, night: Night, words: list[str], as_json: bool) -> int:
     """Returns once the run has a session, so that a run which cannot start says so here."""
-    child, output, session = start_detached(store, night, words), progress_file(store, night), None
-    while session is None:
-        has_exited = child.poll() is not None
-        if (now := load_night(store, night.id)) and now.process and now.process.pid == child.pid and now.sessions:
-            session = now.sessions[-1]
-        elif has_exited:
-            print(output.read_text(errors="replace").strip().rpartition("\n\n")[2], file=sys.stderr)
-            return child.returncode
-        time.sleep(0.1)
+    started = start_detached(store, night, words)
+    pid, output, session, exit_code = started
+    if session is None:
+        print(started.last_words(), file=sys.stderr)
+        return exit_code or 0
     if as_json:
-        print_json({"session": session, "pid": child.pid, "log": os.fspath(output)})
+        print_json({"session": session, "pid": pid, "log": os.fspath(output), "branch": night.branch or None})
     else:
-        say(f"Running in the background, as pid {child.pid}. Its progress is in {output}")
+        say(f"Running in the background, as pid {pid}. Its progress is in {output}")
         say(f"  anchorwatch {shlex.quote(session)}         to watch it")
         say(f"  anchorwatch stop {shlex.quote(session)}    to stop it")
     return 0

@@ -1,7 +1,6 @@
 """What `anchorwatch run` shows: before it starts, while it works, and at the end."""
 
 import contextlib
-import shlex
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -15,22 +14,27 @@ from anchorwatch.model.text import one_line, plural, printable
 from anchorwatch.model.usage import describe_spending
 from anchorwatch.monitor.alerts.channels import Alert, deliver
 from anchorwatch.monitor.attention import span
-from anchorwatch.monitor.runs import describe_night
-from anchorwatch.session.run.nights import Night, night_folder
+from anchorwatch.session.run.allowance import spent_by
+from anchorwatch.session.run.nights import Night
+from anchorwatch.session.run.outcome import Result
 from anchorwatch.session.run.preparing import Prepared
-from anchorwatch.session.run.runner import Result
+from anchorwatch.store import durable
+from anchorwatch.store.names import folder_name
 from anchorwatch.store.sessions import Store
-from anchorwatch_app.cli.output import print_json, say, terminal
+from anchorwatch_app.cli.output import print_json, terminal
+from anchorwatch_app.cli.printer import print_page
 from anchorwatch_app.reports.composing import compose
+from anchorwatch_app.reports.delivery import compose_delivery
 from anchorwatch_app.reports.html import as_html
+from anchorwatch_app.reports.markdown import as_markdown
+from anchorwatch_app.views.document import Field
 from anchorwatch_app.views.extent import REPORT
+from anchorwatch_app.views.runs import end_page, figures, start_page
 
 
-def describe(prepared: Prepared, *, in_worktree: bool) -> Iterator[tuple[str, str]]:
-    """Lines, each with its style."""
-    facts, warnings = describe_night(prepared, in_worktree=in_worktree)
-    yield from ((f"{label:13}{text}", "") for label, text in facts)
-    yield from ((f"{'Warning':13}{text}", "yellow") for text in warnings)
+def describe(prepared: Prepared, *, stderr: bool) -> None:
+    page, warnings = start_page(prepared)
+    print_page([*page, *(Field("Warning", text, "warn") for text in warnings)], stderr=stderr)
 
 
 @contextlib.contextmanager
@@ -43,11 +47,13 @@ def showing_progress(store: Store, night: Night, *, stderr: bool) -> Iterator[Ca
             console.print(Text.assemble((time.strftime("%H:%M:%S  "), "dim"), printable(text)), soft_wrap=True)
 
     def now() -> Text:
-        log = store.find(night.sessions[-1]) if night.sessions else None
-        summary = store.published(log.dir.name) if log else None
+        summaries = list(filter(None, (store.published(folder_name(each)) for each in list(night.sessions))))
         parts = [span(night.seconds * 1000)]
-        if summary:
-            parts += [plural(summary.anchors, "action"), str(summary.spent), summary.last_action]
+        if summaries:
+            tokens, cost = spent_by(store, night)
+            parts.append(plural(sum(each.anchors for each in summaries), "action"))
+            parts.append(describe_spending(tokens, cost) if tokens else "")
+            parts.append(max(summaries, key=lambda each: each.last_at).last_action)
         return Text(f"● {' · '.join(filter(None, parts))}", "cyan", no_wrap=True, overflow="ellipsis")
 
     with (
@@ -63,31 +69,22 @@ def conclude(store: Store, night: Night, result: Result, *, as_json: bool) -> No
     report = None
     with contextlib.suppress(AnchorwatchError, OSError):
         if result.session:
-            page = as_html(compose(store.session(result.session), REPORT)).encode()
-            (report := night_folder(store, night.id) / "report.html").touch(0o600)
-            report.write_bytes(page)
-    settings = store.settings(night.workspace).alerts
+            log, folder = store.session(result.session), store.run_dir(night.id)
+            durable.write_file(folder / "report.md", as_markdown(compose_delivery(store, night, REPORT)).encode())
+            durable.write_file(folder / "report.html", as_html(compose(log, REPORT)).encode())
+            report = str(folder / "report.html")
+    settings = store.settings(night.home).alerts
     if settings.wants("run"):
-        title = f"anchorwatch: {one_line(Path(night.workspace).name, 40)} run ended {result.outcome}"
-        deliver(Alert("run", title, _figures(night, result), now_ms(), result.session or "", night.workspace), settings)
-    summarise(night, result, report=report, stderr=as_json)
+        deliver(_alert(night, result), settings)
+    print_page(end_page(night, result, report or ""), stderr=as_json)
     if as_json:
-        print_json(result._asdict() | {"workspace": night.workspace, "report": report and str(report)})
+        print_json(result._asdict() | {"workspace": night.workspace, "report": report})
 
 
-def summarise(night: Night, result: Result, *, report: Path | None, stderr: bool) -> None:
-    style = "bold green" if result.outcome == "verified" else "bold red"
-    say(f"\n{result.outcome.upper()}: {one_line(result.reason, 600)}.", style, stderr=stderr)
-    lines = [_figures(night, result), *(f"Left: {one_line(label)}" for label in result.left)]
-    if report:
-        lines.append(f"Report: {report}")
-    if result.session and result.outcome != "verified":
-        lines.append(f"To carry on: anchorwatch run --continue {shlex.quote(result.session)}")
-    say("\n".join(lines), stderr=stderr)
-
-
-def _figures(night: Night, result: Result) -> str:
-    verified = f"{len(night.items) - len(result.left)} of {plural(len(night.items), 'item')} verified"
-    counts = f"{plural(night.turns, 'turn')}, {plural(result.rounds, 'round')}, {plural(result.restarts, 'restart')}"
-    spent = f"; {describe_spending(result.tokens, result.cost)}" if result.tokens else ""
-    return f"{verified} in {span(night.seconds * 1000)}: {counts}{spent}."
+def _alert(night: Night, result: Result) -> Alert:
+    outcome = "has a question" if result.question and result.outcome == "no-progress" else f"ended {result.outcome}"
+    title = f"anchorwatch: {one_line(Path(night.home).name, 40)}: “{one_line(night.title, 60)}” {outcome}"
+    question = f"It asks: {one_line(result.question, 400)}" if result.question else ""
+    branch = f"Its commits are on {night.branch}." if night.tip != night.start else ""
+    message = " ".join(filter(None, (question, figures(night, result), branch)))
+    return Alert("run", title, message, now_ms(), result.session or "", night.workspace)

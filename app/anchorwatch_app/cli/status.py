@@ -17,7 +17,7 @@ from anchorwatch.model.timeline_events import NightState
 from anchorwatch.model.usage import Spent
 from anchorwatch.monitor.alerts.launching import ensure_monitor
 from anchorwatch.monitor.attention import Entry, Marks, span, survey
-from anchorwatch.monitor.attention.surveying import recording_problem
+from anchorwatch.monitor.attention.surveying import one_for_each_run, recording_problem
 from anchorwatch.store.sessions import Store
 from anchorwatch.store.size import usage
 from anchorwatch.workspace.processes import is_alive, is_driving
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
 _SHOWN = 15
 _LOSSES_SHOWN = 3
+_RUN_FIELDS = ("id", "stage", "until", "outcome")
 
 
 def status(session: Session = "", /, *, all: Switch = False, seen: Switch = False, json: Json = False) -> None:
@@ -42,7 +43,7 @@ def status(session: Session = "", /, *, all: Switch = False, seen: Switch = Fals
     Parameters
     ----------
     all
-        List every session, however many are over. JSON always does.
+        List every session, however many are over or belong to one run. JSON always does.
     seen
         Afterwards, count every session as looked at.
     """
@@ -60,11 +61,12 @@ def status(session: Session = "", /, *, all: Switch = False, seen: Switch = Fals
     elif entries and session:
         _print_morning(store, entries[0], session, now, problems)
     elif entries:
-        _print_headline(entries, is_blind=bool(stoppage))
-        name = _short_names([entry.info.id for entry in entries])[entries[0].info.id]
-        _print_morning(store, entries[0], name, now, problems)
+        rows = entries if all else one_for_each_run(entries)
+        _print_headline(rows, is_blind=bool(stoppage))
+        names = _short_names([entry.info.id for entry in entries])
+        _print_morning(store, rows[0], names[rows[0].info.id], now, problems)
         say()
-        _print_sessions(store, entries, now, len(entries) if all else _SHOWN)
+        _print_sessions(store, rows, names, now, len(rows) if all else _SHOWN)
         _print_processes(store, entries)
         say(f"Since you last looked: {Marks(store).news(entry.summary for entry in entries)}.")
         with contextlib.suppress(SettingsError):  # The quota is not known.
@@ -93,6 +95,7 @@ def _as_json(store: Store, entry: Entry, problems: list[str]) -> dict[str, Any]:
         "since": attention.since,
         "reasons": attention.reasons,
         "request": summary.request,
+        "question": summary.open_question or None,
         "unchecked": summary.unchecked,
         "unacknowledged": summary.unacknowledged,
         "losses": [_loss_as_json(each) for each in _lost_work(store, entry) if each.needs_operator],
@@ -104,7 +107,7 @@ def _as_json(store: Store, entry: Entry, problems: list[str]) -> dict[str, Any]:
         "tokens": summary.spent.tokens,
         "cost": summary.spent.cost,
         "usage": _usage(summary.spent),
-        "run": summary.night and {name: getattr(summary.night, name) or None for name in ("stage", "until", "outcome")},
+        "run": summary.night and {name: getattr(summary.night, name) or None for name in _RUN_FIELDS},
         "cameFrom": info.came_from or None,
         "processes": _left_behind(store, entry),
     }
@@ -145,8 +148,7 @@ def _print_morning(store: Store, entry: Entry, name: str, now: int, problems: li
     print_page(morning_page(morning, name), indented=True)
 
 
-def _print_sessions(store: Store, entries: Sequence[Entry], now: int, limit: int) -> None:
-    names = _short_names([entry.info.id for entry in entries])
+def _print_sessions(store: Store, entries: Sequence[Entry], names: dict[str, str], now: int, limit: int) -> None:
     needy = [entry for entry in entries if entry.attention.needs_operator]
     others = [entry for entry in entries if not entry.attention.needs_operator]
     shown = [entry for place, entry in enumerate(others) if place < limit or entry.attention.live]

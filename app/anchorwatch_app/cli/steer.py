@@ -21,17 +21,18 @@ def unpause(session: Session, /, *, json: Json = False) -> None:
     _report({"session": log.id, "paused": False}, json, text)
 
 
-def say(session: Session, /, *text: str, json: Json = False) -> None:
-    """Send the agent a message. It reads it at its next step, marked as yours.
+def say(session: Session, /, *text: str, item: str = "", json: Json = False) -> None:
+    """Send the agent a message, which it reads at its next step. If a run has a question, this answers it.
 
     Parameters
     ----------
     text
         The message.
+    item
+        The item whose question to answer. Default: the first that has one.
     """
     log = Store().session(session)
-    steering.say(log, " ".join(text))
-    _report({"session": log.id, "said": " ".join(text)}, json, "The agent will read it at its next step.")
+    _report({"session": log.id, "said": " ".join(text)}, json, steering.say(log, " ".join(text), item))
 
 
 def stop(session: Session, /, *, json: Json = False) -> None:

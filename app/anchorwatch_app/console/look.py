@@ -55,6 +55,7 @@ STYLES: dict[Tone, str] = {
 ACTIVITIES = {
     Activity.WORKING: Span("● working", "good"),
     Activity.WAITING: Span("◆ waiting", "warn", bold=True),
+    Activity.ASKING: Span("? asking", "warn", bold=True),
     Activity.IDLE: Span("○ idle", "muted"),
     Activity.STALLED: Span("◆ stalled", "warn", bold=True),
     Activity.LOOPING: Span("↻ looping", "warn", bold=True),

@@ -31,7 +31,22 @@ _STEPS = [
     ["write", "logbook.py", logbook.COMMAND],
     ["spend", 37_000, 0.15],
     ["finish", "The command prints each leg and the total."],
+    ["write", "tides.py", "def tide_at(place):\n    raise NotImplementedError\n"],
+    ["finish", "I need you to decide: should the tides come from a paid service, or from a table in the project?"],
 ]
+_PLAN = f"""\
+# Voyage totals
+
+Use the standard library alone.
+
+- [ ] {logbook.TOTAL_ITEM}
+- [ ] {logbook.COMMAND_ITEM}
+- [ ] Show the tide at each stop
+
+## Out of scope
+
+- Charts
+"""
 
 
 class SkippingClock(Clock):
@@ -51,5 +66,7 @@ class SkippingClock(Clock):
 def prepare_night(sandbox: Sandbox) -> Prepared:
     script = sandbox.project.parent / "script.json"
     script.write_text(json.dumps(_STEPS))
-    request = Request(workspace=str(sandbox.project), host="scripted", commits=True)
+    (plan := sandbox.project / "PLAN.md").write_text(_PLAN)
+    sandbox.commit("Plan the logbook")
+    request = Request(workspace=str(sandbox.project), host="scripted", plan_file=plan, worktree=True)
     return Prepared(sandbox.store, request, {request.host: ScriptedHost(script)})

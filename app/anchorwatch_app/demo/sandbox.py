@@ -37,12 +37,15 @@ class Sandbox:
         self.store.home.mkdir()
         for name, content in logbook.SEED.items():
             (self.project / name).write_bytes(content.encode())
-        for arguments in (("init", "-q"), ("add", "."), ("commit", "-qm", "Describe the logbook")):
+        self.commit("Describe the logbook")
+        self.set_verifier()
+        Plan(self.store, str(self.project)).extend([logbook.TOTAL_ITEM, logbook.COMMAND_ITEM])
+
+    def commit(self, message: str) -> None:
+        for arguments in (("init", "-q"), ("add", "."), ("commit", "-qm", message)):
             done = subprocess.run(["git", *arguments], cwd=self.project, capture_output=True, text=True)
             if done.returncode:
                 raise AnchorwatchError(f"git could not make the demo's project: {one_line(done.stderr)}")
-        self.set_verifier()
-        Plan(self.store, str(self.project)).extend([logbook.TOTAL_ITEM, logbook.COMMAND_ITEM])
 
     def set_verifier(self, *options: str) -> None:
         settings = {

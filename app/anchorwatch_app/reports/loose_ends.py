@@ -48,7 +48,7 @@ def loose_ends(log: SessionLog) -> list[LooseEnd]:
     if paths := sorted(ledger.unverified_paths()):
         message = f"{plural(len(paths), 'changed file')} that no verified round covers"
         found.append(LooseEnd("unverified-changes", log.id, message, paths))
-    if items := [item.label for item in ledger.plan.remaining()]:
+    if items := [item.label for item, by in ledger.plan.status_for(log.summary()) if by is None]:
         found.append(LooseEnd("open-items", log.id, plural(len(items), "open plan item"), items))
     return found
 

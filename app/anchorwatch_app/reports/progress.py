@@ -31,7 +31,7 @@ def progress_sections(ledger: Ledger, extent: Extent) -> list[Section]:
 
 
 def _left(ledger: Ledger, extent: Extent) -> Page:
-    plan = ledger.plan.status()
+    plan = ledger.plan.status_for(ledger.log.summary())
     remaining = [item for item, verified_by in plan if verified_by is None]
     texts = {item.text for item in remaining}
     missing = [text for text in ledger.state().open_items if text not in texts]

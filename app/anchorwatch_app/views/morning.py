@@ -1,5 +1,6 @@
 """The few lines that `status`, the session view and the report open with: how it went, and what to do next."""
 
+import contextlib
 import shlex
 from collections import Counter
 from collections.abc import Sequence
@@ -10,12 +11,16 @@ from anchorwatch.history.review.net_change import Proof, changed_files
 from anchorwatch.ledger.claims.contradictions import contradictions
 from anchorwatch.ledger.ledger import Ledger
 from anchorwatch.model.clock import now_ms
+from anchorwatch.model.errors import StoreError
 from anchorwatch.model.progress import REVIEWED
 from anchorwatch.model.records import Loss, total_loss
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.usage import describe_spending
 from anchorwatch.monitor.attention import Activity, Attention, span
+from anchorwatch.session.run.allowance import spent_by
+from anchorwatch.session.run.nights import Night, night_of
+from anchorwatch.session.run.outcome import way_on
 from anchorwatch.session.steering import held_calls, pause_of
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.views.document import (
@@ -57,8 +62,38 @@ def read_morning(log: SessionLog, attention: Attention) -> Morning:
     ]
     if uncovered := summaries[-1].uncovered:
         facts.insert(3, Field("No copy", uncovered, "warn"))
-    step = urgent_step(summaries[-1], attention, lost[-1]) or _calm_step(ledger, attention, list(files.values()))
-    return Morning(facts, step)
+    step = urgent_step(summaries[-1], attention, lost[-1])
+    if night := _night_of(log):
+        facts, step = _with_run(log, night, facts), _step_for_run(log, night, attention, step)
+    if question := summaries[-1].open_question:
+        facts.insert(0, Field("Question", question, "warn"))
+    return Morning(facts, step or _calm_step(ledger, attention, list(files.values())))
+
+
+def _night_of(log: SessionLog) -> Night | None:
+    with contextlib.suppress(StoreError):  # `run --continue` reports a damaged record.
+        return night_of(log)
+    return None
+
+
+def _with_run(log: SessionLog, night: Night, facts: list[Field]) -> list[Field]:
+    tokens, cost = spent_by(log.store, night)
+    if len(night.lanes) > 1 and tokens:
+        facts = [*facts[:-1], Field("Spent", describe_spending(tokens, cost))]
+    aside = [f"[{item}] {each.reason}" for item, each in night.items.items() if each.is_set_aside and not each.question]
+    commits = plural(sum(bool(each.commit) for each in night.items.values()), "commit")
+    state = "landed" if night.landed == night.tip else commits
+    branch = Field("Branch", night.branch and f"{night.branch}, {state}")
+    more = [Field("Set aside", one_line("; ".join(aside), 300), "warn"), branch]
+    return [facts[0], *(each for each in more if each.value), *facts[1:]]
+
+
+def _step_for_run(log: SessionLog, night: Night, attention: Attention, urgent: NextStep | None) -> NextStep | None:
+    if urgent and urgent.key == "keep_going":
+        urgent = urgent._replace(command=way_on(night, "SESSION", *spent_by(log.store, night)))
+    if (urgent and urgent.key != "keep_going") or attention.live or night.tip in (night.start, night.landed):
+        return urgent
+    return urgent if urgent and night.outcome != "no-progress" else NextStep("Take the work", "land SESSION", "land")
 
 
 def morning_page(morning: Morning, session: str) -> Page:
@@ -78,6 +113,10 @@ def urgent_step(summary: Summary, attention: Attention, lost: Sequence[LostWork]
         return None
     if attention.live and pause_of(summary):
         return NextStep("Let it go on", "unpause SESSION", "pause_agent")
+    if summary.open_question and (summary.night or attention.live):
+        return NextStep("Answer it", 'say SESSION "YOUR ANSWER"', "say")
+    if attention.activity is Activity.ASKING:
+        return NextStep("Start it again, and answer it", "resume SESSION", "adopt")
     if summary.night and not attention.live and is_the_reason:
         return NextStep("Carry the run on", "run --continue SESSION", "keep_going")
     if attention.activity is Activity.CRASHED and is_the_reason:

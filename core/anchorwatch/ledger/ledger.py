@@ -30,7 +30,7 @@ class Tally(NamedTuple):
     verified: int
     rejected: int
     planned: int
-    """Items in the workspace's plan."""
+    """Items in the plan."""
     done: int
     """Of those, the verified ones."""
     reviewed: int = 0
@@ -43,7 +43,7 @@ class Ledger:
     def __init__(self, log: SessionLog) -> None:
         self.log = log
         self.run_id = f"s-{log.id}"
-        self.plan = Plan(log.store, log.workspace)
+        self.plan = Plan.of(log)
 
     def lineage(self) -> list[SessionLog]:
         """The sessions whose rounds count here, oldest first. The last is this one."""
@@ -86,7 +86,7 @@ class Ledger:
         projection, interrupted = self._read()
         plan = []
         with contextlib.suppress(StoreError):
-            plan = self.plan.status()
+            plan = self.plan.status_for(self.log.summary())
         done = sum(verified_by is not None for _, verified_by in plan)
         return Tally(
             len(projection.verified),

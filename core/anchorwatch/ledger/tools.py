@@ -119,7 +119,7 @@ def _describe_state(ledger: Ledger) -> str:
     verified = [_line(entry, stale.get(entry.round, [])) for entry in ledger.rounds() if entry.progress]
     labels = {}
     with contextlib.suppress(StoreError):  # A damaged plan is among the state's warnings.
-        labels = {item.text: item.label for item in ledger.plan.items()}
+        labels = {item.text: f"{item.label} {item.details}" for item in ledger.plan.items()}
     pending = [f"{one_line(each.claim)}: {'; '.join(each.reasons)}" for each in state.pending_claims]
     progress = count_progress(len(verified), ledger.tally().reviewed)
     lines = [f"{plural(state.rounds, 'round')}: {progress}, {len(state.rejected_rounds)} rejected."]

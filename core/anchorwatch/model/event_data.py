@@ -39,6 +39,8 @@ class EndData(EventData, frozen=True):
     held: bool = False
     """It counts towards the cap on sending the agent back."""
     claims: tuple[CheckedClaim, ...] = ()
+    question: str = ""
+    """What the turn's last words ask of the operator."""
 
 
 class ContradictionData(EventData, frozen=True):

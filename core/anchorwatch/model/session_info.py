@@ -33,3 +33,5 @@ class SessionInfo(Record, frozen=True):
     """The [epoch] settings as they stood at the start."""
     came_from: str = ""
     """The session that was cleared or forked to make this one. Its rounds do not count here."""
+    run: str = ""
+    """The `anchorwatch run` that it belongs to."""

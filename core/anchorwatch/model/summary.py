@@ -77,6 +77,8 @@ class Summary(Struct):
     """Where the workspace went. Nothing is checked while it is there."""
     adopted: bool = False
     waiting_for: str = ""
+    question: str = ""
+    """The one that the last turn ended on."""
     panic: bool = False
     calm: int = 0
     repeats: int = 0
@@ -123,6 +125,13 @@ class Summary(Struct):
         """Milliseconds since the last sign of life, without those that the machine has slept."""
         slept = 0 if self.asleep is None else max(0, asleep_ms() - self.asleep)
         return now - self.last_sign - slept
+
+    @property
+    def open_question(self) -> str:
+        """Under a run, the run says which questions wait."""
+        if self.info and self.info.run:
+            return self.night.question if self.night else ""
+        return "" if self.stopped_by_person else self.question
 
     def count_opened(self, anchor: Anchor) -> None:
         self.anchors += 1
@@ -188,6 +197,7 @@ class Summary(Struct):
                 self.night = night if (night := event.read(NightState)) and night.id else None
             case EventKind.STARTED:
                 self.night, self.started_at = StartData.of(event).night, event.ts
+                self.request = self.request or (self.night.title if self.night else "")  # Its prompts are ours.
                 self.jobs, self.verifying, self.running = [], [], {}
                 self.cut_short, self.adopted, self.failure = False, False, None
                 self.worked, self.phase_since = self.time_working, event.ts  # The time since a crash was no work.
@@ -219,7 +229,7 @@ class Summary(Struct):
             case EventKind.TURN_END:
                 self.turns += 1
                 end = EndData.of(event)
-                self.stopped_by_person = end.by_person
+                self.stopped_by_person, self.question = end.by_person, end.question
                 self.fruitless_turns += not self.stopped_by_person
                 self.times_held += end.held
                 self.cut_short, self.repeats = end.interrupted, 0
@@ -271,7 +281,7 @@ class Summary(Struct):
 
     def _enter(self, phase: Phase, at: int) -> None:
         if phase == "working":
-            self.failure, self.stopped_by_person = None, False
+            self.failure, self.stopped_by_person, self.question = None, False, ""
         if phase != self.phase or not self.phase_since:
             self.worked += max(0, at - self.phase_since) if self.phase == "working" else 0
             self.phase, self.phase_since = phase, at

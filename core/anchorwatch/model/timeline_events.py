@@ -114,3 +114,8 @@ class NightState(Record, frozen=True):
     until: Natural = 0
     outcome: str = ""
     detail: str = ""
+    question: str = ""
+    """The first of the run's that waits for an answer."""
+    title: str = ""
+    continues: str = ""
+    """At a start: the session that a new one takes over from."""

@@ -83,6 +83,8 @@ def open_session(
             f"Session {one_line(info.id)} belongs to {log.workspace}, not {info.workspace}. Nothing was changed. "
             "Start it there, or start a new session here."
         )
+    if night and night.continues and log is None:
+        adopt = night.continues
     if adopt and log is None:  # A refusal must not leave an empty session behind.
         earlier = store.session(adopt)
         require_adoptable(earlier)
@@ -91,6 +93,8 @@ def open_session(
     epoch = info.epoch or store.settings(info.workspace).epoch
     log = log or store.create(replace(info, owner=None, epoch=epoch))
     with log.lock():
+        if night and log.info.run != night.id:
+            log.update_info(run=night.id)
         before = log.info
         kept = {name: value for name, value in before.launch.items() if name in _CHOSEN_IN_MID_SESSION}
         launch = kept | info.launch if info.launch else before.launch

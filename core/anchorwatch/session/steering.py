@@ -7,7 +7,7 @@ from anchorwatch.model.event_data import AnswerData, PauseData
 from anchorwatch.model.steering import HOLD_SECONDS, HeldCall, Pause
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.timeline_events import EventKind
-from anchorwatch.session.run import nights
+from anchorwatch.session.run.requests import request_stop
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.processes import identify, is_alive, is_driving
 
@@ -45,13 +45,20 @@ def unpause(log: SessionLog) -> bool:
         return was_paused
 
 
-def say(log: SessionLog, text: str) -> None:
+def say(log: SessionLog, text: str, item: str = "") -> str:
+    """Returns what becomes of it. Where a run has questions, it answers that of `item`, or else the first."""
     if not text.strip():
         raise BadRequest("The message is empty. Nothing was sent.")
     if len(text.encode(errors="replace")) > LONGEST_MESSAGE_BYTES:
         raise BadRequest(f"A message may take {LONGEST_MESSAGE_BYTES:,} bytes. Nothing was sent: name a file instead.")
+    if log.info.run or item:
+        from anchorwatch.session.run.continuing import answer as answer_question  # Slow to load.
+
+        if answered := answer_question(log, text.strip(), item):
+            return f"That answers the question of item {answered}, and the run goes on."
     _require_running(log)
     log.record(EventKind.SAID, text.strip())
+    return "The agent will read it at its next step."
 
 
 def stop(log: SessionLog) -> bool:
@@ -60,7 +67,7 @@ def stop(log: SessionLog) -> bool:
         summary = log.summary()
         if is_in_turn := is_running(summary) and summary.phase in ("working", "waiting"):
             log.record(EventKind.STOPPING, "The operator asked for the turn to end")
-        return nights.request_stop(log) or is_in_turn
+        return request_stop(log) or is_in_turn
 
 
 def answer(log: SessionLog, held_id: str, *, allow: bool) -> HeldCall:

@@ -21,6 +21,7 @@ from anchorwatch.model.actions import Outcome
 from anchorwatch.model.errors import StoreError
 from anchorwatch.model.event_data import ContradictionData, EndData, PromptData, WithdrawalData
 from anchorwatch.model.evidence import CheckedClaim
+from anchorwatch.model.questions import question_in
 from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line
 from anchorwatch.model.timeline_events import EventKind
@@ -235,7 +236,10 @@ class Supervised:
         if self._collect_messages(event):  # They came during the agent's last step, and must not wait for a prompt.
             self.outbox.add(None, send_back)
             send_back = self.outbox.take(None, event.room)
-        self.recorder.hand_to_person(event.message or "", EndData(held=is_held, claims=tuple(claims)))
+        question = "" if send_back else question_in(mask(event.message or ""))
+        self.recorder.hand_to_person(
+            event.message or "", EndData(held=is_held, claims=tuple(claims), question=question)
+        )
         return Response(claims, send_back=send_back)
 
     def _check_claims(self, message: str) -> list[CheckedClaim]:

@@ -11,7 +11,7 @@ from anchorwatch.model.settings.schema import Settings
 from anchorwatch.model.summary import Summary
 from anchorwatch.store import durable, summary_file
 from anchorwatch.store.contents import Contents
-from anchorwatch.store.names import short_hash
+from anchorwatch.store.names import folder_name, short_hash
 
 
 class Home:
@@ -44,6 +44,9 @@ class Home:
             if self.sessions_dir != self.home / "sessions" or self._last_root.exists():
                 durable.make_folder(self._last_root.parent, sync=False)
                 durable.write_file(self._last_root, os.fsencode(self.sessions_dir), sync=False)
+
+    def run_dir(self, run: str) -> Path:
+        return self.home / "runs" / folder_name(run)
 
     def workspace_dir(self, workspace: str) -> Path:
         return self.home / "workspaces" / short_hash(workspace)

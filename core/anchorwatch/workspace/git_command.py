@@ -30,12 +30,15 @@ def run_git(
     stdin: bytes = b"",
     timeout: float | None = None,
     good_exits: Container[int] = (0,),
+    is_sheltered: bool = False,
 ) -> subprocess.CompletedProcess[bytes]:
-    """Raises GitFailed."""
+    """Raises GitFailed. A sheltered git hears nothing of what is sent to our terminal or our group."""
     command = ["git", "-C", folder, *arguments]
     subcommand = next(word for word in arguments if not word.startswith("-") and "=" not in word)
     try:
-        done = subprocess.run(command, input=stdin, capture_output=True, timeout=timeout, env=environment)
+        done = subprocess.run(
+            command, input=stdin, capture_output=True, timeout=timeout, env=environment, start_new_session=is_sheltered
+        )
     except OSError as error:
         raise GitFailed(f"This needs git, which could not be started: {error.strerror}.") from error
     except subprocess.TimeoutExpired as error:

@@ -10,7 +10,7 @@ import sys
 import time
 
 from anchorwatch import Store
-from anchorwatch.session.run.commits import commit_own_changes
+from anchorwatch.session.run.places.commits import commit_own_changes
 from anchorwatch.workspace.git_command import GitFailed
 from anchorwatch_app.cli import main
 

@@ -69,9 +69,11 @@ class ProtectDialog(Dialog):
 class SayDialog(Dialog):
     AUTO_FOCUS = ""
 
-    def __init__(self, log: SessionLog) -> None:
-        page: Page = [Paragraph("The agent reads it at its next step, marked as yours.", "muted")]
-        super().__init__("Say something to the agent", {"send": "Send"}, page, brief=True)
+    def __init__(self, log: SessionLog, question: str) -> None:
+        remark = Paragraph("The agent reads it at its next step, marked as yours.", "muted")
+        page: Page = [Paragraph(question, "strong") if question else remark]
+        title = "Answer the agent" if question else "Say something to the agent"
+        super().__init__(title, {"send": "Send"}, page, brief=True)
         self._log, self._text = log, Input(placeholder="Your message", compact=True)
 
     async def on_mount(self) -> None:

@@ -14,6 +14,7 @@ from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.text import plural
 from anchorwatch.monitor.attention import Activity, Entry, Marks, News, span
+from anchorwatch.monitor.attention.surveying import one_for_each_run
 from anchorwatch.session.adoption import session_state
 from anchorwatch.store.sessions import Store
 from anchorwatch_app.console.keys import bind
@@ -65,7 +66,7 @@ class SessionsView(Browser[SessionLine]):
     def read(self, query: Query) -> Listing[SessionLine]:
         kept = {
             each.info.id: each
-            for each in self.entries
+            for each in (self.entries if query else one_for_each_run(self.entries))
             if not query or query.admits(_searchable(each), each.attention.needs_operator)
         }
         return Listing(list(kept), lambda ids: {each: self._session_line(kept[each]) for each in ids})
@@ -184,7 +185,7 @@ class OverviewScreen(Screen[None]):
         self.view.forget_states()
 
     def on_browser_changed(self) -> None:
-        entries = self.view.entries
+        entries = one_for_each_run(self.view.entries)
         needing = sum(each.attention.needs_operator for each in entries)
         live = sum(each.attention.live for each in entries)
         need = words(f"{needing} {'needs' if needing == 1 else 'need'} you", f"bold {WARN}") if needing else None

@@ -123,6 +123,8 @@ class Header(VerticalGroup):
             return words(f"Paused{why}", "bold"), press("pause_agent", "let it go on")
         if attention.live and standing.summary.steering.stopping and standing.summary.phase != "idle":
             return words("Stopping at its next step", "bold"), Content()
+        if question := standing.summary.open_question:
+            return words(f"It asks: {question}", "bold"), press("say", "answer") or press("adopt", "resume")
         if standing.running:
             each = standing.running[-1]
             return words(f"… Verifying round {each.round}: {each.stage}"), words(span(now_ms() - each.started))

@@ -12,9 +12,9 @@ from anchorwatch_app.console.widgets.printer import drawn
 from anchorwatch_app.views.document import LABEL_WIDTH, Field
 from anchorwatch_app.views.morning import Morning
 
-_TALL, _GAP = 30, 4
+_TALL, _GAP, _WIDEST_CELL = 30, 4, 76
 # The banner already offers the other steps.
-_BRIEFLY = {"review": "review", "next_divergence": "next divergence"}
+_BRIEFLY = {"land": "land", "review": "review", "next_divergence": "next divergence"}
 
 
 class MorningLines(Widget):
@@ -49,8 +49,9 @@ class MorningLines(Widget):
             return [
                 spread(facts, key + words(_BRIEFLY[step.key]) if key and step.key in _BRIEFLY else Content(), width)
             ]
-        cells = [_cell(each) for each in morning.facts]
-        tables = [_table(cells, rows) for rows in (2, 3, len(cells))]
+        facts_shown = [each for each in morning.facts if each.label != "Question"]  # The banner has it.
+        cells = [clip(_cell(each), max(_WIDEST_CELL, width // 3)) for each in facts_shown]
+        tables = [_table(cells, rows) for rows in (2, 3, 4, len(cells))]
         lines = next((each for each in tables if max(line.cell_length for line in each) <= width), tables[-1])
         how = Content() if key else words(f"  {step.command_for(session)}", INFO)
         return [*lines, clip(words(f"{'Next':<{LABEL_WIDTH}}", MUTED) + key + words(step.purpose, "bold") + how, width)]
@@ -59,6 +60,7 @@ class MorningLines(Widget):
 def _table(cells: list[Content], rows: int) -> list[Content]:
     """Filled column by column, each as wide as it needs to be."""
     columns = [cells[start : start + rows] for start in range(0, len(cells), rows)]
+    columns[-1] += [Content()] * (rows - len(columns[-1]))
     widths = [max(cell.cell_length for cell in column) for column in columns]
     return [
         joined((clip(column[row], width, pad=True) for column, width in zip(columns, widths, strict=True)), " " * _GAP)

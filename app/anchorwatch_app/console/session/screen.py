@@ -244,6 +244,8 @@ class SessionScreen(SteeringKeys):
                     "pause_agent",
                     "adopt",
                     "keep_going",
+                    "say",
+                    "land",
                     "restore_lost",
                     "verify",
                     "ledger",

@@ -1,17 +1,19 @@
-"""The keys of a session's screen that protect and steer its agent."""
+"""The keys of a session's screen that protect and steer its agent, and its run."""
 
 from textual.screen import Screen
 
 from anchorwatch.session import steering
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.processes import is_driving
+from anchorwatch_app.console.dialogs.land import LandDialog
+from anchorwatch_app.console.dialogs.night import JobsDialog
 from anchorwatch_app.console.dialogs.steering import HeldDialog, ProtectDialog, SayDialog, StopDialog
 from anchorwatch_app.console.standing import Standing
 from anchorwatch_app.console.widgets.loader import Loader
 
 
 class SteeringKeys(Screen[None]):
-    NAMES = ("decide", "pause_agent", "say", "stop", "protect")
+    NAMES = ("decide", "pause_agent", "say", "stop", "protect", "jobs", "land")
     _writable: SessionLog | None
     _standing: Standing | None
     _actor: Loader
@@ -22,6 +24,10 @@ class SteeringKeys(Screen[None]):
         summary, is_live = self._standing.summary, self._standing.attention.live
         if action == "decide":
             return bool(steering.held_calls(summary))
+        if action == "say" and summary.night and summary.open_question:
+            return True
+        if action in ("jobs", "land"):
+            return bool(self._writable.info.run) and (action == "jobs" or not is_live)
         if action == "stop":
             return is_live and (summary.phase != "idle" or is_driving(summary.night))
         return is_live or action == "protect"
@@ -41,8 +47,16 @@ class SteeringKeys(Screen[None]):
             self._actor.request(lambda: toggle(log), lambda said: self.notify(said, timeout=6))
 
     def action_say(self) -> None:
+        if self._writable and self._standing:
+            self.app.push_screen(SayDialog(self._writable, self._standing.summary.open_question))
+
+    def action_jobs(self) -> None:
         if self._writable:
-            self.app.push_screen(SayDialog(self._writable))
+            self.app.push_screen(JobsDialog(self._writable))
+
+    def action_land(self) -> None:
+        if self._writable:
+            self.app.push_screen(LandDialog(self._writable))
 
     def action_stop(self) -> None:
         if self._writable and self._standing:

@@ -88,6 +88,25 @@ def plan_without(log: SessionLog, first: int, last: int) -> Removal:
     return Removal(with_refs(log, with_folders(log, replace(plan, steps=tuple(steps)), gone), refs), ())
 
 
+def plan_reverting(log: SessionLog, changes: Sequence[Change], goal: str, which: str) -> Removal:
+    """The files without these changes, which may be those of several sessions. A file that clashes is passed over."""
+    by_path: dict[str, list[Change]] = {}
+    for change in changes:
+        by_path.setdefault(change.path, []).append(change)
+    steps: list[Step] = []
+    clashes = []
+    for path in sorted(by_path):
+        try:
+            steps += filter(None, [_step(log, path, by_path[path], which)])
+        except MergeConflict as conflict:
+            clashes.append(Clash(path, str(conflict)))
+    deleted = {step.path for step in steps if not step.wanted.exists}
+    blocked = {step.path: reason for step in steps if (reason := obstacle(log.workspace, step, deleted))}
+    free = tuple(step for step in steps if step.path not in blocked)
+    plan = RestorePlan(goal, free, (), interrupted=KnownStates(log).interrupted is not None, taken_out=which)
+    return Removal(plan, (*clashes, *(Clash(path, reason) for path, reason in blocked.items())))
+
+
 def _require_finished(log: SessionLog, first: int, last: int) -> None:
     summary = log.summary()
     if not 0 < first <= last <= summary.last_anchor:

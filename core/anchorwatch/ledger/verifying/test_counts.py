@@ -14,6 +14,8 @@ _RUNS_READ = 200
 
 def first_counts(ledger: Ledger, command: str) -> Counts | None:
     """From the task's earliest whole run of these tests, whether by a round or by the agent."""
+    if ledger.plan.is_a_runs and (tried := ledger.plan.read().starting_counts.get(command)):
+        return tried
     root = ledger.log.workspace
     own = [run for run in read_runs(command, Outcome(), root=root, cwd="") if run.subject == Subject.TESTS]
     for log in ledger.lineage():

@@ -50,6 +50,7 @@ class Language:
 
     def __init__(self, table: Mapping[str, Any]) -> None:
         self._table = table
+        self.phrases: Mapping[str, list[str]] = table["phrases"]
         self.script = re.compile(table["script"])
         self.place_comes_first: bool = table["place_comes_first"]
         self.claims: Mapping[str, Any] = table["claims"]

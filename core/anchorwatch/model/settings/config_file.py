@@ -34,6 +34,9 @@ class ConfigFile:
         more = f" `anchorwatch doctor` lists {plural(unlisted, 'more mistake')}." if unlisted > 0 else ""
         return f"{self.path}: {' '.join(mistakes[:_MISTAKES_IN_A_WARNING])}{more} Other settings still apply."
 
+    def is_given(self, setting: str, workspace: str = "") -> bool:
+        return setting in self._applied(workspace).given
+
     def is_in_doubt(self, guard: str, workspace: str = "") -> bool:
         return guard in self._applied(workspace).doubts
 

@@ -45,6 +45,8 @@ class Applied(NamedTuple):
     settings: Settings
     doubts: dict[str, str]
     """The settings that guard something and are wrong, each with its mistake."""
+    given: frozenset[str]
+    """The names of those that are not left to their defaults."""
 
 
 class Reading:
@@ -124,7 +126,8 @@ class Reading:
         tables: dict[str, Any] = {}
         for names, value in values.items():
             (tables.setdefault(names[0], {}) if names[1:] else tables)[names[-1]] = value
-        return Applied(msgspec.convert(tables, Settings), {guard: mistake for guard, (_, mistake) in doubts.items()})
+        mistakes = {guard: mistake for guard, (_, mistake) in doubts.items()}
+        return Applied(msgspec.convert(tables, Settings), mistakes, frozenset(map(".".join, values)))
 
 
 def _fits(value: Any, kind: Any) -> bool:

@@ -64,6 +64,9 @@ def activity_incident(summary: Summary, attention: Attention, limits: AlertSetti
         case Activity.WAITING if lasted >= limits.waiting_after * 1000:
             message = f"The agent has waited {span(lasted)} for permission."
             return Incident("waiting", str(attention.since), "is waiting for you", message)
+        case Activity.ASKING if lasted >= limits.waiting_after * 1000 or not attention.live:
+            message = "Its turn ended on a question, which `anchorwatch status` shows."
+            return Incident("waiting", stop, "has a question", message)
         case Activity.STALLED:
             running = ", ".join(f"#{number}" for number in summary.running)
             why = (

@@ -16,6 +16,7 @@ from anchorwatch.workspace.processes import is_alive, is_driving
 class Activity(StrEnum):
     WORKING = "working"
     WAITING = "waiting"
+    ASKING = "asking"
     IDLE = "idle"
     STALLED = "stalled"
     LOOPING = "looping"
@@ -63,6 +64,7 @@ class Attention:
 
 _URGENT = {
     Activity.WAITING: _Rank.WAITING,
+    Activity.ASKING: _Rank.WAITING,
     Activity.CRASHED: _Rank.CRASHED,
     Activity.FAILED: _Rank.CRASHED,
     Activity.LIMITED: _Rank.STUCK,
@@ -77,7 +79,8 @@ FAILURES: dict[FailureKind, str] = {
     "outage": "the model's service is down or overloaded",
     "other": "the host ended the turn with an error",
 }
-_DISMISSED_BY_LOOKING = (Activity.STOPPED_EARLY, Activity.LIMITED, Activity.FAILED)
+_DISMISSED_BY_LOOKING = (Activity.STOPPED_EARLY, Activity.LIMITED, Activity.FAILED, Activity.ASKING)
+_GIVE_WAY_TO_A_QUESTION = (Activity.IDLE, Activity.STOPPED_EARLY, Activity.ENDED)
 _CALM = {Activity.LIMITED: _Rank.IDLE, Activity.WORKING: _Rank.WORKING, Activity.IDLE: _Rank.IDLE}
 
 
@@ -100,8 +103,13 @@ def assess(summary: Summary, settings: Settings, now: int, *, open_items: int = 
         activity, since, detail = _once_over(summary, open_items)
 
     needs: list[tuple[_Rank, str]] = []
-    seen = looked_at > since
     is_driven = is_driving(summary.night)
+    if question := summary.open_question:
+        if activity in _GIVE_WAY_TO_A_QUESTION and not is_driven:
+            activity, detail = Activity.ASKING, f"it asks: {question}"
+        elif summary.night:
+            needs.append((_Rank.WAITING, f"it asks: {question}"))
+    seen = looked_at > since
     is_dealt_with = summary.adopted or (is_driven and activity is not Activity.WAITING)
     if activity in _URGENT and not is_dealt_with and not (seen and activity in _DISMISSED_BY_LOOKING):
         needs.append((_Rank.SEEN_CRASH if seen and activity is Activity.CRASHED else _URGENT[activity], detail))

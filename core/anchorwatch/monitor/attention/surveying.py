@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from anchorwatch.ledger.planning.plan import Plan
+from anchorwatch.ledger.planning.plan import Plan, is_later_plan
 from anchorwatch.model.errors import StoreError
 from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.summary import Summary
@@ -22,9 +22,26 @@ class PlanProgress(NamedTuple):
     done: int = 0
     edited: int = 0
 
+    def of(self, summary: Summary) -> "PlanProgress":
+        """A session that was over before the workspace's plan was written has nothing to do with it."""
+        is_unrelated = not (summary.info and summary.info.run) and is_later_plan(self.edited, summary)
+        return PlanProgress() if is_unrelated else self
+
     def owed_by(self, summary: Summary, *, is_latest: bool) -> int:
         """The open items that this session left undone. A later plan, or a later session's work, is not its debt."""
-        return self.planned - self.done if is_latest and self.edited <= summary.last_at else 0
+        is_its_own = not (summary.info and summary.info.run)  # A run answers for its plan itself.
+        return self.planned - self.done if is_its_own and is_latest and self.edited <= summary.last_at else 0
+
+
+class Owner(NamedTuple):
+    """Whose plan a session follows."""
+
+    workspace: str
+    run: str
+
+    @classmethod
+    def of(cls, info: SessionInfo) -> "Owner":
+        return cls("" if info.run else info.workspace, info.run)
 
 
 class Entry(NamedTuple):
@@ -35,10 +52,10 @@ class Entry(NamedTuple):
     news: News
 
 
-def plan_progress(store: Store, workspace: str) -> PlanProgress:
-    plan = Plan(store, workspace)
+def plan_progress(store: Store, workspace: str, run: str = "") -> PlanProgress:
+    plan = Plan(store, workspace, run)
     with contextlib.suppress(OSError, StoreError):  # No plan; `plan` and `check` report a damaged one.
-        edited, status = plan.path.stat().st_mtime_ns // 1_000_000, plan.status()
+        edited, status = plan.edited(), plan.status()
         return PlanProgress(len(status), sum(each.verified_by is not None for each in status), edited)
     return PlanProgress()
 
@@ -57,29 +74,29 @@ class Plans:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._known: dict[str, tuple[object, PlanProgress]] = {}
+        self._known: dict[Owner, tuple[object, PlanProgress]] = {}
         self.allowance: float = math.inf
         """About how many sessions one reading may open. The workspaces that were active last come first."""
         self.is_partial = False
         """The last reading ran out of its allowance, and gave the other workspaces no plan."""
 
-    def read(self, summaries: Sequence[Summary]) -> dict[str, PlanProgress]:
-        members: dict[str, dict[str, int]] = {}
+    def read(self, summaries: Sequence[Summary]) -> dict[Owner, PlanProgress]:
+        members: dict[Owner, dict[str, int]] = {}
         for summary in sorted(summaries, key=lambda each: -each.last_at):
             if summary.info:
-                members.setdefault(summary.info.workspace, {})[summary.info.id] = summary.revision
+                members.setdefault(Owner.of(summary.info), {})[summary.info.id] = summary.revision
         found, left, self.is_partial = dict.fromkeys(members, PlanProgress()), self.allowance, False
-        for workspace, revisions in members.items():
+        for owner, revisions in members.items():
             if left <= 0:
                 self.is_partial = True
                 break
             with contextlib.suppress(OSError):  # No plan.
-                status = Plan(self._store, workspace).path.stat()
+                status = Plan(self._store, *owner).path.stat()
                 version = status.st_mtime_ns, status.st_ino, revisions
-                if workspace not in self._known or self._known[workspace][0] != version:
-                    self._known[workspace] = version, plan_progress(self._store, workspace)
+                if owner not in self._known or self._known[owner][0] != version:
+                    self._known[owner] = version, plan_progress(self._store, *owner)
                     left -= len(revisions)
-                found[workspace] = self._known[workspace][1]
+                found[owner] = self._known[owner][1]
         return found
 
 
@@ -87,11 +104,12 @@ def survey(store: Store, now: int, problems: list[str] | None = None, plans: Pla
     """Those that need the operator first. Sessions that cannot be read are described in `problems`."""
     summaries, marks = store.summaries(problems), Marks(store)
     latest, progress = latest_activity(summaries), (plans or Plans(store)).read(summaries)
-    workspaces = {each: (store.settings(each), progress[each]) for each in latest}
+    workspaces = {each: store.settings(each) for each in latest}
     entries = []
     for summary in summaries:
         if info := summary.info:
-            (settings, plan), mark = workspaces[info.workspace], marks.of(summary)
+            settings, mark = workspaces[info.workspace], marks.of(summary)
+            plan = progress[Owner.of(info)].of(summary)
             owed = plan.owed_by(summary, is_latest=summary.last_at == latest[info.workspace])
             attention = assess(summary, settings, now, open_items=owed, looked_at=mark.at)
             if attention.live and (problem := write_problem(store.sessions_dir / folder_name(info.id))):
@@ -100,6 +118,16 @@ def survey(store: Store, now: int, problems: list[str] | None = None, plans: Pla
                 )
             entries.append(Entry(info, summary, attention, plan, news_since(summary, mark)))
     return sorted(entries, key=lambda entry: sort_key(entry.attention))
+
+
+def one_for_each_run(entries: Sequence[Entry]) -> list[Entry]:
+    """Of a run's sessions, the one that stands first. Where none needs the operator, one that the run is still in."""
+
+    def precedence(entry: Entry) -> tuple[bool, bool]:
+        return not entry.attention.needs_operator, entry.summary.night is None
+
+    chosen = {entry.info.run: entry for entry in sorted(entries, key=precedence)[::-1] if entry.info.run}
+    return [entry for entry in entries if chosen.get(entry.info.run, entry) is entry]
 
 
 def recording_problem(store: Store) -> str:

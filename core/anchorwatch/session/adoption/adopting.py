@@ -58,7 +58,7 @@ def take_over(
         report = _adopt(log, assess(log))
         has_past = report.state != "fresh" or log.summary().request or log.info.earlier
         return report, store_brief(log, report, budget) if has_past else None
-    if waiting := lineage.offered_to(log):
+    if not log.info.run and (waiting := lineage.offered_to(log)):
         # If it cannot be had in time, it stays on offer, and this session starts without a past.
         with contextlib.suppress(Busy), waiting.lock():
             if lineage.is_adopted(waiting) and not lineage.successor_of(waiting) and not is_live(waiting.summary()):

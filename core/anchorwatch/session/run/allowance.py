@@ -4,7 +4,7 @@ import threading
 from typing import Literal, NamedTuple
 
 from anchorwatch.model.clock import now_ms
-from anchorwatch.session.run.nights import Night, night_folder
+from anchorwatch.session.run.nights import Night
 from anchorwatch.store.names import folder_name
 from anchorwatch.store.sessions import Store
 
@@ -14,6 +14,13 @@ Outcome = Literal["verified", "no-progress", "out-of-time", "out-of-budget", "st
 class Ending(NamedTuple):
     outcome: Outcome
     reason: str
+
+
+class Over(Exception):
+    """Ends the night, from wherever it is raised."""
+
+    def __init__(self, outcome: Outcome, reason: str) -> None:
+        self.ending = Ending(outcome, reason)
 
 
 class Clock:
@@ -28,26 +35,13 @@ class Allowance:
     def __init__(self, store: Store, night: Night, clock: Clock) -> None:
         self._store, self._night, self._clock = store, night, clock
         self._began = clock.now() - round(night.seconds * 1000)
-        self.ends_at = self._began + round(night.limits.seconds * 1000)
-        self._stop_file = night_folder(store, night.id) / "stop"
-        self._stop_file.unlink(missing_ok=True)
+        self.ends_at = self._began + round((night.seconds_before + night.limits.seconds) * 1000)
 
     def seconds_used(self) -> float:
         return max(0, self._clock.now() - self._began) / 1000
 
-    def spent(self) -> tuple[int, float | None]:
-        """Tokens, and their cost if all of it is known."""
-        night = self._night
-        summaries = (self._store.published(folder_name(session)) for session in list(night.sessions))
-        parts = [summary.spent for summary in summaries if summary]
-        tokens = sum(part.tokens for part in parts) - night.earlier_tokens
-        cost = round(sum(part.known_cost for part in parts) - night.earlier_cost, 6)
-        return tokens, None if any(part.unpriced for part in parts) or not tokens else cost
-
     def exceeded(self) -> Ending | None:
-        limits, (tokens, cost) = self._night.limits, self.spent()
-        if self._stop_file.exists():
-            return Ending("stopped", "the operator stopped it")
+        limits, (tokens, cost) = self._night.limits, spent_by(self._store, self._night)
         if self._clock.now() >= self.ends_at:
             return Ending("out-of-time", "its time is up (--for)")
         if limits.tokens is not None and tokens >= limits.tokens:
@@ -57,3 +51,12 @@ class Allowance:
         if limits.cost is not None and cost is not None and cost >= limits.cost:
             return Ending("out-of-budget", f"it has cost ${cost:,.2f} (--max-cost)")
         return None
+
+
+def spent_by(store: Store, night: Night) -> tuple[int, float | None]:
+    """Tokens, and their cost if all of it is known."""
+    summaries = (store.published(folder_name(session)) for session in list(night.sessions))
+    parts = [summary.spent for summary in summaries if summary]
+    tokens = sum(part.tokens for part in parts) - night.earlier_tokens
+    cost = round(sum(part.known_cost for part in parts) - night.earlier_cost, 6)
+    return tokens, None if any(part.unpriced for part in parts) or not tokens else cost

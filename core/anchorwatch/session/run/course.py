@@ -1,77 +1,80 @@
-"""Which item a night works on next, and when it gives one up. All of it follows from the ledger and the record."""
+"""Which item a night works on next, and when it gives one up."""
 
+from collections.abc import Collection
 from typing import Literal
 
-from anchorwatch.ledger import Ledger, Plan, PlanItem, Round
+from anchorwatch.ledger import Ledger, PlanItem, Round
+from anchorwatch.ledger.planning.plan import Contents
 from anchorwatch.session.run.nights import Night
-from anchorwatch.store.sessions import SessionLog, Store
+from anchorwatch.store.sessions import SessionLog
 
 FRUITLESS_TURNS = 3
 MOST_SET_ASIDE_IN_A_ROW = 3
 
 
-class Course:
-    def __init__(self, store: Store, night: Night) -> None:
-        self._night, self._plan = night, Plan(store, night.workspace)
-        self._proved: set[str] = set()
-        """The items' checks that have passed, in a verified round, since the agent last worked."""
+def next_item(night: Night, plan: Contents, lane: int, under_way: Collection[str]) -> PlanItem | None:
+    """For a lane that is free. What lies there unfinished comes first."""
+    unfinished = [item for item in plan.items if _is_open(night, item.id)]
+    if lane < len(night.lanes) and (own := [item for item in unfinished if item.id == night.lanes[lane].item]):
+        return own[0]
+    if lane >= night.jobs:
+        return None
+    taken = {*under_way, *(each.item for each in night.lanes)}
+    ready = [item for item in unfinished if item.id not in taken and not waits_for(night, item)]
+    waves = {item.wave for item in unfinished if item.id in taken} or {item.wave for item in ready[:1]}
 
-    def items(self) -> list[PlanItem]:
-        """One that the operator has removed from the plan is no longer asked for."""
-        return [item for item in self._plan.items() if item.id in self._night.items]
+    def belongs_here(item: PlanItem) -> bool:
+        earlier = night.items[item.id].lane  # The session there knows it.
+        return earlier in (None, lane) or earlier >= night.jobs
 
-    def unverified(self, log: SessionLog | None) -> list[PlanItem]:
-        """Never verified, or rejected again since."""
-        remaining, latest = self._plan.remaining(), latest_rounds(log)
-        return [
-            item for item in self.items() if item in remaining or (item.id in latest and not latest[item.id].progress)
-        ]
-
-    def next_to_work_on(self, log: SessionLog | None) -> PlanItem | None:
-        return next((item for item in self.unverified(log) if not self._night.items[item.id].is_set_aside), None)
-
-    def next_to_prove(self) -> PlanItem | None:
-        """An item whose check has not run on the tree as it is now."""
-        return next((item for item in self.items() if not (self._proved and item.check in self._proved)), None)
-
-    def agent_has_worked(self) -> None:
-        self._proved.clear()
-
-    def count(self, item: PlanItem, entry: Round) -> None:
-        night, attempts, result = self._night, self._night.items[item.id], _result_of(entry)
-        if entry.progress:
-            self._proved |= {"", item.check}
-        # Verifying again what had been verified is no progress, or two items could break each other all night.
-        is_new = entry.progress and not attempts.was_verified
-        if is_new or (attempts.best is not None and result > attempts.best):
-            attempts.fruitless, night.has_tried_fresh, night.set_aside_in_a_row = 0, False, 0
-        elif not entry.progress:
-            attempts.fruitless += 1
-        attempts.was_verified |= entry.progress
-        attempts.best = max(result, attempts.best or result)
-
-    def next_step(self, item: PlanItem) -> Literal["go-on", "fresh", "set-aside", "give-up"]:
-        night, attempts = self._night, self._night.items[item.id]
-        if attempts.fruitless < FRUITLESS_TURNS - bool(night.set_aside_in_a_row):
-            return "go-on"
-        if not night.has_tried_fresh:
-            night.has_tried_fresh = True
-            return "fresh"
-        attempts.is_set_aside = True
-        night.set_aside_in_a_row += 1
-        return "give-up" if night.set_aside_in_a_row >= MOST_SET_ASIDE_IN_A_ROW else "set-aside"
+    return next((item for item in ready if item.wave in waves and belongs_here(item)), None)
 
 
-def latest_rounds(log: SessionLog | None) -> dict[str, Round]:
-    """By plan item."""
-    return {
-        entry.item: entry for entry in (Ledger(log).rounds() if log else ()) if entry.item and not entry.interrupted
-    }
+def waits_for(night: Night, item: PlanItem) -> list[str]:
+    return [name for name in item.after if name in night.items and not night.items[name].verified_by]
+
+
+def checks_up_to(night: Night, plan: Contents, item: PlanItem | None = None) -> list[str]:
+    """Those of the verified items and of this one: no item may break an earlier one."""
+    items = [each for each in plan.items if each == item or night.items[each.id].verified_by]
+    return list(dict.fromkeys(check for each in items for check in plan.checks_for(each)))
+
+
+def count_rejection(night: Night, item: PlanItem, entry: Round) -> None:
+    attempts, result = night.items[item.id], _result_of(entry)
+    if attempts.best is not None and result > attempts.best:
+        count_progress(night, item)
+    else:
+        attempts.fruitless += 1
+    attempts.best = max(result, attempts.best or result)
+
+
+def count_progress(night: Night, item: PlanItem) -> None:
+    night.items[item.id].fruitless, night.has_tried_fresh, night.set_aside_in_a_row = 0, False, 0
+
+
+def next_step(night: Night, item: PlanItem) -> Literal["go-on", "fresh", "set-aside"]:
+    if night.items[item.id].fruitless < FRUITLESS_TURNS - bool(night.set_aside_in_a_row):
+        return "go-on"
+    if not night.has_tried_fresh:
+        night.has_tried_fresh = True
+        return "fresh"
+    night.set_aside_in_a_row += 1
+    return "set-aside"
+
+
+def latest_round(log: SessionLog | None, item: PlanItem) -> Round | None:
+    rounds = reversed(Ledger(log).rounds()) if log else ()
+    return next((entry for entry in rounds if entry.item == item.id and not entry.interrupted), None)
+
+
+def _is_open(night: Night, item: str) -> bool:
+    return not (night.items[item].verified_by or night.items[item].is_set_aside)
 
 
 def _result_of(entry: Round) -> tuple[int, int, int]:
     """Greater is better. Tests that were weakened to get it count for nothing."""
-    if not entry.progress and not all(flag.accepted for flag in entry.flagged_tests):
+    if not all(flag.accepted for flag in entry.flagged_tests):
         return -len(entry.checks), -(2**31), 0
     counts = [check.counts for check in entry.checks if check.counts]
     unpassed = sum(check.outcome != "passed" for check in entry.checks)

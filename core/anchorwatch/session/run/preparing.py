@@ -1,34 +1,39 @@
 """Before a night starts: choosing its host, its items and its limits. Nothing is written until `begin`."""
 
+import contextlib
 import os
-import subprocess
-import sys
-from collections.abc import Mapping, Sequence
+import re
+import shutil
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
-from anchorwatch.ledger import Plan
+from anchorwatch.ledger import Plan, PlanItem
 from anchorwatch.ledger.planning.check_settings import require_sound_settings
-from anchorwatch.ledger.planning.importing import read_items
-from anchorwatch.model.errors import BadRequest
+from anchorwatch.ledger.planning.importing import read_plan_file
+from anchorwatch.ledger.planning.plan import Contents
+from anchorwatch.model.errors import AnchorwatchError, BadRequest
 from anchorwatch.model.secrets import MASK, mask
 from anchorwatch.model.text import one_line
 from anchorwatch.model.usage import Usage
-from anchorwatch.session import adoption
-from anchorwatch.session.run import commits, nights
+from anchorwatch.session.run import nights
+from anchorwatch.session.run.continuing import continued
 from anchorwatch.session.run.contract import Headless
-from anchorwatch.session.run.nights import Attempts, Limits, Night
-from anchorwatch.store.sessions import SessionLog, Store
+from anchorwatch.session.run.nights import Attempts, Lane, Night
+from anchorwatch.session.run.places import bringing, worktrees
+from anchorwatch.session.run.places.operators_git import Git
+from anchorwatch.session.run.trying import try_checks
+from anchorwatch.store.sessions import Store
 from anchorwatch.store.spending import priced
 from anchorwatch.workspace.git import Repository
+from anchorwatch.workspace.git_command import GitFailed
 from anchorwatch.workspace.paths import is_too_broad
-from anchorwatch.workspace.processes import is_alive
 
-_FINAL_ITEM = "The checks pass on the finished work"
 _LONGEST_ITEM = 1900
+_ANY_PLANS_NAME = r"(?:implementation |fix |project |ralph )*(?:plan|tasks?|to-?do)(?: list)?\b(?: for)?\W*"
 
 
 @dataclass(kw_only=True)
@@ -47,6 +52,8 @@ class Request:
     """Only those that were given."""
     commits: bool = False
     worktree: bool = False
+    setup: str = ""
+    jobs: int | None = None
     protect: str = ""
 
 
@@ -54,103 +61,134 @@ class Prepared:
     """Raises BadRequest if the night cannot be run as asked."""
 
     def __init__(self, store: Store, request: Request, hosts: Mapping[str, Headless]) -> None:
-        self._store, self._request, self._hosts = store, request, hosts
-        self.check = " && ".join(f"({each})" if len(request.checks) > 1 else each for each in request.checks)
-        night = self._continued() if request.session else None
-        self.night = night or Night(
-            host=request.host or _only_host(hosts), workspace=os.path.realpath(request.workspace)
+        self.store, self._request = store, request
+        if request.session and (request.worktree or request.task or request.plan_file):
+            raise BadRequest(
+                "--continue carries on the same work in the same place: leave out the task, plan and worktree."
+            )
+        self.night = night = (
+            continued(store, request.session, request.limits, hosts)
+            if request.session
+            else Night(host=request.host or _only_host(hosts), workspace=os.path.realpath(request.workspace))
         )
-        night = self.night
         if (found := hosts.get(night.host)) is None:
             raise BadRequest(f"`run` drives {', '.join(hosts)}, and not {one_line(night.host)!r}.")
         self.host, self.words = found, list(request.words or night.words)
-        night.words = [mask(word) for word in self.words]
-        night.limits = replace(night.limits, **request.limits)
-        night.commits, night.protect = night.commits or request.commits, request.protect or night.protect
-        self.texts = self._new_items()
+        self._is_new = not store.run_dir(night.id).exists()
+        self._take_options()
         self._check_the_place()
+        plan = self._new_plan() if self._is_new else nights.contents_of(store, night)
+        self.plan = replace(plan, checks=tuple(dict.fromkeys((*plan.checks, *filter(str.strip, request.checks)))))
+        night.items = {item.id: night.items.get(item.id, Attempts()) for item in self.plan.items}
+        if self._is_new and self._wants_worktree:
+            worktrees.name_worktree(night, night.workspace)
+        night.lanes = night.lanes or [Lane(workspace=night.workspace)]
         self._check_the_words()
         self._check_the_plugin()
 
     @property
-    def items(self) -> list[str]:
-        plan = Plan(self._store, self.night.workspace)
-        return [item.text for item in plan.items() if item.id in self.night.items] + self.texts
+    def checks(self) -> list[str]:
+        own = (check for item in self.plan.items for check in self.plan.checks_for(item))
+        return list(dict.fromkeys((*self.store.settings(self.night.home).verifier.checks, *own)))
+
+    def begin(self, say: Callable[[str], None] = lambda _: None) -> Night:
+        """Store the night, make its worktree and try its checks. If that fails, a new night leaves nothing behind."""
+        night, store = self.night, self.store
+        with contextlib.ExitStack() as undoing:
+            if self._is_new:
+                undoing.callback(self._take_back)
+            if night.commits and not night.brought:
+                night.brought = bringing.to_bring(Git.at_top_of(night.home), has_setup=bool(night.setup))
+            nights.plan_of(store, night).change(lambda _: self.plan)
+            nights.save_night(store, night)
+            untried = [check for check in self.checks if mask(check) not in night.tried]
+            if night.origin:
+                self._try_in_worktree(untried, say)
+            else:
+                try_checks(store, night, untried, say)
+            nights.save_night(store, night)
+            undoing.pop_all()
+        return night
+
+    def _try_in_worktree(self, checks: Sequence[str], say: Callable[[str], None]) -> None:
+        night, lane = self.night, self.night.lanes[0]
+        if is_new := not worktrees.is_there(night, lane):
+            say(f"Making the worktree {worktrees.top_of(night, lane)}")
+            worktrees.make_ready(self.store, night, lane)
+        with worktrees.noting_products(night, lane):
+            try_checks(self.store, night, checks, say)
+        if is_new:
+            worktrees.forget_changes(night, lane)
+
+    def _take_back(self) -> None:
+        night = self.night
+        if night.origin:
+            with contextlib.suppress(AnchorwatchError, OSError):
+                worktrees.remove(night, night.lanes[0])
+                Git.at_top_of(night.origin).quietly("update-ref", "-d", f"refs/heads/{night.branch}", night.start)
+        shutil.rmtree(self.store.run_dir(night.id), ignore_errors=True)
 
     @property
-    def checks(self) -> list[str]:
-        plan, configured = Plan(self._store, self.night.workspace), self._store.settings(self.night.workspace).verifier
-        own = [item.check for item in plan.items() if item.id in self.night.items]
-        return [check for check in dict.fromkeys([*configured.checks, *own, self.check]) if check]
+    def _wants_worktree(self) -> bool:
+        return self._request.worktree or (self.night.jobs > 1 and not self._request.session)
 
-    def begin(self) -> Night:
-        """Make the worktree, add the items to the plan, and store the night."""
-        night, store = self.night, self._store
-        wanted = [(item.text, item.check) for item in Plan(store, night.workspace).items() if item.id in night.items]
-        if self._request.worktree:
-            night.workspace, night.items = commits.add_worktree(night.workspace, night.id), {}
-        wanted += [(text, self.check) for text in self.texts]
-        if self.check and any(check != self.check for _, check in wanted):
-            wanted.append((_FINAL_ITEM, self.check))
-        plan = Plan(store, night.workspace)
-        known = [item for item in plan.items() if item.id in night.items] + plan.remaining()
-        for text, check in wanted:
-            same = (item for item in known if (item.text, item.check) == (one_line(mask(text), 2000), check))
-            night.items.setdefault((next(same, None) or plan.add(text, check)).id, Attempts())
-        nights.save_night(store, night)
-        return night
+    def _take_options(self) -> None:
+        night, request = self.night, self._request
+        night.words = [mask(word) for word in self.words]
+        night.limits = replace(night.limits, **request.limits)
+        night.jobs, night.setup = request.jobs or night.jobs, request.setup or night.setup
+        night.commits = night.commits or request.commits or self._wants_worktree
+        night.protect = request.protect or night.protect
+        if night.jobs > 1 and not (night.origin or self._wants_worktree):
+            raise BadRequest("This run works in your own folder, where only one job can. Nothing was started.")
+        if night.setup and not night.commits:
+            raise BadRequest("--setup prepares each fresh checkout, so it needs --worktree or --commit.")
 
-    def _continued(self) -> Night:
-        request, store = self._request, self._store
-        if request.worktree or request.task or request.plan_file:
-            raise BadRequest(
-                "--continue carries on the same work in the same place: leave out the task, plan and worktree."
-            )
-        night = nights.load_night(store, request.session)
-        if night is None:
-            log = store.session(request.session)
-            night = nights.load_night(store, state.id) if (state := log.summary().night) else None
-            if night is None:
-                return _taking_over(log, self._hosts.get(log.info.host))
-        if is_alive(night.process):
-            raise BadRequest("Another `anchorwatch run` is at work on this session. Nothing was started.")
-        if night.sessions and not is_alive(night.host_process):
-            adoption.require_adoptable(store.session(night.sessions[-1]))
-        night.wait_until = 0  # The operator may have changed account. If not, the first request says so again.
-        if any(each.is_set_aside for each in night.items.values()):  # Asking again is asking for another try.
-            night.items = {name: replace(each, fruitless=0, is_set_aside=False) for name, each in night.items.items()}
-            night.has_tried_fresh, night.set_aside_in_a_row = False, 0
-        return night
-
-    def _new_items(self) -> list[str]:
+    def _new_plan(self) -> Contents:
         request, night = self._request, self.night
         if request.task.strip() and request.plan_file:
             raise BadRequest("Give a task or a --plan, not both.")
         if request.plan_file:
-            if not (texts := read_items(request.plan_file).open):
-                raise BadRequest(f"{request.plan_file} holds no open item. Nothing was started.")
-            return [one_line(text, _LONGEST_ITEM) for text in texts]
-        if not night.items and not request.task.strip():
-            night.items = {item.id: Attempts() for item in Plan(self._store, night.workspace).remaining()}
-        if night.items:
-            night.task = night.task if nights.load_night(self._store, night.id) else ""
-            return []
+            return self._plan_from(request.plan_file)
+        shared = Plan(self.store, night.workspace)
+        if not request.task.strip() and (remaining := shared.remaining()):
+            night.has_workspaces_items, night.task, night.title = True, "", one_line(remaining[0].text, 100)
+            return Contents(items=tuple(remaining), next_id=shared.read().next_id, context=shared.read().context)
         if not (task := request.task.strip() or night.task):
             raise BadRequest(
                 "There is nothing to do: give a task, or --plan FILE, or add items with `anchorwatch plan`."
             )
-        night.task = mask(task)
-        return [one_line(task, _LONGEST_ITEM)]
+        night.task, night.title = mask(task), one_line(mask(task).partition("\n")[0], 100)
+        return Contents(items=(PlanItem("1", one_line(night.task, _LONGEST_ITEM)),), next_id=2)
+
+    def _plan_from(self, file: Path) -> Contents:
+        night, found = self.night, read_plan_file(file)
+        if not found.open:
+            raise BadRequest(f"{file} holds no open item. Nothing was started.")
+        plan = Contents().with_file(found)
+        title = re.sub(rf"(?i)^{_ANY_PLANS_NAME}|\W+{_ANY_PLANS_NAME}$", "", found.title)
+        night.title = one_line(mask(title) or plan.items[0].text, 100)
+        top = Repository(night.workspace).top()
+        if night.commits and top and file.resolve().is_relative_to(top):
+            path = file.resolve().relative_to(top).as_posix()
+            night.plan_file = path if Git(top).find(f"HEAD:{path}") else ""
+        return plan
 
     def _check_the_place(self) -> None:
-        workspace = self.night.workspace
+        workspace = self.night.home
         if is_too_broad(workspace) or not os.path.isdir(workspace):
             raise BadRequest(f"{workspace} is no project's folder, so nothing in it could be verified.")
-        if not self._store.is_enabled(workspace):
+        if not self.store.is_enabled(workspace):
             raise BadRequest(f"anchorwatch is turned off for {workspace}, and `run` does not work blind.")
-        require_sound_settings(self._store, workspace)
-        if (self.night.commits or self._request.worktree) and Repository(workspace).top() is None:
-            raise BadRequest(f"--commit and --worktree need a git repository, and {workspace} is in none.")
+        require_sound_settings(self.store, workspace)
+        if not self.night.commits:
+            return
+        if Repository(workspace).top() is None:
+            raise BadRequest(f"--commit, --worktree and --jobs need a git repository, and {workspace} is in none.")
+        try:
+            Git.at_top_of(workspace).run("var", "GIT_COMMITTER_IDENT")
+        except GitFailed as error:
+            raise BadRequest(f"Git could not commit here. Set user.name and user.email. ({error})") from error
 
     def _check_the_words(self) -> None:
         if any(MASK in word for word in self.words):
@@ -167,40 +205,8 @@ class Prepared:
                 f"anchorwatch is not installed in {self.night.host}, and `run` does not work blind. "
                 "Run `anchorwatch install`."
             )
-        if problem := next((each for each in self.host.diagnose(self._store) if each.level == "problem"), None):
+        if problem := next((each for each in self.host.diagnose(self.store) if each.level == "problem"), None):
             raise BadRequest(f"{problem.message} `run` does not work blind. {problem.advice}")
-
-
-def start_detached(store: Store, night: Night, words: Sequence[str] = ()) -> "subprocess.Popen[bytes]":
-    """Carry out a night that has begun, in a process that outlives this one and its terminal."""
-    command = [sys.executable, "-P", "-m", "anchorwatch_app", "run", "--continue", night.id, "--yes", "--", *words]
-    env = os.environ | ({"ANCHORWATCH_HOME": str(store.home)} if store.home != Store().home else {})
-    with open(progress_file(store, night), "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as output:
-        streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-        return subprocess.Popen(command, cwd=night.workspace, env=env, start_new_session=True, **streams)
-
-
-def progress_file(store: Store, night: Night) -> Path:
-    return nights.night_folder(store, night.id) / "run.log"
-
-
-def _taking_over(log: SessionLog, host: Headless | None) -> Night:
-    """A night for a session that was started by hand."""
-    adoption.require_adoptable(log)
-    summary = log.summary()
-    words, env = host.recorded(log.info) if host else ([], {})
-    prompts = log.timeline.events("prompt")
-    return Night(
-        host=log.info.host,
-        workspace=log.workspace,
-        words=words,
-        env=env,
-        task=prompts[0].text if prompts else "",
-        limits=Limits(),
-        sessions=[log.id],
-        earlier_tokens=summary.spent.tokens,
-        earlier_cost=summary.spent.known_cost,
-    )
 
 
 def _only_host(hosts: Mapping[str, Headless]) -> str:

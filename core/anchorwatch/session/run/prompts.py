@@ -3,24 +3,48 @@
 from collections.abc import Sequence
 
 from anchorwatch.ledger import PlanItem, Round
+from anchorwatch.ledger.planning.plan import Contents
+from anchorwatch.ledger.rounds.records import CheckResult
 from anchorwatch.ledger.tools import describe_round
 from anchorwatch.model.text import one_line
+from anchorwatch.session.run.nights import Night
 
 _LONGEST = 100_000  # Linux takes 128 kB in one argument.
+_MOST_OUTPUT = 3000
+_ALONE = (
+    "Nobody is watching. When you stop, the work will be checked. If you cannot go on without a decision of the "
+    "operator's, stop with that question as your last words."
+)
+_SUMMING_UP = "End by saying what you did, and anything that you are unsure of."
 
 
-def work_on(item: PlanItem, task: str, rejected: Round | None, interruption: str) -> str:
-    """`task` is the item's text in full. `interruption` says what cut the last turn short, if anything did."""
-    check = f" Its check is `{item.check}`." if item.check else ""
-    parts = [
-        task or item.text,
-        f"This is item {item.id} of the plan.{check} Nobody is here to ask. When you stop, the work will be checked.",
-    ]
+def work_on(night: Night, plan: Contents, item: PlanItem, rejected: Round | None, interruption: str) -> str:
+    """`interruption` says what cut the last turn short, if anything did."""
+    attempts, is_first = night.items[item.id], item == plan.items[0]
+    rules = [f"This is item {item.id} of the plan." + (" Do this item alone." if len(plan.items) > 1 else "")]
+    rules += [f"Its check is `{check}`." for check in plan.checks_for(item)]
+    if night.commits:
+        rules.append("It will be committed for you" + (", and ticked in the plan's file." if night.plan_file else "."))
+    parts = [night.task if is_first and night.task else item.text, " ".join((*rules, _ALONE, _SUMMING_UP))]
+    parts += [*attempts.answers, attempts.news]
     if interruption:
         parts.append(f"Your last turn was cut short: {interruption}. What you had done is still on disk; carry on.")
     if rejected:
         parts.append(f"It is not done yet. This is what was found:\n{describe_round(rejected)}")
-    return "\n\n".join(parts).replace("\0", "").encode(errors="replace")[:_LONGEST].decode(errors="ignore")
+    if item.details:
+        parts.append(f"The item's details:\n{item.details}")
+    if plan.context:
+        parts.append(f"What the plan says for all of its items:\n{plan.context}")
+    text = "\n\n".join(filter(None, parts)).replace("\0", "")
+    return text.encode(errors="replace")[:_LONGEST].decode(errors="ignore")
+
+
+def failures(checks: Sequence[CheckResult]) -> str:
+    return "\n\n".join(f"The check {check.described}\n{check.output[-_MOST_OUTPUT:]}" for check in checks)
+
+
+def answered(question: str, answer: str) -> str:
+    return f"You asked: {question}\nThe operator answers: {answer}"
 
 
 def mend_tests(flags: Sequence[str]) -> str:

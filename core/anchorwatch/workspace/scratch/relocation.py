@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from anchorwatch.workspace.git import Repository
-from anchorwatch.workspace.paths import is_too_broad
+from anchorwatch.workspace.paths import is_folder, is_too_broad
 from anchorwatch.workspace.scratch import sparse
 from anchorwatch.workspace.tool_output import is_tool_owned
 
@@ -57,8 +57,9 @@ class Relocation:
         }
 
     def copy(self, source: Path, target: Path, is_dealt_with: Callable[[Path, Path], bool] = lambda *_: False) -> None:
-        """Copy a part of an original. Through a link, a check could write to it, or import the original's sources."""
-        if source.name in NEVER_COPIED or is_dealt_with(source, target):
+        """Copy a part of an original, around what is there. Through a link, a check could reach the original."""
+        is_taken = target.is_symlink() or target.is_file() or (target.is_dir() and not is_folder(str(source)))
+        if is_taken or source.name in NEVER_COPIED or is_dealt_with(source, target):
             return
         with contextlib.suppress(FileNotFoundError, PermissionError):  # A running agent may delete it meanwhile.
             if source.is_symlink():

@@ -14,7 +14,7 @@ _ROOM_FOR_THE_CHECK = 64_000_000
 
 
 def require_room(sources: Iterable[Path], target: Path, *, left_out: Collection[Path] = (), advice: str) -> None:
-    sizes = {source.name: _size(source, left_out) for source in sources}
+    sizes = {source.name: size_of(source, left_out) for source in sources}
     needed, free = sum(sizes.values()), free_space(target)
     if needed + _ROOM_FOR_THE_CHECK > free:
         largest = max(sizes, key=sizes.__getitem__, default=".")
@@ -25,12 +25,12 @@ def require_room(sources: Iterable[Path], target: Path, *, left_out: Collection[
         )
 
 
-def _size(source: Path, left_out: Collection[Path]) -> int:
+def size_of(source: Path, left_out: Collection[Path]) -> int:
     if source.name in NEVER_COPIED or source in left_out:
         return 0
     try:
         status = source.lstat()
-        inside = sum(_size(each, left_out) for each in source.iterdir()) if stat.S_ISDIR(status.st_mode) else 0
+        inside = sum(size_of(each, left_out) for each in source.iterdir()) if stat.S_ISDIR(status.st_mode) else 0
     except OSError:
         return 0
     return sparse.room_taken(status) + inside

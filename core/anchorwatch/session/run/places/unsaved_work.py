@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from anchorwatch.model.inputs import MIB, read_input
 from anchorwatch.model.records import Change, FileState
-from anchorwatch.session.run.operators_git import Git
+from anchorwatch.session.run.places.operators_git import Git
 from anchorwatch.store.contents import content_hash
 
 _LARGEST_COMPARED = 64 * MIB

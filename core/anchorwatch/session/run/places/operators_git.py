@@ -4,11 +4,13 @@ import os
 from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 
-from anchorwatch.workspace.git_command import run_git
+from anchorwatch.workspace.git import Repository
+from anchorwatch.workspace.git_command import GitFailed, run_git
 
 _SECONDS = 600  # A commit hook may run the tests.
 # Set when we are ourselves started by git, these would point it at some other repository or index.
 _POINTERS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_LITERAL_PATHSPECS")
+NO_UPKEEP = ("-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "core.fsmonitor=false")
 PATHS_ON_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 
@@ -21,9 +23,30 @@ class Git:
         inherited = {name: value for name, value in os.environ.items() if name not in _POINTERS}
         self._env = inherited | {"GIT_OPTIONAL_LOCKS": "0", **(env or {})}
 
+    @classmethod
+    def at_top_of(cls, workspace: str) -> "Git":
+        if (top := Repository(workspace).top()) is None:
+            raise GitFailed(f"{workspace} is in no git repository")
+        return cls(top)
+
     def run(self, *arguments: str, stdin: bytes = b"", good_exits: Container[int] = (0,)) -> bytes:
-        done = run_git(str(self.folder), arguments, self._env, stdin=stdin, timeout=_SECONDS, good_exits=good_exits)
-        return done.stdout
+        folder, env = str(self.folder), self._env
+        # Cut off half way, git leaves locks and half a checkout. With its hooks, it may never end by itself.
+        is_sheltered = arguments[: len(NO_HOOKS)] == NO_HOOKS
+        return run_git(
+            folder, arguments, env, stdin=stdin, timeout=_SECONDS, good_exits=good_exits, is_sheltered=is_sheltered
+        ).stdout
+
+    def quietly(self, *arguments: str, stdin: bytes = b"", good_exits: Container[int] = (0,)) -> str:
+        """With no hook and no upkeep, and to its end even if we are killed."""
+        return os.fsdecode(self.run(*NO_HOOKS, *NO_UPKEEP, *arguments, stdin=stdin, good_exits=good_exits)).strip()
+
+    def find(self, name: str) -> str:
+        """The id of that commit or tree. Empty if there is none."""
+        return self.text("rev-parse", "-q", "--verify", "--end-of-options", name, good_exits=(0, 1))
+
+    def commits(self, *revisions: str) -> list[str]:
+        return self.text("rev-list", *revisions, "--").split()
 
     def text(self, *arguments: str, good_exits: Container[int] = (0,)) -> str:
         return os.fsdecode(self.run(*arguments, good_exits=good_exits)).removesuffix("\n")

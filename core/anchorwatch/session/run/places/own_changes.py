@@ -2,21 +2,23 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
 
 from anchorwatch.model.records import Change, FileState
 from anchorwatch.model.secrets import is_secret_path
 from anchorwatch.model.timeline_events import EventKind
-from anchorwatch.session.run.operators_git import Git
-from anchorwatch.session.run.own_tree import Version
-from anchorwatch.session.run.unsaved_work import UnsavedWork, Written
+from anchorwatch.session.run.places.operators_git import Git
+from anchorwatch.session.run.places.own_tree import Version
+from anchorwatch.session.run.places.shelving import changes_but_shelving
+from anchorwatch.session.run.places.unsaved_work import UnsavedWork, Written
 from anchorwatch.store.diffs import stored_content, why_not_stored
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.merging import MergeConflict, carry_over
 from anchorwatch.workspace.paths import is_inside
 
 _SUBMODULE = "160000"
+IGNORED = "git ignores it"
 
 
 class _LeftOut(Exception):
@@ -36,12 +38,20 @@ class OwnChanges:
         self._written: dict[str, Written] = {}
         own = self._by_path([change for change in changes if not change.outside])
         ignored = self._ignored([path for path, each in own.items() if each[-1].after.exists])
+        self.left_out |= {path: IGNORED for path in sorted(ignored) if own[path][-1].authored}
         for path in sorted(own.keys() - ignored):
             try:
                 self._replay(path, own[path])
             except _LeftOut as reason:
                 self.left_out[path] = str(reason)
         self._leave_out_unsaved_work()
+
+    def rewrite(self, path: str, change: Callable[[bytes], bytes]) -> None:
+        """Make a change of our own to a committed file."""
+        if path in self._committed and path not in self._staged:
+            committed = Version(self._committed[path][0], self._git.content(self._head, path))
+            if (version := self.files.get(path, committed)) and change(version.content) != version.content:
+                self.files[path] = version._replace(content=change(version.content))
 
     def _by_path(self, changes: Sequence[Change]) -> dict[str, list[Change]]:
         prefix = Path(self._logs[-1].workspace).relative_to(self._git.folder)
@@ -114,7 +124,7 @@ class OwnChanges:
 
     def _leave_out_unsaved_work(self) -> None:
         logs = self._logs
-        history = self._by_path([each.change for log in logs for each in log.timeline.changes_after(-1)])
+        history = self._by_path([change for log in logs for change in changes_but_shelving(log)])
         commits = [commit for commit in dict.fromkeys([self._head, self._first_head()]) if commit]
         unsaved = UnsavedWork(self._git, commits, history, self._stored, logs[0].info.created)
         for path, source in unsaved.found_in(self._written).items():

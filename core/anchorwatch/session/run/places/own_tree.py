@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from anchorwatch.model.records import Head
 from anchorwatch.model.text import one_line
-from anchorwatch.session.run.operators_git import NO_HOOKS, PATHS_ON_STDIN, Git, literally
+from anchorwatch.session.run.places.operators_git import NO_HOOKS, NO_UPKEEP, PATHS_ON_STDIN, Git, literally
 from anchorwatch.workspace.git_command import GitFailed
 from anchorwatch.workspace.scratch.folder import MARK, remove_folder, scratch_folder
 
@@ -17,7 +17,6 @@ _GIT_FOLDERS = "anchorwatch-commits"
 # Hooks may ask which branch this is, to refuse `main` or to name a ticket. So HEAD names the operator's branch until
 # git calls its editor, which is this. The commit then lands on a ref that only our tree has.
 _LEAVE_THE_BRANCH = f"git symbolic-ref HEAD {_OWN_REF} && :"
-_NO_UPKEEP = ("-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "core.fsmonitor=false")
 
 
 class Version(NamedTuple):
@@ -26,11 +25,22 @@ class Version(NamedTuple):
     content: bytes
 
 
+def merge_in_own_tree(operators: Git, head: Head, other: str, message: str) -> tuple[str, list[str]]:
+    """A merge commit that is on no branch, or else the files that conflict."""
+    with _own_tree(operators, Head("", head.commit)) as ours:
+        options = ("--quiet", "--no-ff", "--no-commit", "--no-squash", "--no-rerere-autoupdate")
+        ours.quietly("merge", *options, other, good_exits=(0, 1))
+        if conflicts := ours.listed("diff", "--name-only", "--diff-filter=U", "-z"):
+            return "", conflicts
+        ours.run(*NO_UPKEEP, *NO_HOOKS, "commit", "--quiet", "--file=-", stdin=os.fsencode(message))
+        return ours.find("HEAD"), []
+
+
 def commit_in_own_tree(operators: Git, head: Head, files: Mapping[str, Version | None], message: str) -> str | None:
     """A commit on top of `head` that changes just these files, and is on no branch. None if they change nothing."""
     with _own_tree(operators, head) as ours:
         _stage(ours, files)
-        staged = ours.listed(*_NO_UPKEEP, "diff", "--cached", "--name-only", "--no-renames", "-z")
+        staged = ours.listed(*NO_UPKEEP, "diff", "--cached", "--name-only", "--no-renames", "-z")
         if strays := [path for path in staged if path not in files]:
             raise GitFailed(f"it would also have changed {one_line(', '.join(strays))}")
         if not staged:
@@ -39,7 +49,7 @@ def commit_in_own_tree(operators: Git, head: Head, files: Mapping[str, Version |
         _lend_ignored_files(operators, ours.folder)
         hooks = ("-c", f"core.hooksPath={operators.path_of('hooks')}")
         options = ("--quiet", "--edit", "--no-status", "--cleanup=whitespace", "--file=-")
-        ours.run(*hooks, *_NO_UPKEEP, "commit", *options, stdin=os.fsencode(message))
+        ours.run(*hooks, *NO_UPKEEP, "commit", *options, stdin=os.fsencode(message))
         commit, *parents = ours.text("rev-list", "--parents", "--max-count=1", _OWN_REF).split()
         if changed := ours.listed("diff-tree", "-r", "--name-only", "-z", wanted, commit):
             raise GitFailed(f"a commit hook changed what was verified: {one_line(', '.join(changed))}")
@@ -60,7 +70,7 @@ def _own_tree(operators: Git, head: Head) -> Iterator[Git]:
             _unregister(ours, common / _GIT_FOLDERS / folder.name)
             if Path(ours.text("rev-parse", "--show-toplevel")) != ours.folder:
                 raise GitFailed("core.worktree points every worktree of this repository at your files")
-            ours.run(*NO_HOOKS, *_NO_UPKEEP, "reset", "--quiet", "--hard", "--no-recurse-submodules")
+            ours.run(*NO_HOOKS, *NO_UPKEEP, "reset", "--quiet", "--hard", "--no-recurse-submodules")
             if head.commit:
                 ours.run(*NO_HOOKS, "update-ref", _OWN_REF, head.commit)
             ours.run(*NO_HOOKS, "symbolic-ref", "HEAD", head.branch or _OWN_REF)
@@ -95,7 +105,7 @@ def _remove_git_folders(common: Path, own: str) -> None:
 
 
 def _stage(ours: Git, files: Mapping[str, Version | None]) -> None:
-    git = (*NO_HOOKS, *_NO_UPKEEP)
+    git = (*NO_HOOKS, *NO_UPKEEP)
     written = {path: version for path, version in files.items() if version}
     # All go first, with any folder that they leave empty: a file may take a folder's place, or a link's.
     if present := files.keys() & ours.listed("ls-files", "-z"):

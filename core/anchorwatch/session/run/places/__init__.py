@@ -1,0 +1,1 @@
+"""Where a night's work lies, and how it is shelved, picked up again and committed."""

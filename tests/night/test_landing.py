@@ -1,0 +1,92 @@
+"""`anchorwatch land`"""
+
+from pathlib import Path
+
+import pytest
+
+from support.nights import DONE
+
+CHECK = "test ! -e theirs || test -e truce || test ! -e new.txt || { echo they clash; false; }"
+
+
+@pytest.fixture
+def done(night, sh):
+    """A run that has added new.txt and changed line 5 of shared.txt."""
+    night.script(["write", "new.txt", "new\n"], ["edit", "shared.txt", "line 5", "five"], DONE)
+    result = night.run("Do it", "--check", CHECK, "--worktree")
+    assert result["outcome"] == "verified", result["said"]
+    return result
+
+
+def everything(sh):
+    return sh("git rev-parse HEAD; git status --short --ignored; git diff HEAD; git stash list; cat *.txt")
+
+
+def test_it_merges_around_unsaved_work_tidies_up_and_never_pushes(night, done, git, sh):
+    assert "anchorwatch land" in night.command("status")[1]
+    sh("git init -q --bare ../remote; git remote add origin ../remote; git config merge.autoStash true")
+    sh("echo later > later.txt; git add later.txt; git commit -qm Later; echo mine >> later.txt; echo mine > notes.txt")
+    sh("echo staged > staged.txt; git add staged.txt")
+    landed = night.land()
+    assert (landed["exit"], landed["outcome"], landed["commit"]) == (0, "landed", git("rev-parse", "HEAD").strip())
+    assert git("status", "--short") == " M later.txt\nA  staged.txt\n?? notes.txt\n" and sh("cat new.txt") == "new\n"
+    assert (
+        not Path(done["workspace"]).exists() and git("branch", "-a") == "* main\n" and git("ls-remote", "origin") == ""
+    )
+    assert night.land(done["session"])["outcome"] == "nothing-to-land"
+    assert "landed" in night.command("status")[1] and "✓ Do it" in night.command("report", done["session"])[1]
+
+
+@pytest.mark.parametrize(
+    ("arrange", "cause"),
+    [
+        ("echo mine >> shared.txt", "unsaved work in shared.txt"),
+        ("echo mine > new.txt", "unsaved work in new.txt"),
+        ("echo mine > new.txt; echo new.txt >> .git/info/exclude", "unsaved work in new.txt"),
+        ("git bisect start", "a bisect is in progress"),
+        ("git commit -q --amend -m Reworded", "commits that are not the run's"),
+    ],
+)
+def test_it_refuses_and_changes_nothing(night, done, sh, arrange, cause):
+    sh(arrange)
+    before, refusal = everything(sh), night.land()
+    assert refusal["exit"] == 1 and cause in refusal["said"] and everything(sh) == before
+
+
+@pytest.mark.parametrize(
+    ("arrange", "outcome", "mend", "told"),
+    [
+        ("sed -i 's/line 5/cinq/' shared.txt", "conflict", "sed -i '/^[<=>]/d' shared.txt", "markers in shared.txt"),
+        ("touch theirs", "checks-failed", "touch truce", "they clash"),
+    ],
+)
+def test_what_cannot_be_merged_goes_back_to_an_agent(night, done, git, sh, arrange, outcome, mend, told):
+    sh(f"{arrange}; git add .; git commit -qm Theirs")
+    night.script(["bash", mend], DONE)
+    before, first = everything(sh), night.land()
+    assert (first["exit"], first["outcome"], first["sentBack"]) == (1, outcome, True), first["said"]
+    night.wait_for_its_end()
+    assert told in night.prompts[1].partition("Nobody is watching")[2] and everything(sh) == before
+    assert night.land()["outcome"] == "landed" and sh(f"{CHECK} && echo passes") == "passes\n"
+    assert "five" in sh("cat shared.txt") and "Theirs" in git("log", "--format=%s")
+
+
+def test_discarding_shows_what_is_lost_and_keeps_all_work_on_branches(night, done, git):
+    Path(done["workspace"], "thought.txt").write_text("an afterthought\n")
+    Path(done["workspace"], "only.local").write_text("only here\n")
+    code, printed = night.command("land", "--discard")
+    assert code == 1 and "only.local" in printed and "thought.txt" not in printed and Path(done["workspace"]).exists()
+    kept = night.land("--discard")["kept"]
+    assert not Path(done["workspace"]).exists() and len(git("worktree", "list").splitlines()) == 1
+    assert kept[0] == done["branch"] and git("show", f"{kept[1]}:thought.txt") == "an afterthought\n"
+    assert night.land()["outcome"] == "landed"
+
+
+def test_a_worktree_that_holds_an_only_copy_stays(night, done):
+    Path(done["workspace"], "only.local").write_text("only here\n")
+    assert night.land()["outcome"] == "landed" and Path(done["workspace"], "only.local").exists()
+
+
+def test_with_no_branch_it_says_why(night, sh):
+    assert "No run has had a worktree" in night.land()["said"]
+    assert "your own folder" in night.land(night.run("Do it", "--check", "true")["session"])["said"]
