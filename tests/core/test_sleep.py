@@ -7,6 +7,8 @@ import sys
 from anchorwatch.model import platform
 from anchorwatch.model.clock import now_ms
 from anchorwatch.monitor.attention.assessing import assess
+from anchorwatch.session.run.allowance import Allowance, Clock
+from anchorwatch.session.run.nights import Limits, Night
 
 HOUR = 3600
 AS_ON_A_MAC = """
@@ -43,3 +45,21 @@ def test_the_system_is_asked_to_stay_awake_and_may_refuse(workspace):
     (workspace / "caffeinate").write_text("#!/bin/sh\n: > asked; exec /bin/cat\n")
     (workspace / "caffeinate").chmod(0o755)
     assert is_kept_awake() == "True\n"
+
+
+def test_time_asleep_is_not_spent(store):
+    class Laptop(Clock):
+        slept = worked = 0
+
+        def now(self):
+            return (self.slept + self.worked) * HOUR * 1000
+
+        def awake(self):
+            return self.worked * HOUR * 1000
+
+    laptop = Laptop()
+    allowance = Allowance(store, Night(host="codex", workspace="/", limits=Limits(seconds=2 * HOUR)), laptop)
+    laptop.slept, laptop.worked = 8, 1
+    assert allowance.exceeded() is None and allowance.seconds_left() == HOUR
+    laptop.worked = 2
+    assert allowance.exceeded().outcome == "out-of-time"

@@ -1,4 +1,4 @@
-"""One seeded night of trouble under `run`, then `land`. The judge is git and a fresh clone, and knows none of our rules."""
+"""One seeded night of trouble under `run`, then `land`. The judge, git and a fresh clone, knows none of our rules."""
 
 import random
 import subprocess

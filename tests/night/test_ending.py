@@ -71,10 +71,7 @@ def test_time_runs_out_in_mid_turn(night):
 @pytest.mark.parametrize(
     ("limit", "steps"),
     [
-        (
-            ["--for", "2h"],
-            [["fail", "limit", "429", 7000], ["fail", "limit", "429", 7000], ["fail", "limit", "429", 900]],
-        ),
+        (["--for", "2h"], [["fail", "limit", "429", 9000]]),
         (["--max-turns", 1], [DONE]),
         (["--max-tokens", 1000], [["spend", 1500, 1], SLEEP]),
     ],

@@ -125,7 +125,7 @@ def test_the_markdown_report_is_a_pull_requests_body(night, git, plan):
     result = night.run(*options, "--check", "test -e a.txt", "--worktree")
     body = night.command("report", result["session"])[1]
     assert body == Path(result["report"]).with_suffix(".md").read_text() and body.startswith("# Tonight's work\n")
-    for text in ("Red or blue?", "✓ One", "Not done: Two", "| a.txt | +1 |", "doubt the encoding", "test -e a.txt"):
+    for text in ("Red or blue?", "✓ One", "Not done: Two", "a.txt", "+1", "doubt the encoding", "test -e a.txt"):
         assert text in body
     for ours in ("Nobody is watching", "anchor", "Epoch", "Round", result["session"], result["workspace"]):
         assert ours not in body

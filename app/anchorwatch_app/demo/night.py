@@ -58,6 +58,9 @@ class SkippingClock(Clock):
     def now(self) -> int:
         return super().now() + self._ahead_ms
 
+    def awake(self) -> int:
+        return super().awake() + self._ahead_ms
+
     def sleep(self, seconds: float, unless: threading.Event) -> None:
         self._ahead_ms += round(seconds * 1000)
         self._on_jump(seconds)

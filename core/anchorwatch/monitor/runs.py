@@ -14,8 +14,7 @@ class TurnAssessor:
         attention = assess(summary, settings, now_ms())
         # Before its first prompt and after its last answer, a host that hangs shows no stall.
         is_lingering = summary.phase in ("idle", "ended") and not (summary.verifying or summary.open)
-        quiet_ms = now_ms() - max(summary.last_at, summary.busy_at)
-        if is_lingering and quiet_ms > max(settings.alerts.stall_after, 60) * 1000:
+        if is_lingering and summary.silence(now_ms()) > max(settings.alerts.stall_after, 60) * 1000:
             return "the host did nothing, and did not exit"
         return f"it was interrupted because of {attention.detail}" if attention.activity in _STUCK else ""
 

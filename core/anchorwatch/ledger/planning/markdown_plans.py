@@ -12,7 +12,7 @@ from anchorwatch.model.languages.phrases import phrase
 _CHECK = re.compile(r"(?im)(?:^[\s>*+_-]*|\()check[*_]*:[*_]*\s*`([^`\n]+)`\)?")
 _PARALLEL = re.compile(r"\[P\]|\(P\)")
 _CODE_NAME = re.compile(r"\b[A-Z]{1,5}-?\d+[a-z]?\b")
-_NAME = re.compile(rf"{_CODE_NAME.pattern}|(?<![\w.])\d+(?:\.\d+)*(?!\w)")
+_NAME = re.compile(rf"{_CODE_NAME.pattern}|(?<![\w.])\d+(?:\.\d+)*(?![^\W_])")
 _BETWEEN_NAMES = r"(?i:[ ,，、*_:#&`–-]|and|tasks?|steps?|items?|任务|タスク){0,9}"
 _LIST_OF_NAMES = re.compile(f"(?:{_BETWEEN_NAMES}(?:{_NAME.pattern}))+")
 _RANGE = re.compile(r"\b([A-Z]{1,5}-?)(\d{1,4}) ?(?:[-–]|\.\.) ?\1(\d{1,4})\b")

@@ -193,10 +193,10 @@ def _while_live(summary: Summary, limits: AlertSettings, now: int, open_items: i
     if summary.repeats >= max(limits.loop_calls, 2):
         detail = f"the same steps {summary.repeats} times with nothing new: {summary.last_action}"
         return Activity.LOOPING, summary.repeating_since or since, detail
-    if now - (last_sign := max(summary.last_at, summary.busy_at)) >= limits.stall_after * 1000:
+    if summary.silence(now) >= limits.stall_after * 1000:
         if running := "; ".join(reversed(summary.running.values())):
-            return Activity.STALLED, last_sign, f"no CPU use, output or change on disk from {one_line(running)}"
-        return Activity.STALLED, last_sign, "silent in mid-turn, with nothing running"
+            return Activity.STALLED, summary.last_sign, f"no CPU use, output or change on disk from {one_line(running)}"
+        return Activity.STALLED, summary.last_sign, "silent in mid-turn, with nothing running"
     return Activity.WORKING, since, summary.last_action or "thinking"
 
 

@@ -3,7 +3,7 @@
 import threading
 from typing import Literal, NamedTuple
 
-from anchorwatch.model.clock import now_ms
+from anchorwatch.model.clock import awake_ms, now_ms
 from anchorwatch.session.run.nights import Night
 from anchorwatch.store.names import folder_name
 from anchorwatch.store.sessions import Store
@@ -27,6 +27,9 @@ class Clock:
     def now(self) -> int:
         return now_ms()
 
+    def awake(self) -> int:
+        return awake_ms()
+
     def sleep(self, seconds: float, unless: threading.Event) -> None:
         unless.wait(seconds)
 
@@ -34,15 +37,18 @@ class Clock:
 class Allowance:
     def __init__(self, store: Store, night: Night, clock: Clock) -> None:
         self._store, self._night, self._clock = store, night, clock
-        self._began = clock.now() - round(night.seconds * 1000)
-        self.ends_at = self._began + round((night.seconds_before + night.limits.seconds) * 1000)
+        self._began = clock.awake() - round(night.seconds * 1000)
 
     def seconds_used(self) -> float:
-        return max(0, self._clock.now() - self._began) / 1000
+        """Without those that the machine slept."""
+        return (self._clock.awake() - self._began) / 1000
+
+    def seconds_left(self) -> float:
+        return self._night.seconds_before + self._night.limits.seconds - self.seconds_used()
 
     def exceeded(self) -> Ending | None:
         limits, (tokens, cost) = self._night.limits, spent_by(self._store, self._night)
-        if self._clock.now() >= self.ends_at:
+        if self.seconds_left() <= 0:
             return Ending("out-of-time", "its time is up (--for)")
         if limits.tokens is not None and tokens >= limits.tokens:
             return Ending("out-of-budget", f"it has used {tokens:,} tokens (--max-tokens)")

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from anchorwatch.model.clock import Deadline
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.session.awake import kept_awake
 from anchorwatch.session.run import course, nights, prompts
 from anchorwatch.session.run.allowance import Clock, Ending, Over, spent_by
 from anchorwatch.session.run.context import Context
@@ -55,7 +56,7 @@ class Runner:
     def run(self) -> Result:
         """Raises BadRequest, having started nothing, if another run has the night or its session."""
         night, context = self._night, self._context
-        with contextlib.ExitStack() as last_look, context.locks:
+        with kept_awake(), contextlib.ExitStack() as last_look, context.locks:
             context.locks.enter_context(nights.exclusively(self._store.run_dir(night.id), "this session"))
             for log in filter(None, (self._store.find(lane.session) for lane in night.lanes if lane.session)):
                 context.take_session(log)

@@ -124,7 +124,7 @@ class Turns:
         clock, halt, announced = self._context.clock, self._context.halt, 0
         while (left := (until := self._night.wait_until) - clock.now()) > 0 and not halt.is_set():
             when = time_of_day(until, clock.now())
-            if until >= self._context.allowance.ends_at:
+            if left / 1000 >= self._context.allowance.seconds_left():
                 raise Over("out-of-time", f"it would have to wait until {when}, which is past its time (--for)")
             if until != announced:
                 self.announce("waiting", ": ".join(filter(None, (f"Waiting until {when}", self._interruption))), until)
