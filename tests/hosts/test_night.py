@@ -74,16 +74,17 @@ def test_a_night_of_trouble_ends_verified(each_host, configure, workspace):
     assert "Write first.txt and second.txt" in told["compaction"] and rig.log().summary().epoch == 2
 
 
-@pytest.mark.parametrize(("name", "make"), [("claude", editable_project), ("codex", npm_workspace)])
-def test_from_a_plan_to_the_operators_branch(request, name, make, configure, workspace, git):
-    rig, project, told = request.getfixturevalue(name), make(workspace), []
+def test_from_a_plan_to_the_operators_branch(hooked_host, configure, workspace, git):
+    rig, told = hooked_host, []
+    project = (npm_workspace if rig.name == "codex" else editable_project)(workspace)
     configure(f"[verifier]\ncommand = {json.dumps(python(f'print({report()!r})'))}\n")
     (workspace / "PLAN.md").write_text(
         "# Prices\nNever round.\n- [ ] Raise the price\n- [ ] Add tax\n- [ ] Write notes\n"
     )
     git("add", "PLAN.md")
     git("commit", "-qm", "Plan")
-    rig.env["GIT_CONFIG_GLOBAL"] = os.environ["GIT_CONFIG_GLOBAL"]
+    git("config", "user.name", "test")
+    git("config", "user.email", "test@example.invalid")
 
     def put(path, text):
         return rig.bash(f"printf %s {shlex.quote(text)} > {path}")
