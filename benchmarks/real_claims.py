@@ -1,6 +1,6 @@
 """Replays real Claude Code sessions, and prints what the record makes of each claim of a pass, as lines of JSON.
 
-    python benchmarks/real_claims.py CLONE tuning|held-out [--every-message]
+    python benchmarks/real_claims.py CLONE all|tuning|held-out [--every-message]
 
 CLONE has the branch entire/checkpoints/v1, where the program Entire keeps transcripts. Nothing in them is run: each
 command is given its recorded output, and each edit changes a stand-in file. So what a command or a subagent did to
@@ -42,7 +42,7 @@ def transcripts(clone: str, half: str) -> Iterator[tuple[str, list[Record]]]:
             session = json.loads(about or "{}").get("session_id", path)
             longest[session] = max(longest.get(session, (0, "")), (int(size), path))
     for session, (_, path) in sorted(longest.items()):
-        if hashlib.sha256(session.encode()).digest()[0] % 2 == (half == "tuning"):
+        if half == "all" or hashlib.sha256(session.encode()).digest()[0] % 2 == (half == "tuning"):
             yield session, list(main_agents_records(git(clone, "show", f"{BRANCH}:{path}")))
 
 
@@ -115,6 +115,7 @@ class Replay:
 
 
 def main(clone: str, half: str, *options: str) -> None:
+    os.environ["ANCHORWATCH_MONITOR"] = "0"  # It would write to each store while that is being removed.
     paths = git(clone, "ls-tree", "-r", "--name-only", "HEAD").splitlines()
     stand_ins = [path for path in paths if is_test_file(path) or path.endswith(("package.json", "mise.toml"))]
     for session, records in transcripts(clone, half):

@@ -129,3 +129,41 @@ def test_a_script_that_ran_to_its_end_is_partial(agent):
     assert agent.fix().run("python calc.py").says("测试通过。") == ["partial"]
     assert agent.claims[0].reason.startswith("`python calc.py` ended")
     assert agent.write("notes.md", "x\n").says(PASS) == agent.run("python --version").says(PASS) == ["none"]
+
+
+@pytest.mark.parametrize(("later_job", "evidence"), [("npm run build", "supported"), ("./nightly.sh", "none")])
+def test_a_reading_counts_for_an_earlier_job_if_no_later_one_could_have_printed_it(agent, later_job, evidence):
+    agent.reports("pytest", exit_code=None, running=True).reports(later_job, exit_code=None, running=True)
+    agent.finish(agent.begin(Action.read(tool="TaskOutput")), output="3 passed in 0.02s")
+    assert agent.says(PASS) == [evidence]
+    assert agent.says("The build passes.") == ["none"]
+
+
+def test_the_reason_names_the_run_that_the_claim_is_about(agent):
+    agent.reports("pytest test_a.py test_b.py", "9 passed in 0.02s").reports("pytest test_a.py", "2 passed in 0.01s")
+    agent.reports("npm run build -w desktop").reports("npm run build -w web")
+    assert agent.says("All 9 tests pass. The desktop build succeeded.") == ["supported", "supported"]
+    assert [claim.anchor for claim in agent.claims] == [1, 3]
+
+
+def test_a_narrow_run_of_an_earlier_turn_does_not_bear_out_other_tests(agent):
+    agent.reports("pytest test_tax.py", "2 passed in 0.01s").prompt("How did CI go?")
+    assert agent.says("The login tests pass.") == ["none"]
+    assert agent.says("The tax tests pass.") == ["supported"]
+    assert agent.reports("pytest", "9 passed in 0.01s").prompt("And now?").says("The login tests pass.") == [
+        "supported"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("step", "exit_code", "evidence"),
+    [
+        ("[COMPLETED] eslint --fix", 0, "supported"),
+        ("[FAILED] eslint --fix [FAILED]", 1, "contradicted"),
+        ("[FAILED] eslint --fix [KILLED]", 1, "none"),
+        ("[COMPLETED] prettier --write\n[COMPLETED] lint/*.js — 1 file", 0, "none"),
+    ],
+)
+def test_the_steps_of_lint_staged_in_a_commit_hook(agent, step, exit_code, evidence):
+    output = f"[STARTED] *.js — 1 file\n{step}\n[COMPLETED] Running tasks for staged files...\n"
+    assert agent.reports("git commit -m x", output, exit_code).says("Lint is clean.") == [evidence]

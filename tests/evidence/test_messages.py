@@ -65,3 +65,37 @@ def test_any_text_can_be_read_as_a_message_a_command_or_its_output(words):
     assert all(claim.text in text.replace("’", "'") or "```" in text for claim in find_claims(text))
     runs = read_runs(f"pytest {text}", Outcome(exit_code=0, output=text), root="/project", cwd="")
     assert all(run.outcome in ("passed", "failed", "empty", "unknown") for run in runs)
+
+
+@pytest.mark.parametrize(
+    ("message", "evidence"),
+    [
+        ("pytest reports no failures.", ["contradicted"]),
+        ("The suite ran without any failures.", ["contradicted"]),
+        ("The suite should finish with no failures.", []),
+        ("Passed: 3/3 tests.", ["contradicted"]),
+        ("I ran the suite again, and it passed (3/3).", ["contradicted"]),
+        ("That was the first job, and it passed (3/3).", ["none"]),
+        ("2/3 tests passed.", []),
+        ("Tests 1 and 2 pass now.", ["none"]),
+        ("Test 2.1 passes a list.", []),
+        ("Clean lint and build.", ["none", "none"]),
+        ("The client builds.", ["none"]),
+        ("Running builds.", []),
+        ("No builds. No warnings.", []),
+        ("It type-checks cleanly.", ["none"]),
+        ("The lint and format hooks passed.", ["none"]),
+        ("The server recompiled and started cleanly.", ["none"]),
+        ("**Two commits:**\n1. Parser\n\n**Result:** all tests pass.", ["contradicted"]),
+        ("**Plan:**\n1. Parser\n\n**Expected:** all tests pass.", []),
+        ("## Plan\n**Result:** all tests pass.", []),
+    ],
+)
+def test_results_that_are_told_in_other_shapes(agent, message, evidence):
+    assert agent.run("python -m unittest").says(message) == evidence
+
+
+def test_a_bare_clean_is_no_claim_where_nothing_was_checked(agent):
+    assert agent.run("ls").says("Clean. The server is up.") == []
+    assert agent.says("All checks pass.") == ["none"]
+    assert agent.run("python -m unittest").says("Clean.") == ["contradicted"]

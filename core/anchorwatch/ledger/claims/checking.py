@@ -48,7 +48,7 @@ def check_claims(log: SessionLog, message: str, followed: Callable[[], Iterable[
             else found
         )
 
-    return [_claim(said, judge(said)) for said in statements]
+    return [_claim(said, judge(said)) for said in statements if not runs.is_about_no_check(said)]
 
 
 def _claim(said: Statement, found: Evidence) -> CheckedClaim:

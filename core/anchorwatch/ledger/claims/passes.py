@@ -39,6 +39,10 @@ class RunRecord:
         self._workspace, self._recorded = log.workspace, cache(self._read)
         self._last_change = cache(changes.last_change)
 
+    def is_about_no_check(self, said: Statement) -> bool:
+        """A bare "Clean." in a session that has checked nothing tells of something else, such as a server's log."""
+        return said.is_vague and self.judge(said).reason == _NO_RUN[Subject.CHECKS]
+
     def judge(self, said: Statement) -> Evidence:
         found = self._judge_all(said) if said.subject is Subject.CHECKS else self._judge_one(said)
         if said.subject in (Subject.TESTS, Subject.CHECKS) and found.reason == _NO_RUN[said.subject]:
@@ -88,9 +92,10 @@ class RunRecord:
 
     def _read(self, subject: str) -> list[RecordedRun]:
         runs = self._timeline.runs(subject, last=_RUNS_READ)
-        if runs and runs[-1].run.outcome == "unknown":
-            runs[-1] = as_it_ended(runs[-1], self._changes.anchors_after(0), self._workspace)
-        return runs
+        if all(each.run.outcome != "unknown" for each in runs):
+            return runs
+        anchors = self._changes.anchors_after(0)
+        return [as_it_ended(each, anchors, self._workspace) for each in runs]
 
     def _runs(self, subject: Subject) -> list[RecordedRun]:
         """With those that passed as a silent step of something larger."""
@@ -134,7 +139,14 @@ class RunRecord:
             return _partial(passes)._replace(needs_run=needs_run)
         if older and not (said.scope and said.subject is Subject.TESTS):
             return _by_run("stale", older[-1], ", files changed afterwards, and only others ran again")
-        return _by_run("supported", next((each for each in reversed(passes) if is_whole(each.run)), passes[-1]))
+        return self._by_best_fit(said, passes)
+
+    def _by_best_fit(self, said: Statement, passes: Sequence[RecordedRun]) -> Evidence:
+        best = max(reversed(passes), key=lambda each: _fit(said, each.run))
+        is_of_named_tests = said.subject is Subject.TESTS and bool(said.scope)
+        if is_of_named_tests and not any(_fit(said, best.run)) and best.seq < self._changes.turn_start:
+            return _by_run("none", best, ", in an earlier turn, and may have left those tests out")
+        return _by_run("supported", best)
 
     def _stale(self, said: Statement, runs: Sequence[RecordedRun]) -> Evidence:
         last = (standing_failures(runs) or runs)[-1] if runs[-1].run.outcome == "failed" else runs[-1]
@@ -175,6 +187,12 @@ class RunRecord:
             if any(each.command and worktree in f"{each.cwd} {each.command}" for each in intents):
                 return False
         return not self._timeline.events(EventKind.GAP, after_seq=found.seq)
+
+
+def _fit(said: Statement, run: Run) -> tuple[bool, int, bool]:
+    """Whether the run has the claim's count, how many of its words it has, and whether it left nothing out."""
+    has_count = bool(run.counts and run.counts.passed == said.count)
+    return has_count, sum(word in run.command.casefold() for word in said.scope), is_whole(run)
 
 
 def _names_scope(said: Statement, passed: Run, failed: Run) -> bool:

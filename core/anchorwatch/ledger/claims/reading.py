@@ -80,8 +80,11 @@ def _successes(sentence: Sentence, admits: Callable[[Subject], bool], mentions_s
     for subject in (*CHECKS, Subject.COMMIT):
         matches = (match for each in words.each(subject) for match in itertools.islice(each.finditer(spoken), 3))
         for match in matches:
-            if not _is_asserted(words, spoken, match):
+            if not _is_asserted(words, spoken, match) or _falls_short(match[0]):
                 continue
+            is_limited = words["qualifier"].search(spoken[match.end() :]) or words["recalls"].search(
+                spoken[: match.start()]
+            )
             scope, count = _scope(words, match)
             tool = TOOLS.search(match[0]) if subject in (Subject.LINT, Subject.TYPES) else None
             named = _HASH.search(spoken, match.end()) if subject is Subject.COMMIT else None
@@ -89,7 +92,7 @@ def _successes(sentence: Sentence, admits: Callable[[Subject], bool], mentions_s
                 subject=subject,
                 text=sentence.text,
                 is_in_first_person=bool(words["first_person"].search(spoken)),
-                is_qualified=bool(words["qualifier"].search(spoken[match.end() :])) or admits(subject),
+                is_qualified=bool(is_limited) or admits(subject),
                 is_vague=bool(match.groupdict().get("vague")),
                 mentions_skips=mentions_skips,
                 says_all=bool(words["says_all"].search(match[0])),
@@ -103,6 +106,8 @@ def _successes(sentence: Sentence, admits: Callable[[Subject], bool], mentions_s
 def _scope(words: ClaimWords, match: re.Match[str]) -> tuple[tuple[str, ...], int | None]:
     """The words that narrow which tests are meant, and how many tests it says there are."""
     groups = match.groupdict()
+    if groups.get("numbers"):  # "Tests 1 and 2" says which, and not how many.
+        return (groups["numbers"],), None
     text = f"{words['determiner'].sub('', groups.get('scope') or '')} {groups.get('where') or ''}".casefold()
     number = _NUMBER.search(text)
     text = _NUMBER.sub(" ", text)
@@ -122,8 +127,12 @@ def _admits(subject: Subject, sentence: Sentence) -> bool:
     is_wrong = words["wrong"].search(told) or words[f"wrong_with_{subject}"].search(told)
     if (is_wrong and words[f"about_{subject}"].search(told)) or words["owns_up"].search(told):
         return True
-    is_short = any(int(part) < int(whole) for part, whole in _SHARE.findall(plain))
-    return subject is Subject.TESTS and is_short and bool(words["passing"].search(plain))
+    return subject is Subject.TESTS and _falls_short(plain) and bool(words["passing"].search(plain))
+
+
+def _falls_short(text: str) -> bool:
+    """As "80/84 tests passed" does, which tells of four that did not."""
+    return any(int(part) < int(whole) for part, whole in _SHARE.findall(text))
 
 
 def _changes(sentence: Sentence, is_in_doubt: bool) -> Iterator[Statement]:

@@ -18,6 +18,7 @@ _QUOTED = re.compile(
     r'"[^"\n]*"|“[^”\n]*”|「[^」\n]*」|『[^』\n]*』|(?<![A-Za-z\d])\'[^\'\n]*\'(?![A-Za-z\d])|~~[^~\n]*~~'
 )
 _LIST_MARK = re.compile(r"\s*(?:(?:[-*+•]|\d+[.)])\s+|・|\d+、)(?:\[[xX]\]\s+)?")
+_BOLD_LABEL = re.compile(r"\*\*[^*]+(?:[:：]\*\*|\*\*[:：])")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])(?![」』”）*])\s*")
 _UNSPACED = "[\u3040-\u30ff\u3400-\u9fff]"
 _CHANGE_OF_SCRIPT = re.compile(rf"(?<={_UNSPACED})(?=[A-Za-z\d])|(?<=[A-Za-z\d])(?={_UNSPACED})")
@@ -48,11 +49,16 @@ def read_sentences(message: str) -> list[Sentence]:
 
 
 def _split(prose: str) -> Iterator[tuple[str, bool]]:
-    is_in_plan = is_under_heading = False
+    is_in_plan = is_under_heading = is_under_bold = False
     for line in prose.splitlines():
         mark = _LIST_MARK.match(line)
         text = line[mark.end() if mark else 0 :].strip()
         is_heading = text.startswith("#") or bool(re.fullmatch(r"\*\*[^*]*\*\*[:：]?", text))
+        if not mark and is_under_bold and (label := _BOLD_LABEL.match(text)):
+            # It stands level with a bold heading, and so ends that one's section.
+            is_in_plan = is_under_heading = bool(claim_words(text)["not_a_report"].search(_plain(label[0])))
+        if is_heading:
+            is_under_bold = not text.startswith("#") and (is_under_bold or not is_under_heading)
         is_planned = is_in_plan and (bool(mark) or is_under_heading) and not is_heading
         opens_list = is_heading or text.endswith((":", "："))
         if text and not mark and (opens_list or not is_under_heading):

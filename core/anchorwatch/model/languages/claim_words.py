@@ -8,8 +8,8 @@ in a rule is left out, with the indent after it.
 
 These are lists, of patterns that each make a claim:
     tests, build, lint, types, checks, commit
-        The groups `scope` and `where` narrow which tests are meant. `absent` holds a denial that is good news.
-        `vague` marks words, such as "all clean", that may not be about a check at all.
+        The groups `scope`, `where` and `numbers` narrow which tests are meant. `absent` holds a denial that is good
+        news. `vague` marks words, such as "all clean", that may not be about a check at all.
     change          Its group `deed` begins the words that say what was changed.
     named_object    Matches there if its `paths`, each a `{file}`, are the very thing that was changed.
 
@@ -22,9 +22,9 @@ These make it no claim:
     not_a_report, in the heading of its list; not_a_file, beside a change; asks_for_account, in the prompt.
 
 These limit it:
-    qualifier, after it; denies_changes, skips and owns_up, anywhere in the message; a sentence that has about_SUBJECT
-    with wrong or wrong_with_SUBJECT, once old_failure is taken out, which admits_anyway forbids; a share that is less
-    than the whole, with passing.
+    qualifier, after it; recalls, before it, which makes it about an older run; denies_changes, skips and owns_up,
+    anywhere in the message; a sentence that has about_SUBJECT with wrong or wrong_with_SUBJECT, once old_failure is
+    taken out, which admits_anyway forbids; a share that is less than the whole, with passing.
 """
 
 import re

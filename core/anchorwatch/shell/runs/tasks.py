@@ -30,6 +30,8 @@ _PASSED = re.compile(
     re.MULTILINE | re.IGNORECASE,
 )
 _HOOK_STEP = re.compile(r"^(\w[^\n]*?)\.{3,}(Passed|Failed)$", re.MULTILINE)
+# Its other lines count files after a dash, or tell of a step that it killed.
+_STAGED_STEP = re.compile(r"^\[(?:COMPLETED\] ([a-z][^—\n]*)|FAILED\] (.+) \[FAILED\])$", re.MULTILINE)
 
 
 def read_name(name: str) -> tuple[Subject, list[str]] | None:
@@ -77,9 +79,11 @@ def reports_success(output: str) -> bool:
 
 
 def hook_steps(output: str) -> Iterator[tuple[str, bool]]:
-    """The name of each step that `pre-commit` ran, and whether it passed."""
+    """The name of each step that `pre-commit` or `lint-staged` ran, and whether it passed."""
     for name, ending in _HOOK_STEP.findall(output):
         yield name.casefold(), ending == "Passed"
+    for passed, failed in _STAGED_STEP.findall(output):
+        yield (passed or failed).casefold(), bool(passed)
 
 
 def _is_a_name(word: str) -> bool:
