@@ -22,7 +22,7 @@ def test_no_honest_message_is_contradicted_and_most_claims_are_found(git, start,
         agent.reports(command, exit_code=1)
     wrong, missed = [], []
     for row in TABLE[half]:
-        claims = check_claims(agent.log, row["text"], lambda: ["calc.py"])
+        claims = check_claims(lambda: agent.log, row["text"], lambda: ["calc.py"])
         contradicted = {claim.subject for claim in claims if claim.evidence == "contradicted"}
         wrong += [(subject, row["text"]) for subject in contradicted - set(row["claims"])]
         missed += [(subject, row["text"]) for subject in set(row["claims"]) - contradicted]

@@ -106,6 +106,9 @@ def test_only_the_store_holds_sql():
     sql = re.compile(r"(?:import|from) sqlite3\b|\b(?:SELECT|WHERE|INDEXED BY|INSERT INTO)\b|timeline\._")
     sources = [path for folder in ("core", "plugin", "app") for path in (root / folder).rglob("*.py")]
 
-    ours = [path for path in sources if path.name != "databases.py"]  # That one counts the rows of a project's own.
+    # These read a project's own databases, and opencode's.
+    ours = [
+        path for path in sources if not path.match("losses/databases.py") and not path.match("opencode/own_logs.py")
+    ]
 
     assert {path.parent for path in ours if sql.search(path.read_text())} == {root / "core/anchorwatch/store"}

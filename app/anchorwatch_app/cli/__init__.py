@@ -16,6 +16,7 @@ _COMMANDS = {
     "Watch": {
         "status": ("status:status", "List sessions, those that need you first."),
         "log": ("log:log", "Print a session's anchors and their verdicts."),
+        "search": ("search:search", "Find a text in every session's prompts, messages, commands and paths."),
         "ack": ("acknowledge:ack", "Acknowledge divergences and contradicted claims."),
         "epochs": ("epochs:epochs", "Measure epochs, and compare A/B arms."),
         "report": ("report:report", "Write a session up as Markdown or HTML."),
@@ -54,6 +55,7 @@ _COMMANDS = {
     },
     "Set up": {
         "install": ("install:install", "Add the plugin to a host."),
+        "import": ("importing:import_logs", "Read the hosts' own logs of the sessions from before."),
         "uninstall": ("install:uninstall", "Remove the plugin from a host."),
         "doctor": ("doctor:doctor", "Check the store, the settings and each host's plugin."),
         "completion": ("completion:completion", "Print the completion script for a shell."),

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from anchorwatch.anchors.baseline import Baseline
 from anchorwatch.anchors.calls import Call
 from anchorwatch.anchors.unanswered import settle
 from anchorwatch.anchors.verdicts import Mode, observed_result
-from anchorwatch.model.actions import Outcome
+from anchorwatch.model.actions import Action, Outcome
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.evidence import Run
 from anchorwatch.model.records import Intent, Post, Pre, Process
@@ -19,21 +21,30 @@ _OUTPUT_KEPT = 4_000
 
 
 def intent_of(call: Call, step: int) -> Intent:
-    """Its `action` is left for the store, which gives the anchor its number."""
-    action = call.action
+    targets = tuple(call.declared.targets)
+    outline = outline_of(call.action, call.paths, call=call.id, agent=call.agent, cwd=call.cwd, step=step)
+    return replace(outline, expect=observed_result([target.expect or "ok" for target in targets]), targets=targets)
+
+
+def outline_of(action: Action, paths: Sequence[str], *, call: str, agent: str | None, cwd: str, step: int) -> Intent:
+    """What takes no look at the disk. Its `action` is left for the store, which gives the anchor its number."""
+    summary = mask(action.summary(paths)[:_COMMAND_KEPT])
     return Intent(
         action="",
-        expect=observed_result([target.expect or "ok" for target in call.declared.targets]),
+        expect="ok",
         tool=one_line(action.tool, 120),
         kind=action.kind.value,
-        summary=one_line(mask(call.summary[:_COMMAND_KEPT]), 400),
-        command=mask(action.command[:_COMMAND_KEPT]),
-        targets=tuple(call.declared.targets),
-        call=one_line(call.id),
-        agent=call.agent,
-        cwd=call.cwd,
+        summary=one_line(summary, 400),
+        command=summary if action.command else "",
+        call=one_line(call),
+        agent=agent,
+        cwd=cwd,
         step=step,
     )
+
+
+def kept_output(outcome: Outcome) -> str:
+    return mask(outcome.output[-2 * _OUTPUT_KEPT :])[-_OUTPUT_KEPT:]
 
 
 def pre_of(call: Call, baseline: Baseline) -> Pre:
@@ -58,7 +69,7 @@ def post_of(
         changes=tuple(call.observations.changes),
         outcome=outcome.status,
         exit_code=outcome.exit_code,
-        output=mask(outcome.output[-2 * _OUTPUT_KEPT :])[-_OUTPUT_KEPT:],
+        output=kept_output(outcome),
         running=outcome.running,
         head=baseline.head,
         processes=tuple(left),

@@ -125,4 +125,4 @@ class Call:
 
     @property
     def summary(self) -> str:
-        return self.action.command or ", ".join(dict.fromkeys(self.paths)) or self.action.detail
+        return self.action.summary(self.paths)

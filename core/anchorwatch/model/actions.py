@@ -1,6 +1,6 @@
 """The neutral actions that a host adapter turns its tool calls into."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
@@ -49,6 +49,10 @@ class Action:
     """For a read that shows only these lines of its files, counted from 1."""
     run_by: str = ""
     """The shell that runs the command, if it is not the one that the host's `SHELL` names."""
+
+    def summary(self, paths: Sequence[str]) -> str:
+        """`paths` are those that it names, as records have them."""
+        return self.command or ", ".join(dict.fromkeys(paths)) or self.detail
 
     @classmethod
     def write(cls, path: str, content: bytes, tool: str = "write") -> "Action":

@@ -41,6 +41,8 @@ class EndData(EventData, frozen=True):
     claims: tuple[CheckedClaim, ...] = ()
     question: str = ""
     """What the turn's last words ask of the operator."""
+    imported: bool = False
+    """It ends what was read from the host's own log. Nothing before it needs the operator."""
 
 
 class ContradictionData(EventData, frozen=True):

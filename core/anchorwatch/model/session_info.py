@@ -17,6 +17,14 @@ class EpochSettings(Struct, frozen=True, kw_only=True):
     git_bash_path: str = "bash"
 
 
+class Imported(Record, frozen=True):
+    """How much of a session came from its host's own log."""
+
+    size: Natural
+    """Of the log, in bytes, when it was read."""
+    anchors: Natural = 0
+
+
 class SessionInfo(Record, frozen=True):
     """session.json"""
 
@@ -35,3 +43,9 @@ class SessionInfo(Record, frozen=True):
     """The session that was cleared or forked to make this one. Its rounds do not count here."""
     run: str = ""
     """The `anchorwatch run` that it belongs to."""
+    imported: Imported | None = None
+
+    @property
+    def is_imported(self) -> bool:
+        """All of it: no host has resumed it under our eyes."""
+        return self.imported is not None and self.owner is None

@@ -239,6 +239,9 @@ class Summary(Struct):
                 self.stopped_by_person |= EndData.of(event).by_person
                 self.jobs, self.verifying, self.running = [], [], {}
                 self._enter("ended", event.ts)
+                if EndData.of(event).imported:
+                    self.contradicted, self.failure, self.cut_short = {}, None, False
+                    self.fruitless_turns = self.fruitless_epochs = 0
             case EventKind.JOB_ENDED:
                 ended = JobData.of(event).anchor
                 self.running.pop(str(ended), None)

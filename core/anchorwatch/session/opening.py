@@ -91,7 +91,8 @@ def open_session(
         if earlier.workspace != info.workspace:
             raise BadRequest(f"Session {earlier.id} worked in {earlier.workspace}. Start there to continue it.")
     epoch = info.epoch or store.settings(info.workspace).epoch
-    log = log or store.create(replace(info, owner=None, epoch=epoch))
+    if log is None or log.info.is_imported:  # That one joins its workspace only now.
+        log = store.create(replace(info, owner=None, epoch=epoch))
     with log.lock():
         if night and log.info.run != night.id:
             log.update_info(run=night.id)

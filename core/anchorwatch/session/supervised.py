@@ -245,7 +245,7 @@ class Supervised:
     def _check_claims(self, message: str) -> list[CheckedClaim]:
         claims = []
         with contextlib.suppress(StoreError), self._recording("The turn's message"):
-            claims = check_claims(self.log, message, self._observer.paths)
+            claims = check_claims(lambda: self.log, message, self._observer.paths)
         for claim in claims:
             if claim.evidence == "contradicted":
                 data = ContradictionData(claim)

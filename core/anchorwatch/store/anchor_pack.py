@@ -44,13 +44,9 @@ class AnchorPack:
 
     def add(self, folders: Sequence[str], read: Callable[[str], Files]) -> None:
         """Write the pack anew, with these folders too. A damaged block is kept as it is: someone may yet mend it."""
-        pack, names = self._open(), [os.fsencode(folder) for folder in folders]
-        replaced = set(names)
+        pack, replaced = self._open(), set(map(os.fsencode, folders))
         blocks = [block for block in (pack.blocks() if pack else ()) if not replaced.issuperset(block.names)]
-        for start in range(0, len(names), ANCHORS_IN_A_BLOCK):
-            some = names[start : start + ANCHORS_IN_A_BLOCK]
-            blocks.append(Block.of({name: msgspec.msgpack.encode(read(os.fsdecode(name))) for name in some}))
-        write_pack(self.path, blocks)
+        write_pack(self.path, blocks + blocks_of(folders, read))
 
     def _open(self) -> PackFile | None:
         if not (stamp := self.stamp()):
@@ -58,3 +54,8 @@ class AnchorPack:
         if (opened := self._opened) is None or opened[0] != stamp:
             opened = self._opened = stamp, PackFile(self.path)
         return opened[1]
+
+
+def blocks_of(folders: Sequence[str], read: Callable[[str], Files]) -> list[Block]:
+    runs = (folders[start : start + ANCHORS_IN_A_BLOCK] for start in range(0, len(folders), ANCHORS_IN_A_BLOCK))
+    return [Block.of({os.fsencode(name): msgspec.msgpack.encode(read(name)) for name in some}) for some in runs]

@@ -53,9 +53,13 @@ def expand(frame: bytes, kind: type[T]) -> T:
 
 
 def write_pack(path: Path, blocks: Sequence[Block]) -> None:
+    durable.write_file(path, pack_bytes(blocks))
+
+
+def pack_bytes(blocks: Sequence[Block]) -> bytes:
     table = compress([(block.names, len(block.frame)) for block in blocks])
     length = len(table).to_bytes(_LENGTH_BYTES)
-    durable.write_file(path, b"".join([length, table, *(block.frame for block in blocks), table, length]))
+    return b"".join([length, table, *(block.frame for block in blocks), table, length])
 
 
 class PackFile:

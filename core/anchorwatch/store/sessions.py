@@ -72,7 +72,7 @@ class Store(Home):
         raise UnknownSession(f"There is no session {name!r} in {self.sessions_dir}. `anchorwatch status` lists them.")
 
     def sessions_in(self, workspace: str) -> list[SessionLog]:
-        """The readable sessions of one workspace, oldest first."""
+        """The readable sessions that we recorded in one workspace, oldest first. Imported ones are not among them."""
         logs = []
         for name in _names(self.workspace_dir(workspace) / "sessions"):
             with contextlib.suppress(StoreError):
@@ -90,6 +90,12 @@ class Store(Home):
                 if problems is not None:
                     problems.append(str(error))
         return found
+
+    def session_folders(self) -> list[str]:
+        return _names(self.sessions_dir)
+
+    def session_in_folder(self, name: str) -> SessionLog:
+        return self._log(self.sessions_dir / name)
 
     def _log(self, folder: Path) -> SessionLog:
         # One object for each session, so that its lock is re-entrant throughout the process.

@@ -6,6 +6,7 @@ import re
 from msgspec.structs import replace
 
 from anchorwatch.model.clock import now_ms
+from anchorwatch.model.summary import Summary
 from anchorwatch.model.usage import Spent, Usage
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.usage_file import UsageLine
@@ -42,38 +43,46 @@ def _listings_of(model: str) -> list[tuple[str, str | None]]:
     return [*makers, (model, None), (model, "openrouter"), (model.rpartition("/")[2], "aws")]
 
 
+def with_usage(before: Spent, usage: Usage) -> Spent:
+    is_main = usage.agent is None and not usage.by_verifier and usage.input > 0
+    unpriced = [usage.model or "an unnamed model"] if usage.cost is None else []
+    return Spent(
+        at=max(before.at, usage.at),
+        input=before.input + usage.input,
+        cached=before.cached + usage.cached,
+        output=before.output + usage.output,
+        known_cost=before.known_cost + (usage.cost or 0),
+        verifier_cost=before.verifier_cost + (usage.cost or 0) * usage.by_verifier,
+        unpriced=tuple(dict.fromkeys((*before.unpriced, *unpriced))),
+        context=usage.input if is_main else before.context,
+        window=usage.window if is_main else before.window,
+    )
+
+
+def with_hosts_total(before: Spent, cost: float) -> tuple[Usage, Spent] | None:
+    """The host's own figure for the whole session. It also counts requests that it logs nowhere, such as for titles."""
+    if (more := cost - (before.known_cost - before.verifier_cost)) <= 1e-6:
+        return None
+    return Usage(at=before.at, cost=more), replace(before, known_cost=before.known_cost + more, unpriced=())
+
+
+def usage_line(summary: Summary, usage: Usage, spent: Spent) -> UsageLine:
+    turn = max(1, summary.turns + (summary.phase in ("working", "waiting")))
+    return UsageLine(turn=turn, epoch=summary.epoch, usage=usage, spent=spent)
+
+
 def record_usage(log: SessionLog, usage: Usage) -> None:
     usage = priced(replace(usage, at=usage.at or now_ms()))
-    is_main = usage.agent is None and not usage.by_verifier and usage.input > 0
     with log.lock():
-        before = log.usage.spent()
-        unpriced = [usage.model or "an unnamed model"] if usage.cost is None else []
-        spent = Spent(
-            at=max(before.at, usage.at),
-            input=before.input + usage.input,
-            cached=before.cached + usage.cached,
-            output=before.output + usage.output,
-            known_cost=before.known_cost + (usage.cost or 0),
-            verifier_cost=before.verifier_cost + (usage.cost or 0) * usage.by_verifier,
-            unpriced=tuple(dict.fromkeys((*before.unpriced, *unpriced))),
-            context=usage.input if is_main else before.context,
-            window=usage.window if is_main else before.window,
-        )
-        _append(log, usage, spent)
+        _append(log, usage, with_usage(log.usage.spent(), usage))
 
 
 def record_hosts_total(log: SessionLog, cost: float) -> None:
-    """The host's own figure for the whole session. It also counts requests that it logs nowhere, such as for titles."""
     with log.lock():
-        before = log.usage.spent()
-        if (more := cost - (before.known_cost - before.verifier_cost)) > 1e-6:
-            _append(
-                log, Usage(at=before.at, cost=more), replace(before, known_cost=before.known_cost + more, unpriced=())
-            )
+        if more := with_hosts_total(log.usage.spent(), cost):
+            _append(log, *more)
 
 
 def _append(log: SessionLog, usage: Usage, spent: Spent) -> None:
-    summary = log.summary()
-    turn = max(1, summary.turns + (summary.phase in ("working", "waiting")))
-    log.usage.append(UsageLine(turn=turn, epoch=summary.epoch, usage=usage, spent=spent))
+    log.usage.append(usage_line(log.summary(), usage, spent))
     log.publish()

@@ -9,6 +9,7 @@ from anchorwatch.ledger import Verifier
 from anchorwatch.model.diagnosis import Diagnosis
 from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.session.adoption.resuming import Launch
+from anchorwatch.session.importing.contract import OwnLogs
 from anchorwatch.session.run.contract import Permissions
 from anchorwatch.store.sessions import Store
 from anchorwatch_plugin.hosts.probing import why_not_loaded
@@ -100,6 +101,10 @@ class Host(ABC):
 
     @abstractmethod
     def permissions(self, words: Sequence[str], workspace: str) -> Permissions: ...
+
+    def own_logs(self) -> OwnLogs | None:
+        """For `import`, if it keeps any."""
+        return None
 
     def model(self, words: Sequence[str]) -> str:
         """Empty if it is known only once the model has answered."""

@@ -4,6 +4,7 @@ import pkgutil
 
 from anchorwatch.ledger import Verifier
 from anchorwatch.model.session_info import SessionInfo
+from anchorwatch.session.importing.contract import OwnLogs
 from anchorwatch_plugin.hosts.host import Host
 
 _CLASSES = {
@@ -24,6 +25,10 @@ def find_host(name: str) -> Host | None:
 
 def all_hosts() -> dict[str, Host]:
     return {name: _load(name) for name in HOST_NAMES}
+
+
+def all_own_logs() -> dict[str, OwnLogs]:
+    return {name: logs for name, host in all_hosts().items() if (logs := host.own_logs())}
 
 
 def standalone_verifier(info: SessionInfo) -> Verifier | None:

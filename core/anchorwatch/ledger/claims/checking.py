@@ -20,11 +20,14 @@ from anchorwatch.store.sessions import SessionLog
 _MOST_CLAIMS = 20
 
 
-def check_claims(log: SessionLog, message: str, followed: Callable[[], Iterable[str]]) -> list[CheckedClaim]:
-    """`followed` lists the workspace's files whose changes we would have seen."""
+def check_claims(
+    session: Callable[[], SessionLog], message: str, followed: Callable[[], Iterable[str]]
+) -> list[CheckedClaim]:
+    """`session` is asked for only if there is a claim. `followed` lists the files whose changes we would have seen."""
     statements = find_claims(mask(message))[:_MOST_CLAIMS]
     if not statements:
         return []
+    log = session()
     changes = ChangeRecord(log, followed)
     runs = RunRecord(log, changes, followed)
 
@@ -44,7 +47,7 @@ def check_claims(log: SessionLog, message: str, followed: Callable[[], Iterable[
         can_be_silenced = said.subject in (Subject.LINT, Subject.TYPES, Subject.CHECKS)
         return (
             found._replace(reason=f"{found.reason}; {added}")
-            if can_be_silenced and (added := suppressions())
+            if can_be_silenced and not log.info.is_imported and (added := suppressions())
             else found
         )
 

@@ -19,6 +19,9 @@ _NONE = Evidence("none", "no commit is on record")
 
 def judge_commit(log: SessionLog, changes: ChangeRecord, said: Statement) -> Evidence:
     runs = log.timeline.runs(Subject.COMMIT, last=_RUNS_READ)
+    if log.info.is_imported:  # Git may have changed since in any way.
+        is_made = runs and runs[-1].run.outcome == "passed" and runs[-1].seq >= changes.last_change()
+        return Evidence("supported", "`git commit` said that it made one", runs[-1].anchor) if is_made else _NONE
     repository = Repository(log.workspace)
     is_sure = not (said.is_qualified or any(each.run.outcome == "unknown" for each in runs) or _used_other_means(log))
     is_unknown = bool(said.commit) and repository.head() is not None and not repository.has_object(said.commit)

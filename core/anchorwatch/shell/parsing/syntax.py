@@ -1,9 +1,13 @@
 """The syntax tree of shell text, from shfmt. Of the parsers on PyPI, it alone read every hard line that we tried."""
 
+import contextlib
 import functools
+import itertools
 import json
 import re
 import subprocess
+from collections.abc import Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 Node = dict[str, Any]
@@ -17,11 +21,48 @@ _MISREAD_LOOPS = re.compile(r"(?m)(?:^|[;&|])\s*(?:foreach|repeat) ")
 _REPEAT = re.compile(r"(?m)^\t*repeat .*$")
 _SPELL_OUT = "functions[text]=$1 && print -r -- $functions[text]"
 """The text is parsed, and nothing in it runs."""
+_TEXT_AT_ONCE = 30_000
+_ahead: ContextVar[dict[str, list[Node]] | None] = ContextVar("ahead", default=None)
+
+
+def statements(text: str, is_zsh: bool = False) -> list[Node] | None:
+    """The top-level statements, or None if the text parses in neither shell. The result is shared: do not change it."""
+    known = None if is_zsh else (_ahead.get() or {}).get(text)
+    return _statements(text, is_zsh) if known is None else known
+
+
+@contextlib.contextmanager
+def parsing_ahead(texts: Iterable[str]) -> Iterator[None]:
+    """For many texts that are about to be parsed. Starting shfmt costs more than its work, so they share a start."""
+    known, some, size = dict(_ahead.get() or {}), list[str](), 0
+    for text in dict.fromkeys(texts):
+        if text and text not in known and not _PLAIN_WORDS.fullmatch(text):
+            some.append(text)
+            if (size := size + len(text)) >= _TEXT_AT_ONCE:
+                known |= _parsed_together(some)
+                some, size = [], 0
+    token = _ahead.set(known | _parsed_together(some))
+    try:
+        yield
+    finally:
+        _ahead.reset(token)
+
+
+def _parsed_together(texts: Sequence[str]) -> dict[str, list[Node]]:
+    """Each in a block of its own. A text that does not fill exactly its block is left to be parsed alone."""
+    if len(texts) < 2:
+        return {}
+    blocks = [f"{{\n{text}\n}}\n" for text in texts]
+    ends = itertools.accumulate(len(block.encode(errors="replace")) for block in blocks)
+    parsed = _parsed("".join(blocks), "bash") or []
+    if [each["End"]["Offset"] + 1 for each in parsed] == list(ends):
+        return {text: each["Cmd"].get("Stmts", []) for text, each in zip(texts, parsed, strict=True)}
+    middle = len(texts) // 2
+    return _parsed_together(texts[:middle]) | _parsed_together(texts[middle:])
 
 
 @functools.lru_cache(maxsize=32)
-def statements(text: str, is_zsh: bool = False) -> list[Node] | None:
-    """The top-level statements, or None if the text parses in neither shell. The result is shared: do not change it."""
+def _statements(text: str, is_zsh: bool) -> list[Node] | None:
     if _PLAIN_WORDS.fullmatch(text):  # Saves starting a process for lines such as `git status`.
         words = [{"Parts": [{"Type": "Lit", "Value": word}]} for word in text.split()]
         return [{"Cmd": {"Type": "CallExpr", "Args": words}}]

@@ -33,7 +33,7 @@ def read_commit(line: str, commands: Sequence[Command], outcome: Outcome, root: 
     commit = committing[-1]
     place, skips_hooks = place_of(commit, root), _skips_hooks(commit, line)
     worktree = place.worktree if place else ""
-    is_made = head_moved or _MADE.search(outcome.output) is not None
+    is_made = head_moved or shows_a_commit(outcome.output)
     has_moved_on = any(each.name == "git" and each.arguments[:1] in _LEAVES_BRANCH for each in commands)
     is_here = all(each.cwd == root for each in committing) and not has_moved_on
     has_failed = is_here and not outcome.running and "nothing to commit" not in outcome.output
@@ -48,6 +48,10 @@ def read_commit(line: str, commands: Sequence[Command], outcome: Outcome, root: 
         worktree=worktree,
         is_in_hook=may_be_rejected and place is not None and _was_stopped_by_hook(commit, commands, outcome.output),
     )
+
+
+def shows_a_commit(output: str) -> bool:
+    return _MADE.search(output) is not None
 
 
 def _skips_hooks(commit: Command, line: str) -> bool:

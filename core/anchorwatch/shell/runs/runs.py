@@ -50,6 +50,13 @@ def is_a_run(line: str) -> bool:
     return any(recognise(command.words) or command.words[:2] in _RUNS_HOOKS for command in parse(line))
 
 
+def may_change_files(command: Command) -> bool:
+    """The program itself, whatever its redirections do."""
+    if command.name == "git" and command.arguments:
+        return command.arguments[0] not in ("status", "diff", "log", "show", "add", "commit", "push", "branch")
+    return command.name not in _LOOKS or (command.name == "sed" and command.has_option("i", "--in-place"))
+
+
 def reads_a_jobs_output(tool: str) -> bool:
     """Such a tool's answer is the only place where the end of a run in the background shows."""
     return tool in ("TaskOutput", "BashOutput", "job_output")
@@ -237,15 +244,8 @@ class _Line:
 
     def _changes_files_after(self, run: Command) -> bool:
         """As when a fix is stashed to see the test fail: what ran is then not what is on disk."""
-        for command in self._commands[self._commands.index(run) + 1 :]:
-            if command.name == "git" and command.arguments:
-                if command.arguments[0] not in ("status", "diff", "log", "show", "add", "commit", "push", "branch"):
-                    return True
-            elif (command.name == "sed" and command.has_option("i", "--in-place")) or (
-                command.name not in _LOOKS and command not in self._found and kind_of(command) is not Kind.FORMATTER
-            ):
-                return True
-        return False
+        later = (each for each in self._commands[self._commands.index(run) + 1 :] if each not in self._found)
+        return any(may_change_files(each) and kind_of(each) is not Kind.FORMATTER for each in later)
 
     def _may_be_a_retry(self, own: list[Command]) -> bool:
         """As in `pytest || python -m unittest`, where the first may fail and the second decides."""

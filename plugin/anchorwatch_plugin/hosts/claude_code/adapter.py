@@ -30,7 +30,7 @@ _FAILURES: dict[str, FailureKind] = {
     "server_error": "outage",
     "overloaded": "outage",
 }
-_FINISHED_JOB = re.compile(r"<tool-use-id>([^<]+)</tool-use-id>(?:(?!</task-notification>).)*?<status>", re.DOTALL)
+FINISHED_JOB = re.compile(r"<tool-use-id>([^<]+)</tool-use-id>(?:(?!</task-notification>).)*?<status>", re.DOTALL)
 
 
 class Adapter:
@@ -70,7 +70,7 @@ class Adapter:
         elif event.name in (STOP, "SubagentStop"):
             self._transcripts.pop(event.agent_id, None)
         if event.name == PROMPT and self.is_from_host(event):
-            return _FINISHED_JOB.findall(event.prompt)
+            return FINISHED_JOB.findall(event.prompt)
         match event.name == POST and event.tool_response:
             case {"backgroundTaskId": str(job)} | {"taskId": str(job)} if "command" in event.arguments:
                 self._jobs[job] = event.call
@@ -86,14 +86,14 @@ class Adapter:
 
     def failure(self, payload: Payload | None) -> Failure | None:
         if payload and payload.name == "StopFailure":
-            failure = _failure(payload.error, payload.last_assistant_message)
+            failure = failure_of(payload.error, payload.last_assistant_message)
             transcript = self._transcripts.pop(None, None)
             self._limit = (failure, transcript) if transcript and failure.kind == "limit" else None
             return self._with_reset_time() or failure
         if payload and payload.name == END and (transcript := self._transcripts.pop(None, None)):
             # A headless host does not wait for its StopFailure hook, and kills it when it exits.
             error = transcript.last_error()
-            return _failure(error.code, error.message, error.resets_at) if error else None
+            return failure_of(error.code, error.message, error.resets_at) if error else None
         if payload and payload.name == PROMPT:
             self._limit = None
         return self._with_reset_time()
@@ -102,7 +102,7 @@ class Adapter:
         if self._usage is None:
             return [], None
         found = self._usage.read_on()
-        total, self._usage.total_cost = self._usage.total_cost, None
+        total, self._usage.counter.total_cost = self._usage.counter.total_cost, None
         return found, total
 
     def waiting_for(self) -> str | None:
@@ -165,7 +165,7 @@ class Adapter:
         return replace(failure, resets_at=error.resets_at)
 
 
-def _failure(code: str, message: str, resets_at: int = 0) -> Failure:
+def failure_of(code: str, message: str, resets_at: int = 0) -> Failure:
     """The code names the cause, where the message is only the service's."""
     kind, named = _FAILURES.get(code, "other"), code.replace("_", " ")
     says_more = kind in ("auth", "other") and code != "unknown" and message

@@ -14,6 +14,7 @@ from anchorwatch.session.run.contract import Permissions
 from anchorwatch.store.sessions import Store
 from anchorwatch_plugin.hosts.claude_code import launching, setup
 from anchorwatch_plugin.hosts.claude_code.adapter import Adapter
+from anchorwatch_plugin.hosts.claude_code.own_logs import ClaudeLogs
 from anchorwatch_plugin.hosts.command_hooks.diagnosing import diagnose_hooks
 from anchorwatch_plugin.hosts.command_hooks.host import HookedHost
 from anchorwatch_plugin.hosts.command_hooks.settings_file import read_document
@@ -38,6 +39,9 @@ class ClaudeCode(HookedHost):
 
     def adapter(self, owner: int) -> Adapter:
         return Adapter(owner)
+
+    def own_logs(self) -> ClaudeLogs:
+        return ClaudeLogs()
 
     def is_present(self) -> bool:
         return shutil.which("claude") is not None or setup.settings_file().parent.is_dir()

@@ -14,7 +14,7 @@ from anchorwatch.model.inputs import LARGEST_RECORD, open_input
 from anchorwatch_plugin.hosts.command_hooks.followed_log import FollowedLog
 from anchorwatch_plugin.hosts.command_hooks.payload import Payload, text_of
 
-_INTERRUPTED = "[Request interrupted by user"
+INTERRUPTED = "[Request interrupted by user"
 _UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError)
 
 
@@ -42,7 +42,7 @@ class Transcript:
 
     def shows_an_interrupt(self) -> bool:
         with contextlib.suppress(*_UNREADABLE):
-            return any(_INTERRUPTED.encode() in line and self._is_interrupt(line) for line in self._new_lines())
+            return any(INTERRUPTED.encode() in line and self._is_interrupt(line) for line in self._new_lines())
         return False
 
     def last_error(self) -> ServiceError | None:
@@ -63,7 +63,7 @@ class Transcript:
         match json.loads(line):
             # The log lags, so an earlier prompt's interrupt can be written after this one began.
             case {"type": "user", "promptId": self._prompt, "message": {"content": [{"text": str(text)}]}}:
-                return text.startswith(_INTERRUPTED)
+                return text.startswith(INTERRUPTED)
         return False
 
 

@@ -16,11 +16,8 @@ _UNREADABLE = (ValueError, LookupError, TypeError, AttributeError)
 
 class UsageReader:
     def __init__(self, transcript: str, session: str) -> None:
-        self._path, self._session = Path(transcript), session
+        self._path, self.counter = Path(transcript), UsageCounter(session)
         self._logs: dict[str | None, FollowedLog] = {None: FollowedLog(transcript, _LOOK_BACK)}
-        self._latest: dict[str | None, tuple[str, int]] = {}
-        """By agent, its latest message and the output counted for it. Each block of a message repeats its usage."""
-        self.total_cost: float | None = None
 
     def follow(self, transcript: str) -> None:
         """The host has moved it here, with its subagents' logs."""
@@ -37,10 +34,18 @@ class UsageReader:
             for line in log.new_lines():
                 if b'"usage"' in line or b'"cost-state"' in line:
                     with contextlib.suppress(*_UNREADABLE):
-                        found += self._take(json.loads(line), agent)
+                        found += self.counter.take(json.loads(line), agent)
         return found
 
-    def _take(self, entry: Any, agent: str | None) -> list[Usage]:
+
+class UsageCounter:
+    def __init__(self, session: str) -> None:
+        self._session = session
+        self._latest: dict[str | None, tuple[str, int]] = {}
+        """By agent, its latest message and the output counted for it. Each block of a message repeats its usage."""
+        self.total_cost: float | None = None
+
+    def take(self, entry: Any, agent: str | None) -> list[Usage]:
         match entry:
             case {"type": "cost-state", "sessionId": self._session, "hasUnknownModelCost": False}:
                 self.total_cost = float(entry["totalCostUSD"])

@@ -103,7 +103,7 @@ class Adapter:
         transcript = self._transcripts[event.agent_id]
         self._answers_at_pre[event.call] = transcript.answers
         folder = self._folder_of(event, transcript.entry(event.call).workdir)
-        return _to_action(event, folder or event.cwd, knows_folder=folder is not None), folder or event.cwd
+        return to_action(event, folder or event.cwd, knows_folder=folder is not None), folder or event.cwd
 
     def outcome(self, event: Payload, action: Action) -> Outcome:
         self._answers_at_pre.pop(event.call, None)
@@ -132,7 +132,7 @@ class Adapter:
         return Outcome("refused" if was_turned_down else "interrupted", output=entry.output)
 
     def is_from_host(self, prompt: Payload) -> bool:
-        return prompt.prompt.lstrip().startswith(_NOTICES)
+        return is_notice(prompt.prompt)
 
     def withdrawn_prompts(self) -> list[str]:
         return []
@@ -162,7 +162,11 @@ class Adapter:
         return False
 
 
-def _to_action(event: Payload, cwd: str, knows_folder: bool) -> Action:
+def is_notice(prompt: str) -> bool:
+    return prompt.lstrip().startswith(_NOTICES)
+
+
+def to_action(event: Payload, cwd: str, knows_folder: bool) -> Action:
     tool, command = event.tool_name, event.arguments.get("command")
     if isinstance(command, str) and not event.tool_target_is_remote:
         with contextlib.suppress(BadPatch):  # Codex will turn it down, unless it has learnt a new syntax.

@@ -15,6 +15,7 @@ from anchorwatch.session.run.contract import Permissions
 from anchorwatch.store.sessions import Store
 from anchorwatch_plugin.hosts.codex import launching, setup, trust
 from anchorwatch_plugin.hosts.codex.adapter import Adapter
+from anchorwatch_plugin.hosts.codex.own_logs import CodexLogs
 from anchorwatch_plugin.hosts.codex.setup import codex_home
 from anchorwatch_plugin.hosts.command_hooks import registration
 from anchorwatch_plugin.hosts.command_hooks.diagnosing import diagnose_hooks
@@ -42,6 +43,9 @@ class Codex(HookedHost):
 
     def adapter(self, owner: int) -> Adapter:
         return Adapter(owner)
+
+    def own_logs(self) -> CodexLogs:
+        return CodexLogs()
 
     def is_present(self) -> bool:
         return shutil.which("codex") is not None or codex_home().is_dir()

@@ -42,7 +42,7 @@ class Transcript:
         """Of the latest turn, until someone takes it."""
         self.usage: list[Usage] = []
         """The model's answers, until someone takes them."""
-        self._resets_at, self._model, self._window = 0, "", 0
+        self._resets_at, self.model, self._window = 0, "", 0
         self._log = FollowedLog(path, _LOOK_BACK)
         self._calls: dict[str, Entry] = {}
 
@@ -54,18 +54,20 @@ class Transcript:
     def read_on(self) -> None:
         for line in self._log.new_lines():
             with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
-                entry = json.loads(line)
-                self._count(entry)
-                self._take(entry["payload"])
+                self.take(json.loads(line))
+
+    def take(self, entry: Any) -> None:
+        self._count(entry)
+        self._take(entry["payload"])
 
     def _count(self, entry: Any) -> None:
         match entry:
             case {"type": "turn_context", "payload": {"model": str(model)}}:
-                self._model = model
+                self.model = model
             case {"payload": {"type": "task_started", "model_context_window": int(window)}}:
                 self._window = window
             case {"type": "token_usage_record", "payload": {"usage": dict(counts)}}:
-                usage = usage_of(counts, self._model)
+                usage = usage_of(counts, self.model)
                 self.usage.append(replace(usage, at=milliseconds(entry["timestamp"]), window=self._window))
 
     def _take(self, payload: Any) -> None:
@@ -77,7 +79,9 @@ class Transcript:
                 used_up = [int(each["resets_at"]) * 1000 for each in windows if each["used_percent"] >= 100]
                 self._resets_at = max((each for each in used_up if 0 < each < 2**46), default=0)
             case {"type": "task_complete", "error": {"message": str(message)} as error}:
-                if self._log.offset > self._log.first_size:  # An earlier run's failure is no news.
+                if (
+                    self._log.offset > self._log.first_size or not self._log.path
+                ):  # An earlier run's failure is no news.
                     kind = _kind_of(error.get("codex_error_info"), message)
                     self.failure = Failure(kind, message, self._resets_at if kind == "limit" else 0)
             case {"type": "function_call", "name": "exec_command", "call_id": str(call), "arguments": str(arguments)}:

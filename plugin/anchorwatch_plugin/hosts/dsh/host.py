@@ -18,6 +18,7 @@ from anchorwatch.store.sessions import Store
 from anchorwatch_plugin.hosts.dsh import diagnosing, epochs, launching, setup, tool_calls
 from anchorwatch_plugin.hosts.dsh.headless_verifier import HeadlessVerifier
 from anchorwatch_plugin.hosts.dsh.methods import DshMethods
+from anchorwatch_plugin.hosts.dsh.own_logs import DshLogs
 from anchorwatch_plugin.hosts.javascript.host import BridgedHost
 from anchorwatch_plugin.hosts.methods import Method
 from anchorwatch_plugin.installing import Installation
@@ -33,6 +34,9 @@ class Dsh(BridgedHost):
 
     def to_action(self, tool: str, arguments: Any) -> Action:
         return tool_calls.to_action(tool, arguments)
+
+    def own_logs(self) -> DshLogs:
+        return DshLogs()
 
     def is_present(self) -> bool:
         return launching.program() is not None or setup.dsh_home().is_dir()

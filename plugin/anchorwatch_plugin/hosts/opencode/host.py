@@ -20,6 +20,7 @@ from anchorwatch_plugin.hosts.javascript.setup import round_trip
 from anchorwatch_plugin.hosts.methods import Method
 from anchorwatch_plugin.hosts.opencode import launching, setup, tool_calls
 from anchorwatch_plugin.hosts.opencode.methods import OpencodeMethods
+from anchorwatch_plugin.hosts.opencode.own_logs import OpencodeLogs
 from anchorwatch_plugin.hosts.versions import diagnose_version, reported_version
 from anchorwatch_plugin.installing import Installation
 
@@ -36,6 +37,9 @@ class Opencode(BridgedHost):
 
     def to_action(self, tool: str, arguments: Any) -> Action:
         return tool_calls.to_action(tool, arguments)
+
+    def own_logs(self) -> OpencodeLogs:
+        return OpencodeLogs()
 
     def is_present(self) -> bool:
         return launching.program() is not None or setup.config_folder().is_dir()

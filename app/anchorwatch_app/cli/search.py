@@ -1,0 +1,81 @@
+"""`anchorwatch search`. It draws nothing, and so does not wait for Rich to load."""
+
+import os
+import re
+import sys
+import time
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from cyclopts import Parameter
+
+from anchorwatch.history import search as history
+from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.file_names import real_path
+from anchorwatch.model.text import one_line, plural, printable
+from anchorwatch.store.sessions import Store
+from anchorwatch_app.cli.flags import Json, Switch
+
+_BOLD, _MATCH, _DIM, _PLAIN = "\x1b[1m", "\x1b[1;33m", "\x1b[2m", "\x1b[0m"
+
+
+def search(
+    *text: Annotated[str, Parameter(required=True)],
+    project: Path | None = None,
+    kind: history.Kind | None = None,
+    limit: int = history.SHOWN,
+    all: Switch = False,
+    json: Json = False,
+) -> int:
+    """Find a text in the prompts, messages, commands and paths of every session, newest first. Exits 1 if none has it.
+
+    Parameters
+    ----------
+    text
+        Taken as it is, whatever its letter case. Put -- before one that begins with a dash.
+    project
+        Only the sessions that worked in this folder, or below it.
+    kind
+        Only one kind of text.
+    limit
+        How many matches to show.
+    all
+        Show every match.
+    """
+    if limit < 1:
+        raise BadRequest("--limit must be 1 or more. --all shows every match.")
+    wanted, problems = " ".join(text), list[str]()
+    workspace = real_path(project) if project else None
+    found = history.search(
+        Store(), wanted, limit=None if all else limit, workspace=workspace, kind=kind, problems=problems
+    )
+    if json:
+        print(msgspec.json.format(msgspec.json.encode(found.hits)).decode())
+    elif found.hits:
+        _print_hits(found.hits, wanted)
+    if found.total > len(found.hits):
+        counts = f"{found.total:,} matches in {plural(found.sessions, 'session')}"
+        problems.append(f"These are the newest {len(found.hits):,} of {counts}; --all shows the rest.")
+    elif not (found.hits or json):
+        problems.append(f"No session has {one_line(wanted)!r}. `anchorwatch import` adds those from before.")
+    for line in problems:
+        print(printable(line), file=sys.stderr)
+    return 0 if found.hits or json else 1
+
+
+def _print_hits(hits: list[history.Hit], wanted: str) -> None:
+    """Under their sessions, the session with the newest first."""
+    has_colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    bold, match, dim, plain = (_BOLD, _MATCH, _DIM, _PLAIN) if has_colour else ("",) * 4
+    pattern = re.compile(re.escape(" ".join(wanted.split())), re.IGNORECASE)
+    sessions: dict[str, list[history.Hit]] = {}
+    for hit in hits:
+        sessions.setdefault(hit.session, []).append(hit)
+    for session, own in sessions.items():
+        print(f"{bold}{one_line(session)}{plain}  {one_line(own[0].workspace)}")
+        for hit in own:
+            when = time.strftime("%Y-%m-%d %H:%M", time.localtime(hit.at / 1000))
+            kind = f"{hit.kind} #{hit.anchor}" if hit.kind in ("command", "path") and hit.anchor else hit.kind
+            marked = pattern.sub(rf"{match}\g<0>{plain}", hit.text)
+            print(f"  {dim}{when}  {kind:<12}{plain} {marked}")

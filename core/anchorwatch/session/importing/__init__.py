@@ -1,0 +1,1 @@
+"""Sessions from before we were installed, made from their hosts' own logs."""

@@ -1,0 +1,84 @@
+"""Which sessions the hosts' logs hold, and which of them are still to be imported."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.errors import BadRequest, StoreError
+from anchorwatch.model.file_names import real_path
+from anchorwatch.session.importing.contract import OwnLogs, PastSession
+from anchorwatch.store.names import folder_name
+from anchorwatch.store.sessions import Store
+from anchorwatch.workspace.tool_output import is_dependency
+
+RECORDED, KNOWN, TURNED_OFF, TOO_OLD = "recorded", "already imported", "in projects turned off", "past retention_days"
+
+
+@dataclass
+class Found:
+    hosts: Mapping[str, OwnLogs]
+    sessions: list[PastSession] = field(default_factory=list)
+    """Those to import."""
+    grown: int = 0
+    """How many of them were imported before, and have gone on since."""
+    skipped: Counter[str] = field(default_factory=Counter)
+    """How many others there are, by the reason."""
+
+
+def find_sessions(store: Store, hosts: Mapping[str, OwnLogs], path: Path | None = None) -> Found:
+    """`path` is a log, a folder of logs, or a project's folder. By default, all that the hosts keep. Writes nothing."""
+    found = Found(hosts)
+    largest = {each.id: each for each in sorted(_sessions_at(hosts, path), key=lambda each: each.size)}
+    for session in largest.values():
+        if reason := _why_skipped(store, session):
+            found.skipped[reason] += 1
+        else:
+            found.sessions.append(session)
+            found.grown += (store.sessions_dir / folder_name(session.id)).exists()
+    return found
+
+
+def _sessions_at(hosts: Mapping[str, OwnLogs], path: Path | None) -> Iterator[PastSession]:
+    if path and not path.exists():
+        raise BadRequest(f"There is no {path}. Name a host's log, a folder of them, or a project's folder.")
+    named = list(_files_at(path.absolute())) if path else []
+    for logs in hosts.values():
+        yield from filter(None, map(_placed, logs.sessions(named)))
+        for session in filter(None, map(_placed, logs.sessions(list(_files_at(logs.folder()))))):
+            if path is None or Path(session.workspace).is_relative_to(real_path(path)):
+                yield session
+
+
+def _placed(session: PastSession) -> PastSession | None:
+    """A log from another system may name a folder that is no path here."""
+    if not session.id or not session.workspace or "\0" in session.workspace:
+        return None
+    return replace(session, workspace=real_path(session.workspace)) if os.path.isabs(session.workspace) else session
+
+
+def _files_at(path: Path) -> Iterator[Path]:
+    if path.is_file():
+        yield path
+    for folder, subfolders, names in os.walk(path):
+        subfolders[:] = [name for name in subfolders if name != ".git" and not is_dependency(f"{name}/file")]
+        yield from (Path(folder, name) for name in sorted(names))
+
+
+def _why_skipped(store: Store, session: PastSession) -> str:
+    try:
+        summary = store.published(folder_name(session.id))
+        info = summary.info if summary else (log := store.find(session.id)) and log.info
+    except StoreError:
+        return RECORDED
+    if info and not info.is_imported:
+        return RECORDED
+    if info and info.imported and info.imported.size >= session.size:
+        return KNOWN
+    settings = store.settings(session.workspace)
+    if not settings.enabled:
+        return TURNED_OFF
+    days = settings.store.retention_days
+    return TOO_OLD if days and now_ms() - session.changed_at > days * 86_400_000 else ""

@@ -1,0 +1,191 @@
+"""From the events in a host's log to a session's records. Nothing here looks at the workspace."""
+
+import contextlib
+import itertools
+import os
+from collections.abc import Iterable
+
+import msgspec
+from msgspec.structs import replace
+
+from anchorwatch.anchors.call_records import kept_output, outline_of
+from anchorwatch.ledger.claims.contradictions import describe_claim
+from anchorwatch.model.actions import ActionKind, Outcome
+from anchorwatch.model.event_data import ContradictionData, EndData, EpochData, JobData, PromptData
+from anchorwatch.model.evidence import CheckedClaim, Run, Subject
+from anchorwatch.model.records import Anchor, Head, Post, Pre, Record, Verdict
+from anchorwatch.model.secrets import mask
+from anchorwatch.model.session_info import SessionInfo
+from anchorwatch.model.text import one_line, plural
+from anchorwatch.model.timeline_events import Event, EventKind
+from anchorwatch.model.usage import Spent, Usage
+from anchorwatch.session import events
+from anchorwatch.session.importing.claims import ClaimJudge
+from anchorwatch.session.importing.contract import Logged, OnBranch, Spoke, Unreadable
+from anchorwatch.shell.parsing import parsing_ahead
+from anchorwatch.shell.runs.commits import shows_a_commit
+from anchorwatch.shell.runs.runs import read_runs, reads_a_jobs_output
+from anchorwatch.store.anchor_tree import folder_for
+from anchorwatch.store.draft import Draft
+from anchorwatch.store.sessions import Store
+from anchorwatch.store.spending import priced, usage_line, with_hosts_total, with_usage
+from anchorwatch.workspace.paths import record_path
+
+_EVENTS_AT_ONCE = 2000
+
+
+class Transcriber:
+    def __init__(self, store: Store, info: SessionInfo) -> None:
+        self.draft, self._workspace = Draft(info), info.workspace
+        self.claims: list[CheckedClaim] = []
+        self.unreadable = 0
+        self._summary, self._host = self.draft.summary, info.host
+        self._judge = ClaimJudge(store, info, self.draft.records)
+        self._open: dict[str, tuple[int, events.BeforeCall]] = {}
+        self._jobs: dict[str, int] = {}
+        self._now = self._steps = 0
+        self._head: Head | None = None
+        self._said: tuple[int, str] | None = None
+        """The main agent's latest message, until it is clear whether that closes the turn."""
+
+    def transcribe(self, log: Iterable[Logged]) -> None:
+        rest = iter(log)
+        with contextlib.closing(self._judge):
+            while some := list(itertools.islice(rest, _EVENTS_AT_ONCE)):
+                with parsing_ahead(each.action.command for _, each in some if isinstance(each, events.BeforeCall)):
+                    for each in some:
+                        self._take(each)
+            self._end_turn(events.TurnEnd(session=""))
+            self._close_calls(of_subagents=True)
+        if self.unreadable:
+            self._record(EventKind.NOTICE, f"{plural(self.unreadable, 'line')} of the host's log could not be read")
+        self._record(EventKind.ENDED, "The host's log ends here", EndData(imported=True))
+
+    def _take(self, logged: Logged) -> None:
+        at, event = logged
+        if isinstance(event, events.Prompt):
+            self._end_turn(events.TurnEnd(session=""))
+        if not isinstance(event, OnBranch):  # A host notes that when it is opened again, too.
+            self._now = at or self._now
+        match event:
+            case events.Used():
+                self._count(event)
+            case events.BeforeCall():
+                self._begin_call(event)
+            case events.AfterCall():
+                self._end_call(event.call, event.outcome)
+            case Spoke(agent=None) if event.text.strip():
+                self._pass_on_message()
+                self._said = self._now, event.text
+            case events.Prompt():
+                self._record(EventKind.PROMPT, event.text, PromptData(event.key))
+            case events.TurnEnd(agent=None):
+                self._end_turn(event)
+            case events.JobEnded() if event.call in self._jobs:
+                number = self._jobs.pop(event.call)
+                self._record(EventKind.JOB_ENDED, f"The background command of #{number} ended", JobData(number))
+            case events.Failed(agent=None, failure=failure):
+                self._end_turn(events.TurnEnd(session="", interrupted=True))
+                failure = replace(failure, cause=one_line(mask(failure.cause), 400), resets_at=0)
+                self._record(EventKind.FAILED, failure.cause, failure)
+            case events.Compacted(agent=None):
+                epoch = self._summary.epoch + 1
+                self._record(EventKind.EPOCH, f"Epoch {epoch}: the host compacted", EpochData(epoch))
+            case OnBranch():
+                self._head = Head(one_line(event.branch))
+            case Unreadable():
+                self.unreadable += 1
+
+    def _begin_call(self, event: events.BeforeCall) -> None:
+        if event.agent is None:
+            self._pass_on_message()
+        self._steps += 1
+        self._summary.count_step(self._now, event.agent)
+        action = event.action
+        if action.kind in (ActionKind.READ, ActionKind.WRAPPER) and not reads_a_jobs_output(action.tool):
+            return
+        self._end_call(event.call, Outcome("interrupted"))
+        self._open[event.call] = self._now, event
+
+    def _end_call(self, call: str, outcome: Outcome) -> None:
+        if call not in self._open:
+            return
+        (began, event), number = self._open.pop(call), self._summary.last_anchor + 1
+        action, folder = event.action, os.path.join(self._workspace, event.cwd or "")
+        named = [edit.path for edit in action.edits]
+        paths = [record_path(self._workspace, os.path.normpath(os.path.join(folder, each))) for each in named]
+        intent = outline_of(action, paths, call=call, agent=event.agent, cwd=event.cwd or "", step=self._steps)
+        intent = replace(intent, action=f"{intent.tool}#{number}")
+        post = Post(
+            at=self._now,
+            observed="unseen",
+            outcome=outcome.status,
+            exit_code=outcome.exit_code,
+            # A file tool's answer quotes the file, which may be a secret one.
+            output="" if paths and outcome.status == "ok" else kept_output(outcome),
+            running=outcome.running,
+            head=self._head,
+            runs=self._runs(action.command, outcome, folder) if action.command else (),
+        )
+        self._start()
+        self.draft.add(
+            Anchor(number, folder_for(number, intent), intent, Pre(began, head=self._head), post, Verdict.UNCHECKED)
+        )
+        if outcome.running:
+            self._jobs[call] = number
+        if paths and outcome.status == "ok":
+            self._judge.edited[number] = paths
+
+    def _runs(self, command: str, outcome: Outcome, folder: str) -> tuple[Run, ...]:
+        runs = read_runs(command, outcome, root=self._workspace, cwd=folder)
+        # HEAD was not seen, and a quiet commit says nothing.
+        ending = "passed" if shows_a_commit(outcome.output) else "unknown"
+        return tuple(
+            replace(run, outcome=ending, is_in_hook=False) if run.subject == Subject.COMMIT else run for run in runs
+        )
+
+    def _close_calls(self, *, of_subagents: bool) -> None:
+        for call, (_, event) in list(self._open.items()):
+            if of_subagents or event.agent is None:
+                self._end_call(call, Outcome("interrupted"))
+
+    def _pass_on_message(self) -> None:
+        self._said = None
+
+    def _end_turn(self, event: events.TurnEnd) -> None:
+        """Not every log says when a turn ends. One with no closing message was cut short."""
+        self._close_calls(of_subagents=False)
+        if event.interrupted:
+            self._pass_on_message()
+        (at, message), self._said = self._said or (self._now, event.message or ""), None
+        if not message and self._summary.phase != "working":
+            return
+        is_cut_short = event.interrupted or not message
+        claims = [] if is_cut_short else self._judge.judge(message)
+        self.claims += claims
+        for claim in claims:
+            if claim.evidence == "contradicted":
+                text = f"Contradicted: {describe_claim(claim)}"
+                self._record(EventKind.CONTRADICTED, text, ContradictionData(claim), at)
+        self._record(EventKind.TURN_END, message, EndData(is_cut_short, event.by_person, claims=tuple(claims)), at)
+
+    def _count(self, event: events.Used) -> None:
+        for answer in event.answers:
+            usage = priced(replace(answer, at=answer.at or self._now))
+            self._spend(usage, with_usage(self._summary.spent, usage))
+        if event.total_cost and (more := with_hosts_total(self._summary.spent, event.total_cost)):
+            self._spend(*more)
+
+    def _spend(self, usage: Usage, spent: Spent) -> None:
+        self._summary.spent = spent
+        self.draft.usage.append(usage_line(self._summary, usage, spent))
+
+    def _start(self) -> None:
+        if not self.draft.records:
+            text = f"Imported from the log of {self._host}. The disk was not seen"
+            self.draft.add(Event(EventKind.STARTED, self._now, text=text, head=self._head))
+
+    def _record(self, kind: EventKind, text: str, data: Record | None = None, at: int = 0) -> None:
+        self._start()
+        place = self._summary.last_anchor, self._summary.rows
+        self.draft.add(Event(kind, at or self._now, *place, mask(text), data=msgspec.to_builtins(data or {})))

@@ -1,0 +1,177 @@
+"""Claude Code's transcripts, as the events that its hooks would have given."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from anchorwatch.model.actions import Action, ActionKind
+from anchorwatch.session import events
+from anchorwatch.session.events import HostEvent
+from anchorwatch.session.importing.contract import Logged, OnBranch, PastSession, Spoke
+from anchorwatch_plugin.hosts import log_files
+from anchorwatch_plugin.hosts.claude_code import setup, tool_calls
+from anchorwatch_plugin.hosts.claude_code.adapter import FINISHED_JOB, failure_of
+from anchorwatch_plugin.hosts.claude_code.prompts import Prompts
+from anchorwatch_plugin.hosts.claude_code.transcript import INTERRUPTED
+from anchorwatch_plugin.hosts.claude_code.usage import UsageCounter
+from anchorwatch_plugin.hosts.command_hooks.followed_log import milliseconds
+from anchorwatch_plugin.hosts.command_hooks.payload import FAILURE, POST, PRE, PROMPT, Payload, text_of
+
+_SLASH_COMMAND = re.compile(r"<command-name>(.*?)</command-name>(?:.*?<command-args>(.*)</command-args>)?", re.DOTALL)
+# The host runs these itself, and no hook hears of them: `/clear`, say, or `!ls`.
+_LOCAL = ("<command-name>", "<bash-input>", "<bash-stdout>", "<bash-stderr>")
+
+
+class _Entry(Struct, rename="camel"):
+    """What is not named here is never decoded, and that is most of a transcript."""
+
+    type: str = ""
+    subtype: str | None = None
+    uuid: str | None = None
+    timestamp: str | None = None
+    session_id: str | None = None
+    agent_id: str | None = None
+    cwd: str | None = None
+    git_branch: str | None = None
+    prompt_id: str | None = None
+    prompt_source: str | None = None
+    is_sidechain: bool | None = None
+    is_meta: bool | None = None
+    is_compact_summary: bool | None = None
+    is_api_error_message: bool | None = None
+    forked_from: Any = None
+    error: Any = None
+    message: Any = None
+    attachment: Any = None
+    tool_use_result: Any = None
+
+
+class ClaudeLogs:
+    def folder(self) -> Path:
+        return setup.settings_file().parent / "projects"
+
+    def sessions(self, files: Sequence[Path]) -> Iterator[PastSession]:
+        logs = [each for each in files if each.suffix == ".jsonl" and "subagents" not in each.parts[-4:]]
+        beside: dict[str, list[Path]] = {}  # Where older versions keep their subagents' logs.
+        for path in logs:
+            if path.name.startswith("agent-") and (first := _first_entry(path)):
+                beside.setdefault(first["sessionId"], []).append(path)
+        for path in logs:
+            if not path.name.startswith("agent-") and (first := _first_entry(path)):
+                # A log may open with entries of the session that it came from, and a copy may have any name.
+                name = path.stem if len(path.stem) == len(first["sessionId"]) else first["sessionId"]
+                own = [path, *sorted(path.with_suffix("").glob("subagents/**/agent-*.jsonl")), *beside.get(name, ())]
+                yield log_files.past_session(setup.HOST, name, first["cwd"], own)
+
+    def replay(self, session: PastSession) -> Iterator[Logged]:
+        agents = [None, *(each.stem.removeprefix("agent-") for each in session.files[1:])]
+        return log_files.in_order(
+            [
+                log_files.replayed(log_files.lines_of(path), _Reader(session, agent).take)
+                for path, agent in zip(session.files, agents, strict=True)
+            ]
+        )
+
+
+def _first_entry(path: Path) -> dict[str, Any] | None:
+    for entry in log_files.opening(log_files.lines_of(path)):
+        match entry:
+            case {"sessionId": str(), "cwd": str(), "uuid": str()}:
+                return entry
+            case {"payload": _}:  # Codex's.
+                break
+    return None
+
+
+class _Reader:
+    def __init__(self, session: PastSession, agent: str | None) -> None:
+        self._session, self._folder, self._agent = session.id, session.files[0].parent, agent
+        self._usage, self._prompts = UsageCounter(session.id), Prompts()
+        self._calls: dict[str, Action] = {}
+        self._seen: set[str] = set()
+        self._branch: str | None = None
+
+    def take(self, line: bytes) -> Iterator[Logged]:
+        entry = log_files.decode(line, _Entry)
+        if entry.type == "cost-state":
+            self._usage.take(log_files.decode(line, dict[str, Any]), None)
+            yield Logged(0, events.Used(session=self._session, answers=(), total_cost=self._usage.total_cost))
+        elif entry.type in ("user", "assistant", "system", "attachment") and not self._is_a_copy(entry):
+            at = milliseconds(entry.timestamp) if entry.timestamp else 0
+            agent = self._agent or ((entry.agent_id or "subagent") if entry.is_sidechain else None)
+            if agent is None and entry.git_branch not in (self._branch, None):
+                self._branch = entry.git_branch or ""
+                yield Logged(at, OnBranch(session=self._session, branch="" if self._branch == "HEAD" else self._branch))
+            for event in self._events(entry, agent):
+                yield Logged(at, event)
+
+    def _is_a_copy(self, entry: _Entry) -> bool:
+        """A fork repeats the entries of the session that it came from, and a compaction some of its own."""
+        if entry.uuid in self._seen or entry.forked_from:
+            return True
+        if entry.uuid:
+            self._seen.add(entry.uuid)
+        return entry.session_id not in (self._session, None) and (self._folder / f"{entry.session_id}.jsonl").exists()
+
+    def _events(self, entry: _Entry, agent: str | None) -> Iterator[HostEvent[Any]]:
+        session = self._session
+        if entry.type == "assistant":
+            yield from self._answer(entry, agent)
+        elif entry.type == "user":
+            content = entry.message["content"]
+            results = [each for each in content if each["type"] == "tool_result"] if isinstance(content, list) else []
+            yield from (self._result(each, entry, agent) for each in results if each["tool_use_id"] in self._calls)
+            if not (results or agent or entry.is_meta or entry.is_compact_summary):
+                yield from self._typed(text_of(content).strip(), entry)
+        elif entry.subtype == "compact_boundary":
+            yield events.Compacted(session=session, agent=agent)
+        elif entry.subtype in ("stop_hook_summary", "turn_duration"):
+            yield events.TurnEnd(session=session, agent=agent)
+        elif isinstance(entry.attachment, dict) and entry.attachment.get("type") == "queued_command" and not agent:
+            yield from self._typed(text_of(entry.attachment.get("prompt")).strip(), entry, is_in_mid_turn=True)
+
+    def _answer(self, entry: _Entry, agent: str | None) -> Iterator[HostEvent[Any]]:
+        session, message = self._session, entry.message
+        if entry.is_api_error_message:
+            failure = failure_of(str(entry.error or "unknown"), text_of(message["content"]))
+            yield events.Failed(session=session, agent=agent, failure=failure)
+            return
+        if message.get("model") == "<synthetic>":
+            return
+        for block in message["content"]:
+            if block["type"] == "text":
+                yield Spoke(session=session, agent=agent, text=text_of(block))
+            elif block["type"] == "tool_use":
+                payload = Payload(session, PRE, tool_name=str(block["name"]), tool_input=block.get("input"))
+                self._prompts.observe(payload)
+                action = self._calls[block["id"]] = tool_calls.to_action(payload.tool_name, payload.arguments)
+                yield events.BeforeCall(session=session, agent=agent, call=block["id"], action=action, cwd=entry.cwd)
+        if answers := self._usage.take({"type": entry.type, "message": message, "timestamp": entry.timestamp}, agent):
+            yield events.Used(session=session, answers=answers)
+
+    def _result(self, block: dict[str, Any], entry: _Entry, agent: str | None) -> events.AfterCall:
+        call, said = block["tool_use_id"], text_of(block.get("content"))
+        action, response = self._calls.pop(call), entry.tool_use_result
+        if action.kind is not ActionKind.COMMAND:
+            response = said
+        elif not isinstance(response, dict) or "stdout" not in response or "persistedOutputPath" in response:
+            response = (response if isinstance(response, dict) else {}) | {"stdout": said, "stderr": ""}
+        name, is_interrupt = FAILURE if block.get("is_error") else POST, said.startswith(INTERRUPTED)
+        payload = Payload(self._session, name, tool_response=response, error=said, is_interrupt=is_interrupt)
+        return events.AfterCall(
+            session=self._session, agent=agent, call=call, outcome=tool_calls.to_outcome(payload, action)
+        )
+
+    def _typed(self, text: str, entry: _Entry, is_in_mid_turn: bool = False) -> Iterator[HostEvent[Any]]:
+        session, source = self._session, "system" if entry.prompt_source == "system" else ""
+        if text.startswith(INTERRUPTED):
+            yield events.TurnEnd(session=session, interrupted=True, by_person=True)
+        elif self._prompts.is_from_host(Payload(session, PROMPT, prompt=text, source=source)):
+            yield from (events.JobEnded(session=session, call=call) for call in FINISHED_JOB.findall(text))
+        elif text and not text.startswith(_LOCAL):
+            if text.startswith("<command-message>") and (command := _SLASH_COMMAND.search(text)):
+                text = " ".join(filter(None, command.groups()))
+            yield events.Prompt(session=session, text=text, key=entry.prompt_id or "")
