@@ -11,6 +11,8 @@ import msgspec
 from anchorwatch.anchors.closing import Judgement
 from anchorwatch.ledger import Claim, Ledger, LedgerState, Round, Verifier
 from anchorwatch.model.actions import Action, Outcome
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.conversation import Words
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.launch import LaunchRecord
 from anchorwatch.model.session_info import EpochSettings
@@ -82,6 +84,14 @@ class Supervisor:
     def prompt(self, session: str, text: str) -> None:
         """What a person typed."""
         self.pipeline.handle(events.Prompt(session=session, text=text))
+
+    def message(self, session: str, text: str, agent: str | None = None) -> None:
+        """What the agent has just written, between its calls."""
+        self.pipeline.handle(events.Spoke(session=session, words=[Words(text, now_ms(), agent)]))
+
+    def subagent(self, session: str, agent: str, task: str) -> None:
+        """A subagent begins. Its calls and messages are shown under this task."""
+        self.pipeline.handle(events.Spoke(session=session, words=[Words(task, now_ms(), agent, is_task=True)]))
 
     def pre(
         self, session: str, call: str | int, action: Action, *, agent: str | None = None, cwd: str | None = None

@@ -19,6 +19,8 @@ from anchorwatch.anchors.sampling import Sampling
 from anchorwatch.anchors.stray_writes import StrayWrites
 from anchorwatch.anchors.verdicts import verdict_of
 from anchorwatch.model.actions import Action, ActionKind, Outcome
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.conversation import read_event
 from anchorwatch.model.records import Process
 from anchorwatch.model.secrets import mask
 from anchorwatch.model.summary import Summary
@@ -71,7 +73,10 @@ class Anchoring:
             self.carried.changes += [msgspec.structs.replace(change, late=True) for change in observations.changes]
             losses = [finding for finding in observations.findings if finding.loss]
             self.carried.findings += [msgspec.structs.replace(finding, late=True) for finding in losses]
-            self._writer.free_step(one_line(mask(f"{call.action.tool} {call.summary[:1000]}")), repeats, call.agent)
+            step = one_line(mask(f"{call.action.tool} {call.summary[:1000]}"))
+            is_read = call.action.kind is ActionKind.READ and not (outcome.todos or call.action.todos)
+            told = [read_event(call.action.tool, call.summary, now_ms(), call.agent)] if is_read else []
+            self._writer.free_step(step, repeats, call.agent, told)
             return Judgement(panic=sampling.mode.panic)
         if call.anchor is None:
             observations.gap(f"an action could not be recorded ({self._writer.failure})")

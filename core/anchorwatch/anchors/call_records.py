@@ -14,6 +14,7 @@ from anchorwatch.model.evidence import Run
 from anchorwatch.model.records import Intent, Post, Pre, Process
 from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line
+from anchorwatch.shell.programs.looking import only_looks
 from anchorwatch.shell.runs.runs import read_runs
 
 _COMMAND_KEPT = 16_000
@@ -23,7 +24,8 @@ _OUTPUT_KEPT = 4_000
 def intent_of(call: Call, step: int) -> Intent:
     targets = tuple(call.declared.targets)
     outline = outline_of(call.action, call.paths, call=call.id, agent=call.agent, cwd=call.cwd, step=step)
-    return replace(outline, expect=observed_result([target.expect or "ok" for target in targets]), targets=targets)
+    expect = observed_result([target.expect or "ok" for target in targets])
+    return replace(outline, expect=expect, targets=targets, only_reads=call.is_read_only and only_looks(call.commands))
 
 
 def outline_of(action: Action, paths: Sequence[str], *, call: str, agent: str | None, cwd: str, step: int) -> Intent:

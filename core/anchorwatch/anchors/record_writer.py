@@ -1,7 +1,7 @@
 """Writing anchors and events for a running session. A store that fails costs a gap, never the agent's action."""
 
 import contextlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -86,10 +86,10 @@ class RecordWriter:
         if len(self._unrecorded) < _MOST_POSTPONED:
             self._unrecorded.append((kind, text, fields))
 
-    def free_step(self, action: str, repeats: int, agent: str | None) -> None:
+    def free_step(self, action: str, repeats: int, agent: str | None, told: Sequence[Event]) -> None:
         with contextlib.suppress(*_STORE_FAILURES):
             if self._locked:
-                self.log.note_free_step(action, repeats, agent)
+                self.log.note_free_step(action, repeats, agent, told)
 
     def _write_postponed(self, unanswered: list[int], reason: str) -> None:
         for number in unanswered:

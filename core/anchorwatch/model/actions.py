@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
+from anchorwatch.model.todos import TodoChange
+
 
 class ActionKind(StrEnum):
     FILES = "files"
@@ -49,6 +51,8 @@ class Action:
     """For a read that shows only these lines of its files, counted from 1."""
     run_by: str = ""
     """The shell that runs the command, if it is not the one that the host's `SHELL` names."""
+    todos: TodoChange | None = None
+    """What it does to the agent's own to-do list."""
 
     def summary(self, paths: Sequence[str]) -> str:
         """`paths` are those that it names, as records have them."""
@@ -70,8 +74,15 @@ class Action:
         return cls(tool, ActionKind.COMMAND, command=command, run_by=run_by)
 
     @classmethod
-    def read(cls, *paths: str, tool: str = "read", detail: str = "", lines: range | None = None) -> "Action":
-        return cls(tool, ActionKind.READ, reads=paths, detail=detail, lines=lines)
+    def read(
+        cls,
+        *paths: str,
+        tool: str = "read",
+        detail: str = "",
+        lines: range | None = None,
+        todos: TodoChange | None = None,
+    ) -> "Action":
+        return cls(tool, ActionKind.READ, reads=paths, detail=detail, lines=lines, todos=todos)
 
 
 Status = Literal["ok", "error", "refused", "interrupted"]
@@ -87,6 +98,8 @@ class Outcome:
     output: str = ""
     running: bool = False
     """The command went on in the background."""
+    todos: TodoChange | None = None
+    """As an action's, where only the answer tells."""
 
 
 def replace_literal(before: bytes | None, old: bytes, new: bytes, replace_all: bool = False) -> bytes:

@@ -5,6 +5,7 @@ from typing import Self
 from anchorwatch.model.evidence import CheckedClaim, Run
 from anchorwatch.model.records import Process, Record
 from anchorwatch.model.timeline_events import Event, NightState
+from anchorwatch.model.todos import Todo
 
 
 class EventData(Record, frozen=True):
@@ -28,6 +29,24 @@ class PromptData(EventData, frozen=True):
 
 class WithdrawalData(EventData, frozen=True):
     keys: tuple[str, ...] = ()
+
+
+class ReadData(EventData, frozen=True):
+    tool: str = ""
+
+
+class TodoData(EventData, frozen=True):
+    todos: tuple[Todo, ...] = ()
+
+
+class SubagentData(EventData, frozen=True):
+    anchor: int | None = None
+    """The action that started it."""
+
+
+class WaitData(EventData, frozen=True):
+    call: str = ""
+    """The command, or the tool and its file, that waits for permission."""
 
 
 class EndData(EventData, frozen=True):

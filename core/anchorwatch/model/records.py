@@ -225,6 +225,8 @@ class Intent(Record, frozen=True):
     agent: str | None = None
     cwd: str = ""
     step: Natural = 0
+    only_reads: bool = False
+    """It is a command that, by its words, only reads or searches."""
 
 
 class Pre(Record, frozen=True, omit_defaults=False):

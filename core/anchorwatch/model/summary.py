@@ -14,9 +14,12 @@ from anchorwatch.model.event_data import (
     EpochData,
     JobData,
     NoticeData,
+    ReadData,
     RoundData,
     RoundNumber,
     StartData,
+    TodoData,
+    WaitData,
 )
 from anchorwatch.model.evidence import CheckedClaim
 from anchorwatch.model.records import Anchor, Head, Process, Verdict
@@ -24,6 +27,7 @@ from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.steering import Steering
 from anchorwatch.model.text import one_line
 from anchorwatch.model.timeline_events import Event, EventKind, Failure, NightState
+from anchorwatch.model.todos import Todo
 from anchorwatch.model.usage import Spent
 
 ACTIVITY_MINUTES = 120
@@ -77,6 +81,14 @@ class Summary(Struct):
     """Where the workspace went. Nothing is checked while it is there."""
     adopted: bool = False
     waiting_for: str = ""
+    waiting_call: str = ""
+    """What waits for permission."""
+    said: str = ""
+    """The main agent's latest words in this turn."""
+    heard_until: int = 0
+    """The time of the latest words that were taken from the host."""
+    todos: tuple[Todo, ...] = ()
+    """The main agent's own list."""
     question: str = ""
     """The one that the last turn ended on."""
     panic: bool = False
@@ -205,7 +217,17 @@ class Summary(Struct):
             case EventKind.PROMPT:
                 self.request = self.request or one_line(event.text, 300)
                 self.cut_short, self.repeats, self.times_held = False, 0, 0
+                self.said = ""
                 self._enter("working", event.ts)
+            case EventKind.MESSAGE | EventKind.SUBAGENT:
+                self.heard_until = max(self.heard_until, event.ts)
+                if event.agent is None and event.ts >= self.phase_since:
+                    self.said = one_line(event.text)
+            case EventKind.READ:
+                self.last_action = one_line(f"{ReadData.of(event).tool} {event.text}")
+                self.count_step(event.ts, event.agent)
+            case EventKind.TODOS if event.agent is None:
+                self.todos = TodoData.of(event).todos
             case EventKind.ADOPTED:
                 self.adopted = True
             case EventKind.NOTICE:
@@ -220,7 +242,7 @@ class Summary(Struct):
             case EventKind.ACCEPTED:
                 self.rejected_in_a_row = 0
             case EventKind.WAITING:
-                self.waiting_for = one_line(event.text)
+                self.waiting_for, self.waiting_call = one_line(event.text), one_line(WaitData.of(event).call)
                 self._enter("waiting", event.ts)
             case EventKind.ANSWERED if self.phase == "waiting":
                 self._enter("working", event.ts)
@@ -229,6 +251,7 @@ class Summary(Struct):
             case EventKind.TURN_END:
                 self.turns += 1
                 end = EndData.of(event)
+                self.said = one_line(event.text) or self.said
                 self.stopped_by_person, self.question = end.by_person, end.question
                 self.fruitless_turns += not self.stopped_by_person
                 self.times_held += end.held

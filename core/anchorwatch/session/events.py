@@ -11,6 +11,7 @@ from anchorwatch.anchors.closing import Judgement
 from anchorwatch.ledger import Claim, Round, Verifier
 from anchorwatch.model.actions import Action, Outcome
 from anchorwatch.model.clock import Deadline
+from anchorwatch.model.conversation import Words
 from anchorwatch.model.evidence import CheckedClaim
 from anchorwatch.model.launch import LaunchRecord
 from anchorwatch.model.session_info import EpochSettings
@@ -117,6 +118,13 @@ class Withdrawn(HostEvent[None]):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Spoke(HostEvent[None]):
+    """What agents have written as they went, and the tasks that subagents were given."""
+
+    words: Sequence[Words]
+
+
+@dataclass(frozen=True, kw_only=True)
 class BeforeCall(HostEvent[int | None]):
     """Its result is the anchor's number, if the call gets one."""
 
@@ -147,6 +155,10 @@ class Waiting(HostEvent[None]):
     """The host is waiting for a person."""
 
     reason: str = ""
+    tool: str | None = None
+    """The tool whose open call needs permission. Empty if the host does not say which, and None for a question."""
+    command: str = ""
+    """Where the host says which of that tool's calls it is."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,15 +17,16 @@ from anchorwatch.ledger.claims.checking import check_claims
 from anchorwatch.ledger.claims.contradictions import describe_claim, objection_to
 from anchorwatch.ledger.verifying.starting_files import remember_start
 from anchorwatch.model import prompts
-from anchorwatch.model.actions import Outcome
+from anchorwatch.model.actions import ActionKind, Outcome
 from anchorwatch.model.errors import StoreError
-from anchorwatch.model.event_data import ContradictionData, EndData, PromptData, WithdrawalData
+from anchorwatch.model.event_data import ContradictionData, EndData, PromptData, WaitData, WithdrawalData
 from anchorwatch.model.evidence import CheckedClaim
 from anchorwatch.model.questions import question_in
 from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.session import events
+from anchorwatch.session.conversation import Conversation
 from anchorwatch.session.epochs import Begun, begin_epoch, open_first_epoch, record_reply
 from anchorwatch.session.events import HostEvent, Response, Wait
 from anchorwatch.session.gate import STOPPED, Gate, Ruling
@@ -56,6 +57,7 @@ class Supervised:
         self._is_an_agents = is_started_by_an_agent(log, opened.owner)
         self._observer, self._env = observer, env
         self.gate = Gate(self.recorder, observer, start.env)
+        self._conversation = Conversation(log)
         self._mutex = threading.Lock()
         self._responses: OrderedDict[str, Response[Any]] = OrderedDict()
         self._times_held = log.summary().times_held
@@ -63,6 +65,11 @@ class Supervised:
         self._remember_start()
 
     def handle(self, event: HostEvent[Any], wait: Wait) -> Response[Any]:
+        if isinstance(event, events.Spoke):
+            self._conversation.hear(event.words)
+            return Response(None)
+        if isinstance(event, events.TurnEnd | events.End):
+            self._conversation.flush()
         is_new = event.id not in self._responses
         while self.recorder.late_judgements:
             self.gate.pause_if_due(self.recorder.late_judgements.pop(0))
@@ -101,6 +108,7 @@ class Supervised:
 
     def close(self) -> None:
         self.gate.close()
+        self._conversation.close()
         self._liveness.rest()
         self.recorder.close()
         with contextlib.suppress(OSError, StoreError):  # The journal then stays, and the records are safe in it.
@@ -128,6 +136,8 @@ class Supervised:
         if isinstance(event, events.BeforeCall):
             self._missed_a_call = False
             result = self.recorder.pre(event.call, event.action, event.agent, event.cwd, ruling.decision == "deny")
+            if result is not None:
+                self._conversation.delegations.note(result, event.action)
         else:
             result = self._apply(event, wait)
         stop = ruling.stop
@@ -150,6 +160,7 @@ class Supervised:
         recorder = self.recorder
         match event:
             case events.AfterCall():
+                self._note_todos(event)
                 return recorder.post(event.call, event.outcome)
             case events.Verify():
                 return self._verify(event.claim, event.verifier, wait)
@@ -168,7 +179,7 @@ class Supervised:
             case events.Waiting():
                 self._liveness.begin_wait()
                 self._is_waiting = True
-                recorder.record(EventKind.WAITING, event.reason)
+                recorder.record(EventKind.WAITING, event.reason, data=WaitData(self._call_that_waits(event)))
             case events.Answered() if self.log.summary().phase == "waiting":
                 recorder.record(EventKind.ANSWERED, "The question was answered")
             case events.Failed(failure=failure):
@@ -193,6 +204,21 @@ class Supervised:
             case events.End():
                 self._end(event)
         return None
+
+    def _note_todos(self, event: events.AfterCall) -> None:
+        call = self.recorder.calls.get(event.call)
+        if call and event.outcome.status == "ok" and (change := event.outcome.todos or call.action.todos):
+            self._conversation.plan(change, call.agent)
+
+    def _call_that_waits(self, event: events.Waiting) -> str:
+        """Empty unless it is clear which: the wrong command beside a request for permission would mislead."""
+        if event.command or event.tool is None:
+            return one_line(mask(event.command))
+        calls = [each for each in list(self.recorder.calls.values()) if event.tool in ("", each.action.tool)]
+        calls = [each for each in calls if each.action.kind is not ActionKind.WRAPPER] or calls
+        if len(calls) != 1:
+            return ""
+        return one_line(mask(calls[0].action.command or f"{calls[0].action.tool} {calls[0].summary}"))
 
     def _prompt(self, text: str, key: str = "") -> None:
         # A person's interrupt may send no event. But what a missed call changed must not pass for theirs.

@@ -66,8 +66,8 @@ def add_files(folder: str, files: Mapping[str, bytes]) -> None:
         os.replace(temporary, f"{folder}/{name}")
 
 
-def append_line(path: Path, line: bytes, *, is_listed: bool = False) -> None:
-    """Append one synced line. The caller holds the lock that guards the file.
+def append_line(path: Path, line: bytes, *, is_listed: bool = False, sync: bool = True) -> None:
+    """Append one line, synced unless it may be lost. The caller holds the lock that guards the file.
 
     `is_listed`: an earlier append is known to have succeeded, so the folder needs no sync unless the file is new.
     """
@@ -79,10 +79,11 @@ def append_line(path: Path, line: bytes, *, is_listed: bool = False) -> None:
             if os.read(descriptor, 1) != b"\n":  # A torn line must not swallow this one.
                 line = b"\n" + line
         _write_all(descriptor, line + b"\n")
-        sync_file(descriptor)
+        if sync:
+            sync_file(descriptor)
     finally:
         os.close(descriptor)
-    if not (size and is_listed):  # The append that made the file may have failed before this step.
+    if sync and not (size and is_listed):  # The append that made the file may have failed before this step.
         sync_path(path.parent)
 
 

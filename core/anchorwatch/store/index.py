@@ -19,6 +19,7 @@ from anchorwatch.store.index_writer import SCHEMA, SCHEMA_VERSION, IndexState, I
 from anchorwatch.store.locks import Guard
 
 Progress = Callable[[int, int], None]
+CONVERSATION = "conversation.jsonl"
 _FILE = "index.sqlite"
 _BUSY_SECONDS = 1  # SQLite's own locks are held for a moment, unless their holder is stopped.
 
@@ -223,6 +224,9 @@ class Index:
                 if isinstance(line, Event):
                     previous = line
                     yield line
+                elif log.name == CONVERSATION:  # It is not synced, and holds no evidence, so this is no gap.
+                    text = f"{log.name}: the line before byte {offset} cannot be read"
+                    yield Event(EventKind.NOTICE, previous.ts, previous.after, previous.order, text)
                 else:
                     text = f"{log.name}: the line before byte {offset} is damaged ({line})"
                     yield Event(

@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable
 
 from msgspec import Struct, field
 
+from anchorwatch.model.actions import ActionKind
 from anchorwatch.model.clock import asleep_ms
-from anchorwatch.model.event_data import AcknowledgementData, GapData, RestoreData, RoundData, RoundNumber
+from anchorwatch.model.event_data import AcknowledgementData, GapData, ReadData, RestoreData, RoundData, RoundNumber
 from anchorwatch.model.evidence import Run
 from anchorwatch.model.records import Anchor, Change, Finding, FindingKind, Verdict
 from anchorwatch.model.summary import Summary
@@ -14,7 +15,7 @@ from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.timeline_events import Event, EventKind
 from anchorwatch.store import codec
 
-SCHEMA_VERSION = 4
+SCHEMA_VERSION = 5
 SCHEMA = f"""
 PRAGMA journal_mode=WAL;
 BEGIN;
@@ -23,7 +24,7 @@ CREATE TABLE rows (
     seq INTEGER PRIMARY KEY, kind TEXT, at INT, anchor INT, tool TEXT DEFAULT '', text TEXT DEFAULT '',
     note TEXT DEFAULT '', verdict TEXT, panic INT DEFAULT 0, agent TEXT, exit_code INT, changed INT DEFAULT 0,
     acknowledged INT DEFAULT 0, findings TEXT DEFAULT '', search TEXT DEFAULT '', damage TEXT DEFAULT '',
-    folder TEXT, event TEXT
+    role TEXT DEFAULT '', runs TEXT DEFAULT '', folder TEXT, event TEXT
 );
 CREATE INDEX rows_by_kind ON rows (kind, anchor);
 CREATE INDEX rows_by_verdict ON rows (verdict, seq);
@@ -46,7 +47,7 @@ PRAGMA user_version={SCHEMA_VERSION};
 COMMIT;
 """
 _SEVERITY = {Verdict.DIVERGED: 0, Verdict.UNCHECKED: 1, Verdict.OK: 2}
-_SEARCHABLE_PATHS = 50
+_SEARCHABLE_PATHS, _SEARCHABLE_TEXT = 50, 4000
 # No action declared such a change, but neither is it known to be another person's.
 _MAY_BE_OWN = (FindingKind.REFORMATTED, FindingKind.COLLATERAL, FindingKind.AMBIGUOUS, FindingKind.GAP)
 
@@ -57,6 +58,15 @@ def path_key(path: str) -> bytes:
 
 def by_severity(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: _SEVERITY[finding.kind.verdict])
+
+
+def _role(anchor: Anchor) -> str:
+    if anchor.intent is None:
+        return ""
+    if anchor.intent.kind == ActionKind.WRAPPER:
+        return "wrapper"
+    is_read = anchor.intent.kind == ActionKind.READ or anchor.intent.only_reads
+    return "read" if is_read and not (anchor.changes or anchor.findings or (anchor.post and anchor.post.runs)) else ""
 
 
 class IndexState(Struct):
@@ -115,6 +125,8 @@ class IndexWriter:
             "search": one_line(f"{anchor.verdict or 'open'} {tool} {text} {note} {kinds} {paths}", 4000).casefold(),
             "damage": one_line(anchor.damage, 400),
             "panic": post.panic if post else self.summary.panic,
+            "role": _role(anchor),
+            "runs": codec.dumps(post.runs) if post and post.runs else "",
         }
         self._run(f"UPDATE rows SET {' = ?, '.join(columns)} = ? WHERE seq = ?", (*columns.values(), seq))
         if anchor.verdict is not None:
@@ -131,17 +143,19 @@ class IndexWriter:
         else:
             self.summary.count_event(event)
         kind, text = one_line(event.kind, 40), one_line(event.text, 400)
+        tool = one_line(ReadData.of(event).tool, 80) if event.kind == EventKind.READ else ""
         damage = text if GapData.of(event).damaged else ""
         self.summary.damaged += bool(damage)
         seq = self._add_row(
             f"event:{kind}" if kind in ("anchor", "panic") else kind,
             event.ts,
             event.after,
+            tool=tool,
             text=text,
             agent=event.agent and one_line(event.agent),
             changed=len(event.changes),
             damage=damage,
-            search=f"{kind} {text}".casefold(),
+            search=f"{kind} {tool} {one_line(event.text, _SEARCHABLE_TEXT)}".casefold(),
             panic=self.summary.panic,
             event=codec.dumps(event),
         )

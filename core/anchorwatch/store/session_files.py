@@ -1,7 +1,7 @@
 """One session's folder. Every write to it goes through here, or holds `lock`."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from anchorwatch.store import codec, durable, summary_file
 from anchorwatch.store.anchor_tree import AnchorTree, closing_files, folder_for, opening_files
 from anchorwatch.store.contents import Contents
 from anchorwatch.store.home import Home
-from anchorwatch.store.index import Index, Progress
+from anchorwatch.store.index import CONVERSATION, Index, Progress
 from anchorwatch.store.index_writer import IndexWriter
 from anchorwatch.store.journal import Journal
 from anchorwatch.store.locks import LONGEST_WAIT_SECONDS, READER_SECONDS, Busy, Lock, Patience, waiting_within
@@ -36,7 +36,9 @@ class SessionFiles:
         self._info: tuple[bytes, SessionInfo] | None = None
         self._events, self._operator = folder / "events.jsonl", folder / "operator.jsonl"
         self._tree = AnchorTree(folder / "anchors")
-        self._index = Index(folder / "cache", self._tree, (self._events, self._operator), self.lock_if_free)
+        self._conversation = folder / CONVERSATION
+        logs = (self._events, self._operator, self._conversation)
+        self._index = Index(folder / "cache", self._tree, logs, self.lock_if_free)
         self.timeline, self.usage = Timeline(self._index), UsageFile(folder)
         info = self.info
         self.id, self.workspace = info.id, info.workspace
@@ -190,17 +192,40 @@ class SessionFiles:
                 self.record(EventKind.ACKNOWLEDGED, text, data=AcknowledgementData(tuple(numbers)))
             return numbers
 
-    def note_free_step(self, action: str, repeats: int, agent: str | None) -> None:
-        """A call with no anchor leaves no record, but it does show that the agent is alive, or looping."""
+    def record_conversation(self, events: Sequence[Event]) -> None:
+        """Put what `model.conversation` has made on the timeline. It is not synced."""
+        with self.lock():
+            self._add_conversation(events, lambda _: None)
 
-        def note(writer: IndexWriter) -> None:
-            writer.summary.count_step(now_ms(), agent)
-            writer.summary.count_repeats(repeats, now_ms())
-            writer.summary.last_action = action
+    def note_free_step(self, action: str, repeats: int, agent: str | None, told: Sequence[Event] = ()) -> None:
+        """A call with no anchor shows that the agent is alive, or looping. `told` is what the timeline says of it."""
+
+        def note(summary: Summary) -> None:
+            summary.count_step(now_ms(), agent)
+            summary.count_repeats(repeats, now_ms())
+            summary.last_action = action
 
         with self.lock():
-            self.timeline.summary()
-            self._publish(self._index.update(note).summary)
+            self._add_conversation(told, note)
+
+    def _add_conversation(self, events: Sequence[Event], note: Callable[[Summary], None]) -> None:
+        now = self.timeline.summary()
+        placed = [
+            msgspec.structs.replace(event, after=now.last_anchor, order=order)
+            for order, event in enumerate(events, now.rows)
+        ]
+        if placed:
+            durable.append_line(self._conversation, b"\n".join(map(codec.encode, placed)), sync=False)
+
+        def add(writer: IndexWriter) -> None:
+            size = durable.size_of(self._conversation)
+            if writer.state.offsets.get(CONVERSATION, 0) != size:  # Or another thread has read them in already.
+                for event in placed:
+                    writer.add_event(event)
+            writer.state.offsets[CONVERSATION] = size
+            note(writer.summary)
+
+        self._publish(self._index.update(add).summary)
 
     def note_work(self) -> None:
         """A running command has shown that it is at work. Like a call with no anchor, that leaves no record."""

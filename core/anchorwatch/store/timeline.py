@@ -43,6 +43,9 @@ class Row(NamedTuple):
     findings: str
     """Their kinds, most serious first, separated by spaces."""
     damage: str
+    role: str = ""
+    """`read` for an action that only read and has nothing to report, `wrapper` for one that other calls run under."""
+    runs: tuple[Run, ...] = ()
 
 
 class FileRecord(NamedTuple):
@@ -240,12 +243,7 @@ class Timeline:
     def _rows(self, where: str, *values: Any, limit: int = -1, newest_first: bool = False) -> list[Row]:
         order = "DESC" if newest_first else "ASC"
         sql = f"SELECT {', '.join(Row._fields)} FROM rows WHERE {where} ORDER BY seq {order} LIMIT {limit:d}"
-        return [
-            row._replace(
-                verdict=row.verdict and Verdict(row.verdict), panic=bool(row.panic), acknowledged=bool(row.acknowledged)
-            )
-            for row in map(Row._make, self._index.query(sql, values))
-        ]
+        return [_row(columns) for columns in self._index.query(sql, values)]
 
     def _paths(self, sql: str) -> list[str]:
         return [key.decode("utf-8", "surrogatepass") for (key,) in self._index.query(sql)]
@@ -267,3 +265,13 @@ class Timeline:
     def _changes(self, where: str, *values: Any) -> list[RecordedChange]:
         found = self._index.query(f"SELECT seq, anchor, body FROM changes WHERE {where}", values)
         return [RecordedChange(seq, anchor, codec.loads(body, Change)) for seq, anchor, body in found]
+
+
+def _row(columns: tuple[Any, ...]) -> Row:
+    row, runs = Row._make(columns), columns[Row._fields.index("runs")]
+    return row._replace(
+        verdict=row.verdict and Verdict(row.verdict),
+        panic=bool(row.panic),
+        acknowledged=bool(row.acknowledged),
+        runs=tuple(codec.loads(runs, list[Run])) if runs else (),
+    )

@@ -7,6 +7,7 @@ from typing import Any
 from anchorwatch.model.actions import Action
 from anchorwatch.model.errors import BadRequest
 from anchorwatch_plugin.hosts.reads import lines_shown
+from anchorwatch_plugin.hosts.todos import whole_list
 
 
 def to_action(tool: str, arguments: dict[str, Any]) -> Action:
@@ -39,6 +40,8 @@ def to_action(tool: str, arguments: dict[str, Any]) -> Action:
             return Action.read(path(), detail=describe(arguments), lines=lines_shown(arguments, sys.maxsize))
         case "grep" | "glob":
             return Action.read(tool=tool, detail=describe(arguments))
+        case "todo_write":
+            return Action.read(tool=tool, detail=describe(arguments), todos=whole_list(arguments))
     return Action(tool, detail=describe(arguments))
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from anchorwatch.model.actions import Action, ActionKind, Outcome
+from anchorwatch.model.conversation import Words
 from anchorwatch.model.launch import LaunchRecord
 from anchorwatch.model.timeline_events import Failure, FailureKind
 from anchorwatch.model.usage import Usage
@@ -104,6 +105,12 @@ class Adapter:
         found = self._usage.read_on()
         total, self._usage.counter.total_cost = self._usage.counter.total_cost, None
         return found, total
+
+    def words(self) -> list[Words]:
+        if self._usage is None:
+            return []
+        found, self._usage.words = self._usage.words, []
+        return found
 
     def waiting_for(self) -> str | None:
         return status.waiting_for(self._status_file) if self._status_file else None

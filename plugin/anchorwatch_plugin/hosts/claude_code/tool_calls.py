@@ -7,10 +7,12 @@ from typing import Any
 
 from anchorwatch.model.actions import Action, ActionKind, FileEdit, Inapplicable, Outcome
 from anchorwatch.model.inputs import read_end
+from anchorwatch.model.todos import Todo, TodoChange
 from anchorwatch_plugin.hosts.claude_code import byte_rules, notebooks, own_files
 from anchorwatch_plugin.hosts.command_hooks.payload import FAILURE, Payload, text_of
 from anchorwatch_plugin.hosts.generic import describe
 from anchorwatch_plugin.hosts.reads import lines_shown
+from anchorwatch_plugin.hosts.todos import whole_list
 
 # An argument that is not listed may change what is written, so such a call counts as an unknown tool.
 FILE_TOOLS = {
@@ -66,7 +68,11 @@ def to_action(tool: str, arguments: dict[str, Any]) -> Action:
         return Action.shell(command, tool)
     if tool in _LEAVE_FILES_ALONE:
         return Action.read(
-            *([path] if path else []), tool=tool, detail=describe(arguments), lines=lines_shown(arguments)
+            *([path] if path else []),
+            tool=tool,
+            detail=describe(arguments),
+            lines=lines_shown(arguments),
+            todos=whole_list(arguments),
         )
     return Action(tool, ActionKind.WRAPPER if tool in _WRAPPERS else ActionKind.OTHER, detail=describe(arguments))
 
@@ -97,7 +103,17 @@ def to_outcome(event: Payload, action: Action) -> Outcome:
     for edit in action.edits:
         if isinstance(edit.equivalent, _Declaration):
             edit.equivalent.arguments = event.arguments
-    return Outcome(output=text_of(event.tool_response))
+    return Outcome(output=text_of(event.tool_response), todos=_changed_task(action.tool, event.arguments, response))
+
+
+def _changed_task(tool: str, arguments: Mapping[str, Any], response: Mapping[str, Any]) -> TodoChange | None:
+    match tool, response, arguments:
+        case "TaskCreate", {"task": {"id": str(name), "subject": str(subject)}}, _:
+            return TodoChange((Todo(subject, id=name),), is_whole=False)
+        case "TaskUpdate", _, {"taskId": str(name)} if response.get("success", True):
+            todo = Todo(text_of(arguments.get("subject")), text_of(arguments.get("status")), name)
+            return TodoChange((todo,), is_whole=False)
+    return None
 
 
 def _output_of(response: Mapping[str, Any]) -> str:

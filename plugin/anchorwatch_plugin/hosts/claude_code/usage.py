@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from anchorwatch.model.conversation import Words
 from anchorwatch.model.usage import Usage
+from anchorwatch_plugin.hosts.claude_code.words import words_in
 from anchorwatch_plugin.hosts.command_hooks.followed_log import FollowedLog, milliseconds
 
 _LOOK_BACK = 8 << 20
@@ -18,6 +20,8 @@ class UsageReader:
     def __init__(self, transcript: str, session: str) -> None:
         self._path, self.counter = Path(transcript), UsageCounter(session)
         self._logs: dict[str | None, FollowedLog] = {None: FollowedLog(transcript, _LOOK_BACK)}
+        self.words: list[Words] = []
+        """From the same lines, until someone takes them."""
 
     def follow(self, transcript: str) -> None:
         """The host has moved it here, with its subagents' logs."""
@@ -32,9 +36,11 @@ class UsageReader:
         found = []
         for agent, log in self._logs.items():
             for line in log.new_lines():
-                if b'"usage"' in line or b'"cost-state"' in line:
+                if b'"usage"' in line or b'"cost-state"' in line or b'"parentUuid":null' in line:
                     with contextlib.suppress(*_UNREADABLE):
-                        found += self.counter.take(json.loads(line), agent)
+                        entry = json.loads(line)
+                        found += self.counter.take(entry, agent)
+                        self.words += words_in(entry, agent)
         return found
 
 

@@ -11,6 +11,8 @@ import psutil
 from msgspec.structs import replace
 
 from anchorwatch.model.actions import Action, ActionKind, Outcome
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.conversation import Words
 from anchorwatch.model.launch import LaunchRecord
 from anchorwatch.model.platform import login_shell, words_of
 from anchorwatch.model.timeline_events import Failure
@@ -22,6 +24,7 @@ from anchorwatch_plugin.hosts.command_hooks.payload import POST, PRE, PROMPT, ST
 from anchorwatch_plugin.hosts.generic import describe
 from anchorwatch_plugin.hosts.patches.applying import file_edits
 from anchorwatch_plugin.hosts.patches.parsing import BadPatch, parse_patch, patch_in_command
+from anchorwatch_plugin.hosts.todos import whole_list
 
 _NOTICES = ("<subagent_notification>", "<hook_prompt", "<turn_aborted>", "<goal_context>", "<codex_internal_context")
 # Codex may put a namespace in front of these, with no separator.
@@ -43,6 +46,7 @@ class Adapter:
         self._answers_at_pre: dict[str, int] = {}
         self._jobs: dict[str, Transcript] = {}
         self._tasks: dict[str, str] = {}
+        self._new_tasks: list[Words] = []
         self._folder = ""
         """The session's own, once an event has shown it."""
 
@@ -65,6 +69,7 @@ class Adapter:
             self._folder = event.cwd
         if event.name == PROMPT and event.agent_id:
             self._tasks.setdefault(event.agent_id, event.prompt)
+            self._new_tasks.append(Words(event.prompt, now_ms(), event.agent_id, is_task=True))
         if event.agent_id not in self._transcripts:
             self._transcripts[event.agent_id] = Transcript(event.transcript_path)
         for transcript in {self._transcripts[event.agent_id], *self._jobs.values()}:
@@ -92,6 +97,13 @@ class Adapter:
             found += [replace(each, agent=agent, model=each.model or self._model) for each in transcript.usage]
             transcript.usage.clear()
         return found, None
+
+    def words(self) -> list[Words]:
+        found, self._new_tasks = self._new_tasks, []
+        for agent, transcript in self._transcripts.items():
+            found += [each._replace(agent=agent) for each in transcript.words]
+            transcript.words.clear()
+        return found
 
     def waiting_for(self) -> str | None:
         return None
@@ -180,7 +192,7 @@ def to_action(event: Payload, cwd: str, knows_folder: bool) -> Action:
     detail = describe(event.arguments)
     is_builtin = not tool.startswith("mcp__")
     if is_builtin and tool.endswith(_LEAVE_FILES_ALONE):
-        return Action.read(tool=tool, detail=detail)
+        return Action.read(tool=tool, detail=detail, todos=whole_list(event.arguments))
     return Action(
         tool, ActionKind.WRAPPER if is_builtin and tool.endswith(_WRAPPERS) else ActionKind.OTHER, detail=detail
     )

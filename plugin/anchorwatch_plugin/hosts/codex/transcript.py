@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from anchorwatch.model.conversation import Words
 from anchorwatch.model.inputs import LARGEST_RECORD, open_input
 from anchorwatch.model.timeline_events import Failure, FailureKind
 from anchorwatch.model.usage import Usage
@@ -42,6 +43,8 @@ class Transcript:
         """Of the latest turn, until someone takes it."""
         self.usage: list[Usage] = []
         """The model's answers, until someone takes them."""
+        self.words: list[Words] = []
+        """What it said in them, likewise."""
         self._resets_at, self.model, self._window = 0, "", 0
         self._log = FollowedLog(path, _LOOK_BACK)
         self._calls: dict[str, Entry] = {}
@@ -54,7 +57,8 @@ class Transcript:
     def read_on(self) -> None:
         for line in self._log.new_lines():
             with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
-                self.take(json.loads(line))
+                self.take(entry := json.loads(line))
+                self.words += words_in(entry)
 
     def take(self, entry: Any) -> None:
         self._count(entry)
@@ -96,6 +100,16 @@ class Transcript:
                 entry.status = status
                 entry.exit_code = code if isinstance(code := item.get("exit_code"), int) else None
                 entry.output = text_of(item.get("aggregated_output") or item.get("stderr"))[-_OUTPUT_KEPT:]
+
+
+def words_in(entry: Any) -> list[Words]:
+    """As the person is shown them. The model's own items also hold summaries, and a fork's copy of its parent's."""
+    match entry:
+        case {"type": "event_msg", "payload": {"type": "item_completed", "item": {"type": "AgentMessage"} as item}}:
+            return [Words(text_of(item), milliseconds(entry["timestamp"]))]
+        case {"type": "event_msg", "payload": {"type": "agent_message", "message": str(text)}}:
+            return [Words(text, milliseconds(entry["timestamp"]))]
+    return []
 
 
 def usage_of(counts: dict[str, Any], model: str) -> Usage:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Protocol
 
 from anchorwatch.model.actions import Action, Outcome
+from anchorwatch.model.conversation import Words
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.launch import LaunchRecord
 from anchorwatch.model.timeline_events import Failure
@@ -43,6 +44,9 @@ class Adapter(Protocol):
 
     def usage(self) -> tuple[list[Usage], float | None]:
         """The model's answers since the last call, and the host's own total of the cost if it has given a new one."""
+
+    def words(self) -> list[Words]:
+        """What the agents have said since the last call, as far as `usage` has read."""
 
     def waiting_for(self) -> str | None:
         """What the host is asking its user right now. Empty for nothing, and None if that cannot be told."""

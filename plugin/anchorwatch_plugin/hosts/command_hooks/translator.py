@@ -26,7 +26,18 @@ from anchorwatch.workspace.processes import identify, is_alive
 from anchorwatch_plugin.hosts.command_hooks.adapter import is_typed, workspace_of
 from anchorwatch_plugin.hosts.command_hooks.host import hooked_host
 from anchorwatch_plugin.hosts.command_hooks.ownership import Ownership
-from anchorwatch_plugin.hosts.command_hooks.payload import BATCH, END, FAILURE, POST, PRE, PROMPT, START, STOP, Payload
+from anchorwatch_plugin.hosts.command_hooks.payload import (
+    BATCH,
+    END,
+    FAILURE,
+    POST,
+    PRE,
+    PROMPT,
+    START,
+    STOP,
+    Payload,
+    text_of,
+)
 from anchorwatch_plugin.hosts.command_hooks.registration import MCP_NAME
 from anchorwatch_plugin.hosts.worktrees import twin_of
 
@@ -78,7 +89,7 @@ class Translator:
         self._host = hooked_host(caller.host)
         self._adapter = self._host.adapter(caller.pid)
         self._novelties: set[str] = set()
-        self._trigger, self._counted_until = "", 0
+        self._trigger, self._counted_until, self._heard_until = "", 0, 0
         self._is_interactive = self._was_told_to_stop = False
         self._ownership: Ownership | None = None
 
@@ -216,13 +227,16 @@ class Translator:
             return known.pid  # Only our server has been restarted.
         return terminal or self._caller.pid
 
-    def _used(self, log: SessionLog) -> Iterator[events.Used]:
+    def _used(self, log: SessionLog) -> Iterator[events.Used | events.Spoke]:
         # A log also holds the answers that an earlier server counted, and those of the session that it was forked from.
         self._counted_until = self._counted_until or log.usage.spent().at or log.info.created
         answers, total_cost = self._adapter.usage()
         answers = [each for each in answers if each.at > self._counted_until]
         if answers or total_cost:
             yield events.Used(session=self._session, answers=answers, total_cost=total_cost)
+        self._heard_until = self._heard_until or log.summary().heard_until or log.info.created
+        if words := [each for each in self._adapter.words() if each.at > self._heard_until]:
+            yield events.Spoke(session=self._session, words=sorted(words, key=lambda each: each.at))
 
     def _failed(self, payload: Payload | None, log: SessionLog) -> Iterator[HostEvent[Any]]:
         if failure := self._adapter.failure(payload):
@@ -256,7 +270,9 @@ class Translator:
         if is_typed(adapter, payload):
             return events.Prompt(**common, text=payload.prompt, key=payload.prompt_id)
         if name == "PermissionRequest":
-            return events.Waiting(**common, reason=one_line(f"The host asks whether {payload.tool_name} may run."))
+            reason = one_line(f"The host asks whether {payload.tool_name} may run.")
+            command = text_of(payload.arguments.get("command")) if payload.tool_name == "Bash" else ""
+            return events.Waiting(**common, reason=reason, tool=payload.tool_name, command=command)
         if name == "Notification" and payload.notification_type in _NEEDS_AN_ANSWER:
             return (
                 events.Waiting(**common, reason="The host is asking you.") if log.summary().phase == "working" else None

@@ -8,6 +8,7 @@ from anchorwatch.model.actions import Action, ActionKind, FileEdit, Outcome, Sta
 from anchorwatch_plugin.hosts.dsh import byte_rules
 from anchorwatch_plugin.hosts.generic import describe
 from anchorwatch_plugin.hosts.reads import lines_shown
+from anchorwatch_plugin.hosts.todos import whole_list
 
 SHELLS = ("bash", "pwsh")
 _WRAPPERS = frozenset({"subagent", "subagent_fork", "workflow", "run_code", "ralph"})
@@ -39,7 +40,11 @@ def to_action(tool: str, arguments: Any) -> Action:
         return Action.shell(typed, tool)
     if tool in _LEAVE_FILES_ALONE or (tool == "str_replace_editor" and arguments.get("command") == "view"):
         return Action.read(
-            *([path] if path else []), tool=tool, detail=describe(arguments), lines=lines_shown(arguments)
+            *([path] if path else []),
+            tool=tool,
+            detail=describe(arguments),
+            lines=lines_shown(arguments),
+            todos=whole_list(arguments),
         )
     return Action(tool, ActionKind.WRAPPER if tool in _WRAPPERS else ActionKind.OTHER, detail=describe(arguments))
 

@@ -54,6 +54,7 @@ class Post(ToolCall, frozen=True, kw_only=True):
 
 class Waiting(SessionParams, frozen=True):
     reason: str = ""
+    tool: str | None = None
 
 
 class MayVerify(SessionParams, frozen=True, kw_only=True):
@@ -130,7 +131,7 @@ class BridgeMethods(ABC):
         self._handle(events.JobEnded(session=params.session, call=params.call))
 
     def waiting(self, params: Waiting, _call: Call) -> None:
-        self._handle(events.Waiting(session=params.session, reason=one_line(params.reason)))
+        self._handle(events.Waiting(session=params.session, reason=one_line(params.reason), tool=params.tool))
 
     def answered(self, params: SessionParams, _call: Call) -> None:
         self._handle(events.Answered(session=params.session))

@@ -35,6 +35,16 @@ class Prompt(SessionParams, frozen=True):
     text: str
 
 
+class Message(SessionParams, frozen=True):
+    text: str
+    agent: Name | None = None
+
+
+class Subagent(SessionParams, frozen=True):
+    agent: Name
+    task: str
+
+
 class Pre(SessionParams, frozen=True):
     call: Name | int
     tool: Name
@@ -129,6 +139,12 @@ def methods(supervisor: Supervisor) -> dict[str, Method]:
     return {
         "session.start": Method(Start, start),
         "session.prompt": Method(Prompt, lambda params, _: supervisor.prompt(params.session, params.text)),
+        "agent.message": Method(
+            Message, lambda params, _: supervisor.message(params.session, params.text, params.agent)
+        ),
+        "agent.start": Method(
+            Subagent, lambda params, _: supervisor.subagent(params.session, params.agent, params.task)
+        ),
         "tool.pre": Method(Pre, pre, dies_with_client=True),
         "tool.post": Method(Post, post),
         "ledger.verify": Method(Verify, verify),

@@ -4,6 +4,7 @@ import { note, textOf } from './agents.mjs'
 
 export function applySessions(ctx, link) {
   const turns = new WeakMap() // DSH session -> the turn in progress
+  const briefed = new WeakSet() // the subagents whose task we have passed on
 
   ctx.on('agent/created', async ({ agent }) => { await link.opened(agent) })
 
@@ -35,9 +36,15 @@ export function applySessions(ctx, link) {
     if (link.isVerifier(dshSession)) return
     const { session, agent } = link.identify(dshSession)
     if (type === 'approval/asked') {
-      link.ask('dsh.waiting', { session, reason: `DSH asks whether ${data.toolName} may run. ${data.reason ?? ''}` })
+      link.ask('dsh.waiting', { session, tool: data.toolName, reason: `DSH asks whether ${data.toolName} may run. ${data.reason ?? ''}` })
     }
     if (type === 'approval/decided') link.ask('dsh.answered', { session })
+    const said = type === 'assistant/message' && textOf(data.message.content)
+    if (said) link.ask('agent.message', { session, agent, text: said })
+    if (agent && type === 'user/message' && !briefed.has(dshSession)) {
+      briefed.add(dshSession)
+      link.ask('agent.start', { session, agent, task: textOf(data.content) })
+    }
     if (agent) return
     switch (type) {
       case 'turn/start':

@@ -58,7 +58,7 @@ const partsOf = content => typeof content === 'string' ? [text(content)] : conte
 
 async function followTurns(ctx, sessions) {
   await ctx.session.hook('prompt', async ({ sessionID, messageID, prompt }) => {
-    if (!await sessions.isRoot(sessionID)) return
+    if (!await sessions.isRoot(sessionID)) return void sessions.ask(sessionID, 'agent.start', { task: prompt.text })
     await sessions.ask(sessionID, 'opencode.prompt', { text: prompt.text.replace(/\n$/, ''), message: messageID })
   })
   await ctx.session.hook('compaction', async ({ sessionID }) => {
@@ -100,7 +100,8 @@ async function followEvents(ctx, sessions) {
     if (data.tokens && PAID_FOR.test(type)) {
       sessions.ask(id, 'opencode.used', { tokens: data.tokens, cost: data.cost, model: sessions.models.get(id)?.id })
     }
-    if (type === 'permission.asked') sessions.ask(id, 'opencode.waiting', { reason: `opencode asks for permission: ${data.action}` })
+    if (type === 'session.text.ended' && data.text) sessions.ask(id, 'agent.message', { text: data.text })
+    if (type === 'permission.asked') sessions.ask(id, 'opencode.waiting', { tool: '', reason: `opencode asks for permission: ${data.action}` })
     if (type === 'permission.replied') sessions.ask(id, 'opencode.answered', {})
     if (type === 'session.tool.failed') sessions.ask(id, 'opencode.post', { call: data.id, error: data.error?.message ?? '', interrupted: true })
     if (type === 'session.compaction.ended') compacted(ctx, sessions, id, data)
