@@ -1,7 +1,7 @@
 """What a host can tell the pipeline, and what it gets back. Each event names the type of its `result`."""
 
+import os
 import threading
-import uuid
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -68,7 +68,7 @@ class Started(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class HostEvent(Generic[Result]):
     session: str
-    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    id: str = field(default_factory=lambda: os.urandom(16).hex())
     """An event that is delivered again has the same id. It gets the same response, and is recorded once."""
     agent: str | None = None
     """The subagent, if it is not the main one."""

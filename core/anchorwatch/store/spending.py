@@ -1,7 +1,12 @@
 """Recording tokens by turn and epoch, and pricing them where the host does not."""
 
 import contextlib
+import functools
+import operator
 import re
+from collections import Counter
+from decimal import Decimal
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
@@ -11,30 +16,69 @@ from anchorwatch.model.usage import Spent, Usage
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.usage_file import UsageLine
 
+if TYPE_CHECKING:
+    from genai_prices.types import ModelPrice
+
+_PRICES_KEPT_MS = 60_000  # Some depend on the time of day.
+_COUNTED = ("cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens", "output_tokens", "web_searches")
 _REGIONAL_PREMIUM = 0.1
 _RESOLD_CLAUDE = re.compile(r"anthropic[./](claude-.+?)(?:-v\d+)?(?::\w+)*$")
 
 
+class _Listing(NamedTuple):
+    prices: "ModelPrice"
+    window: int
+    tiers: list[int]
+    """The sizes of prompt above which some price changes."""
+
+
 def priced(usage: Usage) -> Usage:
     """With its cost and its window filled in from the price table, where the host left them out."""
+    key = usage.model, usage.is_fast, now_ms() // _PRICES_KEPT_MS
+    if (listing := _listing(*key)) is None:
+        return usage
+    cost = usage.cost
+    if cost is None:
+        tier = max((start for start in listing.tiers if usage.input > start), default=0)
+        kept_long = min(usage.cache_written_1h, usage.cache_written)
+        fresh = usage.input - usage.cached - usage.cache_written
+        counts = fresh, usage.cached, usage.cache_written - kept_long, kept_long, usage.output
+        *rates, for_a_search, for_the_request = _rates(*key, tier)
+        for_tokens = sum(map(operator.mul, counts, rates)) * (1 + _REGIONAL_PREMIUM * usage.is_regional)
+        cost = round(for_tokens + usage.searches * for_a_search + for_the_request, 12) if fresh >= 0 else None
+    return replace(usage, cost=cost, window=usage.window or listing.window)
+
+
+@functools.lru_cache
+def _listing(model: str, is_fast: bool, _period: int) -> _Listing | None:
     import genai_prices  # It takes a quarter of a second to load.
 
-    counts = genai_prices.Usage(
-        input_tokens=usage.input,
-        cache_read_tokens=usage.cached,
-        cache_write_tokens=usage.cache_written,
-        cache_write_1h_tokens=min(usage.cache_written_1h, usage.cache_written),
-        output_tokens=usage.output,
-        web_searches=usage.searches,
-    )
-    terms = {"speed": "fast"} if usage.is_fast else None
-    for name, provider in _listings_of(re.sub(r"\[\w+\]$", "", usage.model)):
+    terms = {"speed": "fast"} if is_fast else None
+    for name, provider in _listings_of(re.sub(r"\[\w+\]$", "", model)):
         with contextlib.suppress(LookupError, ValueError):
-            price = genai_prices.calc_price(counts, name, provider_id=provider, price_context=terms)
-            premium = float(price.input_price + price.output_price) * _REGIONAL_PREMIUM if usage.is_regional else 0
-            cost = float(price.total_price) + premium if usage.cost is None else usage.cost
-            return replace(usage, cost=cost, window=usage.window or price.model.context_window or 0)
-    return usage
+            found = genai_prices.calc_price(genai_prices.Usage(), name, provider_id=provider, price_context=terms)
+            tiers = [tier.start for each in vars(found.model_price).values() for tier in getattr(each, "tiers", ())]
+            return _Listing(found.model_price, found.model.context_window or 0, tiers)
+    return None
+
+
+@functools.lru_cache
+def _rates(model: str, is_fast: bool, period: int, tier: int) -> list[float]:
+    """What one more of each kind costs, then any fee. The table is too slow to ask about each line of an import."""
+    import genai_prices
+
+    listing = _listing(model, is_fast, period)
+    assert listing is not None
+
+    def cost(*more: str) -> Decimal:
+        counts = Counter({"input_tokens": tier + 1, **dict.fromkeys(_COUNTED, 0)})
+        counts.update(more)
+        return listing.prices.calc_price(genai_prices.Usage(**counts))["total_price"]
+
+    written = "input_tokens", "cache_write_tokens"
+    kinds = [("input_tokens",), ("input_tokens", "cache_read_tokens"), written, (*written, "cache_write_1h_tokens")]
+    rates = [cost(*each) - cost() for each in (*kinds, ("output_tokens",), ("web_searches",))]
+    return [*map(float, rates), float(cost() - (tier + 1) * rates[0])]
 
 
 def _listings_of(model: str) -> list[tuple[str, str | None]]:

@@ -69,7 +69,8 @@ class ChangeRecord:
         `on_file` names a file that we follow. Its hash says what became of it, so the only doubt is whether the agent
         means another of that name.
         """
-        if is_too_broad(self._log.workspace) or any(each.unchecked or each.open for each in self._summaries):
+        is_unseen = self._log.info.is_imported or is_too_broad(self._log.workspace)
+        if is_unseen or any(each.unchecked or each.open for each in self._summaries):
             return True
         if self._log.timeline.events(EventKind.GAP, last=1):
             return True

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from anchorwatch.model.evidence import Subject
 from anchorwatch.model.languages.claim_words import ClaimWords, claim_words
 from anchorwatch.shell.parsing import parse
-from anchorwatch.shell.runs.commands import Invocation, recognise
+from anchorwatch.shell.runs.commands import Invocation, may_name_a_run, recognise
 
 TOOLS = re.compile("ruff|eslint|flake8|pylint|clippy|mypy|pyright|tsc", re.IGNORECASE)
 _LONGEST_MESSAGE, _LONGEST_SENTENCE, _MOST_SENTENCES = 20_000, 600, 300
@@ -77,7 +77,8 @@ def _plain(text: str) -> str:
 def _as_words(code: re.Match[str]) -> str:
     if " " not in code[1]:
         return code[0]
-    runs = [found for command in parse(code[1]) if (found := recognise(command.words))]
+    commands = parse(code[1]) if may_name_a_run(code[1]) else ()
+    runs = [found for command in commands if (found := recognise(command.words))]
     if runs:
         return f" {' and '.join(noun for run in runs for noun in _nouns(run))} "
     return "…" if re.search(r" (?:pass|clean|succe)|[^\x00-\x7f]", code[1], re.IGNORECASE) else code[0]

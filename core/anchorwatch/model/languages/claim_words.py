@@ -31,6 +31,7 @@ import re
 from functools import cache
 
 from anchorwatch.model.languages import Language, expand, languages
+from anchorwatch.model.sieve import Sieved
 
 _ENDINGS = (
     "pyi?|[cm]?js|jsx|tsx?|go|rs|rb|java|kt|c|h|cc|cpp|cs|php|swift|sh|sql|css|html|vue|md|rst|txt|json|toml|ya?ml"
@@ -46,20 +47,22 @@ class ClaimWords:
 
     def __init__(self, spoken: tuple[Language, ...]) -> None:
         self._tables = [{"file": FILE.pattern, **language.claims} for language in spoken]
-        self._compiled: dict[str, list[re.Pattern[str]]] = {}
+        self._compiled: dict[str, re.Pattern[str]] = {}
+        self._lists: dict[str, list[Sieved]] = {}
 
     def __getitem__(self, rule: str) -> re.Pattern[str]:
         """Matches what that rule does in any of the languages."""
         if rule not in self._compiled:
             choices = [expand(f"{{{rule}}}", table) for table in self._tables if rule in table]
-            self._compiled[rule] = [_compile("|".join(choices) or "(?!)")]
-        return self._compiled[rule][0]
-
-    def each(self, rule: str) -> list[re.Pattern[str]]:
-        """The patterns of a rule that is a list."""
-        if rule not in self._compiled:
-            self._compiled[rule] = [_compile(expand(text, table)) for table in self._tables for text in table[rule]]
+            self._compiled[rule] = re.compile(_joined("|".join(choices) or "(?!)"), re.IGNORECASE)
         return self._compiled[rule]
+
+    def each(self, rule: str) -> list[Sieved]:
+        """The patterns of a rule that is a list."""
+        if rule not in self._lists:
+            patterns = (_joined(expand(text, table)) for table in self._tables for text in table[rule])
+            self._lists[rule] = [Sieved(each, re.IGNORECASE) for each in patterns]
+        return self._lists[rule]
 
 
 def claim_words(sentence: str) -> ClaimWords:
@@ -71,5 +74,5 @@ def _words_of(spoken: tuple[Language, ...]) -> ClaimWords:
     return ClaimWords(spoken)
 
 
-def _compile(pattern: str) -> re.Pattern[str]:
-    return re.compile(re.sub(r"\n *", "", pattern), re.IGNORECASE)
+def _joined(pattern: str) -> str:
+    return re.sub(r"\n *", "", pattern)

@@ -7,6 +7,7 @@ from typing import Any
 
 from anchorwatch.model.secrets.contents import holds_secret
 from anchorwatch.model.secrets.passwords import mask_passwords
+from anchorwatch.model.sieve import Sieved
 
 __all__ = ["MASK", "holds_private_key", "holds_secret", "is_secret_path", "mask", "mask_within"]
 
@@ -57,16 +58,14 @@ _LABELLED = (
 )
 
 
-# These two are slow to compile, and a command that only reads seldom needs them.
+_REPLACEMENTS = [(Sieved(_TOKEN), MASK), *((Sieved(each, re.IGNORECASE), rf"\g<1>{MASK}") for each in _LABELLED)]
+_ANY = Sieved("|".join([_TOKEN, *(f"(?i:{each})" for each in _LABELLED)]))
+
+
+# It is slow to compile, and a command that only reads seldom needs it.
 @functools.cache
 def _secret_name() -> re.Pattern[str]:
     return re.compile("|".join(map(fnmatch.translate, _SECRET_NAMES.split())), re.IGNORECASE)
-
-
-@functools.cache
-def _replacements() -> list[tuple[re.Pattern[str], str]]:
-    labelled = [(re.compile(pattern, re.IGNORECASE), rf"\g<1>{MASK}") for pattern in _LABELLED]
-    return [(re.compile(_TOKEN), MASK), *labelled]
 
 
 def is_secret_path(path: str) -> bool:
@@ -82,7 +81,7 @@ def mask(text: str) -> str:
     plain = _COLOUR.sub("", text)
     if plain != text and (masked := mask(plain)) != plain:  # Colours may stand between a secret and its label.
         return masked
-    for pattern, replacement in _replacements():
+    for pattern, replacement in _REPLACEMENTS if _ANY.may_match(text) else ():
         text = pattern.sub(replacement, text)
     return mask_passwords(text, MASK)
 

@@ -1,8 +1,9 @@
 """Passwords that have no shape and no `name=` of their own: those given to a program, and those told in a sentence."""
 
-import functools
 import re
 from typing import NamedTuple
+
+from anchorwatch.model.sieve import Sieved, sieved
 
 
 class Rule(NamedTuple):
@@ -92,12 +93,12 @@ _SENTENCES = (
     ),
 )
 
-_compiled = functools.cache(re.compile)
+_ANY_CUE = Sieved("|".join(re.escape(cue) for rule in (*_COMMANDS, *_SENTENCES) for cue in rule.cues))
 
 
 def mask_passwords(text: str, replacement: str) -> str:
     lowered = text.lower()
-    for rule in (*_COMMANDS, *_SENTENCES):
+    for rule in (*_COMMANDS, *_SENTENCES) if _ANY_CUE.may_match(lowered) else ():
         if any(cue in lowered for cue in rule.cues):
-            text = _compiled(rule.pattern).sub(rf"\g<1>{replacement}", text)
+            text = sieved(rule.pattern).sub(rf"\g<1>{replacement}", text)
     return text

@@ -1,7 +1,6 @@
 """From the events in a host's log to a session's records. Nothing here looks at the workspace."""
 
 import contextlib
-import itertools
 import os
 from collections.abc import Iterable
 
@@ -12,7 +11,7 @@ from anchorwatch.anchors.call_records import kept_output, outline_of
 from anchorwatch.ledger.claims.contradictions import describe_claim
 from anchorwatch.model.actions import ActionKind, Outcome
 from anchorwatch.model.event_data import ContradictionData, EndData, EpochData, JobData, PromptData
-from anchorwatch.model.evidence import CheckedClaim, Run, Subject
+from anchorwatch.model.evidence import CheckedClaim
 from anchorwatch.model.records import Anchor, Head, Post, Pre, Record, Verdict
 from anchorwatch.model.secrets import mask
 from anchorwatch.model.session_info import SessionInfo
@@ -20,18 +19,14 @@ from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.timeline_events import Event, EventKind
 from anchorwatch.model.usage import Spent, Usage
 from anchorwatch.session import events
-from anchorwatch.session.importing.claims import ClaimJudge
+from anchorwatch.session.importing.claims import ClaimJudge, Reported
 from anchorwatch.session.importing.contract import Logged, OnBranch, Spoke, Unreadable
-from anchorwatch.shell.parsing import parsing_ahead
-from anchorwatch.shell.runs.commits import shows_a_commit
-from anchorwatch.shell.runs.runs import read_runs, reads_a_jobs_output
+from anchorwatch.shell.runs.runs import reads_a_jobs_output
 from anchorwatch.store.anchor_tree import folder_for
 from anchorwatch.store.draft import Draft
 from anchorwatch.store.sessions import Store
 from anchorwatch.store.spending import priced, usage_line, with_hosts_total, with_usage
 from anchorwatch.workspace.paths import record_path
-
-_EVENTS_AT_ONCE = 2000
 
 
 class Transcriber:
@@ -49,12 +44,9 @@ class Transcriber:
         """The main agent's latest message, until it is clear whether that closes the turn."""
 
     def transcribe(self, log: Iterable[Logged]) -> None:
-        rest = iter(log)
         with contextlib.closing(self._judge):
-            while some := list(itertools.islice(rest, _EVENTS_AT_ONCE)):
-                with parsing_ahead(each.action.command for _, each in some if isinstance(each, events.BeforeCall)):
-                    for each in some:
-                        self._take(each)
+            for each in log:
+                self._take(each)
             self._end_turn(events.TurnEnd(session=""))
             self._close_calls(of_subagents=True)
         if self.unreadable:
@@ -102,7 +94,7 @@ class Transcriber:
         self._steps += 1
         self._summary.count_step(self._now, event.agent)
         action = event.action
-        if action.kind in (ActionKind.READ, ActionKind.WRAPPER) and not reads_a_jobs_output(action.tool):
+        if action.kind is ActionKind.READ and not reads_a_jobs_output(action.tool):
             return
         self._end_call(event.call, Outcome("interrupted"))
         self._open[event.call] = self._now, event
@@ -125,7 +117,6 @@ class Transcriber:
             output="" if paths and outcome.status == "ok" else kept_output(outcome),
             running=outcome.running,
             head=self._head,
-            runs=self._runs(action.command, outcome, folder) if action.command else (),
         )
         self._start()
         self.draft.add(
@@ -133,16 +124,7 @@ class Transcriber:
         )
         if outcome.running:
             self._jobs[call] = number
-        if paths and outcome.status == "ok":
-            self._judge.edited[number] = paths
-
-    def _runs(self, command: str, outcome: Outcome, folder: str) -> tuple[Run, ...]:
-        runs = read_runs(command, outcome, root=self._workspace, cwd=folder)
-        # HEAD was not seen, and a quiet commit says nothing.
-        ending = "passed" if shows_a_commit(outcome.output) else "unknown"
-        return tuple(
-            replace(run, outcome=ending, is_in_hook=False) if run.subject == Subject.COMMIT else run for run in runs
-        )
+        self._judge.reported[number] = Reported(action.command, paths, outcome)
 
     def _close_calls(self, *, of_subagents: bool) -> None:
         for call, (_, event) in list(self._open.items()):

@@ -3,12 +3,13 @@
 import contextlib
 import functools
 import itertools
-import json
 import re
 import subprocess
 from collections.abc import Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any
+
+import msgspec
 
 Node = dict[str, Any]
 
@@ -35,7 +36,7 @@ def statements(text: str, is_zsh: bool = False) -> list[Node] | None:
 def parsing_ahead(texts: Iterable[str]) -> Iterator[None]:
     """For many texts that are about to be parsed. Starting shfmt costs more than its work, so they share a start."""
     known, some, size = dict(_ahead.get() or {}), list[str](), 0
-    for text in dict.fromkeys(texts):
+    for text in sorted(set(texts), key=lambda text: "<<" in text):  # Here-documents take longer to read.
         if text and text not in known and not _PLAIN_WORDS.fullmatch(text):
             some.append(text)
             if (size := size + len(text)) >= _TEXT_AT_ONCE:
@@ -93,13 +94,6 @@ def _as_zsh(text: str) -> list[Node] | None:
 
 def _parsed(text: str, dialect: str) -> list[Node] | None:
     source = text.encode(errors="replace")
-
-    def with_document(node: Node) -> Node:
-        if document := node.get("Hdoc"):
-            written = source[document["Pos"]["Offset"] : document["End"]["Offset"]].decode(errors="replace")
-            node["Text"] = written[: written.rfind("\n") + 1]  # The last line is the delimiter.
-        return node
-
     try:
         done = subprocess.run(
             [_shfmt(), "--to-json", f"--language-dialect={dialect}"],
@@ -108,9 +102,24 @@ def _parsed(text: str, dialect: str) -> list[Node] | None:
             timeout=_SECONDS,
             check=True,
         )
-        return list(json.loads(done.stdout, object_hook=with_document).get("Stmts", ()))
+        tree = msgspec.json.decode(done.stdout)
+        return list((_with_documents(tree, source) if b"<<" in source else tree).get("Stmts", ()))
     except (OSError, subprocess.SubprocessError, ValueError, RecursionError):
         return None
+
+
+def _with_documents(tree: Node, source: bytes) -> Node:
+    """Gives each here-document its text."""
+    nodes: list[Any] = [tree]
+    while nodes:
+        if isinstance(node := nodes.pop(), list):
+            nodes += node
+        elif isinstance(node, dict) and "Offset" not in node:
+            if document := node.get("Hdoc"):
+                written = source[document["Pos"]["Offset"] : document["End"]["Offset"]].decode(errors="replace")
+                node["Text"] = written[: written.rfind("\n") + 1]  # The last line is the delimiter.
+            nodes += node.values()
+    return tree
 
 
 @functools.cache

@@ -69,6 +69,12 @@ def recognise(words: Sequence[str]) -> Invocation | None:
     return found
 
 
+def may_name_a_run(text: str) -> bool:
+    """Spares the parser most of what is no command at all, such as a piece of code in a message."""
+    words = re.findall(r"""[^\s;&|()`'"]+""", text)
+    return any(recognise(words[start : start + count]) for start in range(len(words)) for count in (1, 2, 3, 6))
+
+
 def only_describes(words: Sequence[str]) -> bool:
     """Whether it has an option such as `--help` or `--collect-only`, and so runs nothing."""
     return not _ONLY_DESCRIBES.isdisjoint(words)

@@ -3,6 +3,7 @@
 import re
 
 from anchorwatch.model.evidence import Subject
+from anchorwatch.model.sieve import sieved
 
 # These could come from nothing else, so they show such a run whatever the command was called.
 _OWN_FAILURES = {
@@ -45,4 +46,5 @@ def is_named(subject: Subject, output: str) -> bool:
 
 
 def _shows(subject: Subject, output: str, *tables: dict[Subject, str]) -> bool:
-    return any(re.search(table[subject], output, re.MULTILINE) for table in tables if subject in table)
+    patterns = [table[subject] for table in tables if subject in table]
+    return bool(patterns) and any(sieved("|".join(patterns), re.MULTILINE).finditer(output))

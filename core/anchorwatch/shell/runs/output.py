@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from anchorwatch.model.evidence import Counts
+from anchorwatch.model.sieve import sieved
 
 LANGUAGES = {"pytest": "python", "unittest": "python", "go": "go", "cargo": "rust"} | dict.fromkeys(
     ("jest", "vitest", "mocha", "bun", "node", "playwright"), "javascript"
@@ -88,7 +89,7 @@ def shows_failed_assertion(output: str) -> bool:
 
 
 def _lines(pattern: str, output: str) -> list[re.Match[str]]:
-    return list(re.finditer(pattern, output, re.MULTILINE))
+    return list(sieved(pattern, re.MULTILINE).finditer(output))
 
 
 def _counts(runner: str, words: Counter[str], *, is_partial: bool = False) -> Counts:

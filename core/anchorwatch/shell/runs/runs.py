@@ -4,6 +4,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from anchorwatch.model.actions import Outcome
 from anchorwatch.model.evidence import CHECKS, Counts, Run, Subject
@@ -12,7 +13,7 @@ from anchorwatch.model.text import one_line
 from anchorwatch.shell.parsing import Command, parse
 from anchorwatch.shell.programs.table import Kind, kind_of
 from anchorwatch.shell.runs import diagnostics, tasks
-from anchorwatch.shell.runs.commands import Invocation, only_describes, recognise
+from anchorwatch.shell.runs.commands import Invocation, may_name_a_run, only_describes, recognise
 from anchorwatch.shell.runs.commits import read_commit
 from anchorwatch.shell.runs.exit_codes import CANNOT_FAIL, NEVER_RAN, PASSES_ALL_ON, ExitCodes
 from anchorwatch.shell.runs.output import (
@@ -135,7 +136,7 @@ class _Line:
         if steps := [passed for name, passed in tasks.hook_steps(self._output) if _step_does(name, subject)]:
             return "passed" if all(steps) else "failed"
         has_passed = self._codes.ending(programs) == "passed"
-        was_begun = any(subject in found.subjects for _, found in self._echoed())
+        was_begun = any(subject in found.subjects for _, found in self._echoed)
         if not (was_begun or diagnostics.is_named(subject, self._output)):
             return ""
         if diagnostics.shows_failure(subject, self._output):
@@ -171,15 +172,16 @@ class _Line:
             failures=tuple(one_line(mask(each), 160) for each in failures[:_MOST_FAILURES]),
         )
 
-    def _echoed(self) -> Iterator[tuple[Command, Invocation]]:
+    @cached_property
+    def _echoed(self) -> list[tuple[Command, Invocation]]:
         """The programs that a task runner said it began."""
-        for command in (each for line in tasks.echoed_commands(self._output)[:_MOST_ECHOES] for each in parse(line)):
-            if (found := recognise(command.words)) and found.language:
-                yield command, found
+        lines = filter(may_name_a_run, tasks.echoed_commands(self._output)[:_MOST_ECHOES])
+        found = ((command, recognise(command.words)) for line in lines for command in parse(line))
+        return [(command, run) for command, run in found if run and run.language]
 
     def _as_run(self, task: Invocation) -> Invocation:
         """A task's arguments may widen it as well as narrow it, as in `go test ./... ./tools`."""
-        for command, program in self._echoed() if task.selectors and not task.language else ():
+        for command, program in self._echoed if task.selectors and not task.language else ():
             if set(task.selectors) <= set(command.words):
                 return task._replace(selectors=program.selectors)
         return task
