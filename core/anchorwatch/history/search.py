@@ -7,10 +7,9 @@ word, and Chinese or Japanese of any length.
 import bisect
 import contextlib
 import heapq
-import itertools
 import os
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -25,15 +24,21 @@ from anchorwatch.model.timeline_events import Event, EventKind
 from anchorwatch.store import durable
 
 if TYPE_CHECKING:
-    from anchorwatch.store.sessions import Store
+    from anchorwatch.store.sessions import SessionLog, Store
 
 Kind = Literal["prompt", "message", "command", "path"]
 SHOWN = 50
-_FILE, _VERSION = "search.cache", 1
-_SOURCES = ("events.jsonl", "anchors", "anchors.pack")
-_KINDS: dict[str, Kind] = {EventKind.PROMPT: "prompt", EventKind.SAID: "prompt", EventKind.TURN_END: "message"}
+_FILE = "search.cache"
+_SOURCES = ("events.jsonl", "conversation.jsonl", "anchors", "anchors.pack")
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys((EventKind.PROMPT, EventKind.SAID), "prompt"),
+    **dict.fromkeys((EventKind.MESSAGE, EventKind.SUBAGENT, EventKind.TURN_END), "message"),
+    EventKind.READ: "path",
+}
 _BEFORE, _LONGEST = 60, 240
 _CHECK_BYTES = 8
+_LAYOUT = "anchorwatch search 1"
+"""It keys the checksum, so a cache with another layout counts as damaged."""
 
 
 class Hit(Struct, frozen=True):
@@ -68,6 +73,9 @@ class _Cache(Struct, array_like=True):
     folded: bytes
     """A line for each entry."""
     entries: list[msgspec.Raw]
+    last_anchor: int
+    settled: int
+    """So many entries, from the first, are of the anchors up to `last_anchor`. Those can no longer change."""
 
 
 def search(
@@ -105,9 +113,12 @@ def fold(text: str) -> str:
     return _folded(" ".join(printable(text).split()))
 
 
-def write_search_cache(folder: Path, session: str, workspace: str, records: Iterable[Anchor | Event]) -> None:
+def write_search_cache(folder: Path, session: str, workspace: str, records: Sequence[Anchor | Event]) -> None:
     """For one who has all the session's records at hand."""
-    _save(folder, _cache_of(_stamp(str(folder)), session, workspace, records))
+    cache = _Cache(_stamp(str(folder)), printable(session), printable(workspace), [], b"", [], 0, 0)
+    _add_anchors(cache, (each for each in records if isinstance(each, Anchor)))
+    _add_events(cache, (each for each in records if isinstance(each, Event)))
+    _save(folder, cache)
 
 
 def _folded(line: str) -> str:
@@ -142,18 +153,19 @@ def _caches(store: "Store", problems: list[str] | None) -> Iterator[_Cache]:
     for name in store.session_folders():
         folder = f"{root}/{name}"
         stamp = _stamp(folder)
-        if (cache := _load(folder)) and cache.stamp == stamp:
+        cache = _load(folder)
+        if cache and cache.stamp == stamp:
             yield cache
             continue
         try:
-            yield _rebuilt(store, name, stamp)
+            yield _caught_up(store.session_in_folder(name), cache, stamp)
         except (StoreError, OSError) as error:
             if problems is not None:
                 problems.append(str(error))
 
 
 def _stamp(folder: str) -> str:
-    parts = [str(_VERSION)]
+    parts = []
     for name in _SOURCES:
         with contextlib.suppress(OSError):
             status = os.stat(f"{folder}/{name}")
@@ -161,42 +173,70 @@ def _stamp(folder: str) -> str:
     return " ".join(parts)
 
 
-def _rebuilt(store: "Store", name: str, stamp: str) -> _Cache:
-    log = store.session_in_folder(name)
-    is_settled = not log.summary().open  # An action that is under way has yet to show its changes.
-    records: Iterable[Anchor | Event] = itertools.chain(log.timeline.events(*_KINDS), log.timeline.anchors())
-    cache = _cache_of(stamp if is_settled else "", log.id, log.workspace, records)
+def _caught_up(log: "SessionLog", earlier: _Cache | None, stamp: str) -> _Cache:
+    """Anchors are the slow part, so only the new ones are read."""
+    summary = log.summary()
+    stamp = "open" if summary.open else stamp  # An action that is under way has yet to show its changes.
+    cache = _Cache(stamp, printable(log.id), printable(log.workspace), [], b"", [], 0, 0)
+    if earlier and not log.info.is_imported:
+        cache.last_anchor, cache.settled = earlier.last_anchor, (kept := earlier.settled)
+        cache.times, cache.entries = earlier.times[:kept], earlier.entries[:kept]
+        cache.folded = b"".join(earlier.folded.splitlines(keepends=True)[:kept])
+    _add_anchors(cache, log.timeline.anchors(cache.last_anchor))
+    _add_events(cache, log.timeline.events(*_KINDS))
     _save(log.dir, cache)
     return cache
 
 
-def _cache_of(stamp: str, session: str, workspace: str, records: Iterable[Anchor | Event]) -> _Cache:
-    times, folded, entries = [], [], []
-    for at, kind, anchor, text in (each for record in records for each in _words_of(record)):
-        if line := " ".join(printable(text).split()):
-            times.append(at)
-            folded.append(_folded(line))
-            entries.append(msgspec.Raw(msgspec.msgpack.encode(_Entry(kind, anchor, line))))
-    return _Cache(stamp, printable(session), printable(workspace), times, "\n".join([*folded, ""]).encode(), entries)
+def _add_anchors(cache: _Cache, anchors: Iterable[Anchor]) -> None:
+    lines, is_settled = list[str](), True
+    for anchor in anchors:
+        for kind, text in _words_of(anchor):
+            _add(cache, lines, anchor.pre.at if anchor.pre else 0, kind, anchor.number, text)
+        if is_settled := is_settled and anchor.verdict is not None:
+            cache.last_anchor, cache.settled = anchor.number, len(cache.entries)
+    cache.folded += "".join(lines).encode()
 
 
-def _words_of(record: Anchor | Event) -> Iterator[tuple[int, Kind, int, str]]:
-    if isinstance(record, Event):
-        if kind := _KINDS.get(record.kind):
-            yield record.ts, kind, record.after, record.text
-    elif (intent := record.intent) and record.pre:
-        paths = [each.path for each in intent.targets] + [each.path for each in record.changes if each.is_work]
-        if intent.kind == "files" and not paths:  # It was imported.
-            paths = [intent.summary]
-        elif intent.kind != "files":
-            yield record.pre.at, "command", record.number, intent.command or f"{intent.tool} {intent.summary}"
-        yield from ((record.pre.at, "path", record.number, path) for path in dict.fromkeys(paths))
+def _add_events(cache: _Cache, events: Iterable[Event]) -> None:
+    lines, latest = list[str](), dict[str | None, str]()
+    for event in events:
+        if (kind := _KINDS.get(event.kind)) is None:
+            continue
+        # A closing message is also on record as the agent's latest words.
+        if kind != "message" or latest.get(event.agent) != event.text:
+            is_search = kind == "path" and event.text.startswith("{")
+            _add(cache, lines, event.ts, "command" if is_search else kind, event.after, event.text)
+        latest[event.agent] = event.text
+    cache.folded += "".join(lines).encode()
+
+
+def _add(cache: _Cache, lines: list[str], at: int, kind: Kind, anchor: int, text: str) -> None:
+    if line := " ".join(printable(text).split()):
+        lines.append(f"{_folded(line)}\n")
+        cache.times.append(at)
+        cache.entries.append(msgspec.Raw(msgspec.msgpack.encode(_Entry(kind, anchor, line))))
+
+
+def _words_of(anchor: Anchor) -> Iterator[tuple[Kind, str]]:
+    if (intent := anchor.intent) is None:
+        return
+    paths = [each.path for each in intent.targets] + [each.path for each in anchor.changes if each.is_work]
+    if intent.kind != "files":
+        yield "command", intent.command or f"{intent.tool} {intent.summary}"
+    elif not paths:  # It was imported.
+        paths = [intent.summary]
+    yield from (("path", path) for path in dict.fromkeys(paths))
+
+
+def _checksum(content: bytes | memoryview) -> bytes:
+    return blake3(content, derive_key_context=_LAYOUT).digest(_CHECK_BYTES)
 
 
 def _load(folder: str) -> _Cache | None:
     with contextlib.suppress(OSError, msgspec.DecodeError), open(f"{folder}/{_FILE}", "rb", buffering=0) as stream:
         content = memoryview(stream.read())
-        if blake3(content[_CHECK_BYTES:]).digest(_CHECK_BYTES) == content[:_CHECK_BYTES]:
+        if _checksum(content[_CHECK_BYTES:]) == content[:_CHECK_BYTES]:
             return msgspec.msgpack.decode(content[_CHECK_BYTES:], type=_Cache)
     return None
 
@@ -204,4 +244,4 @@ def _load(folder: str) -> _Cache | None:
 def _save(folder: Path, cache: _Cache) -> None:
     content = msgspec.msgpack.encode(cache)
     with contextlib.suppress(OSError):  # A full or read-only store can still be searched.
-        durable.write_file(folder / _FILE, blake3(content).digest(_CHECK_BYTES) + content, sync=False)
+        durable.write_file(folder / _FILE, _checksum(content) + content, sync=False)

@@ -49,3 +49,6 @@ class SessionInfo(Record, frozen=True):
     def is_imported(self) -> bool:
         """All of it: no host has resumed it under our eyes."""
         return self.imported is not None and self.owner is None
+
+    def is_seen_in(self, host: str) -> bool:
+        return self.host == host and not self.is_imported

@@ -64,6 +64,7 @@ class EventKind(StrEnum):
     """The operator has asked for the turn to end."""
 
 
+CONVERSATION_EVENTS = frozenset({EventKind.MESSAGE, EventKind.READ, EventKind.TODOS, EventKind.SUBAGENT})
 OPERATOR_EVENTS = frozenset({EventKind.ACKNOWLEDGED, EventKind.ACCEPTED, EventKind.RESTORED, EventKind.STOPPED})
 
 

@@ -9,12 +9,12 @@ from pathlib import Path
 from anchorwatch.model.records import Anchor, Record
 from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.summary import Summary
-from anchorwatch.model.timeline_events import Event
+from anchorwatch.model.timeline_events import CONVERSATION_EVENTS, Event
 from anchorwatch.store import codec, durable, summary_file
 from anchorwatch.store.anchor_pack import blocks_of
 from anchorwatch.store.anchor_tree import AnchorTree, closing_files, opening_files
 from anchorwatch.store.copies import on_disk
-from anchorwatch.store.index import Index
+from anchorwatch.store.index import CONVERSATION, Index
 from anchorwatch.store.index_writer import IndexWriter
 from anchorwatch.store.names import folder_name
 from anchorwatch.store.pack_file import pack_bytes
@@ -74,10 +74,12 @@ class Draft:
             for each in self.records
             if isinstance(each, Anchor) and each.intent and each.pre and each.post and each.verdict
         }
+        events = [each for each in self.records if isinstance(each, Event)]
         # session.json is last: until it is replaced, an import that was cut off is done again.
         return {
             "anchors.pack": pack_bytes(blocks_of(list(anchors), anchors.__getitem__)),
-            "events.jsonl": _lines(each for each in self.records if isinstance(each, Event)),
+            "events.jsonl": _lines(each for each in events if each.kind not in CONVERSATION_EVENTS),
+            CONVERSATION: _lines(each for each in events if each.kind in CONVERSATION_EVENTS),
             "usage.jsonl": _lines(self.usage),
             "session.json": codec.encode(info, codec.PACKED_VERSION),
         }

@@ -14,6 +14,7 @@ class SummaryReader:
         self._known: dict[str, tuple[tuple[int, ...], Summary]] = {}
 
     def read(self) -> list[Summary]:
+        """Nothing that was imported is worth an alert, or is sent to a collector unasked."""
         earlier, self._known = self._known, {}
         with contextlib.suppress(FileNotFoundError):
             for name in sorted(os.listdir(self._store.sessions_dir)):
@@ -22,7 +23,7 @@ class SummaryReader:
                     self._known[name] = earlier[name]
                 elif (summary := self._store.published(name) or self._publish(name)) and summary.info:
                     self._known[name] = stamp, summary
-        return [summary for _, summary in self._known.values()]
+        return [each for _, each in self._known.values() if each.info and not each.info.is_imported]
 
     def _stamp(self, name: str) -> tuple[int, ...]:
         try:

@@ -90,6 +90,8 @@ def assess(summary: Summary, settings: Settings, now: int, *, open_items: int = 
     `looked_at` is when the operator last opened the session. An early stop or a run of rejections that they have seen
     is no longer a reason, and a crash gives way to what they have not seen.
     """
+    if summary.info and summary.info.is_imported:
+        return Attention(Activity.ENDED, summary.last_at, "imported from its host's log", (), _Rank.OVER, live=False)
     live = summary.info is not None and summary.phase != "ended" and is_alive(summary.info.owner)
     if summary.info is None:
         activity, since, detail = Activity.UNKNOWN, summary.last_at, "this format does not say whether the agent runs"

@@ -68,6 +68,8 @@ def _mark_of(summary: Summary, now: int) -> Mark:
 
 
 def news_since(summary: Summary, mark: Mark) -> News:
+    if summary.info and summary.info.is_imported:
+        return News()
     grown = (
         summary.anchors - mark.anchors,
         summary.diverged - mark.diverged,

@@ -15,7 +15,7 @@ from anchorwatch.model.clock import Deadline
 from anchorwatch.model.evidence import CheckedClaim, Run, Subject
 from anchorwatch.model.records import Anchor, Change, FileState
 from anchorwatch.model.session_info import SessionInfo
-from anchorwatch.model.timeline_events import Event, EventKind
+from anchorwatch.model.timeline_events import CONVERSATION_EVENTS, Event, EventKind
 from anchorwatch.shell.parsing import Command, parse, parsing_ahead
 from anchorwatch.shell.programs.disk import Disk
 from anchorwatch.shell.programs.effects import WRITES
@@ -41,8 +41,8 @@ class Reported(NamedTuple):
 
 
 class ClaimJudge:
-    def __init__(self, store: Store, info: SessionInfo, records: Sequence[Anchor | Event]) -> None:
-        """`records` is the session's own list, which grows."""
+    def __init__(self, store: Store, info: SessionInfo, records: list[Anchor | Event]) -> None:
+        """`records` is the session's own list, which grows. Its anchors are given the runs that are read here."""
         self._store, self._info, self._records = store, info, records
         self._log: LogInMemory | None = None
         self._taken = 0
@@ -59,14 +59,16 @@ class ClaimJudge:
     def _caught_up(self) -> LogInMemory:
         """Reading commands is most of an import's work, and most messages claim nothing."""
         self._log = self._log or LogInMemory(self._store, self._info)
-        new, self._taken = self._records[self._taken :], len(self._records)
+        new, self._taken = range(self._taken, len(self._records)), len(self._records)
         with parsing_ahead(each.command for each in self.reported.values()):
-            self._log.extend([each for record in new for each in self._as_if_seen(record)])
+            self._log.extend([each for place in new for each in self._as_if_seen(place)])
         return self._log
 
-    def _as_if_seen(self, record: Anchor | Event) -> Iterator[Anchor | Event]:
+    def _as_if_seen(self, place: int) -> Iterator[Anchor | Event]:
+        record = self._records[place]
         if isinstance(record, Event) or not (record.intent and record.post):
-            yield record
+            if isinstance(record, Event) and record.kind not in CONVERSATION_EVENTS:
+                yield record
             return
         (line, paths, outcome), root = self.reported.pop(record.number), self._info.workspace
         folder, has_run = os.path.join(root, record.intent.cwd), bool(line) and outcome.status != "refused"
@@ -76,6 +78,8 @@ class ClaimJudge:
         written = (record_path(root, path) for each in commands if not runs for path in _written_by(each))
         changed = filter(is_inside, paths if paths and outcome.status == "ok" else written)
         changes = tuple(Change(path, _UNSEEN, _UNSEEN) for path in changed)
+        if runs:
+            self._records[place] = replace(record, post=replace(record.post, runs=runs))
         yield replace(record, post=replace(record.post, changes=changes, runs=runs))
         is_opaque = any(may_change_files(each) and not recognise(each.words) for each in commands)
         if (is_opaque or record.intent.kind in ("other", "wrapper")) and not (runs or changes):

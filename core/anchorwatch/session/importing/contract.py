@@ -22,13 +22,6 @@ class PastSession:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Spoke(HostEvent[None]):
-    """The agent wrote this to the person. If nothing follows in the turn, it is the closing message."""
-
-    text: str
-
-
-@dataclass(frozen=True, kw_only=True)
 class OnBranch(HostEvent[None]):
     branch: str
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from anchorwatch.anchors.call_records import kept_output, outline_of
 from anchorwatch.ledger.claims.contradictions import describe_claim
 from anchorwatch.model.actions import ActionKind, Outcome
+from anchorwatch.model.conversation import Words, message_event, read_event, subagent_event, todos_event
 from anchorwatch.model.event_data import ContradictionData, EndData, EpochData, JobData, PromptData
 from anchorwatch.model.evidence import CheckedClaim
 from anchorwatch.model.records import Anchor, Head, Post, Pre, Record, Verdict
@@ -17,10 +18,12 @@ from anchorwatch.model.secrets import mask
 from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.timeline_events import Event, EventKind
+from anchorwatch.model.todos import Todo, TodoChange
 from anchorwatch.model.usage import Spent, Usage
 from anchorwatch.session import events
+from anchorwatch.session.conversation import Delegations
 from anchorwatch.session.importing.claims import ClaimJudge, Reported
-from anchorwatch.session.importing.contract import Logged, OnBranch, Spoke, Unreadable
+from anchorwatch.session.importing.contract import Logged, OnBranch, Unreadable
 from anchorwatch.shell.runs.runs import reads_a_jobs_output
 from anchorwatch.store.anchor_tree import folder_for
 from anchorwatch.store.draft import Draft
@@ -40,7 +43,9 @@ class Transcriber:
         self._jobs: dict[str, int] = {}
         self._now = self._steps = 0
         self._head: Head | None = None
-        self._said: tuple[int, str] | None = None
+        self._todos: dict[str | None, tuple[Todo, ...]] = {}
+        self._delegations, self._subagents = Delegations(), set[str | None]()
+        self._said: Words | None = None
         """The main agent's latest message, until it is clear whether that closes the turn."""
 
     def transcribe(self, log: Iterable[Logged]) -> None:
@@ -66,9 +71,9 @@ class Transcriber:
                 self._begin_call(event)
             case events.AfterCall():
                 self._end_call(event.call, event.outcome)
-            case Spoke(agent=None) if event.text.strip():
-                self._pass_on_message()
-                self._said = self._now, event.text
+            case events.Spoke():
+                for words in event.words:
+                    self._hear(words._replace(at=self._now))
             case events.Prompt():
                 self._record(EventKind.PROMPT, event.text, PromptData(event.key))
             case events.TurnEnd(agent=None):
@@ -92,20 +97,25 @@ class Transcriber:
         if event.agent is None:
             self._pass_on_message()
         self._steps += 1
-        self._summary.count_step(self._now, event.agent)
-        action = event.action
-        if action.kind is ActionKind.READ and not reads_a_jobs_output(action.tool):
-            return
         self._end_call(event.call, Outcome("interrupted"))
         self._open[event.call] = self._now, event
+        if event.action.kind is ActionKind.WRAPPER:  # Its anchor stands before those of the calls inside it.
+            self._end_call(event.call, Outcome())
+            self._delegations.note(self._summary.last_anchor, event.action)
 
     def _end_call(self, call: str, outcome: Outcome) -> None:
         if call not in self._open:
             return
         (began, event), number = self._open.pop(call), self._summary.last_anchor + 1
         action, folder = event.action, os.path.join(self._workspace, event.cwd or "")
-        named = [edit.path for edit in action.edits]
+        named = [edit.path for edit in action.edits] or action.reads
         paths = [record_path(self._workspace, os.path.normpath(os.path.join(folder, each))) for each in named]
+        if (todos := outcome.todos or action.todos) and outcome.status == "ok":
+            self._plan(todos, event.agent)
+        if action.kind is ActionKind.READ and not reads_a_jobs_output(action.tool):
+            if not todos:
+                self._add(read_event(action.tool, action.summary(paths), began, event.agent))
+            return
         intent = outline_of(action, paths, call=call, agent=event.agent, cwd=event.cwd or "", step=self._steps)
         intent = replace(intent, action=f"{intent.tool}#{number}")
         post = Post(
@@ -118,7 +128,7 @@ class Transcriber:
             running=outcome.running,
             head=self._head,
         )
-        self._start()
+        self._start(began)
         self.draft.add(
             Anchor(number, folder_for(number, intent), intent, Pre(began, head=self._head), post, Verdict.UNCHECKED)
         )
@@ -131,7 +141,27 @@ class Transcriber:
             if of_subagents or event.agent is None:
                 self._end_call(call, Outcome("interrupted"))
 
+    def _plan(self, change: TodoChange, agent: str | None) -> None:
+        earlier = self._todos.get(agent, ())
+        if (todos := change.applied_to(earlier)) != earlier:
+            self._todos[agent] = todos
+            self._add(todos_event(todos, self._now, agent))
+
+    def _hear(self, words: Words) -> None:
+        if not words.text.strip():
+            return
+        if words.agent is None:
+            self._pass_on_message()
+            self._said = words
+        elif not words.is_task:
+            self._add(message_event(words))
+        elif words.agent not in self._subagents:
+            self._subagents.add(words.agent)
+            self._add(subagent_event(words, self._delegations.take(words.text)))
+
     def _pass_on_message(self) -> None:
+        if self._said:
+            self._add(message_event(self._said))
         self._said = None
 
     def _end_turn(self, event: events.TurnEnd) -> None:
@@ -139,7 +169,7 @@ class Transcriber:
         self._close_calls(of_subagents=False)
         if event.interrupted:
             self._pass_on_message()
-        (at, message), self._said = self._said or (self._now, event.message or ""), None
+        (message, at, _, _), self._said = self._said or Words("", self._now), None
         if not message and self._summary.phase != "working":
             return
         is_cut_short = event.interrupted or not message
@@ -162,12 +192,14 @@ class Transcriber:
         self._summary.spent = spent
         self.draft.usage.append(usage_line(self._summary, usage, spent))
 
-    def _start(self) -> None:
+    def _start(self, at: int) -> None:
         if not self.draft.records:
             text = f"Imported from the log of {self._host}. The disk was not seen"
-            self.draft.add(Event(EventKind.STARTED, self._now, text=text, head=self._head))
+            self.draft.add(Event(EventKind.STARTED, at, text=text, head=self._head))
 
     def _record(self, kind: EventKind, text: str, data: Record | None = None, at: int = 0) -> None:
-        self._start()
-        place = self._summary.last_anchor, self._summary.rows
-        self.draft.add(Event(kind, at or self._now, *place, mask(text), data=msgspec.to_builtins(data or {})))
+        self._add(Event(kind, at or self._now, text=mask(text), data=msgspec.to_builtins(data or {})))
+
+    def _add(self, event: Event) -> None:
+        self._start(event.ts)
+        self.draft.add(replace(event, after=self._summary.last_anchor, order=self._summary.rows))

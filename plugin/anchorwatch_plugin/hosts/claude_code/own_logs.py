@@ -10,13 +10,14 @@ from msgspec import Struct
 from anchorwatch.model.actions import Action, ActionKind
 from anchorwatch.session import events
 from anchorwatch.session.events import HostEvent
-from anchorwatch.session.importing.contract import Logged, OnBranch, PastSession, Spoke
+from anchorwatch.session.importing.contract import Logged, OnBranch, PastSession
 from anchorwatch_plugin.hosts import log_files
 from anchorwatch_plugin.hosts.claude_code import setup, tool_calls
 from anchorwatch_plugin.hosts.claude_code.adapter import FINISHED_JOB, failure_of
 from anchorwatch_plugin.hosts.claude_code.prompts import Prompts
 from anchorwatch_plugin.hosts.claude_code.transcript import INTERRUPTED
 from anchorwatch_plugin.hosts.claude_code.usage import UsageCounter
+from anchorwatch_plugin.hosts.claude_code.words import words_in
 from anchorwatch_plugin.hosts.command_hooks.followed_log import milliseconds
 from anchorwatch_plugin.hosts.command_hooks.payload import FAILURE, POST, PRE, PROMPT, Payload, text_of
 
@@ -31,6 +32,7 @@ class _Entry(Struct, rename="camel"):
     type: str = ""
     subtype: str | None = None
     uuid: str | None = None
+    parent_uuid: str | None = None
     timestamp: str | None = None
     session_id: str | None = None
     agent_id: str | None = None
@@ -90,7 +92,8 @@ class _Reader:
     def __init__(self, session: PastSession, agent: str | None) -> None:
         self._session, self._folder, self._agent = session.id, session.files[0].parent, agent
         self._usage, self._prompts = UsageCounter(session.id), Prompts()
-        self._calls: dict[str, Action] = {}
+        self._calls: dict[str, tuple[Action, Any]] = {}
+        """Each with its arguments."""
         self._seen: set[str] = set()
         self._branch: str | None = None
 
@@ -124,6 +127,9 @@ class _Reader:
             content = entry.message["content"]
             results = [each for each in content if each["type"] == "tool_result"] if isinstance(content, list) else []
             yield from (self._result(each, entry, agent) for each in results if each["tool_use_id"] in self._calls)
+            if agent and not results:
+                plain = {"type": entry.type, "parentUuid": entry.parent_uuid, "message": entry.message}
+                yield events.Spoke(session=session, words=words_in(plain | {"timestamp": entry.timestamp}, agent))
             if not (results or agent or entry.is_meta or entry.is_compact_summary):
                 yield from self._typed(text_of(content).strip(), entry)
         elif entry.subtype == "compact_boundary":
@@ -131,7 +137,7 @@ class _Reader:
         elif entry.subtype in ("stop_hook_summary", "turn_duration"):
             yield events.TurnEnd(session=session, agent=agent)
         elif isinstance(entry.attachment, dict) and entry.attachment.get("type") == "queued_command" and not agent:
-            yield from self._typed(text_of(entry.attachment.get("prompt")).strip(), entry, is_in_mid_turn=True)
+            yield from self._typed(text_of(entry.attachment.get("prompt")).strip(), entry)
 
     def _answer(self, entry: _Entry, agent: str | None) -> Iterator[HostEvent[Any]]:
         session, message = self._session, entry.message
@@ -139,33 +145,36 @@ class _Reader:
             failure = failure_of(str(entry.error or "unknown"), text_of(message["content"]))
             yield events.Failed(session=session, agent=agent, failure=failure)
             return
-        if message.get("model") == "<synthetic>":
-            return
+        plain = {"type": entry.type, "message": message, "timestamp": entry.timestamp}
+        if words := words_in(plain, agent):
+            yield events.Spoke(session=session, words=words)
         for block in message["content"]:
-            if block["type"] == "text":
-                yield Spoke(session=session, agent=agent, text=text_of(block))
-            elif block["type"] == "tool_use":
+            if block["type"] == "tool_use":
                 payload = Payload(session, PRE, tool_name=str(block["name"]), tool_input=block.get("input"))
                 self._prompts.observe(payload)
-                action = self._calls[block["id"]] = tool_calls.to_action(payload.tool_name, payload.arguments)
+                action = tool_calls.to_action(payload.tool_name, payload.arguments)
+                self._calls[block["id"]] = action, payload.arguments
                 yield events.BeforeCall(session=session, agent=agent, call=block["id"], action=action, cwd=entry.cwd)
-        if answers := self._usage.take({"type": entry.type, "message": message, "timestamp": entry.timestamp}, agent):
+        if answers := self._usage.take(plain, agent):
             yield events.Used(session=session, answers=answers)
 
     def _result(self, block: dict[str, Any], entry: _Entry, agent: str | None) -> events.AfterCall:
         call, said = block["tool_use_id"], text_of(block.get("content"))
-        action, response = self._calls.pop(call), entry.tool_use_result
+        action, arguments = self._calls.pop(call)
+        response = entry.tool_use_result if isinstance(entry.tool_use_result, dict) else {}
         if action.kind is not ActionKind.COMMAND:
-            response = said
-        elif not isinstance(response, dict) or "stdout" not in response or "persistedOutputPath" in response:
-            response = (response if isinstance(response, dict) else {}) | {"stdout": said, "stderr": ""}
+            response = response | {"text": said}
+        elif "stdout" not in response:  # A subagent's log has only what the model was told.
+            response = response | {"stdout": said}
         name, is_interrupt = FAILURE if block.get("is_error") else POST, said.startswith(INTERRUPTED)
-        payload = Payload(self._session, name, tool_response=response, error=said, is_interrupt=is_interrupt)
+        payload = Payload(
+            self._session, name, tool_input=arguments, tool_response=response, error=said, is_interrupt=is_interrupt
+        )
         return events.AfterCall(
             session=self._session, agent=agent, call=call, outcome=tool_calls.to_outcome(payload, action)
         )
 
-    def _typed(self, text: str, entry: _Entry, is_in_mid_turn: bool = False) -> Iterator[HostEvent[Any]]:
+    def _typed(self, text: str, entry: _Entry) -> Iterator[HostEvent[Any]]:
         session, source = self._session, "system" if entry.prompt_source == "system" else ""
         if text.startswith(INTERRUPTED):
             yield events.TurnEnd(session=session, interrupted=True, by_person=True)

@@ -13,13 +13,14 @@ from urllib.parse import unquote
 from msgspec.structs import replace
 
 from anchorwatch.model.actions import Action, ActionKind, FileEdit, Outcome
+from anchorwatch.model.conversation import Words
 from anchorwatch.session import events
 from anchorwatch.session.events import HostEvent
-from anchorwatch.session.importing.contract import Logged, OnBranch, PastSession, Spoke
+from anchorwatch.session.importing.contract import Logged, OnBranch, PastSession
 from anchorwatch_plugin.hosts import log_files
 from anchorwatch_plugin.hosts.codex import setup
 from anchorwatch_plugin.hosts.codex.adapter import is_notice, to_action
-from anchorwatch_plugin.hosts.codex.transcript import Transcript, usage_of
+from anchorwatch_plugin.hosts.codex.transcript import Transcript, usage_of, words_in
 from anchorwatch_plugin.hosts.command_hooks.followed_log import milliseconds
 from anchorwatch_plugin.hosts.command_hooks.payload import PRE, Payload, text_of
 
@@ -68,6 +69,7 @@ class _Reader:
     def __init__(self, session: PastSession, meta: dict[str, Any]) -> None:
         self._session, self._folder = session.id, text_of(meta.get("cwd"))
         self._agent: str | None = None if meta.get("id") == session.id else meta.get("id")
+        self._fork, self._is_copying = text_of(meta.get("id")) if meta.get("forked_from_id") else "", False
         self._transcript = Transcript("")
         self._calls: dict[str, Action] = {}
         self._polls: dict[str, str] = {}
@@ -80,10 +82,18 @@ class _Reader:
     def take(self, line: bytes) -> Iterator[Logged]:
         entry = log_files.decode(line, dict[str, Any])
         at = milliseconds(entry["timestamp"]) if "timestamp" in entry else 0
-        if isinstance(payload := entry.get("payload"), dict):
+        if isinstance(payload := entry.get("payload"), dict) and not self._is_a_copy(payload):
             self._transcript.take(entry)
+            if words := [each._replace(agent=self._agent) for each in words_in(entry)]:
+                yield Logged(at, events.Spoke(session=self._session, words=words))
             for event in (*self._events(entry.get("type"), payload), *self._used(payload)):
                 yield Logged(at, event)
+
+    def _is_a_copy(self, payload: dict[str, Any]) -> bool:
+        """A fork may open with the turns of the session that it came from. Ids sort by their time."""
+        if self._fork and payload.get("type") == "task_started":
+            self._is_copying = str(payload.get("turn_id", self._fork)) < self._fork
+        return self._is_copying
 
     def _events(self, kind: object, payload: dict[str, Any]) -> Iterator[HostEvent[Any]]:
         session, agent = self._session, self._agent
@@ -95,10 +105,11 @@ class _Reader:
             case {"cwd": str(folder)} if kind == "turn_context":
                 self._folder = folder
             case {"type": "user_message", "message": content} | {"item": {"type": "UserMessage", "content": content}}:
-                if agent is None and (text := text_of(content).strip()) and not is_notice(text):
+                text = text_of(content).strip()
+                if agent:
+                    yield events.Spoke(session=session, words=[Words(text, 0, agent, is_task=True)])
+                elif text and not is_notice(text):
                     yield events.Prompt(session=session, text=text)
-            case {"type": "message", "role": "assistant", "content": content}:
-                yield Spoke(session=session, agent=agent, text=text_of(content))
             case {"type": "function_call", "name": str(tool), "call_id": str(call), "arguments": str(arguments)}:
                 yield from self._call(call, tool, json.loads(arguments or "{}"))
             case {"type": "custom_tool_call", "name": "apply_patch", "call_id": str(call), "input": str(patch)}:

@@ -52,7 +52,7 @@ def _round_trip(store: Store, host: str, command: str) -> Diagnosis:
 
 
 def _activity(store: Store, host: str) -> Iterator[Diagnosis]:
-    events = [(each.last_at, each.info.id) for each in store.summaries() if each.info and each.info.host == host]
+    events = [(each.last_at, each.info.id) for each in store.summaries() if each.info and each.info.is_seen_in(host)]
     if events:
         at, session = max(events)
         when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at / 1000))

@@ -67,7 +67,7 @@ def _activity(store: Store, home: Path, load: Load | None) -> Iterator[Diagnosis
         yield Diagnosis("problem", _SUBJECT, message, f"{_INSTALL} Then start DSH again.")
     else:
         yield Diagnosis("ok", _SUBJECT, f"DSH loaded the plugin at {_when(load.at)}, and the server answered.")
-    events = [(each.last_at, each.info.id) for each in store.summaries() if each.info and each.info.host == "dsh"]
+    events = [(each.last_at, each.info.id) for each in store.summaries() if each.info and each.info.is_seen_in("dsh")]
     last_event, session = max(events, default=(0, ""))
     if last_event:
         yield Diagnosis("ok", _SUBJECT, f"The last event arrived at {_when(last_event)}, from {one_line(session)}.")

@@ -14,10 +14,11 @@ import zstandard
 from msgspec.structs import replace
 
 from anchorwatch.model.actions import Action, ActionKind, Outcome
+from anchorwatch.model.conversation import Words
 from anchorwatch.model.inputs import open_input
 from anchorwatch.session import events
 from anchorwatch.session.events import HostEvent
-from anchorwatch.session.importing.contract import Logged, PastSession, Spoke
+from anchorwatch.session.importing.contract import Logged, PastSession
 from anchorwatch_plugin.hosts import log_files
 from anchorwatch_plugin.hosts.dsh import setup, tool_calls
 from anchorwatch_plugin.hosts.dsh.methods import ModelError
@@ -77,8 +78,8 @@ class _Reader:
         self._agent: str | None = None
         self._began, self._model, self._window = 0, "", 0
         self._calls: dict[str, Action] = {}
-        self._jobs: dict[str, int | None] = {}
-        """By call: the exit code of its job, once that has ended."""
+        self._jobs: set[str] = set()
+        """The calls whose command still runs."""
 
     def take(self, line: bytes) -> Iterator[Logged]:
         entry = log_files.decode(line, dict[str, Any])
@@ -101,14 +102,16 @@ class _Reader:
                 self._window = int(data.get("contextWindow") or 0)
             case "user/message" if agent is None and data["source"]["kind"] == "user":
                 yield events.Prompt(session=session, text=_text(data["content"]))
+            case "user/message" if agent:
+                yield events.Spoke(session=session, words=[Words(_text(data["content"]), 0, agent, is_task=True)])
             case "assistant/message":
-                yield Spoke(session=session, agent=agent, text=_text(data["message"]["content"]))
+                yield events.Spoke(session=session, words=[Words(_text(data["message"]["content"]), 0, agent)])
             case "tool/call":
                 yield self._call(str(data["callId"]), str(data["name"]), data["arguments"])
             case "job/registered" if call := data.get("toolCall", {}).get("callId"):
-                self._jobs[call] = None
+                self._jobs.add(call)
             case "job/settled" if call := data.get("toolCall", {}).get("callId"):
-                self._jobs.pop(call, None)
+                self._jobs.discard(call)
                 if call not in self._calls:
                     yield events.JobEnded(session=session, call=f"{agent or ''}{call}")
             case "tool/result" if (call := data["message"]["toolCallId"]) in self._calls:

@@ -10,8 +10,9 @@ from typing import Any
 import msgspec
 
 from anchorwatch.model.actions import Outcome
+from anchorwatch.model.conversation import Words
 from anchorwatch.session import events
-from anchorwatch.session.importing.contract import Logged, PastSession, Spoke
+from anchorwatch.session.importing.contract import Logged, PastSession
 from anchorwatch_plugin.hosts import log_files
 from anchorwatch_plugin.hosts.command_hooks.payload import text_of
 from anchorwatch_plugin.hosts.opencode.reports import ModelError, Tokens
@@ -78,12 +79,14 @@ class _Reader:
             return
         if kind == "user" and agent is None:
             yield Logged(at, events.Prompt(session=session, text=data["text"].removesuffix("\n"), key=key))
+        elif kind == "user":
+            yield Logged(at, events.Spoke(session=session, words=[Words(data["text"], at, agent, is_task=True)]))
         if data.get("tokens"):
             usage = msgspec.convert(data["tokens"], Tokens).as_usage(data["model"]["id"], data.get("cost"), agent)
             yield Logged(at, events.Used(session=session, answers=[usage]))
         for part in data["content"] if kind == "assistant" else ():
             if part["type"] == "text":
-                yield Logged(at, Spoke(session=session, agent=agent, text=text_of(part)))
+                yield Logged(at, events.Spoke(session=session, words=[Words(text_of(part), at, agent)]))
             elif part["type"] == "tool":
                 yield from self._call(part)
         if kind == "assistant" and (error := data.get("error")) and error.get("type", "").startswith("provider"):
