@@ -39,6 +39,7 @@ _COMMANDS = {
     },
     "Review": {
         "diff": ("diff:diff", "Print all that a session changed, as a patch."),
+        "blame": ("blame:blame", "Show which session and prompt wrote each line of a file."),
         "bisect": ("bisect:bisect", "Find the action after which a check began to fail."),
         "undo": ("undo:undo", "Take out one action, and keep the edits made since."),
     },

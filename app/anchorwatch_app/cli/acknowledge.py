@@ -6,12 +6,12 @@ from anchorwatch.ledger.claims.contradictions import acknowledge_claims
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.records import Verdict
 from anchorwatch.model.text import plural
-from anchorwatch.store.sessions import Store
 from anchorwatch_app.cli.flags import Json, Session
+from anchorwatch_app.cli.naming import session_and_numbers
 from anchorwatch_app.cli.output import print_json, say
 
 
-def ack(session: Session, /, *anchors: int, json: Json = False) -> None:
+def ack(session: Session = "", /, *anchors: int, json: Json = False) -> None:
     """Acknowledge divergences and contradicted claims: they stay on record, and stop asking for attention.
 
     Parameters
@@ -19,16 +19,16 @@ def ack(session: Session, /, *anchors: int, json: Json = False) -> None:
     anchors
         The numbers of the anchors. Default: every divergence and contradicted claim of the session.
     """
-    log = Store().session(session)
+    log, chosen = session_and_numbers(session, anchors)
     last = log.summary().last_anchor
-    for number in anchors:
+    for number in chosen:
         anchor = log.timeline.anchor(number) if 0 < number <= last else None
         if anchor is None or anchor.verdict is not Verdict.DIVERGED:
             problem = "does not exist" if anchor is None else f"is {anchor.verdict or 'still open'}, not DIVERGED"
-            listing = f"anchorwatch log {shlex.quote(session)} --verdict diverged"
+            listing = f"anchorwatch log {shlex.quote(log.id)} --verdict diverged"
             raise BadRequest(f"Anchor {number} {problem}. Nothing was acknowledged; `{listing}` lists them.")
-    numbers = log.acknowledge(anchors or None)
-    claims = 0 if anchors else acknowledge_claims(log)
+    numbers = log.acknowledge(chosen or None)
+    claims = 0 if chosen else acknowledge_claims(log)
     left = log.summary().unacknowledged
     if json:
         done_to_claims = {"claims": claims} if claims else {}

@@ -14,6 +14,7 @@ from anchorwatch.session.adoption import AdoptionReport
 from anchorwatch.store.index import Progress
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.cli.flags import Json, Session, Switch, Yes
+from anchorwatch_app.cli.naming import announce
 from anchorwatch_app.cli.output import print_json, say, terminal
 from anchorwatch_app.cli.printer import print_page
 from anchorwatch_app.views.adoption import adoption_page
@@ -23,7 +24,7 @@ _EXTENT = Extent(max_items=20, max_diffs=0, the_rest="--json lists them")
 
 
 def adopt(
-    session: Session, /, *, dry_run: Switch = False, brief: Switch = False, json: Json = False, yes: Yes = False
+    session: Session = "", /, *, dry_run: Switch = False, brief: Switch = False, json: Json = False, yes: Yes = False
 ) -> None:
     """Judge a dead session from the disk, and take it over. Nothing is restored or stopped, so nothing is asked.
 
@@ -37,6 +38,7 @@ def adopt(
         Also show what the agent will be told.
     """
     log = Store().session(session)
+    announce(log, stderr=json or brief)
     with progress_bar() as progress:
         report = adoption.assess(log, progress) if dry_run else adoption.adopt(log, progress)
     if json:

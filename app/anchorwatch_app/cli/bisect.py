@@ -28,7 +28,7 @@ _SHOWN, _DIFF_LINES, _OUTPUT_LINES = 5, 40, 8
 
 
 def bisect(
-    session: Session,
+    session: Session = "",
     /,
     *,
     check: str,

@@ -20,7 +20,7 @@ _NEXT_STEPS = {
 }
 
 
-def check(session: Session, /, *, json: Json = False) -> int:
+def check(session: Session = "", /, *, json: Json = False) -> int:
     """Say whether a session has loose ends, for scripts and CI.
 
     Exits 1 for unacknowledged divergences, actions with no verdict, contradicted claims, flagged tests that are not

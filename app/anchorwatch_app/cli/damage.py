@@ -1,6 +1,6 @@
 """The warning for an answer that is worked out from damaged or incomplete records."""
 
-from anchorwatch.history.review.net_change import damage_in
+from anchorwatch.history.gaps import damage_in
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.cli.output import say
 

@@ -7,24 +7,27 @@ from typing import Any
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from anchorwatch.history.review.net_change import Damage, Gaps, NetChange, Since, damage_in, net_change
+from anchorwatch.history.gaps import Damage, Gaps, damage_in
+from anchorwatch.history.review.net_change import NetChange, Since, net_change
 from anchorwatch.history.review.patches import FileDiff, file_diffs, patch_of
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.progress import REVIEWED
 from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line, plural
-from anchorwatch.store.sessions import SessionLog, Store
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.cli.damage import warn_of_damage
 from anchorwatch_app.cli.flags import Json, Session, Switch
+from anchorwatch_app.cli.naming import session_and_paths
 from anchorwatch_app.cli.output import print_json, say, terminal
-from anchorwatch_app.cli.paths import as_recorded
 from anchorwatch_app.cli.printer import print_diff
 
 _PROOF_STYLES = {"verified": "green", "reviewed": "yellow", "changed since": "yellow", "unverified": "dim"}
 _WIDEST_NAME = 60
 
 
-def diff(session: Session, /, *paths: str, stat: Switch = False, since: str | None = None, json: Json = False) -> None:
+def diff(
+    session: Session = "", /, *paths: str, stat: Switch = False, since: str | None = None, json: Json = False
+) -> None:
     """Print all that a session changed, across commits and without your own edits, as a patch for `git apply`.
 
     Files that cannot be shown are named on stderr.
@@ -38,8 +41,8 @@ def diff(session: Session, /, *paths: str, stat: Switch = False, since: str | No
     since
         `verified` for what changed after the last verified round, or a number for what changed after that action.
     """
-    log = Store().session(session)
-    change = net_change(log, [as_recorded(log, path) for path in paths], _since(since))
+    log, names = session_and_paths(session, paths)
+    change = net_change(log, names, _since(since))
     if json:
         print_json(_as_json(log, change, with_patch=not stat))
     elif stat:

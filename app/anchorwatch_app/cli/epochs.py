@@ -54,14 +54,12 @@ def epochs(
     agent
         With --handoff: the id of a subagent.
     """
-    if not sessions:
-        raise BadRequest("Name at least one session. `anchorwatch status` lists them.")
     if csv and (json or handoff is not None):
         raise BadRequest("--csv goes with neither --json nor --handoff. Choose one.")
     if agent is not None and handoff is None:
         raise BadRequest("--agent says whose handoff to print, so it needs --handoff EPOCH.")
     store = Store()
-    logs = list({log.id: log for log in map(store.session, sessions)}.values())
+    logs = list({log.id: log for log in map(store.session, sessions or [""])}.values())
     if handoff is not None:
         _print_handoff(logs, handoff, agent, json)
         return

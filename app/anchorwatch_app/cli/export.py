@@ -10,7 +10,7 @@ from anchorwatch_app.cli.flags import Json, Session, Switch
 from anchorwatch_app.cli.output import print_json, say
 
 
-def export(session: Session, /, *, endpoint: str = "", content: Switch = False, json: Json = False) -> None:
+def export(session: Session = "", /, *, endpoint: str = "", content: Switch = False, json: Json = False) -> None:
     """Send a session to an OpenTelemetry collector as one trace. Sending it again makes no new trace.
 
     The standard OTEL_* variables say where and how.

@@ -14,7 +14,8 @@ def session_ids(_: object) -> list[str]:
     return [each for each in ids if each == one_line(each)]
 
 
-Session = Annotated[str, Parameter(help="A session's id, a unique prefix, or its project.", completer=session_ids)]
+_SESSION_HELP = "A session's id or its start, or a project's folder or name. Default: this project's latest session."
+Session = Annotated[str, Parameter(help=_SESSION_HELP, completer=session_ids)]
 Switch = Annotated[bool, Parameter(negative="")]
 Json = Annotated[bool, Parameter(name="--json", negative="", help="Print JSON.")]
 Yes = Annotated[bool, Parameter(name=["--yes", "-y"], negative="", help="Answer the confirmation with yes.")]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from anchorwatch.ledger import Round, read_run
-from anchorwatch.model.errors import UnknownSession
+from anchorwatch.model.errors import BadRequest, UnknownSession
 from anchorwatch.store.foreign import ForeignFolder, is_folder, open_folder
 from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.store.sessions import SessionLog, Store
@@ -21,18 +21,15 @@ _POLL_SECONDS = 0.2
 def open_source(name: str) -> Source:
     """A session comes first, so that a folder which shares its name does not hide it."""
     store = Store()
-    if os.path.basename(name) != name and _is_foreign(store, name):
-        return open_folder(name)
-    try:
+    if store.find(name) or name in ("", "last") or not is_folder(name) or store.sessions_in(os.path.realpath(name)):
         return store.session(name)
-    except UnknownSession:
-        if name and _is_foreign(store, name):
-            return open_folder(name)
-        raise
-
-
-def _is_foreign(store: Store, name: str) -> bool:
-    return is_folder(name) and not store.sessions_in(os.path.realpath(name))
+    try:
+        return open_folder(name)
+    except BadRequest as error:
+        try:
+            return store.session(name)
+        except UnknownSession:
+            raise BadRequest(f"{error} No session has worked in it either.") from None
 
 
 def read_pages(source: Source, wanted: RowFilter, *, last: int | None, follow: bool) -> Iterator[list[Row]]:

@@ -40,7 +40,7 @@ def gc(
         _print_collected(collected, dry_run)
 
 
-def unpack(session: Annotated[str, Parameter(completer=session_ids)], /) -> int:
+def unpack(session: Annotated[str, Parameter(completer=session_ids)] = "", /) -> int:
     """Give a packed session its anchor folders again, for a program or a person that reads the files."""
     log = Store().session(session)
     damaged = upkeep.unpack(log)

@@ -38,8 +38,9 @@ def land(session: Session = "", /, *, discard: Switch = False, json: Json = Fals
 
 
 def _night_named(store: Store, name: str) -> Night:
-    if not name or (os.path.isdir(name) and not store.find(name)):
-        return latest_night(store, os.path.realpath(name or "."))
+    folder = "." if name in ("", "last") else name
+    if os.path.isdir(folder) and not store.find(name):
+        return latest_night(store, os.path.realpath(folder))
     if night := nights.load_night(store, name) or nights.night_of(store.session(name)):
         return night
     raise BadRequest(f"Session {name} was not started by `anchorwatch run`, so it has no branch to land.")

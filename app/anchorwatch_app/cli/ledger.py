@@ -28,7 +28,7 @@ _ONE_ROUND = Extent(max_lines=200)
 def ledger(
     session: Annotated[
         str, Parameter(help="A session's id or prefix, or the folder of a dsh-longhorizon run.", completer=session_ids)
-    ],
+    ] = "",
     *,
     number: Annotated[int | None, Parameter(name="--round", help="Show all about one round.")] = None,
     rejected: Annotated[bool, Parameter(negative="", help="List only rejected rounds.")] = False,

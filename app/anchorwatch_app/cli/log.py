@@ -1,5 +1,10 @@
 """`anchorwatch log`."""
 
+from dataclasses import replace
+from itertools import groupby
+from anchorwatch.history.file_history import FileHistory
+from anchorwatch.store.sessions import Store
+from anchorwatch_app.views.sessions import session_line
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -34,7 +39,7 @@ Verdicts = Annotated[
 
 
 def log(
-    session: Annotated[str, Parameter(completer=session_ids)],
+    session: Annotated[str, Parameter(completer=session_ids)] = "",
     /,
     *,
     follow: Annotated[Switch, Parameter(alias="-f")] = False,
@@ -52,7 +57,7 @@ def log(
     Parameters
     ----------
     session
-        A session's id or a unique prefix of it, a dsh-anchor tree or a dsh-longhorizon run.
+        A session or project, a dsh-anchor tree or a dsh-longhorizon run. Default: this project's latest session.
     follow
         Go on printing until the session ends. With --json, one object a line.
     verdict
@@ -60,7 +65,7 @@ def log(
     tool
         Only calls of this tool.
     path
-        Only what changed this file, or declared that it would.
+        Only what changed this file, or declared that it would. With no session: in all of the project's.
     grep
         Only rows that hold this text, in any letter case.
     after
@@ -70,18 +75,21 @@ def log(
     diff
         Show each change's diff.
     """
-    source = open_source(session)
-    if isinstance(source, ForeignFolder) and source.run and not source.has_anchors:
-        _print_run(source.run, follow, json)
-        return
     wanted = RowFilter(
         kind="anchor" if json else None,
         verdicts=[each.upper() for each in verdict],
         tool=tool,
-        path=path and _recorded_name(source, path),
         terms=[(printable(grep).casefold(), True)] if grep else (),
         after_anchor=after,
     )
+    if path and not session and not follow and after is None:
+        _print_file_history(path, wanted, last, diff, json)
+        return
+    source = open_source(session)
+    if isinstance(source, ForeignFolder) and source.run and not source.has_anchors:
+        _print_run(source.run, follow, json)
+        return
+    wanted = replace(wanted, path=path and _recorded_name(source, path))
     pages = read_pages(source, wanted, last=last, follow=follow)
     if json:
         _print_json(_anchors(source, pages), follow)
@@ -90,6 +98,27 @@ def log(
     if isinstance(source, ForeignFolder):
         for warning in source.warnings():
             say(warning, "yellow", stderr=True)
+
+
+def _print_file_history(path: str, wanted: RowFilter, last: int | None, diff: bool, json: bool) -> None:
+    edits = [
+        edit
+        for edit in FileHistory(Store(), path).edits()
+        if edit.log.timeline.rows(replace(wanted, after_seq=edit.row.seq - 1, up_to_seq=edit.row.seq))
+    ]
+    edits = edits if last is None else edits[max(0, len(edits) - last) :]
+    if json:
+        actions = dict.fromkeys((edit.log, edit.row) for edit in edits)
+        _print_json(({"session": log.id} | each for log, row in actions for each in _anchors(log, [[row]])), False)
+        return
+    for log, together in groupby(edits, lambda edit: edit.log):
+        print_page([Paragraph(session_line(log.summary()))])
+        for edit in together:
+            terminal().print(format_row(edit.row), soft_wrap=True)
+            if diff:
+                print_diff(diff_of(log.contents, edit.change))
+    if not edits:
+        say(f"No session has recorded a change to {one_line(path, 400)}.", "dim", stderr=True)
 
 
 def _recorded_name(source: Source, path: str) -> str:

@@ -4,13 +4,13 @@ from anchorwatch.history.upkeep import megabytes
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.session.adoption import LeftProcess, left_processes, stop_processes
-from anchorwatch.store.sessions import Store
 from anchorwatch.workspace.processes import is_alive
 from anchorwatch_app.cli.flags import Json, Session, Switch, Yes
+from anchorwatch_app.cli.naming import session_and_numbers
 from anchorwatch_app.cli.output import confirm, print_json, say
 
 
-def processes(session: Session, /, *pids: int, stop: Switch = False, json: Json = False, yes: Yes = False) -> int:
+def processes(session: Session = "", /, *pids: int, stop: Switch = False, json: Json = False, yes: Yes = False) -> int:
     """List the processes that a session left running, with their children, or stop them.
 
     Parameters
@@ -20,7 +20,8 @@ def processes(session: Session, /, *pids: int, stop: Switch = False, json: Json 
     stop
         After asking, send each SIGTERM, and SIGKILL five seconds later.
     """
-    log = Store().session(session)
+    log, numbers = session_and_numbers(session, pids)
+    pids = tuple(numbers)
     left = left_processes(log)
     if strangers := sorted(set(pids) - {each.pid for each in left}):
         raise BadRequest(f"pid {strangers[0]} is not a running process that this session left. Nothing was signalled.")

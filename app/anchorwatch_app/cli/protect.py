@@ -62,7 +62,7 @@ def protect(
         say("\nAnswer with `anchorwatch allow SESSION` or `anchorwatch deny SESSION`.")
 
 
-def allow(session: Session, call: str = "", /, *, json: Json = False) -> None:
+def allow(session: Session = "", call: str = "", /, *, json: Json = False) -> None:
     """Let a held call run, this once.
 
     Parameters
@@ -73,7 +73,7 @@ def allow(session: Session, call: str = "", /, *, json: Json = False) -> None:
     _answer(session, call, json, is_allowed=True)
 
 
-def deny(session: Session, call: str = "", /, *, json: Json = False) -> None:
+def deny(session: Session = "", call: str = "", /, *, json: Json = False) -> None:
     """Deny a held call.
 
     Parameters

@@ -19,7 +19,7 @@ from anchorwatch_app.views.extent import REPORT, WHOLE
 
 
 def report(
-    session: Session,
+    session: Session = "",
     /,
     *,
     format: Literal["markdown", "html"] | None = None,

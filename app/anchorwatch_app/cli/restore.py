@@ -5,14 +5,15 @@ from typing import Any
 
 from anchorwatch.history import restore as restoring
 from anchorwatch.history.restore import Restored, RestorePlan
-from anchorwatch.history.review.net_change import Gaps
+from anchorwatch.history.gaps import Gaps
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line
-from anchorwatch.store.sessions import SessionLog, Store
+from anchorwatch.model.times import read_time
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.cli.adopt import progress_bar
 from anchorwatch_app.cli.flags import Json, Session, Switch, Yes
+from anchorwatch_app.cli.naming import announce, session_and_paths
 from anchorwatch_app.cli.output import confirm, print_json, say
-from anchorwatch_app.cli.paths import as_recorded
 from anchorwatch_app.cli.printer import print_page
 from anchorwatch_app.views.document import (
     Paragraph,
@@ -25,9 +26,11 @@ _OUTCOME = Extent(max_items=100)
 
 
 def restore(
-    session: Session,
+    session: Session = "",
     /,
     *paths: str,
+    at: str | None = None,
+    prompt: int | None = None,
     anchor: int | None = None,
     verified: Switch = False,
     recorded: Switch = False,
@@ -46,6 +49,10 @@ def restore(
     ----------
     paths
         Files or folders: from here if you are in the workspace, else from its root. Default: all that are concerned.
+    at
+        As at this time, such as 14:00, "20 min ago" or "yesterday 22:00".
+    prompt
+        As before this prompt. The first is 1.
     anchor
         As before this anchor. With no paths, the files that it changed.
     verified
@@ -61,22 +68,32 @@ def restore(
     dry_run
         Only show the preview.
     """
-    if (anchor is not None) + verified + recorded + undo != 1 or (number is not None and not undo):
-        raise BadRequest("Say how far back, with one of --anchor N, --verified, --recorded and --undo [--number N].")
-    log = Store().session(session)
+    goals = [at is not None, prompt is not None, anchor is not None, verified, recorded, undo]
+    if goals.count(True) != 1 or (number is not None and not undo):
+        raise BadRequest(
+            "Say how far back, with one of --at TIME, --prompt N, --anchor N, --verified, --recorded "
+            "and --undo [--number N]."
+        )
+    log, names = session_and_paths(session, paths)
     with progress_bar() as progress:
         log.summary(progress)
-    names = [as_recorded(log, path) for path in paths]
-    if anchor is not None:
+    if at is not None:
+        plan = restoring.plan_at(log, read_time(at), names)
+    elif prompt is not None:
+        plan = restoring.plan_before_prompt(log, prompt, names)
+    elif anchor is not None:
         plan = restoring.plan_before(log, anchor, names)
     elif undo:
         plan = restoring.plan_undo(log, number, names)
     else:
         plan = restoring.plan_to_verified(log, names) if verified else restoring.plan_to_recorded(log, names)
     if not json or not (yes or dry_run):
+        announce(log, stderr=json)
         print_page(restore_preview(log, plan, PREVIEW), stderr=json)
     if anchor is not None and (unseen := log.timeline.gaps(anchor)):
         say(str(Gaps(log.id, unseen)), "yellow", stderr=True)
+    for caveat in plan.caveats:
+        say(caveat, "yellow", stderr=True)
     refused = bool(plan.conflicts) and not force
     if dry_run:
         if json:

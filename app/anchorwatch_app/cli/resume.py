@@ -11,12 +11,13 @@ from anchorwatch.session.adoption import resuming
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.cli.adopt import print_report, progress_bar
 from anchorwatch_app.cli.flags import Json, Session, Switch, Yes
+from anchorwatch_app.cli.naming import announce
 from anchorwatch_app.cli.output import confirm, print_json, say
 from anchorwatch_plugin.hosts.registry import find_host
 
 
 def resume(
-    session: Session,
+    session: Session = "",
     /,
     *,
     fresh: Switch = False,
@@ -39,6 +40,7 @@ def resume(
         Only show the report and the command.
     """
     log = Store().session(session)
+    announce(log, stderr=True)
     with progress_bar() as progress:
         report = adoption.assess(log, progress)
     plan = resuming.plan_resume(log, find_host(log.info.host), fresh=fresh, prompt=prompt)

@@ -95,6 +95,8 @@ def _as_json(store: Store, entry: Entry, problems: list[str]) -> dict[str, Any]:
         "since": attention.since,
         "reasons": attention.reasons,
         "request": summary.request,
+        "began": info.created,
+        "branch": summary.branch or None,
         "question": summary.open_question or None,
         "unchecked": summary.unchecked,
         "unacknowledged": summary.unacknowledged,
@@ -186,18 +188,18 @@ def _print_table(store: Store, entries: Sequence[Entry], names: dict[str, str], 
     """One line for each session at any width, so that it can be searched."""
     rows = []
     for entry in entries:
-        folder = one_line(os.path.basename(entry.info.workspace), 24)
-        rows.append(
-            (names[entry.info.id], _activity(entry, now), one_line(entry.info.host, 16), folder, _counts(store, entry))
-        )
-    print_page([Table(("SESSION", "STATE", "HOST", "WORKSPACE", "SO FAR"), rows)])
+        info, summary = entry.info, entry.summary
+        place = f"{one_line(os.path.basename(info.project), 24)} {one_line(summary.branch, 24)}".rstrip()
+        about = (one_line(info.host, 16), place, one_line(summary.request, 40))
+        rows.append((names[info.id], _activity(entry, now), *about, _counts(store, entry)))
+    print_page([Table(("SESSION", "STATE", "HOST", "PROJECT", "REQUEST", "SO FAR"), rows)])
 
 
 def _print_need(store: Store, entry: Entry, name: str, now: int) -> None:
     where, home = Path(entry.info.workspace), Path.home()
     folder = str("~" / where.relative_to(home) if where.is_relative_to(home) else where)
     heading = f"{name}  {_activity(entry, now)}  {one_line(entry.info.host, 16)}  {one_line(folder)}"
-    say(heading, "bold")
+    say(f"{heading}  {one_line(entry.summary.branch, 40)}".rstrip(), "bold")
     for reason in entry.attention.reasons:
         say(f"  ! {reason}", "red")
     lost = _lost_work(store, entry)

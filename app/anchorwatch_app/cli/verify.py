@@ -23,7 +23,7 @@ from anchorwatch_app.views.rounds import round_card
 
 
 def verify(
-    session: Session,
+    session: Session = "",
     claim: Annotated[str | None, Parameter(help="What is done. Default: the session's unverified claim.")] = None,
     *,
     acceptance: Annotated[str, Parameter(help="What has to be true for the claim to hold.")] = "",

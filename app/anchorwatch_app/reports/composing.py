@@ -1,5 +1,6 @@
 """From a session's records to its report."""
 
+from anchorwatch.history.review.git_work import delivered_by
 import os
 from collections.abc import Sequence
 
@@ -50,6 +51,7 @@ def compose(log: SessionLog, extent: Extent) -> Document:
     )
     sections = [
         Section("Request", _request(lineage, extent)),
+        Section("Commits", _commits(log, extent)),
         *progress_sections(ledger, extent),
         divergence_section(lineage, extent),
         *_held_calls(lineage, extent),
@@ -59,6 +61,14 @@ def compose(log: SessionLog, extent: Extent) -> Document:
     title = f"Session report: {os.path.basename(log.workspace) or log.workspace}"
     morning = read_morning(log, assess(summaries[-1], log.settings(), now_ms()))
     return Document(title, subtitle, [*morning_page(morning, log.id), _outcome(log, summaries)], sections)
+
+
+def _commits(log: SessionLog, extent: Extent) -> Page:
+    lines: list[Line] = [
+        (Code(commit.id[:8]), f" {commit.subject}", *((" on ", Code(commit.branch)) if commit.branch else ()))
+        for commit in delivered_by(log).commits
+    ]
+    return [Bullets("", extent.lines(lines))] if lines else []
 
 
 def _outcome(log: SessionLog, summaries: Sequence[Summary]) -> Card:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from anchorwatch.history.lost_work import LostWork, how_much_is_back, lost_work, to_restore
+from anchorwatch.history.review.git_work import delivered_by
 from anchorwatch.history.review.net_change import Proof, changed_files
 from anchorwatch.ledger.claims.contradictions import contradictions
 from anchorwatch.ledger.ledger import Ledger
@@ -60,6 +61,8 @@ def read_morning(log: SessionLog, attention: Attention) -> Morning:
         _time(lineage[0].info.created, summaries, attention),
         _spending(summaries),
     ]
+    if delivered := str(delivered_by(log)):
+        facts.insert(4, Field("Git", delivered))
     if uncovered := summaries[-1].uncovered:
         facts.insert(3, Field("No copy", uncovered, "warn"))
     step = urgent_step(summaries[-1], attention, lost[-1])

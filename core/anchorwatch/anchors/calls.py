@@ -7,12 +7,13 @@ from anchorwatch.anchors.command_paths import CommandPaths
 from anchorwatch.anchors.deed import Deed
 from anchorwatch.anchors.observations import Observations
 from anchorwatch.model.actions import Action, ActionKind
-from anchorwatch.model.records import Anchor, FileState, Head, Process, Target
+from anchorwatch.model.records import Anchor, FileState, GitWork, Head, Process, Target
 from anchorwatch.shell.parsing import Command
 from anchorwatch.shell.programs.effects import Effect
 from anchorwatch.shell.programs.surroundings import parse_in
 from anchorwatch.workspace.paths import resolve
 from anchorwatch.workspace.pending_changes import Noticed
+from anchorwatch.workspace.reflogs import Mark
 
 
 @dataclass
@@ -32,6 +33,7 @@ class Launch:
     head: Head | None = None
     pids: frozenset[int] = frozenset()
     kill_targets: list[Process] = field(default_factory=list)
+    git: Mark | None = None
 
 
 @dataclass
@@ -47,6 +49,9 @@ class Charged:
     """The files that another action could have changed."""
     folders: dict[str, int] = field(default_factory=dict)
     """Those that it removed or gave another mode, each with its earlier mode."""
+    by_git: set[str] = field(default_factory=set)
+    """The files that git replaced from commits that existed."""
+    git: GitWork | None = None
 
 
 @dataclass(eq=False)

@@ -8,6 +8,7 @@ import psutil
 from anchorwatch.anchors import kills
 from anchorwatch.anchors.baseline import Baseline, PastCommand
 from anchorwatch.anchors.calls import Call, Launch
+from anchorwatch.anchors.git_work import note_git_work
 from anchorwatch.anchors.jobs import Job, ancestors, left_running
 from anchorwatch.anchors.losses.ownership import THE_OPERATOR
 from anchorwatch.anchors.other_sessions import OtherSessions
@@ -20,6 +21,7 @@ from anchorwatch.model.text import one_line
 from anchorwatch.shell.programs.effects import WRITES
 from anchorwatch.workspace.process_scope import ProcessScope
 from anchorwatch.workspace.processes import identify
+from anchorwatch.workspace.reflogs import Mark
 
 
 class Commands:
@@ -35,11 +37,12 @@ class Commands:
         earlier = sorted((each for each in running if each.launch.pids), key=lambda each: each.started_ns)
         older = earlier[0].launch.pids if earlier else pids
         targets = kills.targets_of(call.commands, lambda process: process.pid not in older or self._is_ours(process))
-        call.launch = Launch(self._baseline.head, pids, targets)
+        call.launch = Launch(self._baseline.head, pids, targets, Mark(self._baseline.observer.repository))
 
     def ended(self, call: Call, outcome: Outcome, overlapping: bool, deadline: Deadline) -> list[Process]:
         """Look at the processes, which cannot wait. Returns those that it left."""
         left = self._left_running(call, outcome, overlapping)
+        note_git_work(call, outcome.output, self._baseline)
         for finding in kills.killed(call.launch.kill_targets, deadline) if outcome.status != "refused" else ():
             call.observations.find(finding)
         for process in left:
@@ -82,7 +85,8 @@ class Commands:
                 call.charged.contested.add(path)
             is_shared = bool(rival) and not call.is_meant_for(path)
             is_mixed = bool(others and change.after.exists and others.who_changed(path, on_purpose=True))
-            own.append(msgspec.structs.replace(change, shared=is_shared, mixed=is_mixed))
+            by_git = path in call.charged.by_git
+            own.append(msgspec.structs.replace(change, shared=is_shared, mixed=is_mixed, by_git=by_git))
         return own
 
     def _left_running(self, call: Call, outcome: Outcome, overlapping: bool) -> list[Process]:

@@ -5,21 +5,49 @@ from difflib import Match, SequenceMatcher
 
 
 class LineMatcher(SequenceMatcher):  # type: ignore[type-arg]
-    """Most edits are small, and difflib is slow on long files, so it gets only the part that differs."""
+    """difflib's grouping over a longest common subsequence, as git finds it. Its own matching is quadratic."""
 
     def __init__(self, old: Sequence[Hashable], new: Sequence[Hashable]) -> None:
         super().__init__()
         self._old, self._new = old, new
 
     def get_matching_blocks(self) -> list[Match]:
-        old, new = self._old, self._new
-        most = min(len(old), len(new))
-        head = next((place for place in range(most) if old[place] != new[place]), most)
-        tail = next((place for place in range(most - head) if old[-1 - place] != new[-1 - place]), most - head)
-        middle = SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail]).get_matching_blocks()
-        blocks = [Match(0, 0, head), *(Match(head + here, head + there, size) for here, there, size in middle)]
-        blocks.append(Match(len(old) - tail, len(new) - tail, tail))
-        return [*(block for block in blocks if block.size), Match(len(old), len(new), 0)]
+        blocks: list[list[int]] = []
+        for here, there in kept_lines(self._old, self._new).items():
+            if blocks and (blocks[-1][0] + blocks[-1][2], blocks[-1][1] + blocks[-1][2]) == (here, there):
+                blocks[-1][2] += 1
+            else:
+                blocks.append([here, there, 1])
+        return [*map(Match._make, blocks), Match(len(self._old), len(self._new), 0)]
+
+
+def kept_lines(old: Sequence[Hashable], new: Sequence[Hashable]) -> dict[int, int]:
+    """Where each line that both versions have stands in the new one, in order."""
+    from rapidfuzz.distance import LCSseq  # Slow to load.
+
+    # A line that only one side has cannot match, and in a rewrite most lines are such.
+    numbers = {line: number for number, line in enumerate(set(old).intersection(new))}
+    sides = [[place for place, line in enumerate(lines) if line in numbers] for lines in (old, new)]
+    codes = [[numbers[lines[place]] for place in places] for lines, places in zip((old, new), sides, strict=True)]
+    blocks = LCSseq.editops(codes[0], codes[1]).as_matching_blocks()
+    matched = [
+        [sides[0][place] for block in blocks for place in range(block.a, block.a + block.size)],
+        [sides[1][place] for block in blocks for place in range(block.b, block.b + block.size)],
+    ]
+    return dict(zip(_gathered(old, matched[0]), _gathered(new, matched[1]), strict=True))
+
+
+def _gathered(lines: Sequence[Hashable], places: list[int]) -> list[int]:
+    """Equal lines leave a choice. As git does, slide each changed stretch up to join another, and else down."""
+    for at in range(len(places) - 1, -1, -1):
+        above = places[at + 1] - 1 if at + 1 < len(places) else len(lines) - 1
+        if lines[above] == lines[places[at]]:
+            places[at] = above
+    for at, place in enumerate(places):
+        below = places[at - 1] + 1 if at else 0
+        if lines[below] == lines[place]:
+            places[at] = below
+    return places
 
 
 def hunks(old: Sequence[str], new: Sequence[str]) -> Iterator[str]:

@@ -181,6 +181,10 @@ class Change(Record, frozen=True):
     """Another session had a command running too, which may have made the change."""
     mixed: bool = False
     """Another session changed the file too while the command ran, so `after` holds the work of both."""
+    by_git: bool = False
+    """Git brought this version from commits that existed, as in a pull or a checkout. Nobody wrote it just now."""
+    twin: str = ""
+    """For a file in another work tree of the repository: its path in the workspace."""
 
     @property
     def is_work(self) -> bool:
@@ -202,6 +206,24 @@ class Head(Record, frozen=True):
     """Empty when detached."""
     commit: str = ""
     """Empty before the first commit."""
+
+
+class Commit(Record, frozen=True):
+    id: str
+    subject: str = ""
+    branch: str = ""
+    replaces: str = ""
+    """The commit that it amends."""
+
+
+class GitWork(Record, frozen=True):
+    """What a command did with git."""
+
+    commits: tuple[Commit, ...] = ()
+    pushes: tuple[str, ...] = ()
+    """Such as `origin/main`."""
+    written: tuple[Change, ...] = ()
+    """What it wrote that its changes do not show apart, since git also replaced those files. No restore uses these."""
 
 
 class Process(Record, frozen=True):
@@ -267,6 +289,7 @@ class Post(Record, frozen=True, omit_defaults=False):
     """Those that it removed or gave another mode, each with its earlier mode."""
     lost: tuple[str, ...] = ()
     """The files with lost work that `findings` only counts."""
+    git: GitWork | None = None
 
 
 class Anchor(Record, frozen=True):

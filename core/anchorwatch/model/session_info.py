@@ -44,6 +44,14 @@ class SessionInfo(Record, frozen=True):
     run: str = ""
     """The `anchorwatch run` that it belongs to."""
     imported: Imported | None = None
+    repository: str = ""
+    """The top of the repository's main work tree."""
+    work_tree: str = ""
+    """The top of the work tree that holds the workspace."""
+
+    @property
+    def project(self) -> str:
+        return self.repository or self.workspace
 
     @property
     def is_imported(self) -> bool:

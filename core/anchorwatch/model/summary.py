@@ -121,6 +121,8 @@ class Summary(Struct):
     asleep: int | None = None
     """The milliseconds that the machine had slept by the last sign of life."""
     last_action: str = ""
+    changed_paths: str | None = None
+    """A Bloom filter, so that a file's history need not open every session. None if it is not known."""
     activity: dict[str, int] = {}
     """Anchors in each of the latest active minutes, by minute since 1970."""
 
@@ -128,6 +130,10 @@ class Summary(Struct):
     def time_working(self) -> int:
         """Milliseconds in turns and rounds, up to the last sign of life."""
         return self.worked + (max(0, self.last_at - self.phase_since) if self.phase == "working" else 0)
+
+    @property
+    def branch(self) -> str:
+        return self.head.branch if self.head else ""
 
     @property
     def last_sign(self) -> int:

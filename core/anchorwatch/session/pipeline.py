@@ -166,7 +166,8 @@ class Pipeline:
             return Response(Started(session, known.log.dir, assess(known.log)))
         if known and not is_alive(known.owner):
             self.release(session)
-        use_settings_of_host(str(Repository(root).top() or root), event.env or {})
+        repository = Repository(root)
+        use_settings_of_host(str(repository.top() or root), event.env or {})
         launch = opening.launch_fields(event.launch)
         info = SessionInfo(
             session,
@@ -177,6 +178,8 @@ class Pipeline:
             launch=launch,
             epoch=event.epoch,
             came_from=event.came_from,
+            repository=repository.main_top(),
+            work_tree=str(repository.top() or ""),
         )
         try:
             night = nights.state_at_start(self.store, (event.env or os.environ).get(nights.NIGHT_VARIABLE, ""), owner)

@@ -7,8 +7,8 @@ from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line, plural, printable
 from anchorwatch.store.contents import Contents
 
-# difflib is quadratic at worst.
-_MAX_INPUT_LINES = 20_000
+# Matching is quadratic at worst, if with a small factor.
+_MAX_INPUT_LINES = 100_000
 LARGEST_SHOWN = 32 * 1024 * 1024
 _WITHHELD = {
     "secret": "secret-like, so never shown",
@@ -58,9 +58,9 @@ def diff_bytes(before: bytes, after: bytes, max_lines: int = 2000) -> str:
     sizes = f"{len(before):,} bytes became {len(after):,}"
     if b"\0" in before or b"\0" in after:
         return f"(binary: {sizes})"
-    old, new = ([line.decode(errors="replace") for line in content.splitlines()] for content in (before, after))
-    if max(len(old), len(new)) > _MAX_INPUT_LINES:
+    if max(before.count(b"\n"), after.count(b"\n")) > _MAX_INPUT_LINES:
         return f"(too long to compare: {sizes})"
+    old, new = ([line.decode(errors="replace") for line in content.splitlines()] for content in (before, after))
     lines = list(hunks(old, new))
     if not lines:
         return f"(only line endings or encoding differ: {sizes})"

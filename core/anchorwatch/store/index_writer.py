@@ -9,6 +9,7 @@ from anchorwatch.model.actions import ActionKind
 from anchorwatch.model.clock import asleep_ms
 from anchorwatch.model.event_data import AcknowledgementData, GapData, ReadData, RestoreData, RoundData, RoundNumber
 from anchorwatch.model.evidence import Run
+from anchorwatch.model.path_filter import with_paths
 from anchorwatch.model.records import Anchor, Change, Finding, FindingKind, Verdict
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line, plural
@@ -41,6 +42,7 @@ CREATE TABLE files (
 CREATE INDEX files_by_recency ON files (authored, anchor);
 CREATE TABLE runs (subject TEXT, seq INT, anchor INT, body TEXT);
 CREATE INDEX runs_by_subject ON runs (subject, seq);
+CREATE TABLE git_work (seq INT, anchor INT, body TEXT);
 CREATE TABLE git_packs (hash TEXT);
 CREATE TABLE processes (anchor INT, body TEXT);
 PRAGMA user_version={SCHEMA_VERSION};
@@ -70,7 +72,7 @@ def _role(anchor: Anchor) -> str:
 
 
 class IndexState(Struct):
-    summary: Summary = field(default_factory=Summary)
+    summary: Summary = field(default_factory=lambda: Summary(changed_paths=""))
     stamp: str = ""
     offsets: dict[str, int] = {}
 
@@ -192,6 +194,9 @@ class IndexWriter:
         if anchor.post is None:
             return
         self._add_runs(anchor.post.runs, seq, anchor.number)
+        if work := anchor.post.git:
+            self._run("INSERT INTO git_work VALUES (?, ?, ?)", (seq, anchor.number, codec.dumps(work)))
+            self._note_paths(work.written)
         for process in anchor.post.processes:
             self._run("INSERT INTO processes VALUES (?, ?)", (anchor.number, codec.dumps(process)))
         if anchor.post.panic != was_in_panic:
@@ -210,13 +215,17 @@ class IndexWriter:
         self._run(f"INSERT INTO rows ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})", [*values.values()])
         return self.summary.rows
 
+    def _note_paths(self, changes: Iterable[Change]) -> None:
+        self.summary.changed_paths = with_paths(self.summary.changed_paths or "", (each.path for each in changes))
+
     def _add_changes(
-        self, changes: Iterable[Change], seq: int, anchor: int, by_action: bool, also_own: Collection[str | None]
+        self, changes: Collection[Change], seq: int, anchor: int, by_action: bool, also_own: Collection[str | None]
     ) -> None:
+        self._note_paths(changes)
         for change in changes:
             path = path_key(change.path)
             own_anchor = anchor if by_action and change.is_work else 0
-            is_own = not change.ignored and (not change.outside or change.path in also_own)
+            is_own = not (change.ignored or change.by_git) and (not change.outside or change.path in also_own)
             self._run(
                 "INSERT INTO changes (path, seq, anchor, hash, own, body) VALUES (?, ?, ?, ?, ?, ?)",
                 (path, seq, anchor, one_line(change.after.hash), is_own, codec.dumps(change)),

@@ -15,6 +15,7 @@ from anchorwatch.store import codec, durable
 from anchorwatch.store.home import Home
 from anchorwatch.store.locks import Lock
 from anchorwatch.store.names import folder_name
+from anchorwatch.store.projects import latest, of_project
 from anchorwatch.store.session_files import SessionFiles
 
 
@@ -54,21 +55,23 @@ class Store(Home):
         folder = self.sessions_dir / folder_name(session)
         return self._log(folder) if (folder / "session.json").exists() else None
 
-    def session(self, name: str) -> SessionLog:
-        """The session with this id, or the only one whose id starts this way, or else whose workspace is called so."""
+    def session(self, name: str = "") -> SessionLog:
+        """By its id, or the start of that. A folder or a project's name gives that project's latest session.
+
+        So do `last` and no name, for the current folder.
+        """
         if log := self.find(name):
             return log
-        infos = [each.info for each in self.summaries() if name and each.info]
-        ids = [info.id for info in infos if info.id.startswith(name)]
-        if infos and not ids and "\0" not in name:
-            folder = real_path(name)
-            ids = [info.id for info in infos if info.workspace == folder or os.path.basename(info.workspace) == name]
-        if len(ids) == 1 and (log := self.find(ids[0])):
+        summaries, folder = self.summaries(), "." if name in ("", "last") else os.path.expanduser(name)
+        is_folder = os.path.isdir(folder)
+        found = of_project(summaries, real_path(folder)) if is_folder else []
+        if not found and folder != ".":
+            found = _named(summaries, name)
+        if found and (info := latest(found).info) and (log := self.find(info.id)):
             return log
-        if ids:
-            raise UnknownSession(
-                f"{name!r} fits {len(ids)} sessions: {one_line(', '.join(ids))}. Give one of these ids."
-            )
+        if is_folder:
+            where = one_line(real_path(folder), 400)
+            raise UnknownSession(f"No session has worked in {where}. Name one: `anchorwatch status` lists them.")
         raise UnknownSession(f"There is no session {name!r} in {self.sessions_dir}. `anchorwatch status` lists them.")
 
     def sessions_in(self, workspace: str) -> list[SessionLog]:
@@ -104,6 +107,21 @@ class Store(Home):
             if log is None:
                 log = self._logs[folder] = SessionLog(self, folder)
             return log
+
+
+def _named(summaries: list[Summary], name: str) -> list[Summary]:
+    """The one session whose id starts this way, or else those of the one project that is called so."""
+    infos = [each.info for each in summaries if each.info]
+    ids = [info.id for info in infos if info.id.startswith(name)]
+    if len(ids) > 1:
+        raise UnknownSession(f"{name!r} fits {len(ids)} sessions: {one_line(', '.join(ids))}. Give one of these ids.")
+    if ids:
+        return [each for each in summaries if each.info and each.info.id in ids]
+    places = {place for info in infos for place in (info.workspace, info.project)}
+    folders = sorted(place for place in places if name in (place, os.path.basename(place)))
+    if len(folders) > 1:
+        raise UnknownSession(f"{name!r} fits {len(folders)} projects: {one_line(', '.join(folders), 400)}. Name one.")
+    return of_project(summaries, folders[0]) if folders else []
 
 
 def _names(folder: Path) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from anchorwatch.model.records import Change, FileState
+from anchorwatch.model.records import Change, FileState, GitWork
 from anchorwatch.store import codec
 from anchorwatch.store.index import Index
 from anchorwatch.store.index_writer import path_key
@@ -29,6 +29,8 @@ class Stretch(NamedTuple):
     own: bool
     first_anchor: int
     last_anchor: int
+    by_git: bool = False
+    twin: str = ""
 
 
 class TimelineChanges:
@@ -65,6 +67,20 @@ class TimelineChanges:
             yield from page
             start, stop = (start, page[-1].position) if newest_first else (page[-1].position + 1, stop)
 
+    def paths_ending(self, name: str) -> list[str]:
+        """The recorded paths that end so, as a file's does in each work tree."""
+        found = self._query("SELECT path FROM files WHERE substr(path, -length(?1)) = ?1", (path_key(name),))
+        return [key.decode("utf-8", "surrogatepass") for (key,) in found]
+
+    def has_own(self, path: str) -> bool:
+        return bool(self._query("SELECT 1 FROM changes WHERE path = ? AND own LIMIT 1", (path_key(path),)))
+
+    def git_work(self, start: int = 0) -> list[tuple[int, int, GitWork]]:
+        """With its row's `seq` and its anchor, from that position on."""
+        earlier = "SELECT seq FROM changes WHERE id < ? ORDER BY id DESC LIMIT 1"
+        sql = f"SELECT seq, anchor, body FROM git_work WHERE seq > ifnull(({earlier}), 0)"
+        return [(seq, anchor, codec.loads(body, GitWork)) for seq, anchor, body in self._query(sql, (start,))]
+
     def all(self) -> list[Edit]:
         return self._edits("ORDER BY id")
 
@@ -82,4 +98,6 @@ def _stretch(first: Edit, last: Edit) -> Stretch:
         own=first.own,
         first_anchor=first.anchor,
         last_anchor=last.anchor,
+        by_git=first.change.by_git,
+        twin=first.change.twin or last.change.twin,
     )

@@ -51,6 +51,11 @@ class TimelineSearch:
         found: int | None = self._query(f"{sql} AND seq {beyond} ?", (seq,))[0][0] or self._query(sql)[0][0]
         return found
 
+    def last_by(self, at: int) -> int:
+        """The last row that had begun by that time, or 0."""
+        found = self._query("SELECT seq FROM rows WHERE at <= ? ORDER BY seq DESC LIMIT 1", (at,))
+        return int(found[0][0]) if found else 0
+
     def anchor(self, number: int) -> int | None:
         found = self._query("SELECT seq FROM rows WHERE kind = 'anchor' AND anchor = ?", (number,))
         return int(found[0][0]) if found else None

@@ -59,6 +59,13 @@ class Repository:
         """The root of the work tree that holds the workspace."""
         return Path(top) if (top := self._top()) else None
 
+    def main_top(self) -> str:
+        """The root of the repository's main work tree. Empty with no repository."""
+        if (folders := self._git_folders()) is None:
+            return ""
+        holder, name = os.path.split(os.path.realpath(folders[1]))
+        return holder if name == ".git" else self._top() or ""
+
     def git_folders(self) -> tuple[Path, Path] | None:
         """This work tree's own git folder, and the one that it shares with others."""
         folders = self._git_folders()

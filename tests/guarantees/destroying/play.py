@@ -1,5 +1,8 @@
 """One seed's story: who does what next, and the judge around each command of ours."""
 
+from datetime import datetime
+from anchorwatch.store.row_filter import RowFilter
+from anchorwatch.store.sessions import Store
 import json
 import signal
 import subprocess
@@ -43,7 +46,8 @@ class Play:
     def take_steps(self, count):
         weights = {
             self.by_hand: 5, self.work: 4, self.destroy: 5, self.overlap: 2, self.change_session: 2,
-            self.acknowledge: 1, self.restore: 3, self.undo_restore: 2, self.undo: 2, self.gc: 4, self.purge: 2,
+            self.acknowledge: 1, self.restore: 3, self.go_back: 2,
+            self.undo_restore: 2, self.undo: 2, self.gc: 4, self.purge: 2,
             self.unpack: 1, self.bisect: 1, self.commit: 2,
         }  # fmt: skip
         for step in self.random.choices(list(weights), list(weights.values()), k=count):
@@ -108,6 +112,13 @@ class Play:
         session, anchor = self.random.choice(lost) if lost and self.random.random() < 0.6 else self._any_action()
         extra = self.random.choice(([], [], ["--force"], ["."], [".", "--force"]))
         self._change_files("restore", session, *extra, "--anchor", anchor)
+
+    def go_back(self):
+        session, anchor = self._any_action()
+        began = Store().session(session).timeline.rows(RowFilter(anchors=[anchor]))
+        moment = datetime.fromtimestamp(began[0].at / 1000 if began else 1e9).isoformat()
+        goal = self.random.choice((["--at", moment], ["--at", moment], ["--prompt", 1]))
+        self._change_files("restore", session, *goal, *self.random.choice(([], [], ["--force"])))
 
     def undo_restore(self):
         replaced = [debt.session for debt in self.debts if not debt.anchor]

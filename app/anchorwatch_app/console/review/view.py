@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
-from anchorwatch.history.review.net_change import Omitted, Period, damage_in, net_change
+from anchorwatch.history.gaps import damage_in
+from anchorwatch.history.review.net_change import Omitted, Period, net_change
 from anchorwatch.history.review.patches import FileDiff, file_diffs
 from anchorwatch.model.text import one_line, plural
 from anchorwatch_app.console.keys import bind, key_for

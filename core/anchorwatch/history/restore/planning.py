@@ -37,8 +37,8 @@ def plan_before(log: SessionLog, anchor: int, paths: Sequence[str] = ()) -> Rest
     # An anchor may list a file twice: as it found it changed, and as it changed it. The second keeps a person's edit.
     own = {change.path: change.before for change in sorted(found.changes, key=lambda each: not each.outside)}
     own |= {target.path: target.before for target in targets_of(found) if target.path in own}
-    unrecorded = _unrecorded(log)
-    suspected = _first_states([change for number, change in unrecorded if number == anchor])
+    unrecorded = unanswered_changes(log)
+    suspected = first_states([change for number, change in unrecorded if number == anchor])
     goal = f"before anchor {anchor}"
     chosen = _paths_it_changed(found)
     recorded = log.timeline.changes_after(anchor - 1)
@@ -53,13 +53,13 @@ def plan_before(log: SessionLog, anchor: int, paths: Sequence[str] = ()) -> Rest
     if not paths:
         wanted = {path: state for path, state in own.items() if path in chosen} | suspected
         return with_refs(log, with_folders(log, make_plan(log, goal, wanted, others=others), folders), lost_refs)
-    first = _first_states([change for number, change in sorted(later, key=itemgetter(0)) if number >= anchor])
+    first = first_states([change for number, change in sorted(later, key=itemgetter(0)) if number >= anchor])
     wanted = {record.path: record.state for record in log.timeline.files()} | first | own | suspected
     named_folders = {each: folders[each] for path in paths for each in _at_or_below(path, folders)}
     without_files = [path for path in paths if not _at_or_below(path, wanted)]
     otherwise_known = [path for path in without_files if _at_or_below(path, folders) or (path == "." and lost_refs)]
     with_files = [path for path in paths if path not in otherwise_known]
-    plan = make_plan(log, goal, _select(log, wanted, with_files) if with_files else {}, others=others)
+    plan = make_plan(log, goal, select(log, wanted, with_files) if with_files else {}, others=others)
     return with_refs(log, with_folders(log, plan, named_folders), lost_refs if "." in paths else ())
 
 
@@ -71,11 +71,11 @@ def plan_to_verified(log: SessionLog, paths: Sequence[str] = ()) -> RestorePlan:
     if entry is None:
         raise BadRequest(f"Session {log.id} has no verified round. Nothing was changed. Restore to an anchor instead.")
     since = _changes_since(entry, ledger.lineage())
-    unrecorded = _unrecorded(log)
+    unrecorded = unanswered_changes(log)
     since += [change for number, change in unrecorded if entry.session != log.id or number > entry.last_anchor]
     wanted = {record.path: record.state for record in log.timeline.files(authored_only=True)}
     ours = {*wanted, *(change.path for change in since if not change.outside)}
-    wanted |= {path: state for path, state in _first_states(since).items() if paths or path in ours}
+    wanted |= {path: state for path, state in first_states(since).items() if paths or path in ours}
     # A change can be recorded after a round that had already seen it, so the round's own hashes come first.
     later_states = {(change.path, change.after.hash): change.after for change in since}
     for path, digest in entry.rests_on.items():
@@ -85,14 +85,14 @@ def plan_to_verified(log: SessionLog, paths: Sequence[str] = ()) -> RestorePlan:
             wanted[path] = now if now.hash == digest else later_states.get((path, digest), by_hash)
     authored = [record.path for record in log.timeline.files(authored_only=True)]
     others = OthersChanges(log, since, {*paths, *authored}, doubtful=[change for _, change in unrecorded])
-    return make_plan(log, f"at verified round {entry.round}", _select(log, wanted, paths), others=others)
+    return make_plan(log, f"at verified round {entry.round}", select(log, wanted, paths), others=others)
 
 
 def plan_to_recorded(log: SessionLog, paths: Sequence[str] = ()) -> RestorePlan:
     """Undo what changed while no one watched. Adopting does not forfeit this; the agent's next action does."""
     wanted = {change.path: change.before for change in outage_of(log, assess(log)).changed}
     known = {record.path: record.state for record in log.timeline.files(authored_only=True)} if paths else {}
-    return make_plan(log, "when last recorded", _select(log, known | wanted, paths), excused=wanted)
+    return make_plan(log, "when last recorded", select(log, known | wanted, paths), excused=wanted)
 
 
 def plan_undo(log: SessionLog, number: int | None = None, paths: Sequence[str] = ()) -> RestorePlan:
@@ -107,7 +107,7 @@ def plan_undo(log: SessionLog, number: int | None = None, paths: Sequence[str] =
         which = "left to undo" if number is None else number
         raise BadRequest(f"Session {log.id} has no restore {which}. Nothing was changed.")
     restore = choices[-1]
-    plan = make_plan(log, f"before restore {restore.number}", _select(log, _first_states(restore.changes), paths))
+    plan = make_plan(log, f"before restore {restore.number}", select(log, first_states(restore.changes), paths))
     return replace(plan, undoes=None if paths else restore.number)
 
 
@@ -122,7 +122,7 @@ def _paths_it_changed(anchor: Anchor) -> set[str]:
     }
 
 
-def _unrecorded(log: SessionLog) -> list[tuple[int, Change]]:
+def unanswered_changes(log: SessionLog) -> list[tuple[int, Change]]:
     """What actions that got no answer may have changed, each after its anchor. Only the `before` is certain."""
     summary = log.summary()
     anchors = open_anchors(log, summary)
@@ -145,7 +145,7 @@ def _by_command(anchors: Sequence[Anchor], changes: Sequence[Change]) -> list[tu
     return [(number, change) for number in commands for change in changes if change.path not in declared]
 
 
-def _first_states(changes: Sequence[Change]) -> dict[str, FileState]:
+def first_states(changes: Sequence[Change]) -> dict[str, FileState]:
     return {change.path: change.before for change in reversed(changes)}
 
 
@@ -161,7 +161,7 @@ def _changes_since(entry: Round, lineage: Sequence[SessionLog]) -> list[Change]:
     return changes
 
 
-def _select(log: SessionLog, wanted: dict[str, FileState], paths: Sequence[str]) -> dict[str, FileState]:
+def select(log: SessionLog, wanted: dict[str, FileState], paths: Sequence[str]) -> dict[str, FileState]:
     chosen: dict[str, FileState] = {}
     for path in paths:
         found = _at_or_below(path, wanted)

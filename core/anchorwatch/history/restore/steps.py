@@ -61,6 +61,8 @@ class RestorePlan(Struct, frozen=True):
     """Files that differ, and stay as they are because others changed them."""
     taken_out: str = ""
     """Such as "action #5", if the plan takes that out and keeps later edits."""
+    caveats: tuple[str, ...] = ()
+    """Why the files may not all be as they were then."""
 
     @property
     def amount(self) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from anchorwatch.history.review.net_change import Period
 from anchorwatch.history.review.patches import FileDiff
 from anchorwatch.history.review.versions import Unavailable, Versions
-from anchorwatch.model.matching import LineMatcher
+from anchorwatch.model.matching import kept_lines
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.timeline_changes import Edit
 
@@ -52,13 +52,7 @@ def _trace(content: bytes, numbers: Iterable[int], edits: Iterator[Author], *, b
         except Unavailable:
             break  # Past a version that is gone, any answer would be a guess.
         other = (version or b"").splitlines()
-        kept = _kept_lines(lines, other)
+        kept = kept_lines(lines, other)
         found |= {number: author for number, place in places.items() if place not in kept}
         lines, places = other, {number: kept[place] for number, place in places.items() if place in kept}
     return found
-
-
-def _kept_lines(lines: list[bytes], other: list[bytes]) -> dict[int, int]:
-    """Where each line that both versions have stands in the other."""
-    blocks = LineMatcher(lines, other).get_matching_blocks()
-    return {here + step: there + step for here, there, size in blocks for step in range(size)}

@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from anchorwatch.history.review.versions import Unavailable, Versions
@@ -21,7 +22,6 @@ from anchorwatch.workspace.paths import is_inside
 Since = Literal["verified"] | int | None
 Proof = Literal["verified", "reviewed", "changed since", "unverified"]
 _LATEST_CHANGES = 50
-_GAPS_NAMED = 5
 
 
 class Period(NamedTuple):
@@ -29,6 +29,12 @@ class Period(NamedTuple):
 
     log: SessionLog
     start: int = 0
+
+
+class Piece(NamedTuple):
+    path: str
+    """As it is recorded, which may be in another work tree."""
+    stretch: Stretch
 
 
 class Version(NamedTuple):
@@ -60,41 +66,18 @@ class NetChange(NamedTuple):
     periods: list[Period]
 
 
-class Damage(NamedTuple):
-    session: str
-    records: int
-
-    def __str__(self) -> str:
-        return (
-            f"Session {self.session} has {plural(self.records, 'damaged record')}, so some changes may be missing here."
-        )
-
-
-class Gaps(NamedTuple):
-    session: str
-    anchors: list[int]
-    """Those during which something could not be seen."""
-
-    def __str__(self) -> str:
-        named = [f"#{number}" for number in self.anchors[:_GAPS_NAMED]]
-        if len(self.anchors) > _GAPS_NAMED:
-            named.append("…")
-        unseen = f"Not everything was seen during {', '.join(named)}"
-        return f"{unseen}, so some changes of session {self.session} may be missing here."
-
-
 def net_change(log: SessionLog, paths: Sequence[str] = (), since: Since = None) -> NetChange:
     """Over this session and those that it continues. `paths` are files or folders, as records name them."""
     periods = periods_of(log, since)
     versions, proofs, found = Versions(log), _Proofs(log), NetChange([], [], periods)
-    for path, stretches in _changed(periods, _selected(log, periods, paths)).items():
+    for path, pieces in _changed(log, periods, paths).items():
         if not is_inside(path) or ".git" in path.casefold().split("/"):
             found.omitted.append(
                 Omitted(path, "part of git's own data" if is_inside(path) else "outside the workspace")
             )
             continue
         try:
-            before, after, mixed = _own_change(versions, path, stretches)
+            before, after, mixed = _own_change(versions, pieces)
         except Unavailable as error:
             found.omitted.append(Omitted(path, str(error)))
             continue
@@ -107,20 +90,9 @@ def net_change(log: SessionLog, paths: Sequence[str] = (), since: Since = None) 
 def changed_files(log: SessionLog) -> dict[str, Proof]:
     """The files that the session left changed, a moved one under its new name. This reads no stored content."""
     periods, proofs = periods_of(log), _Proofs(log)
-    changed = _changed(periods, _selected(log, periods, ()))
+    changed = _changed(log, periods, ())
     moved = _moved_away(periods, changed)
     return {path: proofs.of(path) for path in changed if path not in moved}
-
-
-def damage_in(log: SessionLog) -> list[Damage | Gaps]:
-    """Why changes may be missing from the records of this session and of those that it continues."""
-    found: list[Damage | Gaps] = []
-    for each in Ledger(log).lineage():
-        if records := each.summary().damaged:
-            found.append(Damage(each.id, records))
-        if anchors := each.timeline.gaps():
-            found.append(Gaps(each.id, anchors))
-    return found
 
 
 def periods_of(log: SessionLog, since: Since = None) -> list[Period]:
@@ -144,36 +116,59 @@ def periods_of(log: SessionLog, since: Since = None) -> list[Period]:
     return [Period(lineage[place], timeline.changes.position_after(seq or 0)), *map(Period, lineage[place + 1 :])]
 
 
-def _selected(log: SessionLog, periods: Sequence[Period], asked: Sequence[str]) -> list[str]:
-    known = {path for period in periods for path in period.log.timeline.paths()}
-    chosen: set[str] = set()
+def _changed(log: SessionLog, periods: Sequence[Period], asked: Sequence[str]) -> dict[str, list[Piece]]:
+    """By the path in the workspace, also for what the session wrote in other work trees."""
+    found: dict[str, list[tuple[int, int, Piece]]] = {}
+    for place, (each, start) in enumerate(periods):
+        recorded = each.timeline.paths()
+        wanted = [path for path in recorded if not asked or any(_may_be_below(path, name) for name in asked)]
+        pieces = [Piece(path, stretch) for path in wanted for stretch in each.timeline.changes.stretches(path, start)]
+        for _, anchor, work in each.timeline.changes.git_work(start):
+            pieces += (
+                Piece(one.path, Stretch(one.before, one.after, True, anchor, anchor, True, one.twin))
+                for one in work.written
+            )
+        for piece in pieces:
+            found.setdefault(piece.stretch.twin or piece.path, []).append((place, piece.stretch.first_anchor, piece))
     for name in asked:
-        below = {path for path in known if path == name or path.startswith(f"{name}/") or name == "."}
-        if not below and not os.path.lexists(os.path.join(log.workspace, name)):
+        is_known = any(_may_be_below(path, name) for each, _ in periods for path in each.timeline.paths())
+        if not (is_known or any(_is_below(path, name) for path in found) or os.path.lexists(f"{log.workspace}/{name}")):
             raise BadRequest(f"{one_line(name)} is not in the workspace, and session {log.id} never changed it.")
-        chosen |= below
-    return sorted(chosen if asked else known)
+    chosen = (path for path in sorted(found) if not asked or any(_is_below(path, name) for name in asked))
+    ordered = {path: [piece for *_, piece in sorted(found[path], key=itemgetter(0, 1))] for path in chosen}
+    return {path: pieces for path, pieces in ordered.items() if _is_changed(pieces)}
 
 
-def _changed(periods: Sequence[Period], paths: Sequence[str]) -> dict[str, list[Stretch]]:
-    changed = {}
-    for path in paths:
-        stretches = [each for log, start in periods for each in log.timeline.changes.stretches(path, start)]
-        if any(each.own for each in stretches) and not stretches[0].before.same_as(stretches[-1].after):
-            changed[path] = stretches
-    return changed
+def _is_below(path: str, name: str) -> bool:
+    return name in (".", path) or path.startswith(f"{name}/")
 
 
-def _moved_away(periods: Sequence[Period], changed: Mapping[str, Sequence[Stretch]]) -> set[str]:
+def _may_be_below(path: str, name: str) -> bool:
+    """In any work tree."""
+    return name == "." or f"/{name}/" in f"/{path}/" or _is_below(path, name)
+
+
+def _is_changed(pieces: Sequence[Piece]) -> bool:
+    stretches = [piece.stretch for piece in pieces]
+    if not (own := [each for each in stretches if each.own]):
+        return False
+    if any(each.by_git or each.twin for each in stretches):  # The work stands, whatever the workspace shows now.
+        return not own[-1].after.same_as(own[0].before) and not own[-1].after.same_as(stretches[0].before)
+    return not stretches[0].before.same_as(stretches[-1].after)
+
+
+def _moved_away(periods: Sequence[Period], changed: Mapping[str, Sequence[Piece]]) -> set[str]:
     """The deleted files whose last content a new file began with."""
-    deleted = [path for path, stretches in changed.items() if not stretches[-1].after.exists]
-    added = [path for path, stretches in changed.items() if not stretches[0].before.exists]
+    plain = {path: pieces for path, pieces in changed.items() if not any(each.stretch.by_git for each in pieces)}
+    deleted = [path for path, pieces in plain.items() if not pieces[-1].stretch.after.exists]
+    added = [path for path, pieces in plain.items() if not pieces[0].stretch.before.exists]
     if not (deleted and added):
         return set()
 
     def edits(path: str, *, newest_first: bool) -> Iterator[Edit]:
+        recorded = plain[path][-1 if newest_first else 0].path
         for log, start in reversed(periods) if newest_first else periods:
-            yield from log.timeline.changes.of_file(path, start, newest_first=newest_first)
+            yield from log.timeline.changes.of_file(recorded, start, newest_first=newest_first)
 
     arrived = Counter(next(edits(path, newest_first=False)).change.after.hash for path in added)
     moved = set()
@@ -185,22 +180,23 @@ def _moved_away(periods: Sequence[Period], changed: Mapping[str, Sequence[Stretc
     return moved
 
 
-def _own_change(
-    versions: Versions, path: str, stretches: Sequence[Stretch]
-) -> tuple[Version | None, Version | None, bool]:
+def _own_change(versions: Versions, pieces: Sequence[Piece]) -> tuple[Version | None, Version | None, bool]:
     """The file before and after the session's own changes, and whether other people's could not be kept out."""
-    own = [each for each in stretches if each.own]
+
+    def version(path: str, state: FileState) -> Version | None:
+        return _version(versions.read(path, state), _mode(state))
+
+    own = [each for each in pieces if each.stretch.own]
     # If the session built on an earlier edit of someone else's, that edit has to be part of the starting point.
-    for start in dict.fromkeys((stretches[0].before, own[0].before)):
+    for path, start in dict.fromkeys((each.path, each.stretch.before) for each in (pieces[0], own[0])):
         with contextlib.suppress(MergeConflict, Unavailable):
-            return _version(versions.read(path, start), _mode(start)), _replayed(versions, path, start, own), False
-    first, last = own[0].before, own[-1].after
-    return _version(versions.read(path, first), _mode(first)), _version(versions.read(path, last), _mode(last)), True
+            return (first := version(path, start)), _replayed(versions, first, own), False
+    return version(own[0].path, own[0].stretch.before), version(own[-1].path, own[-1].stretch.after), True
 
 
-def _replayed(versions: Versions, path: str, start: FileState, own: Sequence[Stretch]) -> Version | None:
-    content, mode = versions.read(path, start), _mode(start)
-    for each in own:
+def _replayed(versions: Versions, start: Version | None, own: Sequence[Piece]) -> Version | None:
+    content, mode = start or (None, "100644")
+    for path, each in own:
         content = carry_over(content, versions.read(path, each.before), versions.read(path, each.after))
         if not each.before.exists or _mode(each.before) != _mode(each.after):
             mode = _mode(each.after)
@@ -224,9 +220,9 @@ class _Proofs:
         self._verified = periods_of(log, "verified") if self._projection.verified else []
 
     def of(self, path: str) -> Proof:
-        if not self._verified:
+        records = [record for log in self._lineage if (record := log.timeline.file(path))] if self._verified else []
+        if not records:
             return "unverified"
-        records = [record for log in self._lineage if (record := log.timeline.file(path))]
         now = hash_on_disk(self._workspace, path) if os.path.isdir(self._workspace) else records[-1].state.hash
         later = [each for log, start in self._verified for each in log.timeline.changes.stretches(path, start)]
         then = later[0].before.hash if later else records[-1].state.hash

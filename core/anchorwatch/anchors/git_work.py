@@ -1,0 +1,140 @@
+"""Telling what git brought during a command from what the agent wrote, and noting its commits and pushes."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+
+from anchorwatch.anchors.baseline import Baseline
+from anchorwatch.anchors.calls import Call
+from anchorwatch.anchors.deed import Deed
+from anchorwatch.model.clock import CLOCK_TICK_NS
+from anchorwatch.model.records import ABSENT, Change, Commit, FileState, GitWork
+from anchorwatch.model.secrets import mask
+from anchorwatch.model.text import one_line
+from anchorwatch.shell.programs.effects import WRITES
+from anchorwatch.shell.programs.table import Kind
+from anchorwatch.workspace.fingerprint import read_file
+from anchorwatch.workspace.git import Repository
+from anchorwatch.workspace.git_blobs import state_in_git
+from anchorwatch.workspace.paths import record_path, twin_of
+from anchorwatch.workspace.reflogs import Step
+
+_LINK = 0o120000
+_SUBMODULE = 0o160000
+
+
+def note_git_work(call: Call, output: str, baseline: Baseline) -> None:
+    mark, deed = call.launch.git, call.deed
+    if mark is None or deed is None or not deed.kinds:
+        return
+    own_top, runs_git = str(baseline.observer.repository.top()), Kind.GIT in deed.kinds
+    commits: list[Commit] = []
+    written: list[Change] = []
+    for top, is_new, steps in mark.steps():
+        if top == own_top or top in call.worktrees or (is_new and deed.runs_git("worktree")):
+            # While a build runs, a person may commit.
+            made = [step for step in steps if step.is_commit and (runs_git or step.new[:7] in output)]
+            commits += map(_as_commit, made)
+            tree = _WorkTree(call, deed, baseline, top)
+            written += tree.all_written(made) if is_new else tree.separate(steps, made)
+    if runs_git:
+        tree = _WorkTree(call, deed, baseline, next(iter(call.worktrees), own_top))
+        written += tree.separate_unmoved(mark.merged_tree(), *mark.stashes())
+    pushes = mark.pushes(call.started_ns - CLOCK_TICK_NS) if deed.runs_git("push") else []
+    if commits or pushes or written:
+        call.charged.git = GitWork(tuple(commits), tuple(map(one_line, pushes)), tuple(written))
+
+
+def _as_commit(step: Step) -> Commit:
+    subject = one_line(mask(step.message.partition(": ")[2]), 200)
+    return Commit(step.new, subject, one_line(step.branch), step.old if step.verb == "commit (amend)" else "")
+
+
+class _WorkTree:
+    """Paths are from its top, as git gives them, except in what is returned."""
+
+    def __init__(self, call: Call, deed: Deed, baseline: Baseline, top: str) -> None:
+        self._call, self._deed, self._baseline, self._top = call, deed, baseline, top
+        self._git, self._root = Repository(top), baseline.observer.root
+
+    def separate(self, steps: Sequence[Step], made: Sequence[Step]) -> list[Change]:
+        """Mark the files that a move of HEAD replaced. Returns what the command also wrote in them."""
+        own = [step for step in made if step.verb != "commit (merge)"]
+        moves = [step for step in steps if step.old != step.new and not step.is_commit]
+        brought = {path for step in moves for path in self._brought_by(step)}
+        self._call.charged.by_git.update(map(self._recorded, brought))
+        writable = set(filter(self._may_write, brought))
+        if not writable:
+            return []
+        committed = [change for step in own for change in self._changes(step.old, step.new, writable)]
+        changed = (path for path in self._git.edited() if self._recorded(path) in self._call.charged.files)
+        return [*committed, *self._unsaved(writable.intersection(changed))]
+
+    def separate_unmoved(self, merged: str, stashed: Iterable[str], popped: Iterable[str]) -> list[Change]:
+        """The same for a merge that stopped short of a commit, and for the stash."""
+        written, brought = [], self._paths("HEAD", merged) if merged else []
+        for entry in (*stashed, *popped):
+            untracked = self._git.names("ls-tree", "-rz", "--name-only", f"{entry}^3") if self._has_more(entry) else []
+            brought += [*self._paths(f"{entry}^", entry), *untracked]
+        by_hand = {path for path in brought if self._deed.writes_by_hand(self._recorded(path))}
+        for entry in stashed if by_hand else ():
+            written += self._changes(f"{entry}^", entry, by_hand)
+        self._call.charged.by_git.update(self._recorded(path) for path in brought if stashed or path not in by_hand)
+        return written
+
+    def all_written(self, made: Sequence[Step]) -> list[Change]:
+        """In a work tree that the command itself made, and that was therefore not followed yet."""
+        untracked = self._git.names("ls-files", "-z", "--others", "--exclude-standard")
+        committed = [change for step in made for change in self._changes(step.old, step.new)]
+        found = [*committed, *self._unsaved([*self._git.edited(), *untracked])]
+        return [change for change in found if change.path not in self._call.charged.files]
+
+    def _brought_by(self, step: Step) -> list[str]:
+        paths = self._paths(step.old, step.new)
+        if step.verb != "reset" or self._git.lines("for-each-ref", "--count=1", "--contains", step.old):
+            return paths
+        # Commits were thrown away, and with them whatever the session had written there.
+        files = self._baseline.log.timeline
+        return [path for path in paths if not files.changes.has_own(self._recorded(path))]
+
+    def _may_write(self, path: str) -> bool:
+        return bool(self._deed.kinds - {Kind.GIT}) or self._deed.does(self._recorded(path), *WRITES)
+
+    def _has_more(self, stash_entry: str) -> bool:
+        return self._git.has_object(f"{stash_entry}^3")
+
+    def _paths(self, old: str, new: str) -> list[str]:
+        if not old.strip("0"):
+            return self._git.names("ls-tree", "-rz", "--name-only", new)
+        return self._git.names("diff-tree", "-rz", "--name-only", "--end-of-options", old, new)
+
+    def _changes(self, old: str, new: str, among: set[str] | None = None) -> list[Change]:
+        paths = [path for path in self._paths(old, new) if among is None or path in among]
+        before, after = self._states(old, paths), self._states(new, paths)
+        return [self._change(path, before.get(path, ABSENT), after.get(path, ABSENT)) for path in paths]
+
+    def _unsaved(self, paths: Iterable[str]) -> Iterator[Change]:
+        committed = self._states("HEAD", paths := sorted(paths))
+        for path in paths:
+            noticed = self._call.charged.files.get(self._recorded(path))
+            now = noticed.after if noticed else read_file(self._top, path, 0)[0]
+            yield self._change(path, committed.get(path, ABSENT), now)
+
+    def _states(self, revision: str, paths: Sequence[str]) -> dict[str, FileState]:
+        states, wanted = {}, set(paths)
+        for entry in self._git.names("ls-tree", "-rzl", revision) if paths and revision.strip("0") else ():
+            fields, _, path = entry.partition("\t")
+            mode, _, blob, size = fields.split()
+            if path in wanted and int(mode, 8) not in (_LINK, _SUBMODULE):
+                states[path] = state_in_git(blob, int(mode, 8) & 0o777, int(size))
+        return states
+
+    def _change(self, path: str, before: FileState, after: FileState) -> Change:
+        recorded = self._recorded(path)
+        return Change(recorded, before, after, twin=twin_of(self._root, self._own_top, self._top, recorded))
+
+    @property
+    def _own_top(self) -> str:
+        return str(self._baseline.observer.repository.top())
+
+    def _recorded(self, path: str) -> str:
+        return record_path(self._root, os.path.join(self._top, path))

@@ -1,0 +1,85 @@
+"""Which action of which session wrote each line of a file."""
+
+import os
+from typing import NamedTuple
+
+from anchorwatch.history.file_history import FileEdit, FileHistory, lines_of
+from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.matching import kept_lines
+from anchorwatch.model.text import one_line
+from anchorwatch.store.diffs import LARGEST_SHOWN, why_not_stored
+from anchorwatch.store.sessions import Store
+from anchorwatch.workspace.fingerprint import read_file
+
+_TELLING_LENGTH = 8
+"""A shorter line, such as a bracket, is written alike by everyone."""
+
+
+class BlamedLine(NamedTuple):
+    number: int
+    text: str
+    edit: FileEdit | None
+    """None if no recorded action wrote it."""
+
+
+def blame(store: Store, file: str) -> list[BlamedLine]:
+    history = FileHistory(store, file)
+    state, content = read_file("/", history.file, LARGEST_SHOWN)
+    if not os.path.isfile(history.file):
+        raise BadRequest(
+            f"{one_line(file, 400)} is not a file. `anchorwatch log --path` shows a deleted one's history."
+        )
+    if content is None or state.withheld == "secret" or b"\0" in content:
+        reason = why_not_stored(state) if content is None or state.withheld else "binary"
+        raise BadRequest(f"{one_line(file, 400)} has no lines to show: it is {reason}.")
+    trace = _Trace(lines := content.splitlines())
+    for edit, before in history.backwards():
+        if trace.is_done:
+            break
+        trace.step_back(edit, lines_of(edit, before), lines_of(edit, edit.change.after))
+    return [BlamedLine(at + 1, line.decode(errors="replace"), trace.found.get(at)) for at, line in enumerate(lines)]
+
+
+class _Trace:
+    """Follows the file's lines back through its versions, until the one that each was not in."""
+
+    def __init__(self, lines: list[bytes]) -> None:
+        self.found: dict[int, FileEdit] = {}
+        self._now = self._version = lines
+        self._places = {at: at for at in range(len(lines))}
+        self._strays: set[int] = set()
+        """Lines that came by no action on this trail. One on another branch or work tree may have written them."""
+
+    @property
+    def is_done(self) -> bool:
+        return not (self._places or self._strays)
+
+    def step_back(self, edit: FileEdit, before: list[bytes] | None, after: list[bytes] | None) -> None:
+        if before is None or after is None:  # Past a version that is gone, any answer would be a guess.
+            self._places, self._strays = {}, set()
+            return
+        self._strays |= self._move_to(after, kept_lines(after, self._version))
+        kept = kept_lines(before, after)
+        written = self._move_to(before, kept)
+        if edit.own:
+            self.found |= dict.fromkeys(written, edit)
+            self._claim_strays(edit, after, set(range(len(after))) - set(kept.values()))
+        else:
+            self._strays |= written
+
+    def _move_to(self, older: list[bytes], kept: dict[int, int]) -> set[int]:
+        """Returns the lines that the older version does not have."""
+        back = {there: here for here, there in kept.items()}
+        missing = {at for at, place in self._places.items() if place not in back}
+        self._version, self._places = older, {at: back[place] for at, place in self._places.items() if place in back}
+        return missing
+
+    def _claim_strays(self, edit: FileEdit, after: list[bytes], added: set[int]) -> None:
+        telling = {after[place] for place in added if len(after[place].strip()) >= _TELLING_LENGTH}
+        if any(self._now[at] in telling for at in self._strays):
+            claimed = self._strays.intersection(
+                at for place, at in kept_lines(after, self._now).items() if place in added
+            )
+            if any(self._now[at] in telling for at in claimed):
+                self.found |= dict.fromkeys(claimed, edit)
+                self._strays -= claimed
