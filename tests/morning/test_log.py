@@ -124,14 +124,15 @@ def test_a_path_is_taken_from_the_folder_that_you_are_in(agent, monkeypatch):
     assert "Nothing to show for src/b.py" in cli("log", "night", "--path", "b.py").err
 
 
-def test_a_project_with_one_session_names_it(store, tmp_path):
+def test_a_project_names_its_latest_session(store, tmp_path):
     project = tmp_path.resolve() / "billing"
     project.mkdir()
     with Supervisor(store) as supervisor:
         supervisor.start(project, session="f866")
         assert all("Started" in cli("log", name).out for name in ("billing", project))
         supervisor.start(project, session="3f2a")
-        assert all("fits 2 sessions: 3f2a, f866" in cli("log", name).err for name in ("billing", project))
+        supervisor.prompt("3f2a", "Send the bills.")
+        assert all("Send the bills." in cli("log", name).out for name in ("billing", project))
 
 
 def test_plan_warns_in_a_folder_below_a_sessions_workspace(agent):

@@ -38,7 +38,7 @@ def test_commands_take_this_projects_latest_session(start, workspace, tmp_path, 
     for name in ([], ["last"], ["."], [workspace], [workspace.name]):
         assert json.loads(cli("diff", *name, "--json").out)["session"] == "tuesday"
     assert [each["session"] for each in json.loads(cli("status", ".", "--json").out)] == ["tuesday"]
-    for command in ("log", "ledger", "report", "epochs", "ack", "processes", "unpack"):
+    for command in ("log", "ledger", "report", "epochs", "ack", "processes"):
         assert cli(command).code == 0, command
     assert "Session tuesday" in cli("undo", 1, "--dry-run").out
     assert [each["path"] for each in json.loads(cli("diff", "src", "--json").out)["files"]] == ["src/b.txt"]

@@ -1,11 +1,11 @@
 """`diff` shows what the agent wrote, wherever it lies, and nothing that git brought."""
 
-from anchorwatch import Action
 import json
 import subprocess
 
 import pytest
 
+from anchorwatch import Action
 from support.mornings import cli
 
 CART = "".join(f"line {number}\n" for number in range(40))

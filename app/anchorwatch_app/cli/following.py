@@ -1,5 +1,6 @@
 """Finding a timeline, reading it in pages, and then as it grows."""
 
+import contextlib
 import os
 import time
 from collections.abc import Iterator
@@ -23,13 +24,13 @@ def open_source(name: str) -> Source:
     store = Store()
     if store.find(name) or name in ("", "last") or not is_folder(name) or store.sessions_in(os.path.realpath(name)):
         return store.session(name)
+    with contextlib.suppress(BadRequest):
+        if (folder := open_folder(name)).has_anchors or folder.run:
+            return folder
     try:
-        return open_folder(name)
-    except BadRequest as error:
-        try:
-            return store.session(name)
-        except UnknownSession:
-            raise BadRequest(f"{error} No session has worked in it either.") from None
+        return store.session(name)
+    except UnknownSession:
+        return open_folder(name)  # An empty tree, or an error that says what it is not.
 
 
 def read_pages(source: Source, wanted: RowFilter, *, last: int | None, follow: bool) -> Iterator[list[Row]]:

@@ -1,24 +1,22 @@
 """`anchorwatch log`."""
 
-from dataclasses import replace
-from itertools import groupby
-from anchorwatch.history.file_history import FileHistory
-from anchorwatch.store.sessions import Store
-from anchorwatch_app.views.sessions import session_line
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter, validators
 from rich.text import Text
 
+from anchorwatch.history.file_history import FileHistory
 from anchorwatch.model.text import one_line, plural, printable
 from anchorwatch.store.codec import dumps
 from anchorwatch.store.diffs import diff_of
 from anchorwatch.store.foreign import UNKNOWN, ForeignFolder
 from anchorwatch.store.row_filter import RowFilter
-from anchorwatch.store.sessions import SessionLog
+from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch.store.timeline import Row
 from anchorwatch_app.cli.flags import Json, Switch, session_ids
 from anchorwatch_app.cli.following import Source, open_source, read_pages, read_rounds
@@ -30,6 +28,7 @@ from anchorwatch_app.views.document import (
     Paragraph,
 )
 from anchorwatch_app.views.round_labels import round_line
+from anchorwatch_app.views.sessions import session_line
 from anchorwatch_app.views.text import local_time
 
 Number = Annotated[int | None, Parameter(validator=validators.Number(gte=0, lte=2**47))]

@@ -4,8 +4,8 @@ import shlex
 from typing import Any
 
 from anchorwatch.history import restore as restoring
-from anchorwatch.history.restore import Restored, RestorePlan
 from anchorwatch.history.gaps import Gaps
+from anchorwatch.history.restore import Restored, RestorePlan
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line
 from anchorwatch.model.times import read_time

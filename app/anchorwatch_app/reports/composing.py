@@ -1,10 +1,10 @@
 """From a session's records to its report."""
 
-from anchorwatch.history.review.git_work import delivered_by
 import os
 from collections.abc import Sequence
 
 from anchorwatch import __version__
+from anchorwatch.history.review.git_work import delivered_by
 from anchorwatch.ledger import Ledger
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.progress import count_progress

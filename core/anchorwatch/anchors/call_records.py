@@ -6,17 +6,17 @@ from msgspec.structs import replace
 
 from anchorwatch.anchors.baseline import Baseline
 from anchorwatch.anchors.calls import Call
+from anchorwatch.anchors.git_work import as_recorded
 from anchorwatch.anchors.unanswered import settle
 from anchorwatch.anchors.verdicts import Mode, observed_result
 from anchorwatch.model.actions import Action, Outcome
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.evidence import Run
-from anchorwatch.model.records import Change, Intent, Post, Pre, Process
+from anchorwatch.model.records import Intent, Post, Pre, Process
 from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line
 from anchorwatch.shell.programs.looking import only_looks
 from anchorwatch.shell.runs.runs import read_runs
-from anchorwatch.workspace.paths import twin_of
 
 _COMMAND_KEPT = 16_000
 _OUTPUT_KEPT = 4_000
@@ -69,7 +69,7 @@ def post_of(
         at=now_ms(),
         observed=observed_result([state.hash for state in now.values()]),
         findings=call.observations.listed_findings(),
-        changes=tuple(_with_twin(change, baseline) for change in call.observations.changes),
+        changes=tuple(as_recorded(call.observations.changes, baseline, call.charged)),
         git=call.charged.git,
         outcome=outcome.status,
         exit_code=outcome.exit_code,
@@ -85,13 +85,6 @@ def post_of(
         lost=call.observations.unlisted_losses(),
         runs=runs_of(call, outcome, baseline) if call.action.command else (),
     )
-
-
-def _with_twin(change: Change, baseline: Baseline) -> Change:
-    observer = baseline.observer
-    if observer.coverage.worktrees and (top := observer.coverage.worktree_of(change.path)):
-        return replace(change, twin=twin_of(observer.root, str(observer.repository.top()), top, change.path))
-    return change
 
 
 def runs_of(call: Call, outcome: Outcome, baseline: Baseline) -> tuple[Run, ...]:

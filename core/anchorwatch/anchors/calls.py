@@ -51,6 +51,8 @@ class Charged:
     """Those that it removed or gave another mode, each with its earlier mode."""
     by_git: set[str] = field(default_factory=set)
     """The files that git replaced from commits that existed."""
+    work_trees: list[str] = field(default_factory=list)
+    """Those that it made or removed."""
     git: GitWork | None = None
 
 

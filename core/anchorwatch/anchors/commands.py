@@ -85,8 +85,7 @@ class Commands:
                 call.charged.contested.add(path)
             is_shared = bool(rival) and not call.is_meant_for(path)
             is_mixed = bool(others and change.after.exists and others.who_changed(path, on_purpose=True))
-            by_git = path in call.charged.by_git
-            own.append(msgspec.structs.replace(change, shared=is_shared, mixed=is_mixed, by_git=by_git))
+            own.append(msgspec.structs.replace(change, shared=is_shared, mixed=is_mixed))
         return own
 
     def _left_running(self, call: Call, outcome: Outcome, overlapping: bool) -> list[Process]:

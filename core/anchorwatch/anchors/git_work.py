@@ -3,8 +3,10 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from anchorwatch.anchors.baseline import Baseline
-from anchorwatch.anchors.calls import Call
+from anchorwatch.anchors.calls import Call, Charged
 from anchorwatch.anchors.deed import Deed
 from anchorwatch.model.clock import CLOCK_TICK_NS
 from anchorwatch.model.records import ABSENT, Change, Commit, FileState, GitWork
@@ -15,7 +17,7 @@ from anchorwatch.shell.programs.table import Kind
 from anchorwatch.workspace.fingerprint import read_file
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.git_blobs import state_in_git
-from anchorwatch.workspace.paths import record_path, twin_of
+from anchorwatch.workspace.paths import is_inside, record_path
 from anchorwatch.workspace.reflogs import Step
 
 _LINK = 0o120000
@@ -36,12 +38,29 @@ def note_git_work(call: Call, output: str, baseline: Baseline) -> None:
             commits += map(_as_commit, made)
             tree = _WorkTree(call, deed, baseline, top)
             written += tree.all_written(made) if is_new else tree.separate(steps, made)
+            call.charged.work_trees += [top] if is_new else []
+    call.charged.work_trees += mark.removed_work_trees()
     if runs_git:
         tree = _WorkTree(call, deed, baseline, next(iter(call.worktrees), own_top))
         written += tree.separate_unmoved(mark.merged_tree(), *mark.stashes())
     pushes = mark.pushes(call.started_ns - CLOCK_TICK_NS) if deed.runs_git("push") else []
     if commits or pushes or written:
-        call.charged.git = GitWork(tuple(commits), tuple(map(one_line, pushes)), tuple(written))
+        call.charged.git = GitWork(tuple(commits), tuple(map(one_line, pushes)), tuple(as_recorded(written, baseline)))
+
+
+def as_recorded(changes: Sequence[Change], baseline: Baseline, charged: Charged | None = None) -> Iterator[Change]:
+    """Each with its twin, and marked if git made it in the call that was so `charged`."""
+    root, repository = baseline.observer.root, baseline.observer.repository
+    whole, by_git = (charged.work_trees, charged.by_git) if charged else ([], set())
+    tops = sorted({*repository.work_tree_tops().values(), *whole}, key=len, reverse=True) if changes else []
+    own_top = str(repository.top()) if tops[1:] else ""
+    for change in changes:
+        absolute, twin = os.path.join(root, change.path), ""
+        top = next((each for each in tops if absolute.startswith(f"{each}/")), "") if own_top else ""
+        if top not in ("", own_top):
+            twin = record_path(root, own_top + absolute.removeprefix(top))
+        is_gits = not change.outside and (change.path in by_git or top in whole)
+        yield replace(change, by_git=is_gits, twin=twin if is_inside(twin) else "") if is_gits or twin else change
 
 
 def _as_commit(step: Step) -> Commit:
@@ -85,8 +104,7 @@ class _WorkTree:
         """In a work tree that the command itself made, and that was therefore not followed yet."""
         untracked = self._git.names("ls-files", "-z", "--others", "--exclude-standard")
         committed = [change for step in made for change in self._changes(step.old, step.new)]
-        found = [*committed, *self._unsaved([*self._git.edited(), *untracked])]
-        return [change for change in found if change.path not in self._call.charged.files]
+        return [*committed, *self._unsaved([*self._git.edited(), *untracked])]
 
     def _brought_by(self, step: Step) -> list[str]:
         paths = self._paths(step.old, step.new)
@@ -105,7 +123,7 @@ class _WorkTree:
     def _paths(self, old: str, new: str) -> list[str]:
         if not old.strip("0"):
             return self._git.names("ls-tree", "-rz", "--name-only", new)
-        return self._git.names("diff-tree", "-rz", "--name-only", "--end-of-options", old, new)
+        return self._git.names("diff-tree", "-r", "-z", "--name-only", "--end-of-options", old, new)
 
     def _changes(self, old: str, new: str, among: set[str] | None = None) -> list[Change]:
         paths = [path for path in self._paths(old, new) if among is None or path in among]
@@ -129,12 +147,7 @@ class _WorkTree:
         return states
 
     def _change(self, path: str, before: FileState, after: FileState) -> Change:
-        recorded = self._recorded(path)
-        return Change(recorded, before, after, twin=twin_of(self._root, self._own_top, self._top, recorded))
-
-    @property
-    def _own_top(self) -> str:
-        return str(self._baseline.observer.repository.top())
+        return Change(self._recorded(path), before, after)
 
     def _recorded(self, path: str) -> str:
         return record_path(self._root, os.path.join(self._top, path))

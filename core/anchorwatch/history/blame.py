@@ -1,6 +1,7 @@
 """Which action of which session wrote each line of a file."""
 
 import os
+from collections import defaultdict
 from typing import NamedTuple
 
 from anchorwatch.history.file_history import FileEdit, FileHistory, lines_of
@@ -32,23 +33,24 @@ def blame(store: Store, file: str) -> list[BlamedLine]:
     if content is None or state.withheld == "secret" or b"\0" in content:
         reason = why_not_stored(state) if content is None or state.withheld else "binary"
         raise BadRequest(f"{one_line(file, 400)} has no lines to show: it is {reason}.")
-    trace = _Trace(lines := content.splitlines())
+    lines, authors = content.splitlines(), dict[int, FileEdit]()
+    traces: defaultdict[str, _Trace] = defaultdict(lambda: _Trace(lines, authors))
     for edit, before in history.backwards():
-        if trace.is_done:
-            break
-        trace.step_back(edit, lines_of(edit, before), lines_of(edit, edit.change.after))
-    return [BlamedLine(at + 1, line.decode(errors="replace"), trace.found.get(at)) for at, line in enumerate(lines)]
+        if not (trace := traces[edit.work_tree]).is_done:
+            trace.step_back(edit, lines_of(edit, before), lines_of(edit, edit.change.after))
+    return [BlamedLine(at + 1, line.decode(errors="replace"), authors.get(at)) for at, line in enumerate(lines)]
 
 
 class _Trace:
-    """Follows the file's lines back through its versions, until the one that each was not in."""
+    """Follows the file's lines back through one work tree's versions, until the one that each was not in."""
 
-    def __init__(self, lines: list[bytes]) -> None:
-        self.found: dict[int, FileEdit] = {}
+    def __init__(self, lines: list[bytes], authors: dict[int, FileEdit]) -> None:
+        """`authors` is shared with the other work trees. The latest writer of a line keeps it."""
+        self._authors = authors
         self._now = self._version = lines
         self._places = {at: at for at in range(len(lines))}
         self._strays: set[int] = set()
-        """Lines that came by no action on this trail. One on another branch or work tree may have written them."""
+        """Lines that came by no action on this trail. One on another branch may have written them."""
 
     @property
     def is_done(self) -> bool:
@@ -62,10 +64,14 @@ class _Trace:
         kept = kept_lines(before, after)
         written = self._move_to(before, kept)
         if edit.own:
-            self.found |= dict.fromkeys(written, edit)
+            self._credit(written, edit)
             self._claim_strays(edit, after, set(range(len(after))) - set(kept.values()))
         else:
             self._strays |= written
+
+    def _credit(self, lines: set[int], edit: FileEdit) -> None:
+        for at in lines:
+            self._authors.setdefault(at, edit)
 
     def _move_to(self, older: list[bytes], kept: dict[int, int]) -> set[int]:
         """Returns the lines that the older version does not have."""
@@ -81,5 +87,5 @@ class _Trace:
                 at for place, at in kept_lines(after, self._now).items() if place in added
             )
             if any(self._now[at] in telling for at in claimed):
-                self.found |= dict.fromkeys(claimed, edit)
+                self._credit(claimed, edit)
                 self._strays -= claimed

@@ -27,6 +27,12 @@ class FileEdit(NamedTuple):
     own: bool
     """False if the session only found the change, or git brought it."""
 
+    @property
+    def work_tree(self) -> str:
+        if self.change.twin:
+            return os.path.join(self.log.workspace, self.change.path).removesuffix(f"/{self.change.twin}")
+        return self.log.workspace
+
     def prompt(self) -> tuple[int, str] | None:
         """The number and the text of the prompt that it followed."""
         seqs = self.log.timeline.search.matches(RowFilter(kind=EventKind.PROMPT, up_to_seq=self.row.seq))
@@ -75,7 +81,7 @@ class FileHistory:
         recorded = (edit for path in changes.paths_ending(name) for edit in changes.of_file(path))
         found = [(edit.seq, edit.change, edit.own) for edit in sorted(recorded)]
         found += [(seq, change, True) for seq, _, work in changes.git_work() for change in work.written]
-        found = [each for each in found if name in (each[1].path, each[1].twin)]
+        found = [each for each in found if name == each[1].path or (name == each[1].twin and not _is_whole(each[1]))]
         rows = {row.seq: row for row in log.timeline.rows(RowFilter(seqs=[seq for seq, *_ in found]))}
         return [FileEdit(log, rows[seq], change, own and not change.outside) for seq, change, own in found]
 
@@ -88,6 +94,11 @@ class FileHistory:
 
     def _top_of(self, log: SessionLog) -> str:
         return self._top and (log.info.work_tree or self._top)
+
+
+def _is_whole(change: Change) -> bool:
+    """It came or went with its work tree."""
+    return change.by_git and not (change.before.exists and change.after.exists)
 
 
 def _moved_from(edit: FileEdit) -> Change | None:

@@ -41,5 +41,3 @@ def damage_in(log: SessionLog) -> list[Damage | Gaps]:
         if anchors := each.timeline.gaps():
             found.append(Gaps(each.id, anchors))
     return found
-
-

@@ -1,5 +1,6 @@
 """Read-only questions to git. Without git or a repository, each has a plain answer."""
 
+import contextlib
 import itertools
 import os
 from collections.abc import Iterable, Sequence
@@ -77,16 +78,22 @@ class Repository:
 
     def worktrees(self) -> list[Worktree]:
         """Every work tree of the repository, this one included."""
-        if (folders := self.git_folders()) is None:
-            return []
-        own, shared = (folder.resolve() for folder in folders)
-        tops = {own: self.top()}
-        if shared.name == ".git":
-            tops[shared] = shared.parent
-        for each in shared.glob("worktrees/*"):
-            tops[each] = (each / _text(each / "gitdir")).resolve().parent
-        pointers = {top: _text(git_folder / "HEAD") for git_folder, top in tops.items()}
-        return [Worktree(str(top), pointer.partition("refs/heads/")[2]) for top, pointer in pointers.items()]
+        heads = {top: _text(f"{folder}/HEAD") for folder, top in self.work_tree_tops().items()}
+        return [Worktree(top, pointer.partition("refs/heads/")[2]) for top, pointer in heads.items()]
+
+    def work_tree_tops(self) -> dict[str, str]:
+        """The root of each, by its git folder. Every command asks, so this works on text."""
+        if (folders := self._git_folders()) is None:
+            return {}
+        own, shared = map(os.path.realpath, folders)
+        tops = {own: self._top() or ""}
+        if os.path.basename(shared) == ".git":
+            tops.setdefault(shared, os.path.dirname(shared))
+        with contextlib.suppress(OSError), os.scandir(f"{shared}/worktrees") as entries:
+            for each in entries:
+                if link := _text(f"{each.path}/gitdir"):
+                    tops.setdefault(each.path, os.path.dirname(os.path.realpath(os.path.join(each.path, link))))
+        return tops
 
     def commits(self, tips: Iterable[str], without: Iterable[str], most: int) -> list[str]:
         """The commits that `tips` reach and `without` do not, newest first, leaving out merges."""

@@ -21,12 +21,6 @@ def resolve(workspace: str, path: str, cwd: str | None = None) -> str:
     return stored_path(workspace, os.path.realpath(os.path.join(workspace, cwd or "", path)))
 
 
-def twin_of(workspace: str, own_top: str, other_top: str, path: str) -> str:
-    """What the workspace calls the counterpart of a file in another work tree. Empty if it has none."""
-    twin = record_path(workspace, os.path.join(own_top, os.path.relpath(os.path.join(workspace, path), other_top)))
-    return twin if other_top != own_top and is_inside(twin) else ""
-
-
 def is_inside(path: str) -> bool:
     return not os.path.isabs(path)
 

@@ -33,17 +33,19 @@ class Step(NamedTuple):
 class Mark:
     def __init__(self, repository: Repository) -> None:
         self._repository, self._folders = repository, repository.git_folders()
-        self._sizes = {folder: _size(f"{folder}/logs/HEAD") for folder in self._git_folders()}
+        self._tops = repository.work_tree_tops()
+        self._sizes = {folder: _size(f"{folder}/logs/HEAD") for folder in self._tops}
         self._stashes, self._merged = self._read_stashes(), self._read_merged()
 
     def steps(self) -> Iterator[tuple[str, bool, list[Step]]]:
         """For each work tree whose HEAD has moved: its top, whether it is new, and its steps, oldest first."""
-        for folder in self._git_folders():
+        for folder, top in self._repository.work_tree_tops().items():
             if _size(log := f"{folder}/logs/HEAD") > (start := self._sizes.get(folder, 0)):
-                link = _text(f"{folder}/gitdir")
-                top = os.path.realpath(os.path.join(folder, link, "..")) if link else self._repository.main_top()
                 branch = _text(f"{folder}/HEAD").partition("refs/heads/")[2]
                 yield top, folder not in self._sizes, _with_branches(_read_steps(log, start), branch)
+
+    def removed_work_trees(self) -> list[str]:
+        return [top for top in self._tops.values() if not os.path.isdir(top)]
 
     def stashes(self) -> tuple[set[str], set[str]]:
         """The entries that are new, and those that are gone."""
@@ -61,14 +63,6 @@ class Mark:
         recent = (log for log in logs if log.stat().st_mtime_ns >= since_ns and log.name != "HEAD")
         pushed = (log for log in recent if [each.message for each in _read_steps(log)[-1:]] == ["update by push"])
         return sorted(log.relative_to(remotes or "").as_posix() for log in pushed)
-
-    def _git_folders(self) -> list[str]:
-        if self._folders is None:
-            return []
-        shared, names = os.path.normpath(self._folders[1]), []
-        with contextlib.suppress(OSError):
-            names = os.listdir(f"{shared}/worktrees")
-        return [shared, *(f"{shared}/worktrees/{name}" for name in names)]
 
     def _read_stashes(self) -> set[str]:
         return {step.new for step in _read_steps(f"{self._folders[1]}/logs/refs/stash")} if self._folders else set()

@@ -1,15 +1,15 @@
 """One seed's story: who does what next, and the judge around each command of ours."""
 
-from datetime import datetime
-from anchorwatch.store.row_filter import RowFilter
-from anchorwatch.store.sessions import Store
 import json
 import signal
 import subprocess
 import sys
 from collections import Counter
+from datetime import datetime
 from random import Random
 
+from anchorwatch.store.row_filter import RowFilter
+from anchorwatch.store.sessions import Store
 from guarantees.destroying import child, judge, snapshot
 from guarantees.destroying.agents import Agent
 from guarantees.destroying.judge import Debt, Harm, Shown, require

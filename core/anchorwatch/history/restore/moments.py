@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from anchorwatch.history.gaps import Gaps
 from anchorwatch.history.late_verdicts import wait_for_verdicts
 from anchorwatch.history.outages.assessing import require_workspace
 from anchorwatch.history.restore.others import OthersChanges
 from anchorwatch.history.restore.planning import first_states, select, unanswered_changes
 from anchorwatch.history.restore.steps import RestorePlan, make_plan, with_folders, with_refs
-from anchorwatch.history.gaps import Gaps
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.event_data import RestoreData
 from anchorwatch.model.records import Change

@@ -12,7 +12,7 @@ from anchorwatch.history.review.versions import Unavailable, Versions
 from anchorwatch.ledger.ledger import Ledger, hash_on_disk
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.records import FileState
-from anchorwatch.model.text import one_line, plural
+from anchorwatch.model.text import one_line
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.timeline_changes import Edit, Stretch

@@ -27,6 +27,7 @@ from anchorwatch.store.index import Progress
 from anchorwatch.store.locks import Lock
 from anchorwatch.store.sessions import Store
 from anchorwatch.store.size import usage
+from anchorwatch.workspace.git import Repository
 
 # Below this, starting more processes costs more than it saves.
 _BYTES_FOR_A_WORKER = 8 << 20
@@ -91,6 +92,8 @@ def _import_in_worker(home: Path | None, logs: OwnLogs, past: PastSession) -> Re
 
 def _import(store: Store, logs: OwnLogs, past: PastSession) -> Result:
     info = SessionInfo(past.id, past.host, past.workspace, 0, came_from=past.came_from, imported=Imported(past.size))
+    repository = Repository(past.workspace)
+    info = replace(info, repository=repository.main_top(), work_tree=str(repository.top() or ""))
     transcriber = Transcriber(store, info)
     draft, summary = transcriber.draft, transcriber.draft.summary
     try:
