@@ -5,6 +5,7 @@ import os
 import random
 import subprocess
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -34,7 +35,7 @@ def commit(workspace: Path, author: str) -> None:
     git(workspace, "commit", "-qm", author, "--allow-empty")
 
 
-def disagreement(project: str, scratch: Path) -> Figure:
+def disagreement(project: str, scratch: Path) -> Iterator[Figure]:
     """Each release is one session's work, hunk by hunk, but for a share of the files that a person changes first."""
     (workspace := scratch / project).mkdir()
     git(workspace, "init", "-q")
@@ -54,15 +55,19 @@ def disagreement(project: str, scratch: Path) -> Figure:
             supervisor.end(version)
         commit(workspace, version)
         now |= files
-    lines = differing = 0
+    every, distinct = list[bool](), list[bool]()
     for path in files:
         said = git(workspace, "blame", "--line-porcelain", path).split("\n")
         theirs = [line.removeprefix("summary ") for line in said if line.startswith("summary ")]
-        ours = [line.edit.log.id if line.edit else "nobody" for line in blame(store, str(workspace / path))]
-        lines += len(ours)
-        differing += sum(one != other for one, other in zip(ours, theirs, strict=True))
-    what = f"Of {project}'s {lines:,} lines, those credited otherwise than by git"
-    return Figure(what, differing / lines * 100, None, 2, "%")
+        ours = blame(store, str(workspace / path))
+        counts = Counter(line.text for line in ours)
+        for line, author in zip(ours, theirs, strict=True):
+            every.append(differs := (line.edit.log.id if line.edit else "nobody") != author)
+            distinct += [differs] if counts[line.text] == 1 else []
+    # Where lines repeat, as blank ones do, two alignments can both be right.
+    for kind, found, limit in (("lines", every, None), ("lines that do not repeat", distinct, 1)):
+        what = f"Of {project}'s {len(found):,} {kind}, those credited otherwise than by git"
+        yield Figure(what, sum(found) / len(found) * 100, None, limit, "%")
 
 
 def blame_ms(sessions: int, scratch: Path) -> float:
@@ -93,5 +98,6 @@ def blame_ms(sessions: int, scratch: Path) -> float:
 
 
 def measure(scratch: Path) -> Iterator[Figure]:
-    yield from (disagreement(project, scratch) for project in RELEASES)
+    for project in RELEASES:
+        yield from disagreement(project, scratch)
     yield Figure("`blame` of 3,000 lines, 500 sessions against 5", blame_ms(500, scratch), blame_ms(5, scratch), 2)

@@ -24,9 +24,9 @@ def open_source(name: str) -> Source:
     store = Store()
     if store.find(name) or name in ("", "last") or not is_folder(name) or store.sessions_in(os.path.realpath(name)):
         return store.session(name)
-    with contextlib.suppress(BadRequest):
-        if (folder := open_folder(name)).has_anchors or folder.run:
-            return folder
+    with contextlib.suppress(BadRequest, OSError):
+        if os.listdir(os.path.expanduser(name)):
+            return open_folder(name)
     try:
         return store.session(name)
     except UnknownSession:
