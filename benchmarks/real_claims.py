@@ -32,8 +32,8 @@ def git(clone: str, *arguments: str) -> str:
     return subprocess.run(["git", "-C", clone, *arguments], capture_output=True).stdout.decode(errors="replace")
 
 
-def transcripts(clone: str, half: str) -> Iterator[tuple[str, list[Record]]]:
-    """The longest one of each session in that half. A hash of its id decides the half."""
+def longest_transcripts(clone: str) -> dict[str, str]:
+    """By session, the path of its longest one."""
     longest: dict[str, tuple[int, str]] = {}
     for line in git(clone, "ls-tree", "-r", "-l", BRANCH).splitlines():
         *_, size, path = line.split()
@@ -41,7 +41,12 @@ def transcripts(clone: str, half: str) -> Iterator[tuple[str, list[Record]]]:
             about = git(clone, "show", f"{BRANCH}:{path.removesuffix('full.jsonl')}metadata.json")
             session = json.loads(about or "{}").get("session_id", path)
             longest[session] = max(longest.get(session, (0, "")), (int(size), path))
-    for session, (_, path) in sorted(longest.items()):
+    return {session: path for session, (_, path) in sorted(longest.items())}
+
+
+def transcripts(clone: str, half: str) -> Iterator[tuple[str, list[Record]]]:
+    """Of each session in that half. A hash of its id decides the half."""
+    for session, path in longest_transcripts(clone).items():
         if half == "all" or hashlib.sha256(session.encode()).digest()[0] % 2 == (half == "tuning"):
             yield session, list(main_agents_records(git(clone, "show", f"{BRANCH}:{path}")))
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from anchorwatch.history.lost_work import LostWork, lost_work
+from anchorwatch.history.totals import Grouping, totals
 from anchorwatch.ledger.ledger import Ledger
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import AnchorwatchError, SettingsError
@@ -28,6 +29,7 @@ from anchorwatch_app.views.document import (
     Table,
 )
 from anchorwatch_app.views.morning import morning_page, read_morning, urgent_step
+from anchorwatch_app.views.totals import total_as_json, totals_page
 
 if TYPE_CHECKING:
     from anchorwatch.session.adoption import LeftProcess
@@ -37,17 +39,30 @@ _LOSSES_SHOWN = 3
 _RUN_FIELDS = ("id", "stage", "until", "outcome")
 
 
-def status(session: Session = "", /, *, all: Switch = False, seen: Switch = False, json: Json = False) -> None:
+def status(
+    session: Session = "",
+    /,
+    *,
+    all: Switch = False,
+    by: Grouping | None = None,
+    seen: Switch = False,
+    json: Json = False,
+) -> None:
     """List sessions, those that need you first. It opens with how the first of them went; name another to see its own.
 
     Parameters
     ----------
     all
         List every session, however many are over or belong to one run. JSON always does.
+    by
+        Total the tokens and the cost instead: of all sessions, or of the session or project that is named.
     seen
         Afterwards, count every session as looked at.
     """
     store, now, problems = Store(), now_ms(), list[str]()
+    if by:
+        _print_totals(store, session, by, json)
+        return
     entries = survey(store, now, problems)
     if session:
         named = store.session(session).id
@@ -78,6 +93,23 @@ def status(session: Session = "", /, *, all: Switch = False, seen: Switch = Fals
         say(problem, "yellow", stderr=True)
     if seen:
         Marks(store).mark(entry.summary for entry in entries)
+
+
+def _print_totals(store: Store, name: str, by: Grouping, json: bool) -> None:
+    problems = list[str]()
+    summaries = store.summaries(problems)
+    if name:
+        named = store.session(name).info
+        is_one = name == "last" or named.id.startswith(name)
+        summaries = [each for each in summaries if each.info and each.info.workspace == named.workspace]
+        summaries = [each for each in summaries if each.info and (each.info.id == named.id or not is_one)]
+    rows, whole = totals(store, summaries, by)
+    if json:
+        print_json([total_as_json(each, by) for each in rows])
+    else:
+        print_page(totals_page(rows, whole, by))
+    for problem in problems:
+        say(problem, "yellow", stderr=True)
 
 
 def _as_json(store: Store, entry: Entry, problems: list[str]) -> dict[str, Any]:

@@ -103,11 +103,20 @@ def with_usage(before: Spent, usage: Usage) -> Spent:
     )
 
 
-def with_hosts_total(before: Spent, cost: float) -> tuple[Usage, Spent] | None:
-    """The host's own figure for the whole session. It also counts requests that it logs nowhere, such as for titles."""
-    if (more := cost - (before.known_cost - before.verifier_cost)) <= 1e-6:
+def with_hosts_total(before: Spent, total: Usage) -> tuple[Usage, Spent] | None:
+    """What the host's own figures for the whole session add. They count requests that it logs nowhere, too."""
+    cost = (total.cost or 0) - (before.known_cost - before.verifier_cost)
+    more = Usage(
+        at=before.at or total.at,
+        input=max(0, total.input - before.input),
+        cached=max(0, total.cached - before.cached),
+        output=max(0, total.output - before.output),
+        cost=cost if cost > 1e-6 else 0,
+    )
+    if not (more.cost or more.input or more.output):
         return None
-    return Usage(at=before.at, cost=more), replace(before, known_cost=before.known_cost + more, unpriced=())
+    unpriced = () if more.cost else before.unpriced
+    return more, replace(with_usage(before, more), unpriced=unpriced, context=before.context, window=before.window)
 
 
 def usage_line(summary: Summary, usage: Usage, spent: Spent) -> UsageLine:
@@ -123,7 +132,7 @@ def record_usage(log: SessionLog, usage: Usage) -> None:
 
 def record_hosts_total(log: SessionLog, cost: float) -> None:
     with log.lock():
-        if more := with_hosts_total(log.usage.spent(), cost):
+        if more := with_hosts_total(log.usage.spent(), Usage(cost=cost)):
             _append(log, *more)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from anchorwatch.model.usage import Usage
 from anchorwatch.session.events import HostEvent
 
 
@@ -24,6 +25,13 @@ class PastSession:
 @dataclass(frozen=True, kw_only=True)
 class OnBranch(HostEvent[None]):
     branch: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Totalled(HostEvent[None]):
+    """The host's own count for the session so far. It takes in requests that it logs nowhere, such as for titles."""
+
+    total: Usage
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -23,7 +23,7 @@ from anchorwatch.model.usage import Spent, Usage
 from anchorwatch.session import events
 from anchorwatch.session.conversation import Delegations
 from anchorwatch.session.importing.claims import ClaimJudge, Reported
-from anchorwatch.session.importing.contract import Logged, OnBranch, Unreadable
+from anchorwatch.session.importing.contract import Logged, OnBranch, Totalled, Unreadable
 from anchorwatch.shell.runs.runs import reads_a_jobs_output
 from anchorwatch.store.anchor_tree import folder_for
 from anchorwatch.store.draft import Draft
@@ -62,11 +62,13 @@ class Transcriber:
         at, event = logged
         if isinstance(event, events.Prompt):
             self._end_turn(events.TurnEnd(session=""))
-        if not isinstance(event, OnBranch):  # A host notes that when it is opened again, too.
+        if not isinstance(event, OnBranch | Totalled):  # A host notes these when it is only opened again, too.
             self._now = at or self._now
         match event:
             case events.Used():
                 self._count(event)
+            case Totalled() if more := with_hosts_total(self._summary.spent, replace(event.total, at=self._now)):
+                self._spend(*more)
             case events.BeforeCall():
                 self._begin_call(event)
             case events.AfterCall():
@@ -185,8 +187,6 @@ class Transcriber:
         for answer in event.answers:
             usage = priced(replace(answer, at=answer.at or self._now))
             self._spend(usage, with_usage(self._summary.spent, usage))
-        if event.total_cost and (more := with_hosts_total(self._summary.spent, event.total_cost)):
-            self._spend(*more)
 
     def _spend(self, usage: Usage, spent: Spent) -> None:
         self._summary.spent = spent

@@ -1,22 +1,26 @@
 """Claude Code's transcripts, as the events that its hooks would have given."""
 
+import contextlib
+import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from anchorwatch.model.actions import Action, ActionKind
+from anchorwatch.model.usage import Usage
 from anchorwatch.session import events
 from anchorwatch.session.events import HostEvent
-from anchorwatch.session.importing.contract import Logged, OnBranch, PastSession
+from anchorwatch.session.importing.contract import Logged, OnBranch, PastSession, Totalled
 from anchorwatch_plugin.hosts import log_files
 from anchorwatch_plugin.hosts.claude_code import setup, tool_calls
 from anchorwatch_plugin.hosts.claude_code.adapter import FINISHED_JOB, failure_of
 from anchorwatch_plugin.hosts.claude_code.prompts import Prompts
 from anchorwatch_plugin.hosts.claude_code.transcript import INTERRUPTED
-from anchorwatch_plugin.hosts.claude_code.usage import UsageCounter
+from anchorwatch_plugin.hosts.claude_code.usage import UsageCounter, of_whole_run
 from anchorwatch_plugin.hosts.claude_code.words import words_in
 from anchorwatch_plugin.hosts.command_hooks.followed_log import milliseconds
 from anchorwatch_plugin.hosts.command_hooks.payload import FAILURE, POST, PRE, PROMPT, Payload, text_of
@@ -34,7 +38,6 @@ class _Entry(Struct, rename="camel"):
     uuid: str | None = None
     parent_uuid: str | None = None
     timestamp: str | None = None
-    session_id: str | None = None
     agent_id: str | None = None
     cwd: str | None = None
     git_branch: str | None = None
@@ -44,11 +47,14 @@ class _Entry(Struct, rename="camel"):
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
     is_api_error_message: bool | None = None
-    forked_from: Any = None
     error: Any = None
     message: Any = None
     attachment: Any = None
     tool_use_result: Any = None
+
+
+class _Identity(Struct):
+    uuid: str
 
 
 class ClaudeLogs:
@@ -58,15 +64,19 @@ class ClaudeLogs:
     def sessions(self, files: Sequence[Path]) -> Iterator[PastSession]:
         logs = [each for each in files if each.suffix == ".jsonl" and "subagents" not in each.parts[-4:]]
         beside: dict[str, list[Path]] = {}  # Where older versions keep their subagents' logs.
-        for path in logs:
-            if path.name.startswith("agent-") and (first := _first_entry(path)):
-                beside.setdefault(first["sessionId"], []).append(path)
-        for path in logs:
-            if not path.name.startswith("agent-") and (first := _first_entry(path)):
-                # A log may open with entries of the session that it came from, and a copy may have any name.
-                name = path.stem if len(path.stem) == len(first["sessionId"]) else first["sessionId"]
-                own = [path, *sorted(path.with_suffix("").glob("subagents/**/agent-*.jsonl")), *beside.get(name, ())]
-                yield log_files.past_session(setup.HOST, name, first["cwd"], own)
+        openings = [found for path in logs if (found := _opening_of(path))]
+        for each in openings:
+            if each.path.name.startswith("agent-"):
+                beside.setdefault(each.session, []).append(each.path)
+        originals: dict[tuple[Path, str], str] = {}
+        for each in sorted(openings, key=lambda each: (bool(each.came_from), each.changed_at)):
+            if not each.path.name.startswith("agent-"):
+                # Where a fork bears no mark, it still opens with the same entry as the session that it came from.
+                original = originals.setdefault((each.path.parent, each.first), each.session)
+                came_from = each.came_from or (original if original != each.session else "")
+                inside = sorted(each.path.with_suffix("").glob("subagents/**/agent-*.jsonl"))
+                own = [each.path, *inside, *beside.get(each.session, ())]
+                yield log_files.past_session(setup.HOST, each.session, each.folder, own, came_from)
 
     def replay(self, session: PastSession) -> Iterator[Logged]:
         agents = [None, *(each.stem.removeprefix("agent-") for each in session.files[1:])]
@@ -78,30 +88,57 @@ class ClaudeLogs:
         )
 
 
-def _first_entry(path: Path) -> dict[str, Any] | None:
+class _Opening(NamedTuple):
+    path: Path
+    session: str
+    folder: str
+    first: str
+    came_from: str
+    changed_at: float
+
+
+def _opening_of(path: Path) -> _Opening | None:
+    """From its entries up to the model's first answer."""
+    entries = []
     for entry in log_files.opening(log_files.lines_of(path)):
         match entry:
             case {"sessionId": str(), "cwd": str(), "uuid": str()}:
-                return entry
-            case {"payload": _}:  # Codex's.
-                break
-    return None
+                entries.append(entry)
+        if entry.get("type") in ("assistant", "session_meta"):  # The second is Codex's.
+            break
+    if not entries:
+        return None
+    first, last = entries[0], entries[-1]
+    # A log may open with entries of the session that it came from, and a person's copy may have any name.
+    session = path.stem if len(path.stem) == len(first["sessionId"]) else last["sessionId"]
+    fork = last["forkedFrom"].get("sessionId") if isinstance(last.get("forkedFrom"), dict) else None
+    others = (each for each in (fork, last.get("requestSessionId"), last["sessionId"]) if isinstance(each, str))
+    came_from = next((each for each in others if each != session), "")
+    return _Opening(path, session, first["cwd"], first["uuid"], came_from, os.path.getmtime(path))
+
+
+def _entries_of_original(session: PastSession) -> set[str]:
+    found: set[str] = set()
+    with contextlib.suppress(OSError, ValueError):
+        for line in log_files.lines_of(session.files[0].with_name(f"{session.came_from}.jsonl")):
+            with contextlib.suppress(*log_files.MISSHAPEN):
+                found.add(log_files.decode(line, _Identity).uuid)
+    return found
 
 
 class _Reader:
     def __init__(self, session: PastSession, agent: str | None) -> None:
-        self._session, self._folder, self._agent = session.id, session.files[0].parent, agent
+        self._session, self._agent, self._is_a_fork = session.id, agent, bool(session.came_from)
         self._usage, self._prompts = UsageCounter(session.id), Prompts()
         self._calls: dict[str, tuple[Action, Any]] = {}
         """Each with its arguments."""
-        self._seen: set[str] = set()
+        self._seen = _entries_of_original(session) if self._is_a_fork and agent is None else set()
         self._branch: str | None = None
 
     def take(self, line: bytes) -> Iterator[Logged]:
         entry = log_files.decode(line, _Entry)
         if entry.type == "cost-state":
-            self._usage.take(log_files.decode(line, dict[str, Any]), None)
-            yield Logged(0, events.Used(session=self._session, answers=(), total_cost=self._usage.total_cost))
+            yield from self._total(log_files.decode(line, dict[str, Any]))
         elif entry.type in ("user", "assistant", "system", "attachment") and not self._is_a_copy(entry):
             at = milliseconds(entry.timestamp) if entry.timestamp else 0
             agent = self._agent or ((entry.agent_id or "subagent") if entry.is_sidechain else None)
@@ -111,13 +148,20 @@ class _Reader:
             for event in self._events(entry, agent):
                 yield Logged(at, event)
 
+    def _total(self, state: dict[str, Any]) -> Iterator[Logged]:
+        self._usage.take(state, None)
+        if state["sessionId"] == self._session and not self._is_a_fork:  # A fork's takes in the original's.
+            models = of_whole_run(state)
+            counts = {name: sum(getattr(each, name) for each in models) for name in ("input", "cached", "output")}
+            total = replace(Usage(cost=self._usage.total_cost), **counts)
+            yield Logged(0, Totalled(session=self._session, total=total))
+
     def _is_a_copy(self, entry: _Entry) -> bool:
         """A fork repeats the entries of the session that it came from, and a compaction some of its own."""
-        if entry.uuid in self._seen or entry.forked_from:
-            return True
+        is_known = entry.uuid in self._seen
         if entry.uuid:
             self._seen.add(entry.uuid)
-        return entry.session_id not in (self._session, None) and (self._folder / f"{entry.session_id}.jsonl").exists()
+        return is_known
 
     def _events(self, entry: _Entry, agent: str | None) -> Iterator[HostEvent[Any]]:
         session = self._session

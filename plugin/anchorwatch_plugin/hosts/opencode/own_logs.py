@@ -12,10 +12,10 @@ import msgspec
 from anchorwatch.model.actions import Outcome
 from anchorwatch.model.conversation import Words
 from anchorwatch.session import events
-from anchorwatch.session.importing.contract import Logged, PastSession
+from anchorwatch.session.importing.contract import Logged, PastSession, Totalled
 from anchorwatch_plugin.hosts import log_files
 from anchorwatch_plugin.hosts.command_hooks.payload import text_of
-from anchorwatch_plugin.hosts.opencode.reports import ModelError, Tokens
+from anchorwatch_plugin.hosts.opencode.reports import CacheTokens, ModelError, Tokens
 from anchorwatch_plugin.hosts.opencode.tool_calls import failure_status, to_action
 
 _SESSIONS = """
@@ -23,10 +23,14 @@ SELECT id, parent_id, directory, time_created, time_updated, fork_session_id,
     (SELECT total(length(CAST(data AS BLOB))) FROM session_message WHERE session_id = session_v2.id) FROM session_v2
 """
 _FAMILY = """
-WITH RECURSIVE family(id) AS (SELECT ? UNION SELECT s.id FROM session_v2 s JOIN family ON s.parent_id = family.id)
-SELECT id, directory, iif(fork_session_id IS NULL, 0, time_created) FROM family JOIN session_v2 USING (id)
-ORDER BY id != ?1
+WITH RECURSIVE family(id) AS (SELECT ?1 UNION SELECT s.id FROM session_v2 s JOIN family ON s.parent_id = family.id)
+SELECT {} FROM family JOIN session_v2 USING (id) ORDER BY id != ?1
 """
+_MEMBERS = _FAMILY.format("id, directory, iif(fork_session_id IS NULL, 0, time_created)")
+_TOTALS = _FAMILY.format(
+    "total(cost), sum(tokens_input), sum(tokens_output), sum(tokens_reasoning), sum(tokens_cache_read),"
+    " sum(tokens_cache_write)"
+)
 _MESSAGES = "SELECT id, type, CAST(data AS BLOB) FROM session_message WHERE session_id = ? ORDER BY seq"
 
 
@@ -56,9 +60,13 @@ class OpencodeLogs:
             yield from log_files.in_order(
                 [
                     log_files.replayed(database.execute(_MESSAGES, (name,)), _Reader(session.id, name, *rest).take)
-                    for name, *rest in database.execute(_FAMILY, (session.id,)).fetchall()
+                    for name, *rest in database.execute(_MEMBERS, (session.id,)).fetchall()
                 ]
             )
+            cost, given, written, reasoned, *cached = database.execute(_TOTALS, (session.id,)).fetchone()
+            if not session.came_from:  # A fork's may hold those of the session that it came from.
+                total = Tokens(given, written, reasoned, CacheTokens(*cached)).as_usage("", cost)
+                yield Logged(0, Totalled(session=session.id, total=total))
 
 
 def _opened(path: Path) -> contextlib.closing[sqlite3.Connection]:
