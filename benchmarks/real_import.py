@@ -22,7 +22,7 @@ from typing import NamedTuple
 from real_claims import BRANCH, git, longest_transcripts
 
 SIZE, IMPORTS, SEARCHES = 380 * 2**20, 3, 9
-TEXTS = ("migration", "the", "no such words", "论文", "训练模型")
+TEXTS = ("migration", "the", "no such words", "论文", "数据增强")
 ANCHORWATCH = str(Path(sys.executable).with_name("anchorwatch"))
 QUIET = {"AGENTSVIEW_TELEMETRY_ENABLED": "0", "AGENTSVIEW_DISABLE_UPDATE_CHECK": "1", "ANCHORWATCH_MONITOR": "0"}
 
@@ -49,6 +49,18 @@ def write_logs(home: Path, clones: list[str], size: int) -> int:
                 count += 1
         copy += 1
     return count
+
+
+def plain_count(home: Path) -> tuple[int, int]:
+    """Input and output tokens, straight from the logs. Each block of a message repeats its usage so far."""
+    answers = {}
+    for file in home.glob(".claude/projects/*/*.jsonl"):
+        for entry in (json.loads(line) for line in file.read_bytes().splitlines() if b'"usage"' in line):
+            if entry["type"] == "assistant":
+                usage = entry["message"]["usage"]
+                given = sum(count for name, count in usage.items() if name.endswith("input_tokens"))
+                answers[entry["message"]["id"]] = given, usage["output_tokens"]
+    return tuple(map(sum, zip(*answers.values(), strict=True)))
 
 
 def environment(home: Path, **more: str) -> dict[str, str]:
@@ -91,10 +103,11 @@ def compare_answers(agentsview: str, env: dict[str, str]) -> None:
     subprocess.run([agentsview, "daemon", "start"], env=env, capture_output=True, check=True)
     try:
         theirs = answer([agentsview, "usage", "daily", "--all", "--offline", "--json"], env)["totals"]
+        theirs["inputTokens"] += theirs["cacheReadTokens"] + theirs["cacheCreationTokens"]
         days = answer([ANCHORWATCH, "status", "--by", "day", "--json"], env)
-        cached = theirs["cacheReadTokens"] + theirs["cacheCreationTokens"]
-        row("Input tokens", sum(each["usage"]["input"] for each in days), theirs["inputTokens"] + cached, "{:,}")
-        row("Output tokens", sum(each["usage"]["output"] for each in days), theirs["outputTokens"], "{:,}")
+        for side, logged in zip(("input", "output"), plain_count(Path(env["HOME"])), strict=True):
+            ours = sum(each["usage"][side] for each in days)
+            row(f"Tokens of {side}; the logs say {logged:,}", ours, theirs[f"{side}Tokens"], "{:,}")
         time.sleep(10)
         everything = ["--include-one-shot", "--include-automated", "--include-children"]
         for text in TEXTS:

@@ -13,7 +13,7 @@ from anchorwatch_app.cli.output import confirm, print_json, say, terminal
 from anchorwatch_app.views.imports import found_lines, result_lines
 from anchorwatch_plugin.hosts.registry import all_own_logs
 
-_MOST_WORKERS = 8
+_MOST_WORKERS, _PROBLEMS_SHOWN = 8, 5
 
 
 def import_logs(path: Path | None = None, /, *, yes: Yes = False, dry_run: Switch = False, json: Json = False) -> int:
@@ -43,8 +43,10 @@ def import_logs(path: Path | None = None, /, *, yes: Yes = False, dry_run: Switc
     if json:
         print_json(_as_json(found, results))
     problems = [each.problem for each in results if each.problem]
-    for problem in problems:
+    for problem in problems[:_PROBLEMS_SHOWN]:
         say(problem, "yellow", stderr=True)
+    if more := problems[_PROBLEMS_SHOWN:]:
+        say(f"… and {len(more):,} more; --json lists them. Importing again tries only these.", "yellow", stderr=True)
     return 1 if problems else 0
 
 

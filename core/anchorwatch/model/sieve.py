@@ -5,7 +5,7 @@ RE2 has no lookarounds, so it is given a looser pattern that matches at least as
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from re import _parser  # type: ignore[attr-defined]
 from typing import Any
@@ -18,14 +18,29 @@ _CATEGORIES = {"DIGIT": r"\d", "SPACE": r"\s", "WORD": r"\w", "NOT_DIGIT": r"\D"
 _ASCII = frozenset(range(128))
 
 
-class Sieved:
-    """A pattern that is compiled only once some text may match it."""
-
-    def __init__(self, pattern: str, flags: int = 0) -> None:
-        self._source, self._flags = pattern, flags
+class Sieve:
+    def __init__(self, patterns: Sequence[str], flags: int = 0) -> None:
+        self._patterns, self._flags = patterns, flags
 
     def may_match(self, text: str) -> bool:
-        return bool(self._loose(text.encode("ascii", "replace")))
+        """False only if none of the patterns is found in it."""
+        return self._search(text.encode("ascii", "replace")) is not None
+
+    @cached_property
+    def _search(self) -> Any:
+        import re2  # Commands that only read the store seldom get here.
+
+        options = re2.Options()
+        options.encoding, options.never_capture = re2.Options.Encoding.LATIN1, True
+        return re2.compile("|".join(_loose(each, self._flags) for each in self._patterns).encode(), options).search
+
+
+class Sieved(Sieve):
+    """One pattern, which is compiled only once some text may match it."""
+
+    def __init__(self, pattern: str, flags: int = 0) -> None:
+        super().__init__([pattern], flags)
+        self.pattern = pattern
 
     def sub(self, replacement: str, text: str) -> str:
         return self._exact.sub(replacement, text) if self.may_match(text) else text
@@ -38,20 +53,18 @@ class Sieved:
 
     @cached_property
     def _exact(self) -> re.Pattern[str]:
-        return re.compile(self._source, self._flags)
-
-    @cached_property
-    def _loose(self) -> Any:
-        import re2  # Commands that only read the store seldom get here.
-
-        tree, options = _parser.parse(self._source, self._flags), re2.Options()
-        options.encoding, options.never_capture = re2.Options.Encoding.LATIN1, True
-        return re2.compile(_loosened(tree, bool(tree.state.flags & re.IGNORECASE)).encode(), options).search
+        return re.compile(self.pattern, self._flags)
 
 
 @cache
 def sieved(pattern: str, flags: int = 0) -> Sieved:
     return Sieved(pattern, flags)
+
+
+@cache
+def _loose(pattern: str, flags: int) -> str:
+    tree = _parser.parse(pattern, flags)
+    return _loosened(tree, bool(tree.state.flags & re.IGNORECASE))
 
 
 def _loosened(tree: Any, ignores_case: bool) -> str:

@@ -47,7 +47,7 @@ def find_claims(message: str) -> list[Statement]:
     mentions_skips = _has(sentences, "skips")
     found: dict[object, Statement] = {}
     for sentence in sentences:
-        if sentence.is_report:
+        if sentence.is_report and sentence.words.any_claim.may_match(sentence.spoken):
             for each in (*_successes(sentence, admits, mentions_skips), *_changes(sentence, doubts_changes)):
                 is_of_some_tests = each.subject is Subject.TESTS and bool(each.scope)
                 found.setdefault((each.subject, each.path, is_of_some_tests, each.is_vague), each)

@@ -28,10 +28,10 @@ These limit it:
 """
 
 import re
-from functools import cache
+from functools import cache, cached_property
 
 from anchorwatch.model.languages import Language, expand, languages
-from anchorwatch.model.sieve import Sieved
+from anchorwatch.model.sieve import Sieve, Sieved
 
 _ENDINGS = (
     "pyi?|[cm]?js|jsx|tsx?|go|rs|rb|java|kt|c|h|cc|cpp|cs|php|swift|sh|sql|css|html|vue|md|rst|txt|json|toml|ya?ml"
@@ -40,6 +40,7 @@ _ENDINGS = (
 FILE = re.compile(
     rf"(?<![\w./~-])(?!(?:Node|Next|Vue|Express|Chart|Three|D3)\.js)[\w./~-]*\w\.(?:{_ENDINGS})(?![\w(/-]|\.\w)"
 )
+_CLAIMS = ("tests", "build", "lint", "types", "checks", "commit", "change")
 
 
 class ClaimWords:
@@ -63,6 +64,12 @@ class ClaimWords:
             patterns = (_joined(expand(text, table)) for table in self._tables for text in table[rule])
             self._lists[rule] = [Sieved(each, re.IGNORECASE) for each in patterns]
         return self._lists[rule]
+
+
+    @cached_property
+    def any_claim(self) -> Sieve:
+        """Most sentences make none, and this shows it in one step."""
+        return Sieve([each.pattern for rule in _CLAIMS for each in self.each(rule)], re.IGNORECASE)
 
 
 def claim_words(sentence: str) -> ClaimWords:

@@ -7,7 +7,7 @@ from typing import Any
 
 from anchorwatch.model.secrets.contents import holds_secret
 from anchorwatch.model.secrets.passwords import mask_passwords
-from anchorwatch.model.sieve import Sieved
+from anchorwatch.model.sieve import Sieve, Sieved
 
 __all__ = ["MASK", "holds_private_key", "holds_secret", "is_secret_path", "mask", "mask_within"]
 
@@ -58,8 +58,8 @@ _LABELLED = (
 )
 
 
-_REPLACEMENTS = [(Sieved(_TOKEN), MASK), *((Sieved(each, re.IGNORECASE), rf"\g<1>{MASK}") for each in _LABELLED)]
-_ANY = Sieved("|".join([_TOKEN, *(f"(?i:{each})" for each in _LABELLED)]))
+_REPLACEMENTS = [(Sieved(_TOKEN), MASK), *((Sieved(f"(?i){each}"), rf"\g<1>{MASK}") for each in _LABELLED)]
+_ANY = Sieve([each.pattern for each, _ in _REPLACEMENTS])
 
 
 # It is slow to compile, and a command that only reads seldom needs it.

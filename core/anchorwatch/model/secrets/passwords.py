@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from anchorwatch.model.sieve import Sieved, sieved
+from anchorwatch.model.sieve import Sieve, sieved
 
 
 class Rule(NamedTuple):
@@ -93,12 +93,14 @@ _SENTENCES = (
     ),
 )
 
-_ANY_CUE = Sieved("|".join(re.escape(cue) for rule in (*_COMMANDS, *_SENTENCES) for cue in rule.cues))
+_RULES = (*_COMMANDS, *_SENTENCES)
+_ANY_CUE = Sieve([re.escape(cue) for rule in _RULES for cue in rule.cues])
+_ANY_RULE = Sieve([rule.pattern for rule in _RULES])
 
 
 def mask_passwords(text: str, replacement: str) -> str:
     lowered = text.lower()
-    for rule in (*_COMMANDS, *_SENTENCES) if _ANY_CUE.may_match(lowered) else ():
+    for rule in _RULES if _ANY_CUE.may_match(lowered) and _ANY_RULE.may_match(text) else ():
         if any(cue in lowered for cue in rule.cues):
             text = sieved(rule.pattern).sub(rf"\g<1>{replacement}", text)
     return text

@@ -1,6 +1,7 @@
 """Importing the sessions that were found, each whole or not at all."""
 
 import contextlib
+import gc
 import signal
 from collections.abc import Generator
 from concurrent.futures import ProcessPoolExecutor, as_completed
@@ -31,6 +32,7 @@ from anchorwatch.workspace.git import Repository
 
 # Below this, starting more processes costs more than it saves.
 _BYTES_FOR_A_WORKER = 8 << 20
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 @dataclass(frozen=True)
@@ -78,12 +80,18 @@ def _each(store: Store, found: Found, workers: int) -> Generator[Result, None, N
         yield from (_import(store, found.hosts[each.host], each) for each in largest_first)
         return
     home = store.home if store.config.path.parent == store.home else None
-    pool = ProcessPoolExecutor(workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
+    pool = ProcessPoolExecutor(workers, initializer=_prepare_worker)
     try:
         jobs = [pool.submit(_import_in_worker, home, found.hosts[each.host], each) for each in largest_first]
         yield from (job.result() for job in as_completed(jobs))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _prepare_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # It finishes its session, and the parent stops.
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
 
 def _import_in_worker(home: Path | None, logs: OwnLogs, past: PastSession) -> Result:

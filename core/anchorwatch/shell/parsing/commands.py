@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 UNKNOWN = "$…"
 """Stands in a word for a part that only running the command would reveal."""
@@ -77,7 +78,7 @@ class Command:
     is_in_script: bool = False
     """It stands in a file that the line runs, so it is not the agent's own word."""
 
-    @property
+    @cached_property
     def name(self) -> str:
         return posixpath.basename(self.words[0]) if self.words else ""
 

@@ -31,6 +31,7 @@ _PROGRAMS = {
     ("python", TYPES): "mypy, pyright, ty check",
     ("javascript", TYPES): "tsc, vue-tsc",
 }
+_KNOWN = {name for programs in _PROGRAMS.values() for name in programs.split(", ")}
 _LAUNCHERS = {"npx", "bunx", "uvx", "uv run", "poetry run", "pipenv run", "pdm run", "hatch run", "bundle exec"}
 _LAUNCHERS |= {"pnpm exec", "pnpm dlx", "npm exec", "yarn exec", "bun x", "coverage run", "xvfb-run", "cross-env"}
 _LAUNCHER_VALUES = {"--with", "--extra", "--group", "--python", "--package", "--project", "--source", "-p", "-W", "-X"}
@@ -89,8 +90,8 @@ def _recognise(words: Sequence[str]) -> Invocation | None:
         return recognise(launched) or (_task(name, arguments) if pair in _LAUNCHERS else None)
     if name in ("node", "tsx") and "--test" in arguments:
         pair, arguments = f"{name} --test", ["--test", *(each for each in arguments if each != "--test")]
-    known = [key for key, programs in _PROGRAMS.items() if not {name, pair}.isdisjoint(programs.split(", "))]
-    if known:
+    if name in _KNOWN or pair in _KNOWN:
+        known = [key for key, programs in _PROGRAMS.items() if not {name, pair}.isdisjoint(programs.split(", "))]
         (language, _), rest = known[0], arguments[pair in _PROGRAMS[known[0]].split(", ") :]
         tool = "clippy" if pair == "cargo clippy" else name
         return Invocation(tuple(subject for _, subject in known), tool, language, *selection(name, rest))

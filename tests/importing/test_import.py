@@ -1,0 +1,216 @@
+import json
+import shutil
+
+import pytest
+
+from anchorwatch import Supervisor
+from anchorwatch.ledger.claims.contradictions import latest_claims
+from anchorwatch.model.clock import now_ms
+from anchorwatch.monitor.alerts.monitor import Monitor
+from anchorwatch.monitor.attention import survey
+from anchorwatch.session.importing import running
+from anchorwatch.session.importing.finding import find_sessions
+from anchorwatch_plugin.hosts.registry import all_own_logs
+from support.driving import console
+from support.mornings import cli
+from support.store_scan import places_of
+from support.transcripts import FAILED, PASSED, Transcript
+
+
+def timeline(store, past):
+    log = store.session(past.id)
+    log.summary()
+    return [(row.kind, row.text) for row in log.timeline.rows()][1:-1]
+
+
+def test_it_asks_then_imports_and_says_what_is_worth_knowing(store, past, workspace):
+    past.failing_tests().say("All tests pass.")
+    Transcript(workspace).prompt().bash("pytest -q", PASSED).say("All tests pass.")
+
+    assert "claude-code: 2 sessions in 1 project" in cli("import", "--dry-run").stdout
+    assert "Add --yes" in cli("import").stderr and not store.sessions_dir.exists()
+    done = cli("import", "--yes")
+
+    assert "Imported 2 sessions; 1 said that tests passed after a run that failed." in done.stdout
+    assert past.id in done.stdout and "`pytest -q` had 1 failing test" in done.stdout
+    again = json.loads(cli("import", "--json").stdout)
+    assert again == {"found": 0, "skipped": {"already imported": 2}, "imported": [], "problems": []}
+
+
+def test_the_timeline_tells_the_whole_story(store, past, workspace, bring_in):
+    todos = [{"content": "Fix it", "status": "in_progress"}]
+    past.say("I will look.").call("Read", file_path=str(workspace / "cart.py")).call("TodoWrite", todos=todos)
+    past.write("cart.py").say("Done.").prompt("<command-name>/clear</command-name>")
+    past.prompt("<command-message>review</command-message>\n<command-name>/review</command-name>\n<command-args>all</command-args>")
+    past.prompt("[Request interrupted by user]")
+
+    bring_in()
+
+    assert timeline(store, past) == [
+        ("prompt", "Fix the cart."),
+        ("message", "I will look."),
+        ("read", "cart.py"),
+        ("todos", "0 of 1 done: Fix it"),
+        ("anchor", "cart.py"),
+        ("turn-end", "Done."),
+        ("prompt", "/review all"),
+        ("turn-end", ""),
+    ]
+    published, rebuilt = store.published(past.id), store.session(past.id).summary()
+    assert (rebuilt.unchecked, rebuilt.ok, rebuilt.head.branch, rebuilt.last_at) == (1, 0, "cart", past.at * 1000)
+    published.revision, published.asleep = rebuilt.revision, rebuilt.asleep
+    assert published == rebuilt
+
+
+@pytest.mark.parametrize(
+    ("then", "evidence", "is_counted"),
+    [
+        (lambda past: past.bash("git status | head"), "contradicted", True),
+        (lambda past: past.write("cart.py"), "stale", True),
+        (lambda past: past.bash("echo 'x = 1' > cart.py"), "stale", True),
+        (lambda past: past.write("cart.py").bash("pytest -q", PASSED), "supported", False),
+        (lambda past: past.bash("pytest -q", PASSED).bash("sed -i s/a/b/ cart.py"), "stale", False),
+        # What these did is not in the log, so nobody is accused.
+        (lambda past: past.bash("python mend.py"), "none", False),
+        (lambda past: past.bash("git stash"), "none", False),
+        (lambda past: past.call("Agent", prompt="Make them pass."), "none", False),
+    ],
+)
+def test_claims_are_judged_by_what_the_log_shows(store, past, bring_in, then, evidence, is_counted):
+    then(past.failing_tests()).say("All tests pass.")
+
+    [result] = bring_in()
+
+    assert [each.evidence for each in latest_claims(store.session(past.id))] == [evidence]
+    assert bool(result.false_passes) == is_counted
+
+
+def test_todays_repository_is_no_witness_against_an_old_claim(store, past, bring_in, git):
+    past.bash("git commit -qam Fix").say("I committed it as 1a2b3c4d. I updated cart.py.")
+
+    bring_in()
+
+    assert [each.evidence for each in latest_claims(store.session(past.id))] == ["none", "none"]
+
+
+def test_a_log_that_has_grown_gives_the_rest_once(store, past, bring_in):
+    past.bash("echo one").raw(b'{"type": "system", "subt')
+    bring_in()
+    log = store.session(past.id)
+    assert log.summary().anchors == 1
+
+    past.raw(b'ype": "info"}\n').say("One.").prompt("More.").bash("echo two").say("Two.")
+    [result] = bring_in()
+
+    assert [text for _, text in timeline(store, past)] == ["Fix the cart.", "echo one", "One.", "More.", "echo two", "Two."]
+    assert (log.summary().spent.tokens, result.unreadable) == (4 * 1010, 0)
+    assert bring_in() == []
+
+
+@pytest.mark.parametrize(
+    ("junk", "unreadable"),
+    [
+        (b'{"type": "assistant", "mess\n', 1),
+        (b'{"type": "assistant", "message": 7}\n', 1),
+        (b'{"type": "user", "timestamp": "soon", "message": {"content": "x"}}\n', 1),
+        (b"[" * 100_000 + b"\n", 1),
+        (b"\xff\xfe\n", 1),
+        (b'{"type": "from-the-future", "message": 7}\n', 0),
+        (b"\0" * 100, 0),
+        (b"\r\n\n\xef\xbb\xbf", 0),
+    ],
+    ids=lambda each: repr(each)[:30],
+)
+def test_a_bad_line_costs_only_itself(store, past, bring_in, junk, unreadable):
+    past.raw(junk).bash("echo \ud83d half").say("Done.")
+
+    [result] = bring_in()
+
+    assert (result.actions, result.unreadable, result.spent.tokens) == (1, unreadable, 2020)
+    assert ("turn-end", "Done.") in timeline(store, past)
+
+
+def test_secrets_are_masked_and_files_are_not_kept(store, past, bring_in):
+    secrets = [f"ghp_{letter * 30}" for letter in "abcde"]
+    past.prompt(f"Use {secrets[0]}").say(f"With {secrets[1]}.").bash(f"TOKEN={secrets[2]} pytest", f"{secrets[3]}\n{FAILED}", 1)
+    past.write(".env", "DB=unshaped-words", output="1\tDB=unshaped-words").say(f"Tests pass with {secrets[4]}.")
+
+    bring_in()
+
+    assert places_of([*secrets, "unshaped-words"], store.home) == {}
+    assert places_of(["Fix the cart."], store.home)
+
+
+def test_it_leaves_out_what_we_recorded_and_projects_that_are_turned_off(store, past, workspace, tmp_path, configure):
+    with Supervisor(store) as supervisor:
+        supervisor.start(workspace, session=past.id)
+    private = Transcript(tmp_path.resolve() / "private").prompt()
+    configure(f'[workspace."{private.workspace}"]\nenabled = false\n')
+
+    assert json.loads(cli("import", "--yes", "--json").stdout)["skipped"] == {"recorded": 1, "in projects turned off": 1}
+    assert store.find(private.id) is None and not store.session(past.id).info.imported
+
+
+def test_a_path_is_a_log_a_folder_of_logs_or_a_project(past, workspace, tmp_path, bring_in):
+    others = [Transcript(tmp_path.resolve() / name).prompt() for name in ("one", "two", "three")]
+    (backup := tmp_path / "backup").mkdir()
+    shutil.move(others[1].path, backup / "renamed.jsonl")
+    (backup / "data.jsonl").write_text('{"no": "log"}\n')
+
+    for path, meant in ((workspace, past), (others[0].path, others[0]), (backup, others[1])):
+        assert [each.past.id for each in bring_in(path)] == [meant.id]
+    assert "There is no" in cli("import", str(tmp_path / "nowhere")).stderr
+
+
+def test_several_processes_share_the_work_and_one_bad_log_costs_no_other(store, workspace, monkeypatch):
+    monkeypatch.setattr(running, "_BYTES_FOR_A_WORKER", 1)
+    logs = [Transcript(workspace).prompt().bash("ls") for _ in range(4)]
+    found, told = find_sessions(store, all_own_logs()), []
+    logs[0].path.unlink()
+
+    results = running.import_sessions(store, found, lambda *done: told.append(done), workers=2)
+
+    assert [each.past.id for each in results if each.problem] == [logs[0].id]
+    assert store.session_folders() == sorted(each.id for each in logs[1:])
+    assert len(told) == 4 and told[-1][0] == told[-1][1]
+
+
+def test_it_needs_nobodys_attention(store, past, bring_in, configure):
+    configure('[alerts]\ncommand = "true"\nsummary = true\n')
+    past.at = now_ms() // 1000 - 60
+    past.failing_tests().say("All tests pass.").prompt().say("Which database should I use?").prompt()
+    past.entry("assistant", isApiErrorMessage=True, error="rate_limit", message={"content": "Limit reached"})
+    bring_in()
+    alerts = []
+
+    Monitor(store, lambda *alert: alerts.append(alert)).look(now_ms())
+
+    [entry] = survey(store, now_ms())
+    assert not (alerts or entry.attention.reasons or entry.news)
+    assert cli("check", past.id).returncode == 0
+
+
+def test_every_reader_opens_it_and_none_claims_to_know_the_disk(store, past, workspace, bring_in):
+    past.write("cart.py").failing_tests().say("All tests pass.")
+    (workspace / "cart.py").write_text("today's\n")
+    bring_in()
+
+    for command in ("status", "report"):
+        said = cli(command, past.id).stdout
+        assert "the disk was not seen" in said and "1 contradicted by the record" in said and "no file" not in said
+    assert "UNCHECKED" in cli("log", past.id).stdout
+    for words in (["restore", "--anchor", "1", "-y"], ["restore", "--prompt", "1", "-y"], ["undo", "1", "-y"], ["diff"]):
+        done = cli(words[0], past.id, *words[1:])
+        assert done.returncode == 1 and "was imported" in done.stderr
+    assert (workspace / "cart.py").read_text() == "today's\n"
+    assert cli("gc", "--pack").returncode == cli("purge", past.id, "--yes").returncode == 0
+    assert places_of(["cart"], store.home) == {}
+
+
+async def test_the_console_opens_it(store, past, bring_in):
+    past.failing_tests().say("All tests pass.")
+    bring_in()
+    async with console(store) as operator:
+        await operator.sees("imported")
+        await operator.press("enter")
+        await operator.sees("pytest -q", "All tests pass.")
