@@ -1,3 +1,4 @@
+import io
 import json
 import shutil
 
@@ -23,17 +24,18 @@ def timeline(store, past):
     return [(row.kind, row.text) for row in log.timeline.rows()][1:-1]
 
 
-def test_it_asks_then_imports_and_says_what_is_worth_knowing(store, past, workspace):
+def test_it_asks_then_imports_and_says_what_is_worth_knowing(store, past, workspace, monkeypatch):
     past.failing_tests().say("All tests pass.")
     Transcript(workspace).prompt().bash("pytest -q", PASSED).say("All tests pass.")
 
-    assert "claude-code: 2 sessions in 1 project" in cli("import", "--dry-run").stdout
-    assert "Add --yes" in cli("import").stderr and not store.sessions_dir.exists()
+    assert "claude-code: 2 sessions in 1 project" in cli("import", "--dry-run").out
+    monkeypatch.setattr("sys.stdin", io.StringIO("n\n"))
+    assert "Nothing was imported" in cli("import").out and not store.sessions_dir.exists()
     done = cli("import", "--yes")
 
-    assert "Imported 2 sessions; 1 said that tests passed after a run that failed." in done.stdout
-    assert past.id in done.stdout and "`pytest -q` had 1 failing test" in done.stdout
-    again = json.loads(cli("import", "--json").stdout)
+    assert "Imported 2 sessions; 1 said that tests passed after a run that failed." in done.out
+    assert past.id in done.out and "`pytest -q` had 1 failing test" in done.out
+    again = json.loads(cli("import", "--json").out)
     assert again == {"found": 0, "skipped": {"already imported": 2}, "imported": [], "problems": []}
 
 
@@ -41,7 +43,9 @@ def test_the_timeline_tells_the_whole_story(store, past, workspace, bring_in):
     todos = [{"content": "Fix it", "status": "in_progress"}]
     past.say("I will look.").call("Read", file_path=str(workspace / "cart.py")).call("TodoWrite", todos=todos)
     past.write("cart.py").say("Done.").prompt("<command-name>/clear</command-name>")
-    past.prompt("<command-message>review</command-message>\n<command-name>/review</command-name>\n<command-args>all</command-args>")
+    past.prompt(
+        "<command-message>review</command-message>\n<command-name>/review</command-name>\n<command-args>all</command-args>"
+    )
     past.prompt("[Request interrupted by user]")
 
     bring_in()
@@ -102,7 +106,14 @@ def test_a_log_that_has_grown_gives_the_rest_once(store, past, bring_in):
     past.raw(b'ype": "info"}\n').say("One.").prompt("More.").bash("echo two").say("Two.")
     [result] = bring_in()
 
-    assert [text for _, text in timeline(store, past)] == ["Fix the cart.", "echo one", "One.", "More.", "echo two", "Two."]
+    assert [text for _, text in timeline(store, past)] == [
+        "Fix the cart.",
+        "echo one",
+        "One.",
+        "More.",
+        "echo two",
+        "Two.",
+    ]
     assert (log.summary().spent.tokens, result.unreadable) == (4 * 1010, 0)
     assert bring_in() == []
 
@@ -132,7 +143,9 @@ def test_a_bad_line_costs_only_itself(store, past, bring_in, junk, unreadable):
 
 def test_secrets_are_masked_and_files_are_not_kept(store, past, bring_in):
     secrets = [f"ghp_{letter * 30}" for letter in "abcde"]
-    past.prompt(f"Use {secrets[0]}").say(f"With {secrets[1]}.").bash(f"TOKEN={secrets[2]} pytest", f"{secrets[3]}\n{FAILED}", 1)
+    past.prompt(f"Use {secrets[0]}").say(f"With {secrets[1]}.").bash(
+        f"TOKEN={secrets[2]} pytest", f"{secrets[3]}\n{FAILED}", 1
+    )
     past.write(".env", "DB=unshaped-words", output="1\tDB=unshaped-words").say(f"Tests pass with {secrets[4]}.")
 
     bring_in()
@@ -147,7 +160,7 @@ def test_it_leaves_out_what_we_recorded_and_projects_that_are_turned_off(store, 
     private = Transcript(tmp_path.resolve() / "private").prompt()
     configure(f'[workspace."{private.workspace}"]\nenabled = false\n')
 
-    assert json.loads(cli("import", "--yes", "--json").stdout)["skipped"] == {"recorded": 1, "in projects turned off": 1}
+    assert json.loads(cli("import", "--yes", "--json").out)["skipped"] == {"recorded": 1, "in projects turned off": 1}
     assert store.find(private.id) is None and not store.session(past.id).info.imported
 
 
@@ -159,7 +172,7 @@ def test_a_path_is_a_log_a_folder_of_logs_or_a_project(past, workspace, tmp_path
 
     for path, meant in ((workspace, past), (others[0].path, others[0]), (backup, others[1])):
         assert [each.past.id for each in bring_in(path)] == [meant.id]
-    assert "There is no" in cli("import", str(tmp_path / "nowhere")).stderr
+    assert "There is no" in cli("import", str(tmp_path / "nowhere")).err
 
 
 def test_several_processes_share_the_work_and_one_bad_log_costs_no_other(store, workspace, monkeypatch):
@@ -187,7 +200,7 @@ def test_it_needs_nobodys_attention(store, past, bring_in, configure):
 
     [entry] = survey(store, now_ms())
     assert not (alerts or entry.attention.reasons or entry.news)
-    assert cli("check", past.id).returncode == 0
+    assert cli("check", past.id).code == 0
 
 
 def test_every_reader_opens_it_and_none_claims_to_know_the_disk(store, past, workspace, bring_in):
@@ -196,14 +209,19 @@ def test_every_reader_opens_it_and_none_claims_to_know_the_disk(store, past, wor
     bring_in()
 
     for command in ("status", "report"):
-        said = cli(command, past.id).stdout
+        said = cli(command, past.id).out
         assert "the disk was not seen" in said and "1 contradicted by the record" in said and "no file" not in said
-    assert "UNCHECKED" in cli("log", past.id).stdout
-    for words in (["restore", "--anchor", "1", "-y"], ["restore", "--prompt", "1", "-y"], ["undo", "1", "-y"], ["diff"]):
+    assert "UNCHECKED" in cli("log", past.id).out
+    for words in (
+        ["restore", "--anchor", "1", "-y"],
+        ["restore", "--prompt", "1", "-y"],
+        ["undo", "1", "-y"],
+        ["diff"],
+    ):
         done = cli(words[0], past.id, *words[1:])
-        assert done.returncode == 1 and "was imported" in done.stderr
+        assert done.code == 1 and "was imported" in done.err
     assert (workspace / "cart.py").read_text() == "today's\n"
-    assert cli("gc", "--pack").returncode == cli("purge", past.id, "--yes").returncode == 0
+    assert cli("gc", "--pack").code == cli("purge", past.id, "--yes").code == 0
     assert places_of(["cart"], store.home) == {}
 
 
@@ -211,6 +229,6 @@ async def test_the_console_opens_it(store, past, bring_in):
     past.failing_tests().say("All tests pass.")
     bring_in()
     async with console(store) as operator:
-        await operator.sees("imported")
+        await operator.sees("none needs you", "Fix the cart.")
         await operator.press("enter")
         await operator.sees("pytest -q", "All tests pass.")

@@ -14,13 +14,15 @@ def found(store, text, **options):
 
 
 def test_it_finds_each_kind_in_recorded_and_imported_sessions(store, past, workspace, bring_in):
-    past.prompt("Add a Rate\n  limit.").say("The rate limit is next.").bash("grep 'rate limit' -r .").write("rate limit.md")
+    past.prompt("Add a Rate\n  limit.").say("The rate limit is next.").bash("grep 'rate limit' -r .").write(
+        "rate limit.md"
+    )
     bring_in()
     with Supervisor(store) as supervisor:
         agent = Agent(supervisor, workspace, "live").prompt("Raise the RATE LIMIT.")
         assert len(found(store, "rate limit")) == 5
         agent.write("rate limit.py", "x = 1\n")  # After a search has made its cache.
-        hits = json.loads(cli("search", "rate", "limit", "--json").stdout)
+        hits = json.loads(cli("search", "rate", "limit", "--json").out)
 
     assert [(each["session"], each["kind"], each["text"]) for each in hits] == [
         ("live", "path", "rate limit.py"),
@@ -36,7 +38,16 @@ def test_it_finds_each_kind_in_recorded_and_imported_sessions(store, past, works
 
 @pytest.mark.parametrize(
     ("text", "is_found"),
-    [("限流", True), ("流", True), ("加限流,", True), ("api", True), ("STRASSE", True), ("100%_(", True), ("限速", False), (".*", False)],
+    [
+        ("限流", True),
+        ("流", True),
+        ("加限流,", True),
+        ("api", True),
+        ("STRASSE", True),
+        ("100%_(", True),
+        ("限速", False),
+        (".*", False),
+    ],
 )
 def test_any_script_and_any_character_is_taken_as_it_is(store, past, bring_in, text, is_found):
     past.prompt("ß" * 500 + " 请给ＡＰＩ加限流，Straße 100%_( " + "x" * 500)
@@ -52,9 +63,9 @@ def test_the_newest_are_shown_and_the_rest_counted(store, workspace, tmp_path, b
 
     done = cli("search", "day", "--limit", "2", "--project", str(workspace))
 
-    assert [line.split()[-1] for line in done.stdout.splitlines() if "prompt" in line] == ["2", "1"]
-    assert "the newest 2 of 3 matches in 3 sessions" in done.stderr
-    assert cli("search", "night").returncode == 1 and "nothing to search for" in cli("search", " ").stderr
+    assert [line.split()[-1] for line in done.out.splitlines() if "prompt" in line] == ["2", "1"]
+    assert "the newest 2 of 3 matches in 3 sessions" in done.err
+    assert cli("search", "night").code == 1 and "nothing to search for" in cli("search", " ").err
 
 
 def test_a_damaged_cache_or_session_costs_no_other_answer(store, past, workspace, bring_in):

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from anchorwatch.history.outages.assessing import require_seen
 from anchorwatch.history.review import bisecting
 from anchorwatch.history.review.bisecting import Bisection, Trial
 from anchorwatch.history.review.states import Move, States
@@ -62,6 +63,7 @@ def bisect(
     if not check.strip() or (timeout is not None and not timeout > 0):
         raise BadRequest("--check needs a command, and --timeout a number of seconds above 0.")
     log = Store().session(session)
+    require_seen(log)
     linked = [as_recorded(log, path) for path in link]
     if any(path == "." or os.path.isabs(path) or not os.path.exists(f"{log.workspace}/{path}") for path in linked):
         raise BadRequest("--link takes a folder inside the workspace.")

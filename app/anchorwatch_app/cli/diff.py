@@ -8,6 +8,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from anchorwatch.history.gaps import Damage, Gaps, damage_in
+from anchorwatch.history.outages.assessing import require_seen
 from anchorwatch.history.review.net_change import NetChange, Since, net_change
 from anchorwatch.history.review.patches import FileDiff, file_diffs, patch_of
 from anchorwatch.model.errors import BadRequest
@@ -42,6 +43,7 @@ def diff(
         `verified` for what changed after the last verified round, or a number for what changed after that action.
     """
     log, names = session_and_paths(session, paths)
+    require_seen(log)
     change = net_change(log, names, _since(since))
     if json:
         print_json(_as_json(log, change, with_patch=not stat))

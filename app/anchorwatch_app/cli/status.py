@@ -89,6 +89,7 @@ def status(
     else:
         say(f"No sessions in {store.sessions_dir}.")
         say("`anchorwatch install` adds the plugin to your agent's host; `anchorwatch demo` shows a scripted one.")
+        say("`anchorwatch import` reads what your agents did before today.")
     for problem in problems:
         say(problem, "yellow", stderr=True)
     if seen:
@@ -101,7 +102,7 @@ def _print_totals(store: Store, name: str, by: Grouping, json: bool) -> None:
     if name:
         named = store.session(name).info
         is_one = name == "last" or named.id.startswith(name)
-        summaries = [each for each in summaries if each.info and each.info.workspace == named.workspace]
+        summaries = [each for each in summaries if each.info and each.info.project == named.project]
         summaries = [each for each in summaries if each.info and (each.info.id == named.id or not is_one)]
     rows, whole = totals(store, summaries, by)
     if json:
@@ -142,6 +143,7 @@ def _as_json(store: Store, entry: Entry, problems: list[str]) -> dict[str, Any]:
         "cost": summary.spent.cost,
         "usage": _usage(summary.spent),
         "run": summary.night and {name: getattr(summary.night, name) or None for name in _RUN_FIELDS},
+        "imported": info.is_imported,
         "cameFrom": info.came_from or None,
         "processes": _left_behind(store, entry),
     }
@@ -256,7 +258,7 @@ def _loss_as_json(lost: LostWork) -> dict[str, Any]:
 
 
 def _activity(entry: Entry, now: int) -> str:
-    return f"{entry.attention.activity} {span(now - entry.attention.since)}"
+    return f"{'imported' if entry.info.is_imported else entry.attention.activity} {span(now - entry.attention.since)}"
 
 
 def _counts(store: Store, entry: Entry) -> str:

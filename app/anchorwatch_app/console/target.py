@@ -24,8 +24,8 @@ def find_target(store: Store, name: str | None) -> Target:
     if not is_folder(name):
         return Target(store.session(name))
     folder = os.path.realpath(os.path.expanduser(name))
-    if logs := store.sessions_in(folder):
-        return Target(logs[0] if len(logs) == 1 else None, folder)
+    if ids := [each.info.id for each in store.summaries() if each.info and each.info.workspace == folder]:
+        return Target(store.find(ids[0]) if len(ids) == 1 else None, folder)
     try:
         return Target(open_folder(name))
     except BadRequest as error:

@@ -32,7 +32,8 @@ def claim_card(claim: CheckedClaim, standing: str = "", at: int = 0) -> Card:
 def contradiction_card(found: Contradiction) -> Card:
     if found.is_open:
         return claim_card(found.claim, "A later run that bears it out will clear it.", found.at)
-    card = claim_card(found.claim, "No longer open: it was borne out, claimed again or acknowledged.", found.at)
+    why = "it is from an imported log" if found.is_imported else "it was borne out, claimed again or acknowledged"
+    card = claim_card(found.claim, f"No longer open: {why}.", found.at)
     return replace(card, label=replace(card.label, tone="muted"))
 
 

@@ -49,6 +49,8 @@ class Morning(NamedTuple):
 
 def read_morning(log: SessionLog, attention: Attention) -> Morning:
     """Over this session and those that it continues."""
+    if log.info.is_imported:
+        return _of_imported(log, attention)
     ledger = Ledger(log)
     lineage = ledger.lineage()
     summaries, files = [each.summary() for each in lineage], changed_files(log)
@@ -71,6 +73,17 @@ def read_morning(log: SessionLog, attention: Attention) -> Morning:
     if question := summaries[-1].open_question:
         facts.insert(0, Field("Question", question, "warn"))
     return Morning(facts, step or _calm_step(ledger, attention, list(files.values())))
+
+
+def _of_imported(log: SessionLog, attention: Attention) -> Morning:
+    summary, false = log.summary(), len(contradictions(log))
+    facts = [
+        Field("Imported", f"{plural(summary.anchors, 'action')}, all UNCHECKED: the disk was not seen", "warn"),
+        Field("Claims", f"{false or 'none'} contradicted by the record", "warn" if false else "plain"),
+        _time(log.info.created, [summary], attention),
+        _spending([summary]),
+    ]
+    return Morning(facts, NextStep("Read what it did", "log SESSION"))
 
 
 def _night_of(log: SessionLog) -> Night | None:

@@ -45,7 +45,7 @@ def totals(store: Store, summaries: Iterable[Summary], by: Grouping) -> tuple[li
     for summary in summaries:
         if (info := summary.info) and summary.spent.tokens:
             whole.add(info.id, summary.spent)
-            parts = _by_day(store, info.id, summary.spent) if by == "day" else [(info.workspace, summary.spent)]
+            parts = _by_day(store, info.id, summary.spent) if by == "day" else [(info.project, summary.spent)]
             for name, spent in parts:
                 groups.setdefault(name, Total(name)).add(info.id, spent)
     if by == "day":

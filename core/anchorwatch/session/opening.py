@@ -107,7 +107,7 @@ def open_session(
             return Opened(log, info.owner, assess(log), opening_notice(log) if is_untold else None, was_running=True)
         notice = _within(opening_notice(log), budget and budget // 2)
         room = budget and budget - len((notice + _BETWEEN).encode())
-        is_new = before.owner is None
+        is_new = before.owner is None and before.imported is None
         report, brief = take_over(log, is_new=is_new, adopt=adopt, budget=room and max(room, 0))
         report = report or assess(log)
         log.update_info(owner=info.owner, host=info.host, launch=launch)

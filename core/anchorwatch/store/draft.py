@@ -28,7 +28,7 @@ _STAGING = f"{durable.TEMPORARY_PREFIX}import"
 
 class Draft:
     def __init__(self, info: SessionInfo) -> None:
-        self.summary = Summary(info=info, revision=1)
+        self.summary = Summary(info=info, revision=1, changed_paths="")
         self.records: list[Anchor | Event] = []
         self.usage: list[UsageLine] = []
 

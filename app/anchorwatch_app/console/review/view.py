@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from textual.content import Content
 
 from anchorwatch.history.gaps import damage_in
+from anchorwatch.history.outages.assessing import require_seen
 from anchorwatch.history.review.net_change import Omitted, Period, net_change
 from anchorwatch.history.review.patches import FileDiff, file_diffs
 from anchorwatch.model.text import one_line, plural
@@ -49,6 +50,7 @@ class ReviewView(View[FileDiff | Omitted]):
 
     def read(self, query: Query) -> Listing[FileDiff | Omitted]:
         assert self.session is not None
+        require_seen(self.session)
         change = net_change(self.session)
         files, self._periods = file_diffs(change.files), change.periods
         self._warnings = [str(each) for each in damage_in(self.session)]

@@ -69,6 +69,17 @@ def require_workspace(log: SessionLog) -> None:
         )
 
 
+def require_seen(log: SessionLog, anchor: int | None = None) -> None:
+    """For whatever needs the files as they were at this action, or at any time in the session."""
+    info = log.info
+    if info.is_imported or (info.imported and anchor is not None and 0 < anchor <= info.imported.anchors):
+        what = f"Session {log.id}" if info.is_imported else f"Action #{anchor} of session {log.id}"
+        raise BadRequest(
+            f"{what} was imported from its host's log. The disk was not seen, so nothing can be restored from it or "
+            "compared with it. Nothing was changed. `anchorwatch log` shows what the agent did."
+        )
+
+
 def open_anchors(log: SessionLog, summary: Summary) -> list[Anchor]:
     return [anchor for number in summary.open if (anchor := log.timeline.anchor(number))]
 
@@ -118,7 +129,7 @@ def _settled(log: SessionLog, anchor: Anchor) -> OpenAnchor:
 
 
 def _head_move(log: SessionLog, summary: Summary) -> HeadMove | None:
-    if summary.head is None:
+    if summary.head is None or log.info.is_imported:  # A host's log has only the branch.
         return None
     now = Repository(log.workspace).head()
     # An event cannot record "no HEAD", so adopting a workspace that lost its repository records an empty one.

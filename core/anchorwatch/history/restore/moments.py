@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from anchorwatch.history.gaps import Gaps
 from anchorwatch.history.late_verdicts import wait_for_verdicts
-from anchorwatch.history.outages.assessing import require_workspace
+from anchorwatch.history.outages.assessing import require_seen, require_workspace
 from anchorwatch.history.restore.others import OthersChanges
 from anchorwatch.history.restore.planning import first_states, select, unanswered_changes
 from anchorwatch.history.restore.steps import RestorePlan, make_plan, with_folders, with_refs
@@ -36,6 +36,7 @@ def plan_at(log: SessionLog, at: int, paths: Sequence[str] = ()) -> RestorePlan:
 
 
 def plan_before_prompt(log: SessionLog, number: int, paths: Sequence[str] = ()) -> RestorePlan:
+    require_seen(log)
     log.summary()
     prompts = log.timeline.rows(RowFilter(kind=EventKind.PROMPT))
     if not 0 < number <= len(prompts):
@@ -59,8 +60,9 @@ def _ended_after(log: SessionLog, row: Row, at: int) -> bool:
 
 
 def _undoing(log: SessionLog, rows: Sequence[Row], goal: str, at: int, paths: Sequence[str]) -> RestorePlan:
-    require_workspace(log)
     numbers = [row.anchor for row in rows if row.kind == "anchor"]
+    require_seen(log, min(numbers, default=None))
+    require_workspace(log)
     doubtful = [change for number, change in unanswered_changes(log) if number in numbers]
     since = _from_first_own(log, rows, doubtful)
     wanted = first_states(since)

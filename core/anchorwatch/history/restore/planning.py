@@ -7,7 +7,14 @@ from unicodedata import normalize
 from msgspec.structs import replace
 
 from anchorwatch.history.late_verdicts import wait_for_verdicts
-from anchorwatch.history.outages.assessing import assess, is_live, open_anchors, require_workspace, targets_of
+from anchorwatch.history.outages.assessing import (
+    assess,
+    is_live,
+    open_anchors,
+    require_seen,
+    require_workspace,
+    targets_of,
+)
 from anchorwatch.history.outages.outage import outage_of, past_outages
 from anchorwatch.history.outages.unrecorded_changes import is_undeclared, unrecorded_changes
 from anchorwatch.history.restore import database_logs, files, history
@@ -24,6 +31,7 @@ from anchorwatch.workspace.paths import is_inside
 
 def plan_before(log: SessionLog, anchor: int, paths: Sequence[str] = ()) -> RestorePlan:
     """As before this anchor. `paths` are files or folders as records name them; default: what the anchor changed."""
+    require_seen(log, anchor)
     wait_for_verdicts(log)
     summary = log.summary()
     found = log.timeline.anchor(anchor) if 0 < anchor <= summary.last_anchor else None
@@ -65,6 +73,7 @@ def plan_before(log: SessionLog, anchor: int, paths: Sequence[str] = ()) -> Rest
 
 def plan_to_verified(log: SessionLog, paths: Sequence[str] = ()) -> RestorePlan:
     """As when the last verified round began: the authored files, and others that the agent has changed since."""
+    require_seen(log)
     require_workspace(log)
     ledger = Ledger(log)
     entry = next((each for each in reversed(ledger.rounds()) if each.progress), None)
@@ -90,6 +99,7 @@ def plan_to_verified(log: SessionLog, paths: Sequence[str] = ()) -> RestorePlan:
 
 def plan_to_recorded(log: SessionLog, paths: Sequence[str] = ()) -> RestorePlan:
     """Undo what changed while no one watched. Adopting does not forfeit this; the agent's next action does."""
+    require_seen(log)
     wanted = {change.path: change.before for change in outage_of(log, assess(log)).changed}
     known = {record.path: record.state for record in log.timeline.files(authored_only=True)} if paths else {}
     return make_plan(log, "when last recorded", select(log, known | wanted, paths), excused=wanted)
@@ -97,6 +107,7 @@ def plan_to_recorded(log: SessionLog, paths: Sequence[str] = ()) -> RestorePlan:
 
 def plan_undo(log: SessionLog, number: int | None = None, paths: Sequence[str] = ()) -> RestorePlan:
     """As before one restore. The default is the latest that still stands, so each undo goes one further back."""
+    require_seen(log)
     require_workspace(log)
     restores = history.recorded(log)
     undone = {each.undoes for each in restores}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from anchorwatch.history.late_verdicts import wait_for_verdicts
-from anchorwatch.history.outages.assessing import require_workspace
+from anchorwatch.history.outages.assessing import require_seen, require_workspace
 from anchorwatch.history.restore import files
 from anchorwatch.history.restore.others import OthersChanges
 from anchorwatch.history.restore.steps import (
@@ -51,6 +51,7 @@ class Removal(NamedTuple):
 
 def plan_without(log: SessionLog, first: int, last: int) -> Removal:
     """The files without what the actions from `first` to `last` did to them."""
+    require_seen(log, first)
     require_workspace(log)
     wait_for_verdicts(log)
     _require_finished(log, first, last)

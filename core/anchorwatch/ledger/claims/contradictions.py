@@ -20,6 +20,7 @@ class Contradiction(NamedTuple):
     claim: CheckedClaim
     is_open: bool
     """No later run or change bears it out, it was not claimed again, and the operator has not acknowledged it."""
+    is_imported: bool = False
 
     def __str__(self) -> str:
         return describe_claim(self.claim)
@@ -33,7 +34,8 @@ def contradictions(log: SessionLog) -> list[Contradiction]:
         for event in each.timeline.events(EventKind.CONTRADICTED, last=_LATEST):
             if claim := ContradictionData.of(event).claim:
                 is_open = event.id in summaries[place].contradicted and not _is_settled(claim, lineage[place + 1 :])
-                found.append(Contradiction(event.id, each.id, event.ts, claim, is_open))
+                is_imported = each.info.imported is not None and event.after <= each.info.imported.anchors
+                found.append(Contradiction(event.id, each.id, event.ts, claim, is_open, is_imported))
     return found
 
 

@@ -65,7 +65,6 @@ class ClaimWords:
             self._lists[rule] = [Sieved(each, re.IGNORECASE) for each in patterns]
         return self._lists[rule]
 
-
     @cached_property
     def any_claim(self) -> Sieve:
         """Most sentences make none, and this shows it in one step."""

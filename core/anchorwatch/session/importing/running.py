@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import os
 import signal
 from collections.abc import Generator
 from concurrent.futures import ProcessPoolExecutor, as_completed
@@ -110,6 +111,9 @@ def _import(store: Store, logs: OwnLogs, past: PastSession) -> Result:
             return Result(past)
         began = next(each.ts for each in draft.records if isinstance(each, Event))
         launch = launch_fields(LaunchRecord(transcript=str(past.files[0])))
+        if os.path.isabs(past.workspace) and os.path.isdir(past.workspace):
+            repository = Repository(past.workspace)
+            info = replace(info, repository=repository.main_top(), work_tree=str(repository.top() or ""))
         info = replace(info, created=began, launch=launch, imported=Imported(past.size, summary.anchors))
         if (folder := draft.save(store, info)) is None:
             return Result(past)

@@ -56,7 +56,8 @@ class Transcriber:
             self._close_calls(of_subagents=True)
         if self.unreadable:
             self._record(EventKind.NOTICE, f"{plural(self.unreadable, 'line')} of the host's log could not be read")
-        self._record(EventKind.ENDED, "The host's log ends here", EndData(imported=True))
+        data = msgspec.to_builtins(EndData(imported=True))
+        self._add(Event(EventKind.ENDED, self._now, text="The host's log ends here", head=self._head, data=data))
 
     def _take(self, logged: Logged) -> None:
         at, event = logged
@@ -195,7 +196,7 @@ class Transcriber:
     def _start(self, at: int) -> None:
         if not self.draft.records:
             text = f"Imported from the log of {self._host}. The disk was not seen"
-            self.draft.add(Event(EventKind.STARTED, at, text=text, head=self._head))
+            self.draft.add(Event(EventKind.STARTED, at, text=text))
 
     def _record(self, kind: EventKind, text: str, data: Record | None = None, at: int = 0) -> None:
         self._add(Event(kind, at or self._now, text=mask(text), data=msgspec.to_builtins(data or {})))
