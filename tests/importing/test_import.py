@@ -1,8 +1,10 @@
 import io
 import json
 import shutil
+from pathlib import Path
 
 import pytest
+import zstandard
 
 from anchorwatch import Supervisor
 from anchorwatch.ledger.claims.contradictions import latest_claims
@@ -12,6 +14,7 @@ from anchorwatch.monitor.attention import survey
 from anchorwatch.session.importing import running
 from anchorwatch.session.importing.finding import find_sessions
 from anchorwatch_plugin.hosts.registry import all_own_logs
+from support.acting import Agent
 from support.driving import console
 from support.mornings import cli
 from support.store_scan import places_of
@@ -232,3 +235,63 @@ async def test_the_console_opens_it(store, past, bring_in):
         await operator.sees("none needs you", "Fix the cart.")
         await operator.press("enter")
         await operator.sees("pytest -q", "All tests pass.")
+
+
+def test_neither_an_empty_log_nor_an_old_copy_is_offered_twice(store, past, workspace, tmp_path, bring_in):
+    old_copy = shutil.copy(past.path, tmp_path)
+    past.bash("ls").say("Done.")
+    Transcript(workspace).prompt("<command-name>/clear</command-name>")
+
+    assert sorted(each.is_stored for each in bring_in()) == [False, True]
+    assert [each.is_stored for each in bring_in(Path(old_copy))] == [False]
+    assert bring_in() == bring_in(Path(old_copy)) == [] and store.session(past.id).summary().anchors == 1
+
+
+def test_a_subagents_log_joins_its_sessions(store, past, workspace, bring_in):
+    past.call("Agent", prompt="Run the tests.")
+    child = Transcript(workspace, at=past.at)
+    child.path = past.path.with_suffix("") / "subagents" / "agent-a1.jsonl"
+    child.path.parent.mkdir(parents=True)
+    past.at = child.prompt("Run the tests.").failing_tests().at
+    past.say("All tests pass.")
+
+    [result] = bring_in()
+
+    assert result.false_passes and result.spent.tokens == 3 * 1010
+    (log := store.session(past.id)).summary()
+    assert [each.intent.agent for each in log.timeline.anchors()] == [None, "a1"]
+    assert [(each.agent, each.data) for each in log.timeline.events("subagent")] == [("a1", {"anchor": 1})]
+
+
+def test_it_is_recorded_when_it_is_resumed_after_its_project_has_moved(store, past, workspace, bring_in):
+    past.failing_tests().say("All tests pass.")
+    bring_in()
+    moved = workspace.rename(workspace.with_name("moved"))
+
+    with Supervisor(store) as supervisor:
+        Agent(supervisor, moved, past.id).prompt().write("a.py", "a = 1\n")
+        [entry] = survey(store, now_ms())
+
+    assert (entry.info.workspace, entry.summary.ok, entry.attention.reasons) == (str(moved), 1, ())
+
+
+def test_an_older_codexs_log_even_when_compressed(store, workspace, bring_in, throwaway_home):
+    count = {"input_tokens": 100, "cached_input_tokens": 40, "output_tokens": 5}
+    counted = {"type": "token_count", "info": {"total_token_usage": count, "last_token_usage": count}}
+    arguments = json.dumps({"command": ["bash", "-lc", "pytest -q"]})
+    output = json.dumps({"output": FAILED, "metadata": {"exit_code": 1}})
+    entries = [
+        ("session_meta", {"id": "old", "cwd": str(workspace)}),
+        ("event_msg", {"type": "user_message", "message": "Fix the cart."}),
+        ("response_item", {"type": "function_call", "name": "shell", "call_id": "1", "arguments": arguments}),
+        *[("event_msg", counted)] * 2,
+        ("response_item", {"type": "function_call_output", "call_id": "1", "output": output}),
+        ("event_msg", {"type": "agent_message", "message": "All tests pass."}),
+    ]
+    lines = (json.dumps({"timestamp": "2025-11-20T10:00:00Z", "type": kind, "payload": each}) for kind, each in entries)
+    (folder := throwaway_home / ".codex" / "archived_sessions").mkdir(parents=True)
+    (folder / "rollout-old.jsonl.zst").write_bytes(zstandard.compress("\n".join(lines).encode()))
+
+    [result] = bring_in()
+
+    assert (result.actions, result.spent.tokens, result.spent.cached, len(result.false_passes)) == (1, 105, 40, 1)

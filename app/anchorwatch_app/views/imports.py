@@ -28,7 +28,7 @@ def found_lines(found: Found, path: Path | None = None) -> Iterator[str]:
     elif not found.sessions and path:
         yield f"{path} holds no log of {', '.join(found.hosts)}, and none of their sessions worked there."
     elif not found.sessions:
-        yield f"No sessions were found in {', '.join(str(each.folder()) for each in found.hosts.values())}."
+        yield f"No sessions were found in {', '.join(str(each.places()[0]) for each in found.hosts.values())}."
 
 
 def result_lines(results: Sequence[Result]) -> Iterator[str]:
@@ -42,7 +42,7 @@ def result_lines(results: Sequence[Result]) -> Iterator[str]:
     if false[_NAMED:]:
         yield f"  … and {len(false) - _NAMED:,} more."
     if empty := sum(not (each.is_stored or each.problem) for each in results):
-        yield f"Nothing had happened in {plural(empty, 'other')}."
+        yield f"There was nothing to add from {plural(empty, 'other')}."
     if unreadable := sum(each.unreadable for each in stored):
         yield f"{plural(unreadable, 'line')} of the logs could not be read."
     if stored:

@@ -78,6 +78,9 @@ def open_session(
     """`info` is the session as its host describes it now."""
     assert info.owner is not None
     log = store.find(info.id)
+    if log and log.info.is_imported:  # Its project may have moved since, and that must not keep us from recording.
+        log.update_info(workspace=info.workspace, repository=info.repository, work_tree=info.work_tree)
+        log.workspace, log.contents = info.workspace, store.contents(info.workspace)
     if log and log.workspace != info.workspace:
         raise BadRequest(
             f"Session {one_line(info.id)} belongs to {log.workspace}, not {info.workspace}. Nothing was changed. "

@@ -47,7 +47,7 @@ class Draft:
         self.summary.info, folder, files = info, store.sessions_dir / folder_name(info.id), self._files(info)
         if earlier := store.find(info.id):
             with contextlib.closing(earlier), earlier.lock():
-                if not earlier.info.is_imported:
+                if not earlier.info.is_imported or self._is_behind(store.published(folder.name) or earlier.summary()):
                     return None
                 for name, content in files.items():
                     Meter(store.home).add(len(content) - durable.size_of(folder / name))
@@ -67,6 +67,10 @@ class Draft:
         Meter(store.home).add(sum(on_disk(len(content)) for content in files.values()))
         summary_file.write(store.summary_dir, folder.name, self.summary)
         return folder
+
+    def _is_behind(self, stored: Summary) -> bool:
+        """As an old copy of a log is."""
+        return self.summary.last_at < stored.last_at
 
     def _files(self, info: SessionInfo) -> dict[str, bytes]:
         anchors = {

@@ -2,12 +2,15 @@
 
 import contextlib
 import heapq
+import io
 import itertools
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any, TypeVar, cast
 
-from anchorwatch.model.inputs import LARGEST_RECORD, MIB, open_input, read_lines
+import zstandard
+
+from anchorwatch.model.inputs import KIB, LARGEST_RECORD, open_input, read_lines
 from anchorwatch.session.importing.contract import Logged, PastSession, Unreadable
 from anchorwatch.store import codec
 
@@ -18,11 +21,16 @@ T = TypeVar("T")
 
 
 def lines_of(path: Path) -> Iterator[bytes]:
-    with open_input(path) as stream, open(stream.fileno(), "rb", buffering=MIB, closefd=False) as buffered:
-        yield from lines_in(buffered)
+    with open_input(path) as file:
+        is_compressed = path.suffix in (".zst", ".zstd")
+        stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True) if is_compressed else file
+        try:
+            yield from _lines_in(io.BufferedReader(cast(io.RawIOBase, stream), 64 * KIB))
+        except zstandard.ZstdError:
+            yield b"the rest is damaged"
 
 
-def lines_in(stream: IO[bytes]) -> Iterator[bytes]:
+def _lines_in(stream: IO[bytes]) -> Iterator[bytes]:
     """An editor may have left a BOM, and a crash a run of NULs with whole lines on either side."""
     for line, _ in read_lines(stream, LARGEST_RECORD):
         for piece in line.split(b"\0") if b"\0" in line else (line,):

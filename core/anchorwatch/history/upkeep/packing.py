@@ -71,9 +71,11 @@ def pack_sessions(store: Store, over_for: float, warnings: list[str], *, dry_run
 
 def drop_indexes(store: Store, unused_for: float) -> None:
     """A packed session's index is several times its size, and is built again when someone opens it."""
-    for log in _readable_logs(all_workspaces(store)):
+    for name in store.session_folders():
         with contextlib.suppress(OSError, StoreError):
-            is_unused = time.time() - (log.dir / "cache").stat().st_mtime >= unused_for or not unused_for
+            used_at = (store.sessions_dir / name / "cache").stat().st_mtime
+            log = store.session_in_folder(name)
+            is_unused = time.time() - used_at >= unused_for or not unused_for
             if is_unused and log.is_wholly_packed() and not is_live(summary_of(log)):
                 with log.lock():
                     log.timeline.discard_index()

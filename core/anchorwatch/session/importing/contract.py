@@ -47,8 +47,8 @@ class Logged(NamedTuple):
 class OwnLogs(Protocol):
     """The formats are the hosts' private ones. Nothing here writes to them."""
 
-    def folder(self) -> Path:
-        """Where the host keeps them."""
+    def places(self) -> list[Path]:
+        """The folders or files in which the host keeps them."""
 
     def sessions(self, files: Sequence[Path]) -> Iterator[PastSession]:
         """Those in these files, most of which may be something else."""

@@ -1,8 +1,9 @@
 """Which sessions the hosts' logs hold, and which of them are still to be imported."""
 
+import contextlib
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -10,11 +11,14 @@ from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import BadRequest, StoreError
 from anchorwatch.model.file_names import real_path
 from anchorwatch.session.importing.contract import OwnLogs, PastSession
+from anchorwatch.store import codec, durable
 from anchorwatch.store.names import folder_name
 from anchorwatch.store.sessions import Store
 from anchorwatch.workspace.tool_output import is_dependency
 
-RECORDED, KNOWN, TURNED_OFF, TOO_OLD = "recorded", "already imported", "in projects turned off", "past retention_days"
+RECORDED, KNOWN, EMPTY = "recorded", "already imported", "with nothing to add"
+TURNED_OFF, TOO_OLD = "in projects turned off", "past retention_days"
+_EMPTY_LOGS = "cache/empty-logs.json"
 
 
 @dataclass
@@ -30,15 +34,29 @@ class Found:
 
 def find_sessions(store: Store, hosts: Mapping[str, OwnLogs], path: Path | None = None) -> Found:
     """`path` is a log, a folder of logs, or a project's folder. By default, all that the hosts keep. Writes nothing."""
-    found = Found(hosts)
+    found, empty = Found(hosts), _known_to_be_empty(store)
     largest = {each.id: each for each in sorted(_sessions_at(hosts, path), key=lambda each: each.size)}
     for session in largest.values():
-        if reason := _why_skipped(store, session):
+        if reason := EMPTY if empty.get(session.id) == session.size else _why_skipped(store, session):
             found.skipped[reason] += 1
         else:
             found.sessions.append(session)
             found.grown += (store.sessions_dir / folder_name(session.id)).exists()
     return found
+
+
+def remember_as_empty(store: Store, sessions: Iterable[PastSession]) -> None:
+    """Hosts leave a log for each session that was only opened and closed. Those are not to be offered again."""
+    sizes = _known_to_be_empty(store) | {each.id: each.size for each in sessions}
+    with contextlib.suppress(OSError):
+        durable.make_folder((store.home / _EMPTY_LOGS).parent, sync=False)
+        durable.write_file(store.home / _EMPTY_LOGS, codec.dumps(sizes).encode(), sync=False)
+
+
+def _known_to_be_empty(store: Store) -> dict[str, int]:
+    with contextlib.suppress(OSError, ValueError):
+        return codec.loads((store.home / _EMPTY_LOGS).read_bytes(), dict[str, int])
+    return {}
 
 
 def _sessions_at(hosts: Mapping[str, OwnLogs], path: Path | None) -> Iterator[PastSession]:
@@ -47,7 +65,9 @@ def _sessions_at(hosts: Mapping[str, OwnLogs], path: Path | None) -> Iterator[Pa
     named = list(_files_at(path.absolute())) if path else []
     for logs in hosts.values():
         yield from filter(None, map(_placed, logs.sessions(named)))
-        for session in filter(None, map(_placed, logs.sessions(list(_files_at(logs.folder()))))):
+        for session in filter(
+            None, map(_placed, logs.sessions([file for place in logs.places() for file in _files_at(place)]))
+        ):
             if path is None or Path(session.workspace).is_relative_to(real_path(path)):
                 yield session
 
@@ -75,7 +95,7 @@ def _why_skipped(store: Store, session: PastSession) -> str:
         return RECORDED
     if info and not info.is_imported:
         return RECORDED
-    if info and info.imported and info.imported.size >= session.size:
+    if info and info.imported and info.imported.size == session.size:
         return KNOWN
     settings = store.settings(session.workspace)
     if not settings.enabled:

@@ -5,7 +5,7 @@ import gc
 import os
 import signal
 from collections.abc import Generator
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from anchorwatch.model.text import one_line
 from anchorwatch.model.timeline_events import Event
 from anchorwatch.model.usage import Spent
 from anchorwatch.session.importing.contract import OwnLogs, PastSession
-from anchorwatch.session.importing.finding import Found
+from anchorwatch.session.importing.finding import Found, remember_as_empty
 from anchorwatch.session.importing.transcribing import Transcriber
 from anchorwatch.session.opening import launch_fields
 from anchorwatch.store import durable
@@ -42,7 +42,7 @@ class Result:
 
     past: PastSession
     is_stored: bool = False
-    """False with no `problem`: nothing happened in it, or we have begun to record it meanwhile."""
+    """False with no `problem`: nothing happened in it, or we have more of it already."""
     problem: str = ""
     at: int = 0
     actions: int = 0
@@ -70,8 +70,11 @@ def import_sessions(store: Store, found: Found, progress: Progress | None = None
                     done += result.past.size
                     if progress:
                         progress(done, total)
+        except BrokenExecutor as error:
+            raise StoreError("A process of the import was killed. Import again for the rest.") from error
         finally:
             finish_saving(store)
+        remember_as_empty(store, (each.past for each in results if not (each.is_stored or each.problem)))
     return sorted(results, key=lambda each: -each.at)
 
 

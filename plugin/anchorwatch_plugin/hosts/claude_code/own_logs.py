@@ -25,6 +25,7 @@ from anchorwatch_plugin.hosts.claude_code.words import words_in
 from anchorwatch_plugin.hosts.command_hooks.followed_log import milliseconds
 from anchorwatch_plugin.hosts.command_hooks.payload import FAILURE, POST, PRE, PROMPT, Payload, text_of
 
+_SUBAGENTS = re.compile(r"/subagents/(?:.*/)?agent-[^/]*$")
 _SLASH_COMMAND = re.compile(r"<command-name>(.*?)</command-name>(?:.*?<command-args>(.*)</command-args>)?", re.DOTALL)
 # The host runs these itself, and no hook hears of them: `/clear`, say, or `!ls`.
 _LOCAL = ("<command-name>", "<bash-input>", "<bash-stdout>", "<bash-stderr>")
@@ -58,11 +59,11 @@ class _Identity(Struct):
 
 
 class ClaudeLogs:
-    def folder(self) -> Path:
-        return setup.settings_file().parent / "projects"
+    def places(self) -> list[Path]:
+        return [setup.settings_file().parent / "projects"]
 
     def sessions(self, files: Sequence[Path]) -> Iterator[PastSession]:
-        logs = [each for each in files if each.suffix == ".jsonl" and "subagents" not in each.parts[-4:]]
+        logs = [each for each in files if each.suffix == ".jsonl" and not _SUBAGENTS.search(each.as_posix())]
         beside: dict[str, list[Path]] = {}  # Where older versions keep their subagents' logs.
         openings = [found for path in logs if (found := _opening_of(path))]
         for each in openings:

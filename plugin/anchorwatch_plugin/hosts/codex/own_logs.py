@@ -30,11 +30,11 @@ _RUNNING = re.compile(r"^Process running with session ID (\d+)$", re.MULTILINE)
 
 
 class CodexLogs:
-    def folder(self) -> Path:
-        return setup.codex_home()
+    def places(self) -> list[Path]:
+        return [setup.codex_home() / name for name in ("sessions", "archived_sessions")]
 
     def sessions(self, files: Sequence[Path]) -> Iterator[PastSession]:
-        found = {meta["id"]: (path, meta) for path in files if path.suffix == ".jsonl" and (meta := _meta_of(path))}
+        found = {meta["id"]: (path, meta) for path in files if ".jsonl" in path.suffixes and (meta := _meta_of(path))}
         parents = {name: _parent_of(meta) for name, (_, meta) in found.items()}
         for name, own in log_files.families(found, parents).items():
             meta, paths = found[name][1], [found[each][0] for each in own]

@@ -96,7 +96,8 @@ class Translator:
     def start(self, payload: Payload, store: Store) -> events.Start:
         """A session starts with whichever of its hooks a server sees first."""
         caller, adapter, earlier = self._caller, self._adapter, store.find(self._session)
-        workspace = earlier.workspace if earlier else workspace_of(adapter, payload, caller.env)
+        is_ours = earlier is not None and not earlier.info.is_imported
+        workspace = earlier.workspace if earlier and is_ours else workspace_of(adapter, payload, caller.env)
         others = [each for each in store.sessions_in(workspace) if each is not earlier]
         owner = self._owner(payload, earlier, others)
         process = psutil.Process(owner)

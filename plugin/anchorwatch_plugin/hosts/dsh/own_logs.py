@@ -1,7 +1,6 @@
 """DSH's session logs, as the events that its bridge would have sent."""
 
 import contextlib
-import io
 import json
 import os
 import re
@@ -10,12 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import zstandard
 from msgspec.structs import replace
 
 from anchorwatch.model.actions import Action, ActionKind, Outcome
 from anchorwatch.model.conversation import Words
-from anchorwatch.model.inputs import open_input
 from anchorwatch.session import events
 from anchorwatch.session.events import HostEvent
 from anchorwatch.session.importing.contract import Logged, PastSession
@@ -29,8 +26,8 @@ _EXIT_CODE = re.compile(r"exit code: (-?\d{1,9})\]?\s*\Z")
 
 
 class DshLogs:
-    def folder(self) -> Path:
-        return setup.dsh_home() / "sessions"
+    def places(self) -> list[Path]:
+        return [setup.dsh_home() / "sessions"]
 
     def sessions(self, files: Sequence[Path]) -> Iterator[PastSession]:
         """Where DSH has upgraded a log, the old one lies beside it. The later name is the newer."""
@@ -46,23 +43,13 @@ class DshLogs:
             yield log_files.past_session("dsh", name, header["cwd"], [found[each][0] for each in own], came_from)
 
     def replay(self, session: PastSession) -> Iterator[Logged]:
-        return log_files.in_order([log_files.replayed(_lines(path), _Reader(session).take) for path in session.files])
-
-
-def _lines(path: Path) -> Iterator[bytes]:
-    if path.suffix != ".zstd":
-        yield from log_files.lines_of(path)
-        return
-    with open_input(path) as file:
-        stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-        try:
-            yield from log_files.lines_in(io.BufferedReader(stream))
-        except zstandard.ZstdError:
-            yield b"the rest is damaged"
+        return log_files.in_order(
+            [log_files.replayed(log_files.lines_of(path), _Reader(session).take) for path in session.files]
+        )
 
 
 def _header(path: Path) -> dict[str, Any] | None:
-    match next(log_files.opening(_lines(path)), None):
+    match next(log_files.opening(log_files.lines_of(path)), None):
         case {"type": "session", "id": str(), "cwd": str()} as header:
             return header
     return None

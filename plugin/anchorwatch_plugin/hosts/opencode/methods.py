@@ -74,7 +74,7 @@ class OpencodeMethods(rpc.BridgeMethods):
     def open(self, params: rpc.Open, call: Call) -> Any:
         """A session that was moved here from another folder keeps its record, and its workspace."""
         self._directory, earlier = params.workspace, self._pipeline.store.find(params.session)
-        if earlier:
+        if earlier and not earlier.info.is_imported:
             params = replace(params, workspace=earlier.workspace)
         answer = self._open(params, call, launching.observe(params.pid), dict(os.environ), setup.bridge_files())
         if earlier and answer["dir"]:

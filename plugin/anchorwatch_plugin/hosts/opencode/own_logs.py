@@ -35,8 +35,10 @@ _MESSAGES = "SELECT id, type, CAST(data AS BLOB) FROM session_message WHERE sess
 
 
 class OpencodeLogs:
-    def folder(self) -> Path:
-        return Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share", "opencode").expanduser()
+    def places(self) -> list[Path]:
+        """Each channel of releases has a database of its own."""
+        folder = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share", "opencode").expanduser().absolute()
+        return [folder / "opencode.db", *folder.glob("opencode-*.db")]
 
     def sessions(self, files: Sequence[Path]) -> Iterator[PastSession]:
         for path in files:
