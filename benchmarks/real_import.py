@@ -9,6 +9,7 @@ are copied under new ids until there are about 400 MB, and both programs get the
 import compileall
 import json
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -23,6 +24,7 @@ from real_claims import BRANCH, git, longest_transcripts
 
 SIZE, IMPORTS, SEARCHES = 380 * 2**20, 3, 9
 TEXTS = ("migration", "the", "no such words", "论文", "数据增强")
+ANSWERS_ID = re.compile(r'"msg_|"req_|"id":"(?=[0-9a-f]{8}-)')
 ANCHORWATCH = str(Path(sys.executable).with_name("anchorwatch"))
 QUIET = {"AGENTSVIEW_TELEMETRY_ENABLED": "0", "AGENTSVIEW_DISABLE_UPDATE_CHECK": "1", "ANCHORWATCH_MONITOR": "0"}
 
@@ -44,7 +46,7 @@ def write_logs(home: Path, clones: list[str], size: int) -> int:
             for session, path in longest_transcripts(clone).items():
                 name = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{copy} {session}"))
                 text = git(clone, "show", f"{BRANCH}:{path}").replace(session, name)
-                text = text.replace('"msg_', f'"msg_{copy}').replace('"req_', f'"req_{copy}')
+                text = ANSWERS_ID.sub(rf"\g<0>{copy}", text)
                 written += (folder / f"{name}.jsonl").write_bytes(text.encode())
                 count += 1
         copy += 1

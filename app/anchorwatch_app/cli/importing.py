@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from anchorwatch.session.importing.finding import Found, find_sessions
 from anchorwatch.session.importing.running import Result, import_sessions
@@ -51,7 +51,7 @@ def import_logs(path: Path | None = None, /, *, yes: Yes = False, dry_run: Switc
 
 
 def _import_with_a_bar(store: Store, found: Found) -> list[Result]:
-    columns = TextColumn("Importing"), BarColumn(), DownloadColumn(), TimeRemainingColumn()
+    columns = TextColumn("Importing"), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
     console = terminal(stderr=True)
     # With no thread of its own, since the workers are forked.
     with Progress(
