@@ -104,12 +104,10 @@ def compare_answers(agentsview: str, env: dict[str, str]) -> None:
     """agentsview answers from a server, which is left to settle first. Its start is not counted."""
     subprocess.run([agentsview, "daemon", "start"], env=env, capture_output=True, check=True)
     try:
-        theirs = answer([agentsview, "usage", "daily", "--all", "--offline", "--json"], env)["totals"]
-        theirs["inputTokens"] += theirs["cacheReadTokens"] + theirs["cacheCreationTokens"]
         days = answer([ANCHORWATCH, "status", "--by", "day", "--json"], env)
         for side, logged in zip(("input", "output"), plain_count(Path(env["HOME"])), strict=True):
             ours = sum(each["usage"][side] for each in days)
-            row(f"Tokens of {side}; the logs say {logged:,}", ours, theirs[f"{side}Tokens"], "{:,}")
+            row(f"Tokens of {side}, against a plain count of the logs", ours, logged, "{:,}")
         time.sleep(10)
         everything = ["--include-one-shot", "--include-automated", "--include-children"]
         for text in TEXTS:
@@ -130,7 +128,7 @@ def main(agentsview: str, *clones: str) -> None:
     with tempfile.TemporaryDirectory(prefix="anchorwatch-bench-") as folder:
         home, small = Path(folder, "home"), Path(folder, "small")
         sessions, few = write_logs(home, list(clones), SIZE), write_logs(small, list(clones), 1)
-        print("| What | Ours | agentsview | Ratio |\n|---|---|---|---|")
+        print("| What | Ours | Baseline | Ratio |\n|---|---|---|---|")
         ours, theirs = compare_imports(agentsview, home)
         row(f"Import of {sessions} sessions", ours.seconds, theirs.seconds, "{:.1f} s")
         row("Its CPU time", ours.cpu, theirs.cpu, "{:.1f} s")

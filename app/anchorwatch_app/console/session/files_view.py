@@ -108,6 +108,8 @@ class FilesView(View[File]):
         return page
 
     def describe_nothing(self) -> Page:
+        if self.session.info.is_imported:
+            return [Paragraph("This session was imported, so what became of its files was not seen.", "muted")]
         return [Paragraph("No file has changed in this session.", "muted")]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
