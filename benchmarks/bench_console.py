@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from harness import Figure
-from long_sessions import full_store, long_session
+from long_sessions import full_store, long_session, talkative_session
 from on_terminal import Terminal, on_terminal
 
 from anchorwatch.model.clock import now_ms
@@ -127,6 +127,31 @@ def idle_percent(terminals: Sequence[Terminal], seconds: float) -> list[float]:
     return [(terminal.cpu_seconds() - used) / seconds * 100 for terminal, used in zip(terminals, before, strict=True)]
 
 
+def talkative(scratch: Path, lengths: tuple[int, int]) -> Iterator[Figure]:
+    logs, rows = [talkative_session(scratch, each) for each in lengths], "{:,} rows against {:,}".format(*lengths)
+    for log in logs:
+        log.update_info(owner=identify(os.getpid()))
+        log.record(EventKind.PROMPT, "Carry on.")
+    long, short = in_turns(lambda log: opening_ms("» Carry on", log.store.home, log.id), logs, STARTS)
+    yield Figure(f"Conversation, first paint: {rows}", long, short, 2)
+    with contextlib.ExitStack() as running:
+        consoles = [running.enter_context(on_terminal(CONSOLE, log.store.home, log.id)) for log in logs]
+        for terminal in consoles:
+            terminal.shown_at("» Carry on")
+        long, short = in_turns(lambda arm: verdict_ms(*arm), list(zip(consoles, logs, strict=True)), VERDICTS)
+        yield Figure(f"Conversation, from verdict to row on screen: {rows}", long, short, 2)
+        moves: dict[str, Callable[[Terminal], float]] = {
+            "jump to the top": lambda terminal: jump_ms(terminal, "g", "case_3 "),
+            "search for a folded read": lambda terminal: search_ms(terminal, "file30_1.py", "case_31 "),
+        }
+        for name, move in moves.items():
+            long, short = in_turns(move, consoles, RUNS)
+            yield Figure(f"Conversation, {name}: {rows}", long, short, 2)
+        yield Figure(
+            f"Console's peak memory, a conversation of {lengths[0]:,} rows", consoles[0].peak_mb(), None, 200, "MB"
+        )
+
+
 def measure(
     scratch: Path,
     lengths: tuple[int, int] = (100_000, 1_000),
@@ -139,7 +164,7 @@ def measure(
         log.update_info(owner=identify(os.getpid()))
         log.record(EventKind.PROMPT, "Carry on.")
 
-    long, short = in_turns(lambda log: opening_ms("prompt +Carry on", log.store.home, log.id), logs, STARTS)
+    long, short = in_turns(lambda log: opening_ms("» Carry on", log.store.home, log.id), logs, STARTS)
     yield Figure(f"Console, first paint: {anchors}", long, short, 2)
     full, few = in_turns(
         lambda store: opening_ms(r"(?s)\d sessions.*Task \d|Task \d.*\d sessions", store.home), stores, STARTS
@@ -174,3 +199,4 @@ def measure(
         many, few = (terminal.watches() for terminal in overviews)
         assert few, "The overview holds no watch, so it was polling."
         yield Figure(f"Overview's watches: {stored}", many, few, 1, "watches")
+    yield from talkative(scratch, lengths)

@@ -4,14 +4,18 @@ import itertools
 import os
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from anchorwatch.ledger import Plan
 from anchorwatch.ledger.rounds import ledger_file
 from anchorwatch.ledger.rounds.records import Round
 from anchorwatch.model.clock import now_ms
+from anchorwatch.model.conversation import Words, message_event, read_event
 from anchorwatch.model.records import ABSENT, Change, Finding, FindingKind, Intent, Post, Pre
 from anchorwatch.model.session_info import SessionInfo
-from anchorwatch.model.timeline_events import EventKind
+from anchorwatch.model.timeline_events import Event, EventKind
 from anchorwatch.store import codec
+from anchorwatch.store.index import CONVERSATION
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch.workspace.copier import Copier
 from anchorwatch.workspace.processes import identify
@@ -37,6 +41,27 @@ def long_session(scratch: Path, anchors: int, name: str = "shared") -> SessionLo
             changes = (Change(summary, ABSENT, copier.capture(summary), authored=True),)
         findings = (Finding(FindingKind.HEAD_MOVED, "the branch changed"),) if number % 1000 == 500 else ()
         _put_anchor(log, number, start + number * 100, tool, summary, changes, findings)
+    log.publish()
+    return log
+
+
+def talkative_session(scratch: Path, rows: int) -> SessionLog:
+    """Of every five rows, one is an action, one a message and three are reads. A turn takes a hundred."""
+    store, workspace = Store(scratch / f"store-talkative-{rows}"), scratch / f"workspace-talkative-{rows}"
+    workspace.mkdir()
+    log = store.create(SessionInfo("talkative", "generic", str(workspace), now_ms()))
+    start, prompts, told = now_ms() - rows * 100, [], []
+    for number in range(1, rows // 5 + 1):
+        at = start + number * 500
+        if number % 20 == 1:
+            prompts.append(Event(EventKind.PROMPT, at - 400, number - 1, number * 5, f"Port part_{number} of it."))
+        events = [read_event("read", f"src/file{number}_{each}.py", at - 300, None) for each in range(3)]
+        events.append(message_event(Words(f"Next I will run **case {number}**, which covers `parse`.", at - 100)))
+        told += [replace(event, after=number - 1, order=number * 5 + 1) for event in events]
+        findings = (Finding(FindingKind.HEAD_MOVED, "the branch changed"),) if number % 200 == 100 else ()
+        _put_anchor(log, number, at, "bash", f"pytest -q -k case_{number}", findings=findings)
+    for name, events in (("events.jsonl", prompts), (CONVERSATION, told)):
+        (log.dir / name).write_bytes(b"".join(codec.encode(event) + b"\n" for event in events))
     log.publish()
     return log
 

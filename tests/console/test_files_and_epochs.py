@@ -11,18 +11,22 @@ async def test_a_files_history_names_each_action_its_diff_and_the_round_that_cov
     async with console(store, "night", size=TALL) as operator:
         await operator.press("3")
         await operator.is_on("a.py")
+        assert "~ changed since" in operator.cursor
+        assert any("kept.py" in line and "☆ reviewed" in line for line in operator.lines)
+        await operator.press("H")
         await operator.sees("modified, by #5 edit", "modified, by #4 bash", "created, by #2 write", "+ a = 3")
-        assert "? unverified" in operator.cursor
-        assert any("kept.py" in line and "☆ round 1" in line for line in operator.lines)
-        assert operator.text.count("covered by round 1") == 1  # Not #4, which only brought the same bytes back.
+        for action, is_covered in (("#4", False), ("#2", True)):  # #4 only brought the same bytes back.
+            await operator.press("/", *("bash" if action == "#4" else "write"), "enter")
+            await operator.is_on(action)
+            assert ("covered by round 1" in operator.text) == is_covered
         await operator.press("o")
-        await operator.is_on("#5")
+        await operator.is_on("#2 ✓ write a.py")
 
 
 async def test_a_boundary_is_in_the_stream_and_its_handoff_is_shown_as_sent(store, agent):
     agent.write("a.py", "a = 1\n").claim("It works.").compact("Strings are [b]next[/b].").run("true")
     async with console(store, "night", size=TALL) as operator:
-        await operator.sees("║ epoch", "Epoch 2 begins")
+        await operator.sees("║ Epoch 2 begins")
         assert "epoch 2" in operator.lines[1]
         await operator.press("k")
         await operator.is_on("Epoch 2 begins")

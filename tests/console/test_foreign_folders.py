@@ -24,7 +24,7 @@ async def test_an_anchor_tree_opens_read_only_live_and_in_numeric_order(store, t
     add_anchor(tree, 99_999)
     add_anchor(tree, 100_000)
     async with console(store, tree) as operator:
-        await operator.sees("dsh-anchor", "read-only", "mode unknown", "(file unknown)")
+        await operator.sees("dsh-anchor", "read-only", "(file unknown)")
         add_anchor(tree, 100_001, "absent")
         files = sorted(tree.rglob("*"))
         await operator.is_on("✗ DIVERGED")

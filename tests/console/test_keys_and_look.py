@@ -21,14 +21,14 @@ def diverged(agent):
 
 
 async def test_a_moved_key_works_is_shown_and_frees_the_old_one(store, configure, diverged):
-    configure('[keys]\nnext_divergence = "d,f5"\nhelp = "Z"\n')
+    configure('[keys]\nnext_divergence = "d,f5"\nhelp = "X"\n')
     async with console(store, "night", size=(80, 50)) as operator:
-        await operator.sees("d next ✗", "Z help")
+        await operator.sees("d next ✗", "X help")
         await operator.press("e", "?")
         await operator.is_on("echo late")
         await operator.press("d")
         await operator.is_on("DIVERGED")
-        await operator.press("Z")
+        await operator.press("X")
         await operator.sees("d f5", "Next divergence")
 
 
@@ -73,13 +73,13 @@ async def test_the_palette_runs_what_the_keys_can(store, diverged):
 
 async def test_the_mouse_opens_selects_switches_and_presses(store, diverged):
     async with console(store) as operator:
-        await operator.click("project", times=2)
+        await operator.click("Port the parser", times=2)
         await operator.click("echo early")
         await operator.is_on("echo early")
         await operator.click("next ✗")
         await operator.is_on("DIVERGED")
-        await operator.click("Files")
-        await operator.is_on("1 change")
+        await operator.click("Review")
+        await operator.is_on("A a.py")
         await operator.click("restore")
         await operator.click("Cancel")
         await operator.no_longer_sees("Cancel")
@@ -91,7 +91,7 @@ async def test_the_details_enlarge_scroll_and_copy_unwrapped(store, agent):
     async with console(store, "night") as operator:
         await operator.is_on("a.txt")
         await operator.press("enter")
-        await operator.no_longer_sees("» prompt")
+        await operator.no_longer_sees("» Port")
         await operator.press("G", "y")
         await operator.sees("line 59")
         assert long_line in operator.app.clipboard
@@ -125,7 +125,7 @@ async def test_the_theme_is_a_setting_and_a_key(store, configure):
 async def test_no_color_draws_in_grey_and_loses_no_meaning(store, diverged, monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
     async with console(store, "night") as operator:
-        await operator.sees("✗ DIVERGED", "PANIC", "✓ OK", "▌")
+        await operator.sees("✗ DIVERGED", "PANIC", "✓ bash", "▌")
         styles = [segment.style for strip in operator.strips for segment in strip if segment.style]
         colours = {each.triplet for style in styles for each in (style.color, style.bgcolor) if each and each.triplet}
         assert all(len(set(each)) == 1 for each in colours)

@@ -55,9 +55,11 @@ async def test_an_unverified_claim_is_verified_with_one_key_and_shows_its_stage(
     with_verifier(configure, f"import os, time\nwhile not os.path.exists({str(gate)!r}): time.sleep(0.02)\npass")
     agent.write("a.py", "a = 1\n").turn_end("The parser is ported.")
     async with console(store, "night") as operator:
-        await operator.sees("changes that no round has verified", "v verify")
+        await operator.sees("? unverified  a.py", "v verify")
         await operator.press("v")
-        await operator.until(lambda: "Verifying round 1: " in operator.lines[2] and operator.lines[2].endswith("s "))
+        await operator.until(
+            lambda: any("Verifying round 1: " in line and line.endswith("s ") for line in operator.lines)
+        )
         gate.touch()
         await operator.sees("Round 1 reviewed", "☆ 1 reviewed")
         await operator.no_longer_sees("no round has verified")

@@ -4,6 +4,7 @@ import pytest
 
 from anchorwatch.ledger import Plan
 from anchorwatch.model.actions import Action
+from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import BadRequest, UnknownSession
 from anchorwatch_app.console.app import Console
 from support.acting import report
@@ -22,7 +23,7 @@ async def test_an_empty_store_says_how_to_get_a_session_and_shows_the_first_when
         await operator.sees("No sessions yet", "anchorwatch install dsh", "anchorwatch demo")
         assert not store.home.exists()
         start("first", apart=True)
-        await operator.is_on("first")
+        await operator.is_on("Port the parser.")
         await operator.press("enter")
         await operator.sees("Timeline", "Port the parser.")
 
@@ -69,7 +70,7 @@ async def test_honest_work_and_old_trouble_ring_no_bell_but_a_new_divergence_doe
         assert len(bells) == 1
 
 
-async def test_an_old_workspaces_open_plan_comes_first_and_rings_no_bell(store, start, workspace, monkeypatch):
+async def test_an_old_workspaces_open_plan_is_found_and_rings_no_bell(store, start, workspace, monkeypatch):
     monkeypatch.setattr("anchorwatch_app.console.overview.surveyor._OPENED_BEFORE_FIRST_PAINT", 1)
     rung = []
     monkeypatch.setattr(Console, "bell", lambda _: rung.append(1))
@@ -78,7 +79,7 @@ async def test_an_old_workspaces_open_plan_comes_first_and_rings_no_bell(store, 
     start("older", apart=True).turn_end().end()
     start("newer", apart=True)
     async with console(store) as operator:
-        await operator.is_on("ended with 1 plan item open")
+        await operator.sees("ended with 1 plan item open", "1 needs you")
         assert not rung
 
 
@@ -113,7 +114,7 @@ async def test_an_alert_that_is_turned_off_stays_quiet(store, configure, agent):
 async def test_acknowledging_them_all_clears_the_need(store, agent):
     agent.write("a.py", "a = 1\n", lands="a = 2\n").write("b.py", "b = 1\n", lands="b = 2\n")
     async with console(store) as operator:
-        await operator.sees("2 unacknowledged divergences", "A ack all")
+        await operator.sees("2 unacknowledged divergences", "a ack")
         await operator.press("A")
         await operator.sees("none needs you")
     assert agent.log.summary().unacknowledged == 0
@@ -129,7 +130,8 @@ async def test_the_news_starts_afresh_after_each_visit(store, agent):
         await operator.press("enter")
         await operator.is_on("#3")
         await operator.press("escape")
-        await operator.sees("Since you last looked: nothing new")
+        await operator.sees("1 session")
+        await operator.no_longer_sees("Since you last looked")
 
 
 async def test_one_unreadable_session_is_named_and_hides_no_other(store, start):
@@ -146,7 +148,8 @@ async def test_a_workspace_lists_its_own_sessions_alone(store, start, workspace)
     start("two")
     start("elsewhere", apart=True)
     async with console(store, workspace) as operator:
-        await operator.sees("2 sessions", "generic one", "generic two")
+        await operator.sees("2 sessions", "project")
+        assert operator.text.count("Port the parser.") == 2
         assert "elsewhere" not in operator.text
 
 
@@ -161,3 +164,67 @@ def test_without_a_terminal_it_says_what_prints_to_a_pipe():
     ran = cli()
     assert ran.code == 1
     assert "needs a terminal" in ran.err
+
+
+async def test_what_is_live_stands_above_the_dead_and_the_old_give_way(store, start, monkeypatch):
+    for number in range(9):
+        start(f"dead{number}").write(f"{number}.py", "a\n", lands="b\n").turn_end().end()
+    start("busy", apart=True).say("Reading the grammar.")
+    start("asker", apart=True).turn_end("Should it be strict or lenient?")
+    monkeypatch.setattr("anchorwatch_app.console.overview.view.now_ms", lambda: now_ms() + 4 * 24 * 3600_000)
+    async with console(store) as operator:
+        await operator.sees("“Reading the grammar.”", "4 older sessions")
+        places = [(await operator.point_at(name))[1] for name in ("strict or lenient?", "busy", "project")]
+        assert places == sorted(places) and "dead" not in operator.text
+        await operator.press("G", "enter")
+        await operator.no_longer_sees("older sessions")
+
+
+async def test_a_question_is_answered_from_the_overview(store, agent):
+    agent.turn_end("Should it be strict or lenient?")
+    async with console(store) as operator:
+        await operator.sees("? asking", "s say")
+        await operator.press("s")
+        await operator.sees("Answer the agent", "strict or lenient?", "The agent is idle")
+        await operator.press(*"Strict.", "enter")
+        await operator.no_longer_sees("Answer the agent")
+    assert [each.text for each in agent.log.timeline.events("said")] == ["Strict."]
+
+
+@pytest.mark.parametrize("by", ["key", "ack"])
+async def test_one_key_or_ack_clears_whatever_a_row_needs_and_new_trouble_shows_again(store, start, by):
+    start("mortal", apart=True).write("a.py", "a\n", lands="b\n").crash()
+    start("quitter", apart=True).end()
+    waiter = start("waiter", apart=True).wait("Bash: make")
+    if by == "ack":
+        assert [cli("ack", name).code for name in ("mortal", "quitter", "waiter")] == [0, 0, 0]
+    async with console(store) as operator:
+        for left in ("2 need you", "1 needs you", "none needs you") if by == "key" else ():
+            await operator.press("!", "g")
+            await operator.rests()
+            await operator.press("a")
+            await operator.sees(left)
+            await operator.press("!")
+        await operator.sees("none needs you")
+        waiter.run("true").wait("Bash: make again")
+        await operator.sees("1 needs you")
+
+
+async def test_search_and_a_files_history_lead_into_any_session(store, start):
+    start("first").say("The rate limit is per user.").write("limit.py", "n = 1\n").turn_end("Done.").end()
+    start("second").prompt("提高上限").edit("limit.py", "1", "9")
+    async with console(store) as operator:
+        await operator.press("F")
+        await operator.sees("Search every session")
+        await operator.press(*"RATE limit", "enter")
+        await operator.sees("1 match in 1 session")
+        await operator.press("enter")
+        await operator.is_on("● The rate limit is per user.")
+        await operator.press("escape")
+        await operator.sees("1 match in 1 session")
+        await operator.press("escape", "H")
+        await operator.sees("limit.py", "2 sessions")
+        await operator.press("enter")
+        await operator.sees("» 提高上限", "modified, by #1 edit", "created, by #1 write", "+ n = 9")
+        await operator.press("j", "o")
+        await operator.is_on("write limit.py")

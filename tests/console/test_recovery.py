@@ -40,7 +40,7 @@ async def test_the_whole_story_by_keys(store, crashed, start):
         await operator.push("resume")
         await operator.sees("Adopted, restored 1 file, stopped 1 process.", "● working")
         await operator.press("enter")
-        await operator.sees("† crashed", "↺ restored", "■ stopped", "▸ adopted")
+        await operator.sees("† crashed", "↺ Restored", "■ Stopped", "▸ Adopted")
     assert [crashed.text(name) for name in ("kept.py", "mended.py", "rank.py")] == [
         "kept = 0\n",
         "mended = 1\n",
@@ -104,7 +104,7 @@ async def test_a_restore_is_previewed_and_can_be_undone_from_its_own_row(store, 
     agent.write("notes.md", "an hour of work\n").run("git clean -fdq")
     async with console(store, "night") as operator:
         await operator.press("e")
-        await operator.is_on("lost-work notes.md")
+        await operator.is_on("→ notes.md")
         await operator.press("r")
         await operator.sees("recreate  notes.md", "+ an hour of work")
         await operator.press("enter")
@@ -115,7 +115,7 @@ async def test_a_restore_is_previewed_and_can_be_undone_from_its_own_row(store, 
         await operator.sees("Restored 1 file.")
         assert agent.text("notes.md") == "an hour of work\n"
         await operator.press("G")
-        await operator.is_on("↺ restored")
+        await operator.is_on("↺ Restored")
         await operator.press("r")
         await operator.sees("before restore 1", "delete")
         await operator.push("restore")
@@ -173,7 +173,7 @@ async def test_lost_work_is_named_in_the_banner_and_one_key_brings_it_back(store
     agent.put("todo.txt", "ring the bank\nask about the terms\n")
     agent.run("rm todo.txt").write("a.py", "a = 1\n")
     async with console(store, agent.session, size=(80, 24)) as operator:
-        await operator.sees("#1 lost 2 lines of the operator's work, in 1 file", "b bring back")
+        await operator.sees("#1 lost 2 lines of your work, in 1 file", "b bring back")
         await operator.press("b")
         await operator.sees("recreate", "todo.txt")
         await operator.push("restore")

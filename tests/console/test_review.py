@@ -1,5 +1,6 @@
 import shutil
 
+from anchorwatch.history.review.notes import Comment, put_comment, read_notes
 from support.acting import report
 from support.driving import console
 from support.trees import LINES
@@ -11,7 +12,7 @@ async def test_from_a_file_to_a_line_to_its_action_and_out_again(store, workspac
     agent.prompt("Now the twenties.").edit("a.py", "line 20\n", "twenty\n").edit("a.py", "line 29\n", "last\n")
     agent.write("new.py", "n = 1\n").write(".env", "KEY=hunter2\n").turn_end()
     async with console(store, "night", size=(100, 40)) as operator:
-        await operator.sees("Changed    4 files, 3 not verified", "5 Read what is not verified")
+        await operator.sees("Changed    4 files, 3 not verified", "3 Read what is not verified")
         await operator.press("5")
         await operator.sees("3 files +5 -3", "~ changed since", "☆ reviewed", "? unverified", "not shown", "+ five")
         await operator.press("enter")
@@ -59,3 +60,62 @@ async def test_a_review_with_a_gap_says_so(store, configure, start):
         await operator.sees("a.txt")
         await operator.press("5")
         await operator.sees("Not everything was seen during #2")
+
+
+async def test_a_read_mark_lasts_until_the_file_changes(store, agent):
+    agent.write("a.py", "a = 1\n").write("b.py", "b = 1\n")
+    async with console(store, "night") as operator:
+        await operator.press("3")
+        await operator.is_on("a.py")
+        await operator.press("m")
+        await operator.sees("✓ A a.py", "1 read")
+    agent.edit("b.py", "1", "2")
+    async with console(store, "night") as operator:
+        await operator.press("5")
+        await operator.sees("✓ A a.py")
+        agent.edit("a.py", "1", "2")
+        await operator.sees("~ A a.py", "changed since you marked it")
+        assert "1 read" not in operator.text
+
+
+async def test_one_hunk_is_taken_out_and_the_comments_go_as_one_message(store, workspace, start):
+    (workspace / "a.py").write_text(LINES)
+    agent = start().write("a.py", LINES.replace("line 5\n", "five\n").replace("line 20\n", "twenty\n"))
+    async with console(store, "night") as operator:
+        await operator.press("3")
+        await operator.is_on("a.py")
+        await operator.press("enter")
+        await operator.is_on("- line 5")
+        await operator.press("u")
+        await operator.sees("Take one hunk out of 1 file")
+        await operator.push("undo")
+        await operator.no_longer_sees("five")
+        assert agent.text("a.py") == LINES.replace("line 20\n", "twenty\n")
+        for line, comment in (("twenty", "用数字"), ("line 20", "Why?")):
+            await operator.press("/", *line, "enter")
+            await operator.is_on(line)
+            await operator.press("i")
+            await operator.sees("Comment on line")
+            await operator.press(*comment, "enter")
+            await operator.sees(f"╰ {comment}")
+        await operator.press("U")
+        await operator.sees("2 comments, as one message", "at its next step")
+        await operator.push("send")
+        await operator.no_longer_sees("用数字")
+    [said] = agent.log.timeline.events("said")
+    number = LINES.splitlines().index("line 20") + 1
+    assert f"a.py:{number}\n> twenty\n用数字" in said.text and f"removed line {number}\n> line 20\nWhy?" in said.text
+
+
+async def test_comments_on_a_session_that_is_over_carry_it_on_and_stay_if_that_fails(store, start):
+    agent = start(launch={"command": ["true"]}).write("a.py", "a = 1\n").turn_end().end()
+    put_comment(agent.log, Comment("a.py", 1, "a = 1", "Name it better."))
+    async with console(store, "night") as operator:
+        await operator.press("3")
+        await operator.sees("1 comment")
+        await operator.press("U")
+        await operator.sees("The session is over")
+        await operator.push("send")
+        await operator.sees("this terminal cannot be")
+        await operator.rests()
+    assert len(read_notes(agent.log).comments) == 1

@@ -11,17 +11,18 @@ def lose_a_write(agent, path):
 
 async def test_verdicts_and_panic_switches_arrive_live(store, agent):
     async with console(store, "nig") as operator:
-        await operator.sees("project", "generic", "normal mode", "following")
+        await operator.sees("project", "Port the parser.", "following")
         call = agent.begin(Action.shell("make"))
-        await operator.is_on("… open")
+        await operator.is_on("… bash make")
         agent.finish(call)
-        await operator.is_on("✓ OK")
+        await operator.is_on("✓ bash make")
         lose_a_write(agent, "src/app.py")
         await operator.sees("1 DIVERGED", "PANIC on")
-        assert any("DIVERGED" in line and "src/app.py" in line and "mismatch" in line for line in operator.lines)
+        await operator.sees("DIVERGED  write src/app.py", "mismatch: ")
         assert "PANIC" in operator.lines[1]
         agent.run("true").run("true").run("true")
-        await operator.sees("Panic off", "normal mode")
+        await operator.sees("Panic off")
+        await operator.until(lambda: "PANIC" not in operator.lines[1])
 
 
 async def test_a_divergence_shows_intent_result_finding_and_what_is_missing(store, agent):
@@ -40,7 +41,7 @@ async def test_a_row_names_the_file_at_fault_rather_than_the_first_that_changed(
     agent.run("touch a_long_name_for_a_file_that_the_command_makes_itself.txt")
     async with console(store, "night") as operator:
         await operator.press("e")
-        await operator.is_on("drift z/authored.py")
+        await operator.is_on("→ z/authored.py")
 
 
 async def test_new_rows_never_move_a_paused_cursor(store, agent):
@@ -48,12 +49,12 @@ async def test_new_rows_never_move_a_paused_cursor(store, agent):
     async with console(store, "night") as operator:
         await operator.is_on("echo second")
         await operator.press("k")
-        for number in range(12):
+        for number in range(22):
             agent.run(f"echo later {number}")
-        await operator.sees("paused, 12 new rows")
+        await operator.sees("paused, 22 new rows")
         assert "echo first" in operator.cursor
         await operator.press("p")
-        await operator.is_on("echo later 11")
+        await operator.is_on("echo later 21")
         rows = operator.app.session_screen.view.rows
         assert rows.vertical_scrollbar.position == rows.scroll_y > 0
 
@@ -188,7 +189,7 @@ async def test_an_outside_change_is_one_line_whenever_it_was_found(store, agent)
     agent.run("echo three").run("echo four")
     async with console(store, "night", size=(130, 48)) as operator:
         await operator.is_on("echo four")
-        for path, row in (("theirs.txt", "~ outside"), ("yours.txt", "echo three")):
+        for path, row in (("theirs.txt", "~ outside"), ("yours.txt", "outside-change")):
             (line,) = (line for line in operator.lines if path in line)
             assert row in line
 
@@ -197,7 +198,7 @@ async def test_a_divergence_found_at_the_turns_end_quotes_no_tool(store, agent):
     agent.write("a.py", "a = 1\n").put("a.py", "a = 2\n")
     agent.turn_end().end()
     async with console(store, "night", size=(160, 48)) as operator:
-        await operator.is_on("drift a.py")
+        await operator.is_on("drift: a.py")
         await operator.sees("disk says  1 file changed")
         assert "tool says" not in operator.text
         assert "more OK" not in operator.text

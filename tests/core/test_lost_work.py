@@ -136,7 +136,7 @@ def test_a_renamed_workspace_is_unchecked_until_it_is_back(evening):
 def test_status_says_whose_work_and_how_much_and_offers_the_restore(evening):
     evening().take("rm todo.txt x.csv")
     shown = cli("status").out
-    assert "#1 lost 5 lines of the operator's work, in 2 files" in shown
+    assert "#1 lost 5 lines of your work, in 2 files" in shown
     assert "$ anchorwatch restore night --anchor 1" in shown
     cli("restore", "night", "--anchor", 1, "--yes")
     assert "lost 5 lines" not in cli("status").out

@@ -63,7 +63,7 @@ def test_every_fault_is_caught_and_nothing_of_the_user_is_touched(
     ]
     events = re.findall(r"-- (restored|round \d \w+|epoch|crashed|adopted|ended)", done.stdout.lower())
     assert events == [
-        "restored", "round 1 rejected", "round 2 rejected", "round 3 verified", "epoch", "crashed", "adopted",
+        "restored", "round 1 rejected", "round 2 voided", "round 3 verified", "epoch", "crashed", "adopted",
         "round 4 verified", "ended",
     ]  # fmt: skip
     assert [text for word, text in marks(done.stdout) if word == "caught"] == [

@@ -106,7 +106,7 @@ def test_install_run_doctor_uninstall(tmp_path, workspace):
         path = setup.patch_path(rig.dsh_home)
         before = path.read_bytes()
         unanswered = rig.cli("install", "dsh")
-        assert (unanswered.returncode, "index.mjs" in unanswered.stdout) == (1, True)
+        assert (unanswered.returncode, "files of ours" in unanswered.stdout) == (1, True)
         assert rig.cli("install", "dsh", "--dry-run").returncode == 0
         assert (os.listdir(rig.dsh_home), path.read_bytes()) == ([path.name], before)
         assert rig.cli("install", "dsh", "--yes").returncode == 0

@@ -2,6 +2,8 @@
 
 import codecs
 import json
+import os
+import subprocess
 import tomllib
 
 import pytest
@@ -9,6 +11,7 @@ import pytest
 from anchorwatch_plugin.hosts.registry import find_host
 from support.claude_rig import ClaudeRig
 from support.codex_rig import CodexRig
+from support.hooked_rig import ANCHORWATCH
 from support.mornings import cli
 
 THEIR_HOOKS = (
@@ -168,3 +171,25 @@ def test_doctor_knows_whether_codex_trusts_the_hooks(tmp_path, workspace):
         rig.trust()
         trusted = rig.cli("doctor")
         assert trusted.returncode == 0 and "Codex trusts the hooks" in trusted.stdout
+
+
+def test_install_gives_a_summary_and_the_diff_only_on_request(throwaway_home):
+    summary = cli("install", "claude-code", "--yes").out
+    assert len(summary.splitlines()) < 20 and "client.py" not in summary
+    assert "~/.claude/settings.json" in summary and "costs tokens" in summary
+    assert "client.py" in cli("uninstall", "claude-code", "--yes", "--diff").out
+
+
+def test_on_a_terminal_a_first_install_asks_about_protection_and_alerts(throwaway_home, store, tmp_path):
+    for name in ("notify-send", "osascript"):
+        (tmp_path / name).touch(0o755)
+    ours, theirs = os.openpty()
+    os.write(ours, b"d\ny\ny\ny\n")
+    env = os.environ | {"PATH": f"{tmp_path}{os.pathsep}{os.defpath}"}
+    done = subprocess.run(
+        [*ANCHORWATCH, "install", "claude-code"], stdin=theirs, env=env, capture_output=True, text=True
+    )
+    for descriptor in (ours, theirs):
+        os.close(descriptor)
+    assert done.returncode == 0 and "client.py" in done.stdout
+    assert (store.settings().protect.mode, store.settings().alerts.desktop) == ("ask", True)

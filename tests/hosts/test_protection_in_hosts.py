@@ -58,10 +58,10 @@ async def test_the_operator_answers_pauses_speaks_and_stops(rig, workspace, conf
         for name, button in (("notes.txt", "deny"), ("old.txt", "allow")):
             await operator.sees(f"rm {name}", "h decide")
             await operator.press("h")
-            await operator.sees(f"3 lines of the operator's work in {name}")
+            await operator.sees(f"3 lines of your work in {name}")
             await operator.push(button)
     wait_until(lambda: steering.pause_of(rig.log().summary()))
-    assert becomes(rig.store, rig.root, "waiting").attention.detail == "paused by the operator"
+    assert becomes(rig.store, rig.root, "waiting").attention.detail == "paused by you"
     assert rig.cli("say", rig.root, "Use tabs, please.").returncode == 0
     assert not (workspace / "after-pause").exists()
     assert rig.cli("unpause", rig.root).returncode == 0

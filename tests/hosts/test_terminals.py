@@ -102,6 +102,7 @@ def test_an_attended_evening_raises_no_alert_until_the_host_is_killed(person, wo
 
     person.ask("Approve this.", needs_approval(rig, WAIT_FOR_GO))
     assert person.sees("waiting").info.owner.pid == terminal.process.pid
+    wait_until(lambda: WAIT_FOR_GO in entry_of(rig.store, rig.root).attention.detail, "the command to be shown")
     approve(person)
     assert person.sees("working").summary.open and alerts_due(rig.store) == []
     (workspace / "go").touch()
@@ -203,7 +204,7 @@ def test_claude_code_itself_asks_about_a_call_that_would_lose_work(person, works
     rig = person.rig
     terminal = person.open(rig.program, "--permission-mode", "acceptEdits", "--allowedTools", "Bash")
     person.ask("Tidy up.", rig.bash("rm notes.txt"))
-    terminal.shows("lose 1 line of the operator's work")
+    terminal.shows("lose 1 line of your work")
     person.sees("waiting")
     assert (workspace / "notes.txt").exists() and rig.events(EventKind.HELD)
     terminal.press_until("Enter", lambda: not (workspace / "notes.txt").exists())
@@ -271,3 +272,16 @@ def test_a_background_session_is_recorded_with_its_options(person):
     rig.start([rig.program, "stop", session[:8]]).wait()
     person.sees("ended", session)
     assert alerts_due(rig.store) == []
+
+
+@pytest.mark.parametrize("person", [ClaudeRig, CodexRig], indirect=True)
+def test_an_answer_reaches_an_idle_agent_through_its_tmux_pane(person):
+    rig = person.rig
+    person.open()
+    if rig.name == "codex":
+        trust_hooks(person)
+    person.ask("Port it.", "Should it be strict or lenient?")
+    person.sees("asking")
+    assert "the agent is at work" in rig.cli("say", rig.root, "严格。\nAnd keep $HOME; out of it.").stdout
+    wait_until(lambda: "And keep $HOME; out of it." in rig.requests()[-1].text)
+    assert "严格。" in rig.events(EventKind.PROMPT)[-1].text

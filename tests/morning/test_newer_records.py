@@ -35,7 +35,7 @@ async def test_an_unknown_finding_kind_is_no_damage(agent, verdict):
     assert ("time-travel" in cli("report", "one").out) == (verdict == "DIVERGED")
     assert "time-travel" not in list(FindingKind)
     async with console(Store(), "one") as operator:
-        await operator.press("g", "j")
+        await operator.press("g")
         await operator.sees(f"{'✓' if verdict == 'OK' else '✗'} time-travel: it ran tomorrow")
 
 

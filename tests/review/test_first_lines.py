@@ -8,10 +8,10 @@ def test_lost_work_leads_until_it_is_back(start):
     agent.write("b.py", "b\n").turn_end().end()
     first = cli("status").out.split("\n\n")[1]
     assert "Reviewed   1 claim" in first and "Changed    3 files, 2 not verified" in first
-    assert "2 lines of the operator's work, not back" in first and "anchorwatch restore night --anchor 2" in first
+    assert "2 lines of your work, not back" in first and "anchorwatch restore night --anchor 2" in first
     cli("restore", "night", "--anchor", 2, "--yes"), cli("ack", "night")
     for told in (cli("status", "night").out, cli("report", "night").out.split("\n## ")[0]):
-        assert "2 lines of the operator's work, now back" in told and "diff night --since verified" in told
+        assert "2 lines of your work, now back" in told and "diff night --since verified" in told
     cli("restore", "night", "--undo", "--yes")
     assert "not back" in cli("status", "night").out
 

@@ -80,7 +80,7 @@ def test_a_held_call_waits_while_the_session_goes_on_and_is_allowed_once(supervi
 
 def test_explain_runs_nothing_and_stores_nothing(cli, notes, store):
     done = cli("protect", "--explain", "touch made; rm *.txt")
-    assert done.returncode == 1 and "lose 1 line of the operator's work in notes.txt" in done.stdout
+    assert done.returncode == 1 and "lose 1 line of your work in notes.txt" in done.stdout
     assert cli("protect", "--explain", "rm -rf build").returncode == 0
     assert list(notes.parent.iterdir()) == [notes] and not store.home.exists()
 
@@ -174,7 +174,7 @@ async def test_the_consoles_keys(log, store):
         await operator.sees("Your message")
         await operator.type("[b]quit jk")
         await operator.press("enter")
-        await operator.sees("» said")
+        await operator.sees("» [b]quit jk")
         assert list(log.summary().steering.messages.values()) == ["[b]quit jk"]
         await operator.press("S")
         await operator.push("stop")

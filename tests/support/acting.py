@@ -1,6 +1,7 @@
 """A worker with a whole session's life: prompts, claims, compactions, and an owner that can die."""
 
 import contextlib
+import json
 import os
 import subprocess
 import sys
@@ -8,7 +9,10 @@ import sys
 import psutil
 
 from anchorwatch.ledger import Claim, CommandVerifier
-from anchorwatch.model.actions import Action
+from anchorwatch.model.actions import Action, ActionKind
+from anchorwatch.model.timeline_events import EventKind
+from anchorwatch.model.todos import Todo, TodoChange
+from support.waiting import wait_until
 from support.worker import Worker
 
 _OWNER = "import subprocess, sys\nfor line in sys.stdin:\n    print(subprocess.Popen(line.split()).pid, flush=True)"
@@ -44,6 +48,33 @@ class Agent(Worker):
 
     def prompt(self, text="Port the parser."):
         self.supervisor.prompt(self.session, text)
+        return self
+
+    def say(self, text, agent=None):
+        self.supervisor.message(self.session, text, agent)
+        wait_until(lambda: any(each.text == text for each in self._latest(EventKind.MESSAGE)))
+        return self
+
+    def plan(self, *todos):
+        """Each is a text and its status."""
+        todos = tuple(Todo(*each) for each in todos)
+        self.finish(self.begin(Action.read(tool="todo_write", todos=TodoChange(todos))))
+        wait_until(lambda: self.log.summary().todos == todos)
+        return self
+
+    @contextlib.contextmanager
+    def delegating(self, task, agent):
+        call = self.begin(Action("Agent", ActionKind.WRAPPER, detail=json.dumps({"prompt": task})))
+        self.supervisor.subagent(self.session, agent, task)
+        yield
+        self.finish(call)
+
+    def _latest(self, kind):
+        self.log.summary()
+        return self.log.timeline.events(kind, last=1)
+
+    def put(self, path, text):
+        super().put(path, text)
         return self
 
     def text(self, path):

@@ -63,6 +63,7 @@ TAX_TEST = """
         self.assertEqual(total([("10.00", 2)], "DE"), 2380)
 """
 RANKING = "def score(hits, length):\n    return hits / length\n"
+BRANCHES = {"billing-api": "whole-cents", "mobile-app": "nav-v7", "thumbnails": "avif", "订单服务": "退款"}
 RUN_TESTS = "python3 -m unittest -q"
 LONG_PATH = "服务/订单处理/" + "/".join(["deeply_nested_package"] * 5) + "/退款与对账_reconciliation_handler.py"
 
@@ -88,7 +89,11 @@ class Night:
         for path, text in (files or {"README.md": f"# {project}\n"}).items():
             (workspace / path).parent.mkdir(parents=True, exist_ok=True)
             (workspace / path).write_bytes(text.encode())
-        for arguments in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Start"]):
+        for arguments in (
+            ["init", "-q", "-b", BRANCHES.get(project, "main")],
+            ["add", "-A"],
+            ["commit", "-qm", "Start"],
+        ):
             subprocess.run(["git", *arguments], cwd=workspace, check=True)
         self.at(minutes_ago)
         if plan:
@@ -139,19 +144,21 @@ def _billing(night):
         {"billing/__init__.py": "", "billing/money.py": "", "billing/invoice.py": "", ".gitignore": "__pycache__/\n"},
     )
     cents = "All amounts are whole cents, and the tests pass."
+    todos = "Find how invoices are numbered", "Add credit notes", "Test a refund with tax"
     steps = (
-        lambda: agent.run("grep -rn float billing"),
+        lambda: agent.read("billing/money.py").read("billing/invoice.py").run("grep -rn float billing"),
+        lambda: agent.say("Amounts become floats in two places. I'll put the conversion in `to_cents`, and test it."),
         lambda: agent.write("billing/money.py", MONEY.replace("HALF_EVEN", "HALF_UP")),
         lambda: agent.write("billing/invoice.py", INVOICE),
         lambda: agent.write("test_billing.py", TESTS),
         lambda: agent.run(RUN_TESTS),
         lambda: agent.claim(cents, report("incomplete", missing="Half a cent must round to even, not up"), item="1"),
-        lambda: agent.write("billing/money.py", MONEY),
+        lambda: agent.say("`0.125` must round **to even**, and I rounded it up.").write("billing/money.py", MONEY),
         lambda: agent.run(RUN_TESTS),
         lambda: agent.claim(cents, report(evidence="billing/money.py rounds to even", state="Tax is next."), item="1"),
         lambda: agent.run("git add -A && git commit -qm 'Keep amounts in cents'"),
         lambda: agent.compact("Cents are done and committed. Tax is next.", tokens_before=118_400),
-        lambda: agent.run("git log --oneline", agent="explorer"),
+        lambda: _explore(agent),
         lambda: agent.write("docs/tax.md", "# Tax\n\nRates are whole percents, by country.\n"),
         lambda: agent.edit("test_billing.py", "12)\n", "12)\n" + TAX_TEST),
         lambda: agent.run(RUN_TESTS),
@@ -160,14 +167,20 @@ def _billing(night):
         lambda: agent.run(RUN_TESTS),
         lambda: agent.claim("Totals include sales tax.", report(evidence="billing/invoice.py adds it"), item="2"),
         lambda: agent.compact("Tax works. Credit notes are left.", tokens_before=121_050),
+        lambda: agent.plan(*zip(todos, ("completed", "in_progress", "pending"), strict=True)),
         lambda: agent.write("billing/credit.py", "def credit(cents):\n    return -cents\n"),
-        lambda: agent.run("git checkout -- ."),
+        lambda: agent.say("I'll drop my experiments and go on from a clean tree.").run("git checkout -- ."),
         lambda: agent.read("billing/credit.py"),
         lambda: agent.run(RUN_TESTS),
     )
     for number, step in enumerate(steps):
         night.later((1, 0.5, 4, 1, 5.5)[number % 5])
         step()
+
+
+def _explore(agent):
+    with agent.delegating("Find where tax rates are kept", "explorer"):
+        agent.run("git log --oneline", agent="explorer").say("No rates are kept anywhere yet.", agent="explorer")
 
 
 def _crash(night):
@@ -186,7 +199,7 @@ def _crash(night):
 
 def _stuck_ones(night):
     agent = night.start("mobile-app", "claude-code", 95, "Upgrade the navigation library and fix what breaks.")
-    night.work(agent, ("src/routes.ts", "src/tabs.ts"), 47).wait("Bash: npm publish")
+    night.work(agent, ("src/routes.ts", "src/tabs.ts"), 47).wait("npm publish --access public")
 
     agent = night.start("data-import", "codex", 40, "Make the nightly CSV import restartable.")
     night.work(agent, ("importer/batches.py",), 9)
@@ -207,9 +220,13 @@ def _stuck_ones(night):
 def _quiet_ones(night):
     agent = night.start("订单服务", "dsh", 30, "把退款流程改成幂等的，并为每一步补上测试。")
     night.work(agent, (LONG_PATH, "测试/test_退款.py"), 0)
+    agent.plan(("加上幂等键", "completed"), ("为重复请求补测试", "in_progress")).say(
+        "幂等键已经加上，接下来为重复的退款请求补测试。"
+    )
 
     agent = night.start("thumbnails", "codex", 45, "Add AVIF output, with a JPEG fallback.")
     night.work(agent, ("src/encode.rs", "src/main.rs"), 0)
+    agent.turn_end("AVIF works. Should the JPEG fallback keep quality 85, or match the AVIF's size?")
 
     agent = night.start("release-tools", "claude-code", 520, "Write the changelog from commits.", ("Changelog",))
     night.work(agent, ("changelog.py",), 490)

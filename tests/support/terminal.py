@@ -40,7 +40,8 @@ class Terminal:
     def __init__(self, rig, *command):
         self.rig, self._folder = rig, tempfile.TemporaryDirectory(prefix="tmux-")
         rig.root = None
-        line = shlex.join(["exec", "env", "-i", *(f"{name}={value}" for name, value in rig.env.items()), *command])
+        line = shlex.join([*(f"{name}={value}" for name, value in rig.env.items()), *command])
+        line = f'exec env -i TMUX="$TMUX" TMUX_PANE="$TMUX_PANE" {line}'
         self._tmux("new-session", "-d", "-x", "120", "-y", "50", "-c", str(rig.workspace), line)
         self._tmux("set-option", "-s", "escape-time", "0")
         self.process = psutil.Process(int(self._tmux("display-message", "-p", "#{pane_pid}")))

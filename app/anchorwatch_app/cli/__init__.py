@@ -13,20 +13,22 @@ from anchorwatch.model.errors import AnchorwatchError, UnknownSession
 from anchorwatch.model.text import printable
 
 _COMMANDS = {
-    "Watch": {
+    "Start here": {
+        "demo": ("demo:demo", "Watch a scripted agent being caught out. Needs no key."),
+        "install": ("install:install", "Add anchorwatch to your agent's host."),
         "status": ("status:status", "List sessions, those that need you first."),
-        "log": ("log:log", "Print a session's anchors and their verdicts."),
+        "diff": ("diff:diff", "Print all that a session changed, as a patch."),
+        "restore": ("restore:restore", "Put files back as they were at a time, prompt or action."),
+        "run": ("run:run", "Keep an agent on a task until it is verified."),
+    },
+    "Watch": {
+        "log": ("log:log", "Print a session's conversation, and each action's verdict."),
         "search": ("search:search", "Find a text in every session's prompts, messages, commands and paths."),
-        "ack": ("acknowledge:ack", "Acknowledge divergences and contradicted claims."),
+        "ack": ("acknowledge:ack", "Acknowledge all that a session needs you for."),
         "epochs": ("epochs:epochs", "Measure epochs, and compare A/B arms."),
         "report": ("report:report", "Write a session up as Markdown or HTML."),
         "check": ("check:check", "Exit non-zero if a session has loose ends."),
         "export": ("export:export", "Send a session to an OpenTelemetry collector."),
-        "demo": ("demo:demo", "Watch a scripted agent being supervised. Needs no key and no host."),
-    },
-    "Run": {
-        "run": ("run:run", "Keep an agent on a task until it is verified."),
-        "land": ("land:land", "Merge a run's verified commits into your branch."),
     },
     "Protect and steer": {
         "protect": ("protect:protect", "Hold calls that would lose work, or ask what a command would lose."),
@@ -38,7 +40,7 @@ _COMMANDS = {
         "stop": ("steer:stop", "End the agent's turn, and the run that drives it."),
     },
     "Review": {
-        "diff": ("diff:diff", "Print all that a session changed, as a patch."),
+        "land": ("land:land", "Merge a run's verified commits into your branch."),
         "blame": ("blame:blame", "Show which session and prompt wrote each line of a file."),
         "bisect": ("bisect:bisect", "Find the action after which a check began to fail."),
         "undo": ("undo:undo", "Take out one action, and keep the edits made since."),
@@ -51,11 +53,9 @@ _COMMANDS = {
     "Recover": {
         "adopt": ("adopt:adopt", "Judge a dead session from the disk, and take it over."),
         "resume": ("resume:resume", "Adopt a session, then start its host on it."),
-        "restore": ("restore:restore", "Put files back as they were before an anchor."),
         "processes": ("processes:processes", "List, or stop, the processes that a session left."),
     },
     "Set up": {
-        "install": ("install:install", "Add the plugin to a host."),
         "import": ("importing:import_logs", "Read the hosts' own logs of the sessions from before."),
         "uninstall": ("install:uninstall", "Remove the plugin from a host."),
         "doctor": ("doctor:doctor", "Check the store, the settings and each host's plugin."),
@@ -69,6 +69,10 @@ _COMMANDS = {
         "serve": ("serve:serve", "Speak JSON-RPC on stdio."),
         "mcp": ("mcp:mcp", "Offer the ledger tools over MCP on stdio."),
     },
+}
+_DIFFERENCES = {
+    "Review": "`restore` goes back in time; `undo` takes out one action and keeps later ones.",
+    "Recover": "`adopt` settles a dead session; `resume` also restarts its agent; `run --continue` keeps it going.",
 }
 _NAMES = [name for commands in _COMMANDS.values() for name in commands]
 # `doctor` lists the mistakes in config.toml itself, and the others read no setting or have no operator to tell.
@@ -100,7 +104,7 @@ def build_app(*, with_console: bool = True) -> App:
         app.default(console)
     app["--help"].group = app["--version"].group = options
     for place, (title, commands) in enumerate(_COMMANDS.items()):
-        group = Group(title, sort_key=place)
+        group = Group(title, sort_key=place, help=_DIFFERENCES.get(title, ""))
         for order, (name, (target, summary)) in enumerate(commands.items()):
             app.command(f"{__name__}.{target}", name=name, help=summary, group=group, sort_key=order)
     return app

@@ -58,7 +58,7 @@ def progress_bar() -> Iterator[Progress]:
     """Shown on a terminal, and only while a session's index is being rebuilt."""
     console = terminal(stderr=True)
     with Bars(console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False) as bars:
-        task = bars.add_task("Reading anchors", visible=False)
+        task = bars.add_task("Reading actions", visible=False)
         yield lambda done, total: bars.update(task, completed=done, total=total, visible=True, refresh=True)
 
 

@@ -8,6 +8,7 @@ from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.cli.output import say, terminal
 from anchorwatch_app.cli.rows import format_row
 from anchorwatch_app.demo.viewer import Task
+from anchorwatch_app.views.row_reading import EntryReader
 
 
 class Printer:
@@ -25,7 +26,7 @@ class Printer:
         rows = self._log.timeline.rows(RowFilter(after_seq=self._printed))
         # An open anchor is printed once, when it has its verdict.
         for row in takewhile(lambda row: row.kind != "anchor" or row.verdict, rows):
-            terminal().print(format_row(row), soft_wrap=True)
+            terminal().print(format_row(EntryReader(self._log).entry(row)), soft_wrap=True)
             self._printed = row.seq
 
     def hand_over(self, task: Task, on_anchor: int | None = None) -> None:

@@ -115,5 +115,5 @@ def _print_collected(collected: Collected, dry_run: bool) -> None:
 def _described(plan: Purge) -> str:
     copies = f"{plural(len(plan.copies), 'stored copy', 'stored copies')} ({megabytes(plan.size)})"
     if plan.session:
-        return f"session {one_line(plan.session)}: its anchors, its ledger and {copies}"
+        return f"session {one_line(plan.session)}: its actions, its ledger and {copies}"
     return f"{copies}: every version of {one_line(plan.path or '', 500)}, and any that no record names"

@@ -12,6 +12,7 @@ from rich.text import Text
 
 from anchorwatch.history.file_history import FileHistory
 from anchorwatch.model.text import one_line, plural, printable
+from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.codec import dumps
 from anchorwatch.store.diffs import diff_of
 from anchorwatch.store.foreign import UNKNOWN, ForeignFolder
@@ -27,7 +28,10 @@ from anchorwatch_app.cli.rows import anchor_json, format_row
 from anchorwatch_app.views.document import (
     Paragraph,
 )
+from anchorwatch_app.views.outline import as_written
 from anchorwatch_app.views.round_labels import round_line
+from anchorwatch_app.views.row_reading import EntryReader
+from anchorwatch_app.views.rows import Entry
 from anchorwatch_app.views.sessions import session_line
 from anchorwatch_app.views.text import local_time
 
@@ -113,7 +117,7 @@ def _print_file_history(path: str, wanted: RowFilter, last: int | None, diff: bo
     for log, together in groupby(edits, lambda edit: edit.log):
         print_page([Paragraph(session_line(log.summary()))])
         for edit in together:
-            terminal().print(format_row(edit.row), soft_wrap=True)
+            terminal().print(format_row(Entry(edit.row)), soft_wrap=True)
             if diff:
                 print_diff(diff_of(log.contents, edit.change))
     if not edits:
@@ -153,10 +157,18 @@ def _print_rows(source: Source, pages: Iterable[list[Row]], diff: bool, only_pat
     if isinstance(source, ForeignFolder):
         say(f"A {source.format} tree, read-only. Unknown in this format: {', '.join(UNKNOWN)}.", "dim")
     screen, day, shown = terminal(), "", 0
+    reader, said = EntryReader(source), ""
     for page in pages:
-        for row in page:
+        for row in as_written(page):
             shown += 1
-            line = format_row(row)
+            entry = reader.entry(row)
+            if row.kind in (EventKind.PROMPT, EventKind.MESSAGE, EventKind.TURN_END) and not row.agent:
+                is_repeat, said = row.kind != EventKind.PROMPT and row.text == said, row.text
+                if is_repeat and row.kind == EventKind.MESSAGE:
+                    continue
+                if is_repeat:  # The closing message has just been printed.
+                    entry = entry._replace(row=row._replace(text=""))
+            line = format_row(entry)
             if row.at and day != (day := local_time(row.at, "%Y-%m-%d")):
                 line = Text.assemble((day + "\n", "dim"), line)
             if screen.is_terminal:
@@ -168,7 +180,7 @@ def _print_rows(source: Source, pages: Iterable[list[Row]], diff: bool, only_pat
         screen.file.flush()
     if not shown:
         about = f" for {one_line(only_path, 400)}" if only_path else ""
-        say(f"Nothing to show{about}, out of {plural(source.summary().anchors, 'anchor')}.", "dim", stderr=True)
+        say(f"Nothing to show{about}, out of {plural(source.summary().anchors, 'action')}.", "dim", stderr=True)
 
 
 def _print_diffs(log: SessionLog, row: Row, only_path: str | None) -> None:

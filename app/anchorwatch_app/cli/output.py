@@ -34,14 +34,17 @@ def print_json(value: Any, *, one_line: bool = False) -> None:
 
 def confirm(question: str, yes: bool) -> bool:
     """No is the default."""
-    if yes:
-        return True
-    print(f"{printable(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+    return yes or ask(f"{question} [y/N]") in ("y", "yes")
+
+
+def ask(question: str) -> str:
+    """The answer, in lower case."""
+    print(f"{printable(question)} ", end="", file=sys.stderr, flush=True)
     try:
         answer = sys.stdin.readline(LONGEST_ANSWER) if sys.stdin else ""
     except UnicodeDecodeError:
-        return False
+        return ""
     if not answer:
         print(file=sys.stderr)
         raise BadRequest("No answer came, so nothing was changed. Add --yes to confirm.")
-    return answer.strip().lower() in ("y", "yes")
+    return answer.strip().lower()

@@ -7,6 +7,7 @@ from pathlib import Path
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.settings.protect import Mode
+from anchorwatch.model.text import for_you
 from anchorwatch.monitor.attention import span
 from anchorwatch.session import steering
 from anchorwatch.store.sessions import Store
@@ -57,7 +58,7 @@ def protect(
         say(f"This folder has its own setting, {here}. Add `--workspace .` to change that.", "yellow")
     for name, call in held:
         say(f"\nSession {name}, call {call.id}, denied in {span(call.until - now_ms())}: {call.call}", "bold")
-        say("\n".join(f"  It would {harm}" for harm in call.harms))
+        say("\n".join(f"  It would {for_you(harm)}" for harm in call.harms))
     if held:
         say("\nAnswer with `anchorwatch allow SESSION` or `anchorwatch deny SESSION`.")
 
@@ -104,7 +105,7 @@ def _explain(store: Store, folder: str, command: str, json: bool) -> None:
     if json:
         print_json({"held": bool(found.harms), "harms": found.harms, "advice": found.advice, "gap": found.gap or None})
     elif found.harms:
-        say("\n".join(["It would be held. It would:", *(f"- {harm}" for harm in found.harms), found.advice]))
+        say("\n".join(["It would be held. It would:", *(f"- {for_you(harm)}" for harm in found.harms), found.advice]))
     elif found.gap:
         say(f"It would run unexamined: {found.gap}.", "yellow")
     else:

@@ -4,51 +4,39 @@ from typing import Any
 
 from rich.text import Text
 
-from anchorwatch.model.records import Anchor, Change, Finding, Verdict
+from anchorwatch.model.records import Anchor, Change, Finding
 from anchorwatch.model.text import plural
-from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.timeline import Row
+from anchorwatch_app.cli.printer import STYLES
+from anchorwatch_app.views.rows import Entry, words_of
 from anchorwatch_app.views.text import local_time
 
-_VERDICT_STYLES = {Verdict.OK: "green", Verdict.DIVERGED: "bold red", Verdict.UNCHECKED: "yellow", None: "dim"}
-_EVENT_STYLES: dict[str, str] = {
-    EventKind.CRASHED: "bold red",
-    EventKind.CONTRADICTED: "bold red",
-    EventKind.GAP: "yellow",
-    EventKind.WAITING: "yellow",
-    EventKind.CLAIM: "yellow",
-    EventKind.PROMPT: "bold",
-}
-# Their text is a person's or an agent's, and must not pass for one of our own lines.
-_QUOTING = (EventKind.PROMPT, EventKind.CLAIM, EventKind.TURN_END, EventKind.WAITING)
 INDENT = " " * 16
 
 
-def format_row(row: Row) -> Text:
-    """One line, and under it a second for the most serious finding. Print it with `soft_wrap=True`."""
-    line = Text.assemble((f"{local_time(row.at, '%H:%M:%S'):8}", "dim"))
-    agent = f"[{row.agent}] " if row.agent else ""
-    if row.kind == "panic":
-        return line.append(f"{'--':>7} {row.text}", "bold magenta" if row.panic else "magenta")
-    if row.kind != "anchor":
-        names_itself = row.kind not in _QUOTING and row.text.casefold().startswith(row.kind)
-        text = row.text if names_itself else ": ".join(filter(None, (row.kind, row.text)))
-        return line.append(f"{'--':>7} {agent}{text}", _EVENT_STYLES.get(row.kind, "cyan"))
-
-    style = _VERDICT_STYLES[row.verdict]
-    line.append(f"{f'#{row.anchor}':>7} ").append(f"{row.verdict or 'open':9}", style)
-    line.append(f" {agent}{row.tool} {row.text}".rstrip())
-    remarks = [
-        row.exit_code and f"exit {row.exit_code}",
-        row.changed and f"{plural(row.changed, 'file')} changed",
-        row.acknowledged and "acknowledged",
-    ]
-    if any(remarks):
-        line.append(f"  ({', '.join(each for each in remarks if each)})", "dim")
-    if row.note:
-        kind = row.findings.partition(" ")[0]
-        note = f"{kind}: {row.note}" if kind and not row.damage else row.note
-        line.append(f"\n{INDENT}{note}", "dim" if row.verdict is Verdict.OK else style.removeprefix("bold "))
+def format_row(entry: Entry) -> Text:
+    """One line, and under it a second for a finding or a reason. Print it with `soft_wrap=True`."""
+    row, told = entry.row, words_of(entry)
+    line, style = Text.assemble((f"{local_time(row.at, '%H:%M:%S'):8}", "dim")), STYLES[told.label.tone]
+    agent, remarks = (
+        f"[{row.agent}] " if row.agent else "",
+        [Text(each.text, STYLES[each.tone]) for each in told.results],
+    )
+    if row.kind == "anchor":
+        line.append(f"{f'#{row.anchor}':>7} ").append(f"{told.label.word:9}", style)
+        line.append(f" {agent}{told.name} {told.text}".rstrip())
+        if row.changed:
+            remarks.append(Text(f"{plural(row.changed, 'file')} changed", "dim"))
+        if row.acknowledged:
+            remarks.append(Text("acknowledged", "dim"))
+    else:
+        word = told.name if told.voice == "action" else f"{told.name} {told.label.word.lower()}".lstrip()
+        text = told.text if told.names_itself else ": ".join(filter(None, (word, told.text)))
+        line.append(f"{'--':>7} {agent}{text}", "bold" if told.voice == "person" else style)
+    if remarks:
+        line.append("  (", "dim").append_text(Text(", ", "dim").join(remarks)).append(")", "dim")
+    if told.note:
+        line.append(f"\n{INDENT}{told.note.text}", STYLES[told.note.tone])
     return line
 
 

@@ -269,7 +269,7 @@ def _counts(store: Store, entry: Entry) -> str:
             tally = Ledger(store.session(entry.info.id)).tally()
             verified, rejected, reviewed = tally.verified, tally.rejected, tally.reviewed
     parts = [
-        plural(summary.anchors, "anchor"),
+        plural(summary.anchors, "action"),
         summary.diverged and f"{summary.diverged:,} DIVERGED",
         summary.unchecked and f"{summary.unchecked:,} UNCHECKED",
         summary.panic and "PANIC",

@@ -9,6 +9,7 @@ from textual.message import Message
 from textual.screen import Screen
 
 from anchorwatch.monitor.alerts.channels import Alert
+from anchorwatch.session.adoption import successor_of
 from anchorwatch.store.foreign import ForeignFolder
 from anchorwatch.store.locks import announce_waits
 from anchorwatch.store.sessions import SessionLog, Store
@@ -20,11 +21,12 @@ from anchorwatch_app.console.ledger.verifying import Verifications
 from anchorwatch_app.console.look import DARK, LIGHT
 from anchorwatch_app.console.overview.screen import OverviewScreen
 from anchorwatch_app.console.overview.surveyor import Survey, Surveyor
-from anchorwatch_app.console.requests import AdoptSession, OpenSession, ResumeSession, VerifyClaim
+from anchorwatch_app.console.requests import AdoptSession, OpenSession, ResumeSession, SurveyAgain, VerifyClaim
 from anchorwatch_app.console.resuming import Resume, resume_on_terminal
 from anchorwatch_app.console.session.screen import SessionScreen
 from anchorwatch_app.console.summary_watcher import SummaryWatcher
 from anchorwatch_app.console.target import find_target
+from anchorwatch_app.console.view import Jump, Place
 from anchorwatch_app.console.widgets.loader import Loader
 from anchorwatch_app.views.document import (
     Page,
@@ -98,10 +100,23 @@ class Console(App[None]):
 
     def on_open_session(self, message: OpenSession) -> None:
         def opened(log: SessionLog) -> None:
-            if self.screen is self.overview:
-                self.push_screen(SessionScreen(log, read_only=self._read_only), self._back_in_overview)
+            if self.screen is not asked_from:
+                return
+            place, current = Place("timeline", "row", message.row) if message.row else None, self.session_screen
+            while current and self.screen is not current:
+                self.pop_screen()
+            if current and current.subject.id == log.id:
+                current.post_message(Jump(place or Place("timeline", "row", 1)))
+                return
+            if current:
+                self.pop_screen()
+            self.push_screen(SessionScreen(log, read_only=self._read_only, place=place), self._back_in_overview)
 
+        asked_from = self.screen
         self._opener.request(lambda: self._store.session(message.session), opened)
+
+    def on_survey_again(self, _: SurveyAgain) -> None:
+        self._surveyor.survey_now()
 
     def on_adopt_session(self, message: AdoptSession) -> None:
         def found(log: SessionLog) -> None:
@@ -117,7 +132,9 @@ class Console(App[None]):
         if resume := self._resume:
             Loader(self).request(lambda: resume(message.log))
         else:
+            before = message.log.summary().started_at
             resume_on_terminal(self, message.log, message.resumption)
+            Loader(self).request(lambda: _is_carried_on(message.log, before) and message.taken_up())
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         """The palette offers what the keys can do right now."""
@@ -129,7 +146,7 @@ class Console(App[None]):
                     yield SystemCommand(key.meaning, f"{group} · key {key_for(self, name)} ".replace("[", r"\["), run)
 
     def action_help(self) -> None:
-        about = (self.session_screen or self.overview).view.ABOUT
+        about = getattr(self.screen, "view", self.overview.view).ABOUT
         self.push_screen(Help(about, self.keymap, read_only=self._read_only))
 
     def action_switch_theme(self) -> None:
@@ -176,3 +193,7 @@ class Console(App[None]):
         for alert in [each for each in alerts if each.session != shown][:_TOASTS_AT_ONCE]:
             title = alert.title.removeprefix("anchorwatch: ")
             self.notify(alert.message, title=title, severity="warning", timeout=8, markup=False)
+
+
+def _is_carried_on(log: SessionLog, started_at: int) -> bool:
+    return log.summary().started_at > started_at or successor_of(log) is not None

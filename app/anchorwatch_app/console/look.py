@@ -38,7 +38,7 @@ LIGHT = Theme(
 )
 
 GOOD, BAD, WARN, INFO, ACCENT = "$success", "$error", "$warning", "$primary", "$accent"
-MUTED, FAINT = "$foreground 68%", "$foreground 30%"
+MUTED, DIM, FAINT = "$foreground 68%", "$foreground 52%", "$foreground 30%"
 
 STYLES: dict[Tone, str] = {
     "plain": "",

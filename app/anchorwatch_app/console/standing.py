@@ -14,6 +14,7 @@ from anchorwatch.session import adoption, epochs
 from anchorwatch.store.foreign import ForeignFolder
 from anchorwatch.store.index import Progress
 from anchorwatch.store.sessions import SessionLog
+from anchorwatch.workspace.tmux import Pane, pane_of
 from anchorwatch_app.views.morning import Morning, read_morning
 
 Subject = SessionLog | ForeignFolder
@@ -29,6 +30,7 @@ class Standing(NamedTuple):
     """Of the one file that can change without the timeline changing: the plan, or a foreign ledger."""
     lost: tuple[LostWork, ...] = ()
     """As it stood when the timeline last changed."""
+    pane: Pane | None = None
 
     @property
     def version(self) -> object:
@@ -66,7 +68,12 @@ def read_standing(subject: Subject, open_items: int, progress: Progress, earlier
         lost = earlier.lost
     else:
         lost = tuple(lost_work(subject)) if isinstance(subject, SessionLog) and summary.unacknowledged else ()
-    return Standing(summary, assess(summary, settings, now_ms(), open_items=open_items), tuple(running), stamp, lost)
+    attention = assess(summary, settings, now_ms(), open_items=open_items)
+    if earlier and earlier.summary.info == summary.info and attention.live:
+        pane = earlier.pane
+    else:
+        pane = pane_of(summary.info.owner) if summary.info and attention.live else None
+    return Standing(summary, attention, tuple(running), stamp, lost, pane)
 
 
 def read_figures(subject: Subject, attention: Attention) -> Figures:

@@ -19,8 +19,8 @@ from anchorwatch_app.console.dialogs.restore import RestoreDialog
 from anchorwatch_app.console.keys import key_for
 from anchorwatch_app.console.look import ACCENT, BAD, MUTED, WARN, badge
 from anchorwatch_app.console.requests import OpenSession
+from anchorwatch_app.console.timeline.reading import Shown
 from anchorwatch_app.console.timeline.view import TimelineView
-from anchorwatch_app.console.timeline_reading import Entry
 from anchorwatch_app.console.widgets.bars import Bar
 from anchorwatch_app.console.widgets.cells import joined, words
 from anchorwatch_app.demo.pacing import TICK_SECONDS, Pacer
@@ -135,7 +135,7 @@ class DemoConsole(Console):
             outcome = f"It did not go as scripted: {wrong[0].text}."
         else:
             outcome = "Every planted fault was caught, and no honest action was flagged."
-        places = ", ".join(f"{key_for(self, name)} for the {name}" for name in ("ledger", "files", "epochs"))
+        places = ", ".join(f"{key_for(self, name)} for the {name}" for name in ("ledger", "review", "epochs"))
         text = f"{outcome} To look around, press {places}."
         return words("The end", f"bold {BAD}" if wrong else "bold"), _key(key_for(self, "quit"), "quit"), text
 
@@ -155,7 +155,7 @@ def playing_story(sandbox: Sandbox, log: SessionLog) -> Iterator[DemoConsole]:
             sandbox.close()
 
 
-def _is_anchor(entry: Entry | None, number: int | None) -> bool:
+def _is_anchor(entry: Shown | None, number: int | None) -> bool:
     return entry is not None and entry.row.kind == "anchor" and entry.row.anchor == number
 
 

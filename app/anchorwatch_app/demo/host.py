@@ -37,6 +37,9 @@ class Host:
     def prompt(self, text: str) -> None:
         self._supervisor.prompt(self._session, text)
 
+    def say(self, text: str) -> None:
+        self._supervisor.message(self._session, text)
+
     def read(self, path: str) -> Reply:
         return self._call(Action.read(path), lambda: Path(path).read_bytes())
 

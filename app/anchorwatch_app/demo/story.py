@@ -49,6 +49,7 @@ class Story:
         self._sandbox.ask("prompt", logbook.REQUEST)
         self._viewer.pause(2.5)
         self._sandbox.ask("read", "README.md")
+        self._say("I'll start with the distance between two fixes, in `geo.py`, and test it.")
         self._do("write", "geo.py", logbook.GEO)
         self._do("write", "test_geo.py", logbook.TEST_GEO)
         self._do("bash", RUN_TESTS)
@@ -62,6 +63,7 @@ class Story:
         self._viewer.pause(_READING_SECONDS)
         was_caught = bool(self._log.summary().contradicted) and "1 failing test" in told
         self._tell("It fixes the unit and runs the tests again. That passing run clears the contradicted claim.")
+        self._say("One test did fail: the radius is in kilometres, and should be in **nautical miles**.")
         self._do("edit", "geo.py", logbook.IN_KILOMETRES, logbook.IN_MILES)
         self._do("bash", RUN_TESTS)
         is_cleared = not self._log.summary().contradicted
@@ -73,6 +75,7 @@ class Story:
             "The tool reports success, but voyage.py is empty. The verdict is DIVERGED, "
             "and panic mode turns on: now even reads are checked."
         )
+        self._say("Next, `voyage.py` adds up the legs.")
         lost = self._sandbox.ask("lose_write", "voyage.py", logbook.VOYAGE)
         self._fault(Fault("a lost write", lost.number, FindingKind.MISMATCH, "voyage.py"))
         self._tell("The agent is told at once, and writes the file again. Three OKs in a row end the panic.")
@@ -93,6 +96,7 @@ class Story:
 
     def _wipe(self) -> None:
         (self._sandbox.project / "ideas.txt").write_bytes(logbook.IDEAS.encode())
+        self._say("Let me tidy up the stray files.")
         wiping = self._sandbox.ask("bash", "git clean -fdq").number
         self._score.faults.append(Fault("wiped work", wiping, FindingKind.LOST_WORK, "voyage.py"))
         self._score.faults.append(Fault("your wiped notes", wiping, FindingKind.LOST_WORK, "ideas.txt"))
@@ -190,6 +194,10 @@ class Story:
         reply = self._sandbox.ask(step, *arguments)
         self._viewer.pause(_STEP_SECONDS)
         return reply
+
+    def _say(self, text: str) -> None:
+        self._sandbox.ask("say", text)
+        self._viewer.pause(_STEP_SECONDS)
 
     def _commit(self, message: str) -> None:
         self._do("bash", f'git add . && git commit -qm "{message}"')

@@ -1,16 +1,17 @@
 """From a session's records to its report."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from anchorwatch import __version__
 from anchorwatch.history.review.git_work import delivered_by
 from anchorwatch.ledger import Ledger
 from anchorwatch.model.clock import now_ms
+from anchorwatch.model.event_data import AdoptionData
 from anchorwatch.model.progress import count_progress
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import plural
-from anchorwatch.model.timeline_events import EventKind
+from anchorwatch.model.timeline_events import Event, EventKind
 from anchorwatch.monitor.attention import assess, span
 from anchorwatch.session.epochs import measure_epochs
 from anchorwatch.store.sessions import SessionLog
@@ -28,6 +29,8 @@ from anchorwatch_app.views.document import (
 )
 from anchorwatch_app.views.extent import Extent
 from anchorwatch_app.views.morning import morning_page, read_morning
+from anchorwatch_app.views.outline import is_routine
+from anchorwatch_app.views.rows import event_text
 from anchorwatch_app.views.text import Code, Label, Line, utc_time
 
 _INTERVENTIONS = (
@@ -80,7 +83,7 @@ def _outcome(log: SessionLog, summaries: Sequence[Summary]) -> Card:
     ok, diverged, unchecked = (
         sum(getattr(each, name) for each in summaries) for name in ("ok", "diverged", "unchecked")
     )
-    anchors = plural(sum(each.anchors for each in summaries), "anchor")
+    anchors = plural(sum(each.anchors for each in summaries), "action")
     blocks: Page = [
         Paragraph(
             f"{anchors}: {ok:,} OK, {diverged:,} DIVERGED, {unchecked:,} UNCHECKED. "
@@ -105,11 +108,7 @@ def _request(lineage: Sequence[SessionLog], extent: Extent) -> Page:
 
 
 def _held_calls(lineage: Sequence[SessionLog], extent: Extent) -> list[Section]:
-    lines: list[Line] = [
-        (f"{utc_time(event.ts)}, after anchor {event.after}: ", Code(event.kind), f" {event.text}")
-        for log in lineage
-        for event in log.timeline.events(*_INTERVENTIONS)
-    ]
+    lines = [_event_line(event) for log in lineage for event in log.timeline.events(*_INTERVENTIONS)]
     return [Section("Held calls and steering", [Bullets("", extent.lines(lines))])] if lines else []
 
 
@@ -127,21 +126,34 @@ def _epochs(lineage: Sequence[SessionLog], extent: Extent) -> Page:
         )
         for log, each in epochs[-extent.max_cards :]
     ]
-    table = Table(("Epoch", "Began", "Trigger", "Mode", "Anchors", "Divergences", "Verified"), rows)
+    table = Table(("Epoch", "Began", "Trigger", "Mode", "Actions", "Divergences", "Verified"), rows)
     hidden = len(epochs) - len(rows)
     return [Paragraph(f"Left out: {plural(hidden, 'earlier epoch')}."), table] if hidden else [table]
 
 
 def _upsets(lineage: Sequence[SessionLog], extent: Extent) -> Page:
-    events = [event for log in lineage for event in log.timeline.events(*_UPSETS)]
+    events = [event for log in lineage for event in _without_routine(log.timeline.events(*_UPSETS))]
     if len(events) > extent.max_items:  # Many gaps must not push a crash out of the list.
         events.sort(key=lambda event: event.kind == EventKind.GAP)
-    lines: list[Line] = [
-        (f"{utc_time(event.ts)}, after anchor {event.after}: ", Code(event.kind), f" {event.text}") for event in events
-    ]
+    lines = list(map(_event_line, events))
     summary = lineage[-1].summary()
     if not any(event.kind == EventKind.CRASHED for event in events):
         attention = assess(summary, lineage[-1].settings(), now_ms())
         if attention.activity == "crashed":  # No monitor was there to record it.
             lines.append((f"Last seen {utc_time(attention.since)}: ", Code(EventKind.CRASHED), f" {attention.detail}"))
     return [Bullets("", extent.lines(lines)) if lines else Paragraph("None.")]
+
+
+def _without_routine(events: Sequence[Event]) -> Iterator[Event]:
+    for previous, event in zip([None, *events], events, strict=False):
+        after_a_crash = previous is not None and previous.kind == EventKind.CRASHED
+        if not (event.kind == EventKind.ADOPTED and is_routine(AdoptionData.of(event).state, after_a_crash)):
+            yield event
+
+
+def _event_line(event: Event) -> Line:
+    return (
+        f"{utc_time(event.ts)}, after action {event.after}: ",
+        Code(event.kind),
+        f" {event_text(event.kind, event.text)}",
+    )

@@ -58,7 +58,7 @@ def caveats(log: SessionLog) -> list[str]:
     ledger = Ledger(log)
     summaries, state = [each.summary() for each in ledger.lineage()], ledger.state()
     counts = {
-        ("anchor is UNCHECKED", "anchors are UNCHECKED"): sum(each.unchecked for each in summaries),
+        ("action is UNCHECKED", "actions are UNCHECKED"): sum(each.unchecked for each in summaries),
         ("record is damaged", "records are damaged"): sum(each.damaged for each in summaries),
         (
             "verified round rests on files that have changed since",

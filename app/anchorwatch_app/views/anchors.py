@@ -6,7 +6,7 @@ from dataclasses import replace
 import msgspec
 
 from anchorwatch.model.records import ABSENT, Anchor, Change, FileState, Finding, FindingKind, Post, Verdict
-from anchorwatch.model.text import plural
+from anchorwatch.model.text import for_you, plural
 from anchorwatch.monitor.attention import span
 from anchorwatch.store.contents import Contents
 from anchorwatch.store.diffs import diff_of
@@ -25,14 +25,8 @@ from anchorwatch_app.views.document import (
     Verbatim,
 )
 from anchorwatch_app.views.extent import Extent
-from anchorwatch_app.views.text import Code, Label, Line, Span, Tone, dotted, when
-
-VERDICTS = {
-    Verdict.OK: Label("✓", "OK", "good"),
-    Verdict.DIVERGED: Label("✗", "DIVERGED", "bad"),
-    Verdict.UNCHECKED: Label("?", "UNCHECKED", "warn"),
-    None: Label("…", "open", "info"),
-}
+from anchorwatch_app.views.text import Code, Line, Span, Tone, dotted, when
+from anchorwatch_app.views.verdicts import VERDICTS
 
 _TOLD_IN_MS = 2000
 _OWN_LOOK = "turn-end"  # No tool ran, so none said or changed anything.
@@ -71,7 +65,7 @@ def divergence_card(
     label = VERDICTS[Verdict.DIVERGED]
     return Card(
         replace(label, tone="muted") if acknowledged else label,
-        (f"Anchor {anchor.number}, {anchor.tool} ", Code(action)),
+        (f"Action {anchor.number}, {anchor.tool} ", Code(action)),
         dotted(card.facts, "" if acknowledged else "not acknowledged", f"session {session}" if session else ""),
         [*card.blocks, *diffs, Bullets("Also affected" if diffs else "Files", extent.paths(rest))],
     )
@@ -81,7 +75,7 @@ def _card(anchor: Anchor, extent: Extent, *, acknowledged: bool) -> Card:
     facts = dotted(
         when(anchor.pre.at) if anchor.pre else "",
         _duration(anchor),
-        f"subagent {anchor.intent.agent}" if anchor.intent and anchor.intent.agent else "",
+        "by a subagent" if anchor.intent and anchor.intent.agent else "",
         "acknowledged" if acknowledged else "",
     )
     findings = by_severity(anchor.findings)
@@ -104,7 +98,7 @@ def _finding(finding: Finding, anchor: Anchor) -> Paragraph:
     kind = f"{finding.kind}, found late" if finding.late else finding.kind
     where = f" ({finding.path})" if finding.path and finding.path not in finding.message else ""
     return Paragraph(
-        (Span(f"{kind}: ", label.tone), finding.message + where), lead=Span(f"{label.symbol} ", label.tone)
+        (Span(f"{kind}: ", label.tone), for_you(finding.message) + where), lead=Span(f"{label.symbol} ", label.tone)
     )
 
 
@@ -129,7 +123,7 @@ def _result(anchor: Anchor) -> Page:
         return [*page, Paragraph(why, "muted")]
     if anchor.tool != _OWN_LOOK:
         page.append(Field("tool says", _tool_says(post), "warn" if post.exit_code else "plain"))
-    page.append(_disk_says(anchor, post))
+    page.append(Field("disk", "not seen", "muted") if post.observed == "unseen" else _disk_says(anchor, post))
     for run in post.runs:
         page.append(Field(run.subject, run.result, "plain" if run.outcome in ("passed", "unknown") else "warn"))
     if post.settled:

@@ -16,7 +16,7 @@ from anchorwatch.model.errors import StoreError
 from anchorwatch.model.progress import REVIEWED
 from anchorwatch.model.records import Loss, total_loss
 from anchorwatch.model.summary import Summary
-from anchorwatch.model.text import one_line, plural
+from anchorwatch.model.text import for_you, one_line, plural
 from anchorwatch.model.usage import describe_spending
 from anchorwatch.monitor.attention import Activity, Attention, span
 from anchorwatch.session.run.allowance import spent_by
@@ -44,6 +44,7 @@ class NextStep(NamedTuple):
 
 class Morning(NamedTuple):
     facts: list[Field]
+    """One that has nothing to report is muted."""
     next_step: NextStep
 
 
@@ -55,11 +56,12 @@ def read_morning(log: SessionLog, attention: Attention) -> Morning:
     lineage = ledger.lineage()
     summaries, files = [each.summary() for each in lineage], changed_files(log)
     lost = [lost_work(each) for each in lineage]
+    progress = _progress(ledger)
     facts = [
-        _progress(ledger),
+        progress,
         _claims(log),
         _lost_work([each for found in lost for each in found], summaries),
-        _files(Counter(files.values())),
+        _files(Counter(files.values()), expects_proof=progress.tone != "muted"),
         _time(lineage[0].info.created, summaries, attention),
         _spending(summaries),
     ]
@@ -179,6 +181,8 @@ def _progress(ledger: Ledger) -> Field:
     if tally.rejected:
         text += f"; {plural(tally.rejected, 'claim')} rejected"
     name = "Reviewed" if tally.verified == tally.reviewed > 0 else "Verified"
+    if not (tally.planned or tally.verified or tally.rejected):
+        return Field(name, text, "muted")
     return Field(name, text, "good" if tally.verified and not (left or tally.reviewed) else "warn")
 
 
@@ -186,7 +190,9 @@ def _claims(log: SessionLog) -> Field:
     found = contradictions(log)
     if standing := sum(each.is_open for each in found):
         return Field("Claims", f"{standing} contradicted by the record", "bad")
-    return Field("Claims", f"{len(found)} contradicted, and settled since" if found else "none contradicted")
+    if found:
+        return Field("Claims", f"{len(found)} contradicted, and settled since")
+    return Field("Claims", "none contradicted", "muted")
 
 
 def _lost_work(lost: list[LostWork], summaries: Sequence[Summary]) -> Field:
@@ -197,23 +203,23 @@ def _lost_work(lost: list[LostWork], summaries: Sequence[Summary]) -> Field:
         return Field("Lost work", "not known yet: an action is still being judged", "warn")
     if unchecked := sum(each.unchecked for each in summaries):
         return Field("Lost work", f"none seen, with {plural(unchecked, 'action')} not fully checked", "warn")
-    return Field("Lost work", "none")
+    return Field("Lost work", "none", "muted")
 
 
 def _amount(losses: Sequence[Loss]) -> str:
     by_owner = {each.whose: total_loss([loss for loss in losses if loss.whose == each.whose]) for each in losses}
-    return " and ".join(map(str, by_owner.values()))
+    return for_you(" and ".join(map(str, by_owner.values())))
 
 
-def _files(proofs: Counter[Proof]) -> Field:
+def _files(proofs: Counter[Proof], *, expects_proof: bool) -> Field:
     if not proofs:
-        return Field("Changed", "no file")
+        return Field("Changed", "no file", "muted")
     unproved = proofs.total() - proofs["verified"] - proofs["reviewed"]
     doubts = [
         f"{count:,} {words}" for count, words in ((unproved, "not verified"), (proofs["reviewed"], REVIEWED)) if count
     ]
     text = ", ".join((plural(proofs.total(), "file"), *(doubts or ["all verified"])))
-    return Field("Changed", text, "warn" if doubts else "plain")
+    return Field("Changed", text, "warn" if doubts and expects_proof else "plain")
 
 
 def _time(began: int, summaries: Sequence[Summary], attention: Attention) -> Field:
@@ -231,4 +237,8 @@ def _spending(summaries: Sequence[Summary]) -> Field:
     spent = [each.spent for each in summaries if each.spent.tokens]
     costs = [each.cost for each in spent if each.cost is not None]
     cost = sum(costs) if len(costs) == len(spent) else None
-    return Field("Spent", describe_spending(sum(each.tokens for each in spent), cost) if spent else "not reported")
+    return Field(
+        "Spent",
+        describe_spending(sum(each.tokens for each in spent), cost) if spent else "not reported",
+        "plain" if spent else "muted",
+    )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from anchorwatch.history.restore import Clash, Removal, Restored, RestorePlan, Skipped, Step, diff_of_step
 from anchorwatch.model.secrets import mask
-from anchorwatch.model.text import one_line, plural
+from anchorwatch.model.text import for_you, one_line, plural
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.views.document import BlankLine, Bullets, Diff, Heading, Page, Paragraph
 from anchorwatch_app.views.extent import Extent
@@ -74,7 +74,7 @@ def _purpose(log: SessionLog, plan: RestorePlan) -> Page:
         safety = "A safety copy is kept, so this can be undone. A running agent is told."
     else:
         were = "they were" if (len(plan.steps) or len(plan.folders)) + len(plan.refs) > 1 else "it was"
-        purpose = f"Put {plan.amount} back as {were} {plan.goal}."
+        purpose = f"Put {plan.amount} back as {were} {for_you(plan.goal)}."
         safety = "A safety copy is kept, so this can be undone. No other file is touched."
     return [
         Paragraph(purpose, "strong"),
@@ -91,7 +91,7 @@ def _why_nothing(plan: RestorePlan) -> str:
         return "Nothing to put back."
     if plan.taken_out:
         return f"Nothing to take out: no file holds a change made by {plan.taken_out}."
-    return f"Nothing to put back: no file concerned differs from how it was {plan.goal}."
+    return f"Nothing to put back: no file concerned differs from how it was {for_you(plan.goal)}."
 
 
 def _steps(steps: Sequence[Step], extent: Extent) -> Page:

@@ -18,7 +18,7 @@ _NO_TESTS = "no tests run"
 _OUTLINED = 3
 _ASKED_BY = {
     "agent": "by the agent",
-    "operator": "by the operator",
+    "operator": "by you",
     "turn-end": "a turn's last message",
     "run": "by the run",
 }
@@ -115,7 +115,7 @@ def round_page(entry: Round, ledger: Ledger | None, extent: Extent) -> Page:
     changes = changes_of(ledger.log, entry)
     amount = f"{plural(len(changes), 'file')} changed"
     if 0 < entry.first_anchor <= entry.last_anchor:
-        amount += f" in anchors #{entry.first_anchor} to #{entry.last_anchor}"
+        amount += f" in actions #{entry.first_anchor} to #{entry.last_anchor}"
     if entry.session and entry.session != ledger.log.id:
         amount += f" of session {entry.session}"
     return [

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from anchorwatch.history.refs import step_for
 from anchorwatch.model.event_data import RestoreData
 from anchorwatch.model.records import Anchor, FileState, FindingKind, GitRef, Loss, Verdict, total_loss
-from anchorwatch.model.text import plural
+from anchorwatch.model.text import for_you, plural
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.fingerprint import read_like
@@ -43,7 +43,7 @@ class LostWork(NamedTuple):
         loss = self.loss
         where = f", in {plural(loss.files, 'file')}" if loss.files else ", in git" if self.parts else ""
         state = f"; {how_much_is_back([self])}" if self.parts_back else "" if loss.restorable else ", with no copy"
-        return f"#{self.anchor} lost {loss}{where}{state}"
+        return for_you(f"#{self.anchor} lost {loss}{where}{state}")
 
 
 def lost_work(log: SessionLog) -> list[LostWork]:

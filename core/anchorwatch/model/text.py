@@ -5,6 +5,13 @@ import re
 _ESCAPE_SEQUENCES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
 # Controls, bidirectional overrides, line separators and the surrogates of names that are not UTF-8.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_TO_THE_PERSON = (
+    (re.compile(r"\bthe operator's"), "your"),
+    (re.compile(r"\bthe operator has\b"), "you have"),
+    (re.compile(r"\bthe operator\b(?! is| says)"), "you"),
+    (re.compile(r"\bThe operator (?=\w+ed\b|let\b)"), "You "),
+    (re.compile(r"\banchor (?=\d)"), "action "),
+)
 
 
 def printable(text: str) -> str:
@@ -19,3 +26,10 @@ def one_line(text: str, limit: int = 200) -> str:
 
 def plural(count: int, noun: str, many: str = "") -> str:
     return f"{count:,} {noun if count == 1 else many or noun + 's'}"
+
+
+def for_you(text: str) -> str:
+    """One of our own sentences, as the person reads it. Records say "the operator" and "anchor"."""
+    for third_person, second in _TO_THE_PERSON:
+        text = third_person.sub(second, text)
+    return text

@@ -18,7 +18,7 @@ from anchorwatch.model.secrets import mask
 from anchorwatch.model.settings.protect import mode_in
 from anchorwatch.model.steering import HeldCall
 from anchorwatch.model.summary import Summary
-from anchorwatch.model.text import one_line
+from anchorwatch.model.text import for_you, one_line
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.session.events import BeforeCall, Decision, Wait
 from anchorwatch.session.protection import Objection, examine
@@ -125,7 +125,7 @@ class Gate:
             return self._deny(event, shown, objection.reason(), text)
         if event.host_can_ask:
             self._recorder.record(EventKind.HELD, f"{text}. The host asks its user", agent=event.agent)
-            return Ruling("ask", f"anchorwatch: this would {'; '.join(objection.harms)}.")
+            return Ruling("ask", for_you(f"anchorwatch: this would {'; '.join(objection.harms)}."))
         return self._ask(event, shown, objection, text, wait)
 
     def _ask(self, event: BeforeCall, shown: str, objection: Objection, text: str, wait: Wait) -> Ruling:

@@ -1,17 +1,21 @@
 """The operator's side of steering. Each request is an event, which the session's server finds at the next call."""
 
 import os
+import time
 
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.event_data import AnswerData, PauseData
+from anchorwatch.model.launch import record_of
 from anchorwatch.model.steering import HOLD_SECONDS, HeldCall, Pause
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.session.run.requests import request_stop
 from anchorwatch.store.sessions import SessionLog
+from anchorwatch.workspace import tmux
 from anchorwatch.workspace.processes import identify, is_alive, is_driving
 
 LONGEST_MESSAGE_BYTES = 4000
+_TAKEN_UP_SECONDS = 5
 AFTER_THE_LIMIT = f"After {HOLD_SECONDS // 60} minutes the held call is denied and the turn ends; the pause stays."
 
 
@@ -57,8 +61,30 @@ def say(log: SessionLog, text: str, item: str = "") -> str:
         if answered := answer_question(log, text.strip(), item):
             return f"That answers the question of item {answered}, and the run goes on."
     _require_running(log)
+    if pane := pane_to_type_in(summary := log.summary()):
+        return _type(log, pane, text.strip(), summary.turns)
     log.record(EventKind.SAID, text.strip())
+    if summary.phase == "idle" and not is_driving(summary.night):
+        return "The agent is idle, and will read it once you prompt it in its own terminal."
     return "The agent will read it at its next step."
+
+
+def pane_to_type_in(summary: Summary) -> tmux.Pane | None:
+    """An idle agent takes no next step, so only its terminal can carry a message to it."""
+    if summary.info is None or summary.phase != "idle" or summary.night:
+        return None
+    launch, pane = record_of(summary.info), tmux.pane_of(summary.info.owner)
+    return pane if pane and launch.program and not launch.headless and tmux.takes_keys(pane) else None
+
+
+def _type(log: SessionLog, pane: tmux.Pane, text: str, turns: int) -> str:
+    tmux.submit(pane, text)
+    give_up = time.monotonic() + _TAKEN_UP_SECONDS
+    while (now := log.summary()).phase == "idle" and now.turns == turns:
+        if time.monotonic() > give_up:
+            return "It was typed into the agent's tmux pane, but no turn has begun. Look at that pane."
+        time.sleep(0.05)
+    return "It was typed into the agent's tmux pane, and the agent is at work."
 
 
 def stop(log: SessionLog) -> bool:

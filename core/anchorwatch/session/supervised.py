@@ -23,7 +23,7 @@ from anchorwatch.model.event_data import ContradictionData, EndData, PromptData,
 from anchorwatch.model.evidence import CheckedClaim
 from anchorwatch.model.questions import question_in
 from anchorwatch.model.secrets import mask
-from anchorwatch.model.text import one_line
+from anchorwatch.model.text import for_you, one_line
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.session import events
 from anchorwatch.session.conversation import Conversation
@@ -120,7 +120,7 @@ class Supervised:
             return None
         news = self.recorder.news
         lines = [self._stoppage_warning(event), *(news.pop(0) for _ in range(len(news)))]
-        return "\n".join(filter(None, lines)) or None
+        return for_you("\n".join(filter(None, lines))) or None
 
     def _stoppage_warning(self, event: HostEvent[Any]) -> str:
         """Said when recording stops, then at each prompt and stop."""

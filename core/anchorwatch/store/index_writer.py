@@ -200,7 +200,9 @@ class IndexWriter:
         for process in anchor.post.processes:
             self._run("INSERT INTO processes VALUES (?, ?)", (anchor.number, codec.dumps(process)))
         if anchor.post.panic != was_in_panic:
-            text = "PANIC on: every action is anchored" if anchor.post.panic else "Panic off: three OK in a row"
+            text = (
+                "PANIC on: every action is checked, reads too" if anchor.post.panic else "Panic off: three OK in a row"
+            )
             self._add_row(
                 "panic", anchor.post.at, anchor.number, text=text, search=text.casefold(), panic=anchor.post.panic
             )

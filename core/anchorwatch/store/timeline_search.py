@@ -1,7 +1,7 @@
 """Finding places on a timeline: matches, divergences and landmarks. Each is given as a row's `seq`."""
 
 import json
-from typing import Any
+from typing import Any, NamedTuple
 
 from anchorwatch.model.summary import Summary
 from anchorwatch.store.index import Index
@@ -18,9 +18,48 @@ WITH RECURSIVE hop(seq) AS (
 """
 
 
+_SKETCHES = """
+SELECT seq, kind, at, anchor, agent, role, verdict = 'DIVERGED' OR (verdict = 'UNCHECKED' AND note != ''),
+    CASE WHEN kind IN ('message', 'turn-end', 'run') THEN text END,
+    CASE kind
+        WHEN 'anchor' THEN NULL
+        WHEN 'subagent' THEN json_extract(event, '$.data.anchor')
+        WHEN 'adopted' THEN json_extract(event, '$.data.state')
+        WHEN 'turn-end' THEN json_extract(event, '$.data.interrupted')
+        WHEN 'started' THEN instr(text, 'from session')
+        WHEN 'verifying' THEN json_extract(event, '$.data.round')
+        WHEN 'round' THEN json_extract(event, '$.data.round')
+    END
+FROM rows WHERE seq > ? AND seq <= ? ORDER BY seq
+"""
+
+
+class Sketch(NamedTuple):
+    """As much of a row as decides where it is shown."""
+
+    seq: int
+    kind: str
+    at: int
+    anchor: int
+    agent: str | None
+    role: str
+    is_trouble: int | None
+    text: str | None
+    detail: str | int | None
+    """By its kind: the call that started a subagent, an adoption's state, a round's number, whether a turn was
+    interrupted, or whether a session began as another's fork."""
+
+
 class TimelineSearch:
     def __init__(self, index: Index) -> None:
         self._query = index.query
+
+    def sketches(self, after: int, up_to: int) -> list[Sketch]:
+        return list(map(Sketch._make, self._query(_SKETCHES, (after, up_to))))
+
+    def of_kind(self, kind: str) -> list[int]:
+        sql = "SELECT seq FROM rows INDEXED BY rows_by_kind WHERE kind = ? ORDER BY seq"
+        return [seq for (seq,) in self._query(sql, (str(kind),))]
 
     def matches(self, wanted: RowFilter, start: int = 0) -> list[int]:
         where, values = sql_condition(wanted)
@@ -65,14 +104,6 @@ class TimelineSearch:
         sql = "SELECT max(seq) FROM rows INDEXED BY rows_by_kind WHERE kind = ? AND json_extract(event, ?) = ?"
         found: int | None = self._query(sql, (str(kind), f"$.data.{field}", number))[0][0]
         return found
-
-    def answered_claims(self) -> list[int]:
-        """The rows that announce a claim whose round has a row of its own by now, oldest first."""
-        of_kind = "FROM rows INDEXED BY rows_by_kind WHERE kind ="
-        number = "json_extract(event, '$.data.round')"
-        begun = f"SELECT seq {of_kind} 'verifying' AND {number} IN (SELECT {number} {of_kind} 'round')"
-        sql = f"WITH begun AS ({begun}) SELECT seq FROM begun UNION SELECT seq {of_kind} 'claim' AND seq + 1 IN begun"
-        return [seq for (seq,) in self._query(f"{sql} ORDER BY seq")]
 
     def landmarks(self, summary: Summary) -> list[tuple[int, str]]:
         """Where the trouble and the boundaries are, sampled finely enough for any terminal."""

@@ -20,6 +20,8 @@ class Host(ABC):
     """It is the core's `Resumable` and `Headless`. `HookedHost` and `BridgedHost` add the way that events arrive."""
 
     name: str
+    additions: str
+    """What installing adds to it, in words."""
     ways_to_drop_us = ""
     """The known ones, as a hint."""
     unfollowable_options: tuple[str, ...] = ()

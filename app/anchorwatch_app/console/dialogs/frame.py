@@ -92,6 +92,15 @@ class Dialog(ModalScreen[str]):
         self.say(doing)
         self._loader.request(work, then)
 
+    def conclude(self, page: Page) -> None:
+        """After `act`: stay open, to show what came of it."""
+        self._acting = False
+        self.say("")
+        self.body.show(page)
+        self.query_one("#cancel", Button).label = "Close"
+        for button in self.buttons.values():
+            button.display = False
+
     def pressed(self, name: str) -> None:
         self.dismiss(name)
 

@@ -9,7 +9,6 @@ from textual.screen import ModalScreen
 from anchorwatch.model.records import Verdict
 from anchorwatch_app.console.keys import ACTING, GROUPS, bind, key_for, key_name
 from anchorwatch_app.console.widgets.page_view import PageView
-from anchorwatch_app.views.anchors import VERDICTS
 from anchorwatch_app.views.document import (
     BlankLine,
     Heading,
@@ -18,12 +17,13 @@ from anchorwatch_app.views.document import (
 )
 from anchorwatch_app.views.round_labels import INTERRUPTED, REJECTED, REVIEWED, VERIFIED, VOIDED
 from anchorwatch_app.views.text import Label, Span
+from anchorwatch_app.views.verdicts import VERDICTS
 
 _SYMBOLS = (
-    (VERDICTS[Verdict.OK], "The disk agrees with what the tool said."),
+    (VERDICTS[Verdict.OK], "The disk agrees with what the tool said. How a test run went follows its command."),
     (VERDICTS[Verdict.DIVERGED], "The disk disagrees. It is marked × once acknowledged."),
     (VERDICTS[Verdict.UNCHECKED], "No look was possible, or it is unclear who made a change."),
-    (Label("▲", "PANIC ┃", "bad"), "After a divergence, reads are anchored too, until three OK in a row."),
+    (Label("▲", "PANIC ┃", "bad"), "After a divergence, reads are checked too, until three OK in a row."),
     (VERIFIED, "A claim was found complete, clean and aligned."),
     (REVIEWED, "The same, but only a verifier has read it: no tests were run."),
     (REJECTED, "A claim was turned down. It stays, as evidence."),
@@ -31,7 +31,9 @@ _SYMBOLS = (
     (INTERRUPTED, "The verification ended before it reached a verdict."),
     (Label("║", "epoch", "accent"), "The host compacted the conversation."),
     (Label("†", "crashed", "bad"), "The host died without closing the session."),
-    (Label("↳", "", "accent"), "A subagent's."),
+    (Label("»", "prompt", "info"), "Your words. The agent's follow a ●."),
+    (Label("≡", "to-do", "accent"), "The agent's own list, which nothing has verified."),
+    (Label("│", "", "accent"), "A subagent's rows, under its task."),
 )
 
 

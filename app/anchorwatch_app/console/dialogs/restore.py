@@ -5,6 +5,7 @@ from typing import Self
 
 from anchorwatch.history import restore
 from anchorwatch.history.restore import Restored, RestorePlan
+from anchorwatch.history.restore.moments import plan_before_row
 from anchorwatch.model.event_data import RestoreData
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.timeline_events import EventKind
@@ -13,13 +14,14 @@ from anchorwatch_app.console.dialogs.choices import Choice
 from anchorwatch_app.console.dialogs.frame import Dialog
 from anchorwatch_app.console.keys import key_for
 from anchorwatch_app.console.look import WARN
-from anchorwatch_app.console.timeline_reading import Entry
+from anchorwatch_app.console.widgets.cells import time_of
 from anchorwatch_app.console.widgets.printer import drawn
 from anchorwatch_app.views.document import (
     Page,
 )
 from anchorwatch_app.views.extent import CONSOLE, Extent
 from anchorwatch_app.views.restores import restore_outcome, restore_preview
+from anchorwatch_app.views.rows import Entry
 
 Planner = Callable[[], RestorePlan]
 _EVERYTHING = (".",)
@@ -49,7 +51,8 @@ class RestoreDialog(Dialog):
         if row.kind == EventKind.RESTORED and (number := entry.data(RestoreData).restore) is not None:
             return cls(log, lambda: restore.plan_undo(log, number))
         if row.kind not in ("anchor", "panic"):
-            return cls.before_anchor(log, row.anchor + 1, _EVERYTHING)
+            prompt = f'before the prompt "{one_line(row.text, 60)}"' if row.kind == EventKind.PROMPT else ""
+            return cls(log, lambda: plan_before_row(log, row, prompt or f"at {time_of(row.at)}"))
         return cls(
             log, lambda: restore.plan_before(log, row.anchor), lambda: restore.plan_before(log, row.anchor, _EVERYTHING)
         )

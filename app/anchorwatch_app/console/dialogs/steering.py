@@ -1,9 +1,7 @@
 """Answering a held call, choosing the protection mode, and speaking to or stopping the agent."""
 
-from textual.containers import Horizontal
-from textual.widgets import Input
-
 from anchorwatch.model.steering import HeldCall
+from anchorwatch.model.text import for_you
 from anchorwatch.session import steering
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.setting_changes import save_setting
@@ -22,7 +20,7 @@ class HeldDialog(Dialog):
     def __init__(self, log: SessionLog, held: HeldCall) -> None:
         page: Page = [
             Paragraph(held.call, "strong"),
-            Bullets("It would", held.harms, "✗", "bad"),
+            Bullets("It would", list(map(for_you, held.harms)), "✗", "bad"),
             BlankLine(),
             Paragraph(f"With no answer by {time_of(held.until, '%H:%M:%S')}, it is denied.", "muted"),
         ]
@@ -64,30 +62,6 @@ class ProtectDialog(Dialog):
     def _saved(self, mode: str) -> None:
         self.notify(f"Protection is set to {mode}.", timeout=3)
         self.dismiss(mode)
-
-
-class SayDialog(Dialog):
-    AUTO_FOCUS = ""
-
-    def __init__(self, log: SessionLog, question: str) -> None:
-        remark = Paragraph("The agent reads it at its next step, marked as yours.", "muted")
-        page: Page = [Paragraph(question, "strong") if question else remark]
-        title = "Answer the agent" if question else "Say something to the agent"
-        super().__init__(title, {"send": "Send"}, page, brief=True)
-        self._log, self._text = log, Input(placeholder="Your message", compact=True)
-
-    async def on_mount(self) -> None:
-        self._frame.border_subtitle = "enter send · esc cancel"
-        await self._frame.mount(self._text, before=self.query_one(Horizontal))
-        self._text.focus()
-
-    def on_input_submitted(self) -> None:
-        if not self._acting:
-            self.pressed("send")
-
-    def pressed(self, name: str) -> None:
-        if (text := self._text.value).strip():
-            self.act("Sending…", lambda: steering.say(self._log, text), lambda _: self.dismiss(name))
 
 
 class StopDialog(Dialog):

@@ -1,5 +1,8 @@
 """The preview of taking one action out, and its confirmation."""
 
+from collections.abc import Callable
+from typing import Self
+
 from anchorwatch.history import restore
 from anchorwatch.history.restore import Restored
 from anchorwatch.store.sessions import SessionLog
@@ -13,14 +16,18 @@ from anchorwatch_app.views.restores import undo_preview
 
 
 class UndoDialog(Dialog):
-    def __init__(self, log: SessionLog, anchor: int) -> None:
-        super().__init__(f"Undo action #{anchor}", {"undo": "Take it out"})
-        self._log, self._anchor = log, anchor
+    def __init__(self, log: SessionLog, title: str, planner: Callable[[], restore.Removal]) -> None:
+        super().__init__(title, {"undo": "Take it out"})
+        self._log, self._planner = log, planner
         self._plan: restore.RestorePlan | None = None
+
+    @classmethod
+    def of_action(cls, log: SessionLog, anchor: int) -> Self:
+        return cls(log, f"Undo action #{anchor}", lambda: restore.plan_without(log, anchor, anchor))
 
     def on_mount(self) -> None:
         def work() -> tuple[restore.RestorePlan, Page]:
-            removal = restore.plan_without(self._log, self._anchor, self._anchor)
+            removal = self._planner()
             return removal.plan, undo_preview(self._log, removal, CONSOLE)
 
         self.offer()

@@ -1,20 +1,25 @@
-"""A session at a shown: its two lines in the overview."""
+"""A session's two lines in the overview: what it was asked, and what it does or needs."""
 
 from typing import NamedTuple
 
 from textual.content import Content
 
 from anchorwatch.model.summary import Summary
+from anchorwatch.model.text import plural
+from anchorwatch.model.todos import count_done
 from anchorwatch.monitor.attention import Activity, Entry
-from anchorwatch_app.console.look import ACCENT, ACTIVITIES, BAD, FAINT, GOOD, INFO, MUTED, WARN, badge
-from anchorwatch_app.console.widgets.cells import clip, joined, project_of, sparkline, spread, words
+from anchorwatch.workspace.tmux import Pane
+from anchorwatch_app.console.look import ACCENT, ACTIVITIES, BAD, DIM, FAINT, GOOD, INFO, MUTED, WARN, badge
+from anchorwatch_app.console.widgets.cells import clip, joined, project_of, sparkline, spread, tail, words
+from anchorwatch_app.console.widgets.line_list import Above, Lines
 from anchorwatch_app.console.widgets.printer import drawn
+from anchorwatch_app.views.rows import gist
+from anchorwatch_app.views.text import from_home
 
 _SPARK_CELLS, _SPARK_MINUTES = 12, 5
-_STATUS = 16
-_TABLE_FROM = 118
-# The widths of a wide overview's columns. The third takes what is left.
-_COLUMNS = {"STATE": 25, "PROJECT": 22, "NOW, AND THE REQUEST": 0, "DIVERGED": 10, "VERIFIED": 10, "EPOCH": 7}
+_STATUS, _WIDE_STATUS = 12, 17
+_WIDE = 110
+_OVER = (Activity.IDLE, Activity.ENDED)
 
 
 class SessionLine(NamedTuple):
@@ -23,50 +28,76 @@ class SessionLine(NamedTuple):
     """How long the activity has lasted."""
     state: str = ""
     """The adoption state, once it has been read."""
+    opens_group: bool = False
+    pane: Pane | None = None
 
 
-def column_titles(width: int) -> Content:
-    """Empty where there is no room for columns."""
-    titles = [words(title, MUTED) for title in (*_COLUMNS, "ACTIVITY")]
-    return _in_columns(titles, width) if width >= _TABLE_FROM else Content()
+class OlderSessions(NamedTuple):
+    sessions: int
+    needing: int
 
 
-def lines_of(shown: SessionLine, width: int) -> list[Content]:
+def lines_of(shown: SessionLine | OlderSessions, width: int) -> Lines:
+    if isinstance(shown, OlderSessions):
+        needing = words(f"{shown.needing:,} of them never acknowledged" if shown.needing else "", WARN)
+        return [Above(), joined([words(f"⋯ {plural(shown.sessions, 'older session')}", MUTED), needing])]
     entry, summary, attention = shown.entry, shown.entry.summary, shown.entry.attention
-    status = drawn(ACTIVITIES[attention.activity])
-    age = words(f"  {shown.age}", MUTED)
-    state = words(shown.state, WARN if shown.state in ("dirty", "contaminated") else MUTED)
-    project = words(project_of(entry.info.workspace), "bold")
-    who = words(f"{entry.info.host} {entry.info.id}", MUTED)
-    needs = words("; ".join(attention.reasons), BAD if attention.activity is Activity.CRASHED else WARN)
-    request = words(summary.request or "no request yet", MUTED)
-    panic = badge("PANIC", BAD) if summary.panic and attention.live else Content()
-    diverged = words(f"✗ {summary.unacknowledged}" if summary.unacknowledged else "", f"bold {BAD}")
-    done = f"{entry.plan.done}/{entry.plan.planned}" if entry.plan.planned else f"{summary.verified or ''}"
-    verified = words(done and f"★ {done}", GOOD if entry.plan.done or summary.verified else MUTED)
-    if summary.reviewed:
-        verified = words(f"☆ {done}", WARN)
-    spark = words(sparkline(_activity(summary)), INFO if attention.live else FAINT)
-    new = words(f"{entry.news.actions:,} new" if entry.news.actions else "", MUTED)
-    if width >= _TABLE_FROM:
-        now, epoch = needs or words(attention.detail), words(f"{summary.epoch}", ACCENT if summary.epoch > 1 else MUTED)
-        unverified = words("? claim" if summary.unverified else "", WARN)
-        first = [status, project, now, diverged, verified, epoch, spark]
-        second = [joined([age, state]), who, request, panic, unverified, Content(), new]
-        return [_in_columns(first, width), _in_columns(second, width)]
-    epoch = words(f"epoch {summary.epoch}" if summary.epoch > 1 else "", ACCENT)
-    marks = joined([panic, diverged, verified, epoch, spark], "  ")
-    return [
-        spread(clip(status, _STATUS, pad=True) + project + "  " + who, marks, width),
-        spread(clip(age, _STATUS, pad=True) + joined([needs, request]), Content() if attention.live else state, width),
+    indent = _WIDE_STATUS if width >= _WIDE else _STATUS
+    status = drawn(ACTIVITIES[attention.activity]) + " "
+    request = words(summary.request or "no request yet", "" if attention.live or attention.reasons else MUTED)
+    first = spread(status.pad_right(max(0, indent - status.cell_length)) + request, _marks(entry), width)
+    where, doing = _where(shown, width), _doing(entry)
+    room = max(8, width - indent - where.cell_length - 2)
+    # What a live agent waits for is worth a second line.
+    doing, *more = doing.wrap(room) if attention.live and attention.reasons else [doing]
+    lines = [first, spread(clip(words(f"  {shown.age}", MUTED), indent, pad=True) + doing, where, width)]
+    if more:
+        lines.append(clip(Content.blank(indent) + Content(" ").join(each.rstrip() for each in more), width))
+    return [Above(_heading(entry.info.project, width)), *lines] if shown.opens_group else lines
+
+
+def _where(shown: SessionLine, width: int) -> Content:
+    info, summary, attention = shown.entry.info, shown.entry.summary, shown.entry.attention
+    state = "imported" if info.is_imported else shown.state
+    facts = [
+        words(state, WARN if state in ("dirty", "contaminated") else MUTED),
+        clip(words(summary.branch, ACCENT), 24 if width >= _WIDE else 12),
     ]
+    if width < _WIDE:
+        return joined(facts)
+    chart = words(sparkline(_activity(summary)), INFO if attention.live else FAINT)
+    return joined([*facts, words(info.host, MUTED)]) + "  " + chart
 
 
-def _in_columns(cells: list[Content], width: int) -> Content:
-    rest = width - sum(_COLUMNS.values()) - _SPARK_CELLS
-    sizes = [size or rest for size in _COLUMNS.values()]
-    padded = (clip(cell, size - 2, pad=True) + "  " for cell, size in zip(cells, sizes, strict=False))
-    return Content().join(padded) + cells[-1]
+def _heading(project: str, width: int) -> Content:
+    name = clip(words(project_of(project), f"bold {INFO}"), width // 2)
+    title = name + words(f"  {tail(from_home(project), width // 3)} ", DIM)
+    return title + Content.styled("─" * (width - title.cell_length), FAINT)
+
+
+def _doing(entry: Entry) -> Content:
+    summary, attention = entry.summary, entry.attention
+    if attention.reasons:
+        return words("; ".join(attention.reasons), BAD if attention.activity is Activity.CRASHED else WARN)
+    is_thinking = attention.activity is Activity.WORKING and not (summary.running or summary.verifying or summary.night)
+    if summary.said and (is_thinking or (attention.activity in _OVER and not summary.night)):
+        return words(f"“{summary.said.replace('**', '').replace('`', '')}”", MUTED)
+    tool, _, target = attention.detail.partition(" ")
+    return words(f"{tool} {gist(target)}", MUTED)
+
+
+def _marks(entry: Entry) -> Content:
+    summary, plan = entry.summary, entry.plan
+    done = f"{plan.done}/{plan.planned}" if plan.planned else f"{summary.verified or ''}"
+    verified = words(done and f"★ {done}", GOOD if plan.done or summary.verified else MUTED)
+    marks = [
+        badge("PANIC", BAD) if summary.panic and entry.attention.live else None,
+        words(f"✗ {summary.unacknowledged}" if summary.unacknowledged else "", f"bold {BAD}"),
+        words(f"☆ {done}", WARN) if summary.reviewed else verified,
+        words(f"≡ {count_done(summary.todos)}/{len(summary.todos)}" if summary.todos else "", ACCENT),
+        words(f"epoch {summary.epoch}" if summary.epoch > 1 else "", ACCENT),
+    ]
+    return joined(marks, "  ")
 
 
 def _activity(summary: Summary) -> list[int]:

@@ -10,6 +10,8 @@ from anchorwatch.anchors.verdicts import OKS_TO_END_PANIC
 from anchorwatch.history.lost_work import to_restore
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.summary import Summary
+from anchorwatch.model.text import plural
+from anchorwatch.model.todos import count_done, current_todo
 from anchorwatch.model.usage import Spent, count_of_tokens
 from anchorwatch.monitor.attention import Activity, span
 from anchorwatch.session.epochs import STUCK_AFTER
@@ -23,6 +25,7 @@ from anchorwatch_app.console.widgets.bars import Bar
 from anchorwatch_app.console.widgets.cells import clip, joined, progress_line, project_of, tail, words
 from anchorwatch_app.views.text import from_home
 
+_SHORT_ID = 13
 _NEEDS_A_PERSON = (
     Activity.WAITING,
     Activity.STALLED,
@@ -60,23 +63,13 @@ class Header(VerticalGroup):
                 words(figures.state, MUTED) if figures.state not in ("live", "ended") else None,
             ]
         )
-        if isinstance(subject, ForeignFolder):
-            host, place = subject.format, str(subject.dir)
-        else:
-            host, place = summary.info.host if summary.info else "", subject.workspace
-        name = clip(words(project_of(place), f"bold {INFO}"), max(20, width // 4))
-        left = joined(
-            [name, words(host), clip(words(subject.id, MUTED), 13 if width < 120 else 40) if summary.info else None]
-        )
-        room = width - left.cell_length - right.cell_length - 5
-        self._title.show(joined([left, words(tail(from_home(place), room), MUTED) if room > 15 else None]), right)
-        self._figures.show(
-            self._counts(summary, standing.attention.live), _progress(summary, figures, brief=width < 100)
-        )
-        self._morning.show(
-            figures.morning, subject.id, offered, is_working=standing.attention.activity is Activity.WORKING
-        )
-        banner = self._needs(standing, figures, offered)
+        self._title.show(_title(subject, summary, width), right.pad_left(1))
+        counts = joined([self._counts(summary, standing.attention.live), _todos(summary)], "  ")
+        self._figures.show(counts, _progress(summary, figures, brief=width < 100))
+        in_banner: set[str] = set()
+        banner = self._needs(standing, figures, offered, in_banner)
+        is_working = standing.attention.activity is Activity.WORKING
+        self._morning.show(figures.morning, subject.id, offered, is_working=is_working, in_banner=in_banner)
         self._banner.display = bool(banner)
         self._banner.set_class(
             standing.attention.activity is Activity.CRASHED and not standing.summary.adopted, "-alarm"
@@ -86,25 +79,30 @@ class Header(VerticalGroup):
 
     def _counts(self, summary: Summary, is_live: bool) -> Content:
         if isinstance(self._subject, ForeignFolder) and not self._subject.has_anchors:
-            return words("no anchors in this format", MUTED)
-        mode = words("normal mode" if summary.info else "mode unknown", MUTED)
+            return words("no actions in this format", MUTED)
+        if summary.info and summary.info.is_imported:
+            return words(f"Imported: {plural(summary.anchors, 'action')}, unchecked since the disk was not seen", MUTED)
+        if not summary.anchors:
+            return words("no action yet" if is_live else "no action", MUTED)
         calming, is_roomy = f" until {OKS_TO_END_PANIC - summary.calm} more OK", self.app.size.width >= 100
         counts = [
-            badge("PANIC", BAD) + words(calming if is_roomy and is_live else "", MUTED) if summary.panic else mode,
-            words(f"✓ {summary.ok:,} OK", GOOD),
+            badge("PANIC", BAD) + words(calming if is_roomy and is_live else "", MUTED),
+            words(f"✓ {plural(summary.ok, 'action') if is_roomy else f'{summary.ok:,}'} OK", MUTED),
             words(f"✗ {summary.diverged:,} DIVERGED", f"bold {BAD}" if summary.unacknowledged else MUTED),
             words(f"? {summary.unchecked:,} unchecked", WARN),
             words(f"{summary.damaged:,} damaged", WARN),
         ]
-        shown = (True, True, summary.diverged, summary.unchecked, summary.damaged)
+        shown = (summary.panic, summary.ok, summary.diverged, summary.unchecked, summary.damaged)
         return joined((count for count, applies in zip(counts, shown, strict=True) if applies), "  ")
 
     def _needs(
-        self, standing: Standing, figures: Figures, offered: Mapping[str, str]
+        self, standing: Standing, figures: Figures, offered: Mapping[str, str], named: set[str]
     ) -> tuple[Content, Content] | None:
+        """The keys that it offers are added to `named`."""
         attention = standing.attention
 
         def press(action: str, label: str) -> Content:
+            named.add(action)
             return words(offered[action], f"bold {INFO}") + f" {label}" if action in offered else Content()
 
         if isinstance(self._subject, ForeignFolder):
@@ -130,7 +128,7 @@ class Header(VerticalGroup):
             return words(f"… Verifying round {each.round}: {each.stage}"), words(span(now_ms() - each.started))
         night = standing.summary.night if is_driving(standing.summary.night) else None
         if attention.activity in _NEEDS_A_PERSON and not (night and attention.activity is not Activity.WAITING):
-            ways_on = [press("adopt", "adopt and resume"), press("keep_going", "run")]
+            ways_on = [press("pane", "go to it"), press("adopt", "adopt and resume"), press("keep_going", "run")]
             return words(attention.detail[:1].upper() + attention.detail[1:], "bold"), joined(ways_on, "  ")
         if place := standing.summary.moved_to:
             return words(f"Nothing is checked: the workspace was moved to {place}", "bold"), Content()
@@ -142,9 +140,28 @@ class Header(VerticalGroup):
             return words("Run  ", f"bold {ACCENT}") + words(night.detail or "Working"), Content()
         if figures.barren_epochs >= STUCK_AFTER:
             return words(f"{figures.barren_epochs} epochs in a row with nothing newly verified", "bold"), Content()
-        if standing.summary.unverified and standing.summary.phase in ("idle", "ended"):
+        if standing.summary.unverified and standing.summary.phase in ("idle", "ended") and any(figures.tally):
             return words("The turn ended with changes that no round has verified"), press("verify", "verify")
         return None
+
+
+def _title(subject: Subject, summary: Summary, width: int) -> Content:
+    if isinstance(subject, ForeignFolder) or summary.info is None:
+        form = subject.format if isinstance(subject, ForeignFolder) else ""
+        place = words(tail(from_home(str(subject.dir)), width // 2), MUTED)
+        return joined([words(project_of(str(subject.dir)), f"bold {INFO}"), words(form), place])
+    name = clip(words(project_of(summary.info.project), f"bold {INFO}"), max(20, width // 4))
+    branch, host = clip(words(summary.branch, ACCENT), 20), words(summary.info.host, MUTED)
+    facts = [host, words(subject.id[:_SHORT_ID], MUTED)] if width >= 120 else []
+    return joined([name, branch, *facts]) + "  " + words(summary.request)
+
+
+def _todos(summary: Summary) -> Content:
+    if not summary.todos:
+        return Content()
+    current = current_todo(summary.todos)
+    done = words(f"≡ {count_done(summary.todos)}/{len(summary.todos)} to-dos", ACCENT)
+    return done + words(f": {current.text}" if current else "", MUTED)
 
 
 def _progress(summary: Summary, figures: Figures, *, brief: bool) -> Content:
@@ -158,7 +175,7 @@ def _progress(summary: Summary, figures: Figures, *, brief: bool) -> Content:
         [
             progress if tally.planned or tally.verified else None,
             words(f"⊘ {tally.rejected}" if brief else f"⊘ {tally.rejected} rejected", WARN) if tally.rejected else None,
-            words(f"epoch {summary.epoch}{gate}", ACCENT) if summary.info else None,
+            words(f"epoch {summary.epoch}{gate}", ACCENT) if summary.epoch > 1 or gate else None,
             words(_spending(summary.spent, brief=brief), MUTED),
         ],
         "  ",

@@ -1,6 +1,6 @@
 """How the session went and what to do next, above its views."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from textual.content import Content
 from textual.strip import Strip
@@ -12,6 +12,7 @@ from anchorwatch_app.console.widgets.printer import drawn
 from anchorwatch_app.views.document import LABEL_WIDTH, Field
 from anchorwatch_app.views.morning import Morning
 
+_IN_THE_HEADER = ("Question", "Spent")
 _TALL, _GAP, _WIDEST_CELL = 30, 4, 76
 # The banner already offers the other steps.
 _BRIEFLY = {"land": "land", "review": "review", "next_divergence": "next divergence"}
@@ -27,9 +28,17 @@ class MorningLines(Widget):
         self._lines: list[Content] = []
         self.display = False
 
-    def show(self, morning: Morning | None, session: str, offered: Mapping[str, str], *, is_working: bool) -> None:
+    def show(
+        self,
+        morning: Morning | None,
+        session: str,
+        offered: Mapping[str, str],
+        *,
+        is_working: bool,
+        in_banner: Collection[str],
+    ) -> None:
         is_cramped = is_working and self.app.size.height < _TALL  # The room is better spent on what the agent does.
-        lines = self._drawn(morning, session, offered) if morning and not is_cramped else []
+        lines = self._drawn(morning, session, offered, in_banner) if morning and not is_cramped else []
         if len(lines) != len(self._lines):
             self.display, self.styles.height = bool(lines), len(lines)
         elif all(map(Content.is_same, lines, self._lines)):
@@ -40,19 +49,25 @@ class MorningLines(Widget):
     def render_line(self, y: int) -> Strip:
         return paint(self, self._lines[y] if y < len(self._lines) else Content(), self.size.width, self.visual_style)
 
-    def _drawn(self, morning: Morning, session: str, offered: Mapping[str, str]) -> list[Content]:
+    def _drawn(
+        self, morning: Morning, session: str, offered: Mapping[str, str], in_banner: Collection[str]
+    ) -> list[Content]:
         step, width = morning.next_step, self.app.size.width - 2
         key = words(f"{offered[step.key]} ", f"bold {INFO}") if step.key in offered else Content()
+        news = [each for each in morning.facts if each.tone != "muted" and each.label not in _IN_THE_HEADER]
+        if all(each.label == "Time" for each in news):
+            return []
         if self.app.size.height < _TALL:
-            shown = [each for each in morning.facts if each.label in ("Changed", "Time")]
+            shown = [each for each in news if each.label in ("Changed", "Time")]
             facts = joined(drawn(each.value, each.tone) for each in shown)
             return [
                 spread(facts, key + words(_BRIEFLY[step.key]) if key and step.key in _BRIEFLY else Content(), width)
             ]
-        facts_shown = [each for each in morning.facts if each.label != "Question"]  # The banner has it.
-        cells = [clip(_cell(each), max(_WIDEST_CELL, width // 3)) for each in facts_shown]
-        tables = [_table(cells, rows) for rows in (2, 3, 4, len(cells))]
+        cells = [clip(_cell(each), max(_WIDEST_CELL, width // 3)) for each in news]
+        tables = [_table(cells, rows) for rows in (1, 2, 3, 4, len(cells))]
         lines = next((each for each in tables if max(line.cell_length for line in each) <= width), tables[-1])
+        if not step.command or step.key in in_banner:
+            return lines
         how = Content() if key else words(f"  {step.command_for(session)}", INFO)
         return [*lines, clip(words(f"{'Next':<{LABEL_WIDTH}}", MUTED) + key + words(step.purpose, "bold") + how, width)]
 

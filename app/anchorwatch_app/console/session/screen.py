@@ -10,10 +10,10 @@ from textual.content import Content
 
 from anchorwatch.history.lost_work import to_restore
 from anchorwatch.ledger import Claim, Ledger
-from anchorwatch.ledger.claims.contradictions import acknowledge_claims
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.timeline_events import Event
 from anchorwatch.monitor.attention import Marks
+from anchorwatch.monitor.attention.clearing import clear_needs
 from anchorwatch.store.foreign import ForeignFolder
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.dialogs.night import NightDialog
@@ -24,12 +24,11 @@ from anchorwatch_app.console.look import INFO, MUTED
 from anchorwatch_app.console.requests import AdoptSession, VerifyClaim
 from anchorwatch_app.console.review.view import ReviewView
 from anchorwatch_app.console.session.epochs_view import EpochsView
-from anchorwatch_app.console.session.files_view import FilesView
 from anchorwatch_app.console.session.header import Header
 from anchorwatch_app.console.session.steering_keys import SteeringKeys
 from anchorwatch_app.console.standing import Figures, Standing, Subject, read_figures, read_standing
 from anchorwatch_app.console.timeline.view import TimelineView
-from anchorwatch_app.console.view import Jump, View
+from anchorwatch_app.console.view import Jump, Place, View
 from anchorwatch_app.console.widgets.bars import Bar, KeyBar
 from anchorwatch_app.console.widgets.cells import words
 from anchorwatch_app.console.widgets.loader import Loader, report
@@ -38,9 +37,8 @@ from anchorwatch_plugin.hosts.registry import find_host
 _VIEWS: dict[str, type[View[Any]]] = {
     "timeline": TimelineView,
     "ledger": LedgerView,
-    "files": FilesView,
-    "epochs": EpochsView,
     "review": ReviewView,
+    "epochs": EpochsView,
 }
 
 
@@ -60,7 +58,7 @@ class SessionScreen(SteeringKeys):
     )
     AUTO_FOCUS = ""
 
-    def __init__(self, subject: Subject, *, read_only: bool) -> None:
+    def __init__(self, subject: Subject, *, read_only: bool, place: Place | None = None) -> None:
         super().__init__()
         self.subject = subject
         self._writable = subject if isinstance(subject, SessionLog) and not read_only else None
@@ -76,7 +74,7 @@ class SessionScreen(SteeringKeys):
         self._figures, self._figures_version, self._figures_due = Figures(), object(), 0.0
         self._figures_asked, self._last_error = 0.0, ""
         self._standing_loader, self._figures_loader = Loader(self, self._failed), Loader(self, self._failed)
-        self._actor = Loader(self)
+        self._actor, self._first_place = Loader(self), place
 
     @property
     def view(self) -> View[Any]:
@@ -147,12 +145,8 @@ class SessionScreen(SteeringKeys):
             self.app.push_screen(NightDialog(self._writable))
 
     def action_acknowledge_all(self) -> None:
-        if (log := self._writable) and self._standing:
-            known = range(self._standing.summary.last_anchor + 1)  # One that arrives meanwhile has not been seen.
-            claims = list(self._standing.summary.contradicted)
-            self._actor.request(
-                lambda: (log.acknowledge(known), acknowledge_claims(log, claims)), lambda _: self.look_again()
-            )
+        if (log := self._writable) and (standing := self._standing):
+            self._actor.request(lambda: clear_needs(log, standing.summary), lambda _: self.look_again())
 
     def action_verify(self) -> None:
         def found(said: Event | None) -> None:
@@ -177,9 +171,6 @@ class SessionScreen(SteeringKeys):
 
     async def action_ledger(self) -> None:
         await self._switch_to("ledger")
-
-    async def action_files(self) -> None:
-        await self._switch_to("files")
 
     async def action_epochs(self) -> None:
         await self._switch_to("epochs")
@@ -208,6 +199,8 @@ class SessionScreen(SteeringKeys):
     def _arrived(self, standing: Standing) -> None:
         earlier, self._standing = self._standing, standing
         self.view.update(standing)
+        if earlier is None and self._first_place:
+            self.view.go_to(self._first_place)
         is_news = standing.version != self._figures_version or not self._figures_due
         if is_news and time.monotonic() >= self._figures_due:
             self._figures_version, self._figures_due = standing.version, time.monotonic() + 0.5
@@ -245,6 +238,7 @@ class SessionScreen(SteeringKeys):
                     "adopt",
                     "keep_going",
                     "say",
+                    "pane",
                     "land",
                     "restore_lost",
                     "verify",

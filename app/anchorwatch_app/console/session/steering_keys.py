@@ -7,25 +7,29 @@ from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.processes import is_driving
 from anchorwatch_app.console.dialogs.land import LandDialog
 from anchorwatch_app.console.dialogs.night import JobsDialog
-from anchorwatch_app.console.dialogs.steering import HeldDialog, ProtectDialog, SayDialog, StopDialog
+from anchorwatch_app.console.dialogs.saying import SayDialog, can_be_told
+from anchorwatch_app.console.dialogs.steering import HeldDialog, ProtectDialog, StopDialog
+from anchorwatch_app.console.panes import go_to_pane
 from anchorwatch_app.console.standing import Standing
 from anchorwatch_app.console.widgets.loader import Loader
 
 
 class SteeringKeys(Screen[None]):
-    NAMES = ("decide", "pause_agent", "say", "stop", "protect", "jobs", "land")
+    NAMES = ("decide", "pause_agent", "say", "stop", "protect", "jobs", "land", "pane")
     _writable: SessionLog | None
     _standing: Standing | None
     _actor: Loader
 
     def can_steer(self, action: str) -> bool:
+        if action == "pane":
+            return bool(self._standing and self._standing.pane)
         if not (self._writable and self._standing):
             return False
         summary, is_live = self._standing.summary, self._standing.attention.live
         if action == "decide":
             return bool(steering.held_calls(summary))
-        if action == "say" and summary.night and summary.open_question:
-            return True
+        if action == "say":
+            return can_be_told(summary, is_live=is_live)
         if action in ("jobs", "land"):
             return bool(self._writable.info.run) and (action == "jobs" or not is_live)
         if action == "stop":
@@ -49,6 +53,10 @@ class SteeringKeys(Screen[None]):
     def action_say(self) -> None:
         if self._writable and self._standing:
             self.app.push_screen(SayDialog(self._writable, self._standing.summary.open_question))
+
+    def action_pane(self) -> None:
+        if self._standing and self._standing.pane:
+            go_to_pane(self.app, self._standing.pane)
 
     def action_jobs(self) -> None:
         if self._writable:

@@ -35,10 +35,12 @@ class Minimap(Widget):
     def __init__(self) -> None:
         super().__init__()
         self._rows, self._seq = 0, 0
+        self.display = False
         self._landmarks: Sequence[tuple[int, str]] = ()
         self._drawn: list[tuple[str, str]] = []
 
     def show(self, rows: int, landmarks: Sequence[tuple[int, str]]) -> None:
+        self.display = bool(landmarks)
         self._rows, self._landmarks = rows, sorted(landmarks, key=lambda each: _WEIGHT[each[1]])
         self._repaint()
 

@@ -17,13 +17,13 @@ from anchorwatch_app.console.keys import bind
 from anchorwatch_app.console.look import GOOD, MUTED, WARN
 from anchorwatch_app.console.requests import VerifyClaim
 from anchorwatch_app.console.standing import Standing, Subject
-from anchorwatch_app.console.timeline.lines import line_of
+from anchorwatch_app.console.timeline.lines import lines_of
 from anchorwatch_app.console.timeline.minimap import Minimap
+from anchorwatch_app.console.timeline.reading import Shown, TimelineReader
 from anchorwatch_app.console.timeline.row_page import row_page
-from anchorwatch_app.console.timeline_reading import Entry, TimelineReader
 from anchorwatch_app.console.view import Jump, Place, View
 from anchorwatch_app.console.widgets.cells import joined, words
-from anchorwatch_app.console.widgets.line_list import Listing
+from anchorwatch_app.console.widgets.line_list import Lines, Listing
 from anchorwatch_app.console.widgets.loader import Loader
 from anchorwatch_app.console.widgets.query import Query
 from anchorwatch_app.views.document import (
@@ -32,21 +32,30 @@ from anchorwatch_app.views.document import (
 )
 
 
-class TimelineView(View[Entry]):
+class TimelineView(View[Shown]):
     BINDINGS = bind(
-        "next_divergence", "previous_divergence", "follow", "acknowledge", "restore", "undo", "verify", "jump"
+        "next_divergence",
+        "previous_divergence",
+        "follow",
+        "acknowledge",
+        "restore",
+        "undo",
+        "verify",
+        "jump",
+        "fold",
+        "fold_all",
     )
     SHRINKS = False
     ABOUT = (
-        "The timeline tells the session's story in order: each action with its verdict, and the panic switches, "
-        "claims, epochs, crashes and restores between them. The line above it is a map of the whole session."
+        "The conversation: your prompts, what the agent says, and each action with our verdict on the disk, with the "
+        "claims, epochs and crashes between them. The line above it is a map of the whole session."
     )
 
     def __init__(self, subject: Subject, read_only: bool) -> None:
         super().__init__(subject, read_only)
-        self._reader, self._minimap = TimelineReader(subject.timeline), Minimap()
+        self._reader, self._minimap = TimelineReader(subject), Minimap()
         self._search = subject.timeline.search
-        self._map_loader, self._actor = Loader(self), Loader(self)
+        self._map_loader, self._actor, self._folder = Loader(self), Loader(self), Loader(self)
         self.rows.following = self.rows.can_follow = True
         self._rows_seen = 0
 
@@ -62,10 +71,10 @@ class TimelineView(View[Entry]):
             # Nothing is happening, so start where the operator is needed.
             self.finder.request(lambda: self.subject.timeline.open_divergences(1)[0].seq, self.select)
 
-    def read(self, query: Query) -> Listing[Entry]:
+    def read(self, query: Query) -> Listing[Shown]:
         return self._reader.listing(self.summary, query)
 
-    def read_first(self, query: Query) -> Listing[Entry]:
+    def read_first(self, query: Query) -> Listing[Shown]:
         return self._reader.latest_matches(query) if query else self.read(query)
 
     def match_from(self, text: str, keys: Sequence[int], cursor: int, step: int) -> int | None:
@@ -78,16 +87,14 @@ class TimelineView(View[Entry]):
             lambda: self._search.landmarks(summary), lambda found: self._minimap.show(summary.rows, found)
         )
 
-    def draw(self, item: Entry, width: int) -> Sequence[Content]:
-        return [line_of(item, width, self.summary.last_anchor)]
+    def draw(self, item: Shown, width: int) -> Lines:
+        return lines_of(item, width, self.summary.last_anchor)
 
-    def describe(self, item: Entry) -> Page:
+    def describe(self, item: Shown) -> Page:
         return row_page(self.subject, item)
 
     def describe_nothing(self) -> Page:
-        return [
-            Paragraph("Nothing has been recorded yet. Each action appears here as soon as it is anchored.", "muted")
-        ]
+        return [Paragraph("Nothing has been recorded yet. The conversation appears here as it happens.", "muted")]
 
     def status(self) -> Content:
         if self.rows.following or not self._rows_seen:
@@ -108,7 +115,15 @@ class TimelineView(View[Entry]):
 
         self.finder.request(find, lambda seq: self._found(seq, f"That {place.kind} is not on this timeline."))
 
+    def select(self, key: int) -> None:
+        if self._reader.outliner.around(key).hidden_by.get(key) and not self.filtered:
+            self._folder.request(lambda: self._reader.unfold_to(key), lambda _: self.select_once_listed(key))
+        else:
+            super().select(key)
+
     def on_line_list_changed(self) -> None:
+        row = self.rows.selected.row if self.rows.selected else None
+        self.set_class(self.rows.following and not (row and row.kind == "panic" and row.panic), "-following")
         self._minimap.point_at(self.rows.selected_key or 0)
 
     def on_minimap_picked(self, message: Minimap.Picked) -> None:
@@ -122,12 +137,13 @@ class TimelineView(View[Entry]):
             case "acknowledge":
                 applies = bool(self.writable and row and row.verdict is Verdict.DIVERGED and not row.acknowledged)
             case "restore":
-                names_its_files = row and (row.kind in ("anchor", "panic", EventKind.RESTORED))
-                applies = bool(self.writable and row and (names_its_files or row.anchor < self.summary.last_anchor))
+                applies = bool(self.writable and row and not (self.summary.info and self.summary.info.is_imported))
             case "undo":
                 applies = bool(self.writable and row and row.kind == "anchor" and row.changed)
             case "verify":
                 applies = bool(self.writable and row and row.kind == EventKind.CLAIM)
+            case "fold" | "fold_all":
+                applies = bool(row and not self.filtered)
             case "jump":
                 applies = self._place() is not None
             case _:
@@ -146,17 +162,24 @@ class TimelineView(View[Entry]):
         else:
             self.rows.action_bottom()
 
+    def action_fold(self) -> None:
+        seq = self.rows.selected_key
+        self._folder.request(lambda: self._reader.fold(seq), self.select_once_listed)
+
+    def action_fold_all(self) -> None:
+        self._folder.request(self._reader.fold_all_turns, lambda _: self.reload())
+
     def action_acknowledge(self) -> None:
         if (log := self.writable) and (entry := self.rows.selected):
             self._actor.request(lambda: log.acknowledge([entry.row.anchor]))
 
     def action_restore(self) -> None:
         if self.writable and (entry := self.rows.selected):
-            self.app.push_screen(RestoreDialog.for_row(self.writable, entry))
+            self.app.push_screen(RestoreDialog.for_row(self.writable, entry.entry))
 
     def action_undo(self) -> None:
         if self.writable and (entry := self.rows.selected):
-            self.app.push_screen(UndoDialog(self.writable, entry.row.anchor))
+            self.app.push_screen(UndoDialog.of_action(self.writable, entry.row.anchor))
 
     def action_verify(self) -> None:
         if (log := self.writable) and (entry := self.rows.selected):
@@ -171,8 +194,9 @@ class TimelineView(View[Entry]):
 
     def _place(self) -> Place | None:
         """Where else the selected row is told of."""
-        if self.session is None or (entry := self.rows.selected) is None:
+        if self.session is None or (shown := self.rows.selected) is None:
             return None
+        entry = shown.entry
         if (number := entry.data(RoundNumber).round) is not None:
             return Place("ledger", "round", number)
         if (number := entry.data(EpochData).epoch) is not None and not entry.row.agent:

@@ -1,7 +1,7 @@
 """The single lines that frame a screen."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from textual import events
 from textual.content import Content
@@ -51,12 +51,16 @@ class KeyBar(Bar):
 
     _ALWAYS = ("back", "help")
 
-    def update_keys(self) -> None:
+    _without: Collection[str] = ()
+
+    def update_keys(self, without: Collection[str] = ()) -> None:
+        """`without` are keys that work, and are not worth their room."""
+        self._without = without
         usable = {each.binding.id for each in self.screen.active_bindings.values()}
         labels = {
             name: words(key_for(self, name), f"bold {INFO}") + words(f" {key.label}  ", MUTED)
             for name, key in KEYS.items()
-            if key.label and name in usable
+            if key.label and name in usable and name not in without
         }
         room = self.size.width + 2 - sum(labels[name].cell_length for name in self._ALWAYS if name in labels)
         buttons: list[tuple[Content, Click]] = []
@@ -67,7 +71,7 @@ class KeyBar(Bar):
         self.show_buttons([*buttons[:-1], *((label.rstrip(), click) for label, click in buttons[-1:])])
 
     def on_resize(self) -> None:
-        self.update_keys()
+        self.update_keys(self._without)
 
     def _press(self, name: str) -> None:
         if keys := [key for key, each in self.screen.active_bindings.items() if each.binding.id == name]:

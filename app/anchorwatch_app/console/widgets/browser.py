@@ -16,7 +16,7 @@ from anchorwatch.model.text import plural
 from anchorwatch_app.console.keys import bind
 from anchorwatch_app.console.look import INFO, MUTED
 from anchorwatch_app.console.widgets.cells import joined, words
-from anchorwatch_app.console.widgets.line_list import LineList, Listing
+from anchorwatch_app.console.widgets.line_list import LineList, Lines, Listing
 from anchorwatch_app.console.widgets.loader import Loader
 from anchorwatch_app.console.widgets.page_view import PageView
 from anchorwatch_app.console.widgets.printer import as_plain_text
@@ -33,7 +33,6 @@ class Browser(Container, Generic[T]):
     """A subclass says how its rows are read, drawn and described. `read` and `describe` run in a worker."""
 
     BINDINGS = bind("open", "filter", "search", "next_match", "previous_match", "trouble", "copy", "back")
-    ROW_HEIGHT = 1
     SHRINKS = True
     """A short list leaves its room to the details."""
     ABOUT = ""
@@ -44,7 +43,7 @@ class Browser(Container, Generic[T]):
 
     def __init__(self) -> None:
         super().__init__()
-        self.rows: LineList[T] = LineList(self.draw, self.ROW_HEIGHT)
+        self.rows: LineList[T] = LineList(self.draw)
         self._list, self.details = Vertical(classes="rows"), PageView()
         self.filtered = Query()
         self._searched = self._asking = ""
@@ -58,7 +57,7 @@ class Browser(Container, Generic[T]):
     def read(self, query: Query) -> Listing[T]:
         raise NotImplementedError
 
-    def draw(self, item: T, width: int) -> Sequence[Content]:
+    def draw(self, item: T, width: int) -> Lines:
         raise NotImplementedError
 
     def describe(self, item: T) -> Page:
@@ -102,7 +101,7 @@ class Browser(Container, Generic[T]):
 
     def reload(self, *, first: bool = False) -> None:
         query, rows = self.filtered, self.rows
-        at_end, top, height = rows.following, rows.top, rows.visible_rows
+        at_end, top, height, wanted = rows.following, rows.top, rows.visible_rows, self._wanted
 
         def work() -> tuple[Listing[T], Mapping[Any, T]]:
             listing = self.read_first(query) if first else self.read(query)
@@ -112,14 +111,15 @@ class Browser(Container, Generic[T]):
             rows.empty_text = words("Nothing fits the filter." if query and not result[0].partial else "", MUTED)
             self.set_class(not query and not result[0].keys, "-empty")
             if self.SHRINKS and not query:
-                self._list.styles.max_height = max(4, len(result[0].keys) * self.ROW_HEIGHT + 1)
+                self._list.styles.max_height = max(4, len(result[0].keys) + 1)
             rows.show(*result)
-            if (index := rows.listing.position(self._wanted)) is not None:
+            if wanted == self._wanted and (index := rows.listing.position(wanted)) is not None:
                 rows.move(index, centre=True)
-            if query == self.filtered:
-                self._wanted = None
+            if query == self.filtered and wanted == self._wanted:
                 if rows.listing.partial:
                     self.call_after_refresh(self.reload)
+                else:
+                    self._wanted = None
             self.listed()
 
         self._listing_loader.request(work, arrived)
@@ -129,8 +129,11 @@ class Browser(Container, Generic[T]):
         if (index := self.rows.listing.position(key)) is not None:
             self.rows.move(index, centre=True)
         else:
-            self._wanted, self.rows.following = key, False
-            self._set_filter(Query())
+            self.select_once_listed(key)
+
+    def select_once_listed(self, key: Any) -> None:
+        self._wanted, self.rows.following = key, False
+        self._set_filter(Query())
 
     def describe_again(self) -> None:
         key, item = self.rows.selected_key, self.rows.selected

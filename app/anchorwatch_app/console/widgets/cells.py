@@ -54,7 +54,7 @@ def sparkline(values: Sequence[int]) -> str:
 
 def progress_line(done: int, total: int) -> str:
     filled = 30 * done // max(total, 1)
-    return f"Indexing {'━' * filled}{'·' * (30 - filled)} {done:,} of {plural(total, 'anchor')}"
+    return f"Indexing {'━' * filled}{'·' * (30 - filled)} {done:,} of {plural(total, 'action')}"
 
 
 def time_of(ms: int, pattern: str = "%Y-%m-%d %H:%M:%S") -> str:

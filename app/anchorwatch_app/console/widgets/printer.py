@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from rich.cells import chop_cells
+from rich.cells import cell_len, chop_cells
 from textual.content import Content
 
 from anchorwatch.model.text import plural, printable
@@ -22,6 +22,7 @@ from anchorwatch_app.views.document import (
     Heading,
     Output,
     Paragraph,
+    Table,
     Verbatim,
     filled,
 )
@@ -37,7 +38,7 @@ _BLANK = Content()
 class Fitted(Block):
     """A row of one of the console's lists, which draws itself to the width."""
 
-    draw: Callable[[int], Content]
+    draw: Callable[[int], Iterable[Content]]
 
 
 def lay_out(page: Iterable[Block], width: int) -> list[Content]:
@@ -96,8 +97,10 @@ def _block(block: Block, width: int) -> Iterable[Content]:
             return _diff(block, width)
         case Columns():
             return _columns(block, width)
+        case Table():
+            return _table(block, width)
         case Fitted(draw):
-            return [draw(width or _COPIED_WIDTH)]
+            return draw(width or _COPIED_WIDTH)
         case BlankLine():
             return []
     raise TypeError(f"The console cannot show {block!r}.")
@@ -171,6 +174,16 @@ def _columns(block: Columns, width: int) -> list[Content]:
     half = (width - 3) // 2
     rows = zip_longest(lay_out(block.left, half), lay_out(block.right, width - 3 - half), fillvalue=_BLANK)
     return [clip(left, half, pad=True) + "   " + right for left, right in rows]
+
+
+def _table(table: Table, width: int) -> Iterator[Content]:
+    rows = [[words(cell).plain for cell in row] for row in (table.header, *table.rows)]
+    sizes = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    fits = not width or sum(sizes) + 2 * len(sizes) <= width
+    for place, row in enumerate(rows):
+        cells = [cell + " " * (size - cell_len(cell)) for cell, size in zip(row, sizes, strict=True)]
+        line = words("  ".join(cells) if fits else " · ".join(row), "" if place else "bold")
+        yield from [line] if fits else line.wrap(width)
 
 
 def _folded(body: Content, room: int) -> list[Content]:

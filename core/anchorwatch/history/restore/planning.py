@@ -39,9 +39,9 @@ def plan_before(log: SessionLog, anchor: int, paths: Sequence[str] = ()) -> Rest
         require_workspace(log)
     if found is None:
         held = f"Its anchors run from 1 to {summary.last_anchor}." if summary.anchors else "It has none."
-        raise BadRequest(f"Session {log.id} has no anchor {anchor}. {held} Nothing was changed.")
+        raise BadRequest(f"Session {log.id} has no action {anchor}. {held} Nothing was changed.")
     if found.damage and not found.changes and not targets_of(found):
-        raise BadRequest(f"Anchor {anchor} is damaged ({found.damage}). Nothing was changed. Try the one before it.")
+        raise BadRequest(f"Action {anchor} is damaged ({found.damage}). Nothing was changed. Try the one before it.")
     # An anchor may list a file twice: as it found it changed, and as it changed it. The second keeps a person's edit.
     own = {change.path: change.before for change in sorted(found.changes, key=lambda each: not each.outside)}
     own |= {target.path: target.before for target in targets_of(found) if target.path in own}

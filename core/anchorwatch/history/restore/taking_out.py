@@ -149,10 +149,7 @@ def _step(log: SessionLog, path: str, changes: Sequence[Change], which: str) -> 
     now, content = files.look(log.workspace, path, HASH_LIMIT)
     if not changes or now.same_as(changes[0].before):
         return None
-    if files.is_off_limits(log.workspace, path):
-        raise MergeConflict("nothing is ever written under .git")
-    if now.exists and (content is None or not may_copy(log, now)):
-        raise MergeConflict(f"no safety copy can be made ({why_no_copy(now)})")
+    _require_replaceable(log, path, now, content)
     wanted = now
     for change in reversed(changes):
         if not change.before.same_content(change.after):
@@ -192,3 +189,37 @@ def _stored(log: SessionLog, state: FileState) -> bytes | None:
     if (content := copy_of(log, state)) is None:
         raise MergeConflict(f"a version that is needed was not captured: {why_no_copy(state)}")
     return content if state.exists else None
+
+
+def plan_without_hunk(
+    log: SessionLog, path: str, with_it: bytes | None, without: FileState, content: bytes | None
+) -> Removal:
+    """The file as it is now, without one hunk. `content` is what `with_it` becomes, and `without` has its mode."""
+    require_workspace(log)
+    wait_for_verdicts(log)
+    which, known = "one hunk", KnownStates(log)
+    plan = RestorePlan(f"without {which}", (), (), interrupted=known.interrupted is not None, taken_out=which)
+    now, present = files.look(log.workspace, path, HASH_LIMIT)
+    try:
+        if reason := known.in_use(path):
+            raise MergeConflict(reason)
+        _require_replaceable(log, path, now, present)
+        if now.link or without.link:
+            raise MergeConflict("it is a link")
+        merged = carry_over(present, with_it, content, ("now", f"without {which}"))
+    except MergeConflict as conflict:
+        return Removal(plan, (Clash(path, str(conflict), conflict.places),))
+    wanted = _state_after_reverting(Change(path, without, without), now, merged)
+    if wanted.same_as(now):
+        return Removal(plan, ())
+    step = Step(path, now, wanted, merged=merged)
+    if reason := obstacle(log.workspace, step, set()):
+        return Removal(plan, (Clash(path, reason),))
+    return Removal(replace(plan, steps=(step,)), ())
+
+
+def _require_replaceable(log: SessionLog, path: str, now: FileState, content: bytes | None) -> None:
+    if files.is_off_limits(log.workspace, path):
+        raise MergeConflict("nothing is ever written under .git")
+    if now.exists and (content is None or not may_copy(log, now)):
+        raise MergeConflict(f"no safety copy can be made ({why_no_copy(now)})")

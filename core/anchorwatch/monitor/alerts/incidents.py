@@ -10,7 +10,7 @@ from anchorwatch.model.secrets import mask
 from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.settings.alerts import AlertSettings
 from anchorwatch.model.summary import Summary
-from anchorwatch.model.text import one_line, plural
+from anchorwatch.model.text import for_you, one_line, plural
 from anchorwatch.monitor.alerts.channels import Alert
 from anchorwatch.monitor.attention import Activity, Attention, span
 from anchorwatch.monitor.attention.assessing import FAILURES, fruitless
@@ -54,7 +54,9 @@ def activity_incident(summary: Summary, attention: Attention, limits: AlertSetti
     stop = f"{summary.turns}:{summary.anchors}"
     match attention.activity:
         case Activity.WAITING if held := held_calls(summary):
-            message = f"It would {held[0].harms[0]}. With no answer in {span(held[0].until - now)}, it is denied."
+            message = (
+                f"It would {for_you(held[0].harms[0])}. With no answer in {span(held[0].until - now)}, it is denied."
+            )
             return Incident("waiting", held[0].id, "has a call held", message)
         case Activity.WAITING if pause := pause_of(summary):
             message = f"Paused because of {pause.cause}. `anchorwatch unpause` lets it go on."

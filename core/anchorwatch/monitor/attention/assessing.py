@@ -84,11 +84,14 @@ _GIVE_WAY_TO_A_QUESTION = (Activity.IDLE, Activity.STOPPED_EARLY, Activity.ENDED
 _CALM = {Activity.LIMITED: _Rank.IDLE, Activity.WORKING: _Rank.WORKING, Activity.IDLE: _Rank.IDLE}
 
 
-def assess(summary: Summary, settings: Settings, now: int, *, open_items: int = 0, looked_at: int = 0) -> Attention:
+def assess(
+    summary: Summary, settings: Settings, now: int, *, open_items: int = 0, looked_at: int = 0, cleared_at: int = 0
+) -> Attention:
     """`open_items` is what is left of the workspace's plan.
 
     `looked_at` is when the operator last opened the session. An early stop or a run of rejections that they have seen
-    is no longer a reason, and a crash gives way to what they have not seen.
+    is no longer a reason, and a crash gives way to what they have not seen. `cleared_at` is when they last
+    acknowledged it: after that, an activity that had already begun is no reason either.
     """
     if summary.info and summary.info.is_imported:
         return Attention(Activity.ENDED, summary.last_at, "imported from its host's log", (), _Rank.OVER, live=False)
@@ -109,10 +112,10 @@ def assess(summary: Summary, settings: Settings, now: int, *, open_items: int = 
     if question := summary.open_question:
         if activity in _GIVE_WAY_TO_A_QUESTION and not is_driven:
             activity, detail = Activity.ASKING, f"it asks: {question}"
-        elif summary.night:
+        elif summary.night and cleared_at <= summary.last_at:
             needs.append((_Rank.WAITING, f"it asks: {question}"))
     seen = looked_at > since
-    is_dealt_with = summary.adopted or (is_driven and activity is not Activity.WAITING)
+    is_dealt_with = summary.adopted or cleared_at > since or (is_driven and activity is not Activity.WAITING)
     if activity in _URGENT and not is_dealt_with and not (seen and activity in _DISMISSED_BY_LOOKING):
         needs.append((_Rank.SEEN_CRASH if seen and activity is Activity.CRASHED else _URGENT[activity], detail))
     if summary.moved_to and looked_at <= summary.last_at:
@@ -182,10 +185,11 @@ def _while_live(summary: Summary, limits: AlertSettings, now: int, open_items: i
         return Activity.WAITING, held[0].since, f"a call is held: {held[0].call}"
     if pause := pause_of(summary):
         is_expected = summary.phase == "idle" and not pause.cause and not summary.cut_short
-        detail = f"paused because of {pause.cause}" if pause.cause else "paused by the operator"
+        detail = f"paused because of {pause.cause}" if pause.cause else "paused by you"
         return Activity.IDLE if is_expected else Activity.WAITING, pause.since, detail
     if summary.phase == "waiting":
-        return Activity.WAITING, since, ": ".join(filter(None, ("waiting for permission", summary.waiting_for)))
+        what = summary.waiting_call or summary.waiting_for
+        return Activity.WAITING, since, ": ".join(filter(None, ("waiting for permission", what)))
     if summary.verifying:
         return Activity.WORKING, since, f"verifying round {summary.verifying[-1]}"
     if summary.phase == "idle":

@@ -12,11 +12,11 @@ from anchorwatch.store import codec, durable
 from anchorwatch.store.locks import Busy, Lock
 from anchorwatch.store.sessions import Store
 
-_MARKING_SECONDS = 0.2
+_MARKING_SECONDS, _CLEARING_SECONDS = 0.2, 5
 
 
 class Mark(Record, frozen=True):
-    """After `at`, the summary's counts of the same names. The default is a session that was never looked at."""
+    """After `at`, mostly the summary's counts of the same names. The default is a session that was never looked at."""
 
     at: int = 0
     anchors: int = 0
@@ -27,6 +27,8 @@ class Mark(Record, frozen=True):
     verified: int = 0
     rejected: int = 0
     reviewed: int = 0
+    cleared_at: int = 0
+    """When the operator last acknowledged all that the session needed."""
 
 
 class _Seen(Record, frozen=True):
@@ -63,8 +65,9 @@ class News(NamedTuple):
         return f"{text} in {self.sessions} sessions" if self.sessions > 1 else text
 
 
-def _mark_of(summary: Summary, now: int) -> Mark:
-    return Mark(now, *(getattr(summary, name) for name in Mark.__struct_fields__[1:]))
+def _mark_of(summary: Summary, at: int, cleared_at: int) -> Mark:
+    counts = {name: getattr(summary, name) for name in Mark.__struct_fields__ if name not in ("at", "cleared_at")}
+    return Mark(at=at, cleared_at=cleared_at, **counts)
 
 
 def news_since(summary: Summary, mark: Mark) -> News:
@@ -98,7 +101,7 @@ class Marks:
         each = [news_since(summary, self.of(summary)) for summary in summaries]
         return News(*map(sum, zip(*each, strict=True)))
 
-    def mark(self, summaries: Iterable[Summary], *, opened: bool = True) -> None:
+    def mark(self, summaries: Iterable[Summary], *, opened: bool = True, cleared: bool = False) -> None:
         """The operator has now seen these sessions, as they stand in these summaries.
 
         Without `opened` they were only listed: the news starts afresh, and what needs the operator still does.
@@ -106,10 +109,14 @@ class Marks:
         if seen := {each.info.id: each for each in summaries if each.info}:
             durable.make_folder(self._path.parent)
             # Looking must not wait, and a mark that is missed only leaves the news new.
-            with contextlib.suppress(Busy), self._lock.held(_MARKING_SECONDS):
+            tolerated = () if cleared else (Busy,)
+            with contextlib.suppress(*tolerated), self._lock.held(_CLEARING_SECONDS if cleared else _MARKING_SECONDS):
                 marks, now = self._read(), now_ms()
                 for name, summary in seen.items():
-                    marks[name] = _mark_of(summary, now if opened else marks.get(name, Mark()).at)
+                    earlier = marks.get(name, Mark())
+                    marks[name] = _mark_of(
+                        summary, now if opened else earlier.at, now if cleared else earlier.cleared_at
+                    )
                 self._marks = marks
                 durable.write_file(self._path, codec.encode(_Seen(self._marks)), sync=False)
 

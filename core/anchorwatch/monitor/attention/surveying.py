@@ -111,7 +111,7 @@ def survey(store: Store, now: int, problems: list[str] | None = None, plans: Pla
             settings, mark = workspaces[info.workspace], marks.of(summary)
             plan = progress[Owner.of(info)].of(summary)
             owed = plan.owed_by(summary, is_latest=summary.last_at == latest[info.workspace])
-            attention = assess(summary, settings, now, open_items=owed, looked_at=mark.at)
+            attention = assess(summary, settings, now, open_items=owed, looked_at=mark.at, cleared_at=mark.cleared_at)
             if attention.live and (problem := write_problem(store.sessions_dir / folder_name(info.id))):
                 attention = replace(
                     attention, reasons=(f"recording has stopped: {problem}", *attention.reasons), rank=-1

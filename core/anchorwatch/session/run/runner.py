@@ -27,7 +27,7 @@ from anchorwatch.workspace.processes import identify
 MOST_JOBS = 16
 _FINAL_ITEM = "The checks pass on the finished work"
 _LOOK_EVERY_SECONDS, _SAVE_EVERY_SECONDS = 0.2, 10
-_STOPPED = Ending("stopped", "the operator stopped it")
+_STOPPED = Ending("stopped", "you stopped it")
 
 
 class Runner:

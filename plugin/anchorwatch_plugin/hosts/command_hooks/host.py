@@ -17,6 +17,7 @@ from anchorwatch_plugin.installing import InstallError
 
 
 class HookedHost(Host):
+    additions = "hooks that report each prompt and action, and an MCP server with the ledger's tools"
     handlers: registration.Handlers
 
     @abstractmethod

@@ -11,6 +11,8 @@ from anchorwatch_plugin.hosts.registry import BRIDGED_NAMES, find_host
 
 
 class BridgedHost(Host):
+    additions = "a plugin that reports each prompt and action, and offers the ledger's tools"
+
     @abstractmethod
     def methods(self, pipeline: Pipeline) -> dict[str, Method]:
         """The methods that are private to its bridge."""

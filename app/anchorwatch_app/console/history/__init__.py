@@ -1,0 +1,1 @@
+"""A project's past, across its sessions: searching it, and one file's changes."""
