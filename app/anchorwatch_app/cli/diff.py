@@ -1,5 +1,8 @@
 """`anchorwatch diff`."""
 
+from anchorwatch_app.cli.printer import print_page
+from anchorwatch_app.views.document import Paragraph
+from anchorwatch_app.views.text import Span, Tone
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -22,7 +25,7 @@ from anchorwatch_app.cli.naming import session_and_paths
 from anchorwatch_app.cli.output import print_json, say, terminal
 from anchorwatch_app.cli.printer import print_diff
 
-_PROOF_STYLES = {"verified": "green", "reviewed": "yellow", "changed since": "yellow", "unverified": "dim"}
+_PROOF_TONES: dict[str, Tone] = {"verified": "good", "reviewed": "warn", "changed since": "warn", "unverified": "muted"}
 _WIDEST_NAME = 60
 
 
@@ -79,16 +82,17 @@ def _print_stat(files: Sequence[FileDiff]) -> None:
     names = [
         one_line(f"{each.old_path} → {each.path}" if each.status == "renamed" else each.path, 500) for each in files
     ]
-    width, console = min(max(map(cell_len, names), default=0), _WIDEST_NAME), terminal()
+    width, lines = min(max(map(cell_len, names), default=0), _WIDEST_NAME), []
     for file, name in zip(files, names, strict=True):
-        counts = [(f"{f'+{file.added}':>6}", "green"), (f"{f'-{file.removed}':>6}", "red")]
-        line = Text.assemble(
-            (f"{file.status:<9}", "dim"),
+        counts = Span(f"{f'+{file.added}':>6}", "good"), Span(f"{f'-{file.removed}':>6}", "bad")
+        line = (
+            Span(f"{file.status:<9}", "muted"),
             set_cell_size(name, max(width, cell_len(name))),
-            *([(f"{'binary':>12}", "dim")] if file.binary else counts),
-            (f"  {REVIEWED if file.proof == 'reviewed' else file.proof}", _PROOF_STYLES[file.proof]),
+            *([Span(f"{'binary':>12}", "muted")] if file.binary else counts),
+            Span(f"  {REVIEWED if file.proof == 'reviewed' else file.proof}", _PROOF_TONES[file.proof]),
         )
-        console.print(line, soft_wrap=True)
+        lines.append(Paragraph(line))
+    print_page(lines)
     added, removed = sum(each.added for each in files), sum(each.removed for each in files)
     say(f"{plural(len(files), 'file')} changed, +{added:,} -{removed:,}", "bold")
 

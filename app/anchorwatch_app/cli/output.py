@@ -1,5 +1,6 @@
 """Printing and asking."""
 
+from anchorwatch_app.cli.waiting import note_answer
 import json
 import sys
 from typing import Any
@@ -44,6 +45,7 @@ def ask(question: str) -> str:
         answer = sys.stdin.readline(LONGEST_ANSWER) if sys.stdin else ""
     except UnicodeDecodeError:
         return ""
+    note_answer()
     if not answer:
         print(file=sys.stderr)
         raise BadRequest("No answer came, so nothing was changed. Add --yes to confirm.")

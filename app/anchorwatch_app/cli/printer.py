@@ -43,6 +43,10 @@ _INDENT = "  "
 def print_page(page: Iterable[Block], *, stderr: bool = False, indented: bool = False) -> None:
     lines = _indented(_lines(page)) if indented else _lines(page)
     console = terminal(stderr=stderr)
+    if not console.is_terminal:
+        console.file.write("".join(f"{line.plain}\n" for line in lines))
+        console.file.flush()
+        return
     # As segments, so that Rich does not measure lines that it is not to wrap.
     console.print(Segments(segment for line in lines for segment in line.render(console, end="\n")), soft_wrap=True)
 

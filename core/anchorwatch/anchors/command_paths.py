@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
+from anchorwatch.model.file_names import LONGEST_PATH
 from anchorwatch.shell import parsing
 from anchorwatch.shell.programs.surroundings import parse_in
 from anchorwatch.workspace.paths import record_path, stored_path
@@ -12,7 +13,6 @@ from anchorwatch.workspace.paths import record_path, stored_path
 # Inside an inline script, or after an option's "=", a path stands between any of these.
 _INNER_SEPARATORS = re.compile(r"""[\s;&|<>()`"'=,:]+""")
 _GLOB = re.compile(r"[*?\[]")
-_LONGEST_PATH = 1024
 _MOST_GLOBS = 100
 
 
@@ -22,7 +22,7 @@ class CommandPaths:
         globs: dict[str, None] = {}
         spoken = (each for each in commands if not each.is_in_script)
         for cwd, word in dict.fromkeys((each.cwd, word) for each in spoken for word in _possible_paths(each)):
-            if len(word) > _LONGEST_PATH or "\0" in word or not word.strip("*?./\\"):
+            if len(word) > LONGEST_PATH or "\0" in word or not word.strip("*?./\\"):
                 continue
             absolute = os.path.normpath(os.path.join(cwd or workspace, word))
             # The workspace itself is just another way to write ".".

@@ -107,9 +107,9 @@ class Recorder:
             return forecast(call, self._baseline, self._losses.scenes, look, is_allowed, deadline)
 
     def pre(self, call_id: str, action: Action, agent: str | None, cwd: str | None, denied: bool = False) -> int | None:
+        deadline = Deadline(self._observer.last_settings.deadline)
         call = Call.of(self._observer.root, call_id, action, agent, cwd, self.env)
         call.was_denied, action = denied, call.action
-        deadline = Deadline(self._observer.last_settings.deadline)
         self._losses.await_first_look(call)
         if call_id in self.calls or len(self.calls) >= MOST_OPEN_CALLS:
             self.abandon([call_id if call_id in self.calls else next(iter(self.calls))])

@@ -11,6 +11,9 @@ import unicodedata
 
 from anchorwatch.model.clock import is_too_new
 
+LONGEST_PATH = 4096
+"""The system refuses a longer one."""
+
 
 def folded(name: str) -> str:
     """The same for any two names that a file system may take for one."""

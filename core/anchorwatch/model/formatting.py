@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 LARGEST_COMPARED = 1_000_000
-# All but the letters that no formatter touches: b, f, r and u may be a string's prefix.
-_MAY_BE_LAYOUT = bytes(set(range(256)) - set(b"acdeghijklmnopqstvwxyz"))
+# All but what no formatter touches. b, f, r and u may be a string's prefix, and a number may gain a zero.
+_MAY_BE_LAYOUT = bytes(set(range(256)) - set(b"acdeghijklmnopqstvwxyz123456789"))
 _STRING_OR_COMMENT = re.compile(r"""(\"{3}|'{3}|"|')(?:\\.|(?!\1)[^\\])*+\1?|#+([^\n]*)""", re.DOTALL)
 _PYTHON = {".py", ".pyi", ".pyw"}
-_STRING = r"""\"{3}[\s\S]*?\"{3}|`[^`]*`|"(?:[^"\\\n]|\\.){0,2000}"|(?<![\w&<])'(?:[^'\\\n]|\\.){0,2000}'"""
+# No string starts at an escaped quote, so a quote that is never closed costs one pass over its line and no more.
+_STRING = r"""\"{3}[\s\S]*?\"{3}|`[^`]*`|(?<!\\)"(?:[^"\\\n]|\\.)*+"|(?<![\w&<\\])'(?:[^'\\\n]|\\.)*+'"""
 _BEFORE_DESCENDANT = re.compile(r"(?<=[\w)\]])(?=\s+[.#\[])")
-_REGEX_LITERAL = r"(?:(?<=[=(,:])|(?<=[=(,:] ))/(?![/*])(?:[^/\\\n]|\\.){1,2000}/"
+_REGEX_LITERAL = r"(?:(?<=[=(,:])|(?<=[=(,:] ))/(?![/*])(?:[^/\\\n]|\\.)++/"
 _JOINS_THE_LINE_BEFORE = tuple("([`+-/")
 _CODE = r"\w+|[-+<>=!&|]+|\S|\n[ \t]*"
 

@@ -7,7 +7,7 @@ from anchorwatch.model.text import one_line
 
 _LONGEST, _READ = 1000, 4000
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
-_QUESTION = re.compile(r"(?:[^.!?。！？\n]|[.!?](?=\w))*[?？](?=[\s*_)）]|$|[^\x00-\x7f])")
+_QUESTION = re.compile(r"(?:[^.!?。！？\n]|[.!?](?=\w)){0,500}[?？](?=[\s*_)）]|$|[^\x00-\x7f])")
 _CHOICE = re.compile(r"\s*(?:[-*•]|\(?\w[.)]|\*\*(?:option )?\w\b)", re.IGNORECASE)
 _LAST_PARAGRAPHS = 2
 
@@ -27,7 +27,8 @@ def question_in(message: str) -> str:
 def _asks(paragraph: str) -> bool:
     if phrase("asks").search(paragraph):
         return True
-    lines = [line for line in paragraph.splitlines() if not line.lstrip().startswith((">", "#", "|"))]
+    asking = (line for line in paragraph.splitlines() if "?" in line or "？" in line)
+    lines = [line for line in asking if not line.lstrip().startswith((">", "#", "|"))]
     return any(_is_open(found, line) for line in lines for found in _QUESTION.finditer(line))
 
 

@@ -25,7 +25,6 @@ def explain(store: Store, folder: str, command: str) -> Objection:
         log = scratch.create(SessionInfo("explain", "generic", workspace, now_ms()))
         observer = Observer(scratch, workspace)
         try:
-            observer.wait_until_ready()
             recorder = Recorder(log, observer, ProcessScope(os.getpid()), was_running=False, tell=lambda _: None)
             return examine(
                 Call.of(workspace, "", Action.shell(command), None, folder, os.environ, unroll=True), recorder, settings

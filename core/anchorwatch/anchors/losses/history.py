@@ -22,6 +22,7 @@ from anchorwatch.workspace.refs import BRANCHES, DETACHED, REMOTES, STAGED, STAS
 
 MOST_COMMITS = 200
 _MOST_COMPARED = 20
+_MOST_PATHS = 1000
 
 Work = dict[str, Lines]
 """By file, the lines that something added."""
@@ -211,33 +212,44 @@ class History:
         saved = self.repository.recent_blobs(self.change.after.keepers, _MOST_COMPARED)
         known = {blob for _, blob in saved} | {each.blob for each in after.values()}
         contents = self.repository.read_objects([each.blob for each in left.values()]) or []
-        for (name, staged), content in zip(left.items(), contents, strict=False):
-            if staged.blob not in known and content and (found := self._staged_work(name, content)):
-                ref = GitRef(top, STAGED + name, staged.blob, mode=staged.mode)
-                whose, lines, is_edited = found
-                yield RefRemoval(ref, "staged", whose, lines, is_superseded=is_edited and not self._is_unstaged(name))
+        unsaved = {
+            name: content
+            for (name, staged), content in zip(left.items(), contents, strict=False)
+            if content and staged.blob not in known and not self._was_edited_by_session(name, content)
+        }
+        in_index = self.repository.blobs("", unsaved)
+        for name, (lines, is_edited) in self._staged_work(unsaved).items():
+            holders = self.ownership.left_with(FileState(content_hash(unsaved[name])))
+            whose = Owner.OWN if holders and all(each.whose is Owner.OWN for each in holders) else Owner.OPERATOR
+            ref = GitRef(top, STAGED + name, left[name].blob, mode=left[name].mode)
+            is_superseded = is_edited and not self._is_unstaged(name, in_index.get(name))
+            yield RefRemoval(ref, "staged", whose, lines, is_superseded=is_superseded)
 
-    def _is_unstaged(self, name: str) -> bool:
+    def _was_edited_by_session(self, name: str, staged: bytes) -> bool:
+        state = FileState(content_hash(staged))
+        return self.ownership.has_replaced(self._path_of(name), state) and not self.ownership.left_with(state)
+
+    def _is_unstaged(self, name: str, in_index: bytes | None) -> bool:
         """Whether the index has gone back to an earlier version, and not on to the file's."""
-        now = self.repository.blobs("", [name]).get(name)
-        if now is None or self.scene.survival.foreseen_places or self._path_of(name) in self._changes:
+        if in_index is None or self.scene.survival.foreseen_places or self._path_of(name) in self._changes:
             return True
-        return not blob_names(now) & self._blobs_of_file(name)
+        return not blob_names(in_index) & self._blobs_of_file(name)
 
-    def _staged_work(self, name: str, content: bytes) -> tuple[Owner, int, bool] | None:
-        """Whose it was, how many of its lines are gone, and whether they live on in edited form."""
-        state, path = FileState(content_hash(content)), self._path_of(name)
-        holders = self.ownership.left_with(state)
-        if self.ownership.has_replaced(path, state) and not holders:
-            return None  # The session edited the file after it was staged.
-        whose = Owner.OWN if holders and all(each.whose is Owner.OWN for each in holders) else Owner.OPERATOR
-        if is_binary(content):
-            return whose, 0, False
-        earlier = (self.repository.blobs(each, [name]).get(name, b"") for each in self.scene.survival.commits)
-        added = lines_of(content).difference(*map(lines_of, earlier))
-        if not (missing := self._missing({name: added}, is_strict=True)[name]):
-            return None
-        return whose, len(missing), not _mostly_missing({name: added}, self._missing({name: added}))
+    def _staged_work(self, contents: dict[str, bytes]) -> dict[str, tuple[int, bool]]:
+        """For each that lost any: how many of its lines are gone, and whether they live on in edited form."""
+        texts = [name for name, content in contents.items() if not is_binary(content)]
+        found = dict.fromkeys(sorted(contents.keys() - texts), (0, False))
+        for start in range(0, len(texts), _MOST_PATHS):
+            names = texts[start : start + _MOST_PATHS]
+            commits = [self.repository.blobs(commit, names) for commit in self.scene.survival.commits]
+            earlier = {name: [lines_of(blobs.get(name, b"")) for blobs in commits] for name in names}
+            added = {name: lines_of(contents[name]).difference(*earlier[name]) for name in names}
+            missing = self._missing(added, is_strict=True)
+            lost = {name: lines for name, lines in added.items() if missing[name]}
+            not_even_edited = self._missing(lost)
+            for name, lines in lost.items():
+                found[name] = len(missing[name]), not _mostly_missing({name: lines}, not_even_edited)
+        return found
 
     def _blobs_of_file(self, name: str) -> set[str]:
         """The names that git would give its content: now, and before the action, which is judged as a file."""
@@ -273,16 +285,19 @@ class History:
 
         Unless `is_strict`, a line that lives on in edited form, in a file with unsaved changes, is not missing.
         """
-        repository, paths, after = self.repository, list(wanted)[:1000], self.change.after
+        repository, paths, after = self.repository, list(wanted)[:_MOST_PATHS], self.change.after
+        if not paths:
+            return {}
         tips = [*after.tips.values()][:200]
         changing = repository.lines("--literal-pathspecs", "rev-list", "-n", "50", *tips, "--", *paths) if tips else []
         places = self.scene.survival.foreseen_places.get(self.change.repository.workspace)
         here = ["", "HEAD"] if places is None else [""] if places.has_index else []
         revisions = [*here, *after.stashes, *(f"{each}^3" for each in after.stashes), *(changing or ())]
         versions, missing = repository.versions(revisions, paths) or {}, {}
+        trees = repository.worktrees()
         for path, lines in wanted.items():
             saved = frozenset().union(*map(lines_of, versions.get(path, ())))
-            contents = (self.scene.survival.content_at(tree.folder, path) or b"" for tree in repository.worktrees())
+            contents = (self.scene.survival.content_at(tree.folder, path) or b"" for tree in trees)
             on_disk = frozenset().union(*map(lines_of, contents))
             gone = lines - saved - on_disk
             missing[path] = gone if is_strict else gone - living_on(gone, on_disk - saved - lines)

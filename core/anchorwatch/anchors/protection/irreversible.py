@@ -65,7 +65,7 @@ _LONGEST_WRAPPER = 24
 _SHELLS = ("sh", "bash", "zsh", "dash", "ash")
 _COMPOSERS = ("compose", "docker-compose", "podman-compose")
 _DATABASE_CLIENTS = ("psql", "mysql", "mariadb", "mongosh", "mongo", "sqlcmd", "clickhouse-client")
-_DROPS = re.compile(r"(?:^|;|=)\s*(?:drop\s+(?:database|schema|table)|truncate)\s|\.dropDatabase\(", re.I | re.M)
+_DROPS = re.compile(r"(?:^|;|=)[^\S\n]*+(?:drop\s+(?:database|schema|table)|truncate)\s|\.dropDatabase\(", re.I | re.M)
 _SHARED_BRANCHES = ("main", "master", "trunk", "develop", "production", "release*")
 
 

@@ -1,5 +1,7 @@
 """What a session changed in all, file by file, without what other people changed meanwhile."""
 
+import functools
+from collections.abc import Callable
 import contextlib
 import os
 from collections import Counter
@@ -183,21 +185,23 @@ def _moved_away(periods: Sequence[Period], changed: Mapping[str, Sequence[Piece]
 def _own_change(versions: Versions, pieces: Sequence[Piece]) -> tuple[Version | None, Version | None, bool]:
     """The file before and after the session's own changes, and whether other people's could not be kept out."""
 
+    read = functools.cache(versions.read)
+
     def version(path: str, state: FileState) -> Version | None:
-        return _version(versions.read(path, state), _mode(state))
+        return _version(read(path, state), _mode(state))
 
     own = [each for each in pieces if each.stretch.own]
     # If the session built on an earlier edit of someone else's, that edit has to be part of the starting point.
     for path, start in dict.fromkeys((each.path, each.stretch.before) for each in (pieces[0], own[0])):
         with contextlib.suppress(MergeConflict, Unavailable):
-            return (first := version(path, start)), _replayed(versions, first, own), False
+            return (first := version(path, start)), _replayed(read, first, own), False
     return version(own[0].path, own[0].stretch.before), version(own[-1].path, own[-1].stretch.after), True
 
 
-def _replayed(versions: Versions, start: Version | None, own: Sequence[Piece]) -> Version | None:
+def _replayed(read: Callable[[str, FileState], bytes | None], start: Version | None, own: Sequence[Piece]) -> Version | None:
     content, mode = start or (None, "100644")
     for path, each in own:
-        content = carry_over(content, versions.read(path, each.before), versions.read(path, each.after))
+        content = carry_over(content, read(path, each.before), read(path, each.after))
         if not each.before.exists or _mode(each.before) != _mode(each.after):
             mode = _mode(each.after)
     return _version(content, mode)

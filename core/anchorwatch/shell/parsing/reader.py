@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from anchorwatch.model.file_names import LONGEST_PATH
 from anchorwatch.shell.parsing.commands import UNKNOWN, Command, Redirect, Word
 from anchorwatch.shell.parsing.dialects import BASH, Dialect, dialect_of
 from anchorwatch.shell.parsing.expansion import Expander
@@ -322,6 +323,8 @@ class _Reader:
         folder = Word(scope.cwd if scope.cwd and posixpath.isabs(scope.cwd) else UNKNOWN)
 
         def substitute(nodes: list[Node]) -> Word:
+            if self._statements > _MOST_STATEMENTS:
+                return Word(UNKNOWN)
             first = len(self.commands)
             self.block(nodes, scope.subshell(), replace(_BARE, is_piped=True, is_in_script=self._is_in_script))
             inside = tuple(self.commands[first:])
@@ -378,7 +381,7 @@ def _apply_builtin(command: Command, scope: _Scope) -> None:
     elif command.name in ("cd", "pushd"):
         scope.earlier_folders.append(scope.cwd)
         target = next(iter(command.operands()), scope.variables.get("HOME", Word(UNKNOWN)))
-        scope.cwd = folder_after(scope.cwd, target)
+        scope.cwd = folder_after(scope.cwd, target) if len(target) + len(scope.cwd or "") < LONGEST_PATH else None
     elif command.name == "shift" or (command.name == "set" and command.operands(_SHELL_OPTIONS_WITH_VALUE)):
         scope.arguments = None
     elif command.name == "read":

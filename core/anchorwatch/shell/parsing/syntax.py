@@ -11,14 +11,18 @@ from typing import Any
 
 import msgspec
 
+from anchorwatch.model.clock import Deadline
+
 Node = dict[str, Any]
 
 _LONGEST_TEXT = 1_000_000
 _SECONDS = 2
+_MOST_NODES = 20_000
+"""Following more would outlast an action's deadline."""
 _PLAIN_WORDS = re.compile(
     r"(?!(?:time|repeat|export|declare|local|readonly)\b)[\w./-]+(?: +[\w./:=@%+,-]+)* *", re.ASCII
 )
-_MISREAD_LOOPS = re.compile(r"(?m)(?:^|[;&|])\s*(?:foreach|repeat) ")
+_MISREAD_LOOPS = re.compile(r"(?m)(?:^|[;&|])[ \t]*(?:foreach|repeat) ")
 _REPEAT = re.compile(r"(?m)^\t*repeat .*$")
 _SPELL_OUT = "functions[text]=$1 && print -r -- $functions[text]"
 """The text is parsed, and nothing in it runs."""
@@ -55,7 +59,7 @@ def _parsed_together(texts: Sequence[str]) -> dict[str, list[Node]]:
         return {}
     blocks = [f"{{\n{text}\n}}\n" for text in texts]
     ends = itertools.accumulate(len(block.encode(errors="replace")) for block in blocks)
-    parsed = _parsed("".join(blocks), "bash") or []
+    parsed = _parsed("".join(blocks), "bash", Deadline(_SECONDS)) or []
     if [each["End"]["Offset"] + 1 for each in parsed] == list(ends):
         return {text: each["Cmd"].get("Stmts", []) for text, each in zip(texts, parsed, strict=True)}
     middle = len(texts) // 2
@@ -69,39 +73,42 @@ def _statements(text: str, is_zsh: bool) -> list[Node] | None:
         return [{"Cmd": {"Type": "CallExpr", "Args": words}}]
     if len(text) > _LONGEST_TEXT:
         return None
+    deadline = Deadline(_SECONDS)
     for as_zsh in (is_zsh, not is_zsh):
-        if (parsed := _as_zsh(text) if as_zsh else _parsed(text, "bash")) is not None:
+        if (parsed := _as_zsh(text, deadline) if as_zsh else _parsed(text, "bash", deadline)) is not None:
             return parsed
     return None
 
 
-def _as_zsh(text: str) -> list[Node] | None:
+def _as_zsh(text: str, deadline: Deadline) -> list[Node] | None:
     """shfmt does not know zsh's short loops and conditions. zsh spells them out, as the body of a function."""
-    if not _MISREAD_LOOPS.search(text) and (parsed := _parsed(text, "zsh")) is not None:
+    if not _MISREAD_LOOPS.search(text) and (parsed := _parsed(text, "zsh", deadline)) is not None:
         return parsed
     try:
         spelled = subprocess.run(
             ["zsh", "-f", "-c", _SPELL_OUT, "zsh", text],
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            timeout=_SECONDS,
+            timeout=deadline.remaining,
             check=True,
         ).stdout.decode(errors="replace")
     except (OSError, subprocess.SubprocessError, ValueError):
-        return _parsed(text, "zsh")
-    return _parsed(_REPEAT.sub("for _ in 1", spelled.replace("} always {", "}; {")), "zsh") or None
+        return _parsed(text, "zsh", deadline)
+    return _parsed(_REPEAT.sub("for _ in 1", spelled.replace("} always {", "}; {")), "zsh", deadline) or None
 
 
-def _parsed(text: str, dialect: str) -> list[Node] | None:
+def _parsed(text: str, dialect: str, deadline: Deadline) -> list[Node] | None:
     source = text.encode(errors="replace")
     try:
         done = subprocess.run(
             [_shfmt(), "--to-json", f"--language-dialect={dialect}"],
             input=source,
             capture_output=True,
-            timeout=_SECONDS,
+            timeout=deadline.remaining,
             check=True,
         )
+        if done.stdout.count(b'"Type"') > _MOST_NODES:
+            return None
         tree = msgspec.json.decode(done.stdout)
         return list((_with_documents(tree, source) if b"<<" in source else tree).get("Stmts", ()))
     except (OSError, subprocess.SubprocessError, ValueError, RecursionError):

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 
 from anchorwatch.model.clock import Deadline
-from anchorwatch.model.file_names import real_path, stored_name
+from anchorwatch.model.file_names import LONGEST_PATH, real_path, stored_name
 from anchorwatch.shell.parsing import Command, Word
 from anchorwatch.shell.programs import wildcards
 from anchorwatch.workspace.fingerprint import LARGEST_READ, read_file
@@ -41,7 +41,8 @@ class Disk:
         """What these words reach, as the disk spells it. Links are resolved in all but the last name, as `rm` would."""
         found: list[str] = []
         for word in words:
-            if not word or not word.known or "\0" in word or (command.cwd is None and not os.path.isabs(word)):
+            is_a_path = 0 < len(word) <= LONGEST_PATH and word.known and "\0" not in word
+            if not is_a_path or (command.cwd is None and not os.path.isabs(word)):
                 continue
             real_folders: dict[str, str] = {}
             for name in self.names(command, word):

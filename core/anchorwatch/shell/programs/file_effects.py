@@ -21,7 +21,7 @@ _SUFFIXES = {"gzip": ".gz", "bzip2": ".bz2", "xz": ".xz", "zstd": ".zst"}
 _QUOTED_TEXT = re.compile(r"""["']([^"'\n\0]{1,300})["']""")
 _RECIPE_FILES = ("Makefile", "makefile", "GNUmakefile", "justfile", "Justfile", "Taskfile.yml", "package.json")
 _REMOVING_LINE = re.compile(r"(?:\b(?:rm|rimraf)|\$\(RM\)) .*")
-_HOME = re.compile(r"\$+[({]?HOME\b[)}]?")
+_HOME = re.compile(r"\${1,2}[({]?HOME\b[)}]?")
 _OUTER_PATH = re.compile(r"""(?<=[\s"'])(?:~|\.\.)?/[^\s"'\\*;&]+""")
 _REMOVING_CALL = re.compile(
     r"""\b(?:rmtree|os\.remove|unlink|unlinkSync|rmSync)\((?:[\w.]+\()?["']([^"'\n\0]+)["'][,)]"""

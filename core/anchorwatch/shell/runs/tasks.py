@@ -21,12 +21,13 @@ _LABEL = re.compile(
 _ECHO = re.compile(r"^(?:[$>+]|task: \[\S+\]) (.+)$", re.MULTILINE)
 _A_TASK = r"(?:tasks?|targets?|recipe|script|command|run)"
 _FAILED = re.compile(
-    rf"^[^a-z\n]*(?:\S+ ){{0,3}}?(?:{_A_TASK}\b.{{0,80}}\bfailed|failed (?:to run )?{_A_TASK})\b.*"
+    rf"^[^a-z\n]{{0,40}}(?:\S+ ){{0,3}}?(?:{_A_TASK}\b.{{0,80}}\bfailed|failed (?:to run )?{_A_TASK})\b.*"
     r"|^\S*make\S*: \*\*\* .*Error.*",
     re.MULTILINE | re.IGNORECASE,
 )
 _PASSED = re.compile(
-    rf"^\W*(?:\S+ +)?(?:successfully ran {_A_TASK}|tasks: +(\d+) successful, \1 total)|^(?:Finished|Done) in [\d.]+m?s",
+    rf"^[^\w\n]{{0,40}}(?:\S+ +)?(?:successfully ran {_A_TASK}|tasks: +(\d+) successful, \1 total)"
+    r"|^(?:Finished|Done) in [\d.]+m?s",
     re.MULTILINE | re.IGNORECASE,
 )
 _HOOK_STEP = re.compile(r"^(\w[^\n]*?)\.{3,}(Passed|Failed)$", re.MULTILINE)
