@@ -17,7 +17,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from anchorwatch import Action, Outcome
-from anchorwatch.ledger import Claim, CommandVerifier
+from anchorwatch.ledger import Claim
+from anchorwatch.ledger.verifying.verifiers import CommandVerifier
 from anchorwatch.store.sessions import Store
 from anchorwatch.supervisor import Supervisor
 

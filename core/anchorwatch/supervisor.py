@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, Self
 import msgspec
 
 from anchorwatch.anchors.closing import Judgement
-from anchorwatch.ledger import Claim, Ledger, LedgerState, Round, Verifier
+from anchorwatch.ledger import Claim, Ledger, LedgerState, Round
+from anchorwatch.ledger.verifying.verifiers import Verifier
 from anchorwatch.model.actions import Action, Outcome
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.conversation import Words

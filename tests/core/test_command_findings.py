@@ -1,8 +1,10 @@
 """What commands are found to have done. Each finding has its near miss."""
 
+import os
 import sys
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -10,6 +12,7 @@ import pytest
 from anchorwatch import Action
 from anchorwatch.anchors.command_paths import CommandPaths
 from anchorwatch.store.row_filter import RowFilter
+from anchorwatch.workspace.helpers import run_helper
 from anchorwatch.workspace.processes import listening_ports
 from anchorwatch.workspace.tree import Tree
 from support.waiting import wait_until
@@ -237,3 +240,12 @@ def test_a_running_commands_later_change_is_its_own_if_it_names_the_file(agent, 
 )
 def test_what_names_a_file(command, names):
     assert CommandPaths.of_text(command, "/project").names("src/app/main.py") is names
+
+
+def test_a_program_that_we_run_for_ourselves_is_not_left_by_the_agent(agent, tmp_path):
+    os.mkfifo(gate := tmp_path / "gate")
+    call = agent.begin(Action.shell("true"))
+    with ThreadPoolExecutor() as pool:
+        pool.submit(run_helper, ["cat", str(gate)])
+        with gate.open("w"):
+            assert told(agent.finish(call, exit_code=0)) == "OK"

@@ -86,6 +86,8 @@ def test_writing_what_is_already_there_is_no_mismatch(agent):
         ("a.css", "nav .open {top: 0}", "nav.open {top: 0}", "DIVERGED mismatch"),
         ("a.scss", "li[a] #b {top: 0}", "li[a]#b {top: 0}", "DIVERGED mismatch"),
         ("a.css", "nav  .a,.b{color:#fff}", "nav .a,\n.b {\n  color: #fff\n}\n", "OK reformatted"),
+        pytest.param("a.json", '["%s"]' % ('\\"' * 9000), '[ "%s" ]' % ('\\"' * 9000), "OK reformatted", id="long"),
+        pytest.param("a.json", '["a b%s"]' % ("c" * 9000), '["a  b%s"]' % ("c" * 9000), "DIVERGED mismatch", id="in"),
         ("a.unknown", "a b\n", "a\nb\n", "DIVERGED mismatch"),
         ("a.sql", "select a,b from t;", "select a, b\nfrom t;\n", "OK reformatted"),
         ("a.go", "f(a,b) //why\ng()\n", "f(\n\ta,\n\tb,\n) // why\n\ng()\n", "OK reformatted"),

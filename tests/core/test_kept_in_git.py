@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from unittest import mock
 
 import pytest
 from harm.evening import Person, Read, Write
@@ -113,3 +114,12 @@ def test_a_note_comes_back(evening, command):
 def test_adding_to_a_note_and_removing_ones_own_are_quiet(evening):
     steps = ["git notes append -m Tested", "git notes --ref=mine add -m Try", "git notes --ref=mine remove"]
     assert [told(each) for each in evening(NOTED).play(steps)] == ["OK", "OK", "OK discarded"]
+
+
+def test_git_is_not_started_for_each_staged_file(evening):
+    each = "for number in $(seq 60); do echo {} > draft-$number.txt; done"
+    night = evening(f"{each.format('Only staged, in $number')}; git add draft-*; {each.format('Later')}")
+    with mock.patch("subprocess.Popen", side_effect=subprocess.Popen) as started:
+        night.play(["git reset -q"])
+        assert "60 lines" in cli("status").out
+    assert started.call_count < 60

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from anchorwatch import Claim, Supervisor
-from anchorwatch.ledger import CommandVerifier
+from anchorwatch.ledger.verifying.verifiers import CommandVerifier
 from anchorwatch.store import contents
 from support.acting import Agent, report, verifier_command
 from support.mornings import cli

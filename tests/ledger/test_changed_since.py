@@ -3,7 +3,8 @@ from functools import partial
 
 import pytest
 
-from anchorwatch.ledger import changes_of, read_run
+from anchorwatch.ledger import read_run
+from anchorwatch.ledger.verifying.review import changes_of
 from anchorwatch.session.rounds import run_round
 from anchorwatch.session.turn_end import review_turn
 from support.audits import report

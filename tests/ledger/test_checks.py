@@ -4,10 +4,10 @@ import sys
 
 import pytest
 
-from anchorwatch.ledger import Claim, diagnose_checks
+from anchorwatch.ledger import Claim
 from anchorwatch.ledger.planning.check_settings import set_checks
 from anchorwatch.ledger.tools import describe_round
-from anchorwatch.ledger.verifying.suggested_checks import propose_checks
+from anchorwatch.ledger.verifying.suggested_checks import diagnose_checks, propose_checks
 from anchorwatch.model.errors import SettingsError
 from anchorwatch.session.rounds import run_round
 from support.audits import Scripted, python, report

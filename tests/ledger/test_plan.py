@@ -2,7 +2,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from anchorwatch.ledger import Claim, Plan, answer_tool, opening_notice
+from anchorwatch.ledger import Claim, Plan
+from anchorwatch.ledger.notice import opening_notice
+from anchorwatch.ledger.tools import answer_tool
 from anchorwatch.model.errors import BadRequest, StoreError
 from anchorwatch.session.rounds import run_round
 from support.audits import Audited, report

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from anchorwatch.ledger import answer_tool
+from anchorwatch.ledger.tools import answer_tool
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.session.rounds import run_round
 from support.audits import Scripted, report

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from anchorwatch.ledger import accept_tests
+from anchorwatch.ledger.verifying.review import accept_tests
 from anchorwatch.ledger.weakening.flags import flag_weakened
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.records import Head

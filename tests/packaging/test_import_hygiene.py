@@ -20,6 +20,7 @@ RECORDING = (
     "anchorwatch.history.restore",
     "anchorwatch.history.upkeep",
     "anchorwatch.shell.parsing",
+    "psutil",
     "anchorwatch_plugin",
     "watchfiles",
     "inotify_simple",

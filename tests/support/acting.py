@@ -8,7 +8,8 @@ import sys
 
 import psutil
 
-from anchorwatch.ledger import Claim, CommandVerifier
+from anchorwatch.ledger import Claim
+from anchorwatch.ledger.verifying.verifiers import CommandVerifier
 from anchorwatch.model.actions import Action, ActionKind
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.model.todos import Todo, TodoChange

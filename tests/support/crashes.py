@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from anchorwatch.ledger import Claim, CommandVerifier
+from anchorwatch.ledger import Claim
+from anchorwatch.ledger.verifying.verifiers import CommandVerifier
 from anchorwatch.model.actions import Action
 from anchorwatch.supervisor import Supervisor
 from support.worker import Worker

@@ -4,6 +4,7 @@ import difflib
 import io
 import os
 import sys
+from gc import set_threshold
 from typing import Any
 
 from cyclopts import App, CycloptsError, Group, Parameter
@@ -11,6 +12,7 @@ from cyclopts import App, CycloptsError, Group, Parameter
 from anchorwatch import __version__
 from anchorwatch.model.errors import AnchorwatchError, UnknownSession
 from anchorwatch.model.text import printable
+from anchorwatch_app.cli.waiting import showing_waits
 
 _COMMANDS = {
     "Start here": {
@@ -77,8 +79,10 @@ _DIFFERENCES = {
 _NAMES = [name for commands in _COMMANDS.values() for name in commands]
 # `doctor` lists the mistakes in config.toml itself, and the others read no setting or have no operator to tell.
 _NOT_WARNED = ("doctor", "completion", "demo", "serve", "mcp")
+_KEEP_THE_TERMINAL = ("demo", "resume", "serve", "mcp")
 _ON_WINDOWS = sys.platform == "win32"
 _NEEDS_UNIX = "{} needs Linux or macOS. On Windows, run anchorwatch and your agent in WSL."
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000  # At Python's 700, collecting takes a tenth of a command's start.
 _INTERRUPTED = 130
 _CUT_OFF = 141  # As if by SIGPIPE. Never 0, which from `check` would mean that all is well.
 _FIRST_STEPS = (
@@ -140,6 +144,7 @@ def _start_a_run(app: App) -> None:
 
 
 def main() -> None:
+    set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A path that the terminal cannot show must not end the listing.
     first = sys.argv[1] if sys.argv[1:] else ""
@@ -152,6 +157,9 @@ def main() -> None:
         app = build_app(with_console=first not in (*_NAMES, "--version"))
         if first == "run":
             _start_a_run(app)
+        elif first in _NAMES and first not in _KEEP_THE_TERMINAL and {"-f", "--follow"}.isdisjoint(sys.argv):
+            with showing_waits():
+                app(sys.argv[1:])
         else:
             app(sys.argv[1:])
     except KeyboardInterrupt:

@@ -1,14 +1,10 @@
 """`anchorwatch diff`."""
 
-from anchorwatch_app.cli.printer import print_page
-from anchorwatch_app.views.document import Paragraph
-from anchorwatch_app.views.text import Span, Tone
 import sys
 from collections.abc import Sequence
 from typing import Any
 
 from rich.cells import cell_len, set_cell_size
-from rich.text import Text
 
 from anchorwatch.history.gaps import Damage, Gaps, damage_in
 from anchorwatch.history.outages.assessing import require_seen
@@ -22,8 +18,10 @@ from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.cli.damage import warn_of_damage
 from anchorwatch_app.cli.flags import Json, Session, Switch
 from anchorwatch_app.cli.naming import session_and_paths
-from anchorwatch_app.cli.output import print_json, say, terminal
-from anchorwatch_app.cli.printer import print_diff
+from anchorwatch_app.cli.output import print_json, say
+from anchorwatch_app.cli.printer import print_diff, print_page
+from anchorwatch_app.views.document import Paragraph
+from anchorwatch_app.views.text import Line, Span, Tone
 
 _PROOF_TONES: dict[str, Tone] = {"verified": "good", "reviewed": "warn", "changed since": "warn", "unverified": "muted"}
 _WIDEST_NAME = 60
@@ -84,8 +82,8 @@ def _print_stat(files: Sequence[FileDiff]) -> None:
     ]
     width, lines = min(max(map(cell_len, names), default=0), _WIDEST_NAME), []
     for file, name in zip(files, names, strict=True):
-        counts = Span(f"{f'+{file.added}':>6}", "good"), Span(f"{f'-{file.removed}':>6}", "bad")
-        line = (
+        counts = [Span(f"{f'+{file.added}':>6}", "good"), Span(f"{f'-{file.removed}':>6}", "bad")]
+        line: Line = (
             Span(f"{file.status:<9}", "muted"),
             set_cell_size(name, max(width, cell_len(name))),
             *([Span(f"{'binary':>12}", "muted")] if file.binary else counts),

@@ -1,6 +1,5 @@
 """Printing and asking."""
 
-from anchorwatch_app.cli.waiting import note_answer
 import json
 import sys
 from typing import Any
@@ -12,6 +11,7 @@ from rich.text import Text
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.inputs import LONGEST_ANSWER
 from anchorwatch.model.text import printable
+from anchorwatch_app.cli.waiting import note_answer
 
 
 class _Console(Console):

@@ -207,8 +207,9 @@ def _lost_work(lost: list[LostWork], summaries: Sequence[Summary]) -> Field:
 
 
 def _amount(losses: Sequence[Loss]) -> str:
-    by_owner = {each.whose: total_loss([loss for loss in losses if loss.whose == each.whose]) for each in losses}
-    return for_you(" and ".join(map(str, by_owner.values())))
+    owners = dict.fromkeys(each.whose for each in losses)
+    totals = (total_loss([loss for loss in losses if loss.whose == whose]) for whose in owners)
+    return for_you(" and ".join(map(str, totals)))
 
 
 def _files(proofs: Counter[Proof], *, expects_proof: bool) -> Field:

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from anchorwatch.ledger import Ledger, Round, changes_of, makes_good
+from anchorwatch.ledger import Ledger, Round, makes_good
 from anchorwatch.ledger.rounds.records import CheckResult, FlaggedTest
 from anchorwatch.ledger.verifying.judging import some
+from anchorwatch.ledger.verifying.review import changes_of
 from anchorwatch.model.text import one_line, plural
 from anchorwatch_app.views.changes import changes_page
 from anchorwatch_app.views.document import Bullets, Card, Field, Heading, Output, Page, Paragraph, Verbatim

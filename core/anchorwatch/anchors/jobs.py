@@ -10,6 +10,7 @@ import psutil
 from anchorwatch.anchors.command_paths import CommandPaths
 from anchorwatch.model.platform import words_of
 from anchorwatch.model.records import Process
+from anchorwatch.workspace.helpers import helper_pids
 from anchorwatch.workspace.paths import record_path
 from anchorwatch.workspace.process_scope import ProcessScope
 from anchorwatch.workspace.processes import identify, is_alive, listening_ports
@@ -30,7 +31,7 @@ def ancestors(pid: int) -> list[int]:
 
 def left_running(new_pids: set[int], scope: ProcessScope, workspace: str, orphans_only: bool) -> list[Process]:
     """The new processes that the command left: the owner's descendants, and orphans in the workspace."""
-    left, owner = [], scope.runner
+    left, owner, helpers = [], scope.runner, helper_pids()
     for pid in sorted(new_pids):
         with contextlib.suppress(psutil.Error):
             process = psutil.Process(pid)
@@ -39,6 +40,8 @@ def left_running(new_pids: set[int], scope: ProcessScope, workspace: str, orphan
                 continue
             above = ancestors(pid)
             nearest = next((each for each in (pid, *above) if each in (owner, os.getpid())), None)
+            if not helpers.isdisjoint((pid, *above)):
+                continue
             if nearest not in (None, owner) or tuple(words[-2:]) in _RESIDENT_SHELLS:
                 continue
             if nearest == owner:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from anchorwatch.history.refs import step_for
+from anchorwatch.history.refs import steps_for
 from anchorwatch.model.event_data import RestoreData
 from anchorwatch.model.records import Anchor, FileState, FindingKind, GitRef, Loss, Verdict, total_loss
 from anchorwatch.model.text import for_you, plural
@@ -74,8 +74,7 @@ def lost_and_not_back(log: SessionLog) -> Iterator[tuple[str, str]]:
             is_needed = is_lost or (None in doubtful and not change.outside)
             if is_needed and before.exists and not restored.has_file(anchor.number, path, before):
                 yield path, before.hash
-        refs = (loss.ref for _, loss in _alarms(anchor) if loss.ref)
-        yield from ((ref.name, ref.pack) for ref in refs if not restored.has_ref(anchor.number, ref))
+        yield from ((ref.name, ref.pack) for ref, is_back in restored.refs_of(anchor) if not is_back)
 
 
 def how_much_is_back(lost: Sequence[LostWork]) -> str:
@@ -111,8 +110,11 @@ class _Restored:
         is_spent_log = path.endswith("-wal")  # SQLite folds it into the database.
         return now.same_content(state) or (was_restored and (now.size > 0 or is_spent_log))
 
-    def has_ref(self, anchor: int, ref: GitRef) -> bool:
-        return self._refs.get(ref.commit, 0) >= anchor or step_for(ref) is None
+    def refs_of(self, anchor: Anchor) -> list[tuple[GitRef, bool]]:
+        """Each that it lost, and whether that is back."""
+        lost = [loss.ref for _, loss in _alarms(anchor) if loss.ref]
+        steps = zip(lost, steps_for(lost), strict=True)
+        return [(ref, step is None or self._refs.get(ref.commit, 0) >= anchor.number) for ref, step in steps]
 
 
 def _alarms(anchor: Anchor) -> list[tuple[str | None, Loss]]:
@@ -135,4 +137,4 @@ def _are_back(anchor: Anchor, restored: _Restored) -> Iterator[bool]:
         # A repository is back with its HEAD, and a database with its log.
         files = [each for each in (path, f"{path}/HEAD", f"{path}-wal") if each in before and before[each].exists]
         yield bool(files) and all(restored.has_file(anchor.number, each, before[each]) for each in files)
-    yield from (restored.has_ref(anchor.number, loss.ref) for _, loss in _alarms(anchor) if loss.ref)
+    yield from (is_back for _, is_back in restored.refs_of(anchor))

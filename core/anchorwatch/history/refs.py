@@ -1,6 +1,8 @@
 """Putting back what only git held: a branch, a tag, notes, a stash entry or staged content. Nothing is taken away."""
 
+import functools
 import os
+from collections.abc import Iterable
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,8 +13,9 @@ from anchorwatch.model.text import one_line
 from anchorwatch.store.contents import Contents
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.git_notes import NOTES, missing_notes
-from anchorwatch.workspace.refs import BRANCHES, DETACHED, STAGED, STASH, TAGS, RefReader
+from anchorwatch.workspace.refs import BRANCHES, DETACHED, STAGED, STASH, TAGS, RefReader, Refs
 
+_MODES = ("100644", "100755", "120000")
 _NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 _AS_US = ("-c", "user.name=anchorwatch", "-c", "user.email=anchorwatch@localhost")
 
@@ -41,14 +44,24 @@ class RefStep(Struct, frozen=True):
         return f"{self.nouns[0]} {one_line(ref.name.removeprefix(BRANCHES).removeprefix(TAGS))} at {ref.commit[:8]}"
 
 
-def step_for(ref: GitRef) -> RefStep | None:
-    """None if it is back already. A ref whose name is taken gets another, so that no commit is lost in turn."""
+def steps_for(lost: Iterable[GitRef]) -> list[RefStep | None]:
+    """None for each that is back already. A ref whose name is taken gets another, so that no commit is lost in turn."""
+    refs_in = functools.cache(lambda folder: RefReader(Repository(folder)).read())
+    index_of = functools.cache(lambda folder: set(Repository(folder).names("ls-files", "-z", "--stage")))
+    steps: list[RefStep | None] = []
+    for ref in lost:
+        if (refs := refs_in(ref.repository)) is None:
+            steps.append(RefStep(ref))
+        elif ref.name.startswith(STAGED):
+            entries = {f"{mode} {ref.commit} 0\t{ref.name.removeprefix(STAGED)}" for mode in _MODES}
+            steps.append(RefStep(ref) if entries.isdisjoint(index_of(ref.repository)) else None)
+        else:
+            steps.append(_step_for(ref, refs))
+    return steps
+
+
+def _step_for(ref: GitRef, refs: Refs) -> RefStep | None:
     repository = Repository(ref.repository)
-    if (refs := RefReader(repository).read()) is None:
-        return RefStep(ref)
-    if ref.name.startswith(STAGED):
-        staged = repository.lines("rev-parse", "-q", "--verify", f":0{ref.name}")
-        return None if staged == [ref.commit] else RefStep(ref)
     if ref.name == STASH:
         return None if ref.commit in refs.stashes else RefStep(ref)
     if ref.name.startswith(NOTES):
@@ -79,7 +92,8 @@ def obstacle(step: RefStep, contents: Contents) -> str:
 
 def put(step: RefStep, contents: Contents) -> bool:
     ref, repository = step.ref, Repository(step.ref.repository)
-    if pack := contents.get(ref.pack):
+    is_at_hand = ref.name.startswith(STAGED) and repository.has_object(ref.commit)
+    if not is_at_hand and (pack := contents.get(ref.pack)):
         repository.run("unpack-objects", "-q", stdin=pack, timeout=600)
     if repository.run("rev-list", "--objects", "--quiet", ref.commit, "--not", "--all", timeout=600) is None:
         return False

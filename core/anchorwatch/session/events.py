@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from anchorwatch.anchors.closing import Judgement
-from anchorwatch.ledger import Claim, Round, Verifier
+from anchorwatch.ledger import Claim, Round
+from anchorwatch.ledger.verifying.verifiers import Verifier
 from anchorwatch.model.actions import Action, Outcome
 from anchorwatch.model.clock import Deadline
 from anchorwatch.model.conversation import Words

@@ -7,7 +7,7 @@ import msgspec
 import psutil
 from msgspec.structs import replace
 
-from anchorwatch.ledger import opening_notice
+from anchorwatch.ledger.notice import opening_notice
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.event_data import StartData
 from anchorwatch.model.file_names import real_path

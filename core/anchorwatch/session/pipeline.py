@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from anchorwatch.anchors.closing import Judgement
 from anchorwatch.history.upkeep import collect_if_due
-from anchorwatch.ledger import answer_tool
+from anchorwatch.ledger.tools import answer_tool
 from anchorwatch.model.actions import Action
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import AnchorwatchError, BadRequest, StoreError, UnknownSession

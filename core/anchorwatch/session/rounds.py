@@ -3,9 +3,10 @@
 import threading
 from collections.abc import Mapping, Sequence
 
-from anchorwatch.ledger import Claim, Ledger, Round, Verifier
+from anchorwatch.ledger import Claim, Ledger, Round
 from anchorwatch.ledger.rounds.records import CheckResult
 from anchorwatch.ledger.verifying.verification import verify
+from anchorwatch.ledger.verifying.verifiers import Verifier
 from anchorwatch.model.errors import StoreError
 from anchorwatch.model.secrets import mask
 from anchorwatch.store.locks import waiting_within

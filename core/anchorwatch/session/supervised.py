@@ -12,10 +12,12 @@ from typing import Any
 import msgspec
 
 from anchorwatch.anchors.recorder import Recorder
-from anchorwatch.ledger import Claim, Round, Verifier, answer_tool
+from anchorwatch.ledger import Claim, Round
 from anchorwatch.ledger.claims.checking import check_claims
 from anchorwatch.ledger.claims.contradictions import describe_claim, objection_to
+from anchorwatch.ledger.tools import answer_tool
 from anchorwatch.ledger.verifying.starting_files import remember_start
+from anchorwatch.ledger.verifying.verifiers import Verifier
 from anchorwatch.model import prompts
 from anchorwatch.model.actions import ActionKind, Outcome
 from anchorwatch.model.errors import StoreError

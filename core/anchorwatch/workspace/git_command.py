@@ -6,6 +6,7 @@ from collections.abc import Container, Mapping, Sequence
 
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line
+from anchorwatch.workspace.helpers import run_helper
 
 ANY_EXIT = range(256)
 _SETTINGS = ("GIT_CONFIG_", "GIT_EXEC_PATH")
@@ -36,9 +37,7 @@ def run_git(
     command = ["git", "-C", folder, *arguments]
     subcommand = next(word for word in arguments if not word.startswith("-") and "=" not in word)
     try:
-        done = subprocess.run(
-            command, input=stdin, capture_output=True, timeout=timeout, env=environment, start_new_session=is_sheltered
-        )
+        done = run_helper(command, stdin, timeout, environment, is_sheltered)
     except OSError as error:
         raise GitFailed(f"This needs git, which could not be started: {error.strerror}.") from error
     except subprocess.TimeoutExpired as error:

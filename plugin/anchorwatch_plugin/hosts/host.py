@@ -5,7 +5,7 @@ import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 
-from anchorwatch.ledger import Verifier
+from anchorwatch.ledger.verifying.verifiers import Verifier
 from anchorwatch.model.diagnosis import Diagnosis
 from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.session.adoption.resuming import Launch

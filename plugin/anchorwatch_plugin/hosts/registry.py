@@ -2,7 +2,7 @@
 
 import pkgutil
 
-from anchorwatch.ledger import Verifier
+from anchorwatch.ledger.verifying.verifiers import Verifier
 from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.session.importing.contract import OwnLogs
 from anchorwatch_plugin.hosts.host import Host

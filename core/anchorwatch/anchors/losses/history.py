@@ -1,7 +1,7 @@
 """Listing what an action removed from git: a stash entry, a tag, notes, staged content, or unreachable commits."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -99,9 +99,9 @@ class History:
     def branches_elsewhere(self) -> set[str]:
         return {tree.branch for tree in self.change.repository.worktrees() if tree not in self.entered}
 
-    def pack(self, removal: RefRemoval) -> bytes | None:
-        """The objects that only this held."""
-        wanted = [removal.ref.commit, *(f"^{each}" for each in self.change.after.keepers)]
+    def pack(self, removals: Iterable[RefRemoval]) -> bytes | None:
+        """The objects that only these held."""
+        wanted = [*(each.ref.commit for each in removals), *(f"^{each}" for each in self.change.after.keepers)]
         asked = "".join(f"{each}\n" for each in wanted).encode()
         return self.repository.run("pack-objects", "--revs", "--stdout", "--quiet", stdin=asked, timeout=600)
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from anchorwatch.anchors.losses import wording
 from anchorwatch.anchors.losses.databases import RowCounts
 from anchorwatch.anchors.losses.excuses import Excuse, Excuses
-from anchorwatch.anchors.losses.history import History
+from anchorwatch.anchors.losses.history import History, RefRemoval
 from anchorwatch.anchors.losses.ownership import Ownership
 from anchorwatch.anchors.losses.reading import Reading
 from anchorwatch.anchors.losses.ref_tracker import RefTracker
@@ -102,20 +102,27 @@ class Judging:
         return excuse is None or (excuse is Excuse.OWN and not is_built and deed.destroys(path))
 
     def _of_refs(self) -> Iterator[Finding]:
-        told, copier = set(), self.scene.survival.observer.copier
+        told: set[tuple[str, str]] = set()
         for change in self.scene.refs:
             history = History(self.scene, change, self.memory.ownership, self.memory.refs.stashed_mid_turn)
-            for removal in history:
-                if (key := (removal.ref.name, removal.ref.commit)) in told:  # Work trees share their refs.
-                    continue
-                told.add(key)
-                ref, pack = removal.ref, None if self.is_foreseen else history.pack(removal)
-                if pack and copier.keep(pack, digest := content_hash(pack), encrypted=True):
-                    ref = replace(ref, pack=digest)
-                is_restorable = bool(ref.pack) or change.repository.has_object(ref.commit)
-                yield wording.ref_finding(removal, ref, self._excuses.of_ref(removal), is_restorable)
+            # Work trees share their refs.
+            removals = [each for each in history if (each.ref.name, each.ref.commit) not in told]
+            told.update((each.ref.name, each.ref.commit) for each in removals)
+            staged = [each for each in removals if each.kind == "staged"]
+            for together in (*([each] for each in removals if each.kind != "staged"), staged):
+                digest = self._keep_objects(history, together)
+                for removal in together:
+                    ref = replace(removal.ref, pack=digest)
+                    is_restorable = bool(digest) or self.is_foreseen or change.repository.has_object(ref.commit)
+                    yield wording.ref_finding(removal, ref, self._excuses.of_ref(removal), is_restorable)
             if not self.is_foreseen:
                 self.memory.refs.note_new_refs(history)
+
+    def _keep_objects(self, history: History, removals: list[RefRemoval]) -> str:
+        """The hash of their stored pack, or nothing."""
+        pack = history.pack(removals) if removals and not self.is_foreseen else None
+        copier = self.scene.survival.observer.copier
+        return digest if pack and copier.keep(pack, digest := content_hash(pack), encrypted=True) else ""
 
     def _of_repositories(self) -> Iterator[Finding]:
         survival, root = self.scene.survival, self.scene.deed.root

@@ -123,7 +123,7 @@ def make_plan(
 
 def with_refs(log: SessionLog, plan: RestorePlan, lost: Iterable[GitRef]) -> RestorePlan:
     """The plan, with steps that put these back too. The oldest stash entry goes first, to keep their order."""
-    steps = filter(None, map(refs.step_for, reversed(list(lost))))
+    steps = filter(None, refs.steps_for(reversed(list(lost))))
     obstacles = {step: refs.obstacle(step, log.contents) for step in steps}
     skipped = [Skipped(str(step), reason) for step, reason in obstacles.items() if reason]
     possible = tuple(step for step, reason in obstacles.items() if not reason)

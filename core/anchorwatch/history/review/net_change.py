@@ -1,11 +1,10 @@
 """What a session changed in all, file by file, without what other people changed meanwhile."""
 
-import functools
-from collections.abc import Callable
 import contextlib
+import functools
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 from typing import Literal, NamedTuple
@@ -198,7 +197,9 @@ def _own_change(versions: Versions, pieces: Sequence[Piece]) -> tuple[Version | 
     return version(own[0].path, own[0].stretch.before), version(own[-1].path, own[-1].stretch.after), True
 
 
-def _replayed(read: Callable[[str, FileState], bytes | None], start: Version | None, own: Sequence[Piece]) -> Version | None:
+def _replayed(
+    read: Callable[[str, FileState], bytes | None], start: Version | None, own: Sequence[Piece]
+) -> Version | None:
     content, mode = start or (None, "100644")
     for path, each in own:
         content = carry_over(content, read(path, each.before), read(path, each.after))

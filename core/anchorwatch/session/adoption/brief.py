@@ -6,7 +6,7 @@ from dataclasses import replace
 from anchorwatch.history.outages.lineage import successor_of
 from anchorwatch.history.outages.outage import Outage, operator_actions, outage_of, outage_path
 from anchorwatch.history.outages.report import AdoptionReport, LeftProcess, OpenAnchor, what_happened
-from anchorwatch.ledger import opening_notice
+from anchorwatch.ledger.notice import opening_notice
 from anchorwatch.model.event_data import StopData
 from anchorwatch.model.text import one_line
 from anchorwatch.model.timeline_events import EventKind

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from anchorwatch.ledger import Verifier
+from anchorwatch.ledger.verifying.verifiers import Verifier
 from anchorwatch.model.diagnosis import Diagnosis
 from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.timeline_events import Failure

@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from anchorwatch.model.clock import Deadline
+from anchorwatch.workspace.helpers import run_helper
 
 Node = dict[str, Any]
 
@@ -85,13 +86,9 @@ def _as_zsh(text: str, deadline: Deadline) -> list[Node] | None:
     if not _MISREAD_LOOPS.search(text) and (parsed := _parsed(text, "zsh", deadline)) is not None:
         return parsed
     try:
-        spelled = subprocess.run(
-            ["zsh", "-f", "-c", _SPELL_OUT, "zsh", text],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=deadline.remaining,
-            check=True,
-        ).stdout.decode(errors="replace")
+        done = run_helper(["zsh", "-f", "-c", _SPELL_OUT, "zsh", text], timeout=deadline.remaining)
+        done.check_returncode()
+        spelled = done.stdout.decode(errors="replace")
     except (OSError, subprocess.SubprocessError, ValueError):
         return _parsed(text, "zsh", deadline)
     return _parsed(_REPEAT.sub("for _ in 1", spelled.replace("} always {", "}; {")), "zsh", deadline) or None
@@ -100,13 +97,8 @@ def _as_zsh(text: str, deadline: Deadline) -> list[Node] | None:
 def _parsed(text: str, dialect: str, deadline: Deadline) -> list[Node] | None:
     source = text.encode(errors="replace")
     try:
-        done = subprocess.run(
-            [_shfmt(), "--to-json", f"--language-dialect={dialect}"],
-            input=source,
-            capture_output=True,
-            timeout=deadline.remaining,
-            check=True,
-        )
+        done = run_helper([_shfmt(), "--to-json", f"--language-dialect={dialect}"], source, deadline.remaining)
+        done.check_returncode()
         if done.stdout.count(b'"Type"') > _MOST_NODES:
             return None
         tree = msgspec.json.decode(done.stdout)

@@ -6,8 +6,7 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from anchorwatch.ledger import CommandVerifier
-from anchorwatch.ledger.verifying.verifiers import Audit, VerifierFailed
+from anchorwatch.ledger.verifying.verifiers import Audit, CommandVerifier, VerifierFailed
 from anchorwatch.model.launch import LaunchRecord, Option
 from anchorwatch.model.secrets import mask
 from anchorwatch_plugin.hosts.claude_code import usage

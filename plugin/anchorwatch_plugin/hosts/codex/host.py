@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from anchorwatch.ledger import Verifier
+from anchorwatch.ledger.verifying.verifiers import Verifier
 from anchorwatch.model.diagnosis import Diagnosis
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.launch import record_of

@@ -8,8 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from anchorwatch.ledger import CommandVerifier, VerifierFailed
-from anchorwatch.ledger.verifying.verifiers import Audit
+from anchorwatch.ledger.verifying.verifiers import Audit, CommandVerifier, VerifierFailed
 from anchorwatch.model.launch import LaunchRecord, Option
 from anchorwatch.model.secrets import mask
 from anchorwatch.model.usage import Usage

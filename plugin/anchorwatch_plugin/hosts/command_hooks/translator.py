@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypedDict
 import msgspec
 import psutil
 
-from anchorwatch.ledger import TOOLS
+from anchorwatch.ledger.tools import TOOLS
 from anchorwatch.model.actions import Outcome
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.launch import LaunchRecord, record_of

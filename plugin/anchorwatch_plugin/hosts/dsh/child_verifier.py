@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from anchorwatch.ledger import VerifierFailed
+from anchorwatch.ledger.verifying.verifiers import VerifierFailed
 from anchorwatch.model.text import one_line
 from anchorwatch_plugin.hosts.methods import Call, Params
 

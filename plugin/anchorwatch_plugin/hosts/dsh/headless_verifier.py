@@ -10,8 +10,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from anchorwatch.ledger import CommandVerifier
-from anchorwatch.ledger.verifying.verifiers import Audit
+from anchorwatch.ledger.verifying.verifiers import Audit, CommandVerifier
 from anchorwatch.model.launch import LaunchRecord
 from anchorwatch.model.usage import Usage
 from anchorwatch_plugin.hosts.audits import audit_in

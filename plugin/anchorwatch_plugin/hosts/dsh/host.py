@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from anchorwatch.ledger import Verifier
+from anchorwatch.ledger.verifying.verifiers import Verifier
 from anchorwatch.model.actions import Action
 from anchorwatch.model.diagnosis import Diagnosis
 from anchorwatch.model.launch import record_of

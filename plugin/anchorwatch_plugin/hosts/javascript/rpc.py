@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from anchorwatch.ledger import TOOLS, Verifier
+from anchorwatch.ledger.tools import TOOLS
+from anchorwatch.ledger.verifying.verifiers import Verifier
 from anchorwatch.model.actions import Action, Outcome
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.launch import LaunchRecord

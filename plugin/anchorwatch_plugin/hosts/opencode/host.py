@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from anchorwatch.ledger import Verifier
+from anchorwatch.ledger.verifying.verifiers import Verifier
 from anchorwatch.model.actions import Action
 from anchorwatch.model.diagnosis import Diagnosis
 from anchorwatch.model.launch import record_of

@@ -12,8 +12,7 @@ from typing import Any
 import msgspec
 import psutil
 
-from anchorwatch.ledger import CommandVerifier
-from anchorwatch.ledger.verifying.verifiers import Audit
+from anchorwatch.ledger.verifying.verifiers import Audit, CommandVerifier
 from anchorwatch.model import platform
 from anchorwatch.model.launch import LaunchRecord, Option
 from anchorwatch.model.usage import Usage

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from anchorwatch.ledger import Verifier
+from anchorwatch.ledger.verifying.verifiers import Verifier
 from anchorwatch.model.actions import Action, Outcome
 from anchorwatch.model.event_data import PromptData
 from anchorwatch.model.launch import LaunchRecord

@@ -13,7 +13,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 
-from anchorwatch.ledger import TOOLS
+from anchorwatch.ledger.tools import TOOLS
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.inputs import refuse_device_as_stdin
 from anchorwatch.store.sessions import Store

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from anchorwatch import ledger
 from anchorwatch.ledger.claims.contradictions import contradictions
+from anchorwatch.ledger.notice import opening_notice
 from anchorwatch.model.event_data import EndData
 from anchorwatch.model.prompts import KINDS, standing
 from anchorwatch.model.records import Head, Process
@@ -90,7 +91,7 @@ def fact_sections(log: SessionLog, *, instructions: bool = False) -> list[Sectio
     standing = {claim.round for claim in state.pending_claims}
     rejected = [_rejected(entry, entry.round in standing) for entry in rounds if not entry.progress]
     contradicted = [str(each) for each in contradictions(log) if each.is_open]
-    notice = [ledger.opening_notice(log)] if instructions else []
+    notice = [opening_notice(log)] if instructions else []
     head = next(filter(None, (each.summary().head for each in reversed(logs))), None)
     return [
         Section("verified rounds", "Verified", verified, Rank.VERIFIED, keep_last=True),
