@@ -104,7 +104,7 @@ def without_git(scratch: Path) -> Iterator[Figure]:
     (workspace / "README").write_text("Only here\n")
     time.sleep(1)
     walk = command_ms(workspace, "du", "-s", ".")
-    explained = command_ms(workspace, *ANCHORWATCH, "protect", "--explain", "rm README", runs=1)
+    explained = command_ms(workspace, *ANCHORWATCH, "protect", "--explain", "rm README", runs=1, exit_code=1)
     yield Figure("`protect --explain 'rm README'` among 46,000 files with no git, against `du`", explained, walk, 5)
     with Supervisor() as supervisor:
         began, agent = time.perf_counter(), Agent(supervisor, workspace)

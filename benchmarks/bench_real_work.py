@@ -99,8 +99,12 @@ def serving(workspace: Path) -> Iterator[Served]:
         yield served
 
 
-def command_ms(folder: Path, *words: str, runs: int = 3) -> float:
-    return median_ms(lambda: subprocess.run(words, cwd=folder, stdout=subprocess.DEVNULL), runs)
+def command_ms(folder: Path, *words: str, runs: int = 3, exit_code: int = 0) -> float:
+    def once() -> None:
+        done = subprocess.run(words, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        assert done.returncode == exit_code, (words, done.stderr)
+
+    return median_ms(once, runs)
 
 
 def in_project(name: str, scratch: Path) -> Iterator[Figure]:
@@ -122,8 +126,6 @@ def in_project(name: str, scratch: Path) -> Iterator[Figure]:
             {kind: statistics.median(each) for kind, each in ours.items()},
             statistics.median(checkpoints),
         )
-        if os.environ.get("EACH"):
-            print(*(f"{each:6.1f} {kind!r}" for kind, each in medians.items()), sep="\n")
         yield figure(
             "the median of a mix, against a git checkpoint", statistics.median(medians.values()), checkpoint, 0.2
         )
@@ -139,7 +141,7 @@ def in_project(name: str, scratch: Path) -> Iterator[Figure]:
     yield figure("`diff --stat` of that", command_ms(workspace, *ANCHORWATCH, "diff", "--stat", *since), stat, 3)
     logged = command_ms(workspace, *ANCHORWATCH, "log", "--diff", "--last", "1", "--tool", "bash", runs=1)
     yield figure("`log --diff` of that", logged, patch, 5)
-    explained = command_ms(workspace, *ANCHORWATCH, "protect", "--explain", "git reset --hard", runs=1)
+    explained = command_ms(workspace, *ANCHORWATCH, "protect", "--explain", "git reset --hard", runs=1, exit_code=1)
     yield figure("`protect --explain` of a reset across them", explained, stat, 3)
 
 

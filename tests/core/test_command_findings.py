@@ -249,3 +249,12 @@ def test_a_program_that_we_run_for_ourselves_is_not_left_by_the_agent(agent, tmp
         pool.submit(run_helper, ["cat", str(gate)])
         with gate.open("w"):
             assert told(agent.finish(call, exit_code=0)) == "OK"
+
+
+@pytest.mark.parametrize(
+    ("later", "running", "verdict"),
+    [("rm ~/thesis.txt", True, "UNCHECKED"), ("rm ~/thesis.txt", False, "OK"), ("cat ~/thesis.txt", True, "OK")],
+)
+def test_a_command_that_may_yet_destroy_something_outside_is_not_ok(start, throwaway_home, later, running, verdict):
+    (throwaway_home / "thesis.txt").write_text("Years of work\n")
+    assert start().bash(f"test -e not-yet && {later}", running=running).verdict == verdict

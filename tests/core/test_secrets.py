@@ -1,3 +1,6 @@
+import random
+import string
+
 import pytest
 import zstandard
 
@@ -74,3 +77,26 @@ def test_no_secret_reaches_the_store_yet_secret_files_are_followed(agent, superv
 )
 def test_a_key_in_prose_a_cookie_and_a_coloured_label_are_masked(text):
     assert "Zq02" not in mask(text.format("Zq02x9Lm4Tv7Rb2Kw"))
+
+
+@pytest.mark.parametrize("prefix", ["", "gsk_", "xai-", "r8_", "new_make_"])
+def test_a_long_random_key_of_any_make_is_masked(prefix):
+    chance = random.Random(prefix)
+    keys = ["".join(chance.choices(string.ascii_letters + string.digits, k=40)) for _ in range(100)]
+    shown = [key for key in keys if key in mask(f"Use {prefix}{key}. Then run ./client {prefix}{key}")]
+    assert len(shown) <= 3
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "anchorwatch restore ses_4a3b2c1d0ffeK7qZx9Lm2Pw8Rt --anchor 3",
+        "https://docs.example.com/d/1Bx7iMVs0XRA5nFMdKvB9dBZjgmU4UqptlbsK/edit",
+        "pytest -k test_Base64Decoder_handlesUtf8Boundaries",
+        "cat chunk-B7xK2mQ9vL4pR8sT1wY6zA3cE5gH0jN.js",
+        "sha512-B7xK2mQ9vL4pR8sT1wY6zA3cE5gH0jNB7xK2mQ9vL4pR8sT1w==",
+        "5c40f37c-d6e1-4fc4-820a-a3dbbbf80bbf",
+    ],
+)
+def test_long_names_and_addresses_are_not_masked(text):
+    assert mask(text) == text

@@ -1,7 +1,9 @@
 import os
 import shlex
+import subprocess
 import sys
 
+import psutil
 import pytest
 
 from anchorwatch.ledger import Claim
@@ -11,6 +13,7 @@ from anchorwatch.ledger.verifying.suggested_checks import diagnose_checks, propo
 from anchorwatch.model.errors import SettingsError
 from anchorwatch.session.rounds import run_round
 from support.audits import Scripted, python, report
+from support.waiting import wait_until
 
 
 def test_a_failing_check_rejects_whatever_the_verifier_says(session, verifier_settings):
@@ -167,3 +170,13 @@ def test_a_config_that_does_not_parse_is_left_alone(store, workspace, configure)
     with pytest.raises(SettingsError, match="not valid TOML"):
         set_checks(store, str(workspace), ["true"])
     assert store.config.path.read_text() == "[verifier"
+
+
+def test_a_check_ends_when_we_are_killed(tmp_path):
+    script = "import os, sys; from anchorwatch.ledger.verifying.checks import run_check as run; "
+    script += "run(sys.argv[1], '.', os.environ, 600)"
+    with subprocess.Popen([sys.executable, "-c", script, "echo $$ > pid; exec sleep 600"], cwd=tmp_path) as ours:
+        wait_until(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text())
+        check = psutil.Process(int((tmp_path / "pid").read_text()))
+        ours.kill()
+    wait_until(lambda: not check.is_running() or check.status() == psutil.STATUS_ZOMBIE)

@@ -8,10 +8,12 @@ import sys
 import psutil
 import pytest
 
+from anchorwatch.model.clock import now_ms
 from anchorwatch.model.settings.alerts import AlertSettings
 from anchorwatch.monitor.alerts.channels import Alert, deliver
 from anchorwatch.monitor.alerts.diagnosing import diagnose_alerts, send_test_alert
 from anchorwatch.monitor.alerts.launching import ensure_monitor, is_monitor_running
+from anchorwatch.monitor.alerts.outbox import Outbox
 from support.dsh_rig import Rig, bash, effect, write
 from support.mornings import HOSTILE, cli
 from support.receiver import receiver
@@ -150,14 +152,15 @@ def test_one_detached_monitor_tells_each_incident_once_and_leaves(store, night, 
     assert (store.home / "alerts" / "monitor.log").read_text() == ""
 
 
-def test_a_session_starts_the_monitor_and_a_hung_channel_holds_up_nothing(monitors, agent, configure, inbox):
+def test_a_session_starts_the_monitor_and_a_hung_channel_holds_up_nothing(store, monitors, agent, configure, inbox):
     with receiver(hang=True) as hung:
         configure(f'{inbox.setting}urls = ["json://{hung.address}/?rto=600"]\ntimeout = 600\n')
         one = agent().prompt().write("a.py", "a = 1\n", lands="")
         wait_until(lambda: hung.requests, "the first alert to hang")
         one.write("b.py", "b = 1\n", lands="").turn_end().end()
         wait_until(lambda: inbox.kinds() == ["divergence"] * 2, "the second alert")
-    wait_until(lambda: not monitors(), "the monitor to leave")
+        assert len(list((store.home / "alerts/owed").glob("*.json"))) == 2
+        wait_until(lambda: not is_monitor_running(store), "the monitor to stop watching")
 
 
 @pytest.mark.host
@@ -177,3 +180,20 @@ def test_under_the_real_dsh_a_good_run_is_silent_and_a_death_is_told(tmp_path, w
         ("crashed", "clean"),
         ("ended", "ended"),
     ]
+
+
+def test_a_channel_that_failed_is_tried_again_and_the_others_are_not(store, inbox, tmp_path):
+    flaky = ("sh", "-c", f'test -e "$0" && exec {inbox.script}; touch "$0"; exit 1', str(tmp_path / "tried"))
+    with receiver() as server:
+        Outbox(store, pauses=(0, 0, 0)).send(ALERT, AlertSettings(command=flaky, urls=(f"json://{server.address}/",)))
+        wait_until(lambda: not list((store.home / "alerts/owed").iterdir()))
+        assert inbox.kinds() == ["divergence"] and len(server.requests) == 1
+
+
+def test_the_next_monitor_sends_what_is_still_owed(store, inbox, configure):
+    configure(inbox.setting)
+    for alert in (ALERT, Alert("run", "It ended", "", now_ms())):
+        Outbox(store).send_now(alert, AlertSettings(command=("false",)))
+    Outbox(store).take_over()
+    wait_until(lambda: not list((store.home / "alerts/owed").iterdir()))
+    assert inbox.kinds() == ["run"]

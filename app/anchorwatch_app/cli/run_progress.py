@@ -12,7 +12,8 @@ from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.text import one_line, plural, printable
 from anchorwatch.model.usage import describe_spending
-from anchorwatch.monitor.alerts.channels import Alert, deliver
+from anchorwatch.monitor.alerts.channels import Alert
+from anchorwatch.monitor.alerts.outbox import Outbox
 from anchorwatch.monitor.attention import span
 from anchorwatch.session.run.allowance import spent_by
 from anchorwatch.session.run.nights import Night
@@ -75,7 +76,7 @@ def conclude(store: Store, night: Night, result: Result, *, as_json: bool) -> No
             report = str(folder / "report.html")
     settings = store.settings(night.home).alerts
     if settings.wants("run"):
-        deliver(_alert(night, result), settings)
+        Outbox(store).send_now(_alert(night, result), settings)
     print_page(end_page(night, result, report or ""), stderr=as_json)
     if as_json:
         print_json(result._asdict() | {"workspace": night.workspace, "report": report})

@@ -19,7 +19,7 @@ from anchorwatch.anchors.losses.scene import RefChange, RemovedRepository
 from anchorwatch.anchors.scenes import Scenes
 from anchorwatch.model.actions import Outcome
 from anchorwatch.model.clock import Deadline
-from anchorwatch.model.records import Change, Finding, Verdict
+from anchorwatch.model.records import Change, Finding, FindingKind, Verdict
 from anchorwatch.shell.programs.effects import Verb
 from anchorwatch.shell.programs.table import Kind
 from anchorwatch.workspace.git_folder import GitSnapshot
@@ -114,6 +114,9 @@ class LossWatch:
         for change in outside:
             self._baseline.ownership.meet(change.path, change.before, change.path in watched.reach.own)
         call.observations.changes += outside
+        if waiting := _goes_on(call, outcome) and watched.reach.doomed - known - {each.path for each in outside}:
+            path = min(waiting)
+            call.observations.gap(f"the command goes on, and what it does to {path} from now on is not seen", path)
         gone = [each for each in watched.snapshots if each.is_gone]
         removed = [RemovedRepository(each.folder, each.folder in watched.own_repositories, each) for each in gone]
         scene = self.scenes.make(call, watched.deed, [*changes, *quiet, *outside], watched.refs, removed)
@@ -154,6 +157,10 @@ class LossWatch:
                 yield from (replace(each, ignored=not is_moved) for each in present)
         yield from (replace(each, ignored=False) for each in arrived if each.after.hash in moved)
         yield from judging.git_files
+
+
+def _goes_on(call: Call, outcome: Outcome) -> bool:
+    return outcome.running or any(each.kind is FindingKind.PROCESS_LEFT for each in call.observations.findings)
 
 
 def _has_failed(outcome: Outcome) -> bool:

@@ -5,7 +5,7 @@ RE2 has no lookarounds, so it is given a looser pattern that matches at least as
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 from re import _parser  # type: ignore[attr-defined]
 from typing import Any
@@ -42,7 +42,7 @@ class Sieved(Sieve):
         super().__init__([pattern], flags)
         self.pattern = pattern
 
-    def sub(self, replacement: str, text: str) -> str:
+    def sub(self, replacement: str | Callable[[re.Match[str]], str], text: str) -> str:
         return self._exact.sub(replacement, text) if self.may_match(text) else text
 
     def finditer(self, text: str) -> Iterator[re.Match[str]]:

@@ -1,10 +1,12 @@
 """Running a check or a verifier, and leaving none of its processes behind."""
 
 import contextlib
+import os
 import subprocess
+import sys
 import threading
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import IO, Literal
 
@@ -60,13 +62,43 @@ def run_command(
 
     With a `prompt` the output is an answer: it is kept apart from errors, and passing `limit` ends the command.
     """
-    mark, deadline = uuid.uuid4().hex, Deadline(timeout)
+    with _mark_that_ends_with_us() as mark:
+        return _run(command, cwd, {**env, _MARK: mark}, Deadline(timeout), cancel, limit, prompt)
+
+
+@contextlib.contextmanager
+def _mark_that_ends_with_us() -> Iterator[str]:
+    """A shell waits for a line from us. If we are killed it gets none, and has the marked processes ended."""
+    mark = uuid.uuid4().hex
+    if os.name != "posix":
+        yield mark
+        return
+    janitor = ["/bin/sh", "-c", 'read -r line || exec "$@"', "sh", sys.executable, "-P", "-m", __name__, mark]
+    nowhere = subprocess.DEVNULL
+    with subprocess.Popen(
+        janitor, stdin=subprocess.PIPE, stdout=nowhere, stderr=nowhere, cwd="/", start_new_session=True
+    ) as process:
+        try:
+            yield mark
+        finally:
+            process.communicate(b"\n")
+
+
+def _run(
+    command: str | Sequence[str],
+    cwd: str,
+    env: Mapping[str, str],
+    deadline: Deadline,
+    cancel: threading.Event,
+    limit: int,
+    prompt: bytes | None,
+) -> Finished:
     process = subprocess.Popen(
         command,
         shell=isinstance(command, str),
         bufsize=0,
         cwd=cwd,
-        env={**env, _MARK: mark},
+        env=env,
         stdin=subprocess.DEVNULL if prompt is None else subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT if prompt is None else subprocess.PIPE,
@@ -86,7 +118,7 @@ def run_command(
                 ending = "cancelled" if cancel.is_set() else "timed-out"
                 break
     finally:
-        _end(family, _MARK, mark, since=root.create_time() - 1)
+        _end(family, _MARK, env[_MARK], since=root.create_time() - 1)
         process.wait()
     output.join(5)
     errors.join(5)
@@ -137,3 +169,7 @@ def _end(family: set[psutil.Process], variable: str, mark: str, since: float) ->
     give_up = Deadline(5)
     while (family := _with_descendants(family | _marked(variable, mark, since))) and not give_up.passed:
         kill_together(family)
+
+
+if __name__ == "__main__":
+    end_marked(_MARK, sys.argv[1])

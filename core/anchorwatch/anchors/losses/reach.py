@@ -76,6 +76,8 @@ class Reach:
     repositories: list[GitSnapshot] = field(default_factory=list)
     gaps: dict[str, str] = field(default_factory=dict)
     """By path: why not all of it could be held."""
+    doomed: set[str] = field(default_factory=set)
+    """The files that the command's words would delete or replace."""
     _before: dict[str, Hold | FileState] = field(default_factory=dict)
     _folders: dict[str, int] = field(default_factory=dict)
     _changed: list[str] = field(default_factory=list)
@@ -183,6 +185,8 @@ class Reach:
         held = hold(
             absolute, status, self.observer.copier.home, in_memory_to=in_memory_to, may_link=verb is Verb.DELETE
         )
+        if verb in (Verb.DELETE, Verb.OVERWRITE, Verb.COMPOSE) and not self.is_own(absolute):
+            self.doomed.add(path)
         is_at_risk = not held.is_frozen and verb in (Verb.OVERWRITE, Verb.COMPOSE, Verb.EDIT)
         self._before[path] = self.observer.copier.take_held(path, held) if is_at_risk else held
         if self.is_ours(status.st_ctime_ns) or is_scratch(self.deed.root, absolute):

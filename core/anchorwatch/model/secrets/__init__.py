@@ -5,7 +5,7 @@ import functools
 import re
 from typing import Any
 
-from anchorwatch.model.secrets.contents import holds_secret
+from anchorwatch.model.secrets.contents import holds_secret, is_mostly_words
 from anchorwatch.model.secrets.passwords import mask_passwords
 from anchorwatch.model.sieve import Sieve, Sieved
 
@@ -56,7 +56,11 @@ _LABELLED = (
     r"(://[^\s/:@]{0,128}:)[^\s/@]{1,512}(?=@)",
     r"( (?:-u|--user) [^\s:]{1,128}:)(?!\d+\s)[^\s$]+",
 )
-
+# A key of a make that we do not know: longer than a host's ids, and no part of an address, a file's name or a checksum.
+_SHAPELESS = Sieved(
+    r"(?<![\w/+-])(?!sha\d)(?=[\w+-]{0,200}[a-z])(?=[\w+-]{0,200}[A-Z])(?=[\w+-]{0,200}\d)"
+    r"(?:[A-Za-z0-9_+-]{8}){4}[A-Za-z0-9_+-]*(?![\w/+-]|\.\w{1,5}\b)"
+)
 
 _REPLACEMENTS = [(Sieved(_TOKEN), MASK), *((Sieved(f"(?i){each}"), rf"\g<1>{MASK}") for each in _LABELLED)]
 _ANY = Sieve([each.pattern for each, _ in _REPLACEMENTS])
@@ -83,7 +87,11 @@ def mask(text: str) -> str:
         return masked
     for pattern, replacement in _REPLACEMENTS if _ANY.may_match(text) else ():
         text = pattern.sub(replacement, text)
-    return mask_passwords(text, MASK)
+    return mask_passwords(_SHAPELESS.sub(_mask_unless_words, text), MASK)
+
+
+def _mask_unless_words(found: re.Match[str]) -> str:
+    return found[0] if is_mostly_words(found[0].encode()) else MASK
 
 
 def mask_within(value: Any) -> Any:

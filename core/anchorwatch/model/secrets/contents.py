@@ -89,5 +89,8 @@ def _is_random(run: bytes) -> bool:
         return False
     if _HEXADECIMAL.search(run) or len(_DIGITS_AMID_LETTERS.findall(run)) >= _FEWEST_DIGIT_GROUPS:
         return True
-    in_words = sum(map(len, _WORDS.findall(run)))
-    return in_words <= _MOST_IN_WORDS * len(run)
+    return not is_mostly_words(run)
+
+
+def is_mostly_words(run: bytes) -> bool:
+    return sum(map(len, _WORDS.findall(run))) > _MOST_IN_WORDS * len(run)

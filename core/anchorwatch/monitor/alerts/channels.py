@@ -22,7 +22,7 @@ NEEDS_APPRISE = "apprise is not installed; it comes with the extra anchorwatch[a
 
 
 class Alert(Record, frozen=True, omit_defaults=False):
-    """It names sessions, tools and paths. It quotes no file, command, output, prompt or claim."""
+    """It names sessions, tools and paths. It quotes no file, command, output or claim."""
 
     kind: str
     title: str
@@ -48,9 +48,9 @@ def channels(settings: AlertSettings) -> dict[str, Callable[[Alert], None]]:
     return found
 
 
-def deliver(alert: Alert, settings: AlertSettings) -> dict[str, str]:
+def deliver(alert: Alert, settings: AlertSettings, leaving_out: Sequence[str] = ()) -> dict[str, str]:
     """Send on every channel, once. Returns what went wrong on each; an empty text for those that took it."""
-    senders = channels(settings)
+    senders = {name: send for name, send in channels(settings).items() if name not in leaving_out}
     outcomes = dict.fromkeys(senders, f"no answer within {settings.timeout:g} s")
 
     def attempt(name: str) -> None:

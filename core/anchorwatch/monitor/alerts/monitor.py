@@ -3,7 +3,6 @@
 import contextlib
 import copy
 import logging
-import threading
 import time
 from collections.abc import Callable
 
@@ -16,10 +15,11 @@ from anchorwatch.model.settings.alerts import AlertSettings
 from anchorwatch.model.settings.schema import Settings
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.timeline_events import EventKind
-from anchorwatch.monitor.alerts.channels import Alert, deliver
+from anchorwatch.monitor.alerts.channels import Alert
 from anchorwatch.monitor.alerts.incidents import Incident, activity_incident, recorded_incidents
 from anchorwatch.monitor.alerts.launching import monitor_lock_file
-from anchorwatch.monitor.alerts.memory import Delivery, Told, load_memory, save_delivery, save_memory
+from anchorwatch.monitor.alerts.memory import Told, load_memory, save_memory
+from anchorwatch.monitor.alerts.outbox import STALE_AFTER, Outbox
 from anchorwatch.monitor.alerts.space import space_problem
 from anchorwatch.monitor.alerts.summaries import SummaryReader
 from anchorwatch.monitor.attention import Activity, Attention, Marks, assess
@@ -33,8 +33,6 @@ _PAUSE_SECONDS = 1
 # A host that exits in good order may be gone a moment before its plugin has recorded the end.
 _DEATH_GRACE = 5_000
 _SPACE_EVERY = 300_000
-# A monitor that starts on an old store has no business waking anyone over last week.
-_STALE_AFTER = 86_400_000
 _logger = logging.getLogger(__name__)
 
 Send = Callable[[Alert, AlertSettings], None]
@@ -48,10 +46,13 @@ def run(store: Store) -> None:
         except filelock.Timeout:
             return
         try:
-            monitor = Monitor(store)
+            outbox = Outbox(store)
+            outbox.take_over()
+            monitor = Monitor(store, outbox.send)
             _watch(store, monitor)
         finally:
             lock.release()
+        outbox.take_over()  # What a `run` left meanwhile.
         # A session that began just now saw the lock held, and is counting on this process.
         if not monitor.has_new_work():
             return
@@ -74,8 +75,8 @@ def _watch(store: Store, monitor: "Monitor") -> None:
 
 
 class Monitor:
-    def __init__(self, store: Store, send: Send | None = None) -> None:
-        self._store, self._send = store, send or self._send_in_background
+    def __init__(self, store: Store, send: Send) -> None:
+        self._store, self._send = store, send
         self._memory = load_memory(store)
         self._saved = copy.deepcopy(self._memory)
         self._last_good: dict[str, Settings] = {}
@@ -84,7 +85,7 @@ class Monitor:
         self._plans: dict[str, tuple[int, PlanProgress]] = {}
         self._complaints: set[str] = set()
         self._space_checked: int | None = None
-        self._outbox: list[tuple[Alert, AlertSettings]] = []
+        self._due: list[tuple[Alert, AlertSettings]] = []
 
     def look(self, now: int) -> bool:
         """Send what is due. Returns whether there is anything left to watch."""
@@ -102,13 +103,13 @@ class Monitor:
                 watching |= is_live(summary)
         if watching:
             self._look_at_space(now)
-        # Remembered before it is sent: a monitor that is killed in between loses an alert, and never repeats one.
+        # Sent before it is remembered: a monitor that is killed in between repeats an alert, and never loses one.
+        while self._due:
+            self._send(*self._due.pop(0))
         if self._memory != self._saved:
             self._forget_purged()
             save_memory(self._store, self._memory)
             self._saved = copy.deepcopy(self._memory)
-        while self._outbox:
-            self._send(*self._outbox.pop(0))
         return watching
 
     def has_new_work(self) -> bool:
@@ -146,7 +147,7 @@ class Monitor:
             told.incidents.pop("stopped-early", None)
         if incident := activity_incident(summary, attention, settings.alerts, now):
             incidents.append(incident)
-        if not attention.live and now - summary.last_at > _STALE_AFTER and info.id not in self._read_up_to:
+        if not attention.live and now - summary.last_at > STALE_AFTER and info.id not in self._read_up_to:
             incidents.clear()
         held = [each for each in incidents if not self._tell(told, each, each.alert(info, now), settings.alerts)]
         self._read_up_to[info.id] = -1 if held else summary.rows
@@ -171,7 +172,7 @@ class Monitor:
             if not told.may_send(incident.kind, alert.at, limits.max_per_hour):
                 return False
             told.count_sent(incident.kind, alert.at)
-            self._outbox.append((alert, limits))
+            self._due.append((alert, limits))
         told.incidents[incident.kind] = incident.identity
         return True
 
@@ -209,10 +210,6 @@ class Monitor:
         if text not in self._complaints:
             self._complaints.add(text)
             _logger.warning("%s", text)
-
-    def _send_in_background(self, alert: Alert, settings: AlertSettings) -> None:
-        # Not a daemon thread: the process stays for its last alerts, which `deliver` bounds.
-        threading.Thread(target=lambda: save_delivery(self._store, Delivery(alert, deliver(alert, settings)))).start()
 
 
 def _life(summary: Summary) -> str:
