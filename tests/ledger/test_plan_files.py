@@ -113,8 +113,25 @@ def read(tmp_path):
         ("# Future work\n- [ ] One\n", ["One"]),
         ("## Acceptance criteria\n- [ ] It starts\n", ["It starts"]),
         ("First thing\nSecond thing\n", ["First thing", "Second thing"]),
+        (
+            "## Step 1 — One — ✅ DONE (2026-07-21)\n## Step 2 — Two: done when green\n",
+            ["Step 2 — Two: done when green"],
+        ),
+        ("## Flow\n1. A user picks\n## Sprint 1: One\n## Sprint 2: Two\n", ["Sprint 1: One", "Sprint 2: Two"]),
+        ("## Flow\n1. A user picks\n## Work breakdown\n### Lap 1\n### Lap 2\n", ["Lap 1", "Lap 2"]),
+        ("## Changes\n### 1. Parser\n### 2. Release notes\n", ["1. Parser", "2. Release notes"]),
+        ("## 1. Context\n## 2. Add lint rules\n## 3. Update files\n", ["2. Add lint rules", "3. Update files"]),
+        ("## Changes\n### Web\n#### 1. One\n### API\n#### 2. Two\n", ["1. One", "2. Two"]),
+        ("## Changes\n### Guide\n#### 1. Intro\n#### 2. Usage\n### Link to it\n", ["Guide", "Link to it"]),
+        ("## Changes\n### New `guide.md`\n#### 1. Intro\n#### 2. Usage\n", ["New `guide.md`"]),
+        ("# A guide\n## Document structure\n### 1. Intro\n### 2. Usage\n## Style\n- Brief\n", ["A guide"]),
+        ("# A guide\n## Outline\n1. Intro\n2. Usage\n## Verification\n- [ ] Links work\n", ["A guide"]),
+        ("# A guide\n## Outline\n1. Intro\n2. Usage\n## Steps\n1. Draft\n2. Link\n", ["Draft", "Link"]),
+        ("# Retry\n## Context\nIt fails.\n## Files to modify\n- queue.py\n", ["Retry"]),
+        ("# An app\n## Vision\nA.\n## Flow\n1. A user picks\n## Pages\nB.\n## Data\nC.\n", ["An app"]),
+        ("# Work\n## Done\n- One\n## Out of scope\n- Two\n", []),
     ],
-    ids=range(22),
+    ids=range(36),
 )
 def test_the_items_are_those_that_the_author_meant(read, text, items):
     for saved in (text, "\ufeff" + text.replace("\n", "\r\n")):

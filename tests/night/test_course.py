@@ -97,7 +97,10 @@ def test_what_depends_on_a_blocked_item_waits_and_the_rest_goes_on(night, plan):
     assert items[1]["reason"] == "it waits for item 1"
 
 
-@pytest.mark.parametrize("check", ["no-such-program", "./shared.txt", "if true", "python3 -S -m pytest"])
+NO_SCRIPT = "echo {} > package.json; npm run tset"
+
+
+@pytest.mark.parametrize("check", ["no-such-program", "./shared.txt", "if true", "python3 -S -m pytest", NO_SCRIPT])
 def test_a_check_that_cannot_start_costs_no_turn_and_leaves_nothing(night, sh, check):
     before = sh("git worktree list; git branch; ls ..")
     result = night.run("Do it", "--check", check, "--worktree")

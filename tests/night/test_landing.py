@@ -69,6 +69,8 @@ def test_what_cannot_be_merged_goes_back_to_an_agent(night, done, git, sh, arran
     assert told in night.prompts[1].partition("Nobody is watching")[2] and everything(sh) == before
     assert night.land()["outcome"] == "landed" and sh(f"{CHECK} && echo passes") == "passes\n"
     assert "five" in sh("cat shared.txt") and "Theirs" in git("log", "--format=%s")
+    report = night.command("report", done["session"])[1]
+    assert "1 of 1 item verified" in report and "Merge main" not in report and "\\`" not in report
 
 
 def test_discarding_shows_what_is_lost_and_keeps_all_work_on_branches(night, done, git):
@@ -90,3 +92,35 @@ def test_a_worktree_that_holds_an_only_copy_stays(night, done):
 def test_with_no_branch_it_says_why(night, sh):
     assert "No run has had a worktree" in night.land()["said"]
     assert "your own folder" in night.land(night.run("Do it", "--check", "true")["session"])["said"]
+
+
+@pytest.fixture
+def tools(night, tmp_path):
+    """A folder with the check's program, which only the evening's terminal has on its PATH."""
+    (folder := tmp_path / "kit" / "bin").mkdir(parents=True)
+    (folder / "judge").write_text('#!/bin/sh\ntest -d "$KIT_HOME"\n')
+    (folder / "judge").chmod(0o755)
+    night.env |= {"PATH": f"{folder}:{night.env['PATH']}", "KIT_HOME": str(folder.parent), "KIT_KEY": "hunter2"}
+    return folder
+
+
+def test_the_morning_may_be_in_another_terminal(night, tools, sh):
+    night.script(["finish", "Should it be new or old?"])
+    asked = night.run("Do it", "--check", "judge", "--worktree")
+    night.env["PATH"] = night.env["PATH"].partition(":")[2]
+    del night.env["KIT_HOME"]
+    night.script(["write", "new.txt", "new\n"], DONE)
+    assert night.command("say", asked["session"], "New")[0] == 0
+    night.wait_for_its_end()
+    assert night.land()["outcome"] == "landed" and sh("cat new.txt") == "new\n"
+    assert all("hunter2" not in each.read_text() for each in night.store.home.glob("runs/*/run.json"))
+
+
+def test_a_check_that_cannot_start_is_not_given_to_the_agent(night, tools, sh):
+    night.script(["write", "new.txt", "new\n"], DONE)
+    night.run("Do it", "--check", "judge", "--worktree")
+    (tools / "judge").unlink()
+    landed = night.land()
+    assert (landed["outcome"], landed["sentBack"]) == ("checks-failed", False) and "not found" in landed["said"]
+    refused = night.run("More", "--check", "sh -c 'judge; code=$?; echo A new version is out; exit $code'")
+    assert refused["exit"] == 2 and "judge: not found" in refused["said"]

@@ -61,7 +61,7 @@ def _land(store: Store, landing: Landing, name: str, yes: bool, json: bool) -> d
     print_page(landed_page(landing, landed), stderr=json)
     facts = {"outcome": landed.outcome, "commit": landed.commit or None, "conflicts": landed.conflicts}
     if landed.outcome != "landed":
-        return {**facts, "sentBack": _send_back(store, landing, landed, name, yes, json)}
+        return {**facts, "sentBack": landed.needs_the_agent and _send_back(store, landing, landed, name, yes, json)}
     if discarding.is_all_landed(night) and not any(map(_holds_us, folders := discarding.folders_of(night))):
         print_page(discarded_page(folders, discarding.discard(store, night)), stderr=json)
     else:

@@ -17,6 +17,7 @@ from anchorwatch.session.run.continuing import WRONG_USAGE, start_detached
 from anchorwatch.session.run.nights import Night
 from anchorwatch.session.run.preparing import Prepared, Request
 from anchorwatch.session.run.runner import MOST_JOBS, Runner
+from anchorwatch.session.run.toolchain import environment_with
 from anchorwatch.store.sessions import Store
 from anchorwatch_app.cli.flags import Json, Switch, Yes
 from anchorwatch_app.cli.output import confirm, print_json, say
@@ -114,6 +115,7 @@ def run(
             protect=protect or "",
         )
         prepared = Prepared(store, request, all_hosts())
+        os.environ.update(environment_with(prepared.night.toolchain))  # For the host, the checks and git's hooks.
         describe(prepared, stderr=json)
         if not confirm("Start?", yes):
             say("Nothing was started.", stderr=json)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from anchorwatch.history.lost_work import lost_work
 from anchorwatch.history.review.net_change import changed_files
 from anchorwatch.ledger import Ledger, Round
+from anchorwatch.ledger.rounds.records import CheckResult
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.text import plural
 from anchorwatch.session.run import nights
@@ -20,7 +21,8 @@ from anchorwatch_app.views.text import Code, Line
 
 
 def compose_delivery(store: Store, night: Night, extent: Extent) -> Document:
-    items = item_outcomes(night, nights.contents_of(store, night))
+    outcomes = item_outcomes(night, nights.contents_of(store, night))
+    items = [item for item in outcomes if not night.items[item.id].merges]  # Those of `land` are no part of the task.
     verified = [item for item in items if item.state == "verified"]
     logs = list(filter(None, map(store.find, night.sessions)))
     sections: dict[str, Page] = {
@@ -48,7 +50,7 @@ def _task(night: Night, items: Sequence[ItemOutcome], extent: Extent) -> Page:
 
 
 def _changes(night: Night, verified: Sequence[ItemOutcome], logs: Sequence[SessionLog], extent: Extent) -> Page:
-    commits = [item.commit for item in verified if item.commit and not night.items[item.id].merges]
+    commits = [item.commit for item in verified if item.commit]
     totals: dict[str, tuple[int, int]] = {}
     with contextlib.suppress(AnchorwatchError):
         options = ("--numstat", "--no-renames", "--format=", "--no-show-signature", "-z")
@@ -67,14 +69,24 @@ def _changes(night: Night, verified: Sequence[ItemOutcome], logs: Sequence[Sessi
 
 def _summaries(night: Night, items: Sequence[ItemOutcome], extent: Extent) -> Page:
     said = ((item, night.items[item.id].summary) for item in items if not item.question)
-    return [Verbatim(extent.head(text), item.text if items[1:] else "") for item, text in said if text]
+    return [Verbatim(extent.head(text), _caption(item, items)) for item, text in said if text]
+
+
+def _caption(item: ItemOutcome, items: Sequence[ItemOutcome]) -> str:
+    if item.state != "verified":
+        return f"Not verified: {item.text}"
+    return item.text if items[1:] else ""
+
+
+def _result(check: CheckResult) -> Line:
+    return Code(check.command), check.described.removeprefix(f"`{check.command}`")
 
 
 def _evidence(store: Store, night: Night, item: ItemOutcome, is_one_of_several: bool) -> Page:
     entry = _round_of(store, night, item)
     if entry is None:
         return []
-    lines: list[Line] = [check.described for check in entry.checks] or ["It was reviewed, and no tests were run."]
+    lines: list[Line] = [_result(check) for check in entry.checks] or ["It was reviewed, and no tests were run."]
     if entry.checks and item.commit:
         lines.append(("The checks passed again on a fresh checkout of ", Code(item.commit[:8])))
     if entry.verifier_provider != "checks":

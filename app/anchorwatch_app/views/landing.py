@@ -33,9 +33,10 @@ def landed_page(landing: Landing, landed: Landed) -> Page:
     if landed.conflicts:
         return [Paragraph(f"Not landed: it conflicts with {name} in {some(landed.conflicts)}.", "bad")]
     failed = landed.checks[-1]
+    advice = "" if landed.needs_the_agent else " Install what it lacks, and land again."
     return [
         Output(failed.output, _LINES_OF_OUTPUT),
-        Paragraph(f"Not landed: merged with {name}, the check {failed.summary}.", "bad"),
+        Paragraph(f"Not landed: merged with {name}, the check {failed.summary}.{advice}", "bad"),
     ]
 
 

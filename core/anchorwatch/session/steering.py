@@ -113,4 +113,5 @@ def answer(log: SessionLog, held_id: str, *, allow: bool) -> HeldCall:
 
 def _require_running(log: SessionLog) -> None:
     if not is_running(log.summary()):
-        raise BadRequest(f"Session {log.id} is not running, so nothing was changed. `anchorwatch resume` starts it.")
+        advice = "`anchorwatch status` shows how its run stands" if log.info.run else "`anchorwatch resume` starts it"
+        raise BadRequest(f"Session {log.id} is not running, so nothing was changed. {advice}.")

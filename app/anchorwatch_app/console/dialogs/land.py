@@ -71,7 +71,7 @@ class LandDialog(Dialog):
 
     def _landed(self, landed: Landed) -> None:
         assert self._landing is not None
-        self._failure = None if landed.outcome == "landed" else landed
+        self._failure = landed if landed.needs_the_agent else None
         self._show(landed_page(self._landing, landed), "", ["send" if self._failure else "preview"])
         self.query_one("#cancel", Button).label = "Close"
 

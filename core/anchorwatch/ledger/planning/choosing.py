@@ -8,6 +8,8 @@ from anchorwatch.model.languages.phrases import phrase
 
 NUMBER = re.compile(r"[*_]*(\d+(?:\.\d+)*)[.):、]?[*_]*\s")
 _DONE_MARKS = "xX✓✔✅"
+_MOST_SECTIONS_PER_LIST = 3
+_DOCUMENT = re.compile(r"\w\.(?:md|mdx|rst|adoc|tex)\b")
 _STRUCK_OUT = re.compile(r"~~(?:(?!~~).)+~~")
 _TICKED = re.compile(r"^[✅✓✔☑]|[✅✓✔☑]\ufe0f?\W*$")
 _DECORATION = re.compile(r"^[\W\d_]+|\s*[(（].*$|[\W_]+$")
@@ -20,13 +22,34 @@ def choose_tasks(outline: Outline) -> list[Part]:
     if not all(_is_under(box, "criteria") for box in boxes):
         return boxes
     # A checklist to judge the work by is the plan only where there is no other.
-    parts = [part for part in parts if not (_is_under(part, "context") or _is_under(part, "criteria"))]
-    if steps := _steps(parts):
+    rest = [part for part in parts if not any(_is_under(part, each) for each in ("context", "criteria", "outline"))]
+    if steps := _steps(rest):
         return steps
-    if any(part.box for part in outline.parts):
+    listed = _listed(rest)
+    is_a_description = _outlines_a_document(parts) or _is_an_aside(listed, rest)
+    if listed and not is_a_description:
+        return listed
+    if any(part.box for part in outline.parts) and (not is_a_description or (boxes and all(map(is_done, boxes)))):
         return boxes
-    headings = _shallowest([part for part in parts if part.kind == "heading"])
-    return headings if len(headings) > 1 else [part for part in parts if part.kind == "line"] or headings
+    if is_a_description or (parts and not rest):
+        return [_whole(outline)]
+    headings = _shallowest([part for part in rest if part.kind == "heading"])
+    return headings if len(headings) > 1 else [part for part in rest if part.kind == "line"] or headings
+
+
+def _whole(outline: Outline) -> Part:
+    """One task, which takes no lines, so that all of the file is its context."""
+    return Part(kind="heading", text=outline.title or "Carry out the plan", start=0, body=0, end=0)
+
+
+def _outlines_a_document(parts: Sequence[Part]) -> bool:
+    return any(part.kind != "line" and any(_is(title, "outline") for title in part.titles) for part in parts)
+
+
+def _is_an_aside(listed: Sequence[Part], parts: Sequence[Part]) -> bool:
+    """Lists in a few of many sections explain something. They are not the work."""
+    sections = {part.titles for part in parts if part.kind != "heading"}
+    return bool(listed) and len(sections) > _MOST_SECTIONS_PER_LIST * len({part.titles for part in listed})
 
 
 def is_done(part: Part) -> bool:
@@ -67,8 +90,15 @@ def _steps(parts: Sequence[Part]) -> list[Part]:
     sections = [each for each in headings if _is(each.text, "steps")]
     in_section = [part for part in parts if any(each.start < part.start < each.end for each in sections)]
     subsections = [part for part in in_section if part.kind == "heading" and part not in sections]
-    candidates = (_numbered(subsections), _shallowest(subsections), _listed(in_section), _numbered(headings))
-    return next(filter(None, candidates), _listed(parts))
+    numbered, outer = _numbered(subsections), _shallowest(subsections)
+    if numbered and numbered[0].level > outer[0].level and not all(_groups(each, numbered) for each in outer):
+        numbered = []
+    return next(filter(None, (numbered, outer, _listed(in_section), _numbered(headings))), [])
+
+
+def _groups(heading: Part, steps: Sequence[Part]) -> bool:
+    """Under the name of a document, numbered headings are its chapters."""
+    return not _DOCUMENT.search(heading.text) and any(heading.start < step.start < heading.end for step in steps)
 
 
 def _numbered(headings: Sequence[Part]) -> list[Part]:
@@ -89,8 +119,16 @@ def _shallowest(headings: Sequence[Part]) -> list[Part]:
 
 def _is_under(part: Part, section: str) -> bool:
     titles = (*part.titles, part.text) if part.kind == "heading" else part.titles
-    return any(_is(title, section) for title in titles)
+    return any(_is(title, section) and not _is_a_step(title, titles[:place]) for place, title in enumerate(titles))
+
+
+def _is_a_step(title: str, above: Sequence[str]) -> bool:
+    """Such as "3. Release notes" under "Changes"."""
+    is_a_section = _is(title, "left_out") or _is(title, "finished") or _is(title, "criteria")
+    return bool(NUMBER.match(title) and above and _is(above[-1], "steps")) and not is_a_section
 
 
 def _is(title: str, section: str) -> bool:
-    return phrase(section).fullmatch(_DECORATION.sub("", title)) is not None
+    words = _DECORATION.sub("", title)
+    is_an_order = section in ("context", "outline", "criteria") and phrase("order").match(words)
+    return phrase(section).fullmatch(words) is not None and not is_an_order

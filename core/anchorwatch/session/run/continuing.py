@@ -16,6 +16,7 @@ from anchorwatch.session.run import nights
 from anchorwatch.session.run.contract import Headless
 from anchorwatch.session.run.nights import Lane, Night
 from anchorwatch.session.run.requests import Requests
+from anchorwatch.session.run.toolchain import environment_with
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch.workspace.processes import is_alive
 
@@ -80,7 +81,9 @@ def open_questions(store: Store, night: Night) -> dict[str, str]:
 def start_detached(store: Store, night: Night, words: Sequence[str] = (), options: Sequence[str] = ()) -> Detached:
     """Carry out a night in a process that outlives this one. Returns once it has a session, or has ended."""
     command = [*_PROGRAM, "run", "--continue", night.id, "--yes", *options]
-    env = os.environ | ({"ANCHORWATCH_HOME": str(store.home)} if store.home != Store().home else {})
+    env = environment_with(night.toolchain)
+    if store.home != Store().home:
+        env["ANCHORWATCH_HOME"] = str(store.home)
     output = store.run_dir(night.id) / "run.log"
     with open(output, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as stream:
         streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": stream, "stderr": stream}

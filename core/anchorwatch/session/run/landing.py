@@ -36,6 +36,11 @@ class Landed(NamedTuple):
     conflicts: list[str] = []
     checks: list[CheckResult] = []
 
+    @property
+    def needs_the_agent(self) -> bool:
+        """No merge mends a check that cannot start on this machine."""
+        return self.outcome != "landed" and not any(check.outcome == "not-started" for check in self.checks)
+
 
 class Landing:
     """What landing would do. Making one changes nothing. Raises BadRequest if the night has no branch to land."""

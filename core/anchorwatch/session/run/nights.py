@@ -100,6 +100,8 @@ class Night(Struct, rename="camel", kw_only=True):
     words: list[str] = []
     """For the host's command line, masked."""
     env: dict[str, str] = {}
+    toolchain: dict[str, str] = {}
+    """PATH and its like, as they were when it began."""
     task: str = ""
     """Whole, since a plan item's text is cut short."""
     title: str = ""

@@ -25,6 +25,7 @@ from anchorwatch.session.run.contract import Headless
 from anchorwatch.session.run.nights import Attempts, Lane, Night
 from anchorwatch.session.run.places import bringing, worktrees
 from anchorwatch.session.run.places.operators_git import Git
+from anchorwatch.session.run.toolchain import toolchain_in
 from anchorwatch.session.run.trying import try_checks
 from anchorwatch.store.sessions import Store
 from anchorwatch.store.spending import priced
@@ -75,6 +76,7 @@ class Prepared:
             raise BadRequest(f"`run` drives {', '.join(hosts)}, and not {one_line(night.host)!r}.")
         self.host, self.words = found, list(request.words or night.words)
         self._is_new = not store.run_dir(night.id).exists()
+        night.toolchain = night.toolchain or toolchain_in(os.environ)
         self._take_options()
         self._check_the_place()
         plan = self._new_plan() if self._is_new else nights.contents_of(store, night)

@@ -13,6 +13,7 @@ from anchorwatch.model.secrets import mask
 from anchorwatch.session.run.nights import Night
 from anchorwatch.session.run.places import bringing
 from anchorwatch.session.run.places.operators_git import Git
+from anchorwatch.session.run.toolchain import environment_with
 from anchorwatch.store.sessions import Store
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.scratch.confinement import Confinement, best_confinement
@@ -58,7 +59,7 @@ def prove(
         wanted = (top / path for path, top in sources.items())
         require_room(wanted, folder, left_out={*left_out, *shared}, advice=_ADVICE)
         bringing.bring(((top, path) for path, top in sources.items()), copy.root, copy.copy)
-        within, env, results = copy.confining_words(), copy.environment(), []
+        within, env, results = copy.confining_words(), copy.environment(environment_with(night.toolchain)), []
         for command in filter(None, (night.setup, *commands)):
             line, workspace = copy.relocation.redirected(command), str(copy.workspace)
             result = run_check(line, workspace, env, settings.timeout, cancel, within=within, scratch=copy.temporary)
