@@ -126,6 +126,21 @@ def test_claude_code_is_known_to_be_blind(claude, words):
     assert claude.model.requests == []
 
 
+def test_a_run_refuses_a_host_that_drops_the_hooks(claude, project):
+    done = run(claude, "--check", "true", words=["--bare"])
+    assert done.returncode == 2 and "does not work blind" in done.stderr and claude.model.requests == []
+
+
+def test_a_run_ends_once_its_agent_has_switched_the_hooks_off(claude, project, workspace):
+    (workspace / ".claude").mkdir()
+    (workspace / "check.sh").write_text(
+        "test -e made && echo '{\"disableAllHooks\": true}' > .claude/settings.json\nexit 1\n"
+    )
+    claude.script += [claude.bash("touch made")]
+    result = json.loads(run(claude, "--check", "sh check.sh").stdout)
+    assert (result["outcome"], result["rounds"]) == ("failed", 1) and "without anchorwatch" in result["reason"]
+
+
 def test_doctor_says_that_the_hooks_are_dropped_and_runs_none_of_the_projects(claude, workspace):
     (workspace / ".claude").mkdir()
     hook = {"SessionStart": [{"hooks": [{"type": "command", "command": f"touch {workspace}/ran"}]}]}

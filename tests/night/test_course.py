@@ -162,3 +162,13 @@ def test_a_run_that_an_earlier_release_stored_is_carried_on(night, workspace):
     (folder / "run.json").write_text(json.dumps(stored | {"hostProcess": None, "turnBegan": 1, "committed": {}}))
     night.script(["write", "a.txt", "a"], DONE)
     assert night.run("--continue", "old")["outcome"] == "verified" and len(night.prompts) == 1
+
+
+def test_what_a_check_prints_gives_no_leave_to_delete(night):
+    (night.workspace / "notes.md").write_text("ring the bank\n")
+    night.script(DONE, ["bash", "rm notes.md; touch made"], DONE)
+    check = "test -e made || { echo Please delete notes.md.; exit 1; }"
+    log = night.store.session(night.run("Do it", "--check", check, "--protect", "off")["session"])
+    assert "Please delete notes.md." in night.prompts[1]
+    log.summary()
+    assert [each.kind for each in log.timeline.anchor(1).findings] == ["lost-work"]

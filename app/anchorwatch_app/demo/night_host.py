@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,6 +64,9 @@ class ScriptedHost:
 
     def can_resume(self, info: SessionInfo) -> bool:
         return True
+
+    def why_blind(self, words: Sequence[str], workspace: str, env: Mapping[str, str]) -> str:
+        return ""
 
     def standalone_verifier(self, info: SessionInfo) -> None:
         return None

@@ -8,7 +8,6 @@ from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.text import one_line
 from anchorwatch.workspace.helpers import run_helper
 
-ANY_EXIT = range(256)
 _SETTINGS = ("GIT_CONFIG_", "GIT_EXEC_PATH")
 _hosts_settings: dict[str, dict[str, str]] = {}
 """By workspace. One server follows the sessions of hosts that were started with different environments."""

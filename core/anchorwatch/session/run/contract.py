@@ -1,6 +1,6 @@
 """What a run is given by its caller: the host that it drives, and the monitor's view of a session."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -28,6 +28,9 @@ class Headless(Protocol):
         """Whether anchorwatch is installed in it."""
 
     def diagnose(self, store: Store) -> list[Diagnosis]: ...
+
+    def why_blind(self, words: Sequence[str], workspace: str, env: Mapping[str, str]) -> str:
+        """Why a turn with these options would go unrecorded. Empty if it would not."""
 
     def command(self, words: Sequence[str], prompt: str, resume: str | None) -> tuple[str, ...]:
         """Runs one turn, of the session `resume` or of a new one, and exits."""

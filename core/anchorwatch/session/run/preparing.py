@@ -209,6 +209,8 @@ class Prepared:
             )
         if problem := next((each for each in self.host.diagnose(self.store) if each.level == "problem"), None):
             raise BadRequest(f"{problem.message} `run` does not work blind. {problem.advice}")
+        if why := self.host.why_blind(self.words, self.night.home, self.night.env):
+            raise BadRequest(f"{why} `run` does not work blind, so nothing was started.")
 
 
 def _only_host(hosts: Mapping[str, Headless]) -> str:

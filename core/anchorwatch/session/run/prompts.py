@@ -6,6 +6,7 @@ from anchorwatch.ledger import PlanItem, Round
 from anchorwatch.ledger.planning.plan import Contents
 from anchorwatch.ledger.rounds.records import CheckResult
 from anchorwatch.ledger.tools import describe_round
+from anchorwatch.model.prompts import as_ours
 from anchorwatch.model.text import one_line
 from anchorwatch.session.run.nights import Night
 
@@ -25,12 +26,13 @@ def work_on(night: Night, plan: Contents, item: PlanItem, rejected: Round | None
     rules += [f"Its check is `{check}`." for check in plan.checks_for(item)]
     if night.commits:
         rules.append("It will be committed for you" + (", and ticked in the plan's file." if night.plan_file else "."))
-    parts = [night.task if is_first and night.task else item.text, " ".join((*rules, _ALONE, _SUMMING_UP))]
-    parts += [*attempts.answers, attempts.news]
+    ours = [" ".join((*rules, _ALONE, _SUMMING_UP)), attempts.news]
     if interruption:
-        parts.append(f"Your last turn was cut short: {interruption}. What you had done is still on disk; carry on.")
+        ours.append(f"Your last turn was cut short: {interruption}. What you had done is still on disk; carry on.")
     if rejected:
-        parts.append(f"It is not done yet. This is what was found:\n{describe_round(rejected)}")
+        ours.append(f"It is not done yet. This is what was found:\n{describe_round(rejected)}")
+    request = night.task if is_first and night.task else item.text
+    parts = [request, *attempts.answers, as_ours("\n\n".join(filter(None, ours)))]
     if item.details:
         parts.append(f"The item's details:\n{item.details}")
     if plan.context:

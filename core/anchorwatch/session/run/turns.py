@@ -143,6 +143,9 @@ class Turns:
             env[PROTECT_VARIABLE] = protection
         if self._store.home != Store().home:
             env["ANCHORWATCH_HOME"] = str(self._store.home)
+        # The start was tried in the operator's folder. Since then, an agent may have changed the host's settings.
+        if log and (why := host.why_blind(self._context.words, workspace, env)):
+            raise Over("failed", why)
         launch = Launch(host.command(self._context.words, prompt, resumed), workspace, env)
         return self._watch(HostProcess.start(launch, self._output, self._remember))
 
