@@ -33,7 +33,7 @@ def status(scratch: Path) -> Figure:
         return median_ms(lambda: subprocess.run(command, env=env, check=True, capture_output=True))
 
     return Figure(
-        "`status`, against a bare Python", timed(*ANCHORWATCH, "status"), timed(sys.executable, "-c", "pass"), 20
+        "`status`, against a bare Python", timed(*ANCHORWATCH, "status"), timed(sys.executable, "-c", "pass"), 15
     )
 
 

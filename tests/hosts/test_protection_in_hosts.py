@@ -8,7 +8,7 @@ import signal
 import pytest
 
 from anchorwatch.model.timeline_events import EventKind
-from anchorwatch.session import steering
+from anchorwatch.session import steering_state
 from anchorwatch.session.epochs.facts.gathering import request_sections
 from support import night_command
 from support.driving import console
@@ -29,7 +29,10 @@ def rig(each_host, workspace):
 
 
 def held_call(rig):
-    return wait_until(lambda: rig.root and rig.store.find(rig.root) and steering.held_calls(rig.log().summary()))[0]
+    wait_until(lambda: rig.root and rig.store.find(rig.root))
+    return wait_until(lambda: steering_state.held_calls(rig.log().summary()))[
+        0
+    ]
 
 
 def test_a_denial_is_read_by_the_model_and_repeating_it_ends_the_turn(rig, workspace, configure):
@@ -60,7 +63,7 @@ async def test_the_operator_answers_pauses_speaks_and_stops(rig, workspace, conf
             await operator.press("h")
             await operator.sees(f"3 lines of your work in {name}")
             await operator.push(button)
-    wait_until(lambda: steering.pause_of(rig.log().summary()))
+    wait_until(lambda: steering_state.pause_of(rig.log().summary()))
     assert becomes(rig.store, rig.root, "waiting").attention.detail == "paused by you"
     assert rig.cli("say", rig.root, "Use tabs, please.").returncode == 0
     assert not (workspace / "after-pause").exists()
@@ -84,7 +87,7 @@ def test_a_held_call_runs_when_the_server_is_killed(rig, workspace, configure):
     os.kill(held_call(rig).server.pid, signal.SIGKILL)
     assert rig.finish().returncode == 0
     assert not (workspace / "notes.txt").exists()
-    assert wait_until(lambda: rig.events(EventKind.GAP)) and not steering.held_calls(rig.log().summary())
+    assert wait_until(lambda: rig.events(EventKind.GAP)) and not steering_state.held_calls(rig.log().summary())
 
 
 def test_a_run_sets_the_mode_and_stop_ends_it(codex, workspace):

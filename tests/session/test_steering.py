@@ -12,7 +12,7 @@ from anchorwatch import Action, BadRequest, Outcome, Supervisor
 from anchorwatch.model.clock import Deadline, now_ms
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.monitor.attention import assess
-from anchorwatch.session import events, steering
+from anchorwatch.session import events, steering, steering_state
 from support.driving import console
 from support.rpc_client import Client
 from support.states import alerts_due
@@ -63,7 +63,7 @@ def attention_tomorrow(log):
 def test_a_held_call_waits_while_the_session_goes_on_and_is_allowed_once(supervisor, log, pool, cli):
     assert cli("protect", "ask").returncode == 0
     first = pool.submit(supervisor.decide, "s", 1, REMOVE)
-    [held] = wait_until(lambda: steering.held_calls(log.summary()))
+    [held] = wait_until(lambda: steering_state.held_calls(log.summary()))
     assert supervisor.decide("s", 2, HARMLESS, agent="helper").decision == "allow"
     assert attention_tomorrow(log).activity == "waiting" and attention_tomorrow(log).needs_operator
     assert json.loads(cli("protect", "--json").stdout)["held"][0]["id"] == held.id
@@ -72,7 +72,7 @@ def test_a_held_call_waits_while_the_session_goes_on_and_is_allowed_once(supervi
         steering.answer(log, held.id, allow=False)
 
     second = pool.submit(supervisor.decide, "s", 3, REMOVE)
-    wait_until(lambda: steering.held_calls(log.summary()))
+    wait_until(lambda: steering_state.held_calls(log.summary()))
     assert cli("deny", "s").returncode == 0 and "said no" in second.result().reason
     report = cli("report", "s").stdout
     assert "Held calls" in report and "allowed it once" in report and "denied it" in report
@@ -125,14 +125,14 @@ def test_a_pause_that_outlasts_the_limit_ends_the_turn(supervisor, log):
     steering.pause(log)
     event = events.BeforeCall(session="s", call="1", action=HARMLESS)
     response = supervisor.pipeline.handle(event, events.Wait(limit=Deadline(0.1)))
-    assert response.decision == "deny" and "paused" in response.stop and steering.pause_of(log.summary())
+    assert response.decision == "deny" and "paused" in response.stop and steering_state.pause_of(log.summary())
 
 
 def test_a_pause_ends_with_the_console_that_made_it(supervisor, log):
     script = "from anchorwatch import Store; from anchorwatch.session import steering; "
     script += "steering.pause(Store().session('s'), while_this_process_lives=True); input()"
     with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE) as process:
-        wait_until(lambda: steering.pause_of(log.summary()))
+        wait_until(lambda: steering_state.pause_of(log.summary()))
         event = events.BeforeCall(session="s", call="1", action=HARMLESS)
         assert supervisor.pipeline.handle(event, events.Wait(keep_alive=process.kill)).decision == "allow"
         assert process.wait() < 0
@@ -141,7 +141,7 @@ def test_a_pause_ends_with_the_console_that_made_it(supervisor, log):
 def test_it_pauses_and_alerts_by_itself_only_for_what_is_listed(supervisor, log, notes, configure, store):
     configure('[protect]\npause_on = ["lost-work", "loop"]\n')
     supervisor.pre("s", 0, Action.write("never.txt", b"lands"))
-    assert supervisor.post("s", 0).verdict == "DIVERGED" and not steering.pause_of(log.summary())
+    assert supervisor.post("s", 0).verdict == "DIVERGED" and not steering_state.pause_of(log.summary())
     supervisor.pre("s", 1, REMOVE)
     notes.unlink()
     supervisor.post("s", 1)
@@ -152,7 +152,7 @@ def test_it_pauses_and_alerts_by_itself_only_for_what_is_listed(supervisor, log,
     supervisor.post("s", 2, Outcome("refused"))
     steering.unpause(log)
     for call in range(3, 8):
-        assert not steering.pause_of(log.summary())
+        assert not steering_state.pause_of(log.summary())
         supervisor.pre("s", call, Action.shell("false"))
         supervisor.post("s", call, Outcome(exit_code=1))
     assert attention_tomorrow(log).detail == "paused because of loop"

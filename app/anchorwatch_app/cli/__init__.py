@@ -1,10 +1,11 @@
 """The `anchorwatch` command. Each command's module is imported only when it runs."""
 
+import atexit
 import difflib
 import io
 import os
 import sys
-from gc import set_threshold
+from gc import freeze, set_threshold
 from typing import Any
 
 from cyclopts import App, CycloptsError, Group, Parameter
@@ -145,6 +146,7 @@ def _start_a_run(app: App) -> None:
 
 def main() -> None:
     set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    atexit.register(freeze)  # The collections on the way out take another tenth.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A path that the terminal cannot show must not end the listing.
     first = sys.argv[1] if sys.argv[1:] else ""

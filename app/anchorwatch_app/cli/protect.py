@@ -9,7 +9,7 @@ from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.settings.protect import Mode
 from anchorwatch.model.text import for_you
 from anchorwatch.monitor.attention import span
-from anchorwatch.session import steering
+from anchorwatch.session import steering, steering_state
 from anchorwatch.store.sessions import Store
 from anchorwatch.store.setting_changes import save_setting
 from anchorwatch_app.cli.flags import Json, Session
@@ -48,7 +48,7 @@ def protect(
     if mode:
         save_setting(store, folder if workspace else "", "protect", "mode", mode)
     here = store.settings(folder).protect.mode
-    held = [(each.info.id, call) for each in store.summaries() if each.info for call in steering.held_calls(each)]
+    held = [(each.info.id, call) for each in store.summaries() if each.info for call in steering_state.held_calls(each)]
     if json:
         calls = [{"session": name, "id": c.id, "call": c.call, "harms": c.harms, "until": c.until} for name, c in held]
         print_json({"mode": here, "held": calls})
@@ -87,7 +87,7 @@ def deny(session: Session = "", call: str = "", /, *, json: Json = False) -> Non
 
 def _answer(session: str, call: str, json: bool, *, is_allowed: bool) -> None:
     log = Store().session(session)
-    waiting = [each.id for each in steering.held_calls(log.summary())]
+    waiting = [each.id for each in steering_state.held_calls(log.summary())]
     if not call and len(waiting) != 1:
         problem = f"Several calls are held: {', '.join(waiting)}. Name one" if waiting else "No call is held"
         raise BadRequest(f"{problem}. Nothing was changed.")

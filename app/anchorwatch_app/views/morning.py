@@ -22,7 +22,7 @@ from anchorwatch.monitor.attention import Activity, Attention, span
 from anchorwatch.session.run.allowance import spent_by
 from anchorwatch.session.run.nights import Night, night_of
 from anchorwatch.session.run.outcome import way_on
-from anchorwatch.session.steering import held_calls, pause_of
+from anchorwatch.session.steering_state import held_calls, pause_of
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.views.document import (
     Field,

@@ -22,7 +22,7 @@ from anchorwatch.model.text import for_you, one_line
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.session.events import BeforeCall, Decision, Wait
 from anchorwatch.session.protection import Objection, examine
-from anchorwatch.session.steering import pause_of
+from anchorwatch.session.steering_state import pause_of
 from anchorwatch.workspace.observer import Observer
 from anchorwatch.workspace.processes import identify, is_alive
 

@@ -6,33 +6,18 @@ import time
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.event_data import AnswerData, PauseData
 from anchorwatch.model.launch import record_of
-from anchorwatch.model.steering import HOLD_SECONDS, HeldCall, Pause
+from anchorwatch.model.steering import HOLD_SECONDS, HeldCall
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.session.run.requests import request_stop
+from anchorwatch.session.steering_state import held_calls, is_running, pause_of
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace import tmux
-from anchorwatch.workspace.processes import identify, is_alive, is_driving
+from anchorwatch.workspace.processes import identify, is_driving
 
 LONGEST_MESSAGE_BYTES = 4000
 _TAKEN_UP_SECONDS = 5
 AFTER_THE_LIMIT = f"After {HOLD_SECONDS // 60} minutes the held call is denied and the turn ends; the pause stays."
-
-
-def pause_of(summary: Summary) -> Pause | None:
-    """The pause that is in force."""
-    found = summary.steering.pause
-    return found if found and (found.console is None or is_alive(found.console)) else None
-
-
-def held_calls(summary: Summary) -> list[HeldCall]:
-    """Those that still wait, oldest first. A call whose server has died has gone on."""
-    return [each for each in summary.steering.held if is_alive(each.server)]
-
-
-def is_running(summary: Summary) -> bool:
-    is_hosted = summary.info is not None and summary.phase != "ended" and is_alive(summary.info.owner)
-    return is_hosted or is_driving(summary.night)
 
 
 def pause(log: SessionLog, *, while_this_process_lives: bool = False) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.summary import Summary
-from anchorwatch.session import steering
+from anchorwatch.session import steering, steering_state
 from anchorwatch.session.adoption.resuming import Resumption, plan_resume
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.processes import is_driving
@@ -29,7 +29,7 @@ def route_to(log: SessionLog) -> Route:
     summary = log.summary()
     if summary.night and summary.open_question:
         return Route(Paragraph("It answers the run's question, and the run goes on.", "muted"))
-    if not steering.is_running(summary):
+    if not steering_state.is_running(summary):
         remark = f"The session is over. Sending starts {log.info.host} on it again, in this terminal."
         return Route(Paragraph(remark, "warn"), resumes=True)
     if steering.pane_to_type_in(summary):

@@ -7,7 +7,7 @@ from anchorwatch.monitor.attention import Activity, Entry, span
 from anchorwatch.monitor.attention.clearing import clear_needs
 from anchorwatch.monitor.attention.surveying import one_for_each_run
 from anchorwatch.session.adoption import session_state
-from anchorwatch.session.steering import held_calls
+from anchorwatch.session.steering_state import held_calls
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch.workspace.tmux import pane_of
 from anchorwatch_app.console.dialogs.frame import Dialog

@@ -15,7 +15,7 @@ from anchorwatch.model.todos import count_done, current_todo
 from anchorwatch.model.usage import Spent, count_of_tokens
 from anchorwatch.monitor.attention import Activity, span
 from anchorwatch.session.epochs import STUCK_AFTER
-from anchorwatch.session.steering import held_calls, pause_of
+from anchorwatch.session.steering_state import held_calls, pause_of
 from anchorwatch.store.foreign import UNKNOWN, ForeignFolder
 from anchorwatch.workspace.processes import is_driving
 from anchorwatch_app.console.look import ACCENT, ACTIVITIES, BAD, GOOD, INFO, MUTED, WARN, badge, style_of

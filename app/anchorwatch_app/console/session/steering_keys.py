@@ -2,7 +2,7 @@
 
 from textual.screen import Screen
 
-from anchorwatch.session import steering
+from anchorwatch.session import steering, steering_state
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.processes import is_driving
 from anchorwatch_app.console.dialogs.land import LandDialog
@@ -27,7 +27,7 @@ class SteeringKeys(Screen[None]):
             return False
         summary, is_live = self._standing.summary, self._standing.attention.live
         if action == "decide":
-            return bool(steering.held_calls(summary))
+            return bool(steering_state.held_calls(summary))
         if action == "say":
             return can_be_told(summary, is_live=is_live)
         if action in ("jobs", "land"):
@@ -37,7 +37,7 @@ class SteeringKeys(Screen[None]):
         return is_live or action == "protect"
 
     def action_decide(self) -> None:
-        if self._writable and self._standing and (held := steering.held_calls(self._standing.summary)):
+        if self._writable and self._standing and (held := steering_state.held_calls(self._standing.summary)):
             self.app.push_screen(HeldDialog(self._writable, held[0]))
 
     def action_pause_agent(self) -> None:

@@ -14,7 +14,7 @@ from anchorwatch.model.text import for_you, one_line, plural
 from anchorwatch.monitor.alerts.channels import Alert
 from anchorwatch.monitor.attention import Activity, Attention, span
 from anchorwatch.monitor.attention.assessing import FAILURES, fruitless
-from anchorwatch.session.steering import held_calls, pause_of
+from anchorwatch.session.steering_state import held_calls, pause_of
 from anchorwatch.store.index_writer import by_severity
 from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.store.sessions import SessionLog

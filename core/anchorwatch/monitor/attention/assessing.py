@@ -9,7 +9,7 @@ from anchorwatch.model.settings.schema import Settings
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.timeline_events import Failure, FailureKind, NightState
-from anchorwatch.session.steering import held_calls, pause_of
+from anchorwatch.session.steering_state import held_calls, pause_of
 from anchorwatch.workspace.processes import is_alive, is_driving
 
 
