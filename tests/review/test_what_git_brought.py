@@ -55,6 +55,15 @@ PULL = "git pull -q --rebase origin main"
         [FIX, "git commit -qam Fix && git branch fix && git reset -q --hard HEAD~"],
         [FIX, "git commit -qam Fix", "git merge --squash origin/main", "git commit -qm Squashed"],
         [FIX, "git commit -qam Fix", "git cherry-pick origin/main"],
+        [FIX, "git commit -qam Fix", "git merge --squash origin/main && git commit -qm Squashed"],
+        [FIX, "git commit -qam Fix", "git cherry-pick -n origin/main && git commit -qm Picked"],
+        ["git checkout origin/main -- cart.py theirs.txt", FIX],
+        ["git restore --source=origin/main .", FIX],
+        [FIX, "git show origin/main:theirs.txt > theirs.txt"],
+        [FIX, "git clone -q ../origin vendor/copy"],
+        [f"git diff origin/main; {FIX}"],
+        [f"git checkout -qb fix && {FIX} && git commit -qam Fix && git push -q origin fix"],
+        [FIX, "git checkout -qb fix && git commit -qam Fix", "git checkout -q main", "git checkout fix -- cart.py"],
         ["git worktree add -q ../side", f"cd ../side && {FIX}"],
         [f"git worktree add -q ../side && cd ../side && {FIX}"],
         [f"git worktree add -q .trees/a && cd .trees/a && {FIX} && git commit -qam Fix"],
@@ -83,6 +92,11 @@ def test_a_one_line_fix_shows_as_that(agent, commands):
         [FIX, "git checkout -q cart.py"],
         [FIX, "git commit -qam Fix", "git reset -q --hard HEAD~"],
         [FIX, "git commit -qam Fix", "git revert --no-edit HEAD"],
+        [FIX, "git commit -qam Fix", "git reset -q --hard origin/main"],
+        [FIX, "git checkout origin/main -- cart.py"],
+        ["git checkout origin/main -- .", "git reset -q --hard"],
+        ["git merge --no-ff --no-commit origin/main", "git merge --abort"],
+        ["git clone -q ../origin vendor/copy", "rm -rf vendor"],
     ],
     ids=" | ".join,
 )
@@ -90,6 +104,35 @@ def test_work_that_is_nowhere_does_not_show(agent, commands):
     for command in commands:
         agent.run(command)
     assert shown() == []
+    assert not any(line["session"] for line in json.loads(cli("blame", "cart.py", "--json").out))
+
+
+@pytest.mark.parametrize(
+    ("commands", "expected"),
+    [
+        ([PULL, "git revert --no-edit HEAD"], [("cart.py", 0, 1), ("theirs.txt", 0, 100)]),
+        ([PULL, "git checkout HEAD~ -- cart.py"], [("cart.py", 0, 1)]),
+        ([PULL, "sed -i.bak /mate/d cart.py", FIX], [("cart.py", 1, 2)]),
+        (["git worktree add -q ../side", "cd ../side && rm cart.py"], [("cart.py", 0, 40)]),
+    ],
+)
+def test_taking_out_what_a_commit_had_is_work(agent, commands, expected):
+    for command in commands:
+        agent.run(command)
+    assert shown() == expected
+
+
+def test_what_git_brought_is_named_and_nobody_is_blamed_for_it(agent):
+    agent.run("git checkout origin/main -- .").run(FIX)
+    assert "not shown: 1 file that git brought: theirs.txt" in cli("diff").err
+    assert [each["text"] for each in json.loads(cli("blame", "cart.py", "--json").out) if each["session"]] == ["fixed"]
+
+
+def test_a_line_that_was_discarded_and_came_back_keeps_its_writer(agent, start):
+    agent.run(FIX).run("git commit -qam Fix").end()
+    start("later").run("echo broken > cart.py").run("git checkout -q cart.py")
+    written = [each for each in json.loads(cli("blame", "cart.py", "--json").out) if each["session"]]
+    assert [(each["text"], each["session"] == "later") for each in written] == [("fixed", False)]
 
 
 def test_its_branches_commits_and_pushes_are_named(agent):

@@ -57,6 +57,9 @@ def diff(
         sys.stdout.buffer.flush()
     for path, reason in change.omitted:
         say(f"not shown: {one_line(path, 500)}: {reason}", "yellow", stderr=True)
+    if change.brought:
+        names = one_line(", ".join(change.brought), 200)
+        say(f"not shown: {plural(len(change.brought), 'file')} that git brought: {names}", "dim", stderr=True)
     for file in change.files:
         if file.mixed:
             note = "includes someone else's edits, which cannot be told from the session's"
@@ -114,6 +117,7 @@ def _as_json(log: SessionLog, change: NetChange, *, with_patch: bool) -> dict[st
         "session": log.id,
         "files": files,
         "omitted": [each._asdict() for each in change.omitted],
+        "brought": change.brought,
         "damaged": [each._asdict() for each in damage if isinstance(each, Damage)],
         "gaps": [each._asdict() for each in damage if isinstance(each, Gaps)],
     }

@@ -8,15 +8,17 @@ from msgspec.structs import replace
 from anchorwatch.anchors.baseline import Baseline
 from anchorwatch.anchors.calls import Call, Charged
 from anchorwatch.anchors.deed import Deed
+from anchorwatch.anchors.git_sources import cloned_files, named_sources
 from anchorwatch.model.clock import CLOCK_TICK_NS
 from anchorwatch.model.records import ABSENT, Change, Commit, FileState, GitWork
 from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line
 from anchorwatch.shell.programs.effects import WRITES
 from anchorwatch.shell.programs.table import Kind
+from anchorwatch.store.diffs import LARGEST_SHOWN, stored_content
 from anchorwatch.workspace.fingerprint import read_file
 from anchorwatch.workspace.git import Repository
-from anchorwatch.workspace.git_blobs import state_in_git
+from anchorwatch.workspace.git_blobs import state_in_git, still_holds
 from anchorwatch.workspace.paths import is_inside, record_path
 from anchorwatch.workspace.reflogs import Step
 
@@ -26,12 +28,15 @@ _SUBMODULE = 0o160000
 
 def note_git_work(call: Call, output: str, baseline: Baseline) -> None:
     mark, deed = call.launch.git, call.deed
-    if mark is None or deed is None or not deed.kinds:
+    if mark is None or deed is None or not (deed.kinds or deed.runs_git("show")):
         return
     own_top, runs_git = str(baseline.observer.repository.top()), Kind.GIT in deed.kinds
     commits: list[Commit] = []
     written: list[Change] = []
+    first_heads: dict[str, str] = {}
     for top, is_new, steps in mark.steps():
+        if steps and not is_new:
+            first_heads[top] = steps[0].old
         if top == own_top or top in call.worktrees or (is_new and deed.runs_git("worktree")):
             # While a build runs, a person may commit.
             made = [step for step in steps if step.is_commit and (runs_git or step.new[:7] in output)]
@@ -40,9 +45,11 @@ def note_git_work(call: Call, output: str, baseline: Baseline) -> None:
             written += tree.all_written(made) if is_new else tree.separate(steps, made)
             call.charged.work_trees += [top] if is_new else []
     call.charged.work_trees += mark.removed_work_trees()
-    if runs_git:
-        tree = _WorkTree(call, deed, baseline, next(iter(call.worktrees), own_top))
+    if runs_git or (call.charged.files and deed.runs_git("show")):
+        tree = _WorkTree(call, deed, baseline, top := next(iter(call.worktrees), own_top))
         written += tree.separate_unmoved(mark.merged_tree(), *mark.stashes())
+        written += tree.separate_named(first_heads.get(top, ""), [commit.id for commit in commits])
+        _mark_clones(call, baseline)
     pushes = mark.pushes(call.started_ns - CLOCK_TICK_NS) if deed.runs_git("push") else []
     if commits or pushes or written:
         call.charged.git = GitWork(tuple(commits), tuple(map(one_line, pushes)), tuple(as_recorded(written, baseline)))
@@ -63,6 +70,12 @@ def as_recorded(changes: Sequence[Change], baseline: Baseline, charged: Charged 
         yield replace(change, by_git=is_gits, twin=twin if is_inside(twin) else "") if is_gits or twin else change
 
 
+def _mark_clones(call: Call, baseline: Baseline) -> None:
+    root, tops = baseline.observer.root, baseline.observer.repository.work_tree_tops().values()
+    paths = {os.path.join(root, path): path for path in call.charged.files.keys() - call.charged.by_git}
+    call.charged.by_git.update(paths[each] for each in cloned_files(paths, tops, call.started_ns - CLOCK_TICK_NS))
+
+
 def _as_commit(step: Step) -> Commit:
     subject = one_line(mask(step.message.partition(": ")[2]), 200)
     return Commit(step.new, subject, one_line(step.branch), step.old if step.verb == "commit (amend)" else "")
@@ -79,14 +92,23 @@ class _WorkTree:
         """Mark the files that a move of HEAD replaced. Returns what the command also wrote in them."""
         own = [step for step in made if step.verb != "commit (merge)"]
         moves = [step for step in steps if step.old != step.new and not step.is_commit]
-        brought = {path for step in moves for path in self._brought_by(step)}
+        brought, dropped = set[str](), set[str]()
+        for step in moves:
+            paths = self._paths(step.old, step.new)
+            if self._throws_away(step):  # And with the commits, whatever the session had written there.
+                own_paths = set(filter(self._has_own, paths))
+                if self._git.run("merge-base", "--is-ancestor", step.new, step.old) is None:
+                    dropped |= own_paths
+                else:
+                    paths = [path for path in paths if path not in own_paths]
+            brought.update(paths)
         self._call.charged.by_git.update(map(self._recorded, brought))
-        writable = set(filter(self._may_write, brought))
+        taken_back, writable = self._taken_back(dropped), set(filter(self._may_write, brought))
         if not writable:
-            return []
+            return taken_back
         committed = [change for step in own for change in self._changes(step.old, step.new, writable)]
         changed = (path for path in self._git.edited() if self._recorded(path) in self._call.charged.files)
-        return [*committed, *self._unsaved(writable.intersection(changed))]
+        return [*taken_back, *committed, *self._unsaved(writable.intersection(changed))]
 
     def separate_unmoved(self, merged: str, stashed: Iterable[str], popped: Iterable[str]) -> list[Change]:
         """The same for a merge that stopped short of a commit, and for the stash."""
@@ -100,19 +122,51 @@ class _WorkTree:
         self._call.charged.by_git.update(self._recorded(path) for path in brought if stashed or path not in by_hand)
         return written
 
+    def separate_named(self, first_head: str, made: Sequence[str]) -> list[Change]:
+        """The same for files that were taken from another line of commits, as by `git checkout other -- file`."""
+        charged, head = self._call.charged, self._git.head()
+        changed, taken = charged.files.keys() - charged.by_git, set[str]()
+        if not (changed and head):
+            return []
+        for source in named_sources(self._git, self._deed.commands, first_head or head.commit, made):
+            paths = [path for path in self._paths(source.fork, source.commit) if self._recorded(path) in changed]
+            theirs = self._states(source.commit, paths)
+            for path in paths:
+                if self._holds(path, theirs.get(path, ABSENT)) or (source.is_merged and self._is_left_to_git(path)):
+                    taken.add(path)
+        charged.by_git.update(map(self._recorded, taken))
+        return self._taken_back(taken)
+
     def all_written(self, made: Sequence[Step]) -> list[Change]:
         """In a work tree that the command itself made, and that was therefore not followed yet."""
         untracked = self._git.names("ls-files", "-z", "--others", "--exclude-standard")
         committed = [change for step in made for change in self._changes(step.old, step.new)]
         return [*committed, *self._unsaved([*self._git.edited(), *untracked])]
 
-    def _brought_by(self, step: Step) -> list[str]:
-        paths = self._paths(step.old, step.new)
-        if step.verb != "reset" or self._git.lines("for-each-ref", "--count=1", "--contains", step.old):
-            return paths
-        # Commits were thrown away, and with them whatever the session had written there.
-        files = self._baseline.log.timeline
-        return [path for path in paths if not files.changes.has_own(self._recorded(path))]
+    def _throws_away(self, step: Step) -> bool:
+        return step.verb == "reset" and not self._git.lines("for-each-ref", "--count=1", "--contains", step.old)
+
+    def _has_own(self, path: str) -> bool:
+        return self._baseline.log.timeline.changes.has_own(self._recorded(path))
+
+    def _taken_back(self, paths: Iterable[str]) -> list[Change]:
+        """The reverse of the session's changes to these files, where the version that git put there lacks them."""
+        log, reversals = self._baseline.log, []
+        for path in sorted(filter(self._has_own, paths)):
+            state, content = read_file(self._top, path, LARGEST_SHOWN)
+            now = content if state.exists else b""
+            for stretch in reversed(log.timeline.changes.stretches(self._recorded(path))):
+                before, after = (stored_content(log.contents, each) for each in (stretch.before, stretch.after))
+                if stretch.own and _is_undone(before, after, now):
+                    reversals.append(self._change(path, stretch.after, stretch.before))
+        return reversals
+
+    def _holds(self, path: str, state: FileState) -> bool:
+        return still_holds(self._top, path, state) if state.exists else not os.path.lexists(f"{self._top}/{path}")
+
+    def _is_left_to_git(self, path: str) -> bool:
+        """Whether no formatter ran, and no other command names it."""
+        return Kind.FORMATTER not in self._deed.kinds and not self._deed.is_meant_for(self._recorded(path))
 
     def _may_write(self, path: str) -> bool:
         return bool(self._deed.kinds - {Kind.GIT}) or self._deed.does(self._recorded(path), *WRITES)
@@ -151,3 +205,11 @@ class _WorkTree:
 
     def _recorded(self, path: str) -> str:
         return record_path(self._root, os.path.join(self._top, path))
+
+
+def _is_undone(before: bytes | None, after: bytes | None, now: bytes | None) -> bool:
+    """Whether nothing of a change is left. With a version missing, the change is taken to stand."""
+    if before is None or after is None or now is None:
+        return False
+    old, new, lines = (set(each.splitlines()) for each in (before, after, now))
+    return old != new and lines.isdisjoint(new - old) and bool(new - old or old - new <= lines)

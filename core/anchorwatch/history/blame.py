@@ -2,11 +2,13 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from anchorwatch.history.file_history import FileEdit, FileHistory, lines_of
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.matching import kept_lines
+from anchorwatch.model.records import FileState
 from anchorwatch.model.text import one_line
 from anchorwatch.store.diffs import LARGEST_SHOWN, why_not_stored
 from anchorwatch.store.sessions import Store
@@ -35,10 +37,29 @@ def blame(store: Store, file: str) -> list[BlamedLine]:
         raise BadRequest(f"{one_line(file, 400)} has no lines to show: it is {reason}.")
     lines, authors = content.splitlines(), dict[int, FileEdit]()
     traces: defaultdict[str, _Trace] = defaultdict(lambda: _Trace(lines, authors))
-    for edit, before in history.backwards():
+    edits = list(history.backwards())
+    for (edit, before), is_undone in zip(edits, _undone(edits), strict=True):
         if not (trace := traces[edit.work_tree]).is_done:
-            trace.step_back(edit, lines_of(edit, before), lines_of(edit, edit.change.after))
+            step = trace.step_over if is_undone else trace.step_back
+            step(edit, lines_of(edit, before), lines_of(edit, edit.change.after))
     return [BlamedLine(at + 1, line.decode(errors="replace"), authors.get(at)) for at, line in enumerate(lines)]
+
+
+def _undone(edits: Sequence[tuple[FileEdit, FileState]]) -> list[bool]:
+    """For each, newest first: whether it lies in a run that its session ended by putting the file back as it had been.
+
+    Whoever discards an edit, or aborts a merge, does not write the lines that come back.
+    """
+    starts: defaultdict[tuple[str, str, str], list[int]] = defaultdict(list)
+    for place, (edit, before) in enumerate(edits):
+        starts[edit.log.id, edit.work_tree, before.hash].append(place)
+    ends, undone = dict[str, int](), []
+    for place, (edit, _) in enumerate(edits):
+        tree, after = edit.work_tree, edit.change.after
+        if edit.own and after.exists and place > ends.get(tree, -1):
+            ends[tree] = next((each for each in starts[edit.log.id, tree, after.hash] if each > place), -1)
+        undone.append(place <= ends.get(tree, -1))
+    return undone
 
 
 class _Trace:
@@ -68,6 +89,11 @@ class _Trace:
             self._claim_strays(edit, after, set(range(len(after))) - set(kept.values()))
         else:
             self._strays |= written
+
+    def step_over(self, edit: FileEdit, before: list[bytes] | None, after: list[bytes] | None) -> None:
+        """For an edit that was undone. It may still have come back, by way of a branch or a stash."""
+        if edit.own and self._strays and before is not None and after is not None:
+            self._claim_strays(edit, after, set(range(len(after))) - set(kept_lines(before, after).values()))
 
     def _credit(self, lines: set[int], edit: FileEdit) -> None:
         for at in lines:

@@ -74,6 +74,14 @@ class Mark:
         return "", 0
 
 
+def was_only_checked_out(repository: Repository, since_ns: int) -> bool:
+    """Whether its HEAD has moved since then, and nobody has ever committed in it."""
+    with contextlib.suppress(OSError):
+        if (folders := repository.git_folders()) and (log := folders[0] / "logs/HEAD").stat().st_mtime_ns >= since_ns:
+            return not any(step.is_commit for step in _read_steps(log))
+    return False
+
+
 def _read_steps(log: str | Path, start: int = 0) -> list[Step]:
     try:
         with open(log, "rb") as stream:

@@ -65,13 +65,16 @@ class NetChange(NamedTuple):
     omitted: list[Omitted]
     """Files that changed and cannot be shown."""
     periods: list[Period]
+    brought: list[str]
+    """Files that differ now only by what git brought from existing commits."""
 
 
 def net_change(log: SessionLog, paths: Sequence[str] = (), since: Since = None) -> NetChange:
     """Over this session and those that it continues. `paths` are files or folders, as records name them."""
     periods = periods_of(log, since)
-    versions, proofs, found = Versions(log), _Proofs(log), NetChange([], [], periods)
-    for path, pieces in _changed(log, periods, paths).items():
+    changed, brought = _changed(log, periods, paths)
+    versions, proofs, found = Versions(log), _Proofs(log), NetChange([], [], periods, brought)
+    for path, pieces in changed.items():
         if not is_inside(path) or ".git" in path.casefold().split("/"):
             found.omitted.append(
                 Omitted(path, "part of git's own data" if is_inside(path) else "outside the workspace")
@@ -91,7 +94,7 @@ def net_change(log: SessionLog, paths: Sequence[str] = (), since: Since = None) 
 def changed_files(log: SessionLog) -> dict[str, Proof]:
     """The files that the session left changed, a moved one under its new name. This reads no stored content."""
     periods, proofs = periods_of(log), _Proofs(log)
-    changed = _changed(log, periods, ())
+    changed, _ = _changed(log, periods, ())
     moved = _moved_away(periods, changed)
     return {path: proofs.of(path) for path in changed if path not in moved}
 
@@ -117,8 +120,10 @@ def periods_of(log: SessionLog, since: Since = None) -> list[Period]:
     return [Period(lineage[place], timeline.changes.position_after(seq or 0)), *map(Period, lineage[place + 1 :])]
 
 
-def _changed(log: SessionLog, periods: Sequence[Period], asked: Sequence[str]) -> dict[str, list[Piece]]:
-    """By the path in the workspace, also for what the session wrote in other work trees."""
+def _changed(
+    log: SessionLog, periods: Sequence[Period], asked: Sequence[str]
+) -> tuple[dict[str, list[Piece]], list[str]]:
+    """By the path in the workspace, also for what the session wrote in other work trees. Then what only git changed."""
     found: dict[str, list[tuple[int, int, Piece]]] = {}
     for place, (each, start) in enumerate(periods):
         recorded = each.timeline.paths()
@@ -136,8 +141,19 @@ def _changed(log: SessionLog, periods: Sequence[Period], asked: Sequence[str]) -
         if not (is_known or any(_is_below(path, name) for path in found) or os.path.lexists(f"{log.workspace}/{name}")):
             raise BadRequest(f"{one_line(name)} is not in the workspace, and session {log.id} never changed it.")
     chosen = (path for path in sorted(found) if not asked or any(_is_below(path, name) for name in asked))
-    ordered = {path: [piece for *_, piece in sorted(found[path], key=itemgetter(0, 1))] for path in chosen}
-    return {path: pieces for path, pieces in ordered.items() if _is_changed(pieces)}
+    changed, brought = {}, []
+    for path in chosen:
+        entries = sorted(found[path], key=itemgetter(0, 1))
+        pieces = [piece for *_, piece in entries]
+        if _is_changed(periods[entries[0][0]].log, pieces):
+            changed[path] = pieces
+        elif _is_brought([piece.stretch for piece in pieces if not piece.stretch.twin]):
+            brought.append(path)
+    return changed, brought
+
+
+def _is_brought(stretches: Sequence[Stretch]) -> bool:
+    return any(each.by_git for each in stretches) and not stretches[0].before.same_as(stretches[-1].after)
 
 
 def _is_below(path: str, name: str) -> bool:
@@ -149,13 +165,24 @@ def _may_be_below(path: str, name: str) -> bool:
     return name == "." or f"/{name}/" in f"/{path}/" or _is_below(path, name)
 
 
-def _is_changed(pieces: Sequence[Piece]) -> bool:
+def _is_changed(log: SessionLog, pieces: Sequence[Piece]) -> bool:
+    """`log` has the first piece."""
     stretches = [piece.stretch for piece in pieces]
     if not (own := [each for each in stretches if each.own]):
         return False
     if any(each.by_git or each.twin for each in stretches):  # The work stands, whatever the workspace shows now.
-        return not own[-1].after.same_as(own[0].before) and not own[-1].after.same_as(stretches[0].before)
+        if own[-1].after.same_as(own[0].before):
+            return False
+        return not own[-1].after.same_as(stretches[0].before) or _came_with_head(log, stretches[0])
     return not stretches[0].before.same_as(stretches[-1].after)
+
+
+def _came_with_head(log: SessionLog, stretch: Stretch) -> bool:
+    """To undo what a pull or a new work tree brought is work. To give up a merge that was never committed is not."""
+    if not stretch.by_git or stretch.twin:
+        return stretch.by_git and not stretch.before.exists
+    anchor = log.timeline.anchor(stretch.first_anchor)
+    return bool(anchor and anchor.pre and anchor.post and anchor.pre.head != anchor.post.head)
 
 
 def _moved_away(periods: Sequence[Period], changed: Mapping[str, Sequence[Piece]]) -> set[str]:
@@ -191,7 +218,10 @@ def _own_change(versions: Versions, pieces: Sequence[Piece]) -> tuple[Version | 
 
     own = [each for each in pieces if each.stretch.own]
     # If the session built on an earlier edit of someone else's, that edit has to be part of the starting point.
-    for path, start in dict.fromkeys((each.path, each.stretch.before) for each in (pieces[0], own[0])):
+    # So has what git brought before it began, or the patch would hide that it took some of that out again.
+    is_brought = any(each.stretch.by_git for each in pieces[: pieces.index(own[0])])
+    starts = [own[0]] if is_brought else [pieces[0], own[0]]
+    for path, start in dict.fromkeys((each.path, each.stretch.before) for each in starts):
         with contextlib.suppress(MergeConflict, Unavailable):
             return (first := version(path, start)), _replayed(read, first, own), False
     return version(own[0].path, own[0].stretch.before), version(own[-1].path, own[-1].stretch.after), True
