@@ -30,9 +30,7 @@ def rig(each_host, workspace):
 
 def held_call(rig):
     wait_until(lambda: rig.root and rig.store.find(rig.root))
-    return wait_until(lambda: steering_state.held_calls(rig.log().summary()))[
-        0
-    ]
+    return wait_until(lambda: steering_state.held_calls(rig.log().summary()))[0]
 
 
 def test_a_denial_is_read_by_the_model_and_repeating_it_ends_the_turn(rig, workspace, configure):

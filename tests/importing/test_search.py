@@ -80,3 +80,11 @@ def test_a_damaged_cache_or_session_costs_no_other_answer(store, past, workspace
 
     assert found(store, "needle", problems=problems) == [("prompt", "needle")]
     assert len(problems) == 1 and broken.id in problems[0]
+
+
+def test_a_files_history_reaches_back_into_imported_sessions(past, workspace, bring_in, monkeypatch):
+    past.write("cart.py").write("old/cart.py").call("Read", file_path=str(workspace / "cart.py")).say("Done.")
+    bring_in()
+    monkeypatch.chdir(workspace)
+    rows = json.loads(cli("log", "--path", "cart.py", "--json").out)
+    assert [(each["session"], each["verdict"]) for each in rows] == [(past.id, "UNCHECKED")]

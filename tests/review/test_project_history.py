@@ -139,3 +139,40 @@ def test_blame_shows_no_secret(start):
     start().run("echo KEY=hunter2hunter2 > .env")
     ran = cli("blame", ".env")
     assert ran.code == 1 and "secret" in ran.err and "hunter2" not in ran.out
+
+
+def test_a_later_session_at_the_top_is_also_a_subfolders_latest(start, git, workspace, monkeypatch):
+    start("inner", workspace / "src").run("echo a > a.txt").end()
+    start("outer").run("echo b > src/b.txt").end()
+    start("beside", workspace / "docs").run("echo c > c.txt").end()
+    monkeypatch.chdir(workspace / "src")
+    assert json.loads(cli("diff", "--json").out)["session"] == "outer"
+
+
+def test_a_work_trees_session_is_found_from_the_main_one(start, git, workspace, tmp_path):
+    (workspace / "cart.py").write_text("old\n")
+    git("add", ".")
+    git("commit", "-qm", "Start")
+    git("worktree", "add", "-q", tmp_path / "side")
+    agent = start("aside", tmp_path.resolve() / "side")
+    agent.run("echo new > cart.py; echo more > more.py").end()
+    assert [each["path"] for each in json.loads(cli("diff", "cart.py", "--json").out)["files"]] == ["cart.py"]
+    assert cli("status", ".").out.startswith("aside in side")
+    for project in (".", workspace.name):
+        assert "side · side · Port the parser." in cli("search", "more.py", "--project", project).out
+    assert "There is no project 'typo'" in cli("search", "more.py", "--project", "typo").err
+
+
+def test_sessions_that_a_name_fits_are_listed_with_their_requests(start):
+    for name in ("night-1", "night-2"):
+        start(name)
+    assert cli("log", "night").err.count("Port the parser.") == 2
+
+
+def test_a_files_history_has_a_write_that_never_landed_and_refuses_a_folder(start, workspace):
+    agent = start("monday").run("mkdir src; echo a > src/a.txt")
+    for path in ("src/a.txt", "a.txt"):
+        agent.finish(agent.begin(Action.write(path, b"lost")))
+    rows = json.loads(cli("log", "--path", "src/a.txt", "--json").out)
+    assert [each["verdict"] for each in rows] == ["OK", "DIVERGED"]
+    assert "is a folder" in cli("log", "--path", "src").err

@@ -58,8 +58,8 @@ def diff(
     for path, reason in change.omitted:
         say(f"not shown: {one_line(path, 500)}: {reason}", "yellow", stderr=True)
     if change.brought:
-        names = one_line(", ".join(change.brought), 200)
-        say(f"not shown: {plural(len(change.brought), 'file')} that git brought: {names}", "dim", stderr=True)
+        listed = one_line(", ".join(change.brought), 200)
+        say(f"not shown: {plural(len(change.brought), 'file')} that git brought: {listed}", "dim", stderr=True)
     for file in change.files:
         if file.mixed:
             note = "includes someone else's edits, which cannot be told from the session's"

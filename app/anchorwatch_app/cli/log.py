@@ -11,6 +11,8 @@ from cyclopts import Parameter, validators
 from rich.text import Text
 
 from anchorwatch.history.file_history import FileHistory
+from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.records import Change
 from anchorwatch.model.text import one_line, plural, printable
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.codec import dumps
@@ -85,6 +87,9 @@ def log(
         terms=[(printable(grep).casefold(), True)] if grep else (),
         after_anchor=after,
     )
+    if path and os.path.isdir(path) and not os.path.islink(path):
+        advice = "`anchorwatch search --kind path TEXT` finds any part of a path."
+        raise BadRequest(f"--path takes a file, and {one_line(path, 400)} is a folder. {advice}")
     if path and not session and not follow and after is None:
         _print_file_history(path, wanted, last, diff, json)
         return
@@ -104,23 +109,26 @@ def log(
 
 
 def _print_file_history(path: str, wanted: RowFilter, last: int | None, diff: bool, json: bool) -> None:
-    edits = [
-        edit
-        for edit in FileHistory(Store(), path).edits()
-        if edit.log.timeline.rows(replace(wanted, after_seq=edit.row.seq - 1, up_to_seq=edit.row.seq))
+    history = FileHistory(Store(), path)
+    changes: dict[tuple[SessionLog, Row], list[Change]] = {action: [] for action in history.declared()}
+    for edit in history.edits():
+        changes.setdefault((edit.log, edit.row), []).append(edit.change)
+    actions = [
+        (log, row)
+        for log, row in sorted(changes, key=lambda action: (action[1].at, action[1].seq))
+        if log.timeline.rows(replace(wanted, after_seq=row.seq - 1, up_to_seq=row.seq))
     ]
-    edits = edits if last is None else edits[max(0, len(edits) - last) :]
+    actions = actions if last is None else actions[max(0, len(actions) - last) :]
     if json:
-        actions = dict.fromkeys((edit.log, edit.row) for edit in edits)
         _print_json(({"session": log.id} | each for log, row in actions for each in _anchors(log, [[row]])), False)
         return
-    for log, together in groupby(edits, lambda edit: edit.log):
+    for log, together in groupby(actions, lambda action: action[0]):
         print_page([Paragraph(session_line(log.summary()))])
-        for edit in together:
-            terminal().print(format_row(Entry(edit.row)), soft_wrap=True)
-            if diff:
-                print_diff(diff_of(log.contents, edit.change))
-    if not edits:
+        for _, row in together:
+            terminal().print(format_row(Entry(row)), soft_wrap=True)
+            for change in changes[log, row] if diff else ():
+                print_diff(diff_of(log.contents, change))
+    if not actions:
         say(f"No session has recorded a change to {one_line(path, 400)}.", "dim", stderr=True)
 
 

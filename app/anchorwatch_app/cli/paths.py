@@ -5,6 +5,7 @@ import os
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.file_names import real_path
 from anchorwatch.store.sessions import SessionLog
+from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.paths import record_path
 
 
@@ -18,4 +19,18 @@ def as_recorded(log: SessionLog, path: str) -> str:
     folder, name = os.path.split(absolute)
     if os.path.isabs(record_path(log.workspace, absolute)):  # It may still reach the workspace, through a link to it.
         absolute = os.path.join(real_path(folder), name)
+    absolute = _in_its_work_tree(log, absolute)
     return "." if absolute == log.workspace else record_path(log.workspace, absolute)
+
+
+def _in_its_work_tree(log: SessionLog, absolute: str) -> str:
+    """A path in another work tree of the repository means its counterpart, unless the session changed it there."""
+    repository, own_top = Repository(absolute), log.info.work_tree
+    top = str(repository.top() or "")
+    if not (top and own_top) or top == own_top or repository.main_top() != log.info.repository:
+        return absolute
+    log.summary()
+    name = record_path(log.workspace, absolute)
+    if any(f"{each}/".startswith(f"{name}/") for each in log.timeline.paths()):
+        return absolute
+    return own_top + absolute.removeprefix(top)

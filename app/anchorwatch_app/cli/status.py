@@ -64,6 +64,7 @@ def status(
         _print_totals(store, session, by, json)
         return
     entries = survey(store, now, problems)
+    names = _short_names([entry.info.id for entry in entries])
     if session:
         named = store.session(session).id
         entries = [entry for entry in entries if entry.info.id == named]
@@ -74,11 +75,11 @@ def status(
     if json:
         print_json([_as_json(store, entry, problems) for entry in entries])
     elif entries and session:
-        _print_morning(store, entries[0], session, now, problems)
+        # A folder, or `last`, will mean another session once a later one has begun.
+        _print_morning(store, entries[0], session if named.startswith(session) else names[named], now, problems)
     elif entries:
         rows = entries if all else one_for_each_run(entries)
         _print_headline(rows, is_blind=bool(stoppage))
-        names = _short_names([entry.info.id for entry in entries])
         _print_morning(store, rows[0], names[rows[0].info.id], now, problems)
         say()
         _print_sessions(store, rows, names, now, len(rows) if all else _SHOWN)

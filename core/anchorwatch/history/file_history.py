@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from anchorwatch.history.review.versions import Unavailable, Versions
+from anchorwatch.history.search import search
 from anchorwatch.model.errors import StoreError
 from anchorwatch.model.file_names import real_path
 from anchorwatch.model.path_filter import may_hold
@@ -63,6 +64,17 @@ class FileHistory:
         kept = (edit for edit in found if edit.own or (edit.change.before.hash, edit.change.after.hash) not in made)
         return sorted(kept, key=lambda edit: edit.row.at)
 
+    def declared(self) -> list[tuple[SessionLog, Row]]:
+        """The calls of file tools that named it, whether or not a change was seen, as in an imported session."""
+        among = [each.info.id for each in self._sessions if each.info]
+        hits = search(self._store, os.path.basename(self.file), limit=None, among=among, kind="path").hits
+        found = []
+        for session, number in dict.fromkeys((hit.session, hit.anchor) for hit in reversed(hits)):
+            with contextlib.suppress(StoreError):
+                if (log := self._store.find(session)) and _declares(log, number, self._there(log, self.file)):
+                    found += [(log, row) for row in log.timeline.rows(RowFilter(anchors=[number]))]
+        return found
+
     def backwards(self) -> Iterator[tuple[FileEdit, FileState]]:
         """Each edit with the state before it, newest first, and on through the file's earlier names."""
         edits = self.edits()
@@ -94,6 +106,15 @@ class FileHistory:
 
     def _top_of(self, log: SessionLog) -> str:
         return self._top and (log.info.work_tree or self._top)
+
+
+def _declares(log: SessionLog, number: int, name: str) -> bool:
+    log.summary()
+    anchor = log.timeline.anchor(number)
+    if not (anchor and anchor.intent and anchor.intent.kind == "files"):
+        return False
+    # An imported action has no targets, and lists its files in its summary.
+    return name in [each.path for each in anchor.intent.targets] or f", {name}, " in f", {anchor.intent.summary}, "
 
 
 def _is_whole(change: Change) -> bool:

@@ -9,7 +9,7 @@ import contextlib
 import heapq
 import os
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -22,6 +22,7 @@ from anchorwatch.model.records import Anchor
 from anchorwatch.model.text import printable
 from anchorwatch.model.timeline_events import Event, EventKind
 from anchorwatch.store import durable
+from anchorwatch.store.names import folder_name
 
 if TYPE_CHECKING:
     from anchorwatch.store.sessions import SessionLog, Store
@@ -83,18 +84,16 @@ def search(
     text: str,
     *,
     limit: int | None = SHOWN,
-    workspace: str | None = None,
+    among: Collection[str] | None = None,
     kind: Kind | None = None,
     problems: list[str] | None = None,
 ) -> Matches:
-    """Letter case, the width of characters and runs of spaces do not count. `workspace` takes in those below it."""
+    """Letter case, the width of characters and runs of spaces do not count. `among` are sessions' ids."""
     if not (wanted := fold(text)):
         raise BadRequest("There is nothing to search for. Give some text.")
     newest: list[tuple[int, str, int, str, bytes]] = []
     total = sessions = 0
-    for cache in _caches(store, problems):
-        if workspace and not Path(cache.workspace).is_relative_to(workspace):
-            continue
+    for cache in _caches(store, among, problems):
         places = list(_lines_with(wanted.encode(), cache.folded))
         places = [each for each in places if _entry(cache.entries[each]).kind == kind] if kind else places
         total, sessions = total + len(places), sessions + bool(places)
@@ -148,9 +147,9 @@ def _excerpt(text: str, wanted: str) -> str:
     return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
 
 
-def _caches(store: "Store", problems: list[str] | None) -> Iterator[_Cache]:
+def _caches(store: "Store", among: Collection[str] | None, problems: list[str] | None) -> Iterator[_Cache]:
     root = str(store.sessions_dir)
-    for name in store.session_folders():
+    for name in store.session_folders() if among is None else map(folder_name, among):
         folder = f"{root}/{name}"
         stamp = _stamp(folder)
         cache = _load(folder)

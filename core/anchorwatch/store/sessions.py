@@ -15,7 +15,7 @@ from anchorwatch.store import codec, durable
 from anchorwatch.store.home import Home
 from anchorwatch.store.locks import Lock
 from anchorwatch.store.names import folder_name
-from anchorwatch.store.projects import latest, of_project
+from anchorwatch.store.projects import described, folders_called, latest, of_project
 from anchorwatch.store.session_files import SessionFiles
 
 
@@ -111,14 +111,12 @@ class Store(Home):
 
 def _named(summaries: list[Summary], name: str) -> list[Summary]:
     """The one session whose id starts this way, or else those of the one project that is called so."""
-    infos = [each.info for each in summaries if each.info]
-    ids = [info.id for info in infos if info.id.startswith(name)]
-    if len(ids) > 1:
-        raise UnknownSession(f"{name!r} fits {len(ids)} sessions: {one_line(', '.join(ids))}. Give one of these ids.")
-    if ids:
-        return [each for each in summaries if each.info and each.info.id in ids]
-    places = {place for info in infos for place in (info.workspace, info.project)}
-    folders = sorted(place for place in places if name in (place, os.path.basename(place)))
+    fitting = [each for each in summaries if each.info and each.info.id.startswith(name)]
+    if len(fitting) > 1:
+        raise UnknownSession(f"{name!r} fits {len(fitting)} sessions: {described(fitting)}. Give one of these ids.")
+    if fitting:
+        return fitting
+    folders = folders_called(summaries, name)
     if len(folders) > 1:
         raise UnknownSession(f"{name!r} fits {len(folders)} projects: {one_line(', '.join(folders), 400)}. Name one.")
     return of_project(summaries, folders[0]) if folders else []

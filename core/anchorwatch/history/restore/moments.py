@@ -16,7 +16,7 @@ from anchorwatch.model.event_data import RestoreData
 from anchorwatch.model.records import Change
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.timeline_events import EventKind
-from anchorwatch.store.projects import of_project
+from anchorwatch.store.projects import described, of_project
 from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.timeline import Row
@@ -95,8 +95,8 @@ def _from_first_own(log: SessionLog, rows: Sequence[Row], doubtful: Sequence[Cha
 
 def _other_sessions(log: SessionLog, at: int) -> list[str]:
     neighbours = of_project(log.store.summaries(), log.workspace)
-    infos = (each.info for each in neighbours if each.last_at > at and each.changed_paths != "")
-    ids = [info.id for info in infos if info and info.id != log.id and info.workspace == log.workspace]
-    if not ids:
+    later = (each for each in neighbours if each.last_at > at and each.changed_paths != "")
+    others = [each for each in later if each.info and each.info.id != log.id and each.info.workspace == log.workspace]
+    if not others:
         return []
-    return [f"Other sessions have worked here since then, and their changes stay: {one_line(', '.join(ids), 400)}"]
+    return [f"Other sessions have worked here since then, and their changes stay: {described(others)}"]
