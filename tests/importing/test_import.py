@@ -1,7 +1,7 @@
 import io
 import json
 import shutil
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import pytest
 import zstandard
@@ -295,3 +295,9 @@ def test_an_older_codexs_log_even_when_compressed(store, workspace, bring_in, th
     [result] = bring_in()
 
     assert (result.actions, result.spent.tokens, result.spent.cached, len(result.false_passes)) == (1, 105, 40, 1)
+
+
+def test_a_log_from_windows_names_its_files_from_the_project(store, bring_in):
+    past = Transcript(PureWindowsPath(r"E:\论文\shop")).prompt().write("src/cart.py").say("Done.")
+    bring_in()
+    assert ("anchor", "src/cart.py") in timeline(store, past)

@@ -176,3 +176,23 @@ def test_a_files_history_has_a_write_that_never_landed_and_refuses_a_folder(star
     rows = json.loads(cli("log", "--path", "src/a.txt", "--json").out)
     assert [each["verdict"] for each in rows] == ["OK", "DIVERGED"]
     assert "is a folder" in cli("log", "--path", "src").err
+
+
+def test_undoing_with_no_session_goes_back_through_the_projects_restores(start, workspace):
+    for name in ("monday", "tuesday", "wednesday"):
+        start(name).run(f"echo a > {name}.txt").end()
+    for name in ("tuesday", "monday"):
+        assert cli("restore", name, "--prompt", 1, "--yes").code == 0
+    undone = [json.loads(cli("restore", "--undo", "--yes", "--json").out)["session"] for _ in range(2)]
+    assert undone == ["monday", "tuesday"] and len(list(workspace.glob("*.txt"))) == 3
+
+
+def test_an_empty_diff_says_which_session_it_took(start):
+    start("monday").run("echo a > a.txt").end()
+    start("tuesday").end()
+    assert "Session tuesday" in cli("diff").err and not cli("diff", "tuesday").err
+
+
+def test_blame_numbers_lines_as_git_does(start):
+    start().run(r"printf 'a\r\nb\rc\n\nd' > a.txt")
+    assert len(blamed("a.txt")) == 4

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from rich.cells import cell_len, set_cell_size
@@ -11,13 +12,14 @@ from anchorwatch.history.outages.assessing import require_seen
 from anchorwatch.history.review.net_change import NetChange, Since, net_change
 from anchorwatch.history.review.patches import FileDiff, file_diffs, patch_of
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.file_names import real_path
 from anchorwatch.model.progress import REVIEWED
 from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.cli.damage import warn_of_damage
 from anchorwatch_app.cli.flags import Json, Session, Switch
-from anchorwatch_app.cli.naming import session_and_paths
+from anchorwatch_app.cli.naming import announce, session_and_paths
 from anchorwatch_app.cli.output import print_json, say
 from anchorwatch_app.cli.printer import print_diff, print_page
 from anchorwatch_app.views.document import Paragraph
@@ -46,6 +48,10 @@ def diff(
     log, names = session_and_paths(session, paths)
     require_seen(log)
     change = net_change(log, names, _since(since))
+    is_named = bool(session) and log.id.startswith(session)
+    is_elsewhere = not Path(real_path(".")).is_relative_to(log.workspace)
+    if not (json or is_named) and (is_elsewhere or not change.files):
+        announce(log, stderr=True)  # It may not be the session that was meant.
     if json:
         print_json(_as_json(log, change, with_patch=not stat))
     elif stat:

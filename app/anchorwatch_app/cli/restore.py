@@ -6,10 +6,12 @@ from typing import Any
 from anchorwatch.history import restore as restoring
 from anchorwatch.history.gaps import Gaps
 from anchorwatch.history.restore import Restored, RestorePlan
+from anchorwatch.history.restore.history import last_restored
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.file_names import real_path
 from anchorwatch.model.text import one_line
 from anchorwatch.model.times import read_time
-from anchorwatch.store.sessions import SessionLog
+from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.cli.adopt import progress_bar
 from anchorwatch_app.cli.flags import Json, Session, Switch, Yes
 from anchorwatch_app.cli.naming import announce, session_and_paths
@@ -74,6 +76,8 @@ def restore(
             "Say how far back, with one of --at TIME, --prompt N, --anchor N, --verified, --recorded "
             "and --undo [--number N]."
         )
+    if undo and not session and number is None and (restored := last_restored(Store(), real_path("."))):
+        session = restored.id
     log, names = session_and_paths(session, paths)
     with progress_bar() as progress:
         log.summary(progress)

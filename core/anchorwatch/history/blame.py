@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from anchorwatch.history.file_history import FileEdit, FileHistory, lines_of
+from anchorwatch.history.file_history import FileEdit, FileHistory, lines_of, split_lines
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.matching import kept_lines
 from anchorwatch.model.records import FileState
@@ -35,7 +35,7 @@ def blame(store: Store, file: str) -> list[BlamedLine]:
     if content is None or state.withheld == "secret" or b"\0" in content:
         reason = why_not_stored(state) if content is None or state.withheld else "binary"
         raise BadRequest(f"{one_line(file, 400)} has no lines to show: it is {reason}.")
-    lines, authors = content.splitlines(), dict[int, FileEdit]()
+    lines, authors = split_lines(content), dict[int, FileEdit]()
     traces: defaultdict[str, _Trace] = defaultdict(lambda: _Trace(lines, authors))
     edits = list(history.backwards())
     for (edit, before), is_undone in zip(edits, _undone(edits), strict=True):

@@ -134,8 +134,13 @@ def _moved_from(edit: FileEdit) -> Change | None:
     return likeliest if count * 2 > len(lines) else None
 
 
+def split_lines(content: bytes) -> list[bytes]:
+    """As git numbers them: a carriage return alone ends none."""
+    return content.replace(b"\r\n", b"\n").removesuffix(b"\n").split(b"\n") if content else []
+
+
 def lines_of(edit: FileEdit, state: FileState) -> list[bytes] | None:
     try:
-        return (Versions(edit.log).read(edit.change.path, state) or b"").splitlines()
+        return split_lines(Versions(edit.log).read(edit.change.path, state) or b"")
     except Unavailable:
         return None

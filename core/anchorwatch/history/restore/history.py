@@ -3,14 +3,19 @@
 A restore that dies half way has changed files that no event names. This is how the next one finds them.
 """
 
+import contextlib
+import math
+
 from msgspec.structs import replace
 
 from anchorwatch.history.restore import files
+from anchorwatch.model.errors import StoreError
 from anchorwatch.model.event_data import RestoreData
 from anchorwatch.model.records import Change, Record
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store import codec, durable
-from anchorwatch.store.sessions import SessionLog
+from anchorwatch.store.projects import of_project
+from anchorwatch.store.sessions import SessionLog, Store
 
 _UNDER_WAY = "restoring.json"
 
@@ -32,6 +37,27 @@ def recorded(log: SessionLog) -> list[Restore]:
         for event in log.timeline.events(EventKind.RESTORED)
         if (data := RestoreData.of(event)).restore is not None
     ]
+
+
+def standing(log: SessionLog) -> list[Restore]:
+    """Those that are no undo and have not been undone, oldest first. One that was cut off counts."""
+    restores = recorded(log)
+    undone = {each.undoes for each in restores}
+    restores += filter(None, [interrupted(log)])
+    return [each for each in restores if each.undoes is None and each.number not in undone]
+
+
+def last_restored(store: Store, folder: str) -> SessionLog | None:
+    """Of this project's sessions, the one with the latest restore that still stands."""
+    times: dict[SessionLog, float] = {}
+    for summary in of_project(store.summaries(), folder):
+        with contextlib.suppress(StoreError):  # `doctor` reports a session that cannot be read.
+            log = store.find(summary.info.id) if summary.info and not summary.info.is_imported else None
+            if log and (restores := standing(log)):
+                events = log.timeline.events(EventKind.RESTORED)
+                ends = (event.ts for event in events if RestoreData.of(event).restore == restores[-1].number)
+                times[log] = next(ends, math.inf)
+    return max(times, key=lambda log: times[log], default=None)
 
 
 def pending(log: SessionLog) -> Restore | None:

@@ -109,11 +109,11 @@ def plan_undo(log: SessionLog, number: int | None = None, paths: Sequence[str] =
     """As before one restore. The default is the latest that still stands, so each undo goes one further back."""
     require_seen(log)
     require_workspace(log)
-    restores = history.recorded(log)
-    undone = {each.undoes for each in restores}
-    restores += filter(None, [history.interrupted(log)])
-    standing = [each for each in restores if each.undoes is None and each.number not in undone]
-    choices = standing if number is None else [each for each in restores if each.number == number]
+    if number is None:
+        choices = history.standing(log)
+    else:
+        restores = filter(None, [*history.recorded(log), history.interrupted(log)])
+        choices = [each for each in restores if each.number == number]
     if not choices:
         which = "left to undo" if number is None else number
         raise BadRequest(f"Session {log.id} has no restore {which}. Nothing was changed.")

@@ -1,6 +1,7 @@
 """From the events in a host's log to a session's records. Nothing here looks at the workspace."""
 
 import contextlib
+import ntpath
 import os
 from collections.abc import Iterable
 
@@ -29,7 +30,6 @@ from anchorwatch.store.anchor_tree import folder_for
 from anchorwatch.store.draft import Draft
 from anchorwatch.store.sessions import Store
 from anchorwatch.store.spending import priced, usage_line, with_hosts_total, with_usage
-from anchorwatch.workspace.paths import record_path
 
 
 class Transcriber:
@@ -110,9 +110,9 @@ class Transcriber:
         if call not in self._open:
             return
         (began, event), number = self._open.pop(call), self._summary.last_anchor + 1
-        action, folder = event.action, os.path.join(self._workspace, event.cwd or "")
+        action = event.action
         named = [edit.path for edit in action.edits] or action.reads
-        paths = [record_path(self._workspace, os.path.normpath(os.path.join(folder, each))) for each in named]
+        paths = [self._recorded(event.cwd or "", each) for each in named]
         if (todos := outcome.todos or action.todos) and outcome.status == "ok":
             self._plan(todos, event.agent)
         if action.kind is ActionKind.READ and not reads_a_jobs_output(action.tool):
@@ -138,6 +138,12 @@ class Transcriber:
         if outcome.running:
             self._jobs[call] = number
         self._judge.reported[number] = Reported(action.command, paths, outcome)
+
+    def _recorded(self, cwd: str, path: str) -> str:
+        """A log that was written on Windows may be read anywhere."""
+        system = ntpath if ntpath.splitdrive(self._workspace)[0] else os.path
+        absolute: str = system.normpath(system.join(self._workspace, cwd, path))
+        return absolute.removeprefix(system.join(self._workspace, "")).replace(system.sep, "/")
 
     def _close_calls(self, *, of_subagents: bool) -> None:
         for call, (_, event) in list(self._open.items()):
