@@ -148,3 +148,12 @@ def test_a_commit_that_a_person_makes_during_a_build_is_not_named(agent, git):
     git("commit", "-q", "--allow-empty", "-m", "Mine")
     agent.finish(call, exit_code=0)
     assert "commit" not in cli("status", ".").out
+
+
+@pytest.mark.parametrize("how", ["merge", "rebase", "-c merge.conflictStyle=diff3 merge"])
+def test_of_a_settled_conflict_only_the_agents_lines_show(agent, how):
+    agent.run(FIX).run("echo agent >> cart.py; git commit -qam Fix").run(f"git {how} origin/main")
+    agent.run("grep -v '^[<=>|]' cart.py > settled; mv settled cart.py")
+    agent.run("git add -A; git commit -qm Settled; git rebase --continue")
+    assert shown() == [("cart.py", 2, 1)]
+    assert "+mate" not in cli("diff").out

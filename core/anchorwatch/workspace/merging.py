@@ -11,6 +11,9 @@ from anchorwatch.workspace.git_command import run_git, without_git_variables
 _MARKER = 15
 _CONFLICT = re.compile(rb"^<{%d} .*?^>{%d} [^\n]*" % (_MARKER, _MARKER), re.MULTILINE | re.DOTALL)
 _MOST_CONFLICTS = 127
+_GITS_CONFLICT = re.compile(
+    rb"^<{7} [^\n]*\n(.*?)(?:^\|{7}.*?)?^={7}\r?\n(.*?)^>{7} [^\n]*\n?", re.MULTILINE | re.DOTALL
+)
 
 
 class MergeConflict(Exception):
@@ -32,9 +35,17 @@ def scratch_git(folder: str, *arguments: str, stdin: bytes = b"", highest_exit: 
 
 
 def carry_over(
-    content: bytes | None, before: bytes | None, after: bytes | None, labels: tuple[str, str] = ("ours", "theirs")
+    content: bytes | None,
+    before: bytes | None,
+    after: bytes | None,
+    labels: tuple[str, str] = ("ours", "theirs"),
+    *,
+    where_it_fits: bool = False,
 ) -> bytes | None:
-    """`content` with the change from `before` to `after` made to it. None is no file. Raises MergeConflict."""
+    """`content` with the change from `before` to `after` made to it. None is no file. Raises MergeConflict.
+
+    `where_it_fits` leaves out the hunks that overlap.
+    """
     if content in (before, after):
         return after
     if before == after:
@@ -50,13 +61,23 @@ def carry_over(
     with tempfile.TemporaryDirectory(prefix="anchorwatch-merge-") as folder:
         for name, version in (("ours", content), ("base", before), ("theirs", after)):
             Path(folder, name).write_bytes(version)
-        options = ("-p", f"--marker-size={_MARKER}", "-L", labels[0], "-L", "base", "-L", labels[1])
+        options = ["-p", f"--marker-size={_MARKER}", "-L", labels[0], "-L", "base", "-L", labels[1]]
+        options += ["--ours"] if where_it_fits else []
         conflicts, merged = scratch_git(
             folder, "merge-file", *options, "ours", "base", "theirs", highest_exit=_MOST_CONFLICTS
         )
     if conflicts:
         raise MergeConflict("the same lines have changed since", _places(merged))
     return merged
+
+
+def incoming_side(conflicted: bytes, own: bytes) -> bytes | None:
+    """The file with each of git's conflicts settled for the side that is less like `own`. None if none is new."""
+    if not _GITS_CONFLICT.search(conflicted) or _GITS_CONFLICT.search(own):
+        return None
+    lines = set(own.splitlines())
+    sides = (_GITS_CONFLICT.sub(side, conflicted) for side in (rb"\2", rb"\1"))  # A rebase swaps them.
+    return max(sides, key=lambda side: len(lines.symmetric_difference(side.splitlines())))
 
 
 def _places(merged: bytes) -> tuple[tuple[int, str], ...]:

@@ -17,11 +17,12 @@ from anchorwatch.model.text import one_line
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.timeline_changes import Edit, Stretch
-from anchorwatch.workspace.merging import MergeConflict, carry_over
+from anchorwatch.workspace.merging import MergeConflict, carry_over, incoming_side
 from anchorwatch.workspace.paths import is_inside
 
 Since = Literal["verified"] | int | None
 Proof = Literal["verified", "reviewed", "changed since", "unverified"]
+_Read = Callable[[str, FileState], bytes | None]
 _LATEST_CHANGES = 50
 
 
@@ -224,12 +225,26 @@ def _own_change(versions: Versions, pieces: Sequence[Piece]) -> tuple[Version | 
     for path, start in dict.fromkeys((each.path, each.stretch.before) for each in starts):
         with contextlib.suppress(MergeConflict, Unavailable):
             return (first := version(path, start)), _replayed(read, first, own), False
+    with contextlib.suppress(MergeConflict, Unavailable):
+        if settled := _over_the_incoming(read, pieces):
+            return *settled, False
     return version(own[0].path, own[0].stretch.before), version(own[-1].path, own[-1].stretch.after), True
 
 
-def _replayed(
-    read: Callable[[str, FileState], bytes | None], start: Version | None, own: Sequence[Piece]
-) -> Version | None:
+def _over_the_incoming(read: _Read, pieces: Sequence[Piece]) -> tuple[Version | None, Version | None] | None:
+    """If the session settled a merge conflict: the file as the other side had it, and as the session left it."""
+    for place, (path, merge) in reversed(list(enumerate(pieces))):
+        conflicted = read(path, merge.after) if merge.by_git else None
+        if conflicted and (start := incoming_side(conflicted, read(path, merge.before) or b"")) is not None:
+            for earlier in (each for each in reversed(pieces[:place]) if each.stretch.own):
+                before, after = (read(earlier.path, each) for each in (earlier.stretch.before, earlier.stretch.after))
+                start = carry_over(start, after, before, where_it_fits=True)
+            later, mode = [each for each in pieces[place:] if each.stretch.own], _mode(merge.after)
+            return _version(start, mode), _replayed(read, Version(conflicted, mode), later)
+    return None
+
+
+def _replayed(read: _Read, start: Version | None, own: Sequence[Piece]) -> Version | None:
     content, mode = start or (None, "100644")
     for path, each in own:
         content = carry_over(content, read(path, each.before), read(path, each.after))
