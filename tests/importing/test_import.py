@@ -297,7 +297,9 @@ def test_an_older_codexs_log_even_when_compressed(store, workspace, bring_in, th
     assert (result.actions, result.spent.tokens, result.spent.cached, len(result.false_passes)) == (1, 105, 40, 1)
 
 
-def test_a_log_from_windows_names_its_files_from_the_project(store, bring_in):
+def test_a_log_from_windows_keeps_its_own_project_and_paths(store, bring_in, git, workspace, monkeypatch):
+    monkeypatch.chdir(workspace)
     past = Transcript(PureWindowsPath(r"E:\论文\shop")).prompt().write("src/cart.py").say("Done.")
     bring_in()
     assert ("anchor", "src/cart.py") in timeline(store, past)
+    assert store.session(past.id).info.project == str(past.workspace)

@@ -104,8 +104,9 @@ def _import_in_worker(home: Path | None, logs: OwnLogs, past: PastSession) -> Re
 
 def _import(store: Store, logs: OwnLogs, past: PastSession) -> Result:
     info = SessionInfo(past.id, past.host, past.workspace, 0, came_from=past.came_from, imported=Imported(past.size))
-    repository = Repository(past.workspace)
-    info = replace(info, repository=repository.main_top(), work_tree=str(repository.top() or ""))
+    if os.path.isabs(past.workspace):  # A folder of another system would be looked for below the current one.
+        repository = Repository(past.workspace)
+        info = replace(info, repository=repository.main_top(), work_tree=str(repository.top() or ""))
     transcriber = Transcriber(store, info)
     draft, summary = transcriber.draft, transcriber.draft.summary
     try:
@@ -114,9 +115,6 @@ def _import(store: Store, logs: OwnLogs, past: PastSession) -> Result:
             return Result(past)
         began = next(each.ts for each in draft.records if isinstance(each, Event))
         launch = launch_fields(LaunchRecord(transcript=str(past.files[0])))
-        if os.path.isabs(past.workspace) and os.path.isdir(past.workspace):
-            repository = Repository(past.workspace)
-            info = replace(info, repository=repository.main_top(), work_tree=str(repository.top() or ""))
         info = replace(info, created=began, launch=launch, imported=Imported(past.size, summary.anchors))
         if (folder := draft.save(store, info)) is None:
             return Result(past)
