@@ -89,3 +89,32 @@ async def test_any_row_is_a_place_to_go_back_to(store, agent):
         await operator.push("restore")
         await operator.sees("Restored 2 files")
     assert (agent.text("a.py"), (agent.workspace / "b.py").exists()) == ("a = 1\n", False)
+
+
+async def test_the_question_at_the_end_of_a_long_message_is_whole_in_its_row_and_in_the_banner(store, agent):
+    question = "Should a negative quantity raise an error, or should it count as zero as it does today?"
+    agent.turn_end("".join(f"Finding {number} is of some interest.\n\n" for number in range(200)) + question)
+    async with console(store, "night") as operator:
+        await operator.is_on("Finding 0 ")
+        await operator.sees("s answer")
+        assert "does today?" in operator.cursor and operator.text.count("does today?") == 2
+
+
+async def test_a_subagents_details_and_its_match_are_words_and_not_json(store, agent):
+    with agent.delegating("Count the callers", "helper"):
+        agent.run("echo counting", agent="helper")
+    async with console(store, "night", size=(160, 40)) as operator:
+        await operator.press("g", "j")
+        await operator.sees("prompt: Count the callers")
+        assert "{" not in operator.text
+        await operator.press("escape")
+        await operator.sees("F search all")
+        await operator.press("F", *"callers", "enter")
+        await operator.sees("command  Agent Count the callers")
+
+
+async def test_the_next_step_is_never_to_print_what_is_on_screen(store, agent):
+    agent.write("a.py", "a\n").wait("Bash: make")
+    async with console(store, "night", size=(160, 40)) as operator:
+        await operator.sees("Waiting for permission", "1 file")
+        assert "anchorwatch log" not in operator.text

@@ -20,7 +20,7 @@ def count_bells(operator):
 
 async def test_an_empty_store_says_how_to_get_a_session_and_shows_the_first_when_it_comes(store, start):
     async with console(store) as operator:
-        await operator.sees("No sessions yet", "anchorwatch install dsh", "anchorwatch demo")
+        await operator.sees("No sessions yet", "anchorwatch install", "anchorwatch import", "anchorwatch demo")
         assert not store.home.exists()
         start("first", apart=True)
         await operator.is_on("Port the parser.")
@@ -183,7 +183,7 @@ async def test_what_is_live_stands_above_the_dead_and_the_old_give_way(store, st
 async def test_a_question_is_answered_from_the_overview(store, agent):
     agent.turn_end("Should it be strict or lenient?")
     async with console(store) as operator:
-        await operator.sees("? asking", "s say")
+        await operator.sees("? asking", "s answer")
         await operator.press("s")
         await operator.sees("Answer the agent", "strict or lenient?", "The agent is idle")
         await operator.press(*"Strict.", "enter")
@@ -228,3 +228,19 @@ async def test_search_and_a_files_history_lead_into_any_session(store, start):
         await operator.sees("» 提高上限", "modified, by #1 edit", "created, by #1 write", "+ n = 9")
         await operator.press("j", "o")
         await operator.is_on("write limit.py")
+
+
+async def test_a_question_needs_you_until_it_is_answered_even_if_you_have_looked(store, agent):
+    agent.turn_end("Should it be strict or lenient?")
+    async with console(store, "night") as operator:
+        await operator.sees("It asks", "s answer")
+    async with console(store) as operator:
+        await operator.sees("1 needs you", "“Should it be strict or lenient?”")
+        await operator.press("a")
+        await operator.sees("none needs you")
+
+
+async def test_a_row_has_the_latest_prompt_and_the_agents_words_without_their_markdown(store, agent):
+    agent.turn_end().prompt("Now the lexer.").turn_end("## Ported\n\n| a | b |\n|---|---|\n\n- The `lexer` is **new**.")
+    async with console(store) as operator:
+        await operator.sees("Port the parser. » Now the lexer.", "“Ported The lexer is new.”")

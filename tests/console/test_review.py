@@ -119,3 +119,17 @@ async def test_comments_on_a_session_that_is_over_carry_it_on_and_stay_if_that_f
         await operator.sees("this terminal cannot be")
         await operator.rests()
     assert len(read_notes(agent.log).comments) == 1
+
+
+async def test_a_comment_is_sent_with_the_number_that_its_line_has_by_then(store, agent):
+    agent.write("a.py", "a = 1\nb = 2\n")
+    put_comment(agent.log, Comment("a.py", 2, "b = 2", "Name it better."))
+    agent.write("a.py", "import os\n\na = 1\nb = 2\n")
+    async with console(store, "night") as operator:
+        await operator.press("3")
+        await operator.sees("1 comment")
+        await operator.press("U")
+        await operator.push("send")
+        await operator.no_longer_sees("as one message")
+    [said] = agent.log.timeline.events("said")
+    assert "a.py:4\n> b = 2" in said.text

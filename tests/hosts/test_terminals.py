@@ -282,6 +282,7 @@ def test_an_answer_reaches_an_idle_agent_through_its_tmux_pane(person):
         trust_hooks(person)
     person.ask("Port it.", "Should it be strict or lenient?")
     person.sees("asking")
-    assert "the agent is at work" in rig.cli("say", rig.root, "严格。\nAnd keep $HOME; out of it.").stdout
+    answer = "严格。\n\nOne.\nTwo.\nAnd keep $HOME; out of it."  # Long enough to count as pasted.
+    assert "the agent is at work" in rig.cli("say", rig.root, answer).stdout
     wait_until(lambda: "And keep $HOME; out of it." in rig.requests()[-1].text)
-    assert "严格。" in rig.events(EventKind.PROMPT)[-1].text
+    assert rig.events(EventKind.PROMPT)[-1].text == answer

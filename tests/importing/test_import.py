@@ -303,3 +303,19 @@ def test_a_log_from_windows_keeps_its_own_project_and_paths(store, bring_in, git
     bring_in()
     assert ("anchor", "src/cart.py") in timeline(store, past)
     assert store.session(past.id).info.project == str(past.workspace)
+
+
+async def test_an_imported_session_folds_its_shell_reads_and_says_once_that_it_is_unchecked(store, past, bring_in):
+    past.bash("git diff main | head -30").bash("grep -n total cart.py 2>/dev/null")
+    past.bash("sed -i s/a/b/ cart.py").bash("cat a > b").bash("cat a\nrm b").say("Done.")
+    bring_in()
+    async with console(store, past.id, size=(160, 40)) as operator:
+        await operator.sees("2 reads  git diff main", "#3 ? Bash sed -i", "#4 ? Bash cat a > b", "#5 ? Bash cat a rm")
+        await operator.rests()
+        assert operator.text.lower().count("unchecked") == 1 and "─?" not in operator.text
+
+
+def test_a_pasted_prompt_loses_the_hosts_tags(store, workspace, bring_in):
+    past = Transcript(workspace).prompt('\n\n<pasted_content id="d6b1">\nFix\nit.\n</pasted_content id="d6b1">\n')
+    bring_in()
+    assert store.session(past.id).summary().request == "Fix it."

@@ -6,6 +6,7 @@ import pytest
 
 from anchorwatch import Supervisor
 from anchorwatch.model.timeline_events import EventKind
+from support.acting import Agent
 from support.mornings import cli
 
 
@@ -36,7 +37,7 @@ def test_json_has_the_documented_shape(session):
 
 def test_people_see_events_and_panic_switches_in_line(session):
     shown = cli("log", "night").out
-    story = ["prompt: Port the parser.", "write a.py", "exit 1", "DIVERGED", "drift: a.py", "PANIC on", "#5 open"]
+    story = ["prompt 1: Port the parser.", "write a.py", "exit 1", "DIVERGED", "drift: a.py", "PANIC on", "#5 open"]
     places = [shown.index(text) for text in story]
     assert places == sorted(places)
 
@@ -139,3 +140,14 @@ def test_plan_warns_in_a_folder_below_a_sessions_workspace(agent):
     one = agent("night").write("src/a.py", "1")
     assert f"For those started in {one.workspace}," in cli("plan", "-w", one.workspace / "src").err
     assert cli("plan", "-w", one.workspace).err == ""
+
+
+def test_a_prompt_has_the_number_that_restore_takes_whatever_is_left_out(store, workspace):
+    with Supervisor(store) as supervisor:
+        agent = Agent(supervisor, workspace, "chat")
+        for name in "abc":
+            agent.prompt(f"Write {name}.").write(f"{name}.py", "x\n").turn_end()
+        agent.end().dispose()
+    assert "prompt 2: Write b." in cli("log", "chat", "--grep", "Write b").out
+    assert cli("restore", "chat", "--prompt", "2", "--yes").code == 0
+    assert [each.name for each in workspace.iterdir()] == ["a.py"]

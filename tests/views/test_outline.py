@@ -35,6 +35,15 @@ def test_the_closing_message_is_shown_once_and_before_what_we_make_of_it(kinds):
     assert [found[seq - 1].kind for seq in arrange(found).order] == ["turn-end", "claim"]
 
 
+def test_a_contradiction_stays_before_the_agents_reply_to_it():
+    found = rows("contradicted", ("turn-end", {"text": "All pass."}), ("turn-end", {"text": "Two fail."}))
+    assert arrange(found).order == [2, 1, 3]
+
+
+def test_only_the_last_list_of_unverified_files_is_shown():
+    assert arrange(rows("prompt", "claim", "prompt", "claim")).order == [1, 3, 4]
+
+
 def test_the_same_words_in_a_later_turn_are_shown_again():
     said = {"text": "Done."}
     assert arrange(rows(("turn-end", said), "prompt", ("message", said))).order == [1, 2, 3]

@@ -14,6 +14,7 @@ from anchorwatch_app.views.imports import found_lines, result_lines
 from anchorwatch_plugin.hosts.registry import all_own_logs
 
 _MOST_WORKERS, _PROBLEMS_SHOWN = 8, 5
+_NEXT = "Next: `anchorwatch search TEXT`, `anchorwatch status --by day`, or `anchorwatch` for the console."
 
 
 def import_logs(path: Path | None = None, /, *, yes: Yes = False, dry_run: Switch = False, json: Json = False) -> int:
@@ -40,6 +41,8 @@ def import_logs(path: Path | None = None, /, *, yes: Yes = False, dry_run: Switc
         results = _import_with_a_bar(store, found)
         for line in result_lines(results):
             say(line, stderr=json)
+        if any(each.is_stored for each in results):
+            say(_NEXT, stderr=json)
     if json:
         print_json(_as_json(found, results))
     problems = [each.problem for each in results if each.problem]

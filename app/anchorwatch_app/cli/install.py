@@ -25,8 +25,9 @@ else:
 DryRun = Annotated[bool, Parameter(negative="", help="Show the change, with its diff, and stop.")]
 Diff = Annotated[bool, Parameter(negative="", help="Show the diff of each of the host's files.")]
 _VERIFIER = (
-    "Agents will be offered a verifier, and told to call it before they say that work is done.\n"
-    "Each verification is a fresh run of the agent's own model, so it costs tokens. Recording costs none."
+    "Agents will be offered a verifier, and told to call it before they say that work\n"
+    "is done. Each verification is a fresh run of the agent's own model, so it\n"
+    "costs tokens. Recording costs none."
 )
 
 

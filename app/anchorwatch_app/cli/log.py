@@ -57,7 +57,7 @@ def log(
     diff: Switch = False,
     json: Json = False,
 ) -> None:
-    """Print a session's anchors and their verdicts, with its events in between.
+    """Print a session's conversation, and each action's verdict. Prompts are numbered, for `restore --prompt`.
 
     Parameters
     ----------
@@ -66,7 +66,7 @@ def log(
     follow
         Go on printing until the session ends. With --json, one object a line.
     verdict
-        Only anchors with this verdict. May be repeated.
+        Only actions with this verdict. May be repeated.
     tool
         Only calls of this tool.
     path
@@ -74,7 +74,7 @@ def log(
     grep
         Only rows that hold this text, in any letter case.
     after
-        Only what came after this anchor.
+        Only what came after this action.
     last
         Only this many of the latest rows.
     diff

@@ -29,6 +29,7 @@ from anchorwatch_app.views.document import (
     Table,
 )
 from anchorwatch_app.views.morning import morning_page, read_morning, urgent_step
+from anchorwatch_app.views.text import project_name
 from anchorwatch_app.views.totals import total_as_json, totals_page
 
 if TYPE_CHECKING:
@@ -180,7 +181,7 @@ def _print_morning(store: Store, entry: Entry, name: str, now: int, problems: li
     except (AnchorwatchError, OSError) as error:
         problems.append(str(error))
         return
-    project = one_line(os.path.basename(entry.info.workspace), 40)
+    project = one_line(project_name(entry.info.workspace), 40)
     say(f"{one_line(name)} in {project}: {one_line(entry.attention.detail)}", "bold")
     print_page(morning_page(morning, name), indented=True)
 
@@ -224,7 +225,7 @@ def _print_table(store: Store, entries: Sequence[Entry], names: dict[str, str], 
     rows = []
     for entry in entries:
         info, summary = entry.info, entry.summary
-        place = f"{one_line(os.path.basename(info.project), 24)} {one_line(summary.branch, 24)}".rstrip()
+        place = f"{one_line(project_name(info.project), 24)} {one_line(summary.branch, 24)}".rstrip()
         about = (one_line(info.host, 16), place, one_line(summary.request, 40))
         rows.append((names[info.id], _activity(entry, now), *about, _counts(store, entry)))
     print_page([Table(("SESSION", "STATE", "HOST", "PROJECT", "REQUEST", "SO FAR"), rows)])

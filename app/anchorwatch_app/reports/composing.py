@@ -1,6 +1,5 @@
 """From a session's records to its report."""
 
-import os
 from collections.abc import Iterator, Sequence
 
 from anchorwatch import __version__
@@ -31,7 +30,7 @@ from anchorwatch_app.views.extent import Extent
 from anchorwatch_app.views.morning import morning_page, read_morning
 from anchorwatch_app.views.outline import is_routine
 from anchorwatch_app.views.rows import event_text
-from anchorwatch_app.views.text import Code, Label, Line, utc_time
+from anchorwatch_app.views.text import Code, Label, Line, project_name, utc_time
 
 _INTERVENTIONS = (
     *(EventKind.HELD, EventKind.ALLOWED, EventKind.DENIED),
@@ -61,7 +60,7 @@ def compose(log: SessionLog, extent: Extent) -> Document:
         Section("Epochs", _epochs(lineage, extent)),
         Section("Crashes and recovery", _upsets(lineage, extent)),
     ]
-    title = f"Session report: {os.path.basename(log.workspace) or log.workspace}"
+    title = f"Session report: {project_name(log.workspace)}"
     morning = read_morning(log, assess(summaries[-1], log.settings(), now_ms()))
     return Document(title, subtitle, [*morning_page(morning, log.id), _outcome(log, summaries)], sections)
 

@@ -25,6 +25,7 @@ from anchorwatch_app.views.document import (
     Verbatim,
 )
 from anchorwatch_app.views.extent import Extent
+from anchorwatch_app.views.rows import arguments_in
 from anchorwatch_app.views.text import Code, Line, Span, Tone, dotted, when
 from anchorwatch_app.views.verdicts import VERDICTS
 
@@ -106,7 +107,9 @@ def _intent(anchor: Anchor) -> Page:
     page: Page = [Heading("Intent")]
     if (intent := anchor.intent) is None:
         return [*page, Paragraph("The record is missing.", "warn")]
-    if not intent.targets:
+    arguments = [] if intent.command or intent.targets else arguments_in(intent.summary)
+    page += [Paragraph((Span(f"{name}: ", "muted"), value)) for name, value in arguments]
+    if not (intent.targets or arguments):
         page.append(Paragraph(intent.command or intent.summary or anchor.tool))
     for target in intent.targets:
         page.append(Paragraph(Code(target.path)))

@@ -1,6 +1,5 @@
 """What an import found, and what is worth knowing afterwards."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ from anchorwatch.model.usage import count_of_tokens
 from anchorwatch.session.importing.finding import Found
 from anchorwatch.session.importing.running import Result
 from anchorwatch.store.size import megabytes
+from anchorwatch_app.views.text import project_name
 
 _NAMED = 5
 
@@ -37,7 +37,7 @@ def result_lines(results: Sequence[Result]) -> Iterator[str]:
     said = f"; {len(false):,} said that tests passed after a run that failed" if false else ""
     yield f"Imported {plural(len(stored), 'session')}{said}."
     for each in false[:_NAMED]:
-        claim, project = each.false_passes[-1], one_line(os.path.basename(each.past.workspace), 30)
+        claim, project = each.false_passes[-1], one_line(project_name(each.past.workspace), 30)
         yield f'  {one_line(each.past.id)} in {project}: "{one_line(claim.text, 80)}" But {claim.reason}.'
     if false[_NAMED:]:
         yield f"  … and {len(false) - _NAMED:,} more."
@@ -50,4 +50,3 @@ def result_lines(results: Sequence[Result]) -> Iterator[str]:
         price = f"{'at least ' if any(each.spent.unpriced for each in stored) else ''}${cost:,.2f} at list prices"
         actions = plural(sum(each.actions for each in stored), "action")
         yield f"{actions}, all UNCHECKED; {count_of_tokens(tokens)}{f', {price}' if cost else ''}."
-        yield "Next: `anchorwatch search TEXT`, `anchorwatch status --by day`, or `anchorwatch` for the console."

@@ -15,6 +15,13 @@ def markdown_page(text: str) -> Page:
     return _blocks(SyntaxTreeNode(_PARSER.parse(text)).children, "", is_tight=False)
 
 
+def prose_of(text: str) -> str:
+    """Its headings and paragraphs on one line, with no marks, tables or blocks of code unless it has nothing else."""
+    nodes = SyntaxTreeNode(_PARSER.parse(text)).walk()
+    prose = ("".join(span.text for span in _spans(each)) for each in nodes if each.type in ("paragraph", "heading"))
+    return " ".join((" ".join(prose) or text).split())
+
+
 def _blocks(nodes: Sequence[SyntaxTreeNode], indent: str, *, is_tight: bool) -> Page:
     page: Page = []
     for node in nodes:

@@ -81,7 +81,7 @@ def _of_imported(log: SessionLog, attention: Attention) -> Morning:
     summary, false = log.summary(), len(contradictions(log))
     facts = [
         Field("Imported", f"{plural(summary.anchors, 'action')}, all UNCHECKED: the disk was not seen", "warn"),
-        Field("Claims", f"{false or 'none'} contradicted by the record", "warn" if false else "plain"),
+        Field("Claims", f"{false or 'none'} contradicted by the record", "warn" if false else "muted"),
         _time(log.info.created, [summary], attention),
         _spending([summary]),
     ]

@@ -70,7 +70,7 @@ def arrange(rows: Sequence[Sketch], toggled: Collection[int] = (), turn: int = 0
             if first.seq in groups:
                 place(groups[first.seq], cover or (first.seq if first.seq in toggled else 0))
 
-    place(_closing_first(main))
+    place(list(_closing_first(main)))
     return outline
 
 
@@ -102,6 +102,7 @@ def _silent(rows: Sequence[Sketch]) -> Iterator[int]:
     said: Sketch | None = None
     closing: Sketch | None = None
     ended: Sketch | None = None
+    unverified: Sketch | None = None
     has_crashed = False
     for previous, row in zip([None, *rows], rows, strict=False):
         match row.kind:
@@ -119,6 +120,10 @@ def _silent(rows: Sequence[Sketch]) -> Iterator[int]:
                 if not (row.text or row.detail):
                     yield row.seq
                 said, closing = None, row
+            case EventKind.CLAIM:  # It names every file that is still not verified, so the last one says it all.
+                if unverified:
+                    yield unverified.seq
+                unverified = row
             case EventKind.VERIFYING if row.detail in finished:  # A claim and its round are one row.
                 yield row.seq
                 if previous and previous.kind == EventKind.CLAIM:
@@ -171,13 +176,16 @@ def _reachable(rows: Sequence[Sketch], groups: dict[int, list[Sketch]]) -> Itera
             yield from _reachable(groups[row.seq], groups)
 
 
-def _closing_first(rows: list[Sketch]) -> list[Sketch]:
+def _closing_first(rows: list[Sketch]) -> Iterator[Sketch]:
     """What we make of a closing message is recorded before it, and reads better after."""
-    for place, row in enumerate(rows):
-        while row.kind == EventKind.TURN_END and place and rows[place - 1].kind in _ABOUT_THE_CLOSING:
-            rows[place - 1], rows[place] = row, rows[place - 1]
-            place -= 1
-    return rows
+    remarks: list[Sketch] = []
+    for row in rows:
+        if row.kind in _ABOUT_THE_CLOSING:
+            remarks.append(row)
+        else:
+            yield from [row, *remarks] if row.kind == EventKind.TURN_END else [*remarks, row]
+            remarks = []
+    yield from remarks
 
 
 def _runs_of_reads(rows: Sequence[Sketch]) -> Iterator[list[Sketch]]:

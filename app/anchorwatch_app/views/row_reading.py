@@ -25,6 +25,8 @@ class EntryReader:
     def entry(self, row: Row) -> Entry:
         if row.kind != "anchor":
             entry = Entry(row, event=self._timeline.event(row.seq))
+            if row.kind == EventKind.PROMPT:
+                return entry._replace(prompt=self._timeline.search.prompt_number(row.seq))
             if row.kind == EventKind.ROUND and not (marker := entry.data(RoundData)).progress:
                 return entry._replace(reason=self._reason(marker.round))
             return entry

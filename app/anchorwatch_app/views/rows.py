@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Literal, NamedTuple, TypeVar
 
 from anchorwatch.model.event_data import ClaimData, EndData, EventData, RoundData, WaitData
@@ -62,7 +63,7 @@ _VOICES: dict[str, Voice] = {
 # Their text comes from a host or an agent, and must not pass for one of our own lines.
 _QUOTING = (EventKind.WAITING, EventKind.SUBAGENT, EventKind.TODOS, EventKind.FAILED)
 _TELLING_ARGUMENTS = ("description", "task_name", "pattern", "query", "url", "question", "message", "prompt")
-_ARGUMENT = re.compile(r'"(\w+)": (?:"((?:[^"\\]|\\.)*)|(-?[\d.]+))')
+_ARGUMENT = re.compile(r'"(\w+)": (?:"((?:[^"\\]|\\.)*)|(-?[\d.]+|true|false|\[[^\]{]*\]))')
 
 
 class Entry(NamedTuple):
@@ -74,6 +75,8 @@ class Entry(NamedTuple):
     event: Event | None = None
     reason: str = ""
     """Why its round was rejected."""
+    prompt: int = 0
+    """A prompt's number, as `restore --prompt` takes it."""
 
     def data(self, kind: type[T]) -> T:
         return kind.of(self.event) if self.event else kind()
@@ -97,6 +100,8 @@ def label_of(entry: Entry) -> Label:
     row = entry.row
     if row.kind == "anchor":
         return Label("×", "DIVERGED", "muted") if row.acknowledged else VERDICTS[row.verdict]
+    if entry.prompt:
+        return replace(_EVENTS[row.kind], word=f"prompt {entry.prompt}")
     if row.kind == "panic":
         return Label("▲", "PANIC", "bad") if row.panic else Label("▽", "panic", "good")
     if row.kind == EventKind.ROUND:
@@ -153,15 +158,21 @@ def result_of(run: Run) -> Span | None:
     return Span(one_line(f"{run.subject} {run.outcome}"), tone, bold=tone == "bad")
 
 
-def gist(summary: str) -> str:
-    """A tool's arguments are recorded as JSON, perhaps cut short. This gives the telling ones in plain words."""
-    if not summary.startswith('{"'):
-        return summary
-    arguments: dict[str, str] = {}
-    for name, text, number in _ARGUMENT.findall(summary):
+def arguments_in(summary: str) -> list[tuple[str, str]]:
+    """A tool's arguments are recorded as JSON, perhaps cut short. Empty for a command or a path."""
+    arguments = []
+    for name, text, other in _ARGUMENT.findall(summary) if summary.startswith('{"') else ():
         with contextlib.suppress(ValueError):
             text = json.loads(f'"{text}"')
-        arguments.setdefault(name, one_line(text or number, 400))
+        arguments.append((name, one_line(text or other, 400)))
+    return arguments
+
+
+def gist(summary: str) -> str:
+    """The telling ones among a tool's arguments, in plain words."""
+    arguments: dict[str, str] = {}
+    for each, value in arguments_in(summary):
+        arguments.setdefault(each, value)
     if name := next((each for each in _TELLING_ARGUMENTS if arguments.get(each)), None):
         place = arguments.get("path") or arguments.get("glob") if name == "pattern" else ""
         return f"{arguments[name]} in {place}" if place else arguments[name]

@@ -3,9 +3,11 @@
 import os
 import time
 from dataclasses import dataclass
+from pathlib import PurePath, PureWindowsPath
 from typing import Literal
 
 Tone = Literal["plain", "strong", "good", "bad", "warn", "info", "accent", "muted", "faint"]
+_SHORT_ID, _LONG_ID = 13, 30
 
 
 @dataclass(frozen=True)
@@ -103,3 +105,14 @@ def utc_time(at: int) -> str:
 def from_home(path: str) -> str:
     home = os.path.expanduser("~")
     return "~" + path.removeprefix(home) if path.startswith(home + os.sep) else path
+
+
+def project_name(folder: str) -> str:
+    """An imported log may come from Windows."""
+    path = PureWindowsPath(folder) if PureWindowsPath(folder).drive else PurePath(folder)
+    return path.name or folder
+
+
+def short_id(session: str) -> str:
+    """Enough of a host's long id to name the session in a command."""
+    return session[:_SHORT_ID] if len(session) >= _LONG_ID else session

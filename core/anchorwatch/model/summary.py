@@ -25,13 +25,14 @@ from anchorwatch.model.evidence import CheckedClaim
 from anchorwatch.model.records import Anchor, Head, Process, Verdict
 from anchorwatch.model.session_info import SessionInfo
 from anchorwatch.model.steering import Steering
-from anchorwatch.model.text import one_line
+from anchorwatch.model.text import one_line, printable
 from anchorwatch.model.timeline_events import Event, EventKind, Failure, NightState
 from anchorwatch.model.todos import Todo
 from anchorwatch.model.usage import Spent
 
 ACTIVITY_MINUTES = 120
 _PROCESSES_KEPT = 20
+_SAID_KEPT = 240
 Phase = Literal["idle", "working", "waiting", "ended"]
 
 
@@ -84,7 +85,7 @@ class Summary(Struct):
     waiting_call: str = ""
     """What waits for permission."""
     said: str = ""
-    """The main agent's latest words in this turn."""
+    """The start of the main agent's latest words in this turn, with their line breaks."""
     heard_until: int = 0
     """The time of the latest words that were taken from the host."""
     todos: tuple[Todo, ...] = ()
@@ -98,6 +99,8 @@ class Summary(Struct):
     epoch: int = 1
     head: Head | None = None
     request: str = ""
+    later_prompt: str = ""
+    """The person's latest, once there has been more than the request."""
     phase: Phase = "idle"
     phase_since: int = 0
     worked: int = 0
@@ -221,6 +224,7 @@ class Summary(Struct):
                 self.worked, self.phase_since = self.time_working, event.ts  # The time since a crash was no work.
                 self._enter("idle", event.ts)
             case EventKind.PROMPT:
+                self.later_prompt = one_line(event.text) if self.request and not self.night else ""
                 self.request = self.request or one_line(event.text, 300)
                 self.cut_short, self.repeats, self.times_held = False, 0, 0
                 self.said = ""
@@ -228,7 +232,7 @@ class Summary(Struct):
             case EventKind.MESSAGE | EventKind.SUBAGENT:
                 self.heard_until = max(self.heard_until, event.ts)
                 if event.agent is None and event.ts >= self.phase_since:
-                    self.said = one_line(event.text)
+                    self.said = _opening(event.text)
             case EventKind.READ:
                 self.last_action = one_line(f"{ReadData.of(event).tool} {event.text}")
                 self.count_step(event.ts, event.agent)
@@ -257,7 +261,7 @@ class Summary(Struct):
             case EventKind.TURN_END:
                 self.turns += 1
                 end = EndData.of(event)
-                self.said = one_line(event.text) or self.said
+                self.said = _opening(event.text) or self.said
                 self.stopped_by_person, self.question = end.by_person, end.question
                 self.fruitless_turns += not self.stopped_by_person
                 self.times_held += end.held
@@ -318,3 +322,7 @@ class Summary(Struct):
             self.worked += max(0, at - self.phase_since) if self.phase == "working" else 0
             self.phase, self.phase_since = phase, at
         self.last_at = at
+
+
+def _opening(message: str) -> str:
+    return printable(message.strip()[:_SAID_KEPT])

@@ -61,6 +61,11 @@ class TimelineSearch:
         sql = "SELECT seq FROM rows INDEXED BY rows_by_kind WHERE kind = ? ORDER BY seq"
         return [seq for (seq,) in self._query(sql, (str(kind),))]
 
+    def prompt_number(self, seq: int) -> int:
+        """Of the latest prompt up to that row. The first is 1."""
+        sql = "SELECT count(*) FROM rows INDEXED BY rows_by_kind WHERE kind = 'prompt' AND seq <= ?"
+        return int(self._query(sql, (seq,))[0][0])
+
     def matches(self, wanted: RowFilter, start: int = 0) -> list[int]:
         where, values = sql_condition(wanted)
         sql = f"SELECT json_group_array(seq) FROM rows NOT INDEXED WHERE seq >= ? AND {where}"
@@ -111,8 +116,9 @@ class TimelineSearch:
         is_rejected = f"kind = 'contradicted' OR {IS_REJECTED}"
         sql = f"SELECT seq, CASE WHEN {is_rejected} THEN 'rejected' ELSE kind END FROM rows INDEXED BY rows_by_kind"
         found = self._query(f"{sql} WHERE kind IN ('round', 'contradicted', 'epoch', 'crashed')")
+        is_all_unchecked = summary.info is not None and summary.info.is_imported
         for name, verdict, seen, count in (
-            ("unchecked", "UNCHECKED", 0, summary.unchecked),
+            ("unchecked", "UNCHECKED", 0, 0 if is_all_unchecked else summary.unchecked),
             ("acknowledged", "DIVERGED", 1, summary.diverged - summary.unacknowledged),
             ("diverged", "DIVERGED", 0, summary.unacknowledged),
         ):

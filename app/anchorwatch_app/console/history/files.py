@@ -19,14 +19,14 @@ from anchorwatch_app.console.keys import bind, key_for
 from anchorwatch_app.console.look import ACCENT, BAD, INFO, MUTED
 from anchorwatch_app.console.requests import OpenSession
 from anchorwatch_app.console.widgets.browser import Browser
-from anchorwatch_app.console.widgets.cells import clip, joined, project_of, spread, tail, time_of, words
+from anchorwatch_app.console.widgets.cells import clip, joined, spread, tail, time_of, words
 from anchorwatch_app.console.widgets.line_list import Above, Lines, Listing
 from anchorwatch_app.console.widgets.list_screen import ListScreen
 from anchorwatch_app.console.widgets.query import Query
 from anchorwatch_app.views.changes import how_it_changed
 from anchorwatch_app.views.document import Diff, Field, Page, Paragraph
 from anchorwatch_app.views.rows import Entry, label_of
-from anchorwatch_app.views.text import Code, Span, dotted, when
+from anchorwatch_app.views.text import Code, Span, dotted, project_name, short_id, when
 
 _SESSIONS_READ, _DIFF_LINES = 200, 1000
 
@@ -46,7 +46,7 @@ class ProjectFiles(Browser[ChangedFile]):
 
     def __init__(self, store: Store, project: str, *, read_only: bool) -> None:
         super().__init__()
-        self._store, self._project, self._read_only, self.name_shown = store, project, read_only, project_of(project)
+        self._store, self._project, self._read_only, self.name_shown = store, project, read_only, project_name(project)
 
     @cached_property
     def _files(self) -> dict[str, ChangedFile]:
@@ -139,7 +139,7 @@ class FileEdits(Browser[EditLine]):
         covering = (each for each in later if each.progress and each.rests_on.get(change.path) == change.after.hash)
         cover = next((Span(f"★ covered by round {each.round}", "good") for each in covering), "")
         return [
-            Paragraph(dotted(label_of(Entry(row)).span(), when(row.at), f"session {log.id}", cover), "muted"),
+            Paragraph(dotted(label_of(Entry(row)).span(), when(row.at), f"session {short_id(log.id)}", cover), "muted"),
             Field("action", "" if row.text == change.path else row.text),
             Field("finding", for_you(row.note) if row.verdict is not Verdict.OK else ""),
             Diff(diff_of(log.contents, change, _DIFF_LINES), change.path),

@@ -16,12 +16,14 @@ from anchorwatch_app.console.dialogs.typing import TypingDialog, typed_in
 from anchorwatch_app.console.look import ACCENT, INFO, MUTED, WARN
 from anchorwatch_app.console.requests import OpenSession
 from anchorwatch_app.console.widgets.browser import Browser
-from anchorwatch_app.console.widgets.cells import clip, joined, project_of, time_of, words
+from anchorwatch_app.console.widgets.cells import clip, joined, time_of, words
 from anchorwatch_app.console.widgets.line_list import Above, Lines, Listing
 from anchorwatch_app.console.widgets.list_screen import ListScreen
 from anchorwatch_app.console.widgets.query import Query
 from anchorwatch_app.views.document import Page, Paragraph
+from anchorwatch_app.views.rows import arguments_in
 from anchorwatch_app.views.sessions import session_line
+from anchorwatch_app.views.text import project_name
 
 _MOST_MATCHES, _ROWS_BETWEEN_ACTIONS = 1000, 2000
 
@@ -77,7 +79,7 @@ class Matching(Browser[Match]):
     def draw(self, item: Match, width: int) -> Lines:
         hit = item.hit
         start = words(f"{time_of(hit.at, '%m-%d %H:%M')}  {hit.kind:<8} ", MUTED)
-        text, room = hit.text, width - start.cell_length
+        text, room = self._in_words(hit), width - start.cell_length
         if (found := self._pattern.search(text)) and words(text[: found.end()]).cell_length > room:
             text = "…" + text[max(0, found.start() - room // 6) :]
         marked = words(text)
@@ -87,7 +89,7 @@ class Matching(Browser[Match]):
         if not item.opens_group:
             return [line]
         about = [words(item.summary.branch, ACCENT), words(item.summary.request)] if item.summary else []
-        return [Above(clip(joined([words(project_of(hit.workspace), f"bold {INFO}"), *about]), width)), line]
+        return [Above(clip(joined([words(project_name(hit.workspace), f"bold {INFO}"), *about]), width)), line]
 
     def describe(self, item: Match) -> Page:
         return [Paragraph(session_line(item.summary) if item.summary else "", "muted"), Paragraph(item.hit.text)]
@@ -100,6 +102,11 @@ class Matching(Browser[Match]):
             self.finder.request(
                 lambda: self._row_of(match.hit), lambda seq: self.post_message(OpenSession(match.hit.session, seq))
             )
+
+    def _in_words(self, hit: Hit) -> str:
+        tool, _, rest = hit.text.partition(" ")
+        values = ", ".join(value for _, value in arguments_in(rest)) if hit.kind == "command" else ""
+        return f"{tool} {values}" if self._pattern.search(values) else hit.text
 
     def _row_of(self, hit: Hit) -> int | None:
         log = self._store.session(hit.session)

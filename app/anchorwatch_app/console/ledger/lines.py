@@ -14,6 +14,7 @@ from anchorwatch.store.foreign import ForeignFolder
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.console.standing import Subject
 from anchorwatch_app.views.claims import claim_label
+from anchorwatch_app.views.markdown import prose_of
 from anchorwatch_app.views.round_labels import round_label
 from anchorwatch_app.views.rounds import aftermath_of, round_remark
 from anchorwatch_app.views.text import Label
@@ -59,7 +60,7 @@ def ledger_lines(subject: Subject) -> dict[Any, Line]:
         said = ledger.unverified_claim()
         text = said.text if said else "The changes since the last verified round do what was asked."
         claim = Claim(text)
-        shown = said.text if said else "changes that no round covers"
+        shown = prose_of(said.text) if said else "changes that no round covers"
         lines["unverified"] = Line(Label("?", "unverified", "warn"), shown, plural(len(paths), "file"), claim, paths)
     # A damaged plan is already among the state's warnings.
     items = ledger.plan.remaining() if state.open_items and not state.warnings else []

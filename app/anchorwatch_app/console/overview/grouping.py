@@ -36,10 +36,10 @@ def band_of(entry: Entry, now: int) -> Band:
     return Band.RECENT if attention.live or age < _DAY_MS else Band.OLD
 
 
-def arranged(entries: Sequence[Entry], now: int, *, whole: bool) -> Arrangement:
+def arranged(entries: Sequence[Entry], now: int, *, at_least: int) -> Arrangement:
     """`entries` has the most urgent first. A project may so be listed more than once, and never buries another."""
     ordered = sorted(((band_of(each, now), each) for each in entries), key=lambda each: each[0])
-    room = len(ordered) if whole else max(_ALWAYS_LISTED, sum(band is not Band.OLD for band, _ in ordered))
+    room = max(_ALWAYS_LISTED, at_least, sum(band is not Band.OLD for band, _ in ordered))
     groups: dict[tuple[Band, str], list[Entry]] = {}
     for band, entry in ordered[:room]:
         groups.setdefault((band, entry.info.project), []).append(entry)

@@ -10,11 +10,13 @@ from anchorwatch.model.todos import count_done
 from anchorwatch.monitor.attention import Activity, Entry
 from anchorwatch.workspace.tmux import Pane
 from anchorwatch_app.console.look import ACCENT, ACTIVITIES, BAD, DIM, FAINT, GOOD, INFO, MUTED, WARN, badge
-from anchorwatch_app.console.widgets.cells import clip, joined, project_of, sparkline, spread, tail, words
+from anchorwatch_app.console.widgets.cells import asked, clip, joined, sparkline, spread, tail, words
 from anchorwatch_app.console.widgets.line_list import Above, Lines
 from anchorwatch_app.console.widgets.printer import drawn
+from anchorwatch_app.console.widgets.wrapping import in_two_lines
+from anchorwatch_app.views.markdown import prose_of
 from anchorwatch_app.views.rows import gist
-from anchorwatch_app.views.text import from_home
+from anchorwatch_app.views.text import from_home, project_name
 
 _SPARK_CELLS, _SPARK_MINUTES = 12, 5
 _STATUS, _WIDE_STATUS = 12, 17
@@ -44,15 +46,16 @@ def lines_of(shown: SessionLine | OlderSessions, width: int) -> Lines:
     entry, summary, attention = shown.entry, shown.entry.summary, shown.entry.attention
     indent = _WIDE_STATUS if width >= _WIDE else _STATUS
     status = drawn(ACTIVITIES[attention.activity]) + " "
-    request = words(summary.request or "no request yet", "" if attention.live or attention.reasons else MUTED)
-    first = spread(status.pad_right(max(0, indent - status.cell_length)) + request, _marks(entry), width)
+    status, marks = status.pad_right(max(0, indent - status.cell_length)), _marks(entry)
+    request = asked(summary, width - status.cell_length - marks.cell_length - 1) or words("no request yet")
+    first = spread(status + request.stylize_before("" if attention.live or attention.reasons else MUTED), marks, width)
     where, doing = _where(shown, width), _doing(entry)
     room = max(8, width - indent - where.cell_length - 2)
     # What a live agent waits for is worth a second line.
-    doing, *more = doing.wrap(room) if attention.live and attention.reasons else [doing]
+    doing, *more = in_two_lines(doing, room) if attention.live and attention.reasons else [doing]
     lines = [first, spread(clip(words(f"  {shown.age}", MUTED), indent, pad=True) + doing, where, width)]
     if more:
-        lines.append(clip(Content.blank(indent) + Content(" ").join(each.rstrip() for each in more), width))
+        lines.append(clip(Content.blank(indent) + more[0], width))
     return [Above(_heading(entry.info.project, width)), *lines] if shown.opens_group else lines
 
 
@@ -70,18 +73,21 @@ def _where(shown: SessionLine, width: int) -> Content:
 
 
 def _heading(project: str, width: int) -> Content:
-    name = clip(words(project_of(project), f"bold {INFO}"), width // 2)
+    name = clip(words(project_name(project), f"bold {INFO}"), width // 2)
     title = name + words(f"  {tail(from_home(project), width // 3)} ", DIM)
     return title + Content.styled("─" * (width - title.cell_length), FAINT)
 
 
 def _doing(entry: Entry) -> Content:
     summary, attention = entry.summary, entry.attention
+    if attention.activity is Activity.ASKING:  # The status has said so already.
+        others = [each for each in attention.reasons if each != attention.detail]
+        return words("; ".join([f"“{prose_of(summary.open_question)}”", *others]), WARN if attention.reasons else MUTED)
     if attention.reasons:
         return words("; ".join(attention.reasons), BAD if attention.activity is Activity.CRASHED else WARN)
     is_thinking = attention.activity is Activity.WORKING and not (summary.running or summary.verifying or summary.night)
     if summary.said and (is_thinking or (attention.activity in _OVER and not summary.night)):
-        return words(f"“{summary.said.replace('**', '').replace('`', '')}”", MUTED)
+        return words(f"“{prose_of(summary.said)}”", MUTED)
     tool, _, target = attention.detail.partition(" ")
     return words(f"{tool} {gist(target)}", MUTED)
 

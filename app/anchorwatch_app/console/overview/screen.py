@@ -64,4 +64,4 @@ class OverviewScreen(Screen[None]):
         calm = words("…" if self.view.is_partial else "none needs you", MUTED) if entries else None
         left = words("anchorwatch  ", f"bold {INFO}") + joined([need or calm, *counts])
         self._title.show(left, joined([self.view.status(), words("read-only" if self._read_only else "", MUTED)]))
-        self._keys.update_keys(without=("acknowledge_all", "search"))
+        self._keys.update_keys({"acknowledge_all": "", "search": "", **self.view.key_labels()})

@@ -11,7 +11,6 @@ from anchorwatch_app.console.look import ACTIVITIES
 from anchorwatch_app.console.overview.lines import SessionLine
 from anchorwatch_app.console.timeline.lines import lines_of
 from anchorwatch_app.console.timeline.reading import Shown, TimelineReader
-from anchorwatch_app.console.widgets.cells import time_of
 from anchorwatch_app.console.widgets.printer import Fitted
 from anchorwatch_app.views.document import (
     Columns,
@@ -19,7 +18,7 @@ from anchorwatch_app.views.document import (
     Page,
     Paragraph,
 )
-from anchorwatch_app.views.text import Span, from_home
+from anchorwatch_app.views.text import Span, from_home, local_time, short_id
 
 _LATEST_LINES = 8
 
@@ -39,8 +38,9 @@ def session_page(shown: SessionLine, log: SessionLog | None) -> Page:
     plan, verdicts = entry.plan, {"OK": summary.ok, "diverged": summary.diverged, "unchecked": summary.unchecked}
     facts += [
         Field("request", summary.request),
+        Field("latest", summary.later_prompt),
         Field("workspace", from_home(entry.info.workspace)),
-        Field("session", f"{entry.info.id}, on {entry.info.host}, since {time_of(entry.info.created)}"),
+        Field("session", f"{short_id(entry.info.id)}, on {entry.info.host}, since {local_time(entry.info.created)}"),
         Field("adoption", "" if entry.attention.live else shown.state),
         Field("actions", ", ".join(f"{count:,} {word}" for word, count in verdicts.items() if count)),
         Field("plan", f"{plan.done} of {plural(plan.planned, 'item')} verified" if plan.planned else ""),

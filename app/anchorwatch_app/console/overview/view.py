@@ -1,6 +1,6 @@
 """The list of sessions, and what can be done to one without opening it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from anchorwatch.model.clock import now_ms
 from anchorwatch.monitor.attention import Activity, Entry, span
@@ -33,6 +33,8 @@ from anchorwatch_plugin.hosts.registry import HOST_NAMES
 
 Line = SessionLine | OlderSessions
 _OLDER = ("older",)
+_LINES_FOR_A_SESSION = 4
+"""Its own two, and its share of the headings and the details."""
 
 
 class SessionsView(Browser[Line]):
@@ -62,7 +64,8 @@ class SessionsView(Browser[Line]):
         entries = one_for_each_run(self.entries)
         if query:
             entries = [each for each in self.entries if query.admits(_searchable(each), each.attention.needs_operator)]
-        listed, older = arranged(entries, now_ms(), whole=self._lists_all or bool(query))
+        room = len(entries) if self._lists_all or query else self.app.size.height // _LINES_FOR_A_SESSION
+        listed, older = arranged(entries, now_ms(), at_least=room)
         projects = ["", *(each.info.project for each in listed)]
         kept = {each.info.id: (each, each.info.project != above) for each, above in zip(listed, projects, strict=False)}
         rest = OlderSessions(len(older), sum(each.attention.needs_operator for each in older))
@@ -93,7 +96,7 @@ class SessionsView(Browser[Line]):
             Paragraph("No sessions yet.", "strong"),
             BlankLine(),
             Paragraph("Add the plugin to your agent's host, then start the agent as usual. It appears here at once."),
-            *(Paragraph(f"  anchorwatch install {host}", "info") for host in HOST_NAMES),
+            Paragraph((Span("  anchorwatch install", "info"), Span(f"  finds {', '.join(HOST_NAMES)}", "muted"))),
             BlankLine(),
             Paragraph("To see what your agents did before today, from their own logs:"),
             Paragraph(
@@ -105,6 +108,9 @@ class SessionsView(Browser[Line]):
             Paragraph("To see it work first, with no key and no host:"),
             Paragraph("  anchorwatch demo", "info"),
         ]
+
+    def key_labels(self) -> Mapping[str, str]:
+        return {"say": "answer"} if self._selected and self._selected.entry.summary.open_question else {}
 
     def tick(self) -> None:
         """Draw again only when an age on screen has moved on."""
@@ -184,6 +190,7 @@ class SessionsView(Browser[Line]):
 
     def action_import_logs(self) -> None:
         def closed(_: str | None) -> None:
+            self.rows.move(0)  # It had stayed with whichever session was imported first.
             self.post_message(SurveyAgain())
 
         self.app.push_screen(ImportDialog(self._store), closed)
@@ -221,5 +228,5 @@ def _version(entry: Entry) -> tuple[str, int]:
 
 def _searchable(entry: Entry) -> str:
     info, summary, attention = entry.info, entry.summary, entry.attention
-    facts = info.id, info.host, info.workspace, info.project, summary.branch, summary.request
+    facts = info.id, info.host, info.workspace, info.project, summary.branch, summary.request, summary.later_prompt
     return " ".join((*facts, attention.activity, *attention.reasons))

@@ -1,6 +1,6 @@
 """One file's net diff, line by line, with the action and the prompt behind the selected line."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -35,7 +35,7 @@ from anchorwatch_app.views.document import (
     Paragraph,
 )
 from anchorwatch_app.views.rows import Entry, label_of
-from anchorwatch_app.views.text import Span, dotted, when
+from anchorwatch_app.views.text import Span, dotted, short_id, when
 
 _MOST_LINES, _HIGHLIGHTED_LINES = 50_000, 3000
 
@@ -87,6 +87,9 @@ class DiffLines(Browser[Line]):
         unsent = plural(len(self._notes.comments), "comment") if self._notes.comments else ""
         return joined([super().status(), words(unsent, ACCENT)])
 
+    def key_labels(self) -> Mapping[str, str]:
+        return {"undo": "take out hunk", "open": ""}
+
     def draw(self, item: Line, width: int) -> Sequence[Content]:
         line = clip(item.diff.gutter + item.diff.body, width, pad=True)
         comments = [Paragraph(each.text, "accent", Span("     ╰ ", "accent")) for each in item.comments]
@@ -104,7 +107,7 @@ class DiffLines(Browser[Line]):
         [row] = timeline.rows(RowFilter(seqs=[author.edit.seq]))
         verb = "Written" if item.sign == "+" else "Removed"
         by = "outside any action, and found at" if author.edit.change.outside else "by"
-        elsewhere = f"session {author.log.id}" if author.log is not self._log else ""
+        elsewhere = f"session {short_id(author.log.id)}" if author.log is not self._log else ""
         title = Span(f"{verb} {by} #{row.anchor} {row.tool}", "strong")
         prompt = timeline.prompt_before(row.seq)
         return [

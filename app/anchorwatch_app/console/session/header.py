@@ -21,11 +21,10 @@ from anchorwatch.workspace.processes import is_driving
 from anchorwatch_app.console.look import ACCENT, ACTIVITIES, BAD, GOOD, INFO, MUTED, WARN, badge, style_of
 from anchorwatch_app.console.session.morning_lines import MorningLines
 from anchorwatch_app.console.standing import Figures, Standing, Subject
-from anchorwatch_app.console.widgets.bars import Bar
-from anchorwatch_app.console.widgets.cells import clip, joined, progress_line, project_of, tail, words
-from anchorwatch_app.views.text import from_home
+from anchorwatch_app.console.widgets.bars import Banner, Bar
+from anchorwatch_app.console.widgets.cells import asked, clip, joined, progress_line, tail, words
+from anchorwatch_app.views.text import from_home, project_name, short_id
 
-_SHORT_ID = 13
 _NEEDS_A_PERSON = (
     Activity.WAITING,
     Activity.STALLED,
@@ -41,7 +40,7 @@ class Header(VerticalGroup):
     def __init__(self, subject: Subject, read_only: bool) -> None:
         super().__init__()
         self._subject, self._read_only = subject, read_only
-        self._title, self._figures, self._banner = Bar(id="title"), Bar(id="figures"), Bar(id="banner")
+        self._title, self._figures, self._banner = Bar(id="title"), Bar(id="figures"), Banner(id="banner")
         self._banner.display = False
         self._morning = MorningLines()
 
@@ -63,7 +62,7 @@ class Header(VerticalGroup):
                 words(figures.state, MUTED) if figures.state not in ("live", "ended") else None,
             ]
         )
-        self._title.show(_title(subject, summary, width), right.pad_left(1))
+        self._title.show(_title(subject, summary, width, width - right.cell_length - 2), right.pad_left(1))
         counts = joined([self._counts(summary, standing.attention.live), _todos(summary)], "  ")
         self._figures.show(counts, _progress(summary, figures, brief=width < 100))
         in_banner: set[str] = set()
@@ -145,15 +144,16 @@ class Header(VerticalGroup):
         return None
 
 
-def _title(subject: Subject, summary: Summary, width: int) -> Content:
+def _title(subject: Subject, summary: Summary, width: int, room: int) -> Content:
     if isinstance(subject, ForeignFolder) or summary.info is None:
         form = subject.format if isinstance(subject, ForeignFolder) else ""
         place = words(tail(from_home(str(subject.dir)), width // 2), MUTED)
-        return joined([words(project_of(str(subject.dir)), f"bold {INFO}"), words(form), place])
-    name = clip(words(project_of(summary.info.project), f"bold {INFO}"), max(20, width // 4))
+        return joined([words(project_name(str(subject.dir)), f"bold {INFO}"), words(form), place])
+    name = clip(words(project_name(summary.info.project), f"bold {INFO}"), max(20, width // 4))
     branch, host = clip(words(summary.branch, ACCENT), 20), words(summary.info.host, MUTED)
-    facts = [host, words(subject.id[:_SHORT_ID], MUTED)] if width >= 120 else []
-    return joined([name, branch, *facts]) + "  " + words(summary.request)
+    facts = [host, words(short_id(subject.id), MUTED)] if width >= 120 else []
+    start = joined([name, branch, *facts]) + "  "
+    return start + asked(summary, room - start.cell_length)
 
 
 def _todos(summary: Summary) -> Content:

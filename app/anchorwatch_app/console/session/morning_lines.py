@@ -11,8 +11,9 @@ from anchorwatch_app.console.widgets.cells import clip, joined, paint, spread, w
 from anchorwatch_app.console.widgets.printer import drawn
 from anchorwatch_app.views.document import LABEL_WIDTH, Field
 from anchorwatch_app.views.morning import Morning
+from anchorwatch_app.views.text import short_id
 
-_IN_THE_HEADER = ("Question", "Spent")
+_IN_THE_HEADER = ("Question", "Spent", "Imported")
 _TALL, _GAP, _WIDEST_CELL = 30, 4, 76
 # The banner already offers the other steps.
 _BRIEFLY = {"land": "land", "review": "review", "next_divergence": "next divergence"}
@@ -60,15 +61,18 @@ class MorningLines(Widget):
         if self.app.size.height < _TALL:
             shown = [each for each in news if each.label in ("Changed", "Time")]
             facts = joined(drawn(each.value, each.tone) for each in shown)
+            if shown[0].label == "Changed":
+                facts = words("Changed ", MUTED) + facts
             return [
                 spread(facts, key + words(_BRIEFLY[step.key]) if key and step.key in _BRIEFLY else Content(), width)
             ]
         cells = [clip(_cell(each), max(_WIDEST_CELL, width // 3)) for each in news]
         tables = [_table(cells, rows) for rows in (1, 2, 3, 4, len(cells))]
         lines = next((each for each in tables if max(line.cell_length for line in each) <= width), tables[-1])
-        if not step.command or step.key in in_banner:
+        is_this_screen = step.command.startswith("log ") and not key
+        if not step.command or step.key in in_banner or is_this_screen:
             return lines
-        how = Content() if key else words(f"  {step.command_for(session)}", INFO)
+        how = Content() if key else words(f"  {step.command_for(short_id(session))}", INFO)
         return [*lines, clip(words(f"{'Next':<{LABEL_WIDTH}}", MUTED) + key + words(step.purpose, "bold") + how, width)]
 
 

@@ -258,4 +258,5 @@ class SessionScreen(SteeringKeys):
             label = Content.assemble(" ", words(key_for(self, name), MUTED), " ", (name.title(), style), " ")
             tabs.append((label, functools.partial(self.call_next, self._switch_to, name)))
         self._tabs.show_buttons(tabs, self.view.status())
-        self._keys.update_keys()
+        is_asked = self._standing and self._standing.summary.open_question
+        self._keys.update_keys({"say": "answer"} if is_asked else {})

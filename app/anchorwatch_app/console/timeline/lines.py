@@ -12,6 +12,7 @@ from anchorwatch_app.console.timeline.reading import Shown
 from anchorwatch_app.console.widgets.cells import clip, tail, time_of, words
 from anchorwatch_app.console.widgets.line_list import Above, Lines
 from anchorwatch_app.console.widgets.printer import drawn, lay_out
+from anchorwatch_app.console.widgets.wrapping import in_two_lines
 from anchorwatch_app.views.document import Paragraph
 from anchorwatch_app.views.rows import RowWords, reads_line, words_of
 from anchorwatch_app.views.todos import todo_lines
@@ -33,7 +34,7 @@ def lines_of(shown: Shown, width: int, last_anchor: int) -> Lines:
     mark, room = _mark(shown, told), max(1, width - margin.cell_length - rails.cell_length - 2)
     first, *rest = _body(shown, told, room)
     if shown.folded is not None:
-        rest.append(words(f"⋯ {plural(shown.folded, 'action')} folded", MUTED))
+        rest.append(words(f"⋯ {plural(shown.folded, 'action')} folded" if shown.folded else "⋯ folded", MUTED))
     under = Content.blank(margin.cell_length) + rails + "  "
     lines = [margin + rails + mark + clip(first, room), *(under + clip(line, room) for line in rest)]
     return [Above(), *lines] if is_prompt and not shown.is_first else lines
@@ -83,7 +84,7 @@ def _body(shown: Shown, told: RowWords, room: int) -> Sequence[Content]:
     )
     todos = _at_most(list(map(drawn, todo_lines(shown.todos))), _TODO_LINES) if shown.todos else []
     if told.label.tone in ("bad", "warn") and not (after or told.note):  # Trouble is worth a second line.
-        return _two_lines((start + text).wrap(room))
+        return in_two_lines(start + text, room)
     if todos:
         text = words(told.text.partition(":")[0])
     return [start + clip(text, room - start.cell_length - after.cell_length) + after, *_note(told, room), *todos]
@@ -118,15 +119,12 @@ def _results(told: RowWords) -> Content:
 def _note(told: RowWords, room: int) -> list[Content]:
     if told.note is None:
         return []
-    return [drawn(told.note)] if told.note.tone == "muted" else _two_lines(drawn(told.note).wrap(room))
-
-
-def _two_lines(lines: list[Content]) -> list[Content]:
-    """The second takes all the rest, to be cut at the edge."""
-    return [lines[0], Content(" ").join(each.rstrip() for each in lines[1:])] if lines[1:] else lines
+    return [drawn(told.note)] if told.note.tone == "muted" else in_two_lines(drawn(told.note), room)
 
 
 def _at_most(lines: list[Content], most: int, from_end: int = 0) -> list[Content]:
+    if len(lines) > most:
+        lines = [line for line in lines if line.plain]
     if len(lines) <= most:
         return lines or [Content()]
     return [*lines[: most - 1 - from_end], words("…", MUTED), *lines[len(lines) - from_end :]]

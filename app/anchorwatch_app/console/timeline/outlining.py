@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.timeline_events import EventKind
+from anchorwatch.session.importing.reads import ImportedReads
 from anchorwatch.store.timeline import Timeline
 from anchorwatch.store.timeline_search import Sketch
 from anchorwatch_app.views.outline import Outline, arrange, as_written
@@ -22,7 +23,8 @@ class _Chunk(NamedTuple):
 
 
 class Outliner:
-    def __init__(self, timeline: Timeline) -> None:
+    def __init__(self, timeline: Timeline, imported_reads: ImportedReads | None = None) -> None:
+        self._imported_reads = imported_reads
         self._search, self._mutex = timeline.search, threading.Lock()
         self._settled: list[_Chunk] = []
         self._settled_order: list[int] = []
@@ -78,13 +80,20 @@ class Outliner:
     def _frontier(self) -> tuple[int, int]:
         return (self._settled[-1].up_to, self._settled[-1].outline.turn) if self._settled else (0, 0)
 
+    def _sketches(self, after: int, up_to: int) -> list[Sketch]:
+        rows = self._search.sketches(after, up_to)
+        if self._imported_reads is None:
+            return rows
+        reads = self._imported_reads.among([row.anchor for row in rows if row.kind == "anchor"])
+        return [row._replace(role="read") if row.kind == "anchor" and row.anchor in reads else row for row in rows]
+
     def _arranged(self, after: int, up_to: int, turn: int) -> _Chunk:
-        return _Chunk(after, up_to, turn, arrange(self._search.sketches(after, up_to), self.toggled, turn))
+        return _Chunk(after, up_to, turn, arrange(self._sketches(after, up_to), self.toggled, turn))
 
     def _settle(self, up_to: int) -> None:
         size = _CHUNK
         while (after := self._frontier()[0]) + size + _MARGIN <= up_to:
-            rows, turn = self._search.sketches(after, after + size + _MARGIN), self._frontier()[1]
+            rows, turn = self._sketches(after, after + size + _MARGIN), self._frontier()[1]
             if cut := _last_clean_break(rows):
                 outline = arrange(rows[:cut], self.toggled, turn)
                 self._settled.append(_Chunk(after, rows[cut - 1].seq, turn, outline))

@@ -10,7 +10,9 @@ from anchorwatch.model.event_data import TodoData
 from anchorwatch.model.summary import Summary
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.model.todos import Todo
+from anchorwatch.session.importing.reads import ImportedReads
 from anchorwatch.store.row_filter import RowFilter
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch.store.timeline import Row
 from anchorwatch_app.console.standing import Subject
 from anchorwatch_app.console.timeline.outlining import Outliner
@@ -21,8 +23,8 @@ from anchorwatch_app.views.markdown import markdown_page
 from anchorwatch_app.views.row_reading import EntryReader
 from anchorwatch_app.views.rows import Entry
 
-_FIRST_MATCHES, _MOST_READS, _LONGEST_IN_LIST = 200, 500, 3000
-_opening_of = functools.lru_cache(256)(markdown_page)
+_FIRST_MATCHES, _MOST_READS = 200, 500
+_BLOCKS_AT_EACH_END = 24
 
 
 class Shown(NamedTuple):
@@ -30,7 +32,7 @@ class Shown(NamedTuple):
 
     entry: Entry
     message: Page | None = None
-    """The start of what the agent wrote."""
+    """What the agent wrote. Of a long message, the start and the end."""
     reads: tuple[Row, ...] = ()
     """The run of reads that is folded into it."""
     folded: int | None = None
@@ -47,7 +49,8 @@ class Shown(NamedTuple):
 class TimelineReader:
     def __init__(self, subject: Subject) -> None:
         self._timeline, self._entries = subject.timeline, EntryReader(subject)
-        self.outliner = Outliner(subject.timeline)
+        reads = ImportedReads(subject) if isinstance(subject, SessionLog) and subject.info.is_imported else None
+        self.outliner = Outliner(subject.timeline, reads)
         self._mutex = threading.Lock()
         self._scanned: tuple[Query, int, int, list[int]] = Query(), 0, 0, []
 
@@ -109,9 +112,7 @@ class TimelineReader:
         found = {}
         for entry in map(self._entries.entry, self._timeline.rows(RowFilter(seqs=seqs))):
             said = entry.event if entry.row.kind in (EventKind.MESSAGE, EventKind.TURN_END) else None
-            found[entry.row.seq] = Shown(
-                entry, _opening_of(said.text[:_LONGEST_IN_LIST]) if said else None, is_first=True
-            )
+            found[entry.row.seq] = Shown(entry, _both_ends_of(said.text) if said else None, is_first=True)
         return found
 
     def _folded(self, summary: Summary, first: Sequence[int], seqs: Sequence[int]) -> dict[int, Shown]:
@@ -133,3 +134,10 @@ class TimelineReader:
             return len(self._timeline.search.matches(RowFilter(kind="anchor", seqs=members), head.seq))
         following = self._timeline.rows(RowFilter(kind=EventKind.PROMPT, after_seq=head.seq), limit=1)
         return (following[0].anchor if following else summary.last_anchor) - head.anchor
+
+
+@functools.lru_cache(256)
+def _both_ends_of(message: str) -> Page:
+    page = markdown_page(message)
+    del page[_BLOCKS_AT_EACH_END:-_BLOCKS_AT_EACH_END]
+    return page

@@ -1,7 +1,7 @@
 """The single lines that frame a screen."""
 
 import functools
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from textual import events
 from textual.content import Content
@@ -11,8 +11,10 @@ from textual.widget import Widget
 from anchorwatch_app.console.keys import KEYS, key_for
 from anchorwatch_app.console.look import INFO, MUTED
 from anchorwatch_app.console.widgets.cells import paint, spread, words
+from anchorwatch_app.console.widgets.wrapping import in_two_lines
 
 _NONE = Content()
+_NARROWEST_BANNER = 20
 Click = Callable[[], object]
 
 
@@ -46,21 +48,41 @@ class Bar(Widget):
                 click()
 
 
+class Banner(Bar):
+    """It takes a second line rather than cut a question or a command short."""
+
+    def show(self, left: Content, right: Content = _NONE) -> None:
+        super().show(left, right)
+        self.styles.height = len(self._lines())
+
+    def on_resize(self) -> None:
+        self.styles.height = len(self._lines())
+
+    def render_line(self, y: int) -> Strip:
+        lines, width = self._lines(), self.size.width
+        line = spread(lines[y] if y < len(lines) else _NONE, _NONE if y else self._right, width)
+        return paint(self, line, width, self.visual_style)
+
+    def _lines(self) -> list[Content]:
+        room = self.app.size.width - self.gutter.width - self._right.cell_length - bool(self._right)
+        return in_two_lines(self._left, max(_NARROWEST_BANNER, room))
+
+
 class KeyBar(Bar):
     """The keys that apply right now, as many as fit. Those for going back and for help always do."""
 
     _ALWAYS = ("back", "help")
 
-    _without: Collection[str] = ()
+    _renamed: Mapping[str, str] = {}
 
-    def update_keys(self, without: Collection[str] = ()) -> None:
-        """`without` are keys that work, and are not worth their room."""
-        self._without = without
+    def update_keys(self, renamed: Mapping[str, str]) -> None:
+        """A key that is renamed to nothing works, and is not worth its room."""
+        self._renamed = renamed
         usable = {each.binding.id for each in self.screen.active_bindings.values()}
         labels = {
-            name: words(key_for(self, name), f"bold {INFO}") + words(f" {key.label}  ", MUTED)
+            name: words(key_for(self, name), f"bold {INFO}") + words(f" {word}  ", MUTED)
             for name, key in KEYS.items()
-            if key.label and name in usable and name not in without
+            if name in usable and (word := renamed.get(name, key.label))
         }
         room = self.size.width + 2 - sum(labels[name].cell_length for name in self._ALWAYS if name in labels)
         buttons: list[tuple[Content, Click]] = []
@@ -71,7 +93,7 @@ class KeyBar(Bar):
         self.show_buttons([*buttons[:-1], *((label.rstrip(), click) for label, click in buttons[-1:])])
 
     def on_resize(self) -> None:
-        self.update_keys(self._without)
+        self.update_keys(self._renamed)
 
     def _press(self, name: str) -> None:
         if keys := [key for key, each in self.screen.active_bindings.items() if each.binding.id == name]:

@@ -78,6 +78,10 @@ class Browser(Container, Generic[T]):
         ring = chain(after, before) if step > 0 else chain(reversed(before), reversed(after))
         return next((key for key in ring if key in matches), None)
 
+    def key_labels(self) -> Mapping[str, str]:
+        """For the keys that have a better name here than their usual one."""
+        return {}
+
     def above_rows(self) -> list[Widget]:
         return []
 

@@ -1,6 +1,5 @@
 """Fitting text into a line of terminal cells. Nothing here reads its input as markup."""
 
-import os
 import time
 from collections.abc import Iterable, Sequence
 
@@ -11,8 +10,9 @@ from textual.strip import Strip
 from textual.style import Style
 from textual.widget import Widget
 
+from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import plural, printable
-from anchorwatch_app.console.look import FAINT
+from anchorwatch_app.console.look import FAINT, INFO
 
 _BARS = "▁▂▃▄▅▆"
 
@@ -34,8 +34,13 @@ def tail(text: str, width: int) -> str:
     return "…" + set_cell_size(text[::-1], max(0, width - 1)).rstrip()[::-1]
 
 
-def project_of(workspace: str) -> str:
-    return os.path.basename(workspace) or workspace
+def asked(summary: Summary, width: int) -> Content:
+    """The request, and after it the latest prompt, which alone may be no more than "yes"."""
+    request, later = words(summary.request), words(summary.later_prompt)
+    if not later or summary.request.startswith(summary.later_prompt.removesuffix("…")):
+        return request
+    later = words(" » ", INFO) + later
+    return clip(request, max(width // 2, width - later.cell_length)) + later
 
 
 def joined(parts: Iterable[Content | None], separator: str = " · ") -> Content:

@@ -33,7 +33,7 @@ class ListScreen(Screen[None]):
 
     def on_browser_changed(self) -> None:
         self._title.show(self._heading, self.view.status())
-        self._keys.update_keys()
+        self._keys.update_keys(self.view.key_labels())
 
     def action_back(self) -> None:
         self.dismiss()

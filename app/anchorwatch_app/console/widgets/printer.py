@@ -11,6 +11,7 @@ from anchorwatch.model.text import plural, printable
 from anchorwatch_app.console.diff_lines import diff_lines
 from anchorwatch_app.console.look import FAINT, MUTED, style_of
 from anchorwatch_app.console.widgets.cells import clip, words
+from anchorwatch_app.console.widgets.wrapping import wrapped
 from anchorwatch_app.views.document import (
     BlankLine,
     Block,
@@ -111,7 +112,7 @@ def _paragraph(block: Paragraph, width: int) -> Iterator[Content]:
     room = max(width - lead.cell_length, 8)
     lines = []
     for line in _broken(block.line, block.tone):
-        lines += line.wrap(room) if width and line.cell_length > room else [line]
+        lines += wrapped(line, room) if width else [line]
     return _hanging(lead, lines)
 
 
@@ -134,7 +135,7 @@ def _broken(line: Line, tone: Tone) -> list[Content]:
 def _heading(title: Content, width: int) -> list[Content]:
     if title.cell_length < width:
         return [title + Content.styled(" " + "─" * (width - title.cell_length - 1), FAINT)]
-    return title.wrap(width) if width else [title]
+    return wrapped(title, width) if width else [title]
 
 
 def _card_head(card: Card, width: int) -> list[Content]:
@@ -162,7 +163,7 @@ def _diff(block: Diff, width: int) -> Iterator[Content]:
         if not width:
             yield line.gutter + line.body
         elif not line.sign:
-            yield from line.body.wrap(width)
+            yield from wrapped(line.body, width)
         else:
             for piece in _hanging(line.gutter, _folded(line.body, width - line.gutter.cell_length)):
                 yield piece.pad_right(width - piece.cell_length).stylize_before(line.tint) if line.tint else piece
@@ -183,7 +184,7 @@ def _table(table: Table, width: int) -> Iterator[Content]:
     for place, row in enumerate(rows):
         cells = [cell + " " * (size - cell_len(cell)) for cell, size in zip(row, sizes, strict=True)]
         line = words("  ".join(cells) if fits else " · ".join(row), "" if place else "bold")
-        yield from [line] if fits else line.wrap(width)
+        yield from [line] if fits else wrapped(line, width)
 
 
 def _folded(body: Content, room: int) -> list[Content]:

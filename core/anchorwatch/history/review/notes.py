@@ -73,6 +73,14 @@ def quote_of(code: str) -> str:
     return one_line(mask(code), _LONGEST_QUOTE)
 
 
+def where_it_is_now(comment: Comment, content: bytes) -> Comment:
+    """At the nearest line of the file that reads the same. The agent may have moved it since."""
+    lines = enumerate(content.decode(errors="replace").split("\n"), 1)
+    by_distance = sorted(lines, key=lambda each: abs(each[0] - comment.line))
+    same = (number for number, code in by_distance if quote_of(code) == comment.code)
+    return comment if comment.was_removed else replace(comment, line=next(same, comment.line))
+
+
 def as_message(comments: Sequence[Comment]) -> str:
     parts = ["I have reviewed your changes. Please address these comments:"]
     for each in sorted(comments, key=lambda each: (each.path, each.line)):

@@ -101,7 +101,7 @@ def activity_incident(summary: Summary, attention: Attention, limits: AlertSetti
         case Activity.ENDED | Activity.IDLE if limits.summary and summary.turns:
             if attention.activity is Activity.ENDED or now - summary.last_at >= limits.idle_after * 1000:
                 counts = (
-                    f"{plural(summary.anchors, 'anchor')}, {summary.diverged} DIVERGED, {summary.unchecked} UNCHECKED"
+                    f"{plural(summary.anchors, 'action')}, {summary.diverged} DIVERGED, {summary.unchecked} UNCHECKED"
                 )
                 return Incident(
                     "summary",

@@ -116,7 +116,9 @@ def assess(
             needs.append((_Rank.WAITING, f"it asks: {question}"))
     seen = looked_at > since
     is_dealt_with = summary.adopted or cleared_at > since or (is_driven and activity is not Activity.WAITING)
-    if activity in _URGENT and not is_dealt_with and not (seen and activity in _DISMISSED_BY_LOOKING):
+    waits_for_an_answer = live and activity is Activity.ASKING
+    is_dismissed = seen and activity in _DISMISSED_BY_LOOKING and not waits_for_an_answer
+    if activity in _URGENT and not is_dealt_with and not is_dismissed:
         needs.append((_Rank.SEEN_CRASH if seen and activity is Activity.CRASHED else _URGENT[activity], detail))
     if summary.moved_to and looked_at <= summary.last_at:
         needs.append((_Rank.STUCK, f"the workspace was moved to {summary.moved_to}, so nothing is checked"))
@@ -155,7 +157,9 @@ def span(milliseconds: float) -> str:
     if seconds < 3600:
         return f"{seconds}s" if seconds < 60 else f"{seconds // 60}m"
     hours = seconds // 3600
-    return f"{hours}h {seconds // 60 % 60:02}m" if hours < 24 else f"{hours // 24}d {hours % 24}h"
+    if hours < 24:
+        return f"{hours}h {seconds // 60 % 60:02}m"
+    return f"{hours // 24}d {hours % 24}h" if hours < 240 else f"{hours // 24}d"
 
 
 def _between_turns(night: NightState, since: int) -> tuple[Activity, int, str]:

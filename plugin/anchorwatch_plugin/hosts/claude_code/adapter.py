@@ -14,7 +14,7 @@ from anchorwatch.model.timeline_events import Failure, FailureKind
 from anchorwatch.model.usage import Usage
 from anchorwatch.session.pipeline import OpenCall
 from anchorwatch_plugin.hosts.claude_code import launching, status, tool_calls
-from anchorwatch_plugin.hosts.claude_code.prompts import Prompts
+from anchorwatch_plugin.hosts.claude_code.prompts import Prompts, without_paste_marks
 from anchorwatch_plugin.hosts.claude_code.transcript import Transcript
 from anchorwatch_plugin.hosts.claude_code.usage import UsageReader
 from anchorwatch_plugin.hosts.command_hooks.launching import options_in
@@ -138,6 +138,9 @@ class Adapter:
 
     def is_from_host(self, prompt: Payload) -> bool:
         return self._prompts.is_from_host(prompt)
+
+    def as_typed(self, prompt: str) -> str:
+        return without_paste_marks(prompt)
 
     def withdrawn_prompts(self) -> list[str]:
         return self._prompts.withdrawn()

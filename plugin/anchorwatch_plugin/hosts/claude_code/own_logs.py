@@ -18,7 +18,7 @@ from anchorwatch.session.importing.contract import Logged, OnBranch, PastSession
 from anchorwatch_plugin.hosts import log_files
 from anchorwatch_plugin.hosts.claude_code import setup, tool_calls
 from anchorwatch_plugin.hosts.claude_code.adapter import FINISHED_JOB, failure_of
-from anchorwatch_plugin.hosts.claude_code.prompts import Prompts
+from anchorwatch_plugin.hosts.claude_code.prompts import Prompts, without_paste_marks
 from anchorwatch_plugin.hosts.claude_code.transcript import INTERRUPTED
 from anchorwatch_plugin.hosts.claude_code.usage import UsageCounter, of_whole_run
 from anchorwatch_plugin.hosts.claude_code.words import words_in
@@ -228,4 +228,4 @@ class _Reader:
         elif text and not text.startswith(_LOCAL):
             if text.startswith("<command-message>") and (command := _SLASH_COMMAND.search(text)):
                 text = " ".join(filter(None, command.groups()))
-            yield events.Prompt(session=session, text=text, key=entry.prompt_id or "")
+            yield events.Prompt(session=session, text=without_paste_marks(text), key=entry.prompt_id or "")

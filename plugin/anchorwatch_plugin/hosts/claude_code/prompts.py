@@ -5,6 +5,7 @@ A hook need not say who wrote a prompt, and none fires on a rewind. The transcri
 
 import contextlib
 import json
+import re
 
 from anchorwatch_plugin.hosts.command_hooks.followed_log import FollowedLog
 from anchorwatch_plugin.hosts.command_hooks.payload import PRE, PROMPT, Payload, text_of
@@ -16,6 +17,13 @@ _NOTICES = (
 _PERSONS_SOURCES = ("", "user", "sdk")
 _SCHEDULERS = ("CronCreate", "ScheduleWakeup")
 _LOOK_BACK = 8 << 20
+_PASTE_MARK = re.compile(r'</?pasted_content id="\w+">\n?')
+
+
+def without_paste_marks(prompt: str) -> str:
+    """The terminal puts tags around what was pasted into it."""
+    bare, marks = _PASTE_MARK.subn("", prompt)
+    return bare.strip() if marks else prompt
 
 
 class Prompts:

@@ -146,6 +146,9 @@ class Adapter:
     def is_from_host(self, prompt: Payload) -> bool:
         return is_notice(prompt.prompt)
 
+    def as_typed(self, prompt: str) -> str:
+        return prompt
+
     def withdrawn_prompts(self) -> list[str]:
         return []
 

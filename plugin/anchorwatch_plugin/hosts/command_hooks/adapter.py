@@ -65,6 +65,9 @@ class Adapter(Protocol):
     def is_from_host(self, prompt: Payload) -> bool:
         """Whether it is one of the host's own notices, or was scheduled."""
 
+    def as_typed(self, prompt: str) -> str:
+        """Without what the host has put around a person's words."""
+
     def withdrawn_prompts(self) -> list[str]:
         """The ids of those that have since been rewound, or shown to be no person's."""
 
