@@ -118,3 +118,16 @@ async def test_the_next_step_is_never_to_print_what_is_on_screen(store, agent):
     async with console(store, "night", size=(160, 40)) as operator:
         await operator.sees("Waiting for permission", "1 file")
         assert "anchorwatch log" not in operator.text
+
+
+async def test_a_session_that_is_over_opens_on_the_whole_of_its_last_message(store, agent):
+    agent.turn_end("".join(f"- Finding {number}.\n" for number in range(25))).end()
+    async with console(store, "night", size=(160, 48)) as operator:
+        await operator.sees("Its last message", *(f"Finding {number}." for number in range(25)))
+
+
+async def test_the_map_has_no_full_star_for_a_round_that_ran_no_check(store, agent):
+    agent.write("a.py", "a\n").claim("It parses.")
+    async with console(store, "night") as operator:
+        await operator.sees("─☆")
+        assert "★" not in operator.text

@@ -114,7 +114,9 @@ class TimelineSearch:
         """Where the trouble and the boundaries are, sampled finely enough for any terminal."""
         step = summary.rows // _MAP_STEPS + 1
         is_rejected = f"kind = 'contradicted' OR {IS_REJECTED}"
-        sql = f"SELECT seq, CASE WHEN {is_rejected} THEN 'rejected' ELSE kind END FROM rows INDEXED BY rows_by_kind"
+        is_reviewed = "json_extract(event, '$.data.reviewed')"
+        landmark = f"CASE WHEN {is_rejected} THEN 'rejected' WHEN {is_reviewed} THEN 'reviewed' ELSE kind END"
+        sql = f"SELECT seq, {landmark} FROM rows INDEXED BY rows_by_kind"
         found = self._query(f"{sql} WHERE kind IN ('round', 'contradicted', 'epoch', 'crashed')")
         is_all_unchecked = summary.info is not None and summary.info.is_imported
         for name, verdict, seen, count in (

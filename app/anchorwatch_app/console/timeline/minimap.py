@@ -13,6 +13,7 @@ from anchorwatch_app.console.widgets.cells import paint
 
 # Where several share a cell, the last of these is shown.
 _SYMBOLS = {
+    "reviewed": ("☆", WARN),
     "round": ("★", GOOD),
     "epoch": ("║", ACCENT),
     "acknowledged": ("×", MUTED),

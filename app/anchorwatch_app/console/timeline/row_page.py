@@ -26,6 +26,7 @@ from anchorwatch_app.views.claims import claim_card, claims_page
 from anchorwatch_app.views.document import (
     Bullets,
     Field,
+    Heading,
     Page,
     Paragraph,
     Verbatim,
@@ -76,11 +77,19 @@ def row_page(subject: Subject, shown: Shown) -> Page:
             *claims_page("Its claims, against the record", EndData.of(event).claims),
             Verbatim(event.tell, "Told to the agent"),
         ]
+        if row.kind == EventKind.ENDED:  # The cursor starts here, in a session that is over.
+            page += _last_words(subject, event)
         if log and row.kind == EventKind.EPOCH and (number := EpochData.of(event).epoch) is not None:
             page.append(Verbatim(sent_handoff(log, number, event.agent) or "", "The handoff, exactly as sent"))
         changes = [change for change in event.changes if not change.before.same_as(change.after)]
         page += changes_page(contents, changes, CONSOLE)
     return page
+
+
+def _last_words(subject: Subject, end: Event) -> Page:
+    closings = subject.timeline.events(EventKind.TURN_END, last=1)
+    said = "".join(each.text for each in closings if each.ts <= end.ts)
+    return [Heading("Its last message"), *markdown_page(said)] if said else []
 
 
 def _said(event: Event) -> Page:
