@@ -28,6 +28,14 @@ def test_it_asks(question):
 
 
 @pytest.mark.parametrize(
+    "choices",
+    ["Two ways:\n\n1. A table\n2. A file", "Two ways:\n- A table\n- A file", "Option A: a table\n\nOption B: a file"],
+)
+def test_choices_that_come_first_stay_with_the_question(choices):
+    assert question_in(f"I read the code.\n\n{choices}\n\nWhich one?") == f"Which one? ({' '.join(choices.split())})"
+
+
+@pytest.mark.parametrize(
     "message",
     [
         "Done.",

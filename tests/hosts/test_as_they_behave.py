@@ -4,7 +4,6 @@ import json
 import os
 import shlex
 import socket
-from unittest import mock
 
 import pytest
 
@@ -117,18 +116,16 @@ def test_a_runs_agent_stays_in_the_tree_that_is_checked(claude, project, workspa
         ["--managed-settings", '{"allowManagedHooksOnly": true}'],
         ["--managed-settings", '{"strictPluginOnlyCustomization": true}'],
         ["--no-session-persistence"],
+        ["--worktree=part"],
+        ["--settings", '{"env": {"ANCHORWATCH_PROTECT": "off"}}'],
+        ["--settings", '{"env": {"ANCHORWATCH_HOME": "elsewhere"}}'],
     ],
     ids=" ".join,
 )
-def test_claude_code_is_known_to_be_blind(claude, words):
-    with mock.patch.dict(os.environ, claude.env, clear=True):
-        assert find_host(claude.name).why_blind([*claude.options, *words], str(claude.workspace), {})
+def test_a_run_that_would_be_blind_does_not_start(claude, words):
+    done = run(claude, "--check", "true", words=words)
+    assert done.returncode == 2 and "does not work blind" in done.stderr
     assert claude.model.requests == []
-
-
-def test_a_run_refuses_a_host_that_drops_the_hooks(claude, project):
-    done = run(claude, "--check", "true", words=["--bare"])
-    assert done.returncode == 2 and "does not work blind" in done.stderr and claude.model.requests == []
 
 
 def test_a_run_ends_once_its_agent_has_switched_the_hooks_off(claude, project, workspace):

@@ -162,6 +162,22 @@ def test_dependencies_and_parallel_marks(read):
     ]
 
 
+@pytest.mark.parametrize(
+    ("last", "after"),
+    [
+        ("(depends on 2)", ("1",)),
+        ("(after items 1, 2 and 3)", ("1", "2")),
+        ("(after the previous item)", ("2",)),
+        ("\n  - Depends on: the task above", ("2",)),
+        ("(依赖上一步)", ("2",)),
+        ("(needs 4 reviewers)", ()),
+        ("(after the previous release)", ()),
+    ],
+)
+def test_an_item_with_no_name_is_known_by_its_place(read, last, after):
+    assert read(f"- [x] Lex\n- [ ] Parse\n- [ ] Print\n- [ ] Describe {last}").items[-1].after == after
+
+
 def test_only_a_line_that_says_so_is_a_check(read):
     plan = read("- [ ] One (check: `make one`)\n- [ ] Two\n  - Check: `make two`\n- [ ] Add a health check: `GET /up`")
     assert [(item.text[:3], item.check) for item in plan.items] == [

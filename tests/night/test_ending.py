@@ -95,6 +95,7 @@ def test_a_stopped_run_leaves_nothing_running_and_can_be_continued(night, how):
     assert night.finish(process)["outcome"] == "stopped"
     wait_until(lambda: has_ended(command))
     assert night.run("--continue", log.id)["outcome"] == "verified"
+    assert "cut short: the run was stopped" in night.prompts[1]
 
 
 def test_after_a_kill_it_carries_on_with_its_limits_and_what_was_spent(night, monkeypatch):

@@ -55,3 +55,18 @@ def test_a_usage_limit_pauses_every_job(night, plan, tmp_path):
     process = night.start(*plan("- [ ] Red", "- [ ] Blue"), "--check", "test -e never", "--jobs", 2)
     waiting = (line.split()[2] for line in process.stderr if "Waiting until" in line)
     assert {next(waiting), next(waiting)} == {"1:", "2:"} and len(night.prompts) == 2
+
+
+def test_the_morning_is_of_every_job(night, plan, tmp_path):
+    night.script_item(
+        "Ant", meet(tmp_path, "one", "two"), ["write", "a", "a"], ["bash", "git add a; git commit -m A"], DONE
+    )
+    night.script_item("Bee", meet(tmp_path, "two", "one"), ["write", "b", "b"], ["finish", "All 12 tests pass."])
+    night.run(*plan("- [ ] Ant", "- [ ] Bee"), "--check", "true", "--jobs", 2)
+
+    def facts(session):
+        lines = night.command("status", session)[1].splitlines()
+        return [line.strip() for line in lines if line.split()[:1] in (["Claims"], ["Changed"], ["Git"])]
+
+    first, second = (facts(each.info.id) for each in night.store.summaries())
+    assert first == second and first[1:] == ["Changed    3 files, all verified"]

@@ -118,14 +118,14 @@ def test_a_worktree_that_was_deleted_is_made_again_and_the_operators_commit_is_b
 
 
 def test_the_markdown_report_is_a_pull_requests_body(night, git, plan):
-    options = plan("- [ ] One", "- [ ] Two")
-    night.script(
-        ["write", "a.txt", "a\n"], ["finish", "I wrote a.txt. I doubt the encoding."], ["finish", "Red or blue?"]
-    )
+    options = plan("- [ ] One in `a_b.py`", "- [ ] Two")
+    asking = ["finish", "The wall is damp.\n\nRed or blue?"]
+    night.script(["write", "a.txt", "a\n"], ["finish", "I wrote a.txt. I doubt the encoding."], asking)
     result = night.run(*options, "--check", "test -e a.txt", "--worktree")
     body = night.command("report", result["session"])[1]
     assert body == Path(result["report"]).with_suffix(".md").read_text() and body.startswith("# Tonight's work\n")
-    for text in ("Red or blue?", "✓ One", "Not done: Two", "a.txt", "+1", "doubt the encoding", "test -e a.txt"):
+    assert "The wall is damp.\n\nRed or blue?" in body and "✓ One in `a_b.py`" in body
+    for text in ("Not done: Two", "a.txt", "+1", "doubt the encoding", "test -e a.txt"):
         assert text in body
     for ours in ("Nobody is watching", "anchor", "Epoch", "Round", result["session"], result["workspace"]):
         assert ours not in body

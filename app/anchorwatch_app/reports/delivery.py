@@ -1,23 +1,21 @@
 """A run's report as a pull request's body: the task, what changed, what the agent says of it, and the evidence."""
 
-import contextlib
 from collections.abc import Sequence
 
 from anchorwatch.history.lost_work import lost_work
 from anchorwatch.history.review.net_change import changed_files
 from anchorwatch.ledger import Ledger, Round
 from anchorwatch.ledger.rounds.records import CheckResult
-from anchorwatch.model.errors import AnchorwatchError
+from anchorwatch.model.questions import question_in
 from anchorwatch.model.text import plural
 from anchorwatch.session.run import nights
 from anchorwatch.session.run.nights import Night
-from anchorwatch.session.run.outcome import ItemOutcome, item_outcomes
-from anchorwatch.session.run.places.operators_git import Git
+from anchorwatch.session.run.outcome import ItemOutcome, committed_lines, item_outcomes
 from anchorwatch.store.sessions import SessionLog, Store
 from anchorwatch_app.reports.document import Document, Section
 from anchorwatch_app.views.document import Bullets, Heading, Page, Paragraph, Table, Verbatim
 from anchorwatch_app.views.extent import Extent
-from anchorwatch_app.views.text import Code, Line
+from anchorwatch_app.views.text import Code, Line, with_code
 
 
 def compose_delivery(store: Store, night: Night, extent: Extent) -> Document:
@@ -26,9 +24,9 @@ def compose_delivery(store: Store, night: Night, extent: Extent) -> Document:
     verified = [item for item in items if item.state == "verified"]
     logs = list(filter(None, map(store.find, night.sessions)))
     sections: dict[str, Page] = {
-        "Questions": [Verbatim(item.question, item.text) for item in items if item.question],
+        "Questions": [_question(night, item) for item in items if item.question],
         "Task": _task(night, items, extent),
-        "What changed": _changes(night, verified, logs, extent),
+        "What changed": _changes(night, logs, extent),
         "The agent's summary": _summaries(night, items, extent),
         "Evidence": [block for item in verified for block in _evidence(store, night, item, len(items) > 1)],
         "Bear in mind": _cautions(night, logs, extent),
@@ -38,27 +36,26 @@ def compose_delivery(store: Store, night: Night, extent: Extent) -> Document:
     return Document(night.title or items[0].text, subtitle, [], filled)
 
 
+def _question(night: Night, item: ItemOutcome) -> Verbatim:
+    """The agent's whole message, since what led up to the question is needed to answer it."""
+    message = night.items[item.id].summary
+    question = item.question or ""
+    return Verbatim(message if question_in(message) == question else question, with_code(item.text))
+
+
 def _task(night: Night, items: Sequence[ItemOutcome], extent: Extent) -> Page:
     def line(item: ItemOutcome) -> Line:
         if item.state == "verified":
-            return f"✓ {item.text} ", Code((item.commit or "")[:8])
+            return *with_code(f"✓ {item.text} "), Code((item.commit or "")[:8])
         why = "it waits for an answer" if item.question else item.reason
-        return f"Not done: {item.text}" + (f" ({why})" if why else "")
+        return with_code(f"Not done: {item.text}" + (f" ({why})" if why else ""))
 
     whole: Page = [Verbatim(extent.head(night.task))] if night.task.strip() not in ("", items[0].text) else []
     return [*whole, Bullets("", extent.lines([line(item) for item in items]))]
 
 
-def _changes(night: Night, verified: Sequence[ItemOutcome], logs: Sequence[SessionLog], extent: Extent) -> Page:
-    commits = [item.commit for item in verified if item.commit]
-    totals: dict[str, tuple[int, int]] = {}
-    with contextlib.suppress(AnchorwatchError):
-        options = ("--numstat", "--no-renames", "--format=", "--no-show-signature", "-z")
-        for row in Git.at_top_of(night.home).listed("show", *options, *commits, "--") if commits else ():
-            added, removed, path = row.split("\t", 2)
-            before = totals.get(path, (0, 0))
-            totals[path] = before[0] + int(added.strip("-") or 0), before[1] + int(removed.strip("-") or 0)
-    if totals:
+def _changes(night: Night, logs: Sequence[SessionLog], extent: Extent) -> Page:
+    if totals := committed_lines(night):
         rows = [(path, f"+{added}", f"−{removed}") for path, (added, removed) in sorted(totals.items())]
         more = len(rows) - extent.max_items
         table = Table(("File", "Added", "Removed"), rows[: extent.max_items])
@@ -72,10 +69,10 @@ def _summaries(night: Night, items: Sequence[ItemOutcome], extent: Extent) -> Pa
     return [Verbatim(extent.head(text), _caption(item, items)) for item, text in said if text]
 
 
-def _caption(item: ItemOutcome, items: Sequence[ItemOutcome]) -> str:
+def _caption(item: ItemOutcome, items: Sequence[ItemOutcome]) -> Line:
     if item.state != "verified":
-        return f"Not verified: {item.text}"
-    return item.text if items[1:] else ""
+        return with_code(f"Not verified: {item.text}")
+    return with_code(item.text) if items[1:] else ""
 
 
 def _result(check: CheckResult) -> Line:
@@ -92,7 +89,7 @@ def _evidence(store: Store, night: Night, item: ItemOutcome, is_one_of_several: 
     if entry.verifier_provider != "checks":
         lines += [f"A reviewer saw: {text}" for text in entry.evidence]
     lines += [f"A change to the tests was accepted: {flag.key}" for flag in entry.flagged_tests]
-    return [*([Heading(item.text)] if is_one_of_several else []), Bullets("", lines)]
+    return [*([Heading(with_code(item.text))] if is_one_of_several else []), Bullets("", lines)]
 
 
 def _round_of(store: Store, night: Night, item: ItemOutcome) -> Round | None:

@@ -3,7 +3,7 @@
 import contextlib
 import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from anchorwatch.history.lost_work import LostWork, how_much_is_back, lost_work, to_restore
@@ -21,7 +21,7 @@ from anchorwatch.model.usage import describe_spending
 from anchorwatch.monitor.attention import Activity, Attention, span
 from anchorwatch.session.run.allowance import spent_by
 from anchorwatch.session.run.nights import Night, night_of
-from anchorwatch.session.run.outcome import way_on
+from anchorwatch.session.run.outcome import committed_lines, way_on
 from anchorwatch.session.steering_state import held_calls, pause_of
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch_app.views.document import (
@@ -49,28 +49,33 @@ class Morning(NamedTuple):
 
 
 def read_morning(log: SessionLog, attention: Attention) -> Morning:
-    """Over this session and those that it continues."""
+    """Over this session, those that it continues, and the others of its run."""
     if log.info.is_imported:
         return _of_imported(log, attention)
     ledger = Ledger(log)
-    lineage = ledger.lineage()
-    summaries, files = [each.summary() for each in lineage], changed_files(log)
-    lost = [lost_work(each) for each in lineage]
+    lineage, night = ledger.lineage(), _night_of(log)
+    logs = [*_others_in(night, lineage), *lineage] if night else lineage
+    continued = {session for each in logs for session in each.info.earlier}
+    summaries, lost = [each.summary() for each in logs], [lost_work(each) for each in logs]
+    files = (night and _delivered_files(night, ledger)) or changed_files(log)
     progress = _progress(ledger)
     facts = [
         progress,
-        _claims(log),
+        _claims([each for each in logs if each is log or each.id not in continued]),
         _lost_work([each for found in lost for each in found], summaries),
         _files(Counter(files.values()), expects_proof=progress.tone != "muted"),
-        _time(lineage[0].info.created, summaries, attention),
+        _time(lineage[0].info.created, summaries[-len(lineage) :], attention),
         _spending(summaries),
     ]
-    if delivered := str(delivered_by(log)):
-        facts.insert(4, Field("Git", delivered))
+    delivered = delivered_by(log)
+    if night and night.commits:  # The agent's own commits are folded into the run's.
+        delivered = delivered._replace(commits=[])
+    if str(delivered):
+        facts.insert(4, Field("Git", str(delivered)))
     if uncovered := summaries[-1].uncovered:
         facts.insert(3, Field("No copy", uncovered, "warn"))
     step = urgent_step(summaries[-1], attention, lost[-1])
-    if night := _night_of(log):
+    if night:
         facts, step = _with_run(log, night, facts), _step_for_run(log, night, attention, step)
     if question := summaries[-1].open_question:
         facts.insert(0, Field("Question", question, "warn"))
@@ -94,6 +99,23 @@ def _night_of(log: SessionLog) -> Night | None:
     return None
 
 
+def _others_in(night: Night, lineage: Sequence[SessionLog]) -> Iterator[SessionLog]:
+    """Such as those of the other jobs."""
+    known = {each.id for each in lineage}
+    for session in night.sessions:
+        with contextlib.suppress(StoreError):
+            if session not in known and (log := lineage[-1].store.find(session)):
+                yield log
+
+
+def _delivered_files(night: Night, ledger: Ledger) -> dict[str, Proof]:
+    """What a run in worktrees has put on its branch. Empty while there is unfinished work besides."""
+    if not (night.origin and night.outcome) or any(lane.item for lane in night.lanes):
+        return {}
+    proof: Proof = "reviewed" if ledger.tally().reviewed else "verified"
+    return dict.fromkeys(committed_lines(night), proof)
+
+
 def _with_run(log: SessionLog, night: Night, facts: list[Field]) -> list[Field]:
     tokens, cost = spent_by(log.store, night)
     if len(night.lanes) > 1 and tokens:
@@ -109,9 +131,12 @@ def _with_run(log: SessionLog, night: Night, facts: list[Field]) -> list[Field]:
 def _step_for_run(log: SessionLog, night: Night, attention: Attention, urgent: NextStep | None) -> NextStep | None:
     if urgent and urgent.key == "keep_going":
         urgent = urgent._replace(command=way_on(night, "SESSION", *spent_by(log.store, night)))
+    if night.outcome == "verified" and night.landed == night.tip != night.start:
+        return urgent or NextStep("Read the report", "report SESSION")
     if (urgent and urgent.key != "keep_going") or attention.live or night.tip in (night.start, night.landed):
         return urgent
-    return urgent if urgent and night.outcome != "no-progress" else NextStep("Take the work", "land SESSION", "land")
+    can_go_on = night.outcome == "stopped" or (urgent and night.outcome != "no-progress")
+    return urgent if can_go_on else NextStep("Take the work", "land SESSION", "land")
 
 
 def morning_page(morning: Morning, session: str) -> Page:
@@ -186,8 +211,8 @@ def _progress(ledger: Ledger) -> Field:
     return Field(name, text, "good" if tally.verified and not (left or tally.reviewed) else "warn")
 
 
-def _claims(log: SessionLog) -> Field:
-    found = contradictions(log)
+def _claims(logs: Sequence[SessionLog]) -> Field:
+    found = [each for log in logs for each in contradictions(log)]
     if standing := sum(each.is_open for each in found):
         return Field("Claims", f"{standing} contradicted by the record", "bad")
     if found:

@@ -1,6 +1,7 @@
 """The parts of a line. Every string is plain text, whoever wrote it: only a printer writes markup or colour."""
 
 import os
+import re
 import time
 from dataclasses import dataclass
 from pathlib import PurePath, PureWindowsPath
@@ -54,6 +55,12 @@ Line = Part | tuple[Part, ...]
 
 def parts_of(line: Line) -> tuple[Part, ...]:
     return line if isinstance(line, tuple) else (line,)
+
+
+def with_code(text: str) -> tuple[Part, ...]:
+    """Words from a Markdown file, in which backticks set off code."""
+    pieces = re.split(r"(?<!`)`([^`\n]+)`(?!`)", text)
+    return tuple(Code(piece, quoted=True) if at % 2 else piece for at, piece in enumerate(pieces) if piece)
 
 
 def dotted(*lines: Line) -> Line:

@@ -54,7 +54,8 @@ def main() -> None:
     if posix.environ.get(b"ANCHORWATCH_OFF", b"") not in (b"", b"0"):
         return
     if probe := posix.environ.get(b"ANCHORWATCH_PROBE"):  # The host was started only to see whether it runs us.
-        posix.close(posix.open(probe, posix.O_CREAT, 0o600))
+        ours = (b"=".join(each) for each in posix.environ.items() if each[0].startswith(b"ANCHORWATCH_"))
+        posix.write(posix.open(probe, posix.O_CREAT | posix.O_WRONLY, 0o600), b"\0".join(ours))
         return
     host, owner = [*sys.argv, ""][1:3]
     request: dict[str, object] = {

@@ -12,7 +12,7 @@ from anchorwatch.session.adoption.resuming import Launch
 from anchorwatch.session.importing.contract import OwnLogs
 from anchorwatch.session.run.contract import Permissions
 from anchorwatch.store.sessions import Store
-from anchorwatch_plugin.hosts.probing import why_not_loaded
+from anchorwatch_plugin.hosts.probing import Probed, probe
 from anchorwatch_plugin.installing import Installation
 
 
@@ -60,19 +60,22 @@ class Host(ABC):
         if not self.is_installed() or os.environ.get("ANCHORWATCH_OFF", "") not in ("", "0"):
             return []
         with tempfile.TemporaryDirectory(prefix="anchorwatch-") as folder:
-            return [self._probe([], folder, {})]
+            return [self._diagnosis(probe(self.probe_command([]), folder, {}))]
 
     def why_blind(self, words: Sequence[str], workspace: str, env: Mapping[str, str]) -> str:
         """Why a turn with these options would go unrecorded. Empty if it would not. No model is asked."""
         if option := next((each for each in words if each.partition("=")[0] in self.unfollowable_options), ""):
             return f"With {option.partition('=')[0]}, a turn of {self.name} cannot be followed. Leave it out."
-        found = self._probe(words, workspace, env)
+        probed = probe(self.probe_command(words), workspace, env)
+        if probed.overridden:
+            return f"The settings of {self.name} override {probed.overridden}. Take it out of their `env`."
+        found = self._diagnosis(probed)
         return "" if found.level == "ok" else f"{found.message} {found.advice}".strip()
 
-    def _probe(self, words: Sequence[str], folder: str, env: Mapping[str, str]) -> Diagnosis:
-        if (said := why_not_loaded(self.probe_command(words), folder, env)) is None:
+    def _diagnosis(self, probed: Probed) -> Diagnosis:
+        if probed.ran_us:
             return Diagnosis("ok", self.name, "Started with no task, the host ran anchorwatch.")
-        if said and not (self.probe_ending and self.probe_ending in said):
+        if (said := probed.last_words) and not (self.probe_ending and self.probe_ending in said):
             return Diagnosis("warning", self.name, f"{self.name} could not be started: {said}")
         message = f"{self.name} starts without anchorwatch, so nothing would be recorded."
         return Diagnosis("problem", self.name, message, f"Look for {self.ways_to_drop_us}.")

@@ -27,6 +27,7 @@ def read_markdown(text: str) -> PlanFile:
     rest = "\n".join(line for number, line in enumerate(outline.lines) if number not in taken)
     context = re.sub(r"\n{3,}", "\n\n", _COMMENT.sub("", rest)).strip()
     _add_stated_dependencies(drafts, context)
+    _add_dependencies_by_place(drafts)
     _add_waves(drafts, list(tasks.values()))
     return PlanFile(drafts, outline.title, context if context.lstrip("# ") != outline.title else "")
 
@@ -106,6 +107,21 @@ def _add_stated_dependencies(drafts: Sequence[Draft], context: str) -> None:
         for name in places.keys() & _names_in(waiting, _CODE_NAME):
             earlier = (each for each in _names_in(needed, _CODE_NAME) if places.get(each, len(drafts)) < places[name])
             drafts[places[name]].needs += earlier
+
+
+def _add_dependencies_by_place(drafts: Sequence[Draft]) -> None:
+    """Such as "after the previous item", or "after 2" in a list with no numbers. Both can only mean an earlier one."""
+    has_numbers = any(name[0].isdigit() for draft in drafts for name in draft.names)
+    for place, draft in enumerate(drafts, start=1):
+        draft.names.append(f"place {place}")
+        if not has_numbers:
+            draft.needs += [f"place {each}" for each in range(1, place) if str(each) in draft.needs]
+        if _waits_for_the_previous(f"{draft.text}\n{draft.details}"):
+            draft.needs.append(f"place {place - 1}")
+
+
+def _waits_for_the_previous(text: str) -> bool:
+    return any(phrase("previous").match(text, found.end()) for found in phrase("depends_on").finditer(text))
 
 
 def _add_waves(drafts: Sequence[Draft], tasks: Sequence[Part]) -> None:

@@ -1,10 +1,10 @@
-"""A night's protection. Nobody is watching, so it is `deny` unless the operator has chosen."""
+"""How a night's host is watched. Nobody is there, so protection is `deny` unless the operator has chosen."""
 
 import os
 from typing import NamedTuple
 
 from anchorwatch.model.settings.protect import PROTECT_VARIABLE, mode_in
-from anchorwatch.session.run.nights import Night
+from anchorwatch.session.run.nights import NIGHT_VARIABLE, Night
 from anchorwatch.store.sessions import Store
 
 
@@ -23,3 +23,12 @@ def protection_of(store: Store, night: Night) -> Protection:
     if store.config.is_given("protect.mode", night.home):
         return Protection(store.settings(night.home).protect.mode, "as your settings say")
     return Protection("deny", "since nobody is watching; --protect changes it", "deny")
+
+
+def host_environment(store: Store, night: Night, workspace: str) -> dict[str, str]:
+    env = {**os.environ, **night.env, "PWD": workspace, NIGHT_VARIABLE: night.id}
+    if protection := protection_of(store, night).override:
+        env[PROTECT_VARIABLE] = protection
+    if store.home != Store().home:
+        env["ANCHORWATCH_HOME"] = str(store.home)
+    return env

@@ -86,6 +86,8 @@ class Lane(Struct, rename="camel", kw_only=True):
     """That work is being shelved."""
     host_process: Process | None = None
     turn_began: int = 0
+    interruption: str = ""
+    """What cut the last turn on that item short, if anything did."""
     base: str = ""
     """In a worktree: the verified commit from which that work began. Empty until the worktree is ready."""
     kept: str = ""

@@ -1,13 +1,16 @@
 """How a night stands, item by item."""
 
+import contextlib
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from anchorwatch.ledger.planning.plan import Contents, PlanItem
+from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.session.run.allowance import Outcome
 from anchorwatch.session.run.course import waits_for
 from anchorwatch.session.run.nights import Night
+from anchorwatch.session.run.places.operators_git import Git
 
 
 class ItemOutcome(Struct, frozen=True, kw_only=True):
@@ -83,3 +86,16 @@ def _outcome_of(night: Night, item: PlanItem) -> ItemOutcome:
         question=attempts.question or None,
         shelf=attempts.shelf or None,
     )
+
+
+def committed_lines(night: Night) -> dict[str, tuple[int, int]]:
+    """By file, the lines that the items' commits add and remove. Empty if git no longer has them."""
+    commits = [each.commit for each in night.items.values() if each.commit and not each.merges]
+    totals: dict[str, tuple[int, int]] = {}
+    with contextlib.suppress(AnchorwatchError):
+        options = ("--numstat", "--no-renames", "--format=", "--no-show-signature", "-z")
+        for row in Git.at_top_of(night.home).listed("show", *options, *commits, "--") if commits else ():
+            added, removed, path = row.split("\t", 2)
+            before = totals.get(path, (0, 0))
+            totals[path] = before[0] + int(added.strip("-") or 0), before[1] + int(removed.strip("-") or 0)
+    return totals

@@ -22,6 +22,7 @@ from anchorwatch.model.usage import Usage
 from anchorwatch.session.run import nights
 from anchorwatch.session.run.continuing import continued
 from anchorwatch.session.run.contract import Headless
+from anchorwatch.session.run.guarding import host_environment
 from anchorwatch.session.run.nights import Attempts, Lane, Night
 from anchorwatch.session.run.places import bringing, worktrees
 from anchorwatch.session.run.places.operators_git import Git
@@ -96,6 +97,9 @@ class Prepared:
     def begin(self, say: Callable[[str], None] = lambda _: None) -> Night:
         """Store the night, make its worktree and try its checks. If that fails, a new night leaves nothing behind."""
         night, store = self.night, self.store
+        env = host_environment(store, night, night.home)
+        if why_blind := self.host.why_blind(self.words, night.home, env):  # Only now: it runs the project's hooks.
+            raise BadRequest(f"{why_blind} `run` does not work blind, so nothing was started.")
         with contextlib.ExitStack() as undoing:
             if self._is_new:
                 undoing.callback(self._take_back)
@@ -209,8 +213,6 @@ class Prepared:
             )
         if problem := next((each for each in self.host.diagnose(self.store) if each.level == "problem"), None):
             raise BadRequest(f"{problem.message} `run` does not work blind. {problem.advice}")
-        if why := self.host.why_blind(self.words, self.night.home, self.night.env):
-            raise BadRequest(f"{why} `run` does not work blind, so nothing was started.")
 
 
 def _only_host(hosts: Mapping[str, Headless]) -> str:

@@ -23,7 +23,8 @@ def work_on(night: Night, plan: Contents, item: PlanItem, rejected: Round | None
     """`interruption` says what cut the last turn short, if anything did."""
     attempts, is_first = night.items[item.id], item == plan.items[0]
     rules = [f"This is item {item.id} of the plan." + (" Do this item alone." if len(plan.items) > 1 else "")]
-    rules += [f"Its check is `{check}`." for check in plan.checks_for(item)]
+    if checks := plan.checks_for(item):
+        rules.append(f"It must pass {' and '.join(f'`{check}`' for check in checks)}.")
     if night.commits:
         rules.append("It will be committed for you" + (", and ticked in the plan's file." if night.plan_file else "."))
     ours = [" ".join((*rules, _ALONE, _SUMMING_UP)), attempts.news]

@@ -1,7 +1,6 @@
 """The turns of one lane: starting the host, watching it, and dealing with whatever stops it."""
 
 import contextlib
-import os
 import time
 from collections.abc import Callable
 from typing import Literal, NamedTuple
@@ -10,17 +9,15 @@ from anchorwatch.model.clock import Deadline, now_ms, time_of_day
 from anchorwatch.model.inputs import read_end
 from anchorwatch.model.records import Process
 from anchorwatch.model.secrets import mask
-from anchorwatch.model.settings.protect import PROTECT_VARIABLE
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.timeline_events import Failure, NightState
 from anchorwatch.session.adoption.resuming import Launch
 from anchorwatch.session.run import nights
 from anchorwatch.session.run.allowance import Over
 from anchorwatch.session.run.context import Context
-from anchorwatch.session.run.guarding import protection_of
+from anchorwatch.session.run.guarding import host_environment
 from anchorwatch.session.run.host_process import HostProcess
-from anchorwatch.session.run.nights import NIGHT_VARIABLE
-from anchorwatch.store.sessions import SessionLog, Store
+from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.processes import is_alive
 from anchorwatch.workspace.scratch.relocation import Relocation
 
@@ -43,7 +40,7 @@ class Turns:
         self._context, self._night, self._store = context, context.night, context.store
         self._number, self._lane = number, context.night.lanes[number]
         self._output = self._store.run_dir(self._night.id) / (f"host-{number + 1}.log" if number else "host.log")
-        self._interruption, self._waits_in_a_row, self._errors_in_a_row = "", 0, 0
+        self._waits_in_a_row = self._errors_in_a_row = 0
 
     @property
     def log(self) -> SessionLog | None:
@@ -69,10 +66,10 @@ class Turns:
         while True:
             self._wait()
             self.announce("working", f"Turn {self._count_turn()}: working on {one_line(label, 80)}")
-            ended = self._take(prompt(self._interruption), fresh=fresh)
+            ended = self._take(prompt(self._lane.interruption), fresh=fresh)
             if ended.how == "unrecorded" and self.log and not fresh:  # A crash can leave the host's own log unusable.
                 self.say("The host could not resume the session. Starting a fresh one, with a brief.")
-                ended = self._take(prompt(self._interruption), fresh=True)
+                ended = self._take(prompt(self._lane.interruption), fresh=True)
             self._deal_with(ended)
             if ended.how == "finished" and (log := self.log):
                 return log
@@ -89,7 +86,8 @@ class Turns:
 
     def _deal_with(self, ended: TurnEnd) -> None:
         night, failure = self._night, ended.failure
-        self._interruption = self._context.assessor.in_words(failure) if failure else ended.why
+        if ended.how != "unrecorded":
+            self._lane.interruption = self._context.assessor.in_words(failure) if failure else ended.why
         self._context.check_limits()
         with self._context.mutex:
             if ended.how == "finished":
@@ -107,11 +105,12 @@ class Turns:
         night = self._night
         self._errors_in_a_row += failure is not None
         if failure and (failure.kind != "other" or self._errors_in_a_row >= _MOST_ERRORS_IN_A_ROW):
-            raise Over("failed", f"{self._interruption}: {failure.cause}")
+            raise Over("failed", f"{self._lane.interruption}: {failure.cause}")
         if night.restarts >= night.limits.restarts:
-            raise Over("failed", f"{self._interruption}, after {plural(night.restarts, 'restart')} (--max-restarts)")
+            restarts = plural(night.restarts, "restart")
+            raise Over("failed", f"{self._lane.interruption}, after {restarts} (--max-restarts)")
         night.restarts += 1
-        self.say(f"Restarting: {self._interruption}.")
+        self.say(f"Restarting: {self._lane.interruption}.")
 
     def _when_to_try_again(self, failure: Failure) -> int:
         back_off = _BACK_OFF_SECONDS[min(self._waits_in_a_row, len(_BACK_OFF_SECONDS) - 1)]
@@ -127,7 +126,8 @@ class Turns:
             if left / 1000 >= self._context.allowance.seconds_left():
                 raise Over("out-of-time", f"it would have to wait until {when}, which is past its time (--for)")
             if until != announced:
-                self.announce("waiting", ": ".join(filter(None, (f"Waiting until {when}", self._interruption))), until)
+                why = f": {self._lane.interruption}" if self._lane.interruption else ""
+                self.announce("waiting", f"Waiting until {when}{why}", until)
                 announced = until
             clock.sleep(min(left / 1000, 60), halt)  # In steps, since a laptop may sleep through one.
 
@@ -135,17 +135,14 @@ class Turns:
         """Carry on the lane's session, or with `fresh` start one that continues it."""
         night, host, log, workspace = self._night, self._context.host, self.log, self._lane.workspace
         resumed = log.id if log and not fresh and host.can_resume(log.info) else None
-        env = {**os.environ, **night.env, "PWD": workspace}
+        env = host_environment(self._store, night, workspace)
         if night.origin and (relocation := Relocation.into_worktree(workspace)):
             env, prompt = relocation.environment(env), relocation.redirected(prompt)
-        env[NIGHT_VARIABLE] = night.id
-        if protection := protection_of(self._store, night).override:
-            env[PROTECT_VARIABLE] = protection
-        if self._store.home != Store().home:
-            env["ANCHORWATCH_HOME"] = str(self._store.home)
-        # The start was tried in the operator's folder. Since then, an agent may have changed the host's settings.
-        if log and (why := host.why_blind(self._context.words, workspace, env)):
-            raise Over("failed", why)
+        # The agent, or a merge, may have changed the host's settings since the last turn.
+        why_blind = host.why_blind(self._context.words, workspace, env)
+        self._context.check_limits()
+        if why_blind:
+            raise Over("failed", why_blind.rstrip("."))
         launch = Launch(host.command(self._context.words, prompt, resumed), workspace, env)
         return self._watch(HostProcess.start(launch, self._output, self._remember))
 
@@ -171,7 +168,7 @@ class Turns:
         if was_cut_off or stuck or halt.is_set():
             host.end_unfinished_commands(summary.left)
         if halt.is_set():
-            return TurnEnd("halted")
+            return TurnEnd("halted", "the run was stopped")
         if stuck:
             return TurnEnd("hung", stuck)
         if summary.failure:

@@ -58,7 +58,7 @@ class Worker:
             self._turns.leave_session("The run goes on in a new session")
         self.place.pick_up(item)
         attempts.awaits_round &= attempts.lane == self._number
-        self._lane.item, attempts.lane = item.id, self._number
+        self._lane.item, self._lane.interruption, attempts.lane = item.id, "", self._number
         self._context.save()
 
     def _take_turn(self, item: PlanItem) -> SessionLog | None:
