@@ -17,6 +17,7 @@ for name in deep part; do git init -q ../$name; seq 30 > ../$name/code.txt; git 
 git -C ../deep commit -qm Start; git -C ../part submodule -q add ../deep deep; git -C ../part commit -qm Start
 mkdir lib; seq 30 > lib/code.txt; git submodule -q add ../part part; git add .; git commit -qm Start
 git submodule -q update --init --recursive
+git config alias.co checkout; git config alias.wipe '!git co --'; git config alias.round round
 """
 LINES = {
     "part/code.txt": [
@@ -32,6 +33,12 @@ LINES = {
         "git submodule foreach git reset --hard",
         "git submodule foreach 'git status; git checkout -- .'",
         "git submodule foreach git status",
+        "git -c submodule.recurse reset --hard",
+        "git -c submodule.recurse=no reset --hard",
+        "export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=Submodule.Recurse GIT_CONFIG_VALUE_0=on; git reset --hard",
+        "git config submodule.recurse true && git reset --hard",
+        "git config submodule.recurse true && git -c submodule.recurse=false reset --hard",
+        "git -c alias.fresh='submodule update -f' fresh",
     ],
     "part/deep/code.txt": [
         "git submodule update --force --recursive",
@@ -48,6 +55,11 @@ LINES = {
         "git diff | git apply",
         "git read-tree -u --reset HEAD",
         "git checkout-index -f -a",
+        "git co -- lib",
+        "git co -b other",
+        "cd part && git -C .. wipe lib",
+        "git round",
+        "git -c alias.status='reset --hard' -c alias.add='reset --hard' add -n .",
     ],
 }
 

@@ -54,12 +54,17 @@ def decision_and_loss(night, command):
                 "=rm todo.txt",
                 "cp todo.txt *.none scripts; rm todo.txt",
                 "true >! todo.txt",
+                "true >&todo.txt",
+                "files=(todo.txt none); rm $files[1]",
+                "files=(none todo.txt); rm ${files[-1]}",
                 "noglob find . -name *.txt -delete",
             )
         ),
         ("bash", "zsh -c 'rm src/**/*.txt'"),
         ("bash", "shopt -s globstar; rm src/**/*.txt"),
         ("bash", "rm src/[id].tsx"),
+        ("bash", "true >& todo.txt"),
+        ("bash", 'files=(none todo.txt); rm "${files[1]}"'),
         ("zsh", "bash -c 'f=\"todo.txt x.csv\"; rm $f'"),
     ],
 )
@@ -71,6 +76,7 @@ def test_what_the_shell_would_destroy_is_held(evening, shell, command):
     ("shell", "command"),
     [
         ("zsh", "rm -f src/**/*.pyc"),
+        ("zsh", "files=(none todo.txt); rm -f $files[1] >&2"),
         ("zsh", "rm -f src/**/*.rst"),
         ("zsh", "rm -rf src/a/*(.N)"),
         ("zsh", "f='todo.txt x.csv'; rm -f $f"),

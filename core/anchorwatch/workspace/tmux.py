@@ -10,6 +10,7 @@ from typing import NamedTuple
 import psutil
 
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.model.platform import variables_of
 from anchorwatch.model.records import Process
 from anchorwatch.model.text import one_line, printable
 from anchorwatch.workspace.processes import is_alive
@@ -30,7 +31,7 @@ def pane_of(host: Process | None) -> Pane | None:
     """By the host's environment. It runs nothing."""
     if host and is_alive(host):
         with contextlib.suppress(psutil.Error, OSError, KeyError, ValueError):
-            env = psutil.Process(host.pid).environ()
+            env = variables_of(psutil.Process(host.pid))
             socket, server, _ = env["TMUX"].rsplit(",", 2)
             if psutil.Process(os.getsid(host.pid)).ppid() == int(server):  # Otherwise it has left the pane.
                 return Pane(socket, env["TMUX_PANE"], host.pid)

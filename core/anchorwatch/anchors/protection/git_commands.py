@@ -6,6 +6,7 @@ import os
 import re
 
 from anchorwatch.anchors.protection.disk import MOST_AT_STAKE
+from anchorwatch.anchors.protection.git_aliases import behind_alias
 from anchorwatch.anchors.protection.git_patches import play_patch
 from anchorwatch.anchors.protection.git_state import INDEX, ForeseenGit
 from anchorwatch.anchors.protection.git_submodules import Play, play_in_submodules, submodules
@@ -36,7 +37,11 @@ _STASH_ENTRY = re.compile(r"(?:stash@\{)?(\d+)\}?")
 
 
 def play_git(command: Command, git: ForeseenGit, play: Play) -> None:
-    """`play` takes each command that this one runs in a submodule."""
+    """`play` takes each command that this one runs: in a submodule, or as an alias."""
+    if (meant := behind_alias(command, git)) is not None:
+        for each in meant:
+            play(each)
+        return
     _play_in_this_repository(command, git)
     play_in_submodules(command, command.operands(_WITH_VALUE), git, play)
 
@@ -51,6 +56,8 @@ def _play_in_this_repository(command: Command, git: ForeseenGit) -> None:
             operands = supplied
     if action == "branch":
         _branch(command, operands if is_known else [], git)
+    elif action == "config" and len(pair := operands[1:] if operands[:1] == ["set"] else operands) == 2:
+        git.settings.append("=".join(pair))
     elif action == "reset":
         _reset(command, operands, git)
     elif action in ("add", "commit"):

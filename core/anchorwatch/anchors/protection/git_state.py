@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from anchorwatch.anchors.protection.disk import MOST_AT_STAKE, ForeseenDisk
 from anchorwatch.model.records import ABSENT, FileState, Head
+from anchorwatch.shell.parsing import Command
 from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.refs import BRANCHES, DETACHED, Refs
 
@@ -30,6 +31,8 @@ class ForeseenGit:
         self.unstaged: set[str] = set()
         self.keeps_index = True
         """What is staged now would stay so."""
+        self.settings: list[str] = []
+        """What the line has set with `git config`, each as `name=value`."""
 
     @property
     def after(self) -> Refs:
@@ -45,6 +48,16 @@ class ForeseenGit:
         pushed = (each for each in self.stashes if isinstance(each, dict))
         snapshots = (self.staged, *self.commits, *self.kept_elsewhere, *pushed)
         return {state.hash for snapshot in snapshots for state in snapshot.values()}
+
+    def setting(self, command: Command, name: str) -> str:
+        """As this command would find it. A name with no value is true."""
+        for each in reversed((*self.settings, *command.git_settings)):
+            key, has_value, value = each.partition("=")
+            if key.lower() == name.lower():
+                return value if has_value else "true"
+        entries = self.repository.names("config", "-z", "--get-regexp", f"^{re.escape(name.lower())}$")
+        _, has_value, value = "".join(entries[-1:]).partition("\n")
+        return value if has_value or not entries else "true"
 
     def resolve(self, revision: str) -> str | None:
         """The commit. One that the line itself makes counts as the commit that it is made on."""

@@ -79,7 +79,7 @@ def _recurses(command: Command, git: ForeseenGit) -> bool:
     if not os.path.isfile(f"{git.top}/.gitmodules") or command.has_option("", "--no-recurse-submodules"):
         return False
     is_asked = any(word.startswith("--recurse") for word in command.arguments)
-    return is_asked or git.repository.lines("config", "--type=bool", "submodule.recurse") == ["true"]
+    return is_asked or git.setting(command, "submodule.recurse").lower() not in ("", "false", "no", "off", "0")
 
 
 def _git(folder: str, *arguments: str) -> Command:

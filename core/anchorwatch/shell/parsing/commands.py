@@ -75,6 +75,8 @@ class Command:
     """The commands that must have succeeded (True) or failed (False) for it to run, by `&&`, `||` or `if`."""
     assignments: tuple[str, ...] = ()
     """Those in front of it, such as `RAILS_ENV=test`."""
+    git_settings: tuple[str, ...] = ()
+    """What git is given by `GIT_CONFIG_KEY_0` and its like and then by `-c`, each as `name=value`."""
     is_in_script: bool = False
     """It stands in a file that the line runs, so it is not the agent's own word."""
 

@@ -128,15 +128,27 @@ class Expander:
             value = self._quoted(part["NestedParam"])
         if name == "BASH_SOURCE" and operator is None:
             return value
+        if "Index" in part:
+            value = self._element(self.arrays.get(name, ()), part["Index"])
         if operator in (":-", ":=") and not self.variables.get(name) and "HOME" in self.variables:
             return self.text(part["Exp"].get("Word"))  # With the environment known, it is likely not set.
         keeps_value = operator is None or (operator in (":?", "?", ":-", "-", ":=") and value)
-        is_altered = not part.keys().isdisjoint((*_ALTERATIONS, "Index"))
+        is_altered = not part.keys().isdisjoint(_ALTERATIONS)
         if is_altered or not keeps_value or len(value) > _LONGEST_VALUE:
             return Word(UNKNOWN, sources=value.sources)
         if "Modifiers" in part:
             return zsh.modified(value, part["Modifiers"]) or Word(UNKNOWN)
         return value
+
+    def _element(self, array: tuple[Word, ...], index: Node) -> Word:
+        """bash counts from 0, and zsh from 1. A wildcard may stand for any number of elements."""
+        from_the_end = index.get("Type") == "UnaryArithm" and index.get("Op") == "-"
+        number = self.text(index["X"] if from_the_end else index)
+        if re.fullmatch("[0-9]{1,4}", number) and all(word.known and not word.pattern for word in array):
+            place = len(array) - int(number) if from_the_end else int(number) - self.dialect.is_zsh
+            if 0 <= place < len(array):
+                return array[place]
+        return Word(UNKNOWN, sources=tuple(source for word in array for source in word.sources))
 
 
 def _expand_braces(text: str) -> Iterator[str]:

@@ -12,12 +12,13 @@ from anchorwatch.shell.parsing.commands import UNKNOWN, Command, Redirect, Word
 from anchorwatch.shell.parsing.dialects import BASH, Dialect, dialect_of
 from anchorwatch.shell.parsing.expansion import Expander
 from anchorwatch.shell.parsing.syntax import Node, statements
-from anchorwatch.shell.parsing.wrappers import folder_after, unwrap
+from anchorwatch.shell.parsing.wrappers import folder_after, unwrap, with_git_variables
 
 _SHELLS = {"bash", "sh", "zsh", "dash", "ksh"}
 _SOURCING = ("source", ".")
 _SHELL_SCRIPT = re.compile(r"#!.*[/ ](?:ba|z|da|k)?sh\b")
 _SHELL_OPTIONS_WITH_VALUE = ("-o", "-eo", "-euo", "-O")
+_DESCRIPTOR = re.compile(r"\d*-?|p")
 _FOUND = "ANCHORWATCH_FOUND"
 """The variable that stands for `{}` in a script that `find` runs."""
 _MOST_STATEMENTS = 2000
@@ -209,7 +210,9 @@ class _Reader:
         """`own_scope` has the variables that are set for this command alone."""
         if self._read_script(command, scope if command.name == "eval" else own_scope):
             return
-        if command.name == "find":
+        if command.name == "git":
+            command = with_git_variables(command, own_scope.variables)
+        elif command.name == "find":
             self._read_scripts_of_find(command, scope)
         elif command.name == "trap" and len(command.arguments) > 1:
             self._read_script(replace(command, words=(Word("eval"), command.arguments[0])), scope.subshell())
@@ -315,7 +318,9 @@ class _Reader:
     def _redirect(self, node: Node, scope: _Scope) -> Redirect:
         expander = self._expander(scope)
         if node["Op"] not in ("<<", "<<-"):
-            return Redirect(node["Op"], expander.text(node["Word"]))
+            target = expander.text(node["Word"])
+            is_to_a_file = node["Op"] == ">&" and target.known and not _DESCRIPTOR.fullmatch(target)
+            return Redirect("&>" if is_to_a_file else node["Op"], target)
         expander.text(node.get("Hdoc"))  # For the commands in any `$(…)`.
         return Redirect(node["Op"], Word(node.get("Text", "")))
 

@@ -1,7 +1,9 @@
 """Programs that only run another: `sudo rm x` is read as `rm x`."""
 
+import itertools
 import posixpath
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 
 from anchorwatch.shell.parsing.commands import Command, Word
@@ -54,8 +56,19 @@ def unwrap(command: Command) -> Command:
         command = _by_usual_name(replace(inner, words=words, takes_input_as_arguments=by_xargs))
     if command.name == "git":
         inner = _after_options(command, _GIT_OPTIONS_WITH_VALUE)
-        return replace(inner, words=(command.words[0], *inner.words))
+        options = command.arguments[: len(command.arguments) - len(inner.words)]
+        settings = tuple(value for option, value in itertools.pairwise(options) if option == "-c")
+        return replace(inner, words=(command.words[0], *inner.words), git_settings=settings)
     return command
+
+
+def with_git_variables(git: Command, variables: Mapping[str, str]) -> Command:
+    count = variables.get("GIT_CONFIG_COUNT", "")
+    numbers = range(min(int(count), len(variables)) if re.fullmatch("[0-9]{1,4}", count) else 0)
+    given = (
+        f"{variables.get(f'GIT_CONFIG_KEY_{each}')}={variables.get(f'GIT_CONFIG_VALUE_{each}')}" for each in numbers
+    )
+    return replace(git, git_settings=(*given, *git.git_settings))
 
 
 def folder_after(cwd: str | None, target: Word) -> str | None:
