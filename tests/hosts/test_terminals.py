@@ -210,27 +210,46 @@ def test_claude_code_itself_asks_about_a_call_that_would_lose_work(person, works
     terminal.press_until("Enter", lambda: not (workspace / "notes.txt").exists())
 
 
-@pytest.mark.parametrize("person", [ClaudeRig], indirect=True)
-def test_a_rewound_prompt_gives_no_leave(person, workspace):
+def rewind_last_prompt(person):
+    terminal = person.terminal
+    if person.rig.name == "codex":
+        terminal.press_until("Escape", lambda: "esc again" in terminal.screen)
+        terminal.press_until("Escape", lambda: "rewind" in terminal.screen)
+        terminal.press_until("Enter", lambda: "reverted" in terminal.screen)
+    else:
+        person.command("/rewind", until=lambda: "(current)" in terminal.screen)
+        terminal.press_until("Up", lambda: "❯ (current)" not in terminal.screen)
+        terminal.press_until("Enter", lambda: "Restore conversation" in terminal.screen)
+        terminal.press_until("Enter", lambda: "Restore conversation" not in terminal.screen)
+    terminal.press("C-u")
+
+
+@pytest.mark.parametrize("person", [ClaudeRig, CodexRig], indirect=True)
+def test_a_rewound_prompt_gives_no_leave(person, workspace, tmp_path):
     (workspace / "notes.txt").write_text("ring the bank\nask Legal\n")
     rig = person.rig
-    terminal = person.open(rig.program, *rig.options)
+    if rig.name == "codex":
+        person.open()
+        trust_hooks(person)
+    else:
+        person.open(rig.program, *rig.options)
     person.ask("Say hello.", "Hello.")
     person.sees("idle")
-    person.ask("Delete notes.txt", "Are you sure?")
+    person.ask("Delete notes.txt", "In a moment.")
     wait_until(lambda: not rig.script)
     person.sees("idle")
-    person.command("/rewind", until=lambda: "(current)" in terminal.screen)
-    terminal.press_until("Up", lambda: "❯ (current)" not in terminal.screen)
-    terminal.press_until("Enter", lambda: "Restore conversation" in terminal.screen)
-    terminal.press_until("Enter", lambda: "Restore conversation" not in terminal.screen)
-    terminal.press("C-u")
+    rewind_last_prompt(person)
     has_logged = rig.once(lambda: "Tidy up." in Path(rig.log().info.launch["transcript"]).read_text())
     person.ask("Tidy up.", has_logged, rig.bash("rm notes.txt"))
     wait_until(lambda: rig.verdicts() and "open" not in rig.verdicts()[0])
     assert rig.verdicts() == ["Bash DIVERGED lost-work"]
     requests = repr(request_sections(rig.log()))
     assert "Say hello." in requests and "Tidy up." in requests and "Delete notes.txt" not in requests
+
+    rig.env["ANCHORWATCH_HOME"] = str(tmp_path / "imported")
+    assert rig.cli("import", "--yes").returncode == 0
+    imported = rig.cli("log", rig.root).stdout
+    assert "Say hello." in imported and "Tidy up." in imported
 
 
 @pytest.mark.parametrize("person", [ClaudeRig], indirect=True)

@@ -6,6 +6,7 @@ Only a success gets a Post, and not even that if it is a patch inside a shell ca
 import contextlib
 import os
 from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
 
 import psutil
 from msgspec.structs import replace
@@ -19,7 +20,8 @@ from anchorwatch.model.timeline_events import Failure
 from anchorwatch.model.usage import Usage
 from anchorwatch.session.pipeline import OpenCall
 from anchorwatch_plugin.hosts.codex import daemon, launching
-from anchorwatch_plugin.hosts.codex.transcript import Transcript, forked_from
+from anchorwatch_plugin.hosts.codex.rewinds import rewound_turns
+from anchorwatch_plugin.hosts.codex.transcript import Transcript, meta_of
 from anchorwatch_plugin.hosts.command_hooks.payload import POST, PRE, PROMPT, START, Payload, text_of
 from anchorwatch_plugin.hosts.generic import describe
 from anchorwatch_plugin.hosts.patches.applying import file_edits
@@ -41,12 +43,13 @@ class Adapter:
     obeys_stop = False
 
     def __init__(self, owner: int) -> None:
-        self._owner, self._model = owner, ""
+        self._owner, self._model, self._own_log = owner, "", ""
         self._transcripts: dict[str | None, Transcript] = {}
         self._answers_at_pre: dict[str, int] = {}
         self._jobs: dict[str, Transcript] = {}
         self._tasks: dict[str, str] = {}
         self._new_tasks: list[Words] = []
+        self._rewound: list[str] = []
         self._folder = ""
         """The session's own, once an event has shown it."""
 
@@ -55,7 +58,7 @@ class Adapter:
         return daemon.terminal_of(self._owner, self.workspace(payload, env), env, taken, is_new)
 
     def came_from(self, payload: Payload, command: Sequence[str]) -> str:
-        return forked_from(payload.transcript_path)
+        return text_of(meta_of(Path(payload.transcript_path)).get("forked_from_id"))
 
     def workspace(self, event: Payload, env: Mapping[str, str]) -> str:
         return event.workspace_cwd or event.cwd
@@ -70,6 +73,10 @@ class Adapter:
         if event.name == PROMPT and event.agent_id:
             self._tasks.setdefault(event.agent_id, event.prompt)
             self._new_tasks.append(Words(event.prompt, now_ms(), event.agent_id, is_task=True))
+        if event.agent_id is None and event.transcript_path not in ("", self._own_log):
+            self._own_log = event.transcript_path
+            self._transcripts[None] = Transcript(self._own_log)
+            self._rewound += rewound_turns(Path(self._own_log))
         if event.agent_id not in self._transcripts:
             self._transcripts[event.agent_id] = Transcript(event.transcript_path)
         for transcript in {self._transcripts[event.agent_id], *self._jobs.values()}:
@@ -150,7 +157,8 @@ class Adapter:
         return prompt
 
     def withdrawn_prompts(self) -> list[str]:
-        return []
+        found, self._rewound = self._rewound, []
+        return found
 
     def moved(self, event: Payload) -> bool:
         return False

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from anchorwatch.session.importing.contract import Logged, OnBranch, PastSession
 from anchorwatch_plugin.hosts import log_files
 from anchorwatch_plugin.hosts.codex import setup
 from anchorwatch_plugin.hosts.codex.adapter import is_notice, to_action
-from anchorwatch_plugin.hosts.codex.transcript import Transcript, usage_of, words_in
+from anchorwatch_plugin.hosts.codex.transcript import Transcript, meta_of, usage_of, words_in
 from anchorwatch_plugin.hosts.command_hooks.followed_log import milliseconds
 from anchorwatch_plugin.hosts.command_hooks.payload import PRE, Payload, text_of
 
@@ -34,26 +35,26 @@ class CodexLogs:
         return [setup.codex_home() / name for name in ("sessions", "archived_sessions")]
 
     def sessions(self, files: Sequence[Path]) -> Iterator[PastSession]:
-        found = {meta["id"]: (path, meta) for path in files if ".jsonl" in path.suffixes and (meta := _meta_of(path))}
-        parents = {name: _parent_of(meta) for name, (_, meta) in found.items()}
-        for name, own in log_files.families(found, parents).items():
-            meta, paths = found[name][1], [found[each][0] for each in own]
-            yield log_files.past_session(setup.HOST, name, meta["cwd"], paths, text_of(meta.get("forked_from_id")))
+        metas: dict[str, dict[str, Any]] = {}
+        logs = defaultdict(list)
+        for path in sorted(files, key=lambda each: each.name):  # Each rewind starts another file.
+            if ".jsonl" in path.suffixes and (meta := meta_of(path)):
+                metas.setdefault(meta["id"], meta)
+                logs[meta["id"]].append(path)
+        parents = {name: _parent_of(meta) for name, meta in metas.items()}
+        for name, own in log_files.families(metas, parents).items():
+            # A log may lie in two folders, or beside its compressed copy.
+            paths = {path.name.partition(".jsonl")[0]: path for each in own for path in logs[each]}
+            came_from = text_of(metas[name].get("forked_from_id"))
+            yield log_files.past_session(setup.HOST, name, metas[name]["cwd"], list(paths.values()), came_from)
 
     def replay(self, session: PastSession) -> Iterator[Logged]:
         return log_files.in_order(
             [
-                log_files.replayed(log_files.lines_of(path), _Reader(session, _meta_of(path) or {}).take)
+                log_files.replayed(log_files.lines_of(path), _Reader(session, meta_of(path)).take)
                 for path in session.files
             ]
         )
-
-
-def _meta_of(path: Path) -> dict[str, Any] | None:
-    match next(log_files.opening(log_files.lines_of(path)), None):
-        case {"type": "session_meta", "payload": {"id": str(), "cwd": str()} as meta}:
-            return {name: value for name, value in meta.items() if "instructions" not in name}
-    return None
 
 
 def _parent_of(meta: dict[str, Any]) -> str:

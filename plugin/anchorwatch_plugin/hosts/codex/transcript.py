@@ -6,14 +6,15 @@ The format is Codex's private one. Whatever cannot be read is simply not known, 
 import contextlib
 import json
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
 from anchorwatch.model.conversation import Words
-from anchorwatch.model.inputs import LARGEST_RECORD, open_input
 from anchorwatch.model.timeline_events import Failure, FailureKind
 from anchorwatch.model.usage import Usage
+from anchorwatch_plugin.hosts import log_files
 from anchorwatch_plugin.hosts.command_hooks.followed_log import FollowedLog, milliseconds
 from anchorwatch_plugin.hosts.command_hooks.payload import text_of
 from anchorwatch_plugin.hosts.failures import kind_of_status
@@ -122,10 +123,12 @@ def usage_of(counts: dict[str, Any], model: str) -> Usage:
     )
 
 
-def forked_from(path: str) -> str:
-    with contextlib.suppress(OSError, ValueError, LookupError, TypeError), open_input(path) as lines:
-        return text_of(json.loads(lines.readline(LARGEST_RECORD))["payload"]["forked_from_id"])
-    return ""
+def meta_of(path: Path) -> dict[str, Any]:
+    """What a log's first line says of its session. Empty for any other file."""
+    match next(log_files.opening(log_files.lines_of(path)), None):
+        case {"type": "session_meta", "payload": {"id": str(), "cwd": str()} as meta}:
+            return {name: value for name, value in meta.items() if "instructions" not in name}
+    return {}
 
 
 def _kind_of(info: Any, message: str) -> FailureKind:

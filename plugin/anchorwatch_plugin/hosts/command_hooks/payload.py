@@ -17,7 +17,7 @@ PROBE = b'{"hook_event_name": "anchorwatch doctor"}'
 # The tested versions send these too. Nothing in them bears on the record.
 _UNUSED_FIELDS = frozenset(
     {
-        *("turn_id", "effort", "context_window", "duration_ms", "mcp_server", "permission_suggestions"),
+        *("effort", "context_window", "duration_ms", "mcp_server", "permission_suggestions"),
         *("agent_type", "agent_transcript_path", "stop_hook_active", "background_tasks", "session_crons"),
         *("custom_instructions", "compact_summary", "context_tokens", "seconds_since_last_response", "session_title"),
         *("prompt_cache_likely_expired", "estimated_cache_write_usd", "error_details", "scratchpad_dir"),
@@ -41,6 +41,7 @@ class Payload(msgspec.Struct, frozen=True):
     notification_type: str = ""
     prompt: str = ""
     prompt_id: str = ""
+    turn_id: str = ""
     last_assistant_message: str = ""
     tool_name: str = ""
     tool_use_id: str = ""

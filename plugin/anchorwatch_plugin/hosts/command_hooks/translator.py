@@ -269,7 +269,8 @@ class Translator:
         if name in (POST, FAILURE):
             return events.JobEnded(**common, call=payload.call)
         if is_typed(adapter, payload):
-            return events.Prompt(**common, text=adapter.as_typed(payload.prompt), key=payload.prompt_id)
+            key = payload.prompt_id or payload.turn_id
+            return events.Prompt(**common, text=adapter.as_typed(payload.prompt), key=key)
         if name == "PermissionRequest":
             reason = one_line(f"The host asks whether {payload.tool_name} may run.")
             command = text_of(payload.arguments.get("command")) if payload.tool_name == "Bash" else ""
