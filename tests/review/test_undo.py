@@ -70,3 +70,29 @@ def test_nothing_changes_without_a_yes_to_a_real_action(start, monkeypatch, argu
     monkeypatch.setattr("sys.stdin", io.StringIO("n\n"))
     assert cli("undo", "night", *arguments).code == ("--dry-run" not in arguments)
     assert agent.text("a.txt") == "new\n"
+
+
+def test_work_that_was_brought_back_stays_back_when_another_action_is_taken_out(start):
+    agent = start(files={"a.txt": LINES}).edit("a.txt", "line 10\n", "broken\n").run("rm a.txt")
+    assert cli("restore", "night", "--anchor", 2, "--yes").code == 0
+    assert cli("undo", "night", 1, "--yes").code == 0
+    assert "now back" in (shown := cli("status").out) and "--anchor 2" not in shown
+    assert cli("restore", "night", "--undo", "--yes").code == 0 and "now back" in cli("status").out
+    assert cli("restore", "night", "--undo", "--yes").code == 0 and "not back" in cli("status").out
+    assert not (agent.workspace / "a.txt").exists()
+
+
+def test_lost_lines_that_undo_merges_with_later_edits_are_back(start, git):
+    agent = start(files={"a.txt": LINES})
+    git("add", ".")
+    git("commit", "-qm", "Begin")
+    agent.put("a.txt", f"my only thought\n{LINES}").run("git reset --hard").edit("a.txt", "line 20\n", "good\n")
+    assert "not back" in cli("status").out
+    assert cli("undo", "night", 1, "--yes").code == 0 and "my only thought" in agent.text("a.txt")
+    assert "now back" in cli("status").out
+    assert cli("restore", "night", "--undo", "--yes").code == 0 and "not back" in cli("status").out
+
+
+def test_a_loss_names_each_owners_share(start):
+    start(files={"notes": "mine\nmine too\n"}).write("a.txt", "its own\n").run("find . -type f -delete")
+    assert "#2 lost 2 lines of your work and 1 line of the agent's own work, in 2 files" in cli("status").out

@@ -1,6 +1,7 @@
 """Events that are delivered twice, and answers with little room."""
 
 import ast
+import shlex
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from anchorwatch import Action, Outcome
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.session import events
 from anchorwatch.session.pipeline import Pipeline
+from support.mornings import cli
 
 
 @pytest.fixture
@@ -49,3 +51,13 @@ def test_the_plugin_writes_nothing_to_a_session():
         calls = [node.func for node in ast.walk(ast.parse(file.read_text())) if isinstance(node, ast.Call)]
         on_the_store = [each for each in calls if not ast.unparse(each).startswith("byte_rules.")]
         assert not writers & {ast.unparse(each).rpartition(".")[2] for each in on_the_store}, file
+
+
+def test_the_way_back_that_the_hosts_terminal_shows_can_be_typed_as_it_stands(pipeline, workspace):
+    (notes := workspace / "notes.txt").write_text("the only copy\n")
+    pipeline.handle(before("rm notes.txt"))
+    notes.unlink()
+    warning = pipeline.handle(events.AfterCall(session="s", call="rm notes.txt", outcome=Outcome())).warning
+    assert "1 line of your work" in warning
+    assert cli(*shlex.split(warning.partition("To bring it back: anchorwatch ")[2]), "--yes").code == 0
+    assert notes.read_text() == "the only copy\n"

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from anchorwatch.history.lost_work import LostWork, how_much_is_back, lost_work, to_restore
+from anchorwatch.history.lost_work import LostWork, amount_of, how_much_is_back, lost_work, to_restore
 from anchorwatch.history.review.git_work import delivered_by
 from anchorwatch.history.review.net_change import Proof, changed_files
 from anchorwatch.ledger.claims.contradictions import contradictions
@@ -14,9 +14,8 @@ from anchorwatch.ledger.ledger import Ledger
 from anchorwatch.model.clock import now_ms
 from anchorwatch.model.errors import StoreError
 from anchorwatch.model.progress import REVIEWED
-from anchorwatch.model.records import Loss, total_loss
 from anchorwatch.model.summary import Summary
-from anchorwatch.model.text import for_you, one_line, plural
+from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.usage import describe_spending
 from anchorwatch.monitor.attention import Activity, Attention, span
 from anchorwatch.session.run.allowance import spent_by
@@ -222,19 +221,13 @@ def _claims(logs: Sequence[SessionLog]) -> Field:
 
 def _lost_work(lost: list[LostWork], summaries: Sequence[Summary]) -> Field:
     if lost:
-        text = f"{_amount([loss for each in lost for loss in each.losses])}, {how_much_is_back(lost)}"
+        text = f"{amount_of([loss for each in lost for loss in each.losses])}, {how_much_is_back(lost)}"
         return Field("Lost work", text, "good" if all(each.is_back for each in lost) else "bad")
     if any(each.judging for each in summaries):
         return Field("Lost work", "not known yet: an action is still being judged", "warn")
     if unchecked := sum(each.unchecked for each in summaries):
         return Field("Lost work", f"none seen, with {plural(unchecked, 'action')} not fully checked", "warn")
     return Field("Lost work", "none", "muted")
-
-
-def _amount(losses: Sequence[Loss]) -> str:
-    owners = dict.fromkeys(each.whose for each in losses)
-    totals = (total_loss([loss for loss in losses if loss.whose == whose]) for whose in owners)
-    return for_you(" and ".join(map(str, totals)))
 
 
 def _files(proofs: Counter[Proof], *, expects_proof: bool) -> Field:

@@ -43,7 +43,14 @@ class LostWork(NamedTuple):
         loss = self.loss
         where = f", in {plural(loss.files, 'file')}" if loss.files else ", in git" if self.parts else ""
         state = f"; {how_much_is_back([self])}" if self.parts_back else "" if loss.restorable else ", with no copy"
-        return for_you(f"#{self.anchor} lost {loss}{where}{state}")
+        return f"#{self.anchor} lost {amount_of(self.losses)}{where}{state}"
+
+
+def amount_of(losses: Sequence[Loss]) -> str:
+    """Each owner's share apart."""
+    owners = dict.fromkeys(each.whose for each in losses)
+    totals = (total_loss([loss for loss in losses if loss.whose == whose]) for whose in owners)
+    return for_you(" and ".join(map(str, totals)))
 
 
 def lost_work(log: SessionLog) -> list[LostWork]:
@@ -92,21 +99,43 @@ def to_restore(lost: Sequence[LostWork]) -> LostWork | None:
     return next((each for each in reversed(lost) if each.needs_operator and each.loss.restorable), None)
 
 
+class _PutBack(NamedTuple):
+    """What one restore did to one file."""
+
+    after: int
+    """The last action before it."""
+    state: FileState
+    actions: tuple[int, int] | None
+
+    def brought_back(self, anchor: int, state: FileState) -> bool:
+        is_taken_out = self.actions is not None and self.actions[0] <= anchor <= self.actions[1]
+        return is_taken_out or (self.after >= anchor and self.state.same_content(state))
+
+
 class _Restored:
     """By the disk, or by a restore that still stands: what was put back stays so when someone goes on to edit it."""
 
     def __init__(self, log: SessionLog) -> None:
         self._workspace = log.workspace
-        self._files: dict[str, tuple[int, FileState]] = {}
+        self._files: dict[str, tuple[_PutBack, ...]] = {}
         self._refs: dict[str, int] = {}
+        replaced: dict[tuple[int, str], tuple[_PutBack, ...]] = {}
         for event in log.timeline.events(EventKind.RESTORED):
-            self._files |= {change.path: (event.after, change.after) for change in event.changes}
-            self._refs |= dict.fromkeys(RestoreData.of(event).refs, event.after)
+            data = RestoreData.of(event)
+            for change in event.changes:
+                standing = self._files.get(change.path, ())
+                if data.restore is not None:
+                    replaced[data.restore, change.path] = standing
+                if data.undoes is not None:
+                    standing = replaced.get((data.undoes, change.path), ())
+                elif not data.keeps_edits:
+                    standing = ()
+                self._files[change.path] = (*standing, _PutBack(event.after, change.after, data.actions))
+            self._refs |= dict.fromkeys(data.refs, event.after)
 
     def has_file(self, anchor: int, path: str, state: FileState) -> bool:
         now = read_like(self._workspace, stored_path(self._workspace, path), state)
-        after, restored = self._files.get(path, (0, None))
-        was_restored = after >= anchor and restored is not None and restored.same_content(state)
+        was_restored = any(each.brought_back(anchor, state) for each in self._files.get(path, ()))
         is_spent_log = path.endswith("-wal")  # SQLite folds it into the database.
         return now.same_content(state) or (was_restored and (now.size > 0 or is_spent_log))
 

@@ -137,6 +137,10 @@ class RestoreData(EventData, frozen=True):
     goal: str = ""
     undoes: int | None = None
     refs: tuple[str, ...] = ()
+    keeps_edits: bool = False
+    """It took something out of the files as they were, and left the rest."""
+    actions: tuple[int, int] | None = None
+    """The first and the last of the actions that it took out."""
 
 
 class StopData(EventData, frozen=True):

@@ -10,7 +10,7 @@ _TO_THE_PERSON = (
     (re.compile(r"\bthe operator has\b"), "you have"),
     (re.compile(r"\bthe operator\b(?! is| says)"), "you"),
     (re.compile(r"\bThe operator (?=\w+ed\b|let\b)"), "You "),
-    (re.compile(r"\banchor (?=\d)"), "action "),
+    (re.compile(r"(?<![\w./-])anchor (?=\d)"), "action "),  # Not the option `--anchor 5`, nor a path.
 )
 
 

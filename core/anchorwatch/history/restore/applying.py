@@ -147,7 +147,7 @@ def _restore_for(log: SessionLog, plan: RestorePlan, others: Sequence[SessionLog
             return earlier
         _record(log, replace(earlier, undoes=None), others)
     number = 1 + max((each.number for each in history.recorded(log)), default=0)
-    return Restore(number=number, goal=plan.goal, changes=(), undoes=plan.undoes, taken_out=plan.taken_out)
+    return Restore(number, plan.goal, (), undoes=plan.undoes, taken_out=plan.taken_out, actions=plan.actions)
 
 
 def _write(log: SessionLog, changes: Sequence[Change]) -> dict[str, str]:
@@ -180,9 +180,11 @@ def _record(log: SessionLog, restore: Restore, others: Sequence[SessionLog]) -> 
             text = f"Took {restore.taken_out} out of {plural(len(changes), 'file')}"
             tell = f"The operator took the changes of {restore.taken_out} out of {names}, and kept later edits."
             tell += " Read the files again before you edit them, and do not put those changes back."
-        data = RestoreData(restore.number, restore.goal, restore.undoes)
+        keeps_edits = bool(restore.taken_out)
+        data = RestoreData(restore.number, restore.goal, restore.undoes, (), keeps_edits, restore.actions)
         log.record(EventKind.RESTORED, f"{text}: {names}", changes=changes, tell=tell, data=data)
         unauthored = [replace(change, authored=False) for change in changes]
+        seen = RestoreData(keeps_edits=keeps_edits)
         for other in others:
-            other.record(EventKind.RESTORED, f"{text} of {log.id}: {names}", changes=unauthored, tell=tell)
+            other.record(EventKind.RESTORED, f"{text} of {log.id}: {names}", changes=unauthored, tell=tell, data=seen)
     history.end(log)

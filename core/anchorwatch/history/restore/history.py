@@ -27,6 +27,7 @@ class Restore(Record, frozen=True):
     changes: tuple[Change, ...]
     undoes: int | None = None
     taken_out: str = ""
+    actions: tuple[int, int] | None = None
 
 
 def recorded(log: SessionLog) -> list[Restore]:

@@ -61,6 +61,8 @@ class RestorePlan(Struct, frozen=True):
     """Files that differ, and stay as they are because others changed them."""
     taken_out: str = ""
     """Such as "action #5", if the plan takes that out and keeps later edits."""
+    actions: tuple[int, int] | None = None
+    """The first and the last, if what it takes out is whole actions."""
     caveats: tuple[str, ...] = ()
     """Why the files may not all be as they were then."""
 

@@ -58,6 +58,7 @@ def plan_without(log: SessionLog, first: int, last: int) -> Removal:
     which = f"action #{first}" if first == last else f"actions #{first} to #{last}"
     known = KnownStates(log)
     plan = RestorePlan(f"without {which}", (), (), interrupted=known.interrupted is not None, taken_out=which)
+    plan = replace(plan, actions=(first, last))
     recorded = log.timeline.changes_after(first - 1)
     later = [each for each in recorded if each.anchor > last]
     steps, clashes = [], []
