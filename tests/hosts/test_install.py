@@ -8,6 +8,11 @@ import tomllib
 
 import pytest
 
+from anchorwatch.model.clock import now_ms
+from anchorwatch.model.session_info import SessionInfo
+from anchorwatch.model.timeline_events import NightState
+from anchorwatch.session.run.nights import record_state
+from anchorwatch.workspace.processes import identify
 from anchorwatch_plugin.hosts.registry import find_host
 from support.claude_rig import ClaudeRig
 from support.codex_rig import CodexRig
@@ -193,3 +198,10 @@ def test_on_a_terminal_a_first_install_asks_about_protection_and_alerts(throwawa
         os.close(descriptor)
     assert done.returncode == 0 and "client.py" in done.stdout
     assert (store.settings().protect.mode, store.settings().alerts.desktop) == ("ask", True)
+
+
+def test_uninstalling_warns_of_a_run_that_is_at_work_in_that_host(store, workspace):
+    log = store.create(SessionInfo("night", "codex", str(workspace), now_ms()))
+    record_state(log, NightState("run", "working", identify(os.getpid())))
+    assert "anchorwatch stop night" in cli("uninstall", "codex", "--dry-run").out
+    assert "anchorwatch stop" not in cli("uninstall", "claude-code", "--dry-run").out

@@ -57,7 +57,8 @@ def test_those_that_need_the_operator_come_first_each_with_a_command_that_shows_
     places = [shown.index(text) for text in story]
     assert places == sorted(places)
     commands = [shlex.split(line)[2:] for line in shown.splitlines() if "$ anchorwatch" in line]
-    for command, why in zip(commands, ["rm -r build", "mismatch", "REJECTED"], strict=True):
+    assert "Answer it in the agent's own terminal" in shown and "own terminal" in cli("allow", "asking").err
+    for command, why in zip(commands, ["mismatch", "REJECTED"], strict=True):
         assert why in cli(*command).out
 
 

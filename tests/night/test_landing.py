@@ -124,3 +124,29 @@ def test_a_check_that_cannot_start_is_not_given_to_the_agent(night, tools, sh):
     assert (landed["outcome"], landed["sentBack"]) == ("checks-failed", False) and "not found" in landed["said"]
     refused = night.run("More", "--check", "sh -c 'judge; code=$?; echo A new version is out; exit $code'")
     assert refused["exit"] == 2 and "judge: not found" in refused["said"]
+
+
+def test_after_landing_bisect_still_finds_the_action_and_the_others_say_where_the_work_is(night, done, sh):
+    assert "not landed" in night.command("status")[1]
+    assert night.land()["outcome"] == "landed" and "not landed" not in night.command("status")[1]
+    before = everything(sh)
+    code, printed = night.command("bisect", "--check", "grep -q 'line 5' shared.txt", "--yes", "--unconfined")
+    assert code == 0 and "after action #2" in printed and "anchorwatch undo" not in printed, printed
+    for command in (["undo", 2, "--yes"], ["restore", "--at", "20 min ago"], ["restore", "--prompt", 1]):
+        code, printed = night.command(*command)
+        assert code == 1 and "git revert" in printed and "Move it back" not in printed
+    assert "nothing left to do" in night.run("--continue", "last")["said"]
+    assert everything(sh) == before and not Path(done["workspace"]).exists()
+    assert "prompt 1: Do it\n" in night.command("blame", "new.txt")[1]
+
+
+def test_the_start_names_the_unsaved_work_that_the_worktree_lacks(night, sh):
+    sh("echo mine >> shared.txt; echo 'X = 1' > helper.py; echo '- [ ] Do it' > PLAN.md; echo x > a.local")
+    printed = night.command("run", "--plan", "PLAN.md", "--check", "true", "--worktree")[1]
+    assert "without your unsaved work in shared.txt, helper.py." in printed
+
+
+def test_a_run_that_waits_for_an_answer_is_listed_as_asking(night, sh):
+    night.script(["finish", "Should it be new or old?"])
+    night.run("Do it", "--check", "true", "--worktree")
+    assert "run: asking" in night.command("status")[1]

@@ -7,13 +7,14 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from anchorwatch.history.outages.assessing import require_seen
+from anchorwatch.history.outages.assessing import require_seen, require_workspace
 from anchorwatch.history.review import bisecting
 from anchorwatch.history.review.bisecting import Bisection, Trial
 from anchorwatch.history.review.states import Move, States
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line, plural
+from anchorwatch.session.run.nights import night_of
 from anchorwatch.store.diffs import diff_of
 from anchorwatch.store.row_filter import RowFilter
 from anchorwatch.store.sessions import SessionLog, Store
@@ -64,18 +65,21 @@ def bisect(
         raise BadRequest("--check needs a command, and --timeout a number of seconds above 0.")
     log = Store().session(session)
     require_seen(log)
+    workspace = _folder_to_copy(log)
     linked = [as_recorded(log, path) for path in link]
-    if any(path == "." or os.path.isabs(path) or not os.path.exists(f"{log.workspace}/{path}") for path in linked):
+    if any(path == "." or os.path.isabs(path) or not os.path.exists(f"{workspace}/{path}") for path in linked):
         raise BadRequest("--link takes a folder inside the workspace.")
-    states = States(log, since)
+    states = States(log, since, workspace)
     warn_of_damage(log)
     if not states.moves:
         when = " after that" if since else ""
         raise BadRequest(f"Session {log.id} changed no file{when}, so there is nothing to try.")
     runs = f"up to {len(states.moves) + 1:,}" if last else f"about {math.ceil(math.log2(len(states.moves))) + 2}"
     say(f"{plural(len(states.moves), 'step')} changed files in {one_line(log.workspace, 500)}.", stderr=True)
+    if workspace != log.workspace:
+        say(f"That worktree is gone, so they are tried on a copy of {one_line(workspace, 500)}.", stderr=True)
     for path in states.not_rewound:
-        say(f"{one_line(path)} is tried only as it is now: no copies of it are kept.", "yellow", stderr=True)
+        say(f"{one_line(path)} is tried only as it is now: it is secret-like or too large.", "yellow", stderr=True)
     if not confirm(f"Run `{mask(check)}` {runs} times, on the agent's code, in a scratch copy?", yes):
         say("Nothing was run.", stderr=True)
         return 1
@@ -98,6 +102,14 @@ def bisect(
     else:
         _print_not_found(found)
     return int(found.ending != "found")
+
+
+def _folder_to_copy(log: SessionLog) -> str:
+    """Landing a run removes its worktree. The operator's own folder then has the same project."""
+    if not os.path.isdir(log.workspace) and (night := night_of(log)) and os.path.isdir(night.origin):
+        return night.origin
+    require_workspace(log)
+    return log.workspace
 
 
 def _print_trial(states: States, trial: Trial) -> None:
@@ -140,7 +152,7 @@ def _print_found(found: Bisection) -> None:
     if found.shows_from:
         say(f"The failure that is there at the end first shows after {_described(found.shows_from)}")
         say("Its cause may be any step in between. A narrower check can tell the two failures apart.", "dim")
-    elif len(found.suspects) == 1 and move.by_action:
+    elif len(found.suspects) == 1 and move.by_action and os.path.isdir(move.log.workspace):
         say(f"$ anchorwatch undo {shlex.quote(one_line(move.log.id))} {move.anchor}", "cyan")
 
 

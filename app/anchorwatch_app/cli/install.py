@@ -1,5 +1,6 @@
 """`anchorwatch install` and `uninstall`."""
 
+import shlex
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -8,8 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 from anchorwatch.model.errors import BadRequest
-from anchorwatch.model.text import plural
+from anchorwatch.model.text import one_line, plural
 from anchorwatch.store.diffs import diff_bytes
+from anchorwatch.store.sessions import Store
+from anchorwatch.workspace.processes import is_driving
 from anchorwatch_app.cli.flags import Yes
 from anchorwatch_app.cli.output import ask, say
 from anchorwatch_app.cli.printer import print_diff
@@ -70,6 +73,13 @@ def uninstall(host: Host, /, *, yes: Yes = False, diff: Diff = False, dry_run: D
     """
     found = find_host(host)
     assert found is not None
+    for summary in Store().summaries():
+        if summary.info and summary.info.host == host and is_driving(summary.night):
+            stop = f"anchorwatch stop {shlex.quote(one_line(summary.info.id))}"
+            say(
+                f"A run is at work in {host}, and will fail without the plugin. To end it: {stop}",
+                "yellow",
+            )
     return carry_out(host, found.plan_uninstall(), "uninstalled", yes, dry_run, with_diff=diff)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.session.run import discarding, nights
 from anchorwatch.session.run.continuing import carry_on
-from anchorwatch.session.run.landing import Landed, Landing, latest_night
+from anchorwatch.session.run.landing import Landed, Landing, latest_night, require_at_rest
 from anchorwatch.session.run.nights import Night
 from anchorwatch.session.run.outcome import leading_session
 from anchorwatch.store.sessions import Store
@@ -82,6 +82,7 @@ def _send_back(store: Store, landing: Landing, failed: Landed, name: str, yes: b
 
 
 def _discard(store: Store, night: Night, yes: bool, json: bool) -> dict[str, object]:
+    require_at_rest(night)
     if folders := discarding.folders_of(night):
         print_page(discard_preview(folders, discarding.would_destroy(night)), stderr=json)
         if not confirm("Remove?", yes):

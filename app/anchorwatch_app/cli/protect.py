@@ -88,6 +88,8 @@ def deny(session: Session = "", call: str = "", /, *, json: Json = False) -> Non
 def _answer(session: str, call: str, json: bool, *, is_allowed: bool) -> None:
     log = Store().session(session)
     waiting = [each.id for each in steering_state.held_calls(log.summary())]
+    if not call and not waiting and log.summary().phase == "waiting":
+        raise BadRequest("The host itself is asking, so answer in the agent's own terminal. Nothing was changed.")
     if not call and len(waiting) != 1:
         problem = f"Several calls are held: {', '.join(waiting)}. Name one" if waiting else "No call is held"
         raise BadRequest(f"{problem}. Nothing was changed.")

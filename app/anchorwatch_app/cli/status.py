@@ -19,6 +19,7 @@ from anchorwatch.model.usage import Spent
 from anchorwatch.monitor.alerts.launching import ensure_monitor
 from anchorwatch.monitor.attention import Entry, Marks, span, survey
 from anchorwatch.monitor.attention.surveying import one_for_each_run, recording_problem
+from anchorwatch.session.run.nights import load_night
 from anchorwatch.store.sessions import Store
 from anchorwatch.store.size import usage
 from anchorwatch.workspace.processes import is_alive, is_driving
@@ -245,7 +246,7 @@ def _print_need(store: Store, entry: Entry, name: str, now: int) -> None:
         say(f"    {one_line(entry.summary.request, 74)}")
     say(f"    {_counts(store, entry)}", "dim")
     if step := urgent_step(entry.summary, entry.attention, lost):
-        say(f"    $ {step.command_for(name)}\n", "cyan")
+        say(f"    $ {step.command_for(name)}\n" if step.command else f"    {step.purpose}.\n", "cyan")
 
 
 def _lost_work(store: Store, entry: Entry) -> list[LostWork]:
@@ -282,12 +283,22 @@ def _counts(store: Store, entry: Entry) -> str:
         summary.unverified and "unverified claim",
         summary.spent.tokens and str(summary.spent),
         summary.night and f"run: {_run_state(summary.night)}",
+        summary.night and _has_work_to_land(store, summary.night) and "not landed",
     ]
     return ", ".join(part for part in parts if part)
 
 
 def _run_state(night: NightState) -> str:
+    if night.outcome == "no-progress" and night.question:
+        return "asking"
     return night.outcome or (night.stage if is_driving(night) else "died")
+
+
+def _has_work_to_land(store: Store, state: NightState) -> bool:
+    with contextlib.suppress(AnchorwatchError, OSError):
+        if state.outcome and (night := load_night(store, state.id)):
+            return night.tip not in (night.start, night.landed)
+    return False
 
 
 def _short_names(ids: Sequence[str]) -> dict[str, str]:

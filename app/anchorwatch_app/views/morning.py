@@ -168,6 +168,8 @@ def urgent_step(summary: Summary, attention: Attention, lost: Sequence[LostWork]
         return NextStep("Start it again", "resume SESSION", "adopt")
     if attention.activity is Activity.STOPPED_EARLY and not summary.unacknowledged:
         return NextStep("See what is left", "ledger SESSION", "ledger")
+    if attention.activity is Activity.WAITING and summary.phase == "waiting" and not summary.night:
+        return NextStep("Answer it in the agent's own terminal")
     if attention.activity is not Activity.STOPPED_EARLY and is_the_reason:
         return NextStep("See where it is stuck", "log SESSION --last 10")
     if summary.unacknowledged:

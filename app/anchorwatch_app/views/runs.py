@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 
 from anchorwatch.ledger import PlanItem
+from anchorwatch.ledger.verifying.judging import some
 from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.usage import describe_spending
@@ -12,7 +13,6 @@ from anchorwatch.session.run.guarding import protection_of
 from anchorwatch.session.run.nights import Night
 from anchorwatch.session.run.outcome import ItemOutcome, Result, way_on
 from anchorwatch.session.run.preparing import Prepared
-from anchorwatch.workspace.git import Repository
 from anchorwatch_app.views.document import BlankLine, Field, Page, Paragraph
 from anchorwatch_app.views.text import Code, Span, Tone, from_home
 
@@ -50,9 +50,8 @@ def start_page(prepared: Prepared) -> tuple[Page, list[str]]:
     warnings = [f"A headless agent may not {' or '.join(denied)}. {permissions.advice}"] if denied else []
     if not prepared.checks:
         warnings.append("With no --check, only a model judges the work, and no test is run.")
-    if night.origin and not night.sessions and (edited := Repository(night.origin).edited()):
-        files = plural(len(edited), "file")
-        warnings.append(f"The worktree starts from your last commit, without your edits to {files}.")
+    if unsaved := prepared.left_behind:
+        warnings.append(f"The worktree starts from your last commit, without your unsaved work in {some(unsaved, 3)}.")
     return page, warnings
 
 

@@ -11,6 +11,7 @@ from anchorwatch.history.search import search
 from anchorwatch.model.errors import StoreError
 from anchorwatch.model.file_names import real_path
 from anchorwatch.model.path_filter import may_hold
+from anchorwatch.model.prompts import without_ours
 from anchorwatch.model.records import Change, FileState
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.projects import of_project
@@ -38,7 +39,7 @@ class FileEdit(NamedTuple):
         """The number and the text of the prompt that it followed."""
         seqs = self.log.timeline.search.matches(RowFilter(kind=EventKind.PROMPT, up_to_seq=self.row.seq))
         event = self.log.timeline.event(seqs[-1]) if seqs else None
-        return (len(seqs), event.text) if event else None
+        return (len(seqs), without_ours(event.text).strip() or event.text) if event else None
 
 
 class FileHistory:

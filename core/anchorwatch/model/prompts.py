@@ -29,10 +29,10 @@ def standing(events: Sequence[Event]) -> list[Event]:
 
 def persons_words(events: Sequence[Event]) -> list[Event]:
     typed = (each for each in standing(events) if not PromptData.of(each).by_agent)
-    return [replace(each, text=_without_ours(each.text)) for each in typed]
+    return [replace(each, text=without_ours(each.text)) for each in typed]
 
 
-def _without_ours(text: str) -> str:
+def without_ours(text: str) -> str:
     """Up to the last closing mark, since what is quoted may hold one."""
     before, _, rest = text.partition(_OPENING)
     return before + (rest.rpartition(_CLOSING)[2] if _CLOSING in rest else "")

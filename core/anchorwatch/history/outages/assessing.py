@@ -1,6 +1,7 @@
 """Judging a session from the disk and the process table. Nothing here changes a record."""
 
 import os
+import shlex
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
@@ -13,6 +14,7 @@ from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.records import Anchor, Change, FileState, Target
 from anchorwatch.model.summary import Summary
 from anchorwatch.store.index import Progress
+from anchorwatch.store.projects import described, of_project
 from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.fingerprint import read_file, read_like
 from anchorwatch.workspace.git import Repository
@@ -62,11 +64,25 @@ def fingerprint_chain(log: SessionLog) -> dict[str, list[Link]]:
 
 
 def require_workspace(log: SessionLog) -> None:
-    if not os.path.isdir(log.workspace):
+    if os.path.isdir(log.workspace):
+        return
+    info = log.info
+    if info.run and info.work_tree != info.repository and os.path.isdir(info.repository):
+        others = [
+            each
+            for each in of_project(log.store.summaries(), info.repository)
+            if each.info and not each.info.is_imported and os.path.isdir(each.info.workspace)
+        ]
         raise BadRequest(
-            f"The workspace of session {log.id}, {log.workspace}, was moved or deleted. Nothing was changed. "
-            "Move it back, or make an empty folder there and restore into it."
+            f"Session {log.id} is of a run whose worktree, {log.workspace}, has been removed. Nothing was changed. "
+            f"What it verified is in commits: `anchorwatch report {shlex.quote(log.id)}` lists them, "
+            "and `git revert` takes one out."
+            + (f" For another session of this project, give its id: {described(others)}." if others else "")
         )
+    raise BadRequest(
+        f"The workspace of session {log.id}, {log.workspace}, was moved or deleted. Nothing was changed. "
+        "Move it back, or make an empty folder there and restore into it."
+    )
 
 
 def require_seen(log: SessionLog, anchor: int | None = None) -> None:

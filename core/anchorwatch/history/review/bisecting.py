@@ -1,6 +1,7 @@
 """Finding the action after which a check began to fail."""
 
 import errno
+import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -75,8 +76,9 @@ def bisect(
     warn: Callable[[str], object] = lambda _: None,
 ) -> Bisection:
     """`unconfined` lets it go ahead where the system cannot keep the check from writing in the workspace."""
-    require_workspace(log)
-    with scratch_folder(outside=root_of(log.workspace)) as folder:
+    if not os.path.isdir(workspace := states.workspace):
+        require_workspace(log)
+    with scratch_folder(outside=root_of(workspace)) as folder:
         confinement = best_confinement(folder)
         if confinement is Confinement.NONE and not unconfined:
             raise BadRequest(
@@ -85,7 +87,7 @@ def bisect(
             )
         if confinement in _SHORTFALLS:
             warn(_SHORTFALLS[confinement])
-        rewinder = Rewinder(ScratchCopy(log.workspace, folder, confinement, left_out=[log.store.home], linked=linked))
+        rewinder = Rewinder(ScratchCopy(workspace, folder, confinement, left_out=[log.store.home], linked=linked))
 
         def attempt(state: int) -> Trial:
             progress(trial := _attempt(rewinder, states, state, command, timeout))

@@ -23,10 +23,11 @@ class Move(NamedTuple):
 
 
 class States:
-    def __init__(self, log: SessionLog, after: int | None = None) -> None:
-        """With `after`, the start is the state after that action."""
+    def __init__(self, log: SessionLog, after: int | None = None, workspace: str = "") -> None:
+        """With `after`, the start is the state after that action. `workspace` stands in for a worktree that is gone."""
+        self.workspace = workspace or log.workspace
         self.moves: list[Move] = []
-        self._versions = Versions(log)
+        self._versions = Versions(log, self.workspace)
         self._histories: dict[str, list[tuple[int, FileState]]] = {}
         for each, start in periods_of(log, after):
             edits = [edit for edit in each.timeline.changes.all() if edit.position >= start and _matters(edit.change)]
@@ -38,7 +39,7 @@ class States:
                     history = self._histories.setdefault(edit.change.path, [(0, edit.change.before)])
                     history.append((len(self.moves), edit.change.after))
         self.not_rewound = sorted(path for path, history in self._histories.items() if _is_never_copied(history))
-        """Files of which no copy is ever kept. They stay as they are now, or one `.env` would rule out every state."""
+        """Secrets, and files too large to read. They stay as they are now, or one `.env` would rule out every state."""
 
     def files_at(self, number: int) -> dict[str, tuple[FileState, bytes | None]]:
         """Each file that the session changes, as it was then. Raises Unavailable if a content is gone."""

@@ -17,8 +17,9 @@ class Unavailable(Exception):
 
 
 class Versions:
-    def __init__(self, log: SessionLog) -> None:
-        self._log = log
+    def __init__(self, log: SessionLog, workspace: str = "") -> None:
+        """`workspace` stands in for the session's own."""
+        self._log, self._workspace = log, workspace or log.workspace
 
     def read(self, path: str, state: FileState) -> bytes | None:
         """None is no file. What the store lacks may still be on the disk or in git; a secret is never handed out."""
@@ -33,14 +34,14 @@ class Versions:
         return content
 
     def _on_disk(self, path: str, state: FileState) -> bytes | None:
-        now, content = read_file(self._log.workspace, path, min(state.size, HASH_LIMIT))
+        now, content = read_file(self._workspace, path, min(state.size, HASH_LIMIT))
         return content if now.same_content(state) and not now.withheld else None
 
     def _in_git(self, path: str, state: FileState) -> bytes | None:
         if is_only_in_git(state):
-            found = dict(read_from_git(Repository(self._log.workspace), {path: state})).get(path)
+            found = dict(read_from_git(Repository(self._workspace), {path: state})).get(path)
             return None if found is None or state_of(path, found).withheld else found
-        blobs = (Repository(self._log.workspace).blobs(commit, [path]).get(path) for commit in self._commits)
+        blobs = (Repository(self._workspace).blobs(commit, [path]).get(path) for commit in self._commits)
         return next((blob for blob in blobs if blob is not None and content_hash(blob) == state.hash), None)
 
     @cached_property

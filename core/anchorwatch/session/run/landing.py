@@ -65,8 +65,7 @@ class Landing:
 
     def require_landable(self) -> None:
         night, git = self.night, self._git
-        if is_at_work(night):
-            raise BadRequest(_AT_WORK)
+        require_at_rest(night)
         try:
             settled_head(git)
         except GitFailed as error:
@@ -135,10 +134,14 @@ class Landing:
 
 @contextlib.contextmanager
 def at_rest(store: Store, night: Night) -> Iterator[None]:
-    if is_at_work(night):
-        raise BadRequest(_AT_WORK)
+    require_at_rest(night)
     with nights.exclusively(store.run_dir(night.id), "this session"):
         yield
+
+
+def require_at_rest(night: Night) -> None:
+    if is_at_work(night):
+        raise BadRequest(_AT_WORK)
 
 
 def is_at_work(night: Night) -> bool:

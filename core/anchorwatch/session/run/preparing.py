@@ -19,7 +19,7 @@ from anchorwatch.model.errors import AnchorwatchError, BadRequest
 from anchorwatch.model.secrets import MASK, mask
 from anchorwatch.model.text import one_line
 from anchorwatch.model.usage import Usage
-from anchorwatch.session.run import nights
+from anchorwatch.session.run import discarding, nights
 from anchorwatch.session.run.continuing import continued
 from anchorwatch.session.run.contract import Headless
 from anchorwatch.session.run.guarding import host_environment
@@ -28,6 +28,7 @@ from anchorwatch.session.run.places import bringing, worktrees
 from anchorwatch.session.run.places.operators_git import Git
 from anchorwatch.session.run.toolchain import toolchain_in
 from anchorwatch.session.run.trying import try_checks
+from anchorwatch.store.projects import latest, of_project
 from anchorwatch.store.sessions import Store
 from anchorwatch.store.spending import priced
 from anchorwatch.workspace.git import Repository
@@ -68,10 +69,11 @@ class Prepared:
             raise BadRequest(
                 "--continue carries on the same work in the same place: leave out the task, plan and worktree."
             )
+        workspace = os.path.realpath(request.workspace)
         self.night = night = (
             continued(store, request.session, request.limits, hosts)
             if request.session
-            else Night(host=request.host or _only_host(hosts), workspace=os.path.realpath(request.workspace))
+            else Night(host=request.host or _usual_host(store, workspace, hosts), workspace=workspace)
         )
         if (found := hosts.get(night.host)) is None:
             raise BadRequest(f"`run` drives {', '.join(hosts)}, and not {one_line(night.host)!r}.")
@@ -83,6 +85,8 @@ class Prepared:
         plan = self._new_plan() if self._is_new else nights.contents_of(store, night)
         self.plan = replace(plan, checks=tuple(dict.fromkeys((*plan.checks, *filter(str.strip, request.checks)))))
         night.items = {item.id: night.items.get(item.id, Attempts()) for item in self.plan.items}
+        if night.landed and discarding.is_all_landed(night) and not discarding.folders_of(night):
+            raise BadRequest("That run has nothing left to do: every item is verified and landed. Nothing was started.")
         if self._is_new and self._wants_worktree:
             worktrees.name_worktree(night, night.workspace)
         night.lanes = night.lanes or [Lane(workspace=night.workspace)]
@@ -93,6 +97,16 @@ class Prepared:
     def checks(self) -> list[str]:
         own = (check for item in self.plan.items for check in self.plan.checks_for(item))
         return list(dict.fromkeys((*self.store.settings(self.night.home).verifier.checks, *own)))
+
+    @property
+    def left_behind(self) -> list[str]:
+        """The operator's edited and new files, which a new worktree will not have. It does not need the plan."""
+        if not self.night.origin or self.night.sessions:
+            return []
+        git, plan_file = Git.at_top_of(self.night.origin), self._request.plan_file
+        new = git.listed("ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
+        paths = [*Repository(self.night.origin).edited(), *new]
+        return [path for path in paths if not (plan_file and git.folder / path == plan_file.resolve())]
 
     def begin(self, say: Callable[[str], None] = lambda _: None) -> Night:
         """Store the night, make its worktree and try its checks. If that fails, a new night leaves nothing behind."""
@@ -215,10 +229,15 @@ class Prepared:
             raise BadRequest(f"{problem.message} `run` does not work blind. {problem.advice}")
 
 
-def _only_host(hosts: Mapping[str, Headless]) -> str:
+def _usual_host(store: Store, workspace: str, hosts: Mapping[str, Headless]) -> str:
+    """The only one that has the plugin, or else the one of those that last worked on this project."""
     installed = [name for name, host in hosts.items() if host.is_installed()]
     if len(installed) > 1:
-        raise BadRequest(f"anchorwatch is installed in {' and '.join(installed)}. Choose one with --host.")
+        used = [each for each in of_project(store.summaries(), workspace) if each.info and each.info.host in installed]
+        if used and (info := latest(used).info):
+            return info.host
+        options = " or ".join(f"`--host {name}`" for name in installed)
+        raise BadRequest(f"anchorwatch is installed in several hosts, and none has worked here yet. Add {options}.")
     if not installed:
         raise BadRequest(
             "anchorwatch is not installed in any host, and `run` does not work blind. Run `anchorwatch install`."
