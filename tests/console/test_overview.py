@@ -34,12 +34,22 @@ async def test_those_that_need_the_operator_come_first_with_the_reason(store, st
     start("asker", apart=True).wait("Bash: rm -rf build")
     start("done", apart=True).turn_end().end()
     async with console(store) as operator:
-        await operator.sees("2 need you", "4 sessions", "3 live", "1 unacknowledged divergence", "PANIC", "rm -rf")
+        await operator.sees("2 need you", "4 sessions", "3 live", "#1 ", "✗ 1", "PANIC", "rm -rf")
         places = [(await operator.point_at(name))[1] for name in ("asker", "liar", "busy", "done")]
         assert places == sorted(places)
         await operator.press("!")
         await operator.no_longer_sees("busy")
         assert "liar" in operator.text
+
+
+async def test_a_row_says_what_was_lost_or_contradicted_and_not_only_how_much(store, workspace, start):
+    (workspace / "notes.md").write_text("".join(f"my idea number {each}\n" for each in range(30)))
+    start().run("rm *.md").write("a.py", "a = 1\n", lands="a = 2\n").end()
+    start("boaster", apart=True).turn_end("I fixed the parser.").end()
+    async with console(store, size=(100, 24)) as operator:
+        await operator.sees("#1 the command deleted notes.md: 30 lines", "✗ 2", "contradicted: “I fixed the parser.”")
+        await operator.press("a")
+        await operator.no_longer_sees("notes.md")
 
 
 async def test_a_death_shows_live_with_its_adoption_state_and_rings_once(store, start):
@@ -106,7 +116,7 @@ async def test_an_alert_that_is_turned_off_stays_quiet(store, configure, agent):
     async with console(store) as operator:
         bells = count_bells(operator)
         agent.write("a.py", "a = 1\n", lands="a = 2\n")
-        await operator.sees("1 unacknowledged divergence")
+        await operator.sees("#1 write reported success")
         await operator.rests()
         assert not bells
 
@@ -114,7 +124,7 @@ async def test_an_alert_that_is_turned_off_stays_quiet(store, configure, agent):
 async def test_acknowledging_them_all_clears_the_need(store, agent):
     agent.write("a.py", "a = 1\n", lands="a = 2\n").write("b.py", "b = 1\n", lands="b = 2\n")
     async with console(store) as operator:
-        await operator.sees("2 unacknowledged divergences", "a ack")
+        await operator.sees("#2 write reported success", "✗ 2", "a ack")
         await operator.press("A")
         await operator.sees("none needs you")
     assert agent.log.summary().unacknowledged == 0

@@ -179,3 +179,15 @@ async def test_lost_work_is_named_in_the_banner_and_one_key_brings_it_back(store
         await operator.push("restore")
         await operator.until(lambda: agent.log.summary() and not to_restore(lost_work(agent.log)))
     assert agent.text("todo.txt") == "ring the bank\nask about the terms\n"
+
+
+async def test_lost_work_can_be_brought_back_after_it_was_acknowledged(store, agent):
+    agent.put("todo.txt", "ring the bank\nask about the terms\n").run("rm todo.txt")
+    async with console(store, agent.session) as operator:
+        await operator.sees("#1 lost 2 lines", "PANIC on")
+        await operator.press("e")
+        await operator.is_on("rm todo.txt")
+        await operator.press("a")
+        await operator.no_longer_sees("#1 lost 2 lines")
+        await operator.press("b")
+        await operator.sees("recreate", "todo.txt")

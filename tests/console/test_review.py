@@ -133,3 +133,45 @@ async def test_a_comment_is_sent_with_the_number_that_its_line_has_by_then(store
         await operator.no_longer_sees("as one message")
     [said] = agent.log.timeline.events("said")
     assert "a.py:4\n> b = 2" in said.text
+
+
+async def test_a_long_line_is_folded_and_a_hunk_taken_out_is_no_outside_change(store, agent):
+    agent.write("a.py", f"# {'很长的注释' * 12}END\n")
+    async with console(store, "night") as operator:
+        await operator.press("3")
+        await operator.is_on("a.py")
+        await operator.press("enter")
+        await operator.is_on("END")
+        await operator.press("u")
+        await operator.push("undo")
+        await operator.sees("no net change")
+        await operator.press("H")
+        await operator.sees("deleted, by a restore")
+
+
+async def test_a_dialog_is_as_tall_as_what_it_holds_and_keeps_its_buttons_on_screen(store, agent):
+    def height():
+        edges = [y for y, line in enumerate(operator.lines) if "╭" in line or "╰" in line]
+        return edges[-1] - edges[0] + 1
+
+    agent.write("a.py", LINES)
+    async with console(store) as operator:
+        await operator.press("F")
+        await operator.sees("Cancel", "In the prompts", "Text to find")
+        await operator.rests()
+        assert height() == 7
+    async with console(store, "night") as operator:
+        await operator.is_on("a.py")
+        await operator.press("r")
+        await operator.sees("line 5", "Cancel")
+        await operator.until(lambda: height() == 24)
+
+
+async def test_a_match_is_shown_without_markdowns_marks_unless_they_are_sought(store, agent):
+    agent.say("## Plan\n\nThe **rate limit** is `2**8`, for src/**/*.py.")
+    async with console(store, size=(100, 24)) as operator:
+        await operator.press("F", *"rate", "enter")
+        await operator.sees("message  Plan The rate limit is 2**8, for src/**/*.py.")
+        assert "trouble" not in operator.text
+        await operator.press("escape", "F", *"**rate", "enter")
+        await operator.sees("The **rate limit**")

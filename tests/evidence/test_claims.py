@@ -218,3 +218,8 @@ def test_a_handoff_keeps_what_a_short_reply_refers_to(agent, reply, is_kept):
     handoff = agent.prompt("Now write the documentation for the whole module.").compact().handoff
 
     assert (reply in handoff, proposal in handoff, "That is done." in handoff) == (True, is_kept, False)
+
+
+def test_a_change_that_names_no_file_rests_on_what_the_agent_wrote(agent):
+    agent.put("old.txt", "x\n").write("parser.py", "x = 1\n").run("rm old.txt")
+    assert agent.says("I fixed the parser.") == ["supported"] and agent.claims[0].reason == "parser.py changed"

@@ -299,9 +299,12 @@ def test_an_older_codexs_log_even_when_compressed(store, workspace, bring_in, th
 
 def test_a_log_from_windows_keeps_its_own_project_and_paths(store, bring_in, git, workspace, monkeypatch):
     monkeypatch.chdir(workspace)
-    past = Transcript(PureWindowsPath(r"E:\论文\shop")).prompt().write("src/cart.py").say("Done.")
+    past = Transcript(PureWindowsPath(r"E:\论文\shop")).prompt().write("src/cart.py")
+    past.write(r"e:\论文\Shop\src\Tax.py").say("Done.")
     bring_in()
-    assert ("anchor", "src/cart.py") in timeline(store, past)
+    assert {("anchor", "src/cart.py"), ("anchor", "src/Tax.py")} <= set(timeline(store, past))
+    refusal = cli("adopt", past.id, "--yes").err
+    assert "was imported" in refusal and "restore into" not in refusal
     assert store.session(past.id).info.project == str(past.workspace)
 
 
@@ -313,6 +316,23 @@ async def test_an_imported_session_folds_its_shell_reads_and_says_once_that_it_i
         await operator.sees("2 reads  git diff main", "#3 ? Bash sed -i", "#4 ? Bash cat a > b", "#5 ? Bash cat a rm")
         await operator.rests()
         assert operator.text.lower().count("unchecked") == 1 and "─?" not in operator.text
+
+
+async def test_far_reads_keep_their_names_and_an_imported_ledger_waits_for_nothing(store, past, bring_in):
+    past.bash("cat a.py").call("Read", file_path="/home/someone/.claude/skills/reader/SKILL.md").say("Hello.")
+    bring_in()
+    async with console(store, past.id) as operator:
+        await operator.sees("2 reads  cat a.py, …/reader/SKILL.md")
+        await operator.press("2")
+        await operator.sees("makes no claim")
+
+
+def test_a_session_whose_folder_was_deleted_is_imported_again(store, past, bring_in):
+    past.say("Hello.")
+    bring_in()
+    shutil.rmtree(store.session(past.id).dir)
+    bring_in()
+    assert store.session(past.id).summary().said == "Hello."
 
 
 def test_a_pasted_prompt_loses_the_hosts_tags(store, workspace, bring_in):

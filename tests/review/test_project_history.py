@@ -102,6 +102,12 @@ def test_an_action_that_was_under_way_is_undone_and_other_sessions_are_named(sta
     assert agent.text("a.txt") == "a\n" and agent.text("c.txt") == "c\n" and "changes stay: second" in ran.err
 
 
+def test_another_sessions_change_to_the_same_file_is_not_said_to_stay(start):
+    start("first", files={"a.txt": "a\n"}).run("echo b >> a.txt").end()
+    start("second").run("echo c >> a.txt")
+    assert "stay, except in a file with a conflict: second" in cli("restore", "first", "--prompt", "1", "--dry-run").err
+
+
 def test_times_are_read_as_people_type_them():
     assert abs(now_ms() - read_time("20 min ago") - 1_200_000) < 60_000
     assert all(0 <= now_ms() - read_time(text) <= 25 * 3_600_000 for text in ("14:00", "2am", "3小时前"))

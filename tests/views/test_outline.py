@@ -136,3 +136,7 @@ def test_our_sentences_speak_to_the_person():
     assert for_you("lost 3 lines of the operator's work") == "lost 3 lines of your work"
     assert for_you("The operator let the agent go on") == "You let the agent go on"
     assert for_you("`x`, which the operator has forbidden") == "`x`, which you have forbidden"
+
+
+def test_a_message_does_not_open_on_a_rule():
+    assert as_plain_text(markdown_page("---\n\nDone.\n\n---\n\nMore.")).split() == ["Done.", "───", "More."]

@@ -17,6 +17,7 @@ from anchorwatch.store.names import folder_name
 from anchorwatch.store.projects import folders_called
 from anchorwatch.store.sessions import Store
 from anchorwatch_app.cli.flags import Json, Switch
+from anchorwatch_app.views.text import from_home, short_id
 
 _BOLD, _MATCH, _DIM, _PLAIN = "\x1b[1m", "\x1b[1;33m", "\x1b[2m", "\x1b[0m"
 
@@ -92,7 +93,8 @@ def _print_hits(store: Store, hits: list[history.Hit], wanted: str) -> None:
     for hit in hits:
         sessions.setdefault(hit.session, []).append(hit)
     for session, own in sessions.items():
-        print(f"{bold}{one_line(session)}{plain}  {one_line(own[0].workspace)}{_about(store, session)}")
+        name, place = one_line(short_id(session)), one_line(from_home(own[0].workspace))
+        print(f"{bold}{name}{plain}  {place}{_about(store, session)}")
         for hit in own:
             when = time.strftime("%Y-%m-%d %H:%M", time.localtime(hit.at / 1000))
             kind = f"{hit.kind} #{hit.anchor}" if hit.kind in ("command", "path") and hit.anchor else hit.kind

@@ -67,7 +67,7 @@ def read_standing(subject: Subject, open_items: int, progress: Progress, earlier
     if earlier and earlier.summary.rows == summary.rows:
         lost = earlier.lost
     else:
-        lost = tuple(lost_work(subject)) if isinstance(subject, SessionLog) and summary.unacknowledged else ()
+        lost = tuple(lost_work(subject)) if isinstance(subject, SessionLog) and summary.lost else ()
     attention = assess(summary, settings, now_ms(), open_items=open_items)
     if earlier and earlier.summary.info == summary.info and attention.live:
         pane = earlier.pane

@@ -12,7 +12,7 @@ from anchorwatch.workspace.fingerprint import HASH_LIMIT, read_file
 from anchorwatch_app.views.changes import diffs_page
 from anchorwatch_app.views.document import Bullets, Field, Page, Paragraph
 from anchorwatch_app.views.extent import Extent
-from anchorwatch_app.views.text import Code, Line, Span, Tone, dotted, from_home
+from anchorwatch_app.views.text import Code, Line, Span, Tone, dotted, from_home, short_id
 
 _STATES: dict[str, tuple[str, Tone]] = {
     "live": ("its host still runs, so it cannot be adopted", "info"),
@@ -33,7 +33,7 @@ def adoption_page(log: SessionLog, report: AdoptionReport, extent: Extent, field
     """The caller's `fields` stand with the report's own, above the changed files."""
     meaning, tone = _STATES[report.state]
     closed = " Its host closed it." if report.ended else ""
-    state = (f"{one_line(report.session)} is ", Span(report.state, tone, bold=True), f": {meaning}.{closed}")
+    state = (f"{one_line(short_id(report.session))} is ", Span(report.state, tone, bold=True), f": {meaning}.{closed}")
     running = [f"{one_line(str(each), 500)}, {each.memory / MEGABYTE:,.0f} MB" for each in report.processes]
     damaged = [f"#{each.anchor}: {one_line(each.problem, 500)}" for each in report.damaged]
     page: Page = [

@@ -7,7 +7,7 @@ from anchorwatch.history.blame import BlamedLine
 from anchorwatch.history.file_history import FileEdit
 from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line, printable
-from anchorwatch_app.views.text import Line, Span, dotted, local_time
+from anchorwatch_app.views.text import Line, Span, dotted, local_time, short_id
 
 NOBODY = "no recorded action"
 
@@ -17,7 +17,7 @@ def author_line(edit: FileEdit | None) -> Line:
         return Span(NOBODY, "faint")
     prompt = edit.prompt()
     return dotted(
-        Span(f"{one_line(edit.log.id)} #{edit.row.anchor}", "accent"),
+        Span(f"{one_line(short_id(edit.log.id))} #{edit.row.anchor}", "accent"),
         Span(local_time(edit.row.at), "muted"),
         Span(f"prompt {prompt[0]}: {one_line(prompt[1], 60)}", "muted") if prompt else "",
     )

@@ -1,6 +1,7 @@
 """An agent's Markdown as blocks of plain text. HTML stays text, and a link shows where it leads."""
 
 from collections.abc import Iterator, Sequence
+from itertools import dropwhile
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
@@ -12,7 +13,9 @@ _PARSER = MarkdownIt("commonmark", {"html": False}).enable("table")
 
 
 def markdown_page(text: str) -> Page:
-    return _blocks(SyntaxTreeNode(_PARSER.parse(text)).children, "", is_tight=False)
+    nodes = SyntaxTreeNode(_PARSER.parse(text)).children
+    from_first_words = list(dropwhile(lambda node: node.type == "hr", nodes))
+    return _blocks(from_first_words or nodes, "", is_tight=False)
 
 
 def prose_of(text: str) -> str:

@@ -62,6 +62,7 @@ _VOICES: dict[str, Voice] = {
 }
 # Their text comes from a host or an agent, and must not pass for one of our own lines.
 _QUOTING = (EventKind.WAITING, EventKind.SUBAGENT, EventKind.TODOS, EventKind.FAILED)
+_DEEP_PATH = re.compile(r"^(?:[^\s/]*/){3,}([^\s/]+/[^\s/]+)$")
 _TELLING_ARGUMENTS = ("description", "task_name", "pattern", "query", "url", "question", "message", "prompt")
 _ARGUMENT = re.compile(r'"(\w+)": (?:"((?:[^"\\]|\\.)*)|(-?[\d.]+|true|false|\[[^\]{]*\]))')
 
@@ -186,7 +187,8 @@ def some_of(names: Sequence[str], shown: int = 3) -> str:
 
 def reads_line(rows: Sequence[Row]) -> tuple[str, str]:
     """A run of reads and searches: how many, and of what."""
-    return plural(len(rows), "read"), ", ".join(dict.fromkeys(gist(row.text) or row.tool for row in rows))
+    targets = dict.fromkeys(gist(row.text) or row.tool for row in rows)
+    return plural(len(rows), "read"), ", ".join(_DEEP_PATH.sub(r"…/\1", each) for each in targets)
 
 
 def _results(row: Row) -> Iterator[Span]:

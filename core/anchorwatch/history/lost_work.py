@@ -99,6 +99,13 @@ def to_restore(lost: Sequence[LostWork]) -> LostWork | None:
     return next((each for each in reversed(lost) if each.needs_operator and each.loss.restorable), None)
 
 
+def to_bring_back(lost: Sequence[LostWork]) -> LostWork | None:
+    """When the operator asks: one that they have acknowledged will do, if no other waits."""
+    if any(each.needs_operator for each in lost):
+        return to_restore(lost)
+    return next((each for each in reversed(lost) if each.loss.restorable and not each.is_back), None)
+
+
 class _PutBack(NamedTuple):
     """What one restore did to one file."""
 

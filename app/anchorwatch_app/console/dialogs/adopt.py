@@ -23,6 +23,7 @@ from anchorwatch_app.views.document import (
     Verbatim,
 )
 from anchorwatch_app.views.extent import CONSOLE
+from anchorwatch_app.views.text import short_id
 from anchorwatch_plugin.hosts.registry import find_host
 
 
@@ -37,7 +38,7 @@ class AdoptDialog(Dialog):
     """`launches` is false where the console was given its own way to resume."""
 
     def __init__(self, log: SessionLog, *, launches: bool) -> None:
-        super().__init__(f"Adopt session {log.id}", {"adopt": "Adopt", "resume": "Adopt and resume"})
+        super().__init__(f"Adopt session {short_id(log.id)}", {"adopt": "Adopt", "resume": "Adopt and resume"})
         self._log, self._launches = log, launches
         self._found: _Found | None = None
 

@@ -24,6 +24,7 @@ from anchorwatch_app.views.document import (
 )
 
 T = TypeVar("T")
+_LOWEST, _TALLEST = 7, 42
 
 
 class Dialog(ModalScreen[str]):
@@ -47,12 +48,16 @@ class Dialog(ModalScreen[str]):
         self.choices = Choices()
         self._frame = Vertical(classes="dialog")
         self._frame.border_title = Content(one_line(title, 70))
+        self._frame.styles.height = self._height = _LOWEST
         self._message = Static(classes="message")
         self._acting = False
         self._loader = Loader(self, self._failed)
 
     def on_screen_resume(self) -> None:
         self.app.clear_notifications()  # On a small terminal they would cover the buttons.
+
+    def on_page_view_laid_out(self) -> None:
+        self.call_after_refresh(self._grow)
 
     def compose(self) -> ComposeResult:
         self._frame.border_subtitle = "↑↓ scroll · ←→ button · enter press"
@@ -66,6 +71,7 @@ class Dialog(ModalScreen[str]):
 
     def ask(self, choices: Mapping[Hashable, Choice]) -> None:
         self.choices.ask(choices)
+        self.call_after_refresh(self._grow)
         if choices:
             moving = "↑↓ select · pgdn scroll" if len(choices) > 1 else "↑↓ scroll"
             self._frame.border_subtitle = f"{moving} · space choose · ←→ button · enter press"
@@ -73,6 +79,7 @@ class Dialog(ModalScreen[str]):
     def say(self, text: str, style: str = INFO) -> None:
         self._message.update(words(text, style))
         self._message.display = bool(text)
+        self.call_after_refresh(self._grow)
 
     def offer(self, *names: str) -> None:
         """Only these buttons can be pressed."""
@@ -137,6 +144,13 @@ class Dialog(ModalScreen[str]):
 
     def action_bottom(self) -> None:
         self.body.action_bottom()
+
+    def _grow(self) -> None:
+        """To fit what it holds. It never shrinks, so that a choice does not move the buttons to and fro."""
+        others = (each.outer_size.height for each in self._frame.displayed_children if each is not self.body)
+        needed = min(_TALLEST, self._frame.gutter.height + self.body.length + 1 + sum(others))
+        if needed > self._height:
+            self._frame.styles.height = self._height = needed
 
     def _movable(self) -> Choices | PageView:
         return self.choices if len(self.choices.listing.keys) > 1 else self.body

@@ -12,6 +12,7 @@ from anchorwatch_app.console.dialogs.frame import Dialog
 from anchorwatch_app.console.look import WARN
 from anchorwatch_app.views.document import BlankLine, Field, Page
 from anchorwatch_app.views.runs import item_lines, start_page
+from anchorwatch_app.views.text import short_id
 from anchorwatch_plugin.hosts.registry import all_hosts
 
 _GOES_ON = "The run goes on in the background, also after you quit."
@@ -19,7 +20,7 @@ _GOES_ON = "The run goes on in the background, also after you quit."
 
 class NightDialog(Dialog):
     def __init__(self, log: SessionLog) -> None:
-        super().__init__(f"Keep session {log.id} going until it is verified", {"start": "Start the run"})
+        super().__init__(f"Keep session {short_id(log.id)} going until it is verified", {"start": "Start the run"})
         self._log = log
         self._prepared: Prepared | None = None
 

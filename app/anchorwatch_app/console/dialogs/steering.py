@@ -14,6 +14,7 @@ from anchorwatch_app.views.document import (
     Page,
     Paragraph,
 )
+from anchorwatch_app.views.text import short_id
 
 
 class HeldDialog(Dialog):
@@ -69,7 +70,7 @@ class StopDialog(Dialog):
         page: Page = [Paragraph("Its turn ends at its next step. The session can be resumed.")]
         if is_driven:
             page.append(Paragraph("The `anchorwatch run` that drives it stops too."))
-        super().__init__(f"Stop session {log.id}", {"stop": "Stop"}, page, brief=True)
+        super().__init__(f"Stop session {short_id(log.id)}", {"stop": "Stop"}, page, brief=True)
         self._log = log
 
     def pressed(self, name: str) -> None:

@@ -23,6 +23,7 @@ class TypingDialog(Dialog):
         self._frame.border_subtitle = f"enter {self._verb} · esc cancel"
         await self._frame.mount(self.typed, before=self.query_one(Horizontal))
         self.typed.focus()
+        self.call_after_refresh(self._grow)
 
     def on_input_submitted(self) -> None:
         if not self._acting:

@@ -12,6 +12,8 @@ from anchorwatch.ledger import Ledger
 from anchorwatch.model.errors import StoreError
 from anchorwatch.model.records import Verdict
 from anchorwatch.model.text import for_you, one_line, plural
+from anchorwatch.model.timeline_events import EventKind
+from anchorwatch.session.adoption import what_happened
 from anchorwatch.store.diffs import diff_of
 from anchorwatch.store.sessions import Store
 from anchorwatch_app.console.dialogs.restore import RestoreDialog
@@ -26,7 +28,7 @@ from anchorwatch_app.console.widgets.query import Query
 from anchorwatch_app.views.changes import how_it_changed
 from anchorwatch_app.views.document import Diff, Field, Page, Paragraph
 from anchorwatch_app.views.rows import Entry, label_of
-from anchorwatch_app.views.text import Code, Span, dotted, project_name, short_id, when
+from anchorwatch_app.views.text import Code, Span, dotted, from_home, project_name, short_id, when
 
 _SESSIONS_READ, _DIFF_LINES = 200, 1000
 
@@ -40,7 +42,7 @@ class ChangedFile(NamedTuple):
 
 
 class ProjectFiles(Browser[ChangedFile]):
-    SHRINKS = False
+    SHRINKS = HAS_TROUBLE = False
     DEFAULT_CLASSES = "-long-list"
     ABOUT = "The files that this project's sessions have changed, the latest first. Open one to see its history."
 
@@ -71,7 +73,10 @@ class ProjectFiles(Browser[ChangedFile]):
         return [spread(words(tail(item.name, width - right.cell_length - 1)), right, width)]
 
     def describe(self, item: ChangedFile) -> Page:
-        return [Paragraph(Code(item.path), "strong"), Paragraph(f"{key_for(self, 'open')}: its history", "muted")]
+        return [
+            Paragraph(Code(from_home(item.path)), "strong"),
+            Paragraph(f"{key_for(self, 'open')}: its history", "muted"),
+        ]
 
     def describe_nothing(self) -> Page:
         return [Paragraph("No recorded session has changed a file in this project.", "muted")]
@@ -169,6 +174,8 @@ class FileEdits(Browser[EditLine]):
 
 def _what_happened(edit: FileEdit) -> str:
     row, how = edit.row, how_it_changed(edit.change)
+    if row.kind == EventKind.RESTORED:
+        return f"{what_happened(edit.change)}, by a restore"
     if row.kind != "anchor":
         return f"{how}: {row.kind}"
     command = "" if row.text == edit.change.path else f" {row.text}"

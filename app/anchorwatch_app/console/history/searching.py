@@ -26,6 +26,8 @@ from anchorwatch_app.views.sessions import session_line
 from anchorwatch_app.views.text import project_name
 
 _MOST_MATCHES, _ROWS_BETWEEN_ACTIONS = 1000, 2000
+# A match is cut out of its message and put on one line, so no parser could read it.
+_MARKS = re.compile(r"`+|(?<![\w/])\*\*(?!/)|(?<!/)\*\*(?![/\d])|(?<!\S)(?:#{2,6}|-{3,}|\|[-:| ]{3,}\|)(?!\S)")
 
 
 class Match(NamedTuple):
@@ -44,7 +46,7 @@ def ask_and_search(app: App[object], store: Store) -> None:
 
 
 class Matching(Browser[Match]):
-    SHRINKS = False
+    SHRINKS = HAS_TROUBLE = False
     DEFAULT_CLASSES = "-long-list"
     ABOUT = "What holds the text, by session, the newest first. Open a match to see it on its session's timeline."
 
@@ -92,7 +94,10 @@ class Matching(Browser[Match]):
         return [Above(clip(joined([words(project_name(hit.workspace), f"bold {INFO}"), *about]), width)), line]
 
     def describe(self, item: Match) -> Page:
-        return [Paragraph(session_line(item.summary) if item.summary else "", "muted"), Paragraph(item.hit.text)]
+        return [
+            Paragraph(session_line(item.summary) if item.summary else "", "muted"),
+            Paragraph(self._in_words(item.hit)),
+        ]
 
     def describe_nothing(self) -> Page:
         return [Paragraph("No session has that text.", "muted")]
@@ -104,6 +109,10 @@ class Matching(Browser[Match]):
             )
 
     def _in_words(self, hit: Hit) -> str:
+        """Without Markdown's marks or JSON's, unless the match is among them."""
+        if hit.kind == "message":
+            bare = " ".join(_MARKS.sub("", hit.text).split())
+            return bare if self._pattern.search(bare) else hit.text
         tool, _, rest = hit.text.partition(" ")
         values = ", ".join(value for _, value in arguments_in(rest)) if hit.kind == "command" else ""
         return f"{tool} {values}" if self._pattern.search(values) else hit.text

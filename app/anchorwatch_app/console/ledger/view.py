@@ -102,6 +102,8 @@ class LedgerView(View[Line]):
         return []
 
     def describe_nothing(self) -> Page:
+        if self.session and self.session.info.is_imported:
+            return [Paragraph("Its last message makes no claim that the log could bear out or contradict.", "muted")]
         return [
             Paragraph("No claim has been made yet.", "strong"),
             BlankLine(),

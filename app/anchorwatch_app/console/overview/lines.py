@@ -8,6 +8,7 @@ from anchorwatch.model.summary import Summary
 from anchorwatch.model.text import plural
 from anchorwatch.model.todos import count_done
 from anchorwatch.monitor.attention import Activity, Entry
+from anchorwatch.monitor.attention.assessing import contradictions_reason, divergences_reason
 from anchorwatch.workspace.tmux import Pane
 from anchorwatch_app.console.look import ACCENT, ACTIVITIES, BAD, DIM, FAINT, GOOD, INFO, MUTED, WARN, badge
 from anchorwatch_app.console.widgets.cells import asked, clip, joined, sparkline, spread, tail, words
@@ -32,6 +33,8 @@ class SessionLine(NamedTuple):
     """The adoption state, once it has been read."""
     opens_group: bool = False
     pane: Pane | None = None
+    divergence: str = ""
+    """The gravest that is not acknowledged, in words, once it has been read."""
 
 
 class OlderSessions(NamedTuple):
@@ -49,7 +52,7 @@ def lines_of(shown: SessionLine | OlderSessions, width: int) -> Lines:
     status, marks = status.pad_right(max(0, indent - status.cell_length)), _marks(entry)
     request = asked(summary, width - status.cell_length - marks.cell_length - 1) or words("no request yet")
     first = spread(status + request.stylize_before("" if attention.live or attention.reasons else MUTED), marks, width)
-    where, doing = _where(shown, width), _doing(entry)
+    where, doing = _where(shown, width), _doing(shown)
     room = max(8, width - indent - where.cell_length - 2)
     # What a live agent waits for is worth a second line.
     doing, *more = in_two_lines(doing, room) if attention.live and attention.reasons else [doing]
@@ -78,13 +81,23 @@ def _heading(project: str, width: int) -> Content:
     return title + Content.styled("─" * (width - title.cell_length), FAINT)
 
 
-def _doing(entry: Entry) -> Content:
-    summary, attention = entry.summary, entry.attention
+def _needs(shown: SessionLine) -> list[str]:
+    """What went wrong says more than how many things did."""
+    summary = shown.entry.summary
+    particulars = {divergences_reason(summary): shown.divergence}
+    if claims := list(summary.contradicted.values()):
+        more = f" and {len(claims) - 1:,} more" if claims[1:] else ""
+        particulars[contradictions_reason(summary)] = f"contradicted: “{prose_of(claims[-1].text)}”{more}"
+    return [particulars.get(each) or each for each in shown.entry.attention.reasons]
+
+
+def _doing(shown: SessionLine) -> Content:
+    summary, attention = shown.entry.summary, shown.entry.attention
     if attention.activity is Activity.ASKING:  # The status has said so already.
-        others = [each for each in attention.reasons if each != attention.detail]
+        others = [each for each in _needs(shown) if each != attention.detail]
         return words("; ".join([f"“{prose_of(summary.open_question)}”", *others]), WARN if attention.reasons else MUTED)
     if attention.reasons:
-        return words("; ".join(attention.reasons), BAD if attention.activity is Activity.CRASHED else WARN)
+        return words("; ".join(_needs(shown)), BAD if attention.activity is Activity.CRASHED else WARN)
     is_thinking = attention.activity is Activity.WORKING and not (summary.running or summary.verifying or summary.night)
     if summary.said and (is_thinking or (attention.activity in _OVER and not summary.night)):
         return words(f"“{prose_of(summary.said)}”", MUTED)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from anchorwatch.model.clock import now_ms
+from anchorwatch.model.text import for_you
 from anchorwatch.monitor.attention import Activity, Entry, span
 from anchorwatch.monitor.attention.clearing import clear_needs
 from anchorwatch.monitor.attention.surveying import one_for_each_run
@@ -33,6 +34,7 @@ from anchorwatch_plugin.hosts.registry import HOST_NAMES
 
 Line = SessionLine | OlderSessions
 _OLDER = ("older",)
+_LOSSES_READ = 50
 _LINES_FOR_A_SESSION = 4
 """Its own two, and its share of the headings and the details."""
 
@@ -54,7 +56,8 @@ class SessionsView(Browser[Line]):
         self.is_partial = self._lists_all = False
         self._provisional_first: str | None = None
         self._states: dict[tuple[str, int], str] = {}
-        self._state_loader, self._actor = Loader(self), Loader(self)
+        self._divergences: dict[tuple[str, int, int], str] = {}
+        self._state_loader, self._divergence_loader, self._actor = Loader(self), Loader(self), Loader(self)
 
     @property
     def _selected(self) -> SessionLine | None:
@@ -125,6 +128,9 @@ class SessionsView(Browser[Line]):
         dead = [each.entry for each in self._in_sight() if not each.entry.attention.live]
         if unread := [each for each in dead if each.summary.phase != "ended" and _version(each) not in self._states]:
             self._state_loader.request(lambda: self._read_states(unread), lambda _: self.reload())
+        diverged = [each.entry for each in self._in_sight() if each.entry.summary.unacknowledged]
+        if unworded := [each for each in diverged if _trouble(each) not in self._divergences]:
+            self._divergence_loader.request(lambda: self._read_divergences(unworded), lambda _: self.reload())
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         line = self._selected
@@ -206,9 +212,15 @@ class SessionsView(Browser[Line]):
         return [each for each in self.rows.in_sight() if isinstance(each, SessionLine)]
 
     def _session_line(self, entry: Entry, opens_group: bool) -> SessionLine:
+        line = SessionLine(entry, _age(entry), "", opens_group, None, self._divergences.get(_trouble(entry), ""))
         if entry.attention.live:
-            return SessionLine(entry, _age(entry), "", opens_group, pane_of(entry.info.owner))
-        return SessionLine(entry, _age(entry), self._states.get(_version(entry), ""), opens_group)
+            return line._replace(pane=pane_of(entry.info.owner))
+        return line._replace(state=self._states.get(_version(entry), ""))
+
+    def _read_divergences(self, entries: Sequence[Entry]) -> None:
+        for entry in entries:
+            self._divergences[_trouble(entry)] = ""
+            self._divergences[_trouble(entry)] = _gravest_divergence(self._store.session(entry.info.id))
 
     def _read_states(self, entries: Sequence[Entry]) -> None:
         for entry in entries:
@@ -224,6 +236,18 @@ def _age(entry: Entry) -> str:
 
 def _version(entry: Entry) -> tuple[str, int]:
     return entry.info.id, entry.summary.revision
+
+
+def _trouble(entry: Entry) -> tuple[str, int, int]:
+    return entry.info.id, entry.summary.diverged, entry.summary.unacknowledged
+
+
+def _gravest_divergence(log: SessionLog) -> str:
+    """Lost work comes before any other."""
+    log.summary()
+    rows = [each for each in log.timeline.losses(_LOSSES_READ) if not each.acknowledged]
+    rows = rows or log.timeline.open_divergences(1)
+    return for_you(f"#{rows[0].anchor} {rows[0].note}") if rows and rows[0].note else ""
 
 
 def _searchable(entry: Entry) -> str:

@@ -26,7 +26,7 @@ from anchorwatch_app.console.widgets.browser import Browser
 from anchorwatch_app.console.widgets.cells import clip, joined, words
 from anchorwatch_app.console.widgets.line_list import Listing
 from anchorwatch_app.console.widgets.loader import Loader
-from anchorwatch_app.console.widgets.printer import lay_out
+from anchorwatch_app.console.widgets.printer import fold_diff_line, lay_out
 from anchorwatch_app.console.widgets.query import Query
 from anchorwatch_app.views.document import (
     BlankLine,
@@ -38,6 +38,8 @@ from anchorwatch_app.views.rows import Entry, label_of
 from anchorwatch_app.views.text import Span, dotted, short_id, when
 
 _MOST_LINES, _HIGHLIGHTED_LINES = 50_000, 3000
+_LONGEST_LINE = 400
+"""In cells. The details have the whole of a longer one."""
 
 
 def name_of(file: FileDiff) -> str:
@@ -91,9 +93,9 @@ class DiffLines(Browser[Line]):
         return {"undo": "take out hunk", "open": ""}
 
     def draw(self, item: Line, width: int) -> Sequence[Content]:
-        line = clip(item.diff.gutter + item.diff.body, width, pad=True)
+        shown = item.diff._replace(body=clip(item.diff.body, _LONGEST_LINE))
         comments = [Paragraph(each.text, "accent", Span("     ╰ ", "accent")) for each in item.comments]
-        return [line.stylize_before(item.diff.tint) if item.diff.tint else line, *lay_out(comments, width)]
+        return [*fold_diff_line(shown, width), *lay_out(comments, width)]
 
     def describe(self, item: Line) -> Page:
         return self._authorship(item.diff)
@@ -114,7 +116,7 @@ class DiffLines(Browser[Line]):
             Paragraph(dotted(title, label_of(Entry(row)).span(), when(row.at), elsewhere), "muted"),
             Field("action", row.text),
             Field("prompt", one_line(prompt.text, 2000) if prompt else ""),
-            Field("line", item.body.plain if item.body.cell_length > self.rows.size.width - 10 else ""),
+            Field("line", item.body.plain if item.body.cell_length > _LONGEST_LINE else ""),
         ]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from textual.app import ComposeResult
 from textual.content import Content
 
-from anchorwatch.history.lost_work import to_restore
+from anchorwatch.history.lost_work import to_bring_back
 from anchorwatch.ledger import Claim, Ledger
 from anchorwatch.model.errors import AnchorwatchError
 from anchorwatch.model.timeline_events import Event
@@ -123,7 +123,7 @@ class SessionScreen(SteeringKeys):
         if action in ("adopt", "acknowledge_all", "restore_verified", "verify") and not (self._writable and standing):
             return False
         if action == "restore_lost":
-            return bool(self._writable and standing and to_restore(standing.lost))
+            return bool(self._writable and standing and to_bring_back(standing.lost))
         if action == "keep_going":
             return bool(self._writable and find_host(self._writable.info.host)) and self.check_action("adopt", ())
         if action == "adopt" and standing:
@@ -159,7 +159,7 @@ class SessionScreen(SteeringKeys):
             self._actor.request(lambda: Ledger(log).unverified_claim(), found)
 
     def action_restore_lost(self) -> None:
-        if self._writable and self._standing and (lost := to_restore(self._standing.lost)):
+        if self._writable and self._standing and (lost := to_bring_back(self._standing.lost)):
             self.app.push_screen(RestoreDialog.before_anchor(self._writable, lost.anchor, ()))
 
     def action_restore_verified(self) -> None:

@@ -35,6 +35,8 @@ class Browser(Container, Generic[T]):
     BINDINGS = bind("open", "filter", "search", "next_match", "previous_match", "trouble", "copy", "back")
     SHRINKS = True
     """A short list leaves its room to the details."""
+    HAS_TROUBLE = True
+    """Some rows may be trouble, and can be listed alone."""
     ABOUT = ""
     """What the help says about this view."""
 
@@ -185,6 +187,8 @@ class Browser(Container, Generic[T]):
                 return self.rows.selected is not None and not self.has_class("-enlarged")
             case "next_match" | "previous_match":
                 return bool(self._searched)
+            case "trouble" if not self.HAS_TROUBLE:
+                return False
             case "filter" | "search" | "trouble":
                 return not self.has_class("-enlarged") and not self.has_class("-empty")
         return True

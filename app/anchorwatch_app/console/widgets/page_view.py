@@ -3,6 +3,7 @@
 from itertools import zip_longest
 
 from textual.content import Content
+from textual.message import Message
 from textual.strip import Strip
 
 from anchorwatch_app.console.keys import bind
@@ -17,11 +18,18 @@ from anchorwatch_app.views.document import (
 class PageView(Scroller, can_focus=True, inherit_bindings=False):
     BINDINGS = bind("down", "up", "page_down", "page_up", "top", "bottom")
 
+    class LaidOut(Message):
+        """Its length may have changed."""
+
     def __init__(self, page: Page | None = None) -> None:
         super().__init__()
         self.page = page or []
         self._lines: list[Content] = []
         self._width = 0
+
+    @property
+    def length(self) -> int:
+        return len(self._lines)
 
     def show(self, page: Page, *, from_top: bool = True) -> None:
         self.page = page
@@ -60,6 +68,8 @@ class PageView(Scroller, can_focus=True, inherit_bindings=False):
         self._width = self.scrollable_content_region.width
         earlier, self._lines = self._lines, lay_out(self.page, self._width - 1) if self._width else []
         self.set_length(len(self._lines))
+        if len(earlier) != len(self._lines):
+            self.post_message(self.LaidOut())
         in_sight = slice(self.scroll_offset.y, self.scroll_offset.y + self.size.height)
         pairs = zip_longest(earlier[in_sight], self._lines[in_sight], fillvalue=Content())
         for index, (old, new) in enumerate(pairs, in_sight.start):

@@ -8,7 +8,7 @@ from rich.cells import cell_len, chop_cells
 from textual.content import Content
 
 from anchorwatch.model.text import plural, printable
-from anchorwatch_app.console.diff_lines import diff_lines
+from anchorwatch_app.console.diff_lines import DiffLine, diff_lines
 from anchorwatch_app.console.look import FAINT, MUTED, style_of
 from anchorwatch_app.console.widgets.cells import clip, words
 from anchorwatch_app.console.widgets.wrapping import wrapped
@@ -158,15 +158,20 @@ def _output(block: Output, width: int) -> list[Content]:
 
 
 def _diff(block: Diff, width: int) -> Iterator[Content]:
-    """Code is folded at the edge rather than at words, with the tint behind all of it."""
     for line in diff_lines(block.text, block.path):
         if not width:
             yield line.gutter + line.body
-        elif not line.sign:
-            yield from wrapped(line.body, width)
         else:
-            for piece in _hanging(line.gutter, _folded(line.body, width - line.gutter.cell_length)):
-                yield piece.pad_right(width - piece.cell_length).stylize_before(line.tint) if line.tint else piece
+            yield from fold_diff_line(line, width)
+
+
+def fold_diff_line(line: DiffLine, width: int) -> Iterator[Content]:
+    """Code is folded at the edge rather than at words, with the tint behind all of it."""
+    if not line.sign:
+        yield from wrapped(line.body, width)
+        return
+    for piece in _hanging(line.gutter, _folded(line.body, max(2, width - line.gutter.cell_length))):
+        yield piece.pad_right(width - piece.cell_length).stylize_before(line.tint) if line.tint else piece
 
 
 def _columns(block: Columns, width: int) -> list[Content]:

@@ -66,6 +66,10 @@ def fingerprint_chain(log: SessionLog) -> dict[str, list[Link]]:
 def require_workspace(log: SessionLog) -> None:
     if os.path.isdir(log.workspace):
         return
+    if log.info.is_imported:
+        raise BadRequest(
+            f"Session {log.id} was imported, and there is no {log.workspace} on this machine. Nothing was changed."
+        )
     info = log.info
     if info.run and info.work_tree != info.repository and os.path.isdir(info.repository):
         others = [

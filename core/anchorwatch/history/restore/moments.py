@@ -77,7 +77,7 @@ def _undoing(log: SessionLog, rows: Sequence[Row], goal: str, at: int, paths: Se
         plan = with_refs(log, with_folders(log, plan, folders), [ref for each in anchors for ref in each.lost_refs])
     gaps = [number for number in log.timeline.gaps(min(numbers, default=2**47)) if number in numbers]
     caveats = [str(Gaps(log.id, gaps))] if gaps else []
-    return replace(plan, caveats=(*caveats, *_other_sessions(log, at)))
+    return replace(plan, caveats=(*caveats, *_other_sessions(log, at, plan)))
 
 
 def _from_first_own(log: SessionLog, rows: Sequence[Row], doubtful: Sequence[Change]) -> list[Change]:
@@ -93,10 +93,11 @@ def _from_first_own(log: SessionLog, rows: Sequence[Row], doubtful: Sequence[Cha
     return [*since, *doubtful]
 
 
-def _other_sessions(log: SessionLog, at: int) -> list[str]:
+def _other_sessions(log: SessionLog, at: int, plan: RestorePlan) -> list[str]:
     neighbours = of_project(log.store.summaries(), log.workspace)
     later = (each for each in neighbours if each.last_at > at and each.changed_paths != "")
     others = [each for each in later if each.info and each.info.id != log.id and each.info.workspace == log.workspace]
     if not others:
         return []
-    return [f"Other sessions have worked here since then, and their changes stay: {described(others)}"]
+    but = ", except in a file with a conflict" if plan.conflicts else ""
+    return [f"Other sessions have worked here since then, and their changes stay{but}: {described(others)}"]

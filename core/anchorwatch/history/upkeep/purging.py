@@ -70,7 +70,7 @@ def plan_session_purge(store: Store, name: str) -> Purge:
     if is_live(summary := log.summary()):
         raise BadRequest(f"Session {log.id} is live. Nothing was deleted. Close its host first.")
     copies = _unused(store, {store.workspace_dir(log.workspace)}, without=log)
-    notes = [f"It has {plural(summary.anchors, 'anchor')}, in {log.workspace}."]
+    notes = [f"It has {plural(summary.anchors, 'action')}, in {log.workspace}."]
     if verified := sum(entry.progress and entry.session == log.id for entry in Ledger(log).rounds()):
         notes.append(f"Its {plural(verified, 'verified round')} will no longer count, for the plan or later sessions.")
     return _warning_of_losses(Purge(log.id, None, tuple(copies), tuple(notes)), [log])

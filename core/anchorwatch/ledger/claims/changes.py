@@ -83,7 +83,9 @@ class ChangeRecord:
             return found
         latest = [each for each in self._log.timeline.latest_changes(_CHANGES_READ) if each.seq > self.turn_start]
         latest = [each for each in latest if not _BY_PRODUCT.search(each.change.path)]
-        if not said.path and (own := next((each for each in latest if not each.change.outside), None)):
+        made = (each for each in latest if not each.change.outside)
+        # What the agent wrote is likelier to be meant than what a later command did on the side.
+        if not said.path and (own := max(made, key=lambda each: each.change.authored, default=None)):
             return Evidence("supported", f"{own.change.path} changed", own.anchor or None)
         if latest or self.has_own_changes() or said.is_qualified or self.may_have_acted_unseen():
             return Evidence("none", "no change on record is surely the one that it means")

@@ -125,9 +125,9 @@ def assess(
     if (repeated := summary.steering.repeated_call) and not is_driven and looked_at <= summary.last_at:
         needs.append((_Rank.STUCK, f"it kept repeating a denied call: {repeated}"))
     if summary.unacknowledged:
-        needs.append((_Rank.DIVERGED, plural(summary.unacknowledged, "unacknowledged divergence")))
+        needs.append((_Rank.DIVERGED, divergences_reason(summary)))
     if summary.contradicted and not summary.adopted:
-        needs.append((_Rank.REJECTED, f"{plural(len(summary.contradicted), 'claim')} contradicted by the record"))
+        needs.append((_Rank.REJECTED, contradictions_reason(summary)))
     if not is_driven and summary.rejected_in_a_row >= settings.alerts.rejected_claims and looked_at <= summary.last_at:
         needs.append((_Rank.REJECTED, f"{plural(summary.rejected_in_a_row, 'claim')} in a row rejected"))
     if (reason := fruitless(summary, settings.alerts)) and looked_at <= summary.last_at:
@@ -135,6 +135,14 @@ def assess(
     needs.sort()
     rank = needs[0][0] if needs else _CALM.get(activity, _Rank.OVER)
     return Attention(activity, since, detail, tuple(reason for _, reason in needs), rank, live or is_driven)
+
+
+def divergences_reason(summary: Summary) -> str:
+    return plural(summary.unacknowledged, "unacknowledged divergence")
+
+
+def contradictions_reason(summary: Summary) -> str:
+    return f"{plural(len(summary.contradicted), 'claim')} contradicted by the record"
 
 
 def fruitless(summary: Summary, limits: AlertSettings) -> str:

@@ -90,7 +90,8 @@ def _files_at(path: Path) -> Iterator[Path]:
 def _why_skipped(store: Store, session: PastSession) -> str:
     try:
         summary = store.published(folder_name(session.id))
-        info = summary.info if summary else (log := store.find(session.id)) and log.info
+        log = store.find(session.id)  # A summary outlives a session whose folder was deleted by hand.
+        info = log and (summary.info if summary else log.info)
     except StoreError:
         return RECORDED
     if info and not info.is_imported:

@@ -143,7 +143,9 @@ class Transcriber:
         """A log that was written on Windows may be read anywhere."""
         system = ntpath if ntpath.splitdrive(self._workspace)[0] else os.path
         absolute: str = system.normpath(system.join(self._workspace, cwd, path))
-        return absolute.removeprefix(system.join(self._workspace, "")).replace(system.sep, "/")
+        root = system.join(self._workspace, "")
+        is_inside = system.normcase(absolute[: len(root)]) == system.normcase(root)  # One log has both E: and e:.
+        return (absolute[len(root) :] if is_inside else absolute).replace(system.sep, "/")
 
     def _close_calls(self, *, of_subagents: bool) -> None:
         for call, (_, event) in list(self._open.items()):
