@@ -64,7 +64,7 @@ def film() -> bytes:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=HERE)
-    parser.add_argument("--size", type=int, nargs=2, default=(150, 36), metavar=("COLUMNS", "LINES"))
+    parser.add_argument("--size", type=int, nargs=2, default=(150, 38), metavar=("COLUMNS", "LINES"))
     parser.add_argument("--light", action="store_true")
     parser.add_argument("--still", action="store_true", help="leave out the animation, which takes a minute")
     options = parser.parse_args()
