@@ -150,3 +150,26 @@ def test_a_run_that_waits_for_an_answer_is_listed_as_asking(night, sh):
     night.script(["finish", "Should it be new or old?"])
     night.run("Do it", "--check", "true", "--worktree")
     assert "run: asking" in night.command("status")[1]
+
+
+def test_a_discarded_run_needs_nobody_until_it_is_carried_on(night, sh):
+    night.script(["write", "new.txt", "new\n"], DONE, ["finish", "Should it be new or old?"])
+    sh("printf -- '- [ ] One\\n- [ ] Two\\n' > PLAN.md")
+    night.run("--plan", "PLAN.md", "--check", "true", "--worktree")
+    assert night.land("--discard")["outcome"] == "discarded"
+    shown = night.command("status")[1]
+    assert "None of 1 session" in shown and "Nothing: you discarded it" in shown and "not landed" not in shown
+    night.script(["write", "two.txt", "new\n"], DONE)
+    assert night.command("say", "New")[0] == 0
+    night.wait_for_its_end()
+    assert "anchorwatch land" in night.command("status")[1]
+
+
+def test_the_start_warns_of_items_that_were_landed_and_never_ticked(night, sh):
+    night.script(["write", "new.txt", "new\n"], DONE)
+    sh("echo '- [ ] One' > PLAN.md")
+    night.run(*(options := ("--plan", "PLAN.md", "--check", "true", "--worktree")))
+    sh("printf -- '- [ ] Two\\n- [ ] One\\n' > PLAN.md")
+    assert "already committed" not in night.command("run", *options)[1]
+    assert night.land()["outcome"] == "landed"
+    assert "already committed [2]." in night.command("run", *options)[1]

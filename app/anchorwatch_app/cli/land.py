@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.monitor.attention.marks import Marks
 from anchorwatch.session.run import discarding, nights
 from anchorwatch.session.run.continuing import carry_on
 from anchorwatch.session.run.landing import Landed, Landing, latest_night, require_at_rest
@@ -89,6 +90,7 @@ def _discard(store: Store, night: Night, yes: bool, json: bool) -> dict[str, obj
             say("Nothing was changed.", stderr=json)
             return {"outcome": "declined"}
     branches = discarding.discard(store, night)
+    Marks(store).mark((log.summary() for log in map(store.find, night.sessions) if log), cleared=True)
     print_page(discarded_page(folders, branches), stderr=json)
     if not folders:
         say("The run has no worktree any more.", stderr=json)

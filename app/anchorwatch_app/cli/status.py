@@ -297,7 +297,7 @@ def _run_state(night: NightState) -> str:
 def _has_work_to_land(store: Store, state: NightState) -> bool:
     with contextlib.suppress(AnchorwatchError, OSError):
         if state.outcome and (night := load_night(store, state.id)):
-            return night.tip not in (night.start, night.landed)
+            return night.awaits_landing
     return False
 
 

@@ -121,7 +121,7 @@ def _with_run(log: SessionLog, night: Night, facts: list[Field]) -> list[Field]:
         facts = [*facts[:-1], Field("Spent", describe_spending(tokens, cost))]
     aside = [f"[{item}] {each.reason}" for item, each in night.items.items() if each.is_set_aside and not each.question]
     commits = plural(sum(bool(each.commit) for each in night.items.values()), "commit")
-    state = "landed" if night.landed == night.tip else commits
+    state = "landed" if night.landed == night.tip else f"{commits}, discarded" if night.is_discarded else commits
     branch = Field("Branch", night.branch and f"{night.branch}, {state}")
     more = [Field("Set aside", one_line("; ".join(aside), 300), "warn"), branch]
     return [facts[0], *(each for each in more if each.value), *facts[1:]]
@@ -132,6 +132,8 @@ def _step_for_run(log: SessionLog, night: Night, attention: Attention, urgent: N
         urgent = urgent._replace(command=way_on(night, "SESSION", *spent_by(log.store, night)))
     if night.outcome == "verified" and night.landed == night.tip != night.start:
         return urgent or NextStep("Read the report", "report SESSION")
+    if night.is_discarded:
+        return urgent if urgent and urgent.key != "keep_going" else NextStep("Nothing: you discarded it")
     if (urgent and urgent.key != "keep_going") or attention.live or night.tip in (night.start, night.landed):
         return urgent
     can_go_on = night.outcome == "stopped" or (urgent and night.outcome != "no-progress")

@@ -50,6 +50,8 @@ def start_page(prepared: Prepared) -> tuple[Page, list[str]]:
     warnings = [f"A headless agent may not {' or '.join(denied)}. {permissions.advice}"] if denied else []
     if not prepared.checks:
         warnings.append("With no --check, only a model judges the work, and no test is run.")
+    if again := [f"[{item.id}]" for item in prepared.done_before]:
+        warnings.append(f"An earlier run has already committed {some(again)}. Tick or remove what is done in the plan.")
     if unsaved := prepared.left_behind:
         warnings.append(f"The worktree starts from your last commit, without your unsaved work in {some(unsaved, 3)}.")
     return page, warnings

@@ -49,6 +49,8 @@ def discard(store: Store, night: Night) -> list[str]:
             nights.save_night(store, night)
         for lane in night.lanes:
             worktrees.remove(night, lane)
+        night.is_discarded = True
+        nights.save_night(store, night)
         is_in_use = any(each.branch == night.branch for each in Repository(night.origin).worktrees())
         if git.find(branch) and not is_in_use and not git.commits(branch, "^HEAD", f"^{night.start}"):
             git.quietly("update-ref", "-d", branch)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from anchorwatch.ledger.rounds.records import CheckResult
 from anchorwatch.ledger.verifying.judging import some
-from anchorwatch.model.errors import AnchorwatchError, BadRequest
+from anchorwatch.model.errors import BadRequest
 from anchorwatch.model.records import Head
 from anchorwatch.session.run import nights, prompts
 from anchorwatch.session.run.course import checks_up_to
@@ -151,12 +151,10 @@ def is_at_work(night: Night) -> bool:
 def latest_night(store: Store, folder: str) -> Night:
     """The last that was given a worktree in this project."""
     top, found = Repository(folder).top(), []
-    for path in (store.home / "runs").glob("*/run.json"):
-        with contextlib.suppress(AnchorwatchError):
-            night = nights.load_night(store, path.parent.name)
-            places = [night.origin, *(lane.workspace for lane in night.lanes)] if night and night.origin else []
-            if night and top and any(os.path.isdir(each) and Repository(each).top() == top for each in places):
-                found.append((bool(night.lanes[0].base), path.stat().st_mtime, night))
+    for night in nights.all_nights(store):
+        places = [night.origin, *(lane.workspace for lane in night.lanes)] if night.origin else []
+        if top and any(os.path.isdir(each) and Repository(each).top() == top for each in places):
+            found.append((bool(night.lanes[0].base), (store.run_dir(night.id) / "run.json").stat().st_mtime, night))
     if not found:
         raise BadRequest(
             "No run has had a worktree in this project. Name a session, or start one with `run --worktree`."

@@ -133,6 +133,8 @@ class Night(Struct, rename="camel", kw_only=True):
     """With `start`: the operator's commit, and the latest verified one."""
     landed: str = ""
     """The tip that was last landed."""
+    is_discarded: bool = False
+    """The operator has removed its worktrees, and not carried it on since."""
     setup: str = ""
     brought: list[str] = []
     """The operator's ignored files and folders that a fresh checkout is given."""
@@ -164,6 +166,10 @@ class Night(Struct, rename="camel", kw_only=True):
     def home(self) -> str:
         """The operator's workspace."""
         return self.origin or self.workspace
+
+    @property
+    def awaits_landing(self) -> bool:
+        return self.tip not in (self.start, self.landed) and not self.is_discarded
 
     @property
     def questions(self) -> dict[str, str]:
@@ -205,6 +211,14 @@ def load_night(store: Store, name: str) -> Night | None:
     except (codec.Damaged, NewerFormat) as error:
         raise StoreError(f"{path} cannot be read ({error}). Its sessions are untouched.") from error
     return night
+
+
+def all_nights(store: Store) -> Iterator[Night]:
+    """Those that can be read."""
+    for path in (store.home / "runs").glob("*/run.json"):
+        with contextlib.suppress(StoreError):
+            if night := load_night(store, path.parent.name):
+                yield night
 
 
 def night_of(log: SessionLog) -> Night | None:

@@ -108,6 +108,22 @@ class Prepared:
         paths = [*Repository(self.night.origin).edited(), *new]
         return [path for path in paths if not (plan_file and git.folder / path == plan_file.resolve())]
 
+    @property
+    def done_before(self) -> list[PlanItem]:
+        """The items that an earlier run has committed here, word for word. A plan that git lacks is never ticked."""
+        night, texts = self.night, set[str]()
+        if night.sessions or not self._request.plan_file:
+            return []
+        for earlier in (each for each in nights.all_nights(self.store) if each.home == night.home):
+            with contextlib.suppress(AnchorwatchError):
+                git = Git.at_top_of(night.home)
+                for item in nights.contents_of(self.store, earlier).items:
+                    commit = earlier.items.get(item.id, Attempts()).commit
+                    is_planned = any(each.text == item.text for each in self.plan.items)
+                    if commit and is_planned and git.find(commit) and not git.commits(commit, "^HEAD"):
+                        texts.add(item.text)
+        return [item for item in self.plan.items if item.text in texts]
+
     def begin(self, say: Callable[[str], None] = lambda _: None) -> Night:
         """Store the night, make its worktree and try its checks. If that fails, a new night leaves nothing behind."""
         night, store = self.night, self.store

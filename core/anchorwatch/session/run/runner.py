@@ -77,7 +77,7 @@ class Runner:
         night = self._night
         if night.origin:
             branch.take_the_branch(night)
-        night.process, night.outcome = identify(os.getpid()), ""
+        night.process, night.outcome, night.is_discarded = identify(os.getpid()), "", False
         self._context.save()
         mark_verified(self._store, night, in_workspace=not night.origin)
         for number, worker in enumerate(self._workers):
