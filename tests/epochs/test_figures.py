@@ -155,7 +155,7 @@ def test_the_handoff_is_printed_as_sent(arm, capsys):
 @pytest.mark.parametrize(
     ("sessions", "options", "message"),
     [
-        ((), {}, "Name at least one"),
+        ((), {}, "No session has worked in"),
         (("nope",), {}, "no session"),
         (("s",), {"handoff": 1}, "has no handoff"),
         (("s",), {"csv": True, "json": True}, "Choose one"),

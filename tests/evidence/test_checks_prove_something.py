@@ -24,7 +24,7 @@ def test_with_no_checks_a_round_is_only_reviewed_wherever_it_shows(agent, verify
     agent.fix().claim("add() works.").end()
     for command in (["ledger", "night"], ["report", "night"], ["status"], ["check", "night"], ["log", "night"]):
         said = cli(*command).out
-        assert "reviewed, no tests run" in said.casefold(), command
+        assert re.search("reviewed.*no tests run", said.casefold()), command
         assert not re.search(r"all verified|VERIFIED|1 verified", said), command
     assert "reviewed, no tests run" in cli("diff", "night", "--stat").out
 

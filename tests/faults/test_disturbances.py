@@ -51,6 +51,7 @@ def test_twenty_sessions_two_consoles_and_gc_at_once(store, workspace):
         session, path = f"agent{number}", workspace / f"of{number}.txt"
         with servers[number % 4] as client:
             client.start(workspace, session)
+            client.call("session.prompt", session=session, text=f"Task{number}")
         for step in range(8):
             args = {"file_path": path.name, "content": f"{number} {step}"}
             with servers[number % 4] as client:
@@ -63,14 +64,14 @@ def test_twenty_sessions_two_consoles_and_gc_at_once(store, workspace):
         servers = [Shared(stack.enter_context(Client())) for _ in range(4)]
         work(0)
         overview, timeline = stack.enter_context(console()), stack.enter_context(console("agent0"))
-        wait_until(lambda: b"agent0" in overview and b"of0.txt" in timeline, "both consoles")
+        wait_until(lambda: b"Task0" in overview and b"of0.txt" in timeline, "both consoles")
         with ThreadPoolExecutor(19) as pool:
             working = [pool.submit(work, number) for number in range(1, 20)]
             while not all(each.done() for each in working):
                 collect(store, down_to=0)
         for each in working:
             each.result()
-        wait_until(lambda: b"agent19" in overview, "the last session on screen")
+        wait_until(lambda: b"Task19" in overview, "the last session on screen")
     for number in range(20):
         log = store.session(f"agent{number}")
         assert (log.summary().ok, log.summary().damaged) == (8, 0)

@@ -7,6 +7,7 @@ import pytest
 from anchorwatch import Claim, Supervisor
 from anchorwatch.ledger.verifying.verifiers import CommandVerifier
 from anchorwatch.store import contents
+from anchorwatch.store.journal import Journal
 from support.acting import Agent, report, verifier_command
 from support.mornings import cli
 from support.store_scan import places_of
@@ -84,7 +85,8 @@ def work(agent, secrets):
     agent.turn_end(f"All tests pass; {secrets.told('closing message')}")
 
 
-def test_no_planted_secret_can_be_read(start, store, workspace, git):
+def test_no_planted_secret_can_be_read(start, store, workspace, git, monkeypatch):
+    monkeypatch.setattr(Journal, "is_due", False)  # So that it is still there to be searched.
     secrets = Secrets()
     plant_in_the_project(workspace, git, secrets)
     planted = {path: (workspace / path).read_bytes() for path in (".env", "large.py")}

@@ -70,14 +70,15 @@ def needs_approval(rig, command):
     return rig.bash(f"{sys.executable} -c pass; {command}")
 
 
-def approve(person):
-    terminal = person.terminal
-    if person.rig.name == "claude-code":  # The scripted service has no safety check, so auto mode falls back on asking.
+def approve(person, command=""):
+    rig, terminal = person.rig, person.terminal
+    if rig.name == "claude-code":  # The scripted service has no safety check, so auto mode falls back on asking.
         terminal.shows("stay in auto mode")
         terminal.press_until("Enter", lambda: "Do you want to" in terminal.screen)
         terminal.press_until("Down", lambda: "❯ Yes" in terminal.screen)
     else:
         terminal.shows("Would you like to run")
+    wait_until(lambda: command in entry_of(rig.store, rig.root).attention.detail, "the command to be shown")
     terminal.press_until(
         "Enter", lambda: not any(each in terminal.screen for each in ("Do you want", "Would you like"))
     )
@@ -102,8 +103,7 @@ def test_an_attended_evening_raises_no_alert_until_the_host_is_killed(person, wo
 
     person.ask("Approve this.", needs_approval(rig, WAIT_FOR_GO))
     assert person.sees("waiting").info.owner.pid == terminal.process.pid
-    wait_until(lambda: WAIT_FOR_GO in entry_of(rig.store, rig.root).attention.detail, "the command to be shown")
-    approve(person)
+    approve(person, WAIT_FOR_GO)
     assert person.sees("working").summary.open and alerts_due(rig.store) == []
     (workspace / "go").touch()
     person.sees("idle")

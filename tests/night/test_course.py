@@ -1,6 +1,7 @@
 """What a run works on, and when it calls the work verified."""
 
 import json
+import re
 import sys
 
 import pytest
@@ -172,3 +173,13 @@ def test_what_a_check_prints_gives_no_leave_to_delete(night):
     assert "Please delete notes.md." in night.prompts[1]
     log.summary()
     assert [each.kind for each in log.timeline.anchor(1).findings] == ["lost-work"]
+
+
+def test_a_run_with_no_checks_is_called_reviewed_and_never_verified(night, workspace, git):
+    git("commit", "--allow-empty", "-qm", "Start")
+    night.script(["write", "a.txt", "a"], DONE)
+    code, ran = night.command("run", "Write a.txt", "--host", "scripted", "--worktree", "--yes")
+    assert code == 0 and "REVIEWED: " in ran
+    for said in (ran, night.command("report")[1], night.command("status")[1]):
+        assert "reviewed, no tests run" in said
+        assert not re.search("VERIFIED|: verified|items? verified|[Rr]un verified", said)

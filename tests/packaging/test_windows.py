@@ -7,7 +7,8 @@ import pytest
 
 # Libraries are loaded first, since on a real Windows they have parts of their own for it.
 AS_ON_WINDOWS = """
-import asyncio, os, signal, subprocess, sys, sysconfig, cyclopts, filelock, platformdirs, psutil, rich.console
+import asyncio, concurrent.futures.process, os, signal, subprocess, sys, sysconfig
+import cyclopts, filelock, platformdirs, psutil, rich.console
 sysconfig.get_config_vars()
 del signal.SIGHUP, signal.SIGKILL, signal.SIGPIPE
 sys.modules["fcntl"] = sys.modules["resource"] = None

@@ -98,7 +98,7 @@ def test_it_refuses_when_there_is_no_room(session, workspace, monkeypatch):
     assert ran.code == 1 and all(text in ran.err for text in ("TMPDIR", "data.bin", "Nothing was run"))
 
 
-@pytest.mark.parametrize("ending", ["SIGHUP", "SIGTERM", "SIGINT", "SIGKILL", "with its janitor"])
+@pytest.mark.parametrize("ending", ["SIGHUP", "SIGTERM", "SIGINT", "SIGKILL", "with its janitors"])
 def test_the_copy_and_the_check_go_with_it(session, tmp_path, ending):
     (temporary := tmp_path / "tmp").mkdir()
     command = [sys.executable, "-m", "anchorwatch_app", "bisect", "night", "--yes", "--check"]
@@ -107,11 +107,12 @@ def test_the_copy_and_the_check_go_with_it(session, tmp_path, ending):
     with subprocess.Popen([*command, slow], env=env) as process:
         wait_until((tmp_path / "pid").exists)
         check = psutil.Process(int((tmp_path / "pid").read_text()))
-        if ending == "with its janitor":
-            [janitor] = [each for each in psutil.Process(process.pid).children() if "-m" in each.cmdline()]
-            janitor.kill()
+        if ending == "with its janitors":
+            for janitor in psutil.Process(process.pid).children():
+                if "-m" in janitor.cmdline():
+                    janitor.kill()
         process.send_signal(getattr(signal, ending, signal.SIGKILL))
-    if ending == "with its janitor":
+    if ending == "with its janitors":
         subprocess.run([*command, "true"], env=env)
     wait_until(lambda: not list(temporary.iterdir()))
     assert not check.is_running() or check.status() == psutil.STATUS_ZOMBIE

@@ -90,7 +90,7 @@ def _discard(store: Store, night: Night, yes: bool, json: bool) -> dict[str, obj
             say("Nothing was changed.", stderr=json)
             return {"outcome": "declined"}
     branches = discarding.discard(store, night)
-    Marks(store).mark((log.summary() for log in map(store.find, night.sessions) if log), cleared=True)
+    Marks(store).clear(night.sessions)
     print_page(discarded_page(folders, branches), stderr=json)
     if not folders:
         say("The run has no worktree any more.", stderr=json)

@@ -83,7 +83,8 @@ def conclude(store: Store, night: Night, result: Result, *, as_json: bool) -> No
 
 
 def _alert(night: Night, result: Result) -> Alert:
-    outcome = "has a question" if result.question and result.outcome == "no-progress" else f"ended {result.outcome}"
+    word = night.outcome_in_words or result.outcome
+    outcome = "has a question" if word == "asking" else f"ended {word}"
     title = f"anchorwatch: {one_line(Path(night.home).name, 40)}: “{one_line(night.title, 60)}” {outcome}"
     question = f"It asks: {one_line(result.question, 400)}" if result.question else ""
     branch = f"Its commits are on {night.branch}." if night.tip != night.start else ""

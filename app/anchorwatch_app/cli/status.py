@@ -289,9 +289,7 @@ def _counts(store: Store, entry: Entry) -> str:
 
 
 def _run_state(night: NightState) -> str:
-    if night.outcome == "no-progress" and night.question:
-        return "asking"
-    return night.outcome or (night.stage if is_driving(night) else "died")
+    return night.outcome_in_words or night.outcome or (night.stage if is_driving(night) else "died")
 
 
 def _has_work_to_land(store: Store, state: NightState) -> bool:

@@ -31,7 +31,7 @@ def compose_delivery(store: Store, night: Night, extent: Extent) -> Document:
         "Evidence": [block for item in verified for block in _evidence(store, night, item, len(items) > 1)],
         "Bear in mind": _cautions(night, logs, extent),
     }
-    subtitle = f"{len(verified)} of {plural(len(items), 'item')} verified."
+    subtitle = f"{len(verified)} of {plural(len(items), 'item')} {night.proof}."
     filled = [Section(title, blocks) for title, blocks in sections.items() if blocks]
     return Document(night.title or items[0].text, subtitle, [], filled)
 

@@ -125,6 +125,7 @@ def words_of(entry: Entry) -> RowWords:
         case EventKind.ROUND:  # The label says how it went, which leaves the room to the claim.
             name, claim = f"Round {entry.data(RoundData).round}", row.text.partition(": ")[2]
             results = tuple(filter(None, map(result_of, entry.data(RoundData).runs)))
+            results += (Span("no tests run", "warn"),) if entry.data(RoundData).reviewed else ()
             return RowWords(
                 label, voice, claim, name, results, Span(for_you(entry.reason), label.tone) if entry.reason else None
             )

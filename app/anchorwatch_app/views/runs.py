@@ -58,8 +58,8 @@ def start_page(prepared: Prepared) -> tuple[Page, list[str]]:
 
 
 def end_page(night: Night, result: Result, report: str) -> Page:
-    tone: Tone = "good" if result.outcome == "verified" else "warn" if result.question else "bad"
-    word = "ASKING" if result.question and result.outcome == "no-progress" else result.outcome.upper()
+    word = (night.outcome_in_words or result.outcome).upper()
+    tone: Tone = "good" if word == "VERIFIED" else "warn" if result.question or word == "REVIEWED" else "bad"
     session = shlex.quote(result.session or night.id)
     page: Page = [
         BlankLine(),
@@ -92,10 +92,10 @@ def item_lines(items: Sequence[ItemOutcome]) -> Page:
 
 
 def figures(night: Night, result: Result) -> str:
-    verified = f"{len(night.items) - len(result.left)} of {plural(len(night.items), 'item')} verified"
+    verified = f"{len(night.items) - len(result.left)} of {plural(len(night.items), 'item')} {night.proof}"
     counts = f"{plural(night.turns, 'turn')}, {plural(result.rounds, 'round')}, {plural(result.restarts, 'restart')}"
     spent = f"; {describe_spending(result.tokens, result.cost)}" if result.tokens else ""
-    return f"{verified} in {span(night.seconds * 1000)}: {counts}{spent}."
+    return f"{verified}{'' if night.tried else ','} in {span(night.seconds * 1000)}: {counts}{spent}."
 
 
 def _only_questions_wait(result: Result) -> bool:

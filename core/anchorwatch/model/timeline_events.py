@@ -127,3 +127,4 @@ class NightState(Record, frozen=True):
     title: str = ""
     continues: str = ""
     """At a start: the session that a new one takes over from."""
+    outcome_in_words: str = ""

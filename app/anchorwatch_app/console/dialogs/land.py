@@ -3,6 +3,7 @@
 from textual.widgets import Button
 
 from anchorwatch.model.errors import BadRequest
+from anchorwatch.monitor.attention.marks import Marks
 from anchorwatch.session.run import discarding, nights
 from anchorwatch.session.run.continuing import carry_on
 from anchorwatch.session.run.landing import Landed, Landing
@@ -36,6 +37,10 @@ class LandDialog(Dialog):
                 landing.send_back(self._failure)
                 carry_on(store, night)
 
+        def discard() -> None:
+            discarding.discard(store, night)
+            Marks(store).clear(night.sessions)
+
         def preview() -> Page:
             return discard_preview(discarding.folders_of(night), discarding.would_destroy(night))
 
@@ -46,7 +51,7 @@ class LandDialog(Dialog):
         elif name == "preview":
             self.load(preview, lambda page: self._show(page, "", ["discard"]))
         else:
-            self.act("Removing…", lambda: discarding.discard(store, night), lambda _: self._close("It is removed."))
+            self.act("Removing…", discard, lambda _: self._close("It is removed."))
 
     def _look(self) -> tuple[Page, str, list[str]]:
         if (night := nights.night_of(self._log)) is None:

@@ -84,7 +84,7 @@ class JobsDialog(Dialog):
             page.append(Field(f"Job {number}", f"{doing}, in session {lane.session}" if lane.session else doing))
         if not night.origin:
             return page, "This run works in your own folder, where only one job can."
-        return page, "" if any(item.state != "verified" for item in items) else "Every item is verified."
+        return page, "" if any(item.state != "verified" for item in items) else f"Every item is {night.proof}."
 
     def _show(self, found: tuple[Page, str]) -> None:
         page, obstacle = found

@@ -90,6 +90,7 @@ class Marks:
     """The marks as they stood when this was made, plus those set through it."""
 
     def __init__(self, store: Store) -> None:
+        self._store = store
         self._path = store.home / "seen.json"
         self._lock = Lock(store.home / "seen.lock")
         self._marks = self._read()
@@ -100,6 +101,9 @@ class Marks:
     def news(self, summaries: Iterable[Summary]) -> News:
         each = [news_since(summary, self.of(summary)) for summary in summaries]
         return News(*map(sum, zip(*each, strict=True)))
+
+    def clear(self, sessions: Iterable[str]) -> None:
+        self.mark((log.summary() for log in map(self._store.find, sessions) if log), cleared=True)
 
     def mark(self, summaries: Iterable[Summary], *, opened: bool = True, cleared: bool = False) -> None:
         """The operator has now seen these sessions, as they stand in these summaries.

@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from anchorwatch.ledger.planning.plan import Contents, Plan
 from anchorwatch.model.errors import BadRequest, NewerFormat, StoreError
+from anchorwatch.model.progress import REVIEWED
 from anchorwatch.model.records import Process
 from anchorwatch.model.timeline_events import EventKind, NightState
 from anchorwatch.store import codec, durable
@@ -172,13 +174,25 @@ class Night(Struct, rename="camel", kw_only=True):
         return self.tip not in (self.start, self.landed) and not self.is_discarded
 
     @property
+    def proof(self) -> str:
+        """The word for an item that is done."""
+        return "verified" if self.tried else REVIEWED
+
+    @property
+    def outcome_in_words(self) -> str:
+        if self.outcome == "no-progress" and self.questions:
+            return "asking"
+        return "reviewed" if self.outcome == "verified" and not self.tried else self.outcome
+
+    @property
     def questions(self) -> dict[str, str]:
         """Those that wait for an answer, by item."""
         return {name: each.question for name, each in self.items.items() if each.question}
 
     def state(self, stage: str, detail: str = "", *, until: int = 0, continues: str = "") -> NightState:
         question = next(iter(self.questions.values()), "")
-        return NightState(self.id, stage, self.process, until, self.outcome, detail, question, self.title, continues)
+        state = NightState(self.id, stage, self.process, until, self.outcome, detail, question, self.title, continues)
+        return replace(state, outcome_in_words=self.outcome_in_words)
 
 
 class _FirstFormat(Struct, rename="camel"):

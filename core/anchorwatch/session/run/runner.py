@@ -166,9 +166,8 @@ class Runner:
             return Ending("no-progress", "; ".join(reasons))
         if not all(each.verified_by for each in night.items.values()):
             return Ending("failed", "the items that are left wait for each other")
-        has_checks = night.tried or self._store.settings(night.home).verifier.checks
         reason = "every item is verified, and the checks pass on the final tree"
-        reason = reason if has_checks else "every item is reviewed, and no tests were run"
+        reason = reason if night.tried else "every item is reviewed, and no tests were run"
         if left_out := sorted({path for each in night.items.values() for path in each.left_out}):
             reason += f"; left uncommitted: {one_line(', '.join(left_out))}"
         if night.commit_problem:
@@ -188,7 +187,7 @@ class Runner:
         with contextlib.suppress(AnchorwatchError, OSError):  # The store itself may be why it failed.
             items, night.process = item_outcomes(night, context.plan.read()), None
             context.save()
-            state = replace(night.state("over", f"Run {outcome}: {reason}"), outcome=outcome)
+            state = replace(night.state("over", f"Run {night.outcome_in_words or outcome}: {reason}"), outcome=outcome)
             for log in filter(None, (self._store.find(lane.session) for lane in night.lanes if lane.session)):
                 nights.record_state(log, state)
         tokens, cost = spent_by(self._store, night)

@@ -8,6 +8,7 @@ from anchorwatch.ledger import Claim, Plan, PlanItem, Round
 from anchorwatch.ledger.rounds.records import MAX_CLAIM
 from anchorwatch.ledger.verifying.review import open_flags
 from anchorwatch.model.errors import StoreError
+from anchorwatch.model.progress import REVIEWED
 from anchorwatch.model.questions import question_in
 from anchorwatch.model.text import one_line, plural
 from anchorwatch.model.timeline_events import EventKind
@@ -131,7 +132,10 @@ class Worker:
     def _count_round(self, entry: Round) -> None:
         with self._context.mutex:
             self._night.rounds += 1
-        self._turns.say(f"Round {entry.round}: {'verified.' if entry.progress else _why_rejected(entry)}")
+            started = (check.command for check in entry.checks if check.outcome != "not-started")
+            self._night.tried = list(dict.fromkeys((*self._night.tried, *started)))
+        passed = f"{REVIEWED}." if entry.is_only_reviewed else "verified."
+        self._turns.say(f"Round {entry.round}: {passed if entry.progress else _why_rejected(entry)}")
 
     def _count_rejection(self, item: PlanItem, entry: Round, *, is_its_doing: bool = True) -> None:
         attempts = self._night.items[item.id]
