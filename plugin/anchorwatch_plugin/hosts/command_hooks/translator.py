@@ -165,7 +165,8 @@ class Translator:
         summary = log.store.published(log.dir.name) or log.summary()
         asking = self._adapter.waiting_for()
         if asking and summary.phase == "working" and open_calls():
-            yield events.Waiting(session=self._session, reason=asking)
+            # In auto mode, Claude Code asks about a call with no hook.
+            yield events.Waiting(session=self._session, reason=asking, tool="")
         elif asking == "" and summary.phase == "waiting" and now_ms() - summary.phase_since > _DIALOG_DELAY_MS:
             yield events.Answered(session=self._session)
         if self._ownership:
@@ -276,9 +277,9 @@ class Translator:
             command = text_of(payload.arguments.get("command")) if payload.tool_name == "Bash" else ""
             return events.Waiting(**common, reason=reason, tool=payload.tool_name, command=command)
         if name == "Notification" and payload.notification_type in _NEEDS_AN_ANSWER:
-            return (
-                events.Waiting(**common, reason="The host is asking you.") if log.summary().phase == "working" else None
-            )
+            tool = "" if payload.notification_type == "permission_prompt" else None
+            is_news = log.summary().phase == "working"
+            return events.Waiting(**common, reason="The host is asking you.", tool=tool) if is_news else None
         if name == STOP:
             verifier = self._host.standalone_verifier(log.info)
             return events.TurnEnd(**common, message=payload.last_assistant_message, verifier=verifier)
