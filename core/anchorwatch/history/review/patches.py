@@ -2,8 +2,10 @@
 
 import contextlib
 import os
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +14,8 @@ from anchorwatch.workspace.git import Repository
 from anchorwatch.workspace.merging import scratch_git
 
 _COMPARE = ("diff-tree", "-r", "--find-renames", "before", "after")
+_QUICKLY = ("-c", "core.compression=0", "-c", "fastimport.unpackLimit=0", "-c", "core.ignoreCase=false")
+_IMPORT = (*_QUICKLY, "fast-import", "--quiet", "--depth=0")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,14 +73,12 @@ def file_diffs(files: Sequence[NetFile]) -> list[FileDiff]:
 
 @contextlib.contextmanager
 def _repository(files: Sequence[NetFile], prefix: str) -> Iterator[str]:
-    stream = [
-        *_commit(b"before", {prefix + file.path: file.before for file in files}),
-        *_commit(b"after", {prefix + file.path: file.after for file in files}),
-    ]
+    before = _commit(b"before", {prefix + file.path: file.before for file in files})
+    after = _commit(b"after", {prefix + file.path: file.after for file in files})
     with tempfile.TemporaryDirectory(prefix="anchorwatch-diff-") as folder:
         scratch_git(folder, "init", "--quiet", "--bare", "--template=")
-        quickly = ("-c", "core.compression=0", "-c", "fastimport.unpackLimit=0", "-c", "core.ignoreCase=false")
-        scratch_git(folder, *quickly, "fast-import", "--quiet", "--depth=0", stdin=b"".join(stream))
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(lambda commit: scratch_git(folder, *_IMPORT, stdin=b"".join(commit)), (before, after)))
         yield folder
 
 
@@ -84,6 +86,6 @@ def _commit(branch: bytes, versions: dict[str, Version | None]) -> Iterator[byte
     yield b"commit refs/heads/%s\ncommitter anchorwatch <> 0 +0000\ndata 0\n" % branch
     for path, version in versions.items():
         if version:
-            quoted = b"".join(b"\\%03o" % byte for byte in os.fsencode(path))
+            quoted = re.sub(rb'["\\\n]', lambda found: b"\\%03o" % ord(found[0]), os.fsencode(path))
             yield b'M %s inline "%s"\ndata %d\n' % (version.mode.encode(), quoted, len(version.content))
             yield version.content + b"\n"
