@@ -63,4 +63,5 @@ def committed_workspace(scratch: Path, files: int) -> Path:
         git(workspace, "init", "-q")
         git(workspace, "add", "-A")
         git(workspace, "commit", "-qm", "Start")
+        git(workspace, "gc", "-q")  # As in a clone, and as git does by itself past 6,700 loose objects.
     return workspace

@@ -1,5 +1,6 @@
 """Long sessions and full stores, written straight to disk: recording them through a supervisor would take minutes."""
 
+import functools
 import itertools
 import os
 from pathlib import Path
@@ -86,6 +87,7 @@ def edited_session(scratch: Path, anchors: int) -> SessionLog:
     return log
 
 
+@functools.cache
 def full_store(scratch: Path, sessions: int) -> Store:
     """Five sessions to a workspace, which has a plan. Each has twenty anchors and a round; the last five are live."""
     store, us = Store(scratch / f"store-of-{sessions}"), identify(os.getpid())

@@ -7,6 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from anchorwatch.model.collector import collect_seldom
+
 
 def main() -> int:
     known = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
@@ -14,6 +16,7 @@ def main() -> int:
         sys.exit(f"Unknown: {', '.join(unknown)}. Known: {', '.join(known)}.")
     for source in ("core", "plugin", "app"):  # As pip does when it installs them.
         compileall.compile_dir(Path(__file__).parents[1] / source, quiet=1)
+    collect_seldom()  # As our servers do.
     missed = 0
     print("| What | Ours | Baseline | Result | Target |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory(prefix="anchorwatch-bench-") as folder:

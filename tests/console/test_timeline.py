@@ -51,7 +51,7 @@ async def test_new_rows_never_move_a_paused_cursor(store, agent):
         await operator.press("k")
         for number in range(22):
             agent.run(f"echo later {number}")
-        await operator.sees("paused, 22 new rows")
+        await operator.sees("22 new rows below")
         assert "echo first" in operator.cursor
         await operator.press("p")
         await operator.is_on("echo later 21")

@@ -63,7 +63,7 @@ def test_a_healthy_long_run_fires_none(store, night, watch, workspace):
 def test_each_divergence_is_told_once_and_a_burst_together(night, watch):
     session = night().prompt().drift()
     assert watch() == ["divergence"]
-    assert "Anchor #1 (bash) DIVERGED: drift in a.py" in watch.alerts[0].message
+    assert "Action #1 (bash) DIVERGED: drift in a.py" in watch.alerts[0].message
     session.run()
     assert watch() == []
     session.drift(text="b").drift(text="c")

@@ -5,12 +5,13 @@ import difflib
 import io
 import os
 import sys
-from gc import freeze, set_threshold
+from gc import freeze
 from typing import Any
 
 from cyclopts import App, CycloptsError, Group, Parameter
 
 from anchorwatch import __version__
+from anchorwatch.model.collector import collect_seldom
 from anchorwatch.model.errors import AnchorwatchError, UnknownSession
 from anchorwatch.model.text import printable
 from anchorwatch_app.cli.waiting import showing_waits
@@ -83,7 +84,6 @@ _NOT_WARNED = ("doctor", "completion", "demo", "serve", "mcp")
 _KEEP_THE_TERMINAL = ("demo", "resume", "serve", "mcp")
 _ON_WINDOWS = sys.platform == "win32"
 _NEEDS_UNIX = "{} needs Linux or macOS. On Windows, run anchorwatch and your agent in WSL."
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000  # At Python's 700, collecting takes a tenth of a command's start.
 _INTERRUPTED = 130
 _CUT_OFF = 141  # As if by SIGPIPE. Never 0, which from `check` would mean that all is well.
 _FIRST_STEPS = (
@@ -145,8 +145,8 @@ def _start_a_run(app: App) -> None:
 
 
 def main() -> None:
-    set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
-    atexit.register(freeze)  # The collections on the way out take another tenth.
+    collect_seldom()
+    atexit.register(freeze)  # The collections on the way out take a tenth of a command's time.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A path that the terminal cannot show must not end the listing.
     first = sys.argv[1] if sys.argv[1:] else ""

@@ -61,7 +61,7 @@ GROUPS = {
         "trouble": Key("!", "Show only the trouble", "trouble"),
         "fold": Key("z", "Fold or unfold these reads, this subagent or this turn", "fold"),
         "fold_all": Key("Z", "Fold or unfold every turn"),
-        "follow": Key("p,=", "Pause, or follow new rows", "pause/follow"),
+        "follow": Key("p,=", "Follow new rows, or stop following", "follow"),
     },
     "Move": {
         "down": Key("j,down", "Down"),

@@ -100,8 +100,8 @@ class TimelineView(View[Shown]):
         if self.rows.following or not self._rows_seen:
             self._rows_seen = self.summary.rows
         unseen = self.summary.rows - self._rows_seen
-        paused = f"paused, {plural(unseen, 'new row')}" if unseen > 0 else "paused"
-        mode = words("▸ following", GOOD) if self.rows.following else words(paused, WARN if unseen else MUTED)
+        behind = f"{plural(unseen, 'new row')} below" if unseen > 0 else "not following"
+        mode = words("▸ following", GOOD) if self.rows.following else words(behind, WARN if unseen else MUTED)
         is_over = self.session and self.standing and not self.standing.attention.live and not unseen
         return joined([super().status(), None if is_over else mode])
 

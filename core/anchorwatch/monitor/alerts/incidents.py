@@ -131,7 +131,7 @@ def _divergence(log: SessionLog, summary: Summary, told: int) -> Incident | None
         return None
     anchor = log.timeline.anchor(new[0].anchor)
     findings = by_severity(anchor.findings if anchor else ())
-    message = f"Anchor #{new[0].anchor} ({new[0].tool}) DIVERGED"
+    message = f"Action #{new[0].anchor} ({new[0].tool}) DIVERGED"
     if findings:
         message += f": {findings[0].kind}" + (f" in {one_line(findings[0].path)}" if findings[0].path else "")
     if len(new) > 1:

@@ -12,6 +12,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from anchorwatch.history.search import write_search_cache
+from anchorwatch.model.collector import collect_seldom
 from anchorwatch.model.errors import StoreError
 from anchorwatch.model.evidence import CheckedClaim, Subject
 from anchorwatch.model.launch import LaunchRecord
@@ -33,7 +34,6 @@ from anchorwatch.workspace.git import Repository
 
 # Below this, starting more processes costs more than it saves.
 _BYTES_FOR_A_WORKER = 8 << 20
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ def _each(store: Store, found: Found, workers: int) -> Generator[Result, None, N
 def _prepare_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # It finishes its session, and the parent stops.
     gc.freeze()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    collect_seldom()
 
 
 def _import_in_worker(home: Path | None, logs: OwnLogs, past: PastSession) -> Result:

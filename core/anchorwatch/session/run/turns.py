@@ -138,8 +138,9 @@ class Turns:
         env = host_environment(self._store, night, workspace)
         if night.origin and (relocation := Relocation.into_worktree(workspace)):
             env, prompt = relocation.environment(env), relocation.redirected(prompt)
-        # The agent, or a merge, may have changed the host's settings since the last turn.
-        why_blind = host.why_blind(self._context.words, workspace, env)
+        # The agent, or a merge, may have changed the host's settings since the run's start, when they were tried.
+        is_untouched = log is None and night.tip == night.start
+        why_blind = "" if is_untouched else host.why_blind(self._context.words, workspace, env)
         self._context.check_limits()
         if why_blind:
             raise Over("failed", why_blind.rstrip("."))

@@ -17,6 +17,7 @@ from typing import Any
 
 import filelock
 
+from anchorwatch.model.collector import collect_seldom
 from anchorwatch.model.errors import BadRequest
 from anchorwatch.session.events import Wait
 from anchorwatch.session.pipeline import Pipeline
@@ -184,6 +185,7 @@ def _installed_build() -> int:
 
 def serve(idle_seconds: float = IDLE_SECONDS) -> None:
     """Serve in the current folder, unless another server does."""
+    collect_seldom()
     logging.basicConfig(format="%(asctime)s %(message)s")
     lock = filelock.FileLock(Path.cwd() / "lock", mode=0o600)
     try:

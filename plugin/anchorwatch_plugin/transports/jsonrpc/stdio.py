@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 
+from anchorwatch.model.collector import collect_seldom
 from anchorwatch.model.inputs import refuse_device_as_stdin
 from anchorwatch.supervisor import Supervisor
 from anchorwatch_plugin.hosts.javascript.host import bridged_hosts
@@ -16,6 +17,7 @@ from anchorwatch_plugin.transports.jsonrpc.rpc import Server
 def serve() -> None:
     """Returns once the input has ended and every request is answered. Sessions that were not ended stay open."""
     refuse_device_as_stdin()
+    collect_seldom()
     # As an exception, so that running verifiers are stopped and their rounds closed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     threading.stack_size(2 * 2**20)  # At the usual 8 MiB, a full pool of threads would exceed a modest ulimit.
