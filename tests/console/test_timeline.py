@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 from anchorwatch.model.actions import Action
 from anchorwatch.model.timeline_events import EventKind
@@ -57,6 +58,18 @@ async def test_new_rows_never_move_a_paused_cursor(store, agent):
         await operator.is_on("echo later 21")
         rows = operator.app.session_screen.view.rows
         assert rows.vertical_scrollbar.position == rows.scroll_y > 0
+
+
+async def test_the_top_is_the_true_top_though_only_the_last_rows_were_listed(store, agent):
+    agent.run("echo first").run("echo second")
+    async with console(store, "night") as operator:
+        await operator.is_on("echo second")
+        rows = operator.app.session_screen.view.rows
+        whole, items = rows.listing, rows.listing.fetch(rows.listing.keys)
+        rows.show(replace(whole, keys=whole.keys[-2:], partial=True), items)
+        rows.action_top()
+        rows.show(whole, items)
+        assert rows.cursor == 0 and len(whole.keys) > 2
 
 
 async def test_next_and_previous_divergence_go_round(store, agent):

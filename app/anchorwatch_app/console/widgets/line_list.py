@@ -84,6 +84,8 @@ class LineList(Scroller, Generic[T], can_focus=True, inherit_bindings=False):
         self._revealed_at: int | None = None
         self._on_screen: dict[int, object] = {}
         self._loader = Loader(self)
+        self._wants_top = False
+        """The top was asked for while only the last rows were listed."""
 
     @property
     def selected_key(self) -> Any:
@@ -109,7 +111,8 @@ class LineList(Scroller, Generic[T], can_focus=True, inherit_bindings=False):
     def show(self, listing: Listing[T], items: Mapping[Any, T]) -> None:
         """Take a newer listing. Unless following, the cursor stays on its row, and that row on its line."""
         last = max(0, len(listing.keys) - 1)
-        same = listing.position(self.selected_key)
+        same = 0 if self._wants_top else listing.position(self.selected_key)
+        self._wants_top = self._wants_top and listing.partial
         if same is None:  # In a stream, what is left of interest is the latest row.
             same = last if self.can_follow else min(self.cursor, last)
         cursor = last if self.following else same
@@ -123,7 +126,7 @@ class LineList(Scroller, Generic[T], can_focus=True, inherit_bindings=False):
         self._changed()
 
     def move(self, index: int, *, centre: bool = False) -> None:
-        self.following = False
+        self.following = self._wants_top = False
         self.cursor = max(0, min(index, len(self.listing.keys) - 1))
         if centre and (self.cursor, 0) not in self._lines():
             self._scroll(self._first_that_fits(self.cursor, self.visible_rows // 2 + 1))
@@ -198,6 +201,7 @@ class LineList(Scroller, Generic[T], can_focus=True, inherit_bindings=False):
 
     def action_top(self) -> None:
         self.move(0)
+        self._wants_top = self.listing.partial
 
     def action_bottom(self) -> None:
         self.move(len(self.listing.keys))
