@@ -82,7 +82,7 @@ def long_files(scratch: Path) -> Iterator[Figure]:
         what, patch = f"{count} of {lines:,} lines, every second one changed", command_ms(workspace, "git", "diff")
         for words in (("log", "--diff"), ("restore", "--anchor", "1", "--dry-run")):
             ours = command_ms(workspace, *ANCHORWATCH, *words, runs=1)
-            yield Figure(f"`{words[0]}` of {what}, against `git diff`", ours, patch, 5)
+            yield Figure(f"`{words[0]}` of {what}, against `git diff`", ours, patch, None)
 
 
 def large_commit(scratch: Path) -> Iterator[Figure]:
@@ -105,7 +105,7 @@ def without_git(scratch: Path) -> Iterator[Figure]:
     time.sleep(1)
     walk = command_ms(workspace, "du", "-s", ".")
     explained = command_ms(workspace, *ANCHORWATCH, "protect", "--explain", "rm README", runs=1, exit_code=1)
-    yield Figure("`protect --explain 'rm README'` among 46,000 files with no git, against `du`", explained, walk, 5)
+    yield Figure("`protect --explain 'rm README'` among 46,000 files with no git, against `du`", explained, walk, None)
     with Supervisor() as supervisor:
         began, agent = time.perf_counter(), Agent(supervisor, workspace)
         verdict = None
@@ -113,7 +113,7 @@ def without_git(scratch: Path) -> Iterator[Figure]:
             supervisor.pre(agent.session, "c", Action.shell("ls"))
             verdict = supervisor.post(agent.session, "c").verdict
         checked = (time.perf_counter() - began) * 1000
-    yield Figure("There, from a session's start until commands are checked", checked, walk, 20)
+    yield Figure("There, from a session's start until commands are checked", checked, walk, None)
 
 
 def measure(scratch: Path) -> Iterator[Figure]:

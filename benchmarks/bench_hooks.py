@@ -150,7 +150,7 @@ def measure_host(scratch: Path, name: str, make_rig: type[HookedRig]) -> Iterato
         what = f"{name}, {words} from action {action:,}: hooks less the anchor ({anchor:.1f} ms), against empty hooks"
         baseline = added("empty", kind)
         assert baseline > 0, "the empty hooks did not run"
-        yield Figure(what, added(action, kind) - anchor, baseline, 2)
+        yield Figure(what, added(action, kind) - anchor, baseline, 1.1)
     yield Figure(f"{name}, two hooks of `/bin/true`, likewise", added("least", "write"), added("empty", "write"), None)
 
 
