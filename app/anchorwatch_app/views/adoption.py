@@ -19,7 +19,7 @@ _STATES: dict[str, tuple[str, Tone]] = {
     "fresh": ("no action was recorded", "good"),
     "clean": ("every action was answered, and the disk agrees with the last record", "good"),
     "dirty": ("its host stopped in the middle of an action", "warn"),
-    "contaminated": ("the workspace changed while no one watched", "warn"),
+    "contaminated": ("the workspace has changed since its last record", "warn"),
 }
 _SETTLEMENTS = {
     "landed": Span("✓ landed: the change is on disk", "good"),

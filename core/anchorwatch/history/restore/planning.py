@@ -98,7 +98,7 @@ def plan_to_verified(log: SessionLog, paths: Sequence[str] = ()) -> RestorePlan:
 
 
 def plan_to_recorded(log: SessionLog, paths: Sequence[str] = ()) -> RestorePlan:
-    """Undo what changed while no one watched. Adopting does not forfeit this; the agent's next action does."""
+    """Undo what changed since the last record. Adopting does not forfeit this; the agent's next action does."""
     require_seen(log)
     wanted = {change.path: change.before for change in outage_of(log, assess(log)).changed}
     known = {record.path: record.state for record in log.timeline.files(authored_only=True)} if paths else {}

@@ -73,7 +73,7 @@ def _sections(
         *request_sections(log),
         Section("the last actions", "The last actions", _last_actions(log, outage), Rank.VERIFIED, keep_last=True),
         Section("unanswered actions", "Under way when it stopped", unanswered, Rank.FIRST_PROMPT + 1),
-        _capped("changed files", "Changed while no one watched; read before you edit", changed, before_left),
+        _capped("changed files", "Changed since your last action; read before you edit", changed, before_left),
         _capped("restored files", "Restored by the operator; read before you edit", sorted(restored), before_left),
         Section("processes", "Processes still running", running, Rank.DIVERGENCES),
         Section("stopped processes", "Processes that the operator stopped", stopped, Rank.DIVERGENCES),
