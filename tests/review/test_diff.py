@@ -170,3 +170,8 @@ def test_a_gap_in_an_earlier_session_is_told(start, store, configure, workspace)
         ran = cli("diff", "second", "--json")
     assert ran.json["gaps"] == [{"session": "first", "anchors": [2]}]
     assert "Not everything was seen during #2, so some changes of session first" in ran.err
+
+
+def test_an_empty_patch_is_made_every_time(tmp_path):
+    """Its two sides are built at once, and hold the same."""
+    assert [patch_of([], str(tmp_path)) for _ in range(100)] == [b""] * 100

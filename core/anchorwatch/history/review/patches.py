@@ -83,7 +83,9 @@ def _repository(files: Sequence[NetFile], prefix: str) -> Iterator[str]:
 
 
 def _commit(branch: bytes, versions: dict[str, Version | None]) -> Iterator[bytes]:
-    yield b"commit refs/heads/%s\ncommitter anchorwatch <> 0 +0000\ndata 0\n" % branch
+    yield b"commit refs/heads/%s\ncommitter anchorwatch <> 0 +0000\n" % branch
+    # A pack is named for what it holds, so with equal commits both imports would claim one file.
+    yield b"data %d\n%s\n" % (len(branch), branch)
     for path, version in versions.items():
         if version:
             quoted = re.sub(rb'["\\\n]', lambda found: b"\\%03o" % ord(found[0]), os.fsencode(path))
