@@ -99,7 +99,7 @@ def test(*arguments: str) -> int:
     # The tests start thousands of processes, which PYTHONDONTWRITEBYTECODE would have compile the source each time.
     run("python", "-m", "compileall", "-q", "core", "plugin", "app")
     # Tests spend much of their time waiting, so there are more workers than cores.
-    workers = ("-n", str(min((os.cpu_count() or 1) + 1, 6)), "--dist", "worksteal")
+    workers = ("-n", str(min((os.cpu_count() or 1) + 2, 6)), "--dist", "worksteal")
     strictness = ("-p", "support.no_skipped_hosts") if in_ci else ()
     return run("pytest", "-ra", *strictness, *workers, *(arguments or ("-q",)))
 
