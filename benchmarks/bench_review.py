@@ -51,7 +51,7 @@ def stat_ms(log: SessionLog) -> float:
 def review_ms(log: SessionLog) -> float:
     with on_terminal(CONSOLE, log.store.home, log.id) as terminal:
         terminal.shown_at("Review")
-        return terminal.ms_from(lambda: terminal.press("5"), "who wrote each line")
+        return terminal.ms_from(lambda: terminal.press("5"), r"\+ value_\d")
 
 
 def history() -> tuple[dict[str, bytes], list[Step]]:
