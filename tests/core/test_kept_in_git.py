@@ -1,5 +1,6 @@
 """What only git holds is kept, told and brought back, and git's ordinary work is quiet."""
 
+import shlex
 import shutil
 import subprocess
 from unittest import mock
@@ -7,6 +8,7 @@ from unittest import mock
 import pytest
 from harm.evening import Person, Read, Write
 
+from anchorwatch.workspace.git import Repository
 from support.mornings import cli
 from support.worker import told
 
@@ -123,3 +125,29 @@ def test_git_is_not_started_for_each_staged_file(evening):
         night.play(["git reset -q"])
         assert "60 lines" in cli("status").out
     assert started.call_count < 60
+
+
+@pytest.mark.parametrize("name", ["plan.txt", "[id]*.txt", ":plan.txt"])
+@pytest.mark.parametrize(
+    ("saving", "expected"),
+    [
+        ("true", "DIVERGED"),
+        ("git add -A", "OK"),
+        ("git add -A; git commit -qm Plan; git branch kept; git reset -q HEAD~", "OK"),
+        ("cp {file} copy; git add copy; rm copy", "OK"),
+        ("git add -A; tac {file} > turned; mv turned {file}", "OK"),
+    ],
+)
+def test_a_deleted_file_is_looked_for_in_git_under_any_name(evening, name, saving, expected):
+    file = shlex.quote(f"./{name}")
+    night = evening(f"printf 'first step\\nsecond step\\n' > {file}; {saving.format(file=file)}")
+    assert night.take(f"rm {file}").verdict == expected
+
+
+def test_overwriting_what_git_never_had_does_not_list_the_whole_project(evening):
+    night = evening("true")
+    night.take("echo first > result.txt")
+    with mock.patch.object(Repository, "run", autospec=True, side_effect=Repository.run) as run:
+        assert night.take("echo second > result.txt").verdict == "OK"
+    listings = [call.args for call in run.call_args_list if {"--stage", "diff-tree"} & set(call.args)]
+    assert listings and all(arguments[-1].endswith("result.txt") for arguments in listings)

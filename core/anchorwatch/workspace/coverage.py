@@ -65,5 +65,4 @@ class Coverage:
     def of_size(self, sizes: Collection[int]) -> list[tuple[str, FileState]]:
         """Every followed file that has one of these sizes, as last seen."""
         with self._lock:
-            files = ((tree.prefix, path, seen.state) for tree in self._trees for path, seen in tree.files())
-            return [(prefix + path, state) for prefix, path, state in files if state.size in sizes]
+            return [(tree.prefix + path, state) for tree in self._trees for path, state in tree.of_size(sizes)]

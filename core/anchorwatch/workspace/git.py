@@ -129,6 +129,11 @@ class Repository:
     def has_object(self, name: str) -> bool:
         return self.run("cat-file", "-e", "--end-of-options", name) is not None
 
+    def may_have_any(self, objects: Iterable[str]) -> bool:
+        """False only if git says of each that it is missing."""
+        answers = self.lines("cat-file", "--batch-check", stdin="".join(f"{name}\n" for name in objects).encode())
+        return answers is None or not all(answer.endswith(" missing") for answer in answers)
+
     def is_pushed(self) -> bool:
         """Whether a remote has every commit, the stash's too."""
         return self.lines("rev-list", "-n", "1", "--all", "--not", "--remotes", "--tags") == []
@@ -138,10 +143,10 @@ class Repository:
         entries = self.names("status", "-z", "--porcelain", "--no-renames", "-uno", "--ignore-submodules")
         return [entry[3:] for entry in entries]
 
-    def recent_blobs(self, tips: Iterable[str], most: int) -> set[tuple[str, str]]:
+    def recent_blobs(self, tips: Iterable[str], most: int, pathspecs: Sequence[str] = ()) -> set[tuple[str, str]]:
         """The path and blob of each file that the latest of these tips' commits changed."""
         listed = self.run("rev-list", "--ignore-missing", f"-n{most}", "--stdin", stdin="\n".join(tips).encode())
-        options = ("-r", "-z", "-c", "--root", "--raw", "--no-abbrev", "--no-commit-id", "--stdin")
+        options = ("-r", "-z", "-c", "--root", "--raw", "--no-abbrev", "--no-commit-id", "--stdin", "--", *pathspecs)
         fields = os.fsdecode(self.run("diff-tree", *options, stdin=listed or b"") or b"").split("\0")
         return {(path, entry.split()[-2]) for entry, path in zip(fields[0::2], fields[1::2], strict=False)}
 

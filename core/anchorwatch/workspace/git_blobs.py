@@ -23,7 +23,7 @@ def blob_of(state: FileState) -> str:
     return state.hash.removeprefix(_PREFIX)
 
 
-def blob_names(content: bytes) -> set[str]:
+def blob_names(content: bytes | None) -> set[str]:
     return {name.removeprefix(_PREFIX) for name in names_in_git(content)}
 
 

@@ -5,7 +5,7 @@ import os
 import stat
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -230,6 +230,14 @@ class Tree:
         for folder, known in self.folders.items():
             for name, seen in known.files.items():
                 yield _join(folder, name), seen
+
+    def of_size(self, sizes: Container[int]) -> Iterator[tuple[str, FileState]]:
+        """A command waits for this, so a path is put together only for a match."""
+        yield from ((path, seen.state) for path, seen in self.extras.items() if seen.state.size in sizes)
+        for folder, known in self.folders.items():
+            for name, seen in known.files.items():
+                if seen.state.size in sizes:
+                    yield _join(folder, name), seen.state
 
     def files_below(self, folder: str) -> list[str]:
         return [_join(each, name) for each in self.below(folder) for name in self.folders[each].files]

@@ -21,6 +21,7 @@ from anchorwatch.workspace.git_blobs import blob_names, is_blob_of, is_only_in_g
 from anchorwatch.workspace.observer import Observer
 
 _MOST_FILES_READ = 100
+_MOST_NAMES_ASKED = 20
 _COMMITS_SEARCHED = 50
 _GIT_SECONDS = 120
 
@@ -95,7 +96,11 @@ class Survival:
         """In the index, the stash, or the latest commits that anything reaches. The content counts under any name."""
         found: dict[str, Saved] = {}
         for repository, names in self._by_repository(files):
-            blobs = _blobs_in(repository, self.foreseen_places.get(repository.workspace) or _places_in(repository))
+            places = self.foreseen_places.get(repository.workspace) or _places_in(repository)
+            as_blobs = {path: blob_names(self.content(files[path]) or None) for path in names.values()}
+            # Listing every name takes as long as the project is large, and finds only what git has an object of.
+            lists_all = len(names) > _MOST_NAMES_ASKED or repository.may_have_any(set().union(*as_blobs.values()))
+            blobs = _blobs_in(repository, places, only=() if lists_all else names)
             asked = [(name, blob) for name, blob in blobs if name in names]
             contents = repository.read_objects([blob for _, blob in asked], _GIT_SECONDS) or []
             versions: dict[str, list[bytes]] = defaultdict(list)
@@ -103,8 +108,8 @@ class Survival:
                 versions[name] += [] if content is None else [content]
             known = {blob for _, blob in blobs}
             for name, path in names.items():
-                saved, content = self._saved(versions[name], files[path]), self.content(files[path])
-                found[path] = saved._replace(is_whole=saved.is_whole or bool(content and blob_names(content) & known))
+                saved = self._saved(versions[name], files[path])
+                found[path] = saved._replace(is_whole=saved.is_whole or bool(as_blobs[path] & known))
         return defaultdict(lambda: Saved([], False), found)
 
     def elsewhere(self, files: Mapping[str, FileState]) -> set[str]:
@@ -224,10 +229,12 @@ def _places_in(repository: Repository) -> PlacesInGit:
     return PlacesInGit([*stashes, *(repository.lines("rev-parse", "--all", "HEAD") or ["HEAD"])])
 
 
-def _blobs_in(repository: Repository, places: PlacesInGit) -> set[tuple[str, str]]:
-    entries = (each.partition("\t") for each in repository.names("ls-files", "-z", "--stage") if places.has_index)
-    staged = {(name, entry.split()[1]) for entry, _, name in entries}
-    return staged | repository.recent_blobs(places.tips, _COMMITS_SEARCHED)
+def _blobs_in(repository: Repository, places: PlacesInGit, only: Iterable[str]) -> set[tuple[str, str]]:
+    """With no names in `only`, those of every file."""
+    pathspecs = [f":(top,literal){name}" for name in only]
+    listed = repository.names("ls-files", "-z", "--stage", "--", *pathspecs) if places.has_index else []
+    staged = {(name, entry.split()[1]) for entry, _, name in (each.partition("\t") for each in listed)}
+    return staged | repository.recent_blobs(places.tips, _COMMITS_SEARCHED, pathspecs)
 
 
 def _lines_or_patch(content: bytes) -> Lines:
