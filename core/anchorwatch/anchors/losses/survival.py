@@ -225,7 +225,7 @@ def _emptied_submodule(repository: Repository, top: Path, folder: Path) -> tuple
 
 
 def _places_in(repository: Repository) -> PlacesInGit:
-    stashes = repository.lines("rev-list", "--walk-reflogs", "refs/stash") or []
+    stashes = repository.lines("rev-list", "--walk-reflogs", "--ignore-missing", "refs/stash", "--") or []
     return PlacesInGit([*stashes, *(repository.lines("rev-parse", "--all", "HEAD") or ["HEAD"])])
 
 
