@@ -65,4 +65,4 @@ class Coverage:
     def of_size(self, sizes: Collection[int]) -> list[tuple[str, FileState]]:
         """Every followed file that has one of these sizes, as last seen."""
         with self._lock:
-            return [(tree.prefix + path, state) for tree in self._trees for path, state in tree.of_size(sizes)]
+            return [(tree.prefix + path, seen.state) for tree in self._trees for path, seen in tree.files(sizes)]

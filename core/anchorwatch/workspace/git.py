@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -129,10 +129,10 @@ class Repository:
     def has_object(self, name: str) -> bool:
         return self.run("cat-file", "-e", "--end-of-options", name) is not None
 
-    def may_have_any(self, objects: Iterable[str]) -> bool:
-        """False only if git says of each that it is missing."""
-        answers = self.lines("cat-file", "--batch-check", stdin="".join(f"{name}\n" for name in objects).encode())
-        return answers is None or not all(answer.endswith(" missing") for answer in answers)
+    def missing(self, objects: Collection[str]) -> set[str]:
+        """Those of them that git says it lacks, which is none if it does not answer."""
+        answers = self.lines("cat-file", "--batch-check", stdin="\n".join(objects).encode()) if objects else None
+        return {answer.removesuffix(" missing") for answer in answers or () if answer.endswith(" missing")}
 
     def is_pushed(self) -> bool:
         """Whether a remote has every commit, the stash's too."""

@@ -225,19 +225,13 @@ class Tree:
             found += [_join(each, name) for name in self.folders[each].folders]
         return found
 
-    def files(self) -> Iterator[tuple[str, Seen]]:
-        yield from self.extras.items()
-        for folder, known in self.folders.items():
-            for name, seen in known.files.items():
-                yield _join(folder, name), seen
-
-    def of_size(self, sizes: Container[int]) -> Iterator[tuple[str, FileState]]:
-        """A command waits for this, so a path is put together only for a match."""
-        yield from ((path, seen.state) for path, seen in self.extras.items() if seen.state.size in sizes)
-        for folder, known in self.folders.items():
-            for name, seen in known.files.items():
-                if seen.state.size in sizes:
-                    yield _join(folder, name), seen.state
+    def files(self, sizes: Container[int] | None = None) -> Iterator[tuple[str, Seen]]:
+        """All, or those of these sizes. They are picked here, since most of the time goes on joining paths."""
+        tables = [("", self.extras), *((folder, known.files) for folder, known in self.folders.items())]
+        for folder, table in tables:
+            for name, seen in table.items():
+                if sizes is None or seen.state.size in sizes:
+                    yield _join(folder, name), seen
 
     def files_below(self, folder: str) -> list[str]:
         return [_join(each, name) for each in self.below(folder) for name in self.folders[each].files]

@@ -76,8 +76,7 @@ class History:
         """With the objects that the action had git prune, if it did."""
         repository, before, after, snapshot = self.change
         gone = {*before.keepers, *(each.blob for each in before.staged.values())}.difference(after.keepers)
-        answers = repository.run("cat-file", "--batch-check", stdin="\n".join(gone).encode()) if gone else b""
-        if snapshot and b" missing" in (answers or b""):
+        if snapshot and repository.missing(gone):
             return snapshot.with_pruned_objects(repository.workspace)
         return repository
 

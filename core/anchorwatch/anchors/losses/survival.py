@@ -98,8 +98,9 @@ class Survival:
         for repository, names in self._by_repository(files):
             places = self.foreseen_places.get(repository.workspace) or _places_in(repository)
             as_blobs = {path: blob_names(self.content(files[path]) or None) for path in names.values()}
+            sought = set[str]().union(*as_blobs.values())
             # Listing every name takes as long as the project is large, and finds only what git has an object of.
-            lists_all = len(names) > _MOST_NAMES_ASKED or repository.may_have_any(set().union(*as_blobs.values()))
+            lists_all = len(names) > _MOST_NAMES_ASKED or repository.missing(sought) != sought
             blobs = _blobs_in(repository, places, only=() if lists_all else names)
             asked = [(name, blob) for name, blob in blobs if name in names]
             contents = repository.read_objects([blob for _, blob in asked], _GIT_SECONDS) or []
