@@ -186,6 +186,18 @@ def test_process_left(agent):
     assert process.ports == listening_ports(psutil.Process(process.pid)) != ()
 
 
+def test_a_process_whose_program_is_still_loading_is_left_too(agent, bystander, monkeypatch):
+    call = agent.begin(Action.shell("sleep 600 &"))
+    loading = bystander("sleep", "600")
+    # Nothing can hold a real process at that point, where Linux gives it no command line.
+    blanks, real = [[]] * 5, psutil.Process.cmdline
+    monkeypatch.setattr(
+        psutil.Process, "cmdline", lambda each: blanks.pop() if blanks and each.pid == loading.pid else real(each)
+    )
+    assert told(agent.finish(call)) == "OK process-left"
+    assert [each.command for _, each in agent.log.timeline.processes()] == ["sleep 600"]
+
+
 def test_a_hosts_persistent_shell_is_not_left_and_excuses_nothing(at_work, bystander):
     call = at_work.begin(Action.shell("true"))
     bystander(sys.executable, "-c", "while True: open(__import__('os').devnull).read()", "--norc", "-i")

@@ -18,6 +18,7 @@ NAME: str = sys.platform
 F_GETPATH, F_FULLFSYNC = 50, 51
 _LONGEST_PATH = 1024
 _CLOCK_WITH_SLEEP = {"linux": 7, "darwin": 4}  # CLOCK_BOOTTIME and CLOCK_MONOTONIC_RAW.
+_LONGEST_LOAD_SECONDS = 0.25
 
 
 def has_inotify() -> bool:
@@ -106,9 +107,17 @@ def time_started(process: "psutil.Process") -> float:
 
 def words_of(process: "psutil.Process") -> list[str]:
     """Its command line. Empty while it exits, and where macOS does not say. Raises psutil.Error."""
+    give_up = time.monotonic() + _LONGEST_LOAD_SECONDS
     with contextlib.suppress(SystemError):
-        return process.cmdline()
+        while not (words := process.cmdline()) and _is_loading(process) and time.monotonic() < give_up:
+            time.sleep(0.001)
+        return words
     return []
+
+
+def _is_loading(process: "psutil.Process") -> bool:
+    """Of one with no command line. Linux gives it none while its program loads; one that exits has no memory either."""
+    return NAME == "linux" and process.memory_info().vms > 0
 
 
 def variables_of(process: "psutil.Process") -> dict[str, str]:
