@@ -2,6 +2,8 @@
 
 import json
 import re
+import shlex
+import sys
 
 import pytest
 
@@ -85,6 +87,22 @@ def test_the_web_profile_offers_both_and_manual_compaction_works_in_every_mode(r
     assert "# Handoff from anchorwatch" in c[2].text and "<compacted-summary>" in c[2].text
     measured = [measure_epochs(rig.log(session)) for session in "abc"]
     assert [(each.arm, each.epochs[1].trigger) for each in measured] == [(arm, "manual") for arm in (*ARMS, "handoff")]
+
+
+@pytest.mark.host
+def test_the_presets_are_there_once_dsh_has_loaded_however_slow_the_server(rig):
+    slow_python = rig.folder / "slow-python"
+    slow_python.write_text(
+        "#!/bin/sh\n"
+        "while IFS= read -r line; do\n"
+        "  case $line in *dsh.epoch.presets*) sleep 5;; esac\n"
+        "  printf '%s\\n' \"$line\"\n"
+        f'done | {shlex.quote(sys.executable)} "$@"\n'
+    )
+    slow_python.chmod(0o755)
+    rig.patch([{"id": "anchorwatch", "config": {"python": str(slow_python)}}])
+
+    assert set(ARMS) <= {each["id"] for each in drive_web(rig, []) if "broken" not in each}
 
 
 @pytest.mark.host

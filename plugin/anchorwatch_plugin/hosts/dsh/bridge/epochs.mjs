@@ -113,12 +113,17 @@ export async function applyEpochs(ctx, link) {
     })
   })
 
-  // Each A/B preset is this profile's own standard preset under another name.
+  await offerPresets(ctx, link)
+}
+
+/** Each A/B preset is this profile's own standard preset under another name. */
+async function offerPresets(ctx, link) {
+  const standard = [...ctx.loader.entries()].find(entry => entry.options.id === 'preset-standard')?.options.config
+  if (!standard) return
+  // Asked out here: DSH waits for a plugin to load, but not for what it injects, and a session may open at once.
+  const { presets = [] } = await link.ask('dsh.epoch.presets', {}) ?? {}
   ctx.inject(['agentPresets'], async scope => {
-    const standard = [...ctx.loader.entries()].find(entry => entry.options.id === 'preset-standard')?.options.config
-    for (const preset of (standard && await link.ask('dsh.epoch.presets', {}))?.presets ?? []) {
-      const unregister = await scope.agentPresets.register({ ...preset, plugins: standard.plugins })
-      scope.effect(() => unregister)
-    }
+    const registering = presets.map(preset => scope.agentPresets.register({ ...preset, plugins: standard.plugins }))
+    for (const unregister of await Promise.all(registering)) scope.effect(() => unregister)
   })
 }
