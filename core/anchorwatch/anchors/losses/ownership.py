@@ -1,6 +1,7 @@
 """Whose work each file holds. Whatever this session did not write is someone else's."""
 
 import contextlib
+import functools
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -15,7 +16,6 @@ from anchorwatch.store.sessions import SessionLog
 from anchorwatch.workspace.fingerprint import is_stand_in
 
 _MOST_CONTRIBUTIONS = 30
-_HISTORY_READ = 200
 _SPANS_KEPT = 5000
 ANY_AGENT = "*"
 
@@ -48,6 +48,19 @@ class Contribution(NamedTuple):
     def whose(self) -> Owner:
         return self.author.whose
 
+    def is_like(self, other: "Contribution") -> bool:
+        """Whether losing the one would be judged as losing the other."""
+        return self.whose is other.whose and len({self.author.agent, other.author.agent} - {ANY_AGENT}) < 2
+
+    def then(self, later: "Contribution") -> "Contribution":
+        """Both as one, credited to the author whose loss is the harder to excuse."""
+        author = max(self.author, later.author, key=lambda each: (each.whose is not Owner.OWN, each.by_hand))
+        return Contribution(author, later.path, self.before, later.after, max(self.made_ms, later.made_ms))
+
+
+# Every session in a workspace notes what the others change. They share one object for it.
+_shared_contribution = functools.lru_cache(maxsize=2048)(Contribution)
+
 
 class Cargo(NamedTuple):
     """Someone's work that left its file, and lives on inside another: an archive, a patch or a piece of it."""
@@ -72,7 +85,14 @@ class _Provenance:
             self.contributions[-1] = last._replace(after=contribution.after)
         else:
             self.contributions.append(contribution)
-            del self.contributions[1:-_MOST_CONTRIBUTIONS]
+        while len(self.contributions) > _MOST_CONTRIBUTIONS:
+            self._join_two()
+
+    def _join_two(self) -> None:
+        """The oldest two that are alike, if any are. None is dropped: its lines may still be in the file."""
+        works = self.contributions
+        place = next((each for each in range(1, len(works) - 1) if works[each].is_like(works[each + 1])), 1)
+        works[place : place + 2] = [works[place].then(works[place + 1])]
 
 
 class Ownership:
@@ -177,10 +197,7 @@ class Ownership:
         changes: list[Change] = []
         for log in self._logs:
             with contextlib.suppress(StoreError, OSError):
-                recent = [each.change for each in log.timeline.history(path, _HISTORY_READ)]
-                if len(recent) == _HISTORY_READ and (record := log.timeline.file(path)):
-                    changes.append(Change(path, record.first, recent[0].before))
-                changes += recent
+                changes += [each.change for each in log.timeline.history(path)]
         return changes
 
     def _apply(self, known: _Provenance, change: Change, author: Author, made_ms: int = 0) -> None:
@@ -196,7 +213,7 @@ class Ownership:
         elif is_own and change.after.hash in self._displaced:
             known.contributions = list(dict.fromkeys([*known.contributions, *self._displaced[change.after.hash]]))
         elif not change.before.same_content(change.after):
-            known.add(Contribution(author, change.path, change.before, change.after, made_ms))
+            known.add(_shared_contribution(author, change.path, change.before, change.after, made_ms))
         if is_own and all(each.whose is Owner.OWN for each in known.contributions):
             known.own_versions.add(change.after.hash)
 
