@@ -39,8 +39,8 @@ def scratch_folder(outside: Path) -> Iterator[Path]:
         )
         stack.enter_context(process)
         stack.callback(process.kill)
-        stack.callback(_clear, folder)
         stack.enter_context(Lock(folder / _LOCK).held())
+        stack.callback(_clear, folder)  # While it is locked, or another run would take it for abandoned.
         (folder / _IN_USE).touch()
         yield folder
 
@@ -72,9 +72,10 @@ def _clear(folder: Path) -> None:
     if folder.exists():
         end_marked(MARK, str(folder))
         # The marker goes last, so that a clearing which is cut short is taken up again.
-        for entry in list(os.scandir(folder)):
-            if entry.is_dir(follow_symlinks=False):
-                remove_folder(Path(entry.path))
+        with contextlib.suppress(OSError):
+            for entry in list(os.scandir(folder)):
+                if entry.is_dir(follow_symlinks=False):
+                    remove_folder(Path(entry.path))
         remove_folder(folder)
 
 
