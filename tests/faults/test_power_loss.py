@@ -26,9 +26,12 @@ class LossyDisk:
 
         def fsync(descriptor):
             real(descriptor)
-            if not self._checking and os.path.basename(os.readlink(f"/proc/self/fd/{descriptor}")) != never_synced:
+            is_ours = threading.current_thread() is thread
+            if is_ours and self._checking:  # A check syncs its own copy. The journal's flush goes on meanwhile.
+                return
+            if os.path.basename(os.readlink(f"/proc/self/fd/{descriptor}")) != never_synced:
                 self._remember(descriptor)
-                if threading.current_thread() is thread:
+                if is_ours:
                     self.check(after_each_sync)
 
         monkeypatch.setattr(os, "fsync", fsync)
