@@ -113,7 +113,7 @@ def test_after_sigkill_adopt_and_resume_finish_the_task(rig, workspace):
     rig.script += [rig.write("a.txt"), rig.bash("touch started; until test -e stop; do sleep 0.1; done")]
     rig.headless(TASK)
     try:
-        wait_until((workspace / "started").exists, "the command to start", timeout=200)
+        wait_until((workspace / "started").exists, "the command to start")
         session = rig.root
         rig.host.kill()
     finally:

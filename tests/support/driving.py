@@ -5,6 +5,7 @@ import contextlib
 import time
 
 from anchorwatch_app.console.app import Console
+from support.waiting import HUNG_AFTER_SECONDS
 
 
 class Operator:
@@ -29,7 +30,7 @@ class Operator:
         return "\n".join(line for line in self.lines if line.startswith("▌"))
 
     async def until(self, condition, what="the condition"):
-        give_up = time.monotonic() + 60
+        give_up = time.monotonic() + HUNG_AFTER_SECONDS
         while not condition():
             assert time.monotonic() < give_up, f"gave up waiting for {what}. The screen:\n{self.text}"
             await asyncio.sleep(0.02)

@@ -62,7 +62,7 @@ class ScriptedNight:
     def wait_for_its_end(self):
         """Of the one run that goes on in the background."""
         (record,) = self.store.home.glob("runs/*/run.json")
-        wait_until(lambda: json.loads(record.read_bytes())["process"] is None, timeout=240)
+        wait_until(lambda: json.loads(record.read_bytes())["process"] is None)
 
     def finish(self, process):
         """Its JSON, with `exit` and `said`."""
