@@ -223,3 +223,16 @@ def test_a_handoff_keeps_what_a_short_reply_refers_to(agent, reply, is_kept):
 def test_a_change_that_names_no_file_rests_on_what_the_agent_wrote(agent):
     agent.put("old.txt", "x\n").write("parser.py", "x = 1\n").run("rm old.txt")
     assert agent.says("I fixed the parser.") == ["supported"] and agent.claims[0].reason == "parser.py changed"
+
+
+def test_a_claim_at_the_end_of_a_long_list_is_judged_too(agent):
+    for number in range(30):
+        agent.write(f"part{number}.py", "value = 1\n")
+    listed = "".join(f"- I created `part{number}.py`.\n" for number in range(30))
+    assert agent.run(TESTS).says(f"{listed}\n{PASS}") == ["supported"] * 30 + ["contradicted"]
+
+
+def test_the_agent_hears_only_the_first_of_many_contradictions(agent):
+    agent.fix().says("".join(f"- I created `part{number}.py`.\n" for number in range(30)))
+    assert "part19.py" in agent.feedback and "part20.py" not in agent.feedback and "And 10 more." in agent.feedback
+    assert reasons() == ["30 claims contradicted by the record"]

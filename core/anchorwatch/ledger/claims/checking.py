@@ -17,14 +17,12 @@ from anchorwatch.model.secrets import mask
 from anchorwatch.model.text import one_line
 from anchorwatch.store.sessions import SessionLog
 
-_MOST_CLAIMS = 20
-
 
 def check_claims(
     session: Callable[[], SessionLog], message: str, followed: Callable[[], Iterable[str]]
 ) -> list[CheckedClaim]:
     """`session` is asked for only if there is a claim. `followed` lists the files whose changes we would have seen."""
-    statements = find_claims(mask(message))[:_MOST_CLAIMS]
+    statements = find_claims(mask(message))
     if not statements:
         return []
     log = session()

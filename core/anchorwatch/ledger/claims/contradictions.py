@@ -11,6 +11,7 @@ from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.store.sessions import SessionLog
 
 _LATEST = 200
+_MOST_TOLD = 20
 
 
 class Contradiction(NamedTuple):
@@ -72,9 +73,11 @@ def objection_to(claims: Sequence[CheckedClaim]) -> str | None:
     else:
         lines = ["anchorwatch: the record contradicts your last message."]
         advice = "Make it true and check it again, or tell the user what is really the case."
-    for claim in doubted:
+    for claim in doubted[:_MOST_TOLD]:
         lines.append(f"- {describe_claim(claim)}")
         lines += [f"  {each}" for each in (claim.run.failures[:5] if claim.run else ())]
+    if rest := doubted[_MOST_TOLD:]:
+        lines.append(f"- And {len(rest)} more.")
     return "\n".join([*lines, advice])
 
 
