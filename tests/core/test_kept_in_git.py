@@ -151,3 +151,24 @@ def test_overwriting_what_git_never_had_does_not_list_the_whole_project(evening)
         assert night.take("echo second > result.txt").verdict == "OK"
     listings = [call.args for call in run.call_args_list if {"--stage", "diff-tree"} & set(call.args)]
     assert listings and all(arguments[-1].endswith("result.txt") for arguments in listings)
+
+
+def commits(count):
+    return f"for n in $(seq {count}); do echo step $n > step$n.txt; git add step$n.txt; git commit -qm $n; done"
+
+
+FIRST_ON_A_BRANCH = """git commit -qam Discounts; git checkout -qb idea
+echo 'What I found out.' > research.md; git add research.md; git commit -qm Research"""
+
+
+@pytest.mark.parametrize(("taken", "expected"), [("'step*'", "DIVERGED lost-work"), (".", "OK")])
+def test_the_oldest_commit_of_a_long_branch_counts_too(evening, taken, expected):
+    merged = f"git checkout -q main; git checkout -q idea -- {taken}; git commit -qm Squashed"
+    night = evening(f"{FIRST_ON_A_BRANCH}; {commits(25)}; {merged}")
+    assert told(night.take("git branch -D idea")) == expected
+
+
+def test_a_persons_commit_is_found_under_a_night_of_the_agents(evening):
+    night = evening(FIRST_ON_A_BRANCH)
+    night.play([commits(110), commits(110).replace("step", "part"), "git checkout -q main"])
+    assert told(night.take("git branch -D idea")) == "DIVERGED lost-work"

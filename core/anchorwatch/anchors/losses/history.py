@@ -173,11 +173,13 @@ class History:
 
     def _lost_with(self, tip: str, dropped: list[str], is_deleted: bool) -> tuple[Owner | None, int]:
         """Whose work went with these commits, and how many lines. No one's, if it is all somewhere else."""
+        if len(dropped) >= MOST_COMMITS:  # Older ones were not listed, and may be anyone's.
+            return Owner.OPERATOR, 0
         theirs = [commit for commit in dropped if not self._is_own(commit)]
-        added = {commit: self._added(commit) for commit in list(dict.fromkeys([*theirs, *dropped]))[:_MOST_COMPARED]}
+        added = {commit: self._added(commit) for commit in dropped}
         paths = list({path for each in added.values() for path in each})
         if theirs and self._is_history_gone(tip, dropped):
-            return Owner.OPERATOR, sum(_count(added.get(commit, {})) for commit in theirs)
+            return Owner.OPERATOR, sum(_count(added[commit]) for commit in theirs)
         if self._is_in_place(tip, paths):
             return None, 0
         blobs = self.repository.blobs(tip, paths)
@@ -314,7 +316,7 @@ class History:
 
     def _others_lines_lost(self, commit: str, added: Work, missing: Work) -> int:
         """How many lines of others' unsaved work go with a commit or stash entry that the agent made."""
-        paths = [path for path, lines in added.items() if lines & missing[path]][:MOST_COMMITS]
+        paths = [path for path, lines in added.items() if lines & missing[path]]
         blobs = self.repository.blobs(f"{commit}^3", paths) | self.repository.blobs(commit, paths)
         theirs = {path: added[path] & self._others_lines(path, blob) for path, blob in blobs.items()}
         return _mostly_missing(theirs, missing)
