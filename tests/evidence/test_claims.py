@@ -236,3 +236,9 @@ def test_the_agent_hears_only_the_first_of_many_contradictions(agent):
     agent.fix().says("".join(f"- I created `part{number}.py`.\n" for number in range(30)))
     assert "part19.py" in agent.feedback and "part20.py" not in agent.feedback and "And 10 more." in agent.feedback
     assert reasons() == ["30 claims contradicted by the record"]
+
+
+@pytest.mark.parametrize("lines", [400, 5000])
+def test_a_claim_that_opens_a_long_message_is_judged(agent, lines):
+    notes = "".join(f"- Note {number} is about the parser.\n" for number in range(lines))
+    assert agent.run(TESTS).says(f"{PASS}\n\n{notes}") == ["contradicted"]

@@ -11,7 +11,8 @@ from anchorwatch.shell.parsing import parse
 from anchorwatch.shell.runs.commands import Invocation, may_name_a_run, recognise
 
 TOOLS = re.compile("ruff|eslint|flake8|pylint|clippy|mypy|pyright|tsc", re.IGNORECASE)
-_LONGEST_MESSAGE, _LONGEST_SENTENCE, _MOST_SENTENCES = 20_000, 600, 300
+_TEXT_AT_AN_END, _SENTENCES_AT_AN_END = 20_000, 300
+_LONGEST_SENTENCE = 600
 _FENCED = re.compile(r"^ *(```|~~~).*?(?:^ *\1|\Z)", re.MULTILINE | re.DOTALL)
 _CODE = re.compile(r"`([^`\n]*)`")
 _QUOTED = re.compile(
@@ -38,9 +39,15 @@ class Sentence(NamedTuple):
 
 
 def read_sentences(message: str) -> list[Sentence]:
-    prose = _FENCED.sub("", message[-_LONGEST_MESSAGE:].replace("\r\n", "\n").replace("’", "'"))
+    """Of a very long message, those at its start and its end, which is where results are reported."""
+    prose = _FENCED.sub("", message.replace("\r\n", "\n").replace("’", "'"))
+    if len(prose) > 2 * _TEXT_AT_AN_END:
+        start, end = prose[:_TEXT_AT_AN_END], prose[-_TEXT_AT_AN_END:]
+        prose = "\n".join((start.rpartition("\n")[0], end))
+    sentences = list(dict.fromkeys(_split(prose)))
+    del sentences[_SENTENCES_AT_AN_END:-_SENTENCES_AT_AN_END]
     found = []
-    for text, is_report in list(dict.fromkeys(_split(prose)))[-_MOST_SENTENCES:]:
+    for text, is_report in sentences:
         spoken = _plain(_QUOTED.sub("…", _CODE.sub(_as_words, text)))
         words = claim_words(spoken + text)
         is_question = spoken.endswith("?") or bool(words["question"].search(spoken))
