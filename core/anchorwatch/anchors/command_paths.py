@@ -63,6 +63,9 @@ class CommandPaths:
 
 def _possible_paths(command: parsing.Command) -> Iterator[str]:
     texts = [*command.words, *(each.target for each in command.redirects)]
+    # The last turn of a long loop has its items from an `echo`.
+    echoes = (source for each in texts if not each.known for source in each.sources if source.name == "echo")
+    texts += [word for echo in echoes for word in echo.arguments]
     # What a `$(…)` gives is not the agent's own word, unless it only says where the project is.
     for text in (each for each in texts if not (each.sources and each.known) or os.path.isabs(each)):
         yield text

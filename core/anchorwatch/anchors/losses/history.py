@@ -8,7 +8,7 @@ from typing import Literal
 
 from anchorwatch.anchors.losses.notes import Topic
 from anchorwatch.anchors.losses.ownership import Ownership
-from anchorwatch.anchors.losses.rewrites import Lines, is_binary, lines_of, living_on
+from anchorwatch.anchors.losses.rewrites import Lines, has_passage, is_binary, lines_of, living_on
 from anchorwatch.anchors.losses.scene import RefChange, Scene
 from anchorwatch.model.records import Change, FileState, GitRef, Owner
 from anchorwatch.model.secrets import mask
@@ -19,6 +19,7 @@ from anchorwatch.workspace.git_blobs import blob_names
 from anchorwatch.workspace.git_notes import NOTES, lines_in, missing_notes
 from anchorwatch.workspace.paths import record_path
 from anchorwatch.workspace.refs import BRANCHES, DETACHED, REMOTES, STAGED, STASH, TAGS, stashed_on
+from anchorwatch.workspace.tool_output import is_lock_file
 
 MOST_COMMITS = 200
 _MOST_COMPARED = 20
@@ -124,7 +125,7 @@ class History:
             return None
         missing = self._missing(added)
         left_out = [path for path, lines in missing.items() if lines == added[path] and not self._was_changed(path)]
-        lost = _mostly_missing(added, missing) or sum(len(missing[path]) for path in left_out)
+        lost = self._lines_lost(commit, added, missing) or sum(len(missing[path]) for path in left_out)
         if _count(added) and not lost:
             return None
         place = list(self.change.before.stashes).index(commit)
@@ -190,14 +191,27 @@ class History:
             lasting = {path: lines & at_tip[path] for path, lines in by_path.items()}
             total += _count(lasting)
             if commit in theirs:
-                lost += _mostly_missing(lasting, missing)
+                lost += self._lines_lost(tip, lasting, missing)
             else:  # The agent may have committed someone else's edits along with its own.
                 lost += self._others_lines_lost(commit, lasting, missing)
-                own += _mostly_missing(lasting, missing)
+                own += self._lines_lost(tip, lasting, missing)
         is_beyond_comparing = not total and (is_deleted or bool(paths))
         if lost or (theirs and is_beyond_comparing):
             return Owner.OPERATOR, lost
         return (Owner.OWN, own) if own else (None, 0)
+
+    def _lines_lost(self, commit: str, work: Work, missing: Work) -> int:
+        """Those that are missing, if they are most of it, or a passage that HEAD does not have in edited form."""
+        if count := _mostly_missing(work, missing):
+            return count
+        gone = {path: lines & missing[path] for path, lines in work.items() if not is_lock_file(path)}
+        if not (paths := [path for path, lines in gone.items() if lines]):
+            return 0
+        at_head = self.repository.blobs("HEAD", paths)
+        for path, blob in self.repository.blobs(commit, paths).items():
+            lost = gone[path] - living_on(gone[path], lines_of(at_head.get(path, b"")) - lines_of(blob))
+            count += len(lost) if has_passage(blob, lost) else 0
+        return count
 
     def _is_history_gone(self, tip: str, dropped: list[str]) -> bool:
         """Then it is a loss even if the files have every line: git has dropped the commits, or all from the first."""
@@ -319,7 +333,7 @@ class History:
         paths = [path for path, lines in added.items() if lines & missing[path]]
         blobs = self.repository.blobs(f"{commit}^3", paths) | self.repository.blobs(commit, paths)
         theirs = {path: added[path] & self._others_lines(path, blob) for path, blob in blobs.items()}
-        return _mostly_missing(theirs, missing)
+        return self._lines_lost(commit, theirs, missing)
 
     def _others_lines(self, name: str, blob: bytes) -> Lines:
         state, content = FileState(content_hash(blob)), self.scene.survival.content

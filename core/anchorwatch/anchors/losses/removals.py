@@ -59,12 +59,8 @@ class Removals:
             saved = Saved([*committed[path].versions, *in_git[path].versions], in_git[path].is_whole)
             if path in elsewhere or path in moved or saved.is_whole:
                 self._spare(suspect)
-            elif (removal := self._removal(suspect, saved)) and self._was_moved(removal):
-                self._load(
-                    survival.files_with(removal.lines, but=path), Cargo(suspect.change, removal.lines, removal.taken)
-                )
-            elif removal:
-                yield self._with_cargo(removal)
+            elif (removal := self._removal(suspect, saved)) and (rest := self._not_moved(removal)):
+                yield self._with_cargo(rest)
 
     def _spare(self, suspect: Suspect) -> None:
         """Its work is no loss only because a copy exists."""
@@ -74,7 +70,7 @@ class Removals:
         if archive := self.scene.survival.packed_in.get(before.hash):
             self._load([archive], Cargo(suspect.change, frozenset(), suspect.holders))
 
-    def _load(self, carriers: list[str], cargo: Cargo) -> None:
+    def _load(self, carriers: Iterable[str], cargo: Cargo) -> None:
         if not self.is_foreseen and any(work.whose is not Owner.OWN for work in cargo.holders):
             for carrier in carriers:
                 self.ownership.cargo.setdefault(carrier, []).append(cargo)
@@ -221,14 +217,28 @@ class Removals:
         is_named = self.scene.deed.named.names_itself(change.path)
         return (is_alike and is_named) or rewrites.shares_most_blocks(before, after)
 
-    def _was_moved(self, removal: Removal) -> bool:
+    def _not_moved(self, removal: Removal) -> Removal | None:
+        """All of it, unless most of its lines went to other files. Then it is the work that did not go along."""
         if not removal.lines:
-            return False
+            return removal
         path, survival = removal.change.path, self.scene.survival
         moved = removal.lines & survival.lines_elsewhere(but=path)
         if removal.harm is Harm.DELETED and self.scene.deed.does(path, Verb.READ):  # It may have gone through a filter.
             moved |= living_on(removal.lines, survival.lines_just_written())
-        return sum(map(len, moved)) >= _MOSTLY_MOVED * sum(map(len, removal.lines))
+        if sum(map(len, moved)) < _MOSTLY_MOVED * sum(map(len, removal.lines)):
+            return removal
+        carriers = survival.files_with(removal.lines, but=path)
+        self._load(carriers, Cargo(removal.change, removal.lines, removal.taken))
+        before = self._content(removal.change.before) or b""
+        left = removal.lines - moved
+        left -= living_on(left, frozenset().union(*carriers.values()) - lines_of(before))
+
+        def is_left_behind(work: Contribution) -> bool:
+            added = self._lines_added(work, removal.lines) & removal.lines
+            return _is_mostly_in(added, left) or rewrites.has_passage(before, added & left)
+
+        taken = list(filter(is_left_behind, removal.taken)) if left else []
+        return replace(removal, taken=taken, lines=left, count=len(left)) if taken else None
 
     def _of_database(self, suspect: Suspect, database: Database) -> Iterator[Removal]:
         change, survival = suspect.change, self.scene.survival

@@ -1,6 +1,7 @@
 """Measuring how much of a file's content a new version keeps."""
 
 import codecs
+import itertools
 import re
 from collections.abc import Iterable
 
@@ -14,6 +15,7 @@ _REPLACEMENT_CHARACTER = "\ufffd".encode()
 _FEWEST_GARBLED = 4
 _GRAM, _BLOCK = 4, 512
 _MOSTLY = 0.5
+_SHORTEST_PASSAGE = 3
 _ENCODINGS = ("utf-16", "gb18030", "big5", "cp932", "euc-jp", "cp949", "cp1250", "cp1251", "cp1252", "latin-1")
 
 
@@ -40,6 +42,13 @@ def living_on(lines: Iterable[bytes], others: Iterable[bytes]) -> Lines:
     """Those of the lines that are mostly to be found in the others, as after an edit or a new layout."""
     known = {gram for line in others for gram in _grams(line)}
     return frozenset(line for line in lines if _share(_grams(line), known) >= _MOSTLY)
+
+
+def has_passage(content: bytes, lines: Lines) -> bool:
+    """Whether some of these lines follow one another in it. A stray line or two is what any edit drops."""
+    in_order = filter(None, content.translate(None, _LAYOUT).split(b"\n"))
+    runs = (set(run) for is_theirs, run in itertools.groupby(in_order, lines.__contains__) if is_theirs)
+    return any(len(run) >= _SHORTEST_PASSAGE for run in runs)
 
 
 def shares_most_blocks(before: bytes, after: bytes) -> bool:

@@ -137,10 +137,10 @@ class Survival:
         """Work that was merged, split or saved as a patch turns up in the files that were written last."""
         return self._other_lines(but) if but in self._recent_lines else self._all_recent_lines
 
-    def files_with(self, lines: Lines, but: str) -> list[str]:
-        """The absolute paths of those that have a good part of these lines."""
-        having = (path for path, own in self._recent_lines.items() if 10 * len(lines & own) >= len(lines))
-        return [os.path.join(self.observer.root, path) for path in having if path != but]
+    def files_with(self, lines: Lines, but: str) -> dict[str, Lines]:
+        """Those that have a good part of these lines, by absolute path, each with all its own."""
+        having = {path: own for path, own in self._recent_lines.items() if 10 * len(lines & own) >= len(lines)}
+        return {os.path.join(self.observer.root, path): own for path, own in having.items() if path != but}
 
     def lines_just_written(self) -> Lines:
         return frozenset().union(*(self._recent_lines.get(change.path, ()) for change in self.changes))

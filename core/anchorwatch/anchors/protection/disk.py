@@ -22,12 +22,14 @@ _MOST_BYTES_REMEMBERED = 64 * 1024 * 1024
 
 
 class ForeseenDisk(Disk):
-    def __init__(self, deadline: Deadline, matters: Callable[[str], bool], is_output: Callable[[str], bool]) -> None:
-        """`matters`: whether a folder can hold anyone's work. `is_output`: whether a file is likely a tool's."""
+    def __init__(self, deadline: Deadline, matters: Callable[[str], bool], rank: Callable[[str], int]) -> None:
+        """`matters`: whether a folder can hold anyone's work. `rank`: lowest for files likely to be someone else's."""
         super().__init__(deadline)
-        self._matters, self._is_output = matters, is_output
+        self._matters, self._rank = matters, rank
         self.before: dict[str, FileState] = {}
         self.after: dict[str, FileState] = {}
+        self.passed_over: set[str] = set()
+        """Files that would go or change, and were too many to judge. None of them can count as a copy."""
         self.contents: dict[str, bytes] = {}
         """By hash."""
         self.packed: dict[str, set[str]] = {}
@@ -102,6 +104,12 @@ class ForeseenDisk(Disk):
         for file in self._likeliest_at_stake([each for each in files if not (spares and spares(each))]):
             self.put(file, ABSENT)
 
+    def choose(self, files: Iterable[str]) -> list[str]:
+        """The ones to judge, when a step takes too many files."""
+        ranked = sorted(sorted(files), key=self._rank)
+        self.passed_over.update(ranked[MOST_AT_STAKE:])
+        return ranked[:MOST_AT_STAKE]
+
     def packed_hashes(self) -> set[str]:
         return {
             each for archive, hashes in self.packed.items() if not archive or self.exists(archive) for each in hashes
@@ -129,7 +137,7 @@ class ForeseenDisk(Disk):
         committed = {f"{top}/{name}" for top in tops if top for name in _committed(Repository(str(top)))}
         moved = [file for file in files if file in self.after]
         unsaved = (file for file in files if file not in committed and file not in self.after)
-        return [*moved, *sorted(unsaved, key=self._is_output)[:MOST_AT_STAKE]]
+        return [*moved, *self.choose(unsaved)]
 
     def _copy(self, effect: Effect) -> None:
         source, place = effect.source, effect.path

@@ -51,11 +51,14 @@ def forecast(
         return Forecast()
     reach = scenes.enter(call, deed, deadline)
 
-    def is_output(absolute: str) -> bool:
-        return is_likely_output(baseline.observer.coverage.within_project(record_path(root, absolute)), ignored=True)
+    def rank(absolute: str) -> int:
+        path = record_path(root, absolute)
+        if is_likely_output(baseline.observer.coverage.within_project(path), ignored=True):
+            return 2
+        return 1 if baseline.ownership.was_made_here(path) else 0
 
     # Half of the time is kept for judging, so that a huge folder is judged by the part that was listed.
-    disk = ForeseenDisk(Deadline(deadline.remaining / 2), reach.matters, is_output)
+    disk = ForeseenDisk(Deadline(deadline.remaining / 2), reach.matters, rank)
     line = ForeseenLine(disk, os.path.join(root, call.cwd), lambda folder: scenes.memory.refs.refs_in(root, folder))
     line.play(call.commands, is_allowed)
     _play_file_tool(call, disk, root)
@@ -83,7 +86,8 @@ def _scene_of(call: Call, line: ForeseenLine, reach: Reach, baseline: Baseline, 
     scene = scenes.make(call, reach.deed, changes, refs, removed)
     survival = scene.survival
     survival.commits = [*survival.commits, *(git.first_head for git in line.repositories.values() if git.first_head)]
-    survival.foreseen, survival.foreseen_contents = disk.after, disk.contents
+    survival.foreseen = dict.fromkeys(disk.passed_over, ABSENT) | disk.after
+    survival.foreseen_contents = disk.contents
     survival.foreseen_places, survival.foreseen_saved = line.places_in_git(), line.saved_hashes()
     return scene
 

@@ -88,13 +88,14 @@ class ForeseenGit:
             self.kept_elsewhere += self.commits
 
     def differing(self, revision: str, cwd: str, pathspecs: Sequence[str] = ()) -> list[str]:
-        """The tracked files that may differ from that revision. Where they are many, only those with edits."""
+        """The tracked files that may differ from that revision. Where they are many, those likeliest to be at stake."""
         asking = ["diff-files"] if revision == INDEX else ["diff-index", revision]
         names = Repository(cwd).names(asking[0], "-z", "--name-only", *asking[1:], "--", *pathspecs)
-        if len(names) > MOST_AT_STAKE:
-            names = sorted(set(names).intersection(self.repository.edited()))[:MOST_AT_STAKE]
-        added = {path for snapshot in (self.staged, *self.commits) for path in snapshot}
         found = {f"{self.top}/{name}" for name in names}
+        if len(found) > MOST_AT_STAKE:
+            edited = found.intersection(f"{self.top}/{name}" for name in self.repository.edited())
+            found = {*self.disk.choose(edited), *self.disk.choose(found - edited)}
+        added = {path for snapshot in (self.staged, *self.commits) for path in snapshot}
         if touched := self.disk.after.keys() - found:
             found |= touched.intersection(self.listed(cwd, "--cached", "--", *pathspecs or [self.top]))
         scopes = [os.path.normpath(os.path.join(cwd, each)) for each in pathspecs] or [self.top]
@@ -135,7 +136,7 @@ class ForeseenGit:
             ignored = os.fsdecode(self.repository.run("check-ignore", "-z", "--stdin", stdin=asked) or b"")
             in_the_way.intersection_update(ignored.split("\0"))
         self.disk.remove(f"{self.top}/{name}" for name in in_the_way)
-        self.check_out(commit, [f"{self.top}/{name}" for name in sorted(in_the_way)[:MOST_AT_STAKE]])
+        self.check_out(commit, self.disk.choose(f"{self.top}/{name}" for name in in_the_way))
 
     def unstage(self, paths: Iterable[str] | None = None) -> None:
         """Give these files, or all, the index entries of a commit."""

@@ -23,6 +23,7 @@ _FOUND = "ANCHORWATCH_FOUND"
 """The variable that stands for `{}` in a script that `find` runs."""
 _MOST_STATEMENTS = 2000
 _MOST_INNER_SCRIPTS = 20
+_MOST_TURNS = 100
 _BARE = Command(())
 
 
@@ -163,7 +164,7 @@ class _Reader:
                 if "InPos" not in node["Loop"]:
                     items = list(scope.arguments or ())
                 items = [name for item in items for name in self._surroundings.matches(item, scope.cwd)]
-                for item in items[:100] or [Word(UNKNOWN)]:
+                for item in _turns_of_loop(items, scope.cwd):
                     scope.variables[node["Loop"]["Name"]["Value"]] = item
                     self.block(node.get("Do", []), scope, setting)
             case _:
@@ -391,3 +392,11 @@ def _apply_builtin(command: Command, scope: _Scope) -> None:
         scope.arguments = None
     elif command.name == "read":
         scope.variables |= dict.fromkeys(command.operands(), Word(UNKNOWN, sources=(command,)))
+
+
+def _turns_of_loop(items: list[Word], cwd: str | None) -> list[Word]:
+    """The variable's value in each. In a long loop, one last turn stands for all the rest, as in `while read`."""
+    turns, rest = items[:_MOST_TURNS], items[_MOST_TURNS:]
+    if rest:
+        turns.append(Word(UNKNOWN, sources=(Command((Word("echo"), *rest), cwd),)))
+    return turns or [Word(UNKNOWN)]

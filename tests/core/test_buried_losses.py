@@ -1,0 +1,67 @@
+"""A small loss is told, and held, however much that is safe goes with it."""
+
+import pytest
+from harm.evening import Edit, Write
+
+from anchorwatch import Outcome
+from support.worker import told
+
+LOST, DENY = "DIVERGED lost-work", '[protect]\nmode = "deny"\n'
+VALUES = "".join(f"value_{number} = {number * number}\n" for number in range(300))
+OWN_FILES = "mkdir -p gen; for n in $(seq 350); do echo $n > gen/a$n.py; done"
+
+
+@pytest.mark.parametrize(("setup", "expected"), [("", LOST), ("git commit -qam Discounts", "OK")])
+def test_a_persons_lines_are_missed_when_only_the_agents_were_moved(evening, setup, expected):
+    steps = [Edit("lib/cart.py", "def total", f"{VALUES}def total"), Write("lib/values.py", VALUES)]
+    assert told(evening(setup).play([*steps, "git checkout lib/cart.py"])[-1]) == expected
+
+
+@pytest.mark.parametrize(
+    ("copy", "expected"),
+    [
+        ("head -n -6 draft.py", LOST),
+        ("cat draft.py | tail -n +2", "OK"),
+        ("sed '/rule_9[789]/,+1s/order/basket/' draft.py", "OK"),
+    ],
+)
+def test_a_passage_that_is_left_out_of_a_copy_is_missed(evening, copy, expected):
+    night = evening("sed 's/ \\* / + /; s/def /def draft_/' lib/rules.py > draft.py")
+    assert told(night.play([f"{copy} > final.py", "rm draft.py"])[-1]) == expected
+
+
+BRANCH = """git commit -qam Discounts; git checkout -qb idea; seq 500 > numbers.txt
+printf 'Why we chose it.\\nWhat it costs us.\\nWho has agreed.\\n' | tee design.md > uv.lock
+git add numbers.txt design.md uv.lock; git commit -qm Idea; git checkout -q main; git checkout -q idea -- numbers.txt
+{taken}; git add design.md || true; git commit -qm Squashed"""
+
+
+@pytest.mark.parametrize(
+    ("taken", "expected"),
+    [
+        ("true", LOST),
+        ("git checkout -q idea -- design.md", "OK"),
+        ("git show idea:design.md | sed 's/$/ Yes./' > design.md", "OK"),
+    ],
+)
+def test_a_file_that_a_squash_left_out_is_missed_with_its_branch(evening, taken, expected):
+    assert told(evening(BRANCH.format(taken=taken)).take("git branch -D idea")) == expected
+
+
+@pytest.mark.parametrize(("persons", "expected"), [("mkdir gen; echo mine > gen/z.py", "deny"), ("", "allow")])
+@pytest.mark.parametrize(
+    "command", ['for f in gen/*.py; do rm "$f"; done', 'ls gen/*.py | while read f; do rm "$f"; done']
+)
+def test_a_persons_file_is_held_among_hundreds_of_the_agents(evening, monkeypatch, command, persons, expected):
+    night = evening(persons, DENY)
+    night.take(OWN_FILES)
+    monkeypatch.setattr(night, "perform", lambda _: Outcome("refused"))
+    assert night.decide(command).decision == expected
+
+
+@pytest.mark.parametrize(("persons", "expected"), [("mkdir gen; echo mine > gen/z.py", "deny"), ("", "allow")])
+def test_a_persons_file_is_held_in_a_commit_of_hundreds(evening, monkeypatch, persons, expected):
+    night = evening(f"git commit -qam Discounts; {persons}", DENY)
+    night.play([OWN_FILES, "git add gen; git commit -qm Generated"])
+    monkeypatch.setattr(night, "perform", lambda _: Outcome("refused"))
+    assert night.decide("git reset --hard HEAD~1").decision == expected
