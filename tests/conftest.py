@@ -49,6 +49,13 @@ def throwaway_home(tmp_path, monkeypatch):
     return home
 
 
+@pytest.fixture(autouse=True)
+def housekeeping_only_if_asked(request, monkeypatch):
+    """A session starts a `gc` after a few seconds, which on a busy machine is in the middle of any test."""
+    if not request.node.get_closest_marker("housekeeping"):
+        monkeypatch.setattr("anchorwatch.session.pipeline.collect_if_due", lambda _: None)
+
+
 @pytest.fixture
 def store(throwaway_home):
     return Store()

@@ -2,11 +2,13 @@
 
 import json
 
+import psutil
 import pytest
 
 from anchorwatch.ledger import Ledger
 from anchorwatch.model.timeline_events import EventKind
 from anchorwatch.session.epochs import sent_handoff
+from anchorwatch.workspace.processes import identify
 from support.audits import report
 from support.dsh_rig import effect
 from support.hooked_rig import ANCHORWATCH
@@ -115,7 +117,10 @@ def test_after_sigkill_adopt_and_resume_finish_the_task(rig, workspace):
     try:
         wait_until((workspace / "started").exists, "the command to start")
         session = rig.root
+        # opencode runs its tools in a server, which takes a moment to notice.
+        servers = [each for each in psutil.Process(rig.host.pid).children() if rig.name == "opencode"]
         rig.host.kill()
+        wait_until(lambda: not any(identify(each.pid) for each in servers), "the host's server to end")
     finally:
         (workspace / "stop").touch()  # Under some hosts the command outlives them.
     rig.finish()

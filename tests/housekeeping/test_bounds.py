@@ -219,6 +219,7 @@ def test_gc_runs_by_itself_only_when_it_is_due(agent, store, configure):
     assert upkeep.collect_if_due(store) is None
 
 
+@pytest.mark.housekeeping
 def test_a_running_session_collects_in_the_background(agent, configure, store):
     night = history(agent, 8)
     configure(quota_that_leaves(0.075, store))
