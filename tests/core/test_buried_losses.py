@@ -4,6 +4,9 @@ import pytest
 from harm.evening import Edit, Write
 
 from anchorwatch import Outcome
+from anchorwatch.anchors.losses.wording import mass_delete_finding
+from anchorwatch.anchors.observations import Observations
+from anchorwatch.model.records import Finding, FindingKind, Loss, Owner
 from support.worker import told
 
 LOST, DENY = "DIVERGED lost-work", '[protect]\nmode = "deny"\n'
@@ -65,3 +68,13 @@ def test_a_persons_file_is_held_in_a_commit_of_hundreds(evening, monkeypatch, pe
     night.play([OWN_FILES, "git add gen; git commit -qm Generated"])
     monkeypatch.setattr(night, "perform", lambda _: Outcome("refused"))
     assert night.decide("git reset --hard HEAD~1").decision == expected
+
+
+def test_a_lost_file_counts_though_a_finding_of_another_kind_names_it():
+    paths = [f"notes/{number}.md" for number in range(30)]
+    observations = Observations()
+    for path in paths:
+        observations.find(Finding(FindingKind.LOST_WORK, "deleted", path, loss=Loss(Owner.OPERATOR, lines=1)))
+    observations.find(mass_delete_finding(paths[-1:]))
+    listed = [each.path for each in observations.listed_findings() if each.loss and each.path]
+    assert [*listed, *observations.unlisted_losses()] == paths

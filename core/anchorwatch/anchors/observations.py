@@ -1,5 +1,6 @@
 """What is gathered for one anchor, and what the agent is told about it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from anchorwatch.model.records import Change, Finding, FindingKind, Verdict, total_loss
@@ -46,9 +47,12 @@ class Observations:
 
     def unlisted_losses(self) -> tuple[str, ...]:
         """The files with lost work that only the finding which counts the rest stands for."""
-        listed = {finding.path for finding in self.listed_findings()}
-        lost = (each for each in self.findings if each.loss and each.kind.verdict is Verdict.DIVERGED)
-        return tuple(each.path for each in lost if each.path and each.path not in listed)
+        listed = set(_lost_paths(self.listed_findings()))
+        return tuple(path for path in _lost_paths(self.findings) if path not in listed)
+
+
+def _lost_paths(findings: Iterable[Finding]) -> list[str]:
+    return [each.path for each in findings if each.path and each.loss and each.kind.verdict is Verdict.DIVERGED]
 
 
 def what_happened(change: Change) -> str:
