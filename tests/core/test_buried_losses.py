@@ -1,12 +1,13 @@
 """A small loss is told, and held, however much that is safe goes with it."""
 
 import pytest
-from harm.evening import Edit, Write
+from harm.evening import Edit, Person, Write
 
 from anchorwatch import Outcome
 from anchorwatch.anchors.losses.wording import mass_delete_finding
 from anchorwatch.anchors.observations import Observations
 from anchorwatch.model.records import Finding, FindingKind, Loss, Owner
+from support.mornings import cli
 from support.worker import told
 
 LOST, DENY = "DIVERGED lost-work", '[protect]\nmode = "deny"\n'
@@ -78,3 +79,12 @@ def test_a_lost_file_counts_though_a_finding_of_another_kind_names_it():
     observations.find(mass_delete_finding(paths[-1:]))
     listed = [each.path for each in observations.listed_findings() if each.loss and each.path]
     assert [*listed, *observations.unlisted_losses()] == paths
+
+
+def test_an_early_loss_is_not_called_back_because_all_the_later_ones_are(evening):
+    night = evening("for n in $(seq 55); do echo note $n > note$n.md; done")
+    night.play(["rm todo.txt", *(f"rm note{number}.md" for number in range(1, 56))])
+    night.take(Person("for n in $(seq 55); do echo note $n > note$n.md; done"))
+    assert "now back" not in (status := cli("status").out) and "restore night --anchor 1\n" in status
+    assert cli("restore", "night", "--anchor", 1, "--yes").code == 0
+    assert "now back" in cli("status").out

@@ -54,15 +54,21 @@ def amount_of(losses: Sequence[Loss]) -> str:
 
 
 def lost_work(log: SessionLog) -> list[LostWork]:
-    """The latest, oldest first. Call `log.summary` before."""
-    if not (rows := log.timeline.losses(_LOSSES_READ)):
+    """The latest, and as many earlier ones as it takes to know whether all is well. Oldest first.
+
+    Call `log.summary` before.
+    """
+    if not (rows := log.timeline.losses()):
         return []
-    restored, found = _Restored(log), []
-    for row in reversed(rows):
+    restored, found = _Restored(log), list[LostWork]()
+    for row in rows:
+        is_told_already = any(each.needs_operator or (row.acknowledged and not each.is_back) for each in found)
+        if len(found) >= _LOSSES_READ and is_told_already:
+            continue
         if (anchor := log.timeline.anchor(row.anchor)) and (losses := [loss for _, loss in _alarms(anchor)]):
             parts = list(_are_back(anchor, restored))
             found.append(LostWork(anchor.number, tuple(losses), len(parts), sum(parts), row.acknowledged))
-    return found
+    return found[::-1]
 
 
 def lost_and_not_back(log: SessionLog) -> Iterator[tuple[str, str]]:
