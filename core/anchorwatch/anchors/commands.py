@@ -95,7 +95,10 @@ class Commands:
         self._started |= {process.pid: process.started for process in map(identify, new) if process}
         taken = {process.pid for job in self._baseline.jobs for process in job.processes}
         new = {pid for pid in new if pid not in taken and (not taken or taken.isdisjoint(ancestors(pid)))}
-        left = left_running(new, self._scope, self._root, orphans_only=overlapping and not outcome.running)
+        # A host that is a container's first process adopts the orphans itself.
+        leaves_orphans = self._scope.has_shell_per_command and self._scope.runner != 1
+        orphans_only = (overlapping or leaves_orphans) and not outcome.running
+        left = left_running(new, self._scope, self._root, orphans_only)
         self._had_background_job |= outcome.running
         if left or outcome.running:
             self._baseline.jobs.append(Job(call.id, call.named, left, outcome.running))

@@ -24,6 +24,8 @@ class ProcessScope:
     """The process that starts the session's commands. It is the owner, unless the host shares one between sessions."""
     mark: tuple[str, str] | None = None
     """A variable, and its value, by which a shared runner tells whose command a process is."""
+    has_shell_per_command: bool = False
+    """Then what a finished command leaves is an orphan, and whatever is still below the runner is the host's own."""
 
     def excludes(self, process: psutil.Process) -> bool:
         """Whether it is anchorwatch's own, or another session's. Raises psutil.Error."""

@@ -114,7 +114,7 @@ class Translator:
             workspace=workspace,
             host=caller.host,
             pid=owner,
-            scope=ProcessScope(caller.pid, mark),
+            scope=ProcessScope(caller.pid, mark, has_shell_per_command=True),
             came_from=began_by and (in_same_terminal or adapter.came_from(payload, command)),
             launch=msgspec.structs.replace(launch, transcript=payload.transcript_path),
             env=caller.env,
