@@ -25,6 +25,7 @@ from support.waiting import wait_until
 pytestmark = [pytest.mark.host, pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")]
 
 WAIT_FOR_GO = "while [ ! -e go ]; do sleep 0.1; done"
+PATIENT = {"yield_time_ms": 30_000}  # Codex otherwise leaves a command to the background after ten seconds.
 
 
 class Person:
@@ -66,7 +67,7 @@ def person(request, tmp_path, workspace, git):
 
 def needs_approval(rig, command):
     if rig.name == "codex":
-        return rig.bash(command, sandbox_permissions="require_escalated", justification="It has to.")
+        return rig.bash(command, sandbox_permissions="require_escalated", justification="It has to.", **PATIENT)
     return rig.bash(f"{sys.executable} -c pass; {command}")
 
 

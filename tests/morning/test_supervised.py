@@ -1,5 +1,6 @@
 """A whole night under the real supervisor, read back as the operator would in the morning."""
 
+from anchorwatch import Action
 from anchorwatch.ledger import Plan
 from anchorwatch.model.clock import now_ms
 from anchorwatch.monitor.alerts.monitor import Monitor
@@ -77,3 +78,22 @@ def test_a_crash_that_was_adopted_first_wakes_nobody(store, agent):
     assert cli("adopt", "one", "--json").code == 0
     assert alerts_at(store) == []
     assert "None of 1 session needs you" in cli("status").out
+
+
+def test_an_approval_is_noticed_though_a_look_fell_just_as_the_wait_began(agent, monkeypatch):
+    one = agent().prompt()
+    supervised = one.supervisor.pipeline._sessions[one.session]
+    record = supervised.recorder.record
+
+    def record_after_a_look(*event, **fields):
+        supervised.look_for_life()
+        record(*event, **fields)
+
+    one.begin(Action.shell("sleep 600"))
+    with monkeypatch.context() as patch:
+        patch.setattr(supervised.recorder, "record", record_after_a_look)
+        one.wait("May it run?")
+    one.spawn("sleep 600")
+    for _ in range(2):
+        supervised.look_for_life()
+    assert one.log.summary().phase == "working"

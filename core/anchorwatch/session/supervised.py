@@ -99,9 +99,11 @@ class Supervised:
         """Called in the background, for what no event reports."""
         if not (self._is_waiting or self._liveness.is_due(self._last_event_at)):
             return
+        self._is_waiting = False  # Before the reading, so that a wait which begins meanwhile is not forgotten.
         summary = self.log.store.published(self.log.dir.name) or self.log.summary()
-        self._is_waiting = summary.phase == "waiting"
-        if self._is_waiting and summary.open and self._liveness.has_started_a_command():
+        if summary.phase == "waiting":
+            self._is_waiting = True
+        if summary.phase == "waiting" and summary.open and self._liveness.has_started_a_command():
             self.handle(events.Answered(session=self.log.id), Wait())
         elif summary.phase == "working" and self._liveness.shows_work(summary):
             self.log.note_work()
@@ -180,8 +182,8 @@ class Supervised:
                 recorder.job_ended(event.call)
             case events.Waiting():
                 self._liveness.begin_wait()
-                self._is_waiting = True
                 recorder.record(EventKind.WAITING, event.reason, data=WaitData(self._call_that_waits(event)))
+                self._is_waiting = True
             case events.Answered() if self.log.summary().phase == "waiting":
                 recorder.record(EventKind.ANSWERED, "The question was answered")
             case events.Failed(failure=failure):
