@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Literal
 
 from anchorwatch.anchors.losses.notes import Topic
@@ -24,6 +25,7 @@ from anchorwatch.workspace.tool_output import is_lock_file
 MOST_COMMITS = 200
 _MOST_COMPARED = 20
 _MOST_PATHS = 1000
+_MOST_FILES_TRACED = 200
 
 Work = dict[str, Lines]
 """By file, the lines that something added."""
@@ -332,7 +334,9 @@ class History:
         """How many lines of others' unsaved work go with a commit or stash entry that the agent made."""
         paths = [path for path, lines in added.items() if lines & missing[path]]
         blobs = self.repository.blobs(f"{commit}^3", paths) | self.repository.blobs(commit, paths)
-        theirs = {path: added[path] & self._others_lines(path, blob) for path, blob in blobs.items()}
+        found = ((path, added[path] & self._others_lines(path, blob)) for path, blob in blobs.items())
+        # Each file with someone else's lines takes a question to git.
+        theirs = dict(islice(((path, lines) for path, lines in found if lines), _MOST_FILES_TRACED))
         return self._lines_lost(commit, theirs, missing)
 
     def _others_lines(self, name: str, blob: bytes) -> Lines:
