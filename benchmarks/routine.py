@@ -66,8 +66,9 @@ def _look(agent: Agent) -> None:
 
 
 def _test(agent: Agent) -> None:
-    # Half way between two releases tests fail, as they do for any agent.
-    agent.shell(f"PYTHONPATH=src python -m pytest -qx --tb=line {_python_file(agent, 'tests/test_')}", may_fail=True)
+    # Half way between two releases tests fail, or even hang, as they do for any agent.
+    file = _python_file(agent, "tests/test_")
+    agent.shell(f"PYTHONPATH=src timeout 20 python -m pytest -qx --tb=line {file}", may_fail=True)
 
 
 def _compile(agent: Agent) -> None:
