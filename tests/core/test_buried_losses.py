@@ -88,3 +88,8 @@ def test_an_early_loss_is_not_called_back_because_all_the_later_ones_are(evening
     assert "now back" not in (status := cli("status").out) and "restore night --anchor 1\n" in status
     assert cli("restore", "night", "--anchor", 1, "--yes").code == 0
     assert "now back" in cli("status").out
+
+
+def test_a_passage_at_the_top_is_missed_behind_a_byte_order_mark(evening):
+    night = evening(r"(printf '\xef\xbb\xbfWhy we chose it.\nWhat it costs.\nWho agreed.\n'; seq 300) > draft.txt")
+    assert told(night.play(["tail -n +4 draft.txt > final.txt", "rm draft.txt"])[-1]) == LOST

@@ -3,7 +3,7 @@
 import codecs
 import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 Lines = frozenset[bytes]
 
@@ -20,10 +20,14 @@ _ENCODINGS = ("utf-16", "gb18030", "big5", "cp932", "euc-jp", "cp949", "cp1250",
 
 
 def lines_of(content: bytes) -> Lines:
-    """Its distinct lines, without the spaces, quotes and commas that a formatter may change, or conflict markers."""
+    return frozenset(_lines_in_order(content))
+
+
+def _lines_in_order(content: bytes) -> Iterator[bytes]:
+    """Without blank ones, conflict markers, or the spaces, quotes and commas that a formatter may change."""
     if has_conflict_markers(content):
         content = _CONFLICT_MARKER.sub(b"", content)
-    return frozenset(content.removeprefix(b"\xef\xbb\xbf").translate(None, _LAYOUT).split(b"\n")) - {b""}
+    return filter(None, content.removeprefix(b"\xef\xbb\xbf").translate(None, _LAYOUT).split(b"\n"))
 
 
 def has_conflict_markers(content: bytes) -> bool:
@@ -46,7 +50,7 @@ def living_on(lines: Iterable[bytes], others: Iterable[bytes]) -> Lines:
 
 def has_passage(content: bytes, lines: Lines) -> bool:
     """Whether some of these lines follow one another in it. A stray line or two is what any edit drops."""
-    in_order = filter(None, content.translate(None, _LAYOUT).split(b"\n"))
+    in_order = _lines_in_order(content)
     runs = (set(run) for is_theirs, run in itertools.groupby(in_order, lines.__contains__) if is_theirs)
     return any(len(run) >= _SHORTEST_PASSAGE for run in runs)
 
